@@ -1,0 +1,105 @@
+"""Composing each picture from a landscape, a vehicle and obstacles, and writing the set."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image
+
+from explorer.data.sample import aircraft, boats, obstacles, road_vehicles
+from explorer.data.sample.canvas import Canvas
+from explorer.data.sample.colours import INK, LIVERIES, SKY_LIVERIES, Livery
+from explorer.data.sample.scenery import ROAD_WIDTH, Landscape, landscape
+from explorer.data.sample.shapes import ellipse
+from explorer.errors import UserError
+
+# Raise this whenever a picture changes, so that stored copies are drawn again.
+REVISION = 1
+
+Design: TypeAlias = Callable[[Canvas, Livery, Generator], None]
+
+_DESIGNS: dict[str, tuple[Design, ...]] = {
+    "airplane": (aircraft.airliner, aircraft.light_plane, aircraft.biplane),
+    "boat": (boats.sailing_boat, boats.trawler, boats.ferry),
+    "bus": (road_vehicles.city_bus, road_vehicles.double_decker, road_vehicles.minibus),
+    "car": (road_vehicles.saloon, road_vehicles.estate_car),
+    "helicopter": (aircraft.light_helicopter, aircraft.utility_helicopter),
+    "truck": (
+        road_vehicles.box_truck,
+        road_vehicles.tanker,
+        road_vehicles.tipper,
+        road_vehicles.pickup,
+    ),
+}
+CLASSES = tuple(_DESIGNS)
+
+_FLYING = ("airplane", "helicopter")
+_HARD_SHARE = 0.3
+
+
+def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
+    """Write `folder/<class>/image_0001.png` and so on. No picture depends on `per_class`."""
+    try:
+        for label, name in enumerate(CLASSES):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+            for number in range(1, per_class + 1):
+                picture = _draw(name, np.random.default_rng([seed, label, number]))
+                picture.save(folder / name / f"image_{number:04d}.png", compress_level=1)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write the sample to {folder} ({error.strerror}); free some space or choose "
+            "another workspace with -w."
+        ) from error
+
+
+def _draw(name: str, random: Generator) -> Image.Image:
+    scene = landscape(random)
+    hard = random.random() < _HARD_SHARE
+    scale = random.uniform(0.5, 0.68) if hard else random.uniform(0.64, 0.84)
+    x = 50 + random.uniform(-1, 1) * (44 - 50 * scale)
+    mirrored = random.random() < 0.5
+
+    if name in _FLYING:
+        y = middle = random.uniform(56, 70)
+        frame = scene.canvas.at(x, y, scale, random.uniform(-12, 14), mirrored)
+    elif name == "boat":
+        y = scene.shore + random.uniform(5, 10)
+        middle = y + 18 * scale
+        frame = scene.canvas.at(x, y, scale, random.uniform(-1.5, 3), mirrored)
+    else:
+        y = scene.shore - ROAD_WIDTH * random.uniform(0.35, 0.75)
+        middle = y + 20 * scale
+        frame = scene.canvas.at(x, y, scale, mirrored=mirrored)
+        frame.fill(INK, ellipse(0, 0.3, 49, 2), opacity=0.3)
+
+    designs, liveries = _DESIGNS[name], SKY_LIVERIES if name in _FLYING else LIVERIES
+    design = designs[random.integers(len(designs))]
+    design(frame, liveries[random.integers(len(liveries))], random)
+
+    if hard:
+        _hide(scene, x, middle, scale, name in _FLYING, random)
+    elif random.random() < 0.6:
+        _frame_with_tree(scene, random)
+    return scene.canvas.picture()
+
+
+def _hide(
+    scene: Landscape, x: float, y: float, scale: float, flying: bool, random: Generator
+) -> None:
+    """Cover much of the vehicle whose middle is at (x, y)."""
+    choices = (obstacles.broadleaf, obstacles.conifer, obstacles.signpost)
+    side = random.choice((-1, 1))
+    for offset in (random.uniform(8, 30), random.uniform(-42, -22))[: random.integers(1, 3)]:
+        obstacle = obstacles.cloud if flying else choices[random.integers(len(choices))]
+        size = scale * random.uniform(26, 37)
+        obstacle(scene, x + side * offset * scale, y + random.uniform(-4, 7), size, random)
+    if random.random() < 0.3:
+        obstacles.fog(scene, y, random.uniform(0.05, 0.25))
+
+
+def _frame_with_tree(scene: Landscape, random: Generator) -> None:
+    tree = obstacles.broadleaf if random.random() < 0.5 else obstacles.conifer
+    x = 50 + random.choice((-1, 1)) * random.uniform(34, 44)
+    tree(scene, x, random.uniform(22, 34), random.uniform(13, 19), random)
