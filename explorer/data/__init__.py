@@ -1,0 +1,1 @@
+"""Images: decoding, class folders, splits, Caltech-101 and the drawn sample."""
