@@ -1,0 +1,82 @@
+"""Building the ResNets, and saving the layers that training changes."""
+
+from typing import cast
+
+import timm
+import torch
+from safetensors.torch import load_file
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.models.resnet import Bottleneck, ResNet
+from torch import nn
+
+from explorer.arrays import Array, Arrays
+from explorer.models.pretrained import base_weights
+from explorer.models.recipe import TINY, Recipe
+
+_TRAINED_PREFIXES = {"head": ("fc.",), "layer4": ("fc.", "layer4."), "all": ("",)}
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def create_network(base: str, class_count: int, seed: int = 0) -> ResNet:
+    """A pretrained timm ResNet, or the untrained tiny one, with a new random head."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = _tiny() if base == TINY else _pretrained(base)
+        torch.manual_seed(seed)
+        network.reset_classifier(class_count)
+    return network.eval()
+
+
+def _pretrained(base: str) -> ResNet:
+    # Built without storage, since drawing 25 million random weights takes most of a second.
+    with torch.device("meta"):
+        network = timm.create_model(base)
+    network.load_state_dict(load_file(base_weights(base)), assign=True)
+    return cast(ResNet, network)
+
+
+def _tiny() -> ResNet:
+    network = ResNet(
+        Bottleneck,
+        layers=(1, 1, 1, 1),
+        channels=(4, 8, 16, 32),
+        stem_type="deep",
+        stem_width=8,
+        zero_init_last=False,
+    )
+    # One strided convolution does the work of the stem and its pooling.
+    network.conv1 = nn.Conv2d(3, 16, kernel_size=4, stride=4, bias=False)
+    network.maxpool = nn.MaxPool2d(kernel_size=1, stride=1)
+    return network
+
+
+def trunk(network: ResNet) -> nn.Sequential:
+    """Everything below `layer4`, which finetuning leaves as it is."""
+    stem = (network.conv1, network.bn1, network.act1, network.maxpool)
+    return nn.Sequential(*stem, network.layer1, network.layer2, network.layer3)
+
+
+def normalise(pixels: Array, device: torch.device) -> torch.Tensor:
+    """(N, H, W, 3) bytes to the network's (N, 3, H, W) input, channels last in memory."""
+    mean = torch.tensor(IMAGENET_DEFAULT_MEAN, device=device)
+    deviation = torch.tensor(IMAGENET_DEFAULT_STD, device=device)
+    return ((torch.tensor(pixels, device=device) / 255 - mean) / deviation).permute(0, 3, 1, 2)
+
+
+def trained_weights(network: ResNet, recipe: Recipe) -> Arrays:
+    """What the recipe trains: weight matrices in float16, biases and batch norm in float32."""
+    return {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous().numpy()
+        for name, tensor in network.state_dict().items()
+        if name.startswith(_TRAINED_PREFIXES[recipe.trains]) and tensor.is_floating_point()
+    }
+
+
+def load_network(base: str, weights: Arrays) -> ResNet:
+    network = create_network(base, len(weights["fc.bias"]))
+    trained = {name: torch.tensor(array) for name, array in weights.items()}
+    network.load_state_dict(network.state_dict() | trained)
+    return network

@@ -1,0 +1,31 @@
+"""Which network is trained, and how. Importable without torch."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+RESNET50 = "resnet50.a1_in1k"
+TINY = "tiny"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """AdamW on a one-cycle schedule, with label smoothing and no augmentation.
+
+    Attributes:
+        trains: The new head alone, `layer4` with it, or the whole network.
+        images_per_class: A cap, which also evens out the classes.
+    """
+
+    trains: Literal["head", "layer4", "all"]
+    epochs: int
+    images_per_class: int = 60
+    batch_size: int = 32
+    head_rate: float = 2e-3
+    body_rate: float = 1e-3
+    weight_decay: float = 0.05
+    label_smoothing: float = 0.1
+
+
+FINETUNE = Recipe("layer4", epochs=4)
+HEAD_ONLY = Recipe("head", epochs=30, head_rate=1e-2)
+FROM_SCRATCH = Recipe("all", epochs=10, batch_size=16, head_rate=1e-2, body_rate=1e-2)
