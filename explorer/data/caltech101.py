@@ -95,7 +95,7 @@ def _below(folder: Path, name: str) -> list[Path]:
     """What has this name, in the folder or in one of its subfolders."""
     candidates = (parent / name for parent in (folder, *sorted(folder.iterdir())))
     # Unlike Path.exists, this passes over subfolders that may not be read.
-    return [path for path in candidates if os.path.exists(path)]
+    return [path for path in candidates if os.path.exists(path)]  # noqa: PTH110
 
 
 def _holds_classes(folder: Path) -> bool:

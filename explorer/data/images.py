@@ -84,6 +84,15 @@ def model_view(image: Image.Image, view: View = "plain", size: int = VIEW_SIZE) 
     return ImageOps.mirror(square) if "mirrored" in view else square
 
 
+def view_patch(image: Image.Image, left: int, top: int, side: int, size: int) -> Image.Image:
+    """A square of the plain 224 px view, cut from the photo at its own resolution."""
+    scale = min(image.size) / int(VIEW_SIZE / _CROP_FRACTION)
+    x = image.width / 2 + (left - VIEW_SIZE / 2) * scale
+    y = image.height / 2 + (top - VIEW_SIZE / 2) * scale
+    box = (x, y, x + side * scale, y + side * scale)
+    return image.resize((size, size), Image.Resampling.BICUBIC, box)
+
+
 def _centre(image: Image.Image, width: int, height: int) -> Image.Image:
     left, top = round((image.width - width) / 2), round((image.height - height) / 2)
     return image.crop((left, top, left + width, top + height))

@@ -28,4 +28,4 @@ class Recipe:
 
 FINETUNE = Recipe("layer4", epochs=4)
 HEAD_ONLY = Recipe("head", epochs=30, head_rate=1e-2)
-FROM_SCRATCH = Recipe("all", epochs=10, batch_size=16, head_rate=1e-2, body_rate=1e-2)
+FROM_SCRATCH = Recipe("all", epochs=15, batch_size=16, head_rate=1e-2, body_rate=1e-2)

@@ -1,0 +1,145 @@
+"""A bank: the concepts of one method at one K, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.projections import Projection, load_projection
+
+MAX_K = 50
+PATCH_COUNT = 8
+_FIELDS = ("targets", "vectors", "importances", "usage", "patches", "directions", "spans")
+
+
+class Patch(NamedTuple):
+    """A square of an image's 224 px view. `image` is an index into the image set."""
+
+    image: int
+    left: int
+    top: int
+    side: int
+
+
+def to_half_precision(array: Array) -> Array:
+    """Round as storage will, so that what is scored is what is saved."""
+    return array.astype(np.float16).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Concepts for T classes: a set of K for each (B = T), or one shared set (B = 1).
+
+    A class with fewer than K concepts has zero vectors in the unused places.
+
+    Attributes:
+        targets: (T,) the classes covered, ascending.
+        vectors: (B, K, D) concepts.
+        importances: (T, K) global importances α.
+        usage: (T, K) ranks a class's concepts, and is zero for those it does not use. For a
+            shared set, it is the mean |contribution| on the class's training images.
+        patches: (B, K, PATCH_COUNT, 4) examples, best first; image -1 marks an empty place.
+        directions: (B, K) dimensions of embedding space that each concept holds.
+        spans: (T,) dimensions that the surrogate of each class can use on one image.
+        facts: Figures from the fit, such as the share of dead latents.
+    """
+
+    projection: Projection
+    shared: bool
+    targets: Array
+    vectors: Array
+    importances: Array
+    usage: Array
+    patches: Array
+    directions: Array
+    spans: Array
+    facts: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def for_class(
+        cls,
+        target: int,
+        k: int,
+        projection: Projection,
+        vectors: Array,
+        importances: Array,
+        patches: Array,
+        directions: Array | None = None,
+        span: int | None = None,
+    ) -> Self:
+        """One class's bank, from up to K concepts (rows) in the order they should be shown."""
+        count = len(vectors)
+
+        def padded(array: Array, dtype: type, fill: int = 0) -> Array:
+            full: Array = np.full((1, k, *array.shape[1:]), fill, dtype=dtype)
+            full[0, :count] = array
+            return full
+
+        return cls(
+            projection,
+            shared=False,
+            targets=np.array([target]),
+            vectors=padded(vectors, np.float32),
+            importances=padded(importances, np.float32),
+            usage=padded(1 / np.arange(1, count + 1), np.float32),
+            patches=padded(patches, np.int32, fill=-1),
+            directions=padded(np.ones(count) if directions is None else directions, np.int32),
+            spans=np.array([count if span is None else span]),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Per-class banks, in ascending order of class, as one."""
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _FIELDS}
+        return cls(parts[0].projection, shared=False, **arrays)
+
+    def row(self, target: int) -> int:
+        return self.targets.tolist().index(target)
+
+    def set_of(self, target: int) -> int:
+        """The index, along B, of the concepts that this class uses."""
+        return 0 if self.shared else self.row(target)
+
+    def leading_concepts(self, target: int, limit: int) -> list[int]:
+        usage = self.usage[self.row(target)]
+        return [int(c) for c in np.argsort(-usage, kind="stable")[:limit] if usage[c] > 0]
+
+    def patches_of(self, target: int, concept: int) -> list[Patch]:
+        rows = self.patches[self.set_of(target), concept].tolist()
+        return [Patch(*row) for row in rows if row[0] >= 0]
+
+    def scores(self, embeddings: Array) -> Array:
+        """(N, D) pooled embeddings to (N, B, K) concept scores P(h), in float64."""
+        return self.projection.scores(embeddings.astype(np.float64), self.vectors)
+
+    def contributions(self, embeddings: Array) -> Array:
+        """(N, T, K): α_ck · P_c(h)_k."""
+        return self.scores(embeddings) * self.importances
+
+    def surrogate_logits(self, embeddings: Array, bias: Array) -> Array:
+        """(N, T): ŷ_c = b_c + Σ_k α_ck · P_c(h)_k, given the head's bias b (C,)."""
+        total = np.einsum("...k,...k", self.scores(embeddings), self.importances)
+        return bias[self.targets] + total
+
+    def heatmaps(self, cells: Array, target: int) -> Array:
+        """(..., G, G, D) cells to (..., G, G, K) activations of the class's concepts."""
+        flat = cells.reshape(-1, cells.shape[-1]).astype(np.float32)
+        maps = self.projection.activations(flat, self.vectors[self.set_of(target)][None])
+        return maps.reshape(*cells.shape[:-1], -1)
+
+    def to_stored(self) -> tuple[Arrays, dict[str, Any]]:
+        arrays = {name: getattr(self, name) for name in _FIELDS} | self.projection.parameters()
+        for name in arrays.keys() & {"vectors", "encoder"}:
+            if np.array_equal(arrays[name], to_half_precision(arrays[name])):
+                arrays[name] = arrays[name].astype(np.float16)
+        details = {"projection": self.projection.name, "shared": self.shared, "facts": self.facts}
+        return arrays, details
+
+    @classmethod
+    def from_stored(cls, arrays: Arrays, details: Mapping[str, Any]) -> Self:
+        fields = {name: arrays[name] for name in _FIELDS}
+        fields["vectors"] = fields["vectors"].astype(np.float32)
+        projection = load_projection(details["projection"], arrays)
+        return cls(projection, details["shared"], facts=details["facts"], **fields)

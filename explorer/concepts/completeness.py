@@ -1,0 +1,70 @@
+"""ConceptSHAP's concepts: directions whose scores suffice to recover the model's prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy, normalize
+
+from explorer.arrays import Array
+
+_HIDDEN_UNITS = 500
+_STEPS = 1500
+_BATCH_SIZE = 256
+_RATE = 1e-3
+_NEIGHBOURS = 2
+_PENALTY = 10
+_SUM_FLOOR = 1e-3
+
+
+@dataclass(frozen=True)
+class CompleteConcepts:
+    """Unit `vectors` (M, D), and a decoder `hidden` (M, 500), `output` (500, C) from scores."""
+
+    vectors: Array
+    hidden: Array
+    output: Array
+
+    def scores(self, embeddings: Array) -> Array:
+        """(N, M): v·h, zeroed where the cosine is not positive."""
+        return (embeddings @ self.vectors.T).clip(min=0)
+
+    def predict(self, scores: Array, coalition: Array) -> Array:
+        """(N,) classes recovered from the concepts in the boolean (M,) coalition alone.
+
+        The decoder has no biases, so dividing the scores by their sum, as in training, would
+        change no prediction. With no score left it has none, and gives -1.
+        """
+        kept = scores[:, coalition]
+        logits = np.maximum(kept @ self.hidden[coalition], 0) @ self.output
+        return np.where(kept.any(axis=1), logits.argmax(axis=1), -1)
+
+
+def learn_concepts(
+    embeddings: Array, predictions: Array, class_count: int, concept_count: int, seed: int
+) -> CompleteConcepts:
+    """Adam on cross-entropy - 10·mean(each concept's 2 highest cosines) + 10·mean(VVᵀ - I)."""
+    random = np.random.default_rng(seed)
+
+    def uniform(bound: float, *shape: int) -> torch.Tensor:
+        return torch.tensor(random.uniform(-bound, bound, shape), dtype=torch.float32)
+
+    raw = uniform(0.5, concept_count, embeddings.shape[1]).requires_grad_()
+    hidden = uniform(0.1, concept_count, _HIDDEN_UNITS).requires_grad_()
+    output = uniform(0.1, _HIDDEN_UNITS, class_count).requires_grad_()
+    optimiser = torch.optim.Adam([raw, hidden, output], lr=_RATE, fused=True)
+    inputs, targets = torch.tensor(embeddings), torch.tensor(predictions)
+    lengths = inputs.norm(dim=1, keepdim=True).clamp(min=1e-12)
+    for _ in range(_STEPS):
+        batch = torch.tensor(random.permutation(len(inputs))[:_BATCH_SIZE])
+        vectors = normalize(raw)
+        products = inputs[batch] @ vectors.T
+        scores = products.relu()
+        shares = scores / (scores.sum(dim=1, keepdim=True) + _SUM_FLOOR)
+        nearest = (products / lengths[batch]).topk(min(_NEIGHBOURS, len(batch)), dim=0).values
+        overlap = vectors @ vectors.T - torch.eye(concept_count)
+        loss = cross_entropy((shares @ hidden).relu() @ output, targets[batch])
+        optimiser.zero_grad()
+        (loss + _PENALTY * (overlap.mean() - nearest.mean())).backward()
+        optimiser.step()
+    return CompleteConcepts(*(p.detach().numpy() for p in (normalize(raw), hidden, output)))

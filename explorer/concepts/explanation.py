@@ -1,0 +1,79 @@
+"""The explanation of one image for one class. Pages, figures and exports all read this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank
+from explorer.concepts.projections import TopK
+from explorer.models.head import Head
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """One image's `pooled` embedding h (D,), and the `cells` (G, G, D) that it is the mean of."""
+
+    pooled: Array
+    cells: Array
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The A concepts that speak for a class on one image, in the bank's order.
+
+    Attributes:
+        concepts: (A,) their indices in the bank.
+        scores: (A,) how present each is, P(h).
+        contributions: (A,) signed, α · P(h).
+        heatmaps: (A, G, G) where each responds.
+        head_weights: (A,) w·v, the change in the true logit along each concept.
+    """
+
+    target: int
+    concepts: Array
+    scores: Array
+    contributions: Array
+    heatmaps: Array
+    head_weights: Array
+    bias: float
+    model_logit: float
+
+    @property
+    def surrogate_logit(self) -> float:
+        return self.bias + float(self.contributions.sum())
+
+    @property
+    def sobol_indices(self) -> Array:
+        """(A,) this image's own total Sobol indices, as CRAFT defines them."""
+        return sobol_indices(self.heatmaps.mean(axis=(1, 2)) * self.head_weights)
+
+
+def sobol_indices(effects: Array) -> Array:
+    """Total Sobol indices of y = b + Σ_k m_k a_k under independent, like masks m_k.
+
+    The function is additive, so the index is a_k² / Σ_l a_l², along the last axis of the
+    effects a. It is zero throughout where no concept has any effect.
+    """
+    squares = np.square(effects, dtype=np.float64)
+    total = squares.sum(axis=-1, keepdims=True)
+    return squares / np.where(total > 0, total, 1)
+
+
+def explain(bank: Bank, head: Head, embedding: Embedding, target: int) -> Explanation:
+    vectors, row = bank.vectors[bank.set_of(target)], bank.row(target)
+    scores = bank.projection.scores(embedding.pooled[None].astype(np.float64), vectors[None])[0, 0]
+    if isinstance(bank.projection, TopK):
+        concepts = np.flatnonzero(scores)
+    else:
+        concepts = np.flatnonzero((bank.usage[row] > 0) | (bank.importances[row] != 0))
+    return Explanation(
+        target,
+        concepts,
+        scores[concepts],
+        contributions=scores[concepts] * bank.importances[row, concepts],
+        heatmaps=bank.heatmaps(embedding.cells, target).transpose(2, 0, 1)[concepts],
+        head_weights=vectors[concepts] @ head.weight[target],
+        bias=float(head.bias[target]),
+        model_logit=float(head.logits(embedding.pooled)[target]),
+    )

@@ -1,0 +1,62 @@
+"""Choosing the example patches that show a concept."""
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import PATCH_COUNT
+from explorer.data.images import VIEW_SIZE
+
+PATCH_SIDE = 80
+
+
+def best_boxes(images: Array, boxes: Array, strengths: Array) -> Array:
+    """For each concept, its strongest boxes, at most one an image and only where it fires.
+
+    Args:
+        images: (n,) the image that each candidate lies in.
+        boxes: (n, K, 3) or (n, 1, 3) squares, as left, top and side.
+        strengths: (n, K).
+
+    Returns:
+        (K, PATCH_COUNT, 4) patches, as a bank holds them.
+    """
+    boxes = np.broadcast_to(boxes, (*strengths.shape, 3))
+    patches = no_patches(strengths.shape[1])
+    for concept, strength in enumerate(strengths.T):
+        order = np.argsort(-strength, kind="stable")[: (strength > 0).sum()]
+        _, first_in_image = np.unique(images[order], return_index=True)
+        best = order[np.sort(first_in_image)[:PATCH_COUNT]]
+        patches[concept, : len(best)] = np.column_stack([images[best], boxes[best, concept]])
+    return patches
+
+
+def peaks(heatmaps: Array) -> tuple[Array, Array]:
+    """(n, G, G, K) heatmaps to the (n, K, 3) squares around their peaks and (n, K) heights."""
+    count, grid, _, k = heatmaps.shape
+    flat = heatmaps.reshape(count, grid * grid, k)
+    rows, columns = np.divmod(flat.argmax(axis=1), grid)
+    centres = (np.stack([columns, rows], axis=-1) + 0.5) * VIEW_SIZE / grid
+    return _squares(centres, np.full(rows.shape, PATCH_SIDE)), flat.max(axis=1)
+
+
+def _squares(centres: Array, sides: Array) -> Array:
+    """(..., 2) centres (x, y) and (...) sides to (..., 3) squares, moved to lie in the view."""
+    sides = sides[..., None]
+    corners = (centres - sides / 2).round().clip(0, VIEW_SIZE - sides)
+    return np.concatenate([corners, sides], axis=-1).astype(np.int32)
+
+
+def squares_around(masks: Array) -> Array:
+    """(S, 224, 224) non-empty masks to the (S, 3) squares that just cover them."""
+    touched = np.stack([masks.any(axis=1), masks.any(axis=2)], axis=1)
+    starts, ends = touched.argmax(axis=2), VIEW_SIZE - touched[..., ::-1].argmax(axis=2)
+    return _squares((starts + ends) / 2, (ends - starts).max(axis=1))
+
+
+def peak_patches(images: Array, heatmaps: Array) -> Array:
+    """Patches around the highest cells of distinct images, from (n, G, G, K) heatmaps."""
+    return best_boxes(images, *peaks(heatmaps))
+
+
+def no_patches(concept_count: int) -> Array:
+    return np.full((concept_count, PATCH_COUNT, 4), -1, dtype=np.int32)

@@ -1,0 +1,90 @@
+"""The ways of scoring how present each concept is in an embedding."""
+
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.nnls import nonnegative_codes
+
+
+def _products(embeddings: Array, vectors: Array) -> Array:
+    """(N, D) and (B, K, D) to (N, B, K), in one matrix product."""
+    flat = embeddings @ vectors.reshape(-1, vectors.shape[-1]).T
+    return flat.reshape(len(embeddings), *vectors.shape[:2])
+
+
+@dataclass(frozen=True)
+class Linear:
+    """P(h) = Vh."""
+
+    name: ClassVar[str] = "linear"
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        """(N, D) embeddings and B sets of concepts (B, K, D) to (N, B, K) scores."""
+        return _products(embeddings, vectors)
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        """As `scores`, for heatmaps."""
+        return self.scores(cells, vectors)
+
+    def parameters(self) -> Arrays:
+        return {}
+
+
+@dataclass(frozen=True)
+class NonNegative:
+    """P(h) = argmin over u >= 0 of ½‖h - uV‖² + ½·ridge·‖u‖²."""
+
+    ridge: float = 0.0
+    name: ClassVar[str] = "nnls"
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        grams = vectors @ vectors.transpose(0, 2, 1) + self.ridge * np.eye(vectors.shape[1])
+        return nonnegative_codes(grams, _products(embeddings, vectors))
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        return self.scores(cells, vectors)
+
+    def parameters(self) -> Arrays:
+        return {"ridge": np.array(self.ridge)}
+
+
+@dataclass(frozen=True)
+class TopK:
+    """P(h) = ReLU(Eh + e), with all but the `active` largest zeroed. E is (M, D), e is (M,)."""
+
+    encoder: Array
+    encoder_bias: Array
+    active: int
+    name: ClassVar[str] = "topk"
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        scores = self.activations(embeddings, vectors)
+        weakest = np.argpartition(-scores, self.active - 1, axis=-1)[..., self.active :]
+        np.put_along_axis(scores, weakest, 0, axis=-1)
+        return scores
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        """Before Top-K, so that a heatmap shows a latent wherever it responds."""
+        return (_products(cells, self.encoder[None]) + self.encoder_bias).clip(min=0)
+
+    def parameters(self) -> Arrays:
+        return {
+            "encoder": self.encoder,
+            "encoder_bias": self.encoder_bias,
+            "active": np.array(self.active),
+        }
+
+
+Projection: TypeAlias = Linear | NonNegative | TopK
+
+
+def load_projection(name: str, parameters: Arrays) -> Projection:
+    if name == NonNegative.name:
+        return NonNegative(float(parameters["ridge"]))
+    if name == TopK.name:
+        encoder = parameters["encoder"].astype(np.float32)
+        return TopK(encoder, parameters["encoder_bias"], int(parameters["active"]))
+    return Linear()
