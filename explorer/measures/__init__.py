@@ -1,0 +1,1 @@
+"""SURF, its intervals, and the older surrogates that it is compared with."""

@@ -1,0 +1,24 @@
+"""Bootstrap intervals for a mean over images."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array
+
+RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    """A mean and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def bootstrap_mean(values: Array, seed: int = 0) -> Estimate:
+    """The percentile interval from resampling the (N,) values with replacement."""
+    picks = np.random.default_rng(seed).integers(len(values), size=(RESAMPLES, len(values)))
+    low, high = np.percentile(values[picks].mean(axis=1, dtype=np.float64), [2.5, 97.5])
+    return Estimate(float(values.mean(dtype=np.float64)), float(low), float(high))

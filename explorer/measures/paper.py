@@ -1,0 +1,19 @@
+"""Figures from Kumar and Ahuja (2026), on their own model. Always shown labelled as theirs."""
+
+CITATION = "Kumar and Ahuja (2026)"
+ACCURACY = 0.9561
+K = 5
+
+# Table 4a: Caltech-101, ResNet-50, K = 5.
+TABLE_4A = {
+    method: dict(zip(("mae", "emd", "top1", "rank_corr"), values, strict=True))
+    for method, values in {
+        "cdisco": (3.40, 0.932, 0.2, 0.002),
+        "ice": (3.33, 0.628, 98.9, 0.093),
+        "craft": (3.19, 0.878, 90.6, 0.068),
+        "cshap": (3.28, 0.882, 6.3, 0.005),
+        "mcd": (2.60, 0.426, 99.4, 0.145),
+        "humcd": (1.97, 0.384, 99.7, 0.149),
+        "sae": (1.04, 0.195, 99.2, 0.366),
+    }.items()
+}

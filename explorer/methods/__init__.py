@@ -1,0 +1,1 @@
+"""One file for each concept method, and one registry of them."""

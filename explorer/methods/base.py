@@ -1,0 +1,98 @@
+"""What a method is, and what it is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.bank import MAX_K, Bank
+from explorer.errors import UserError
+from explorer.models.head import Head
+
+
+class Pieces(NamedTuple):
+    """n crops or segments: their `images` (n,), `boxes` (n, 3) and `embeddings` (n, D)."""
+
+    images: Array
+    boxes: Array
+    embeddings: Array
+
+
+class Group(Protocol):
+    """Training images that the model predicts as one class. There may be none."""
+
+    @property
+    def target(self) -> int: ...
+
+    @property
+    def images(self) -> Array:
+        """(n,) indices into the image set."""
+
+    def cells(self) -> Array:
+        """(n, G, G, D)."""
+
+    def pooled(self) -> Array:
+        """(n, D)."""
+
+    def crops(self, boxes: Array) -> Pieces:
+        """These squares (left, top, side) of the first few images, each embedded on its own."""
+
+    def segments(self) -> Pieces:
+        """SAM's regions of the first few images, embedded by layer masking."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A per-class method gets one group at a time; the others get every class's."""
+
+    head: Head
+    groups: Sequence[Group]
+    seed: int = 0
+
+    @property
+    def group(self) -> Group:
+        (only,) = self.groups
+        return only
+
+
+def prepare_nothing(source: Source) -> Arrays:
+    return {}
+
+
+@dataclass(frozen=True)
+class Method:
+    """Two pure steps from embeddings to a bank, and what the app says about them.
+
+    Attributes:
+        summary: One sentence, shown wherever the method is chosen.
+        revision: Part of every result's key. Raise it whenever the results would change.
+        scope: Fitted for each "class", "shared" by all, or a "control" made from the head alone.
+        prepare: The costly part, which does not depend on K.
+        fit: (source, prepared, K) to a bank.
+        prepare_seconds, fit_seconds: Rough time for each class on two CPU cores, besides
+            embedding. The second is a function of K.
+        pieces: What has to be embedded besides whole images.
+        fixed_k: The only K at which the method is defined, if there is one.
+    """
+
+    name: str
+    title: str
+    summary: str
+    revision: int
+    scope: Literal["class", "shared", "control"]
+    fit: Callable[[Source, Arrays, int], Bank]
+    prepare: Callable[[Source], Arrays] = prepare_nothing
+    prepare_seconds: float = 0.0
+    fit_seconds: Callable[[int], float] = lambda k: 0.0
+    pieces: Literal["crops", "segments"] | None = None
+    needs_nonnegative_features: bool = False
+    has_sobol_indices: bool = False
+    fixed_k: int | None = None
+
+    def valid_k(self, k: int) -> int:
+        """The K that this method is fitted at when `k` is asked for."""
+        if self.fixed_k is not None:
+            return self.fixed_k
+        if not 1 <= k <= MAX_K:
+            raise UserError(f"K = {k} is out of range; choose a whole number from 1 to {MAX_K}.")
+        return k

@@ -1,0 +1,77 @@
+"""ConceptSHAP (Yeh et al., 2020): shared concepts learned for completeness, weighed by Shapley.
+
+100 concepts and a decoder are trained to recover the model's predictions. For class c, a set of
+concepts is worth the number of class-c images that it recovers, over all images; α is each
+concept's Shapley value in that game. As in SURF's benchmark, a class keeps the K concepts with
+the largest |α|, and P = Vh.
+
+Departures: concepts are learned on pooled embeddings, not cells, for 1,500 steps; the head is
+folded into the decoder; a coalition is valued by masking, without retraining, on up to 20
+training images a class; 2,048 coalitions are drawn, not 100; and near-duplicates are not removed.
+"""
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.bank import Bank, to_half_precision
+from explorer.concepts.projections import Linear
+from explorer.concepts.shapley import kernel_shap
+from explorer.methods.base import Method, Source
+from explorer.methods.shared_bank import dictionary_patches, shared_bank
+
+CONCEPT_COUNT = 100
+_COALITIONS = 2048
+_VALUED_IMAGES = 20
+
+
+def prepare(source: Source) -> Arrays:
+    from explorer.concepts.completeness import learn_concepts
+
+    class_count = len(source.groups)
+    pooled = {group.target: group.pooled() for group in source.groups if len(group.images)}
+    embeddings = np.concatenate(list(pooled.values()))
+    predictions = np.concatenate([np.full(len(rows), target) for target, rows in pooled.items()])
+    learned = learn_concepts(embeddings, predictions, class_count, CONCEPT_COUNT, source.seed)
+
+    valued = np.concatenate([np.arange(len(rows)) < _VALUED_IMAGES for rows in pooled.values()])
+    scores, answers = learned.scores(embeddings[valued]), predictions[valued]
+
+    def recovered(coalition: Array) -> Array:
+        right = learned.predict(scores, coalition) == answers
+        return np.bincount(answers[right], minlength=class_count) / len(answers)
+
+    vectors = to_half_precision(learned.vectors)
+    mean_scores = np.zeros((class_count, CONCEPT_COUNT))
+    for target, rows in pooled.items():
+        mean_scores[target] = np.abs(rows @ vectors.T).mean(axis=0)
+    return {
+        "vectors": vectors,
+        "shapley": kernel_shap(recovered, CONCEPT_COUNT, _COALITIONS, source.seed).T,
+        "mean_scores": mean_scores,
+        "patches": dictionary_patches(source, Linear(), vectors),
+        "recovered": np.array(recovered(np.ones(CONCEPT_COUNT, dtype=bool)).sum()),
+    }
+
+
+def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    shapley = prepared["shapley"]
+    rank = np.argsort(-np.abs(shapley), axis=1, kind="stable").argsort(axis=1)
+    importances = np.where(rank < k, shapley, 0)
+    usage = np.abs(importances) * prepared["mean_scores"]
+    facts = {"recovered_share": float(prepared["recovered"])}
+    return shared_bank(
+        Linear(), prepared["vectors"], importances, usage, prepared["patches"], k, facts
+    )
+
+
+CSHAP = Method(
+    name="cshap",
+    title="C-SHAP",
+    summary="Learns 100 concepts for all classes, and keeps those with the largest Shapley "
+    "values for each.",
+    revision=1,
+    scope="shared",
+    prepare=prepare,
+    fit=fit,
+    prepare_seconds=0.4,
+)

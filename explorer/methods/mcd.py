@@ -1,0 +1,81 @@
+"""MCD (Vielhaben et al., 2023): concepts as subspaces, found by sparse subspace clustering.
+
+Unit-length cells are written as sparse combinations of each other (γ = 10); the quarter with
+the largest ℓ₁ norms are dropped as outliers and the rest written again. Spectral clustering
+gives K clusters, and centred PCA a basis for each, keeping variances above 5% of the largest.
+h is decomposed obliquely over the bases. The complement is left out of the surrogate, so
+ŷ = b + w·Πh, with Π the projection on their joint span.
+
+Departures: 1,000 cells are sampled from a class, where SURF's benchmark takes up to 10,000; K
+is given, not raised until a completeness is reached; the lasso is solved by ADMM, not LARS; and
+heatmaps and patches show a subspace's relevance to the logit, not the length of its component.
+"""
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.bank import Bank
+from explorer.concepts.patches import peak_patches
+from explorer.concepts.projections import Linear
+from explorer.concepts.subspaces import (
+    principal_axes,
+    self_representation,
+    spectral_clusters,
+    spectral_embedding,
+    unit_rows,
+)
+from explorer.methods.base import Method, Source
+from explorer.methods.empty import empty_bank
+from explorer.methods.subspace_bank import subspace_bank
+
+GAMMA = 10
+_SAMPLED_CELLS = 1000
+_INLIER_PERCENTILE = 75
+_MIN_VARIANCE_RATIO = 0.05
+
+
+def prepare(source: Source) -> Arrays:
+    if not len(source.group.images):
+        return {}
+    cells = source.group.cells()
+    cells = cells.reshape(-1, cells.shape[-1])
+    usable = np.flatnonzero(cells.any(axis=1))
+    if len(usable) < 2:
+        return {}
+    sampled = np.random.default_rng(source.seed).permutation(usable)[:_SAMPLED_CELLS]
+    norms = np.abs(self_representation(unit_rows(cells[sampled]), GAMMA)).sum(axis=1)
+    inliers = sampled[norms <= np.percentile(norms, _INLIER_PERCENTILE)]
+    coefficients = self_representation(unit_rows(cells[inliers]), GAMMA)
+    return {"inliers": inliers, "eigenvectors": spectral_embedding(coefficients)}
+
+
+def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    if not prepared:
+        return empty_bank(source, k, Linear())
+    cells = source.group.cells()
+    points = unit_rows(cells.reshape(-1, cells.shape[-1])[prepared["inliers"]])
+    clusters = [points[m] for m in spectral_clusters(prepared["eigenvectors"], k, source.seed)]
+
+    def patches_of(vectors: Array) -> Array:
+        return peak_patches(source.group.images, np.tensordot(cells, vectors.T, axes=1))
+
+    return subspace_bank(source, k, clusters, _basis, patches_of)
+
+
+def _basis(members: Array) -> Array:
+    variances, axes = principal_axes(members)
+    return axes[variances > _MIN_VARIANCE_RATIO * variances.max(initial=0)]
+
+
+MCD = Method(
+    name="mcd",
+    title="MCD",
+    summary="Clusters the feature map's cells into subspaces, so each concept holds many "
+    "directions.",
+    revision=1,
+    scope="class",
+    prepare=prepare,
+    fit=fit,
+    prepare_seconds=1.5,
+    fit_seconds=lambda k: 0.2 + 0.01 * k,
+)

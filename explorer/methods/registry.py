@@ -1,0 +1,35 @@
+"""Every method, by name. A line here puts a method on every page, command and shared test."""
+
+from explorer.errors import UserError
+from explorer.methods.base import Method
+from explorer.methods.cdisco import CDISCO
+from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
+from explorer.methods.craft import CRAFT
+from explorer.methods.cshap import CSHAP
+from explorer.methods.humcd import HUMCD
+from explorer.methods.ice import ICE
+from explorer.methods.mcd import MCD
+from explorer.methods.sae import SAE
+
+METHODS: tuple[Method, ...] = (
+    CDISCO,
+    ICE,
+    CRAFT,
+    CSHAP,
+    MCD,
+    HUMCD,
+    SAE,
+)
+CONTROLS: tuple[Method, ...] = (PERFECT, RANDOM_IMPORTANCE, RANDOM, BIAS_ONLY)
+
+DEFAULT_METHOD = CRAFT
+# What a new workspace fits before it opens; the others are fitted when they are first chosen.
+STARTING_METHODS = (CRAFT, ICE)
+
+
+def method_named(name: str) -> Method:
+    known = {method.name: method for method in (*METHODS, *CONTROLS)}
+    try:
+        return known[name.strip().lower()]
+    except KeyError:
+        raise UserError(f"There is no method {name!r}; choose from {', '.join(known)}.") from None

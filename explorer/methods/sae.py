@@ -1,0 +1,72 @@
+"""A Top-K sparse autoencoder (Gao et al., 2024), shared by all classes.
+
+It has K x C latents, of which K are active, and no decoder bias. It is trained on cells and
+applied to the pooled embedding. α_ck = w_c·v_k, so the surrogate is the head applied to the
+reconstruction. A latent is dead if it is active on none of the training cells.
+
+Departures: training is short (600 steps on up to 800 cells a class), so it starts from real
+cells instead of Xavier noise and uses a higher, decaying rate with no gradient clipping. Dead
+latents are not revived.
+"""
+
+import numpy as np
+
+from explorer.arrays import Arrays
+from explorer.concepts.bank import Bank, to_half_precision
+from explorer.concepts.projections import TopK
+from explorer.methods.base import Method, Source
+from explorer.methods.shared_bank import dictionary_patches, shared_bank
+
+_CELLS_A_CLASS = 800
+_CELLS_AT_ONCE = 2048
+
+
+def prepare(source: Source) -> Arrays:
+    random = np.random.default_rng(source.seed)
+    samples = []
+    for group in source.groups:
+        if len(group.images):
+            cells = group.cells()
+            cells = cells.reshape(-1, cells.shape[-1])
+            samples.append(
+                cells[random.permutation(len(cells))[:_CELLS_A_CLASS]].astype(np.float16)
+            )
+    return {"cells": np.concatenate(samples)}
+
+
+def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    from explorer.concepts.autoencoder import train_autoencoder
+
+    cells, latents = prepared["cells"], k * len(source.groups)
+    trained = train_autoencoder(cells, latents, k, source.seed)
+    projection = TopK(to_half_precision(trained.encoder), trained.bias, k)
+    vectors = to_half_precision(trained.decoder)
+    importances = source.head.weight @ vectors.T
+
+    alive = np.zeros(latents, dtype=bool)
+    for start in range(0, len(cells), _CELLS_AT_ONCE):
+        batch = cells[start : start + _CELLS_AT_ONCE].astype(np.float32)
+        alive |= projection.scores(batch, vectors[None]).any(axis=(0, 1))
+    usage = np.zeros_like(importances)
+    for group in source.groups:
+        if len(group.images):
+            mean_scores = projection.scores(group.pooled(), vectors[None]).mean(axis=(0, 1))
+            usage[group.target] = mean_scores * np.abs(importances[group.target])
+
+    patches = dictionary_patches(source, projection, vectors)
+    facts = {"latents": float(latents), "dead_latents": float((~alive).sum())}
+    return shared_bank(projection, vectors, importances, usage, patches, k, facts)
+
+
+SAE = Method(
+    name="sae",
+    title="SAE",
+    summary="Trains one sparse autoencoder for all classes; the K latents that an image "
+    "activates most speak for every class.",
+    revision=1,
+    scope="shared",
+    prepare=prepare,
+    fit=fit,
+    prepare_seconds=0.05,
+    fit_seconds=lambda k: 0.15 + 0.055 * k,
+)
