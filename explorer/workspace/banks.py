@@ -1,0 +1,136 @@
+"""Fitting, storing and loading banks."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from explorer.concepts.bank import Bank
+from explorer.errors import UserError
+from explorer.methods.base import Method, Source
+from explorer.methods.craft import CROP_BOXES
+from explorer.workspace.groups import StoredGroup
+from explorer.workspace.store import make_key
+from explorer.workspace.tasks import Result, Task, remaining
+
+if TYPE_CHECKING:
+    from explorer.workspace.workspace import Workspace
+
+DEFAULT_K = 5
+_PASSES_A_SEGMENTED_IMAGE = 2
+
+
+class Banks:
+    """A per-class method is fitted in parts, one a class, which serve before all are done."""
+
+    def __init__(self, workspace: "Workspace") -> None:
+        self._workspace, self._store = workspace, workspace.store
+        self._all_targets = range(len(workspace.images.classes))
+        self._groups = [StoredGroup(workspace, target) for target in self._all_targets]
+        self._load = lru_cache(maxsize=12)(self._read)
+
+    def stem(self, method: Method, k: int) -> str:
+        """Names this bank and everything derived from it."""
+        return f"{method.name}-{method.valid_k(k)}-{self.key(method)}"
+
+    def key(self, method: Method) -> str:
+        return make_key(self._workspace.key, method.name, method.revision)
+
+    def obstacle(self, method: Method) -> str | None:
+        """Why this method can't be fitted here, if it can't."""
+        if method.needs_nonnegative_features and not self._workspace.model.nonnegative_features:
+            return f"{method.title} needs non-negative features, and this model's are signed."
+        return self._workspace.segments.obstacle() if method.pieces == "segments" else None
+
+    def has(self, method: Method, k: int, targets: Sequence[int] | None = None) -> bool:
+        """Whether `get` would return at once."""
+        if method.scope == "control" or self.task(method, k).done:
+            return True
+        if targets is None or method.scope == "shared":
+            return False
+        return all(self._part(method, k, target).done for target in targets)
+
+    def get(self, method: Method, k: int, targets: Sequence[int] | None = None) -> Bank:
+        """A bank that covers these classes, or all of them, fitting whatever is missing."""
+        whole = self.task(method, k)
+        if whole.done or targets is None or method.scope != "class":
+            whole.run()
+            return self._load(whole.name)
+        return self._joined(method, k, sorted(set(targets)))
+
+    def plan(self, method: Method, k: int, targets: Sequence[int] | None = None) -> list[Task]:
+        """The work that stands before `get`, in short steps."""
+        whole = self.task(method, k)
+        if whole.done or method.scope == "control":
+            return remaining([whole])
+        if obstacle := self.obstacle(method):
+            raise UserError(obstacle)
+        if method.scope == "shared":
+            return remaining([*self._groundwork(method, None), whole])
+        tasks: list[Task] = []
+        for target in self._all_targets if targets is None else targets:
+            if not (part := self._part(method, k, target)).done:
+                tasks += [*self._groundwork(method, target), part]
+        return remaining([*tasks, whole] if targets is None else tasks)
+
+    def task(self, method: Method, k: int) -> Task:
+        """Makes the bank of all classes."""
+        k = method.valid_k(k)
+
+        def make() -> Result:
+            if method.scope == "class":
+                return self._joined(method, k, self._all_targets).to_stored()
+            return self._fit(method, k, None)
+
+        name = f"banks/{self.stem(method, k)}.safetensors"
+        seconds = method.fit_seconds(k) * len(self._groups) if method.scope == "shared" else 0.1
+        return Task(self._store, name, f"Fitting {method.title} at K = {k}", seconds, make)
+
+    def _part(self, method: Method, k: int, target: int) -> Task:
+        return Task(
+            self._store,
+            f"parts/{self.stem(method, k)}/{target}.safetensors",
+            f"Fitting {method.title} at K = {k}",
+            method.fit_seconds(k),
+            partial(self._fit, method, k, target),
+        )
+
+    def _prepared(self, method: Method, target: int | None) -> Task:
+        settings = self._workspace.manifest.settings
+        passes = {
+            "crops": settings.crop_images * len(CROP_BOXES),
+            "segments": settings.segment_images * _PASSES_A_SEGMENTED_IMAGE,
+            None: 0,
+        }[method.pieces]
+        seconds = method.prepare_seconds + passes * self._workspace.model.seconds_an_image
+        source = self._source(target)
+        return Task(
+            self._store,
+            f"prepared/{method.name}-{self.key(method)}/{'all' if target is None else target}"
+            ".safetensors",
+            f"Embedding {method.pieces}" if method.pieces else f"Preparing {method.title}",
+            seconds * len(source.groups),
+            lambda: (method.prepare(source), {}),
+        )
+
+    def _groundwork(self, method: Method, target: int | None) -> list[Task]:
+        tasks: list[Task] = []
+        for group in self._source(target).groups:
+            if method.pieces == "segments":
+                tasks.append(self._workspace.segments.task(group.target))
+            else:
+                tasks += self._workspace.embeddings.tasks(group.images)
+        return [*tasks, self._prepared(method, target)]
+
+    def _source(self, target: int | None) -> Source:
+        groups = self._groups if target is None else [self._groups[target]]
+        return Source(self._workspace.head, groups, self._workspace.manifest.settings.seed)
+
+    def _fit(self, method: Method, k: int, target: int | None) -> Result:
+        prepared = {} if method.scope == "control" else self._prepared(method, target).arrays()
+        return method.fit(self._source(target), prepared, k).to_stored()
+
+    def _joined(self, method: Method, k: int, targets: Sequence[int]) -> Bank:
+        return Bank.join([Bank.from_stored(*self._part(method, k, t).result()) for t in targets])
+
+    def _read(self, name: str) -> Bank:
+        return Bank.from_stored(self._store.read_arrays(name), self._store.read_details(name))

@@ -1,0 +1,55 @@
+"""Filtering and sorting the held-out images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.measures.scores import ImageScores
+from explorer.workspace.predictions import Predictions
+
+ORDERS = {
+    "emd": "Highest SURF-EMD",
+    "mae": "Highest SURF-MAE",
+    "faithful": "Lowest SURF-EMD",
+    "unsure": "Least confident",
+    "confident": "Most confident",
+}
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A class of None allows any."""
+
+    true: int | None = None
+    predicted: int | None = None
+    surrogate: int | None = None
+    mistakes: bool = False
+    disagreements: bool = False
+    order: str = "unsure"
+
+    @property
+    def needs_scores(self) -> bool:
+        by_error = self.order not in ("unsure", "confident")
+        return by_error or self.disagreements or self.surrogate is not None
+
+
+def select_images(predictions: Predictions, scores: ImageScores | None, filters: Filters) -> Array:
+    """The held-out images that pass, in order. Filters that need absent scores pass nothing."""
+    held_out = predictions.images.held_out
+    labels, predicted = predictions.images.labels[held_out], predictions.classes[held_out]
+    keys = {"unsure": predictions.confidence, "confident": -predictions.confidence}
+    keep = predicted != labels if filters.mistakes else np.ones(len(held_out), dtype=bool)
+    wanted = [(labels, filters.true), (predicted, filters.predicted)]
+    if scores:
+        keys |= {"emd": -scores.emd, "mae": -scores.mae, "faithful": scores.emd}
+        wanted.append((scores.surrogate_predictions, filters.surrogate))
+        if filters.disagreements:
+            keep &= scores.surrogate_predictions != predicted
+    elif filters.needs_scores:
+        return held_out[:0]
+    for classes, target in wanted:
+        if target is not None:
+            keep &= classes == target
+    order = np.argsort(keys[filters.order], kind="stable")
+    return held_out[order[keep[order]]]

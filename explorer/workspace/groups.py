@@ -1,0 +1,57 @@
+"""What a workspace hands to a method: the training images predicted as one class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.patches import squares_around
+from explorer.data.images import VIEW_SIZE
+from explorer.methods.base import Pieces
+
+if TYPE_CHECKING:
+    from explorer.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class StoredGroup:
+    workspace: "Workspace"
+    target: int
+
+    @cached_property
+    def images(self) -> Array:
+        limit = self.workspace.manifest.settings.fit_images
+        return self.workspace.predictions.training_images(self.target)[:limit]
+
+    def cells(self) -> Array:
+        return self.workspace.embeddings.cells(self.images)
+
+    def pooled(self) -> Array:
+        return self.workspace.embeddings.pooled(self.images)
+
+    def crops(self, boxes: Array) -> Pieces:
+        images = self.images[: self.workspace.manifest.settings.crop_images]
+        embedder = self.workspace.model.embedder()
+        embeddings = [embedder.crops(view, boxes) for view in self.workspace.photos.pixels(images)]
+        return Pieces(
+            images.repeat(len(boxes)), np.tile(boxes, (len(images), 1)), np.concatenate(embeddings)
+        )
+
+    def segments(self) -> Pieces:
+        from explorer.models.layer_masking import embed_segments
+        from explorer.models.regions import region_masks
+
+        workspace = self.workspace
+        width = workspace.head.weight.shape[1]
+        parts = [Pieces(np.empty(0, int), np.empty((0, 3), int), np.empty((0, width), np.float32))]
+        segmented = workspace.segments.images(self.target)
+        for image, regions in zip(segmented, workspace.segments.regions(self.target), strict=True):
+            masks = region_masks(regions, VIEW_SIZE)
+            masks = masks[masks.any(axis=(1, 2))]
+            if image in self.images and len(masks):
+                (pixels,) = workspace.photos.pixels([image])
+                embeddings = embed_segments(workspace.model.embedder(), pixels, masks)
+                parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
+        return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

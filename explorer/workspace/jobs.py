@@ -1,0 +1,131 @@
+"""Asking the background worker for work, and seeing how far it has got.
+
+A request is a small file in `jobs/`, named by visitor and lane, so a visitor's new request
+replaces their own and nobody else's.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from enum import IntEnum
+from typing import Literal
+
+import psutil
+from filelock import Timeout
+
+from explorer.methods.registry import method_named
+from explorer.workspace.sanity import sanity_plan
+from explorer.workspace.store import make_key
+from explorer.workspace.tasks import Task, remaining
+from explorer.workspace.workspace import Workspace
+
+WORKER_LOCK = "worker"
+
+
+class Lane(IntEnum):
+    """Lower lanes go first. CONFIRMED holds a long job that a visitor agreed to."""
+
+    SCREEN = 0
+    QUICK = 1
+    CONFIRMED = 2
+    IDLE = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """A bank for some classes (or all), its scores, the held-out embeddings or the sanity check."""
+
+    goal: Literal["bank", "scores", "embeddings", "sanity"]
+    method: str = ""
+    k: int = 0
+    targets: Sequence[int] | None = None
+
+    def plan(self, workspace: Workspace) -> list[Task]:
+        if self.goal == "embeddings":
+            return remaining(workspace.embeddings.tasks(workspace.images.held_out))
+        if self.goal == "sanity":
+            return sanity_plan(workspace)
+        method = method_named(self.method)
+        if self.goal == "scores":
+            return workspace.scores.plan(method, self.k)
+        return workspace.banks.plan(method, self.k, self.targets)
+
+    @property
+    def key(self) -> str:
+        return make_key(asdict(self))
+
+
+class JobQueue:
+    def __init__(self, workspace: Workspace) -> None:
+        self._folder, self._store = workspace.folder, workspace.store
+        self._starting = threading.Lock()
+        self._worker: subprocess.Popen[bytes] | None = None
+
+    def request(self, visitor: str, lane: Lane, jobs: Sequence[Job]) -> None:
+        """Replace this visitor's request in this lane. No jobs withdraws it."""
+        name = self._name(visitor, lane)
+        if not jobs:
+            self._store.remove(name)
+            return
+        if [job.key for job in self.requested(visitor, lane)] != [job.key for job in jobs]:
+            content = {"lane": lane, "time": time.time(), "asker": os.getpid()}
+            self._store.write_json(name, content | {"jobs": [asdict(job) for job in jobs]})
+        self.wake_worker()
+
+    def requested(self, visitor: str, lane: Lane) -> list[Job]:
+        try:
+            request = self._store.read_json(self._name(visitor, lane))
+        except FileNotFoundError:
+            return []
+        return [Job(**job) for job in request["jobs"]] if request["asker"] == os.getpid() else []
+
+    def waiting(self) -> list[Job]:
+        """Everyone's jobs, by lane and then newest first. Those of stopped servers are dropped."""
+        requests = []
+        for name in self._store.names("jobs/request-*.json"):
+            with suppress(FileNotFoundError):
+                request = self._store.read_json(name)
+                if psutil.pid_exists(request["asker"]):
+                    requests.append(request)
+                else:
+                    self._store.remove(name)
+        requests.sort(key=lambda request: (request["lane"], -request["time"]))
+        return [Job(**job) for request in requests for job in request["jobs"]]
+
+    def failure(self, job: Job) -> str | None:
+        name = self._failure_name(job)
+        return self._store.read_json(name)["message"] if self._store.has(name) else None
+
+    def record_failure(self, job: Job, message: str) -> None:
+        self._store.write_json(self._failure_name(job), {"message": message})
+
+    def retry(self, job: Job) -> None:
+        self._store.remove(self._failure_name(job))
+        self.wake_worker()
+
+    def wake_worker(self) -> None:
+        with self._starting:
+            if self._worker and self._worker.poll() is None:
+                return
+            try:
+                with self._store.lock(WORKER_LOCK).acquire(blocking=False):
+                    pass
+            except Timeout:
+                return
+            self._worker = subprocess.Popen(
+                [sys.executable, "-P", "-m", "explorer.workspace.worker", str(self._folder)],
+                stdin=subprocess.DEVNULL,
+                # Idle threads must not spin on cores that the pages need.
+                env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
+            )
+
+    def _name(self, visitor: str, lane: Lane) -> str:
+        return f"jobs/request-{make_key(visitor)}-{lane.name.lower()}.json"
+
+    def _failure_name(self, job: Job) -> str:
+        return f"jobs/failed-{job.key}.json"

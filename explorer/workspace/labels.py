@@ -1,0 +1,82 @@
+"""What a bank's concepts are called, and which colours they wear."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.colouring import assign_colours
+from explorer.errors import UserError
+from explorer.methods.base import Method
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.tasks import Result
+from explorer.workspace.workspace import Workspace
+
+MAX_NAME_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class ConceptLabels:
+    """Names and colours for the concepts that one class uses. Shared concepts share them."""
+
+    workspace: Workspace
+    method: Method
+    k: int
+    target: int
+
+    def names(self) -> dict[int, str]:
+        """The names that users gave, by concept."""
+        stored = self._all_names().get(self._owner, {})
+        return {int(number) - 1: name for number, name in stored.items()}
+
+    def titles(self, concepts: Iterable[int], with_names: bool = True) -> list[str]:
+        """Such as "Concept 2", or "2 · rotor" once it has a name."""
+        names = self.names() if with_names else {}
+        return [f"{c + 1} · {names[c]}" if c in names else f"Concept {c + 1}" for c in concepts]
+
+    def rename(self, concept: int, name: str) -> None:
+        """An empty name removes the one before."""
+        name = " ".join(name.split())
+        if len(name) > MAX_NAME_LENGTH:
+            raise UserError(f"A name may have {MAX_NAME_LENGTH} characters; shorten it.")
+        with self.workspace.store.lock(self._names_file):
+            everything = self._all_names()
+            names = everything.get(self._owner, {}) | {str(concept + 1): name}
+            everything[self._owner] = {number: text for number, text in names.items() if text}
+            self.workspace.store.write_json(self._names_file, {"names": everything})
+
+    def colours(self) -> Array:
+        """(K,) colour numbers. They are stored on first sight, and never change afterwards."""
+        workspace, store = self.workspace, self.workspace.store
+        if self.k != DEFAULT_K and workspace.banks.has(self.method, DEFAULT_K, [self.target]):
+            # The default bank goes first, so that it looks the same in every workspace.
+            ConceptLabels(workspace, self.method, DEFAULT_K, self.target).colours()
+        owner = "shared" if self.method.scope == "shared" else self.target
+        folder = f"colours/{self.method.name}-{workspace.banks.key(self.method)}/{owner}"
+        name = f"{folder}/{self.k}.safetensors"
+        store.ensure(name, lambda: self._choose_colours(store.names(f"{folder}/*.safetensors")))
+        return store.read_arrays(name, "colours")["colours"]
+
+    def _choose_colours(self, other_ks: list[str]) -> Result:
+        bank = self.workspace.banks.get(self.method, self.k, [self.target])
+        other_ks.sort(key=lambda name: abs(int(PurePosixPath(name).stem) - self.k))
+        earlier = [self.workspace.store.read_arrays(name) for name in other_ks]
+        vectors = bank.vectors[bank.set_of(self.target)]
+        usage = bank.usage if bank.shared else bank.usage[[bank.row(self.target)]]
+        colours = assign_colours(vectors, usage, [(e["vectors"], e["colours"]) for e in earlier])
+        return {"vectors": vectors.astype(np.float16), "colours": colours}, {}
+
+    @property
+    def _owner(self) -> str:
+        shared = self.method.scope == "shared"
+        return "*" if shared else self.workspace.images.classes[self.target]
+
+    @property
+    def _names_file(self) -> str:
+        return f"names/{self.workspace.banks.stem(self.method, self.k)}.json"
+
+    def _all_names(self) -> dict[str, dict[str, str]]:
+        store = self.workspace.store
+        return store.read_json(self._names_file)["names"] if store.has(self._names_file) else {}

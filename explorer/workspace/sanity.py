@@ -1,0 +1,49 @@
+"""The sanity check, run on a workspace's model and stored."""
+
+from dataclasses import asdict
+
+from explorer.arrays import Array
+from explorer.measures.sanity import SEEDS, SanityRow, sanity_check
+from explorer.methods.base import Source
+from explorer.methods.controls import PERFECT, RANDOM, RANDOM_IMPORTANCE
+from explorer.workspace.store import make_key
+from explorer.workspace.tasks import Result, Task, remaining
+from explorer.workspace.workspace import Workspace
+
+# Raise this whenever the check's results would change.
+REVISION = 1
+SANITY_CONTROLS = (PERFECT, RANDOM_IMPORTANCE, RANDOM)
+_TRAINING_IMAGES_A_CLASS = 20
+
+
+def sanity_rows(workspace: Workspace) -> list[SanityRow]:
+    _, details = sanity_task(workspace).result()
+    return [SanityRow(**row) for row in details["rows"]]
+
+
+def sanity_plan(workspace: Workspace) -> list[Task]:
+    if (task := sanity_task(workspace)).done:
+        return []
+    images = [*_training_images(workspace), *workspace.images.having("evaluation")]
+    return remaining([*workspace.embeddings.tasks(images), task])
+
+
+def sanity_task(workspace: Workspace) -> Task:
+    def check() -> Result:
+        head, evaluation = workspace.head, workspace.images.having("evaluation")
+        banks = {
+            control.name: [control.fit(Source(head, [], seed), {}, 1) for seed in range(SEEDS)]
+            for control in SANITY_CONTROLS
+        }
+        embeddings = map(workspace.embeddings.pooled, (_training_images(workspace), evaluation))
+        training, held_out = embeddings
+        rows = sanity_check(banks, head, training, held_out, workspace.images.labels[evaluation])
+        return {}, {"rows": [asdict(row) for row in rows]}
+
+    key = make_key(workspace.key, REVISION, [control.revision for control in SANITY_CONTROLS])
+    seconds = 5 + 0.4 * len(workspace.images.classes)
+    return Task(workspace.store, f"checks/sanity-{key}.safetensors", "Checking", seconds, check)
+
+
+def _training_images(workspace: Workspace) -> Array:
+    return workspace.images.first_of_each_class("train", _TRAINING_IMAGES_A_CLASS)

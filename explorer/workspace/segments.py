@@ -1,0 +1,68 @@
+"""SAM's regions for the first training images of each class. They do not depend on the model."""
+
+import zlib
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.errors import UserError
+from explorer.workspace.photos import Photos
+from explorer.workspace.store import Store, make_key
+from explorer.workspace.tasks import Result, Task
+
+if TYPE_CHECKING:
+    from explorer.models.segmenter import Segmenter
+
+# Raise this whenever the segmenter or the regions would change.
+REVISION = 1
+_SECONDS_AN_IMAGE = 1.3
+
+
+class Segments:
+    def __init__(self, store: Store, photos: Photos, images_a_class: int) -> None:
+        self._store, self._photos = store, photos
+        self._images = photos.images.first_of_each_class("train", images_a_class)
+
+    def images(self, label: int) -> Array:
+        return self._images[self._photos.images.labels[self._images] == label]
+
+    def task(self, label: int) -> Task:
+        images = self.images(label)
+        name = f"segments/{make_key(REVISION, self._photos.key(images))}.safetensors"
+        seconds = len(images) * _SECONDS_AN_IMAGE
+        return Task(self._store, name, "Segmenting photos", seconds, lambda: self._segment(images))
+
+    def tasks(self) -> list[Task]:
+        return [self.task(label) for label in range(len(self._photos.images.classes))]
+
+    def regions(self, label: int) -> Array:
+        """(n, side, side) region maps of `images(label)`."""
+        arrays, details = self.task(label).result()
+        return np.frombuffer(zlib.decompress(arrays["regions"].tobytes()), np.uint8).reshape(
+            details["shape"]
+        )
+
+    def obstacle(self) -> str | None:
+        """Why the regions can't be had, if they can't."""
+        if find_spec("transformers") or all(task.done for task in self.tasks()):
+            return None
+        return (
+            "These photos have to be segmented first, which needs the SAM extra; install it "
+            'with pip install ".[sam]" in the project\'s folder.'
+        )
+
+    @cached_property
+    def _segmenter(self) -> "Segmenter":
+        if obstacle := self.obstacle():
+            raise UserError(obstacle)
+        from explorer.models.segmenter import Segmenter
+
+        return Segmenter()
+
+    def _segment(self, images: Array) -> Result:
+        maps = np.array([self._segmenter.regions(self._photos.open(image)) for image in images])
+        packed = np.frombuffer(zlib.compress(maps.tobytes(), level=9), np.uint8)
+        return {"regions": packed}, {"shape": maps.shape}

@@ -1,0 +1,63 @@
+"""Moving the precomputed part of the Caltech-101 workspace into and out of `assets/`.
+
+`python -m explorer.workspace.shipping WORKSPACE` is the last step of `make assets`.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from explorer.methods.registry import CONTROLS, METHODS
+from explorer.paths import ASSETS
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.manifest import IMAGES, Manifest
+from explorer.workspace.model import weights_name
+from explorer.workspace.sanity import sanity_task
+from explorer.workspace.store import Store
+from explorer.workspace.workspace import Workspace
+
+SHIPPED = Store(ASSETS / "caltech101")
+SHIPPED_KS = (1, 2, 3, 5, 10, 15, 20, 30)
+
+
+def shipped_names(workspace: Workspace) -> list[str]:
+    """The results that users get without computing them, as today's code names them."""
+    tasks = [
+        workspace.predictions_task(),
+        *(workspace.banks.task(method, DEFAULT_K) for method in METHODS),
+        *(workspace.scores.task(method, k) for method in METHODS for k in SHIPPED_KS),
+        *(workspace.scores.task(control, DEFAULT_K) for control in CONTROLS),
+        *workspace.segments.tasks(),
+        sanity_task(workspace),
+    ]
+    return [weights_name(workspace.manifest.model.key), *(task.name for task in tasks)]
+
+
+def start_from_shipped(store: Store, photos: Path) -> None:
+    store.copy_from(SHIPPED, IMAGES)
+    replace(Manifest.read(SHIPPED), photos=str(photos)).write(store)
+
+
+def copy_shipped_results(store: Store) -> None:
+    """Copy what the workspace lacks. Copies keep it whole when a later release ships others."""
+    pattern = "*/*.safetensors" if Manifest.read(store).model.shipped else "segments/*.safetensors"
+    for name in SHIPPED.names(pattern):
+        if not store.has(name):
+            store.copy_from(SHIPPED, name)
+
+
+def ship(workspace: Workspace, destination: Store = SHIPPED) -> None:
+    contents = {
+        name: (workspace.folder / name).read_bytes() for name in (IMAGES, *shipped_names(workspace))
+    }
+    for name in destination.names("*/*.safetensors"):
+        destination.remove(name)
+    for name, data in contents.items():
+        destination.write_bytes(name, data)
+    manifest = workspace.manifest
+    replace(manifest, photos="", model=replace(manifest.model, shipped=True)).write(destination)
+    destination.remove("locks")
+
+
+if __name__ == "__main__":
+    ship(Workspace(Path(sys.argv[1])))

@@ -1,0 +1,69 @@
+"""Training a workspace's model. Every shard and epoch is kept, so a killed run resumes."""
+
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.measures.accuracy import balanced_accuracy
+from explorer.models.embedder import Embedder
+from explorer.models.finetune import Trainer
+from explorer.models.network import create_network, trained_weights
+from explorer.models.recipe import Recipe
+from explorer.workspace.photos import Photos
+from explorer.workspace.progress import Track
+from explorer.workspace.store import Store, make_key
+from explorer.workspace.trunks import SCRATCH, trunk_name
+
+
+class Training:
+    """Trains on `photos`, keeping what the frozen layers compute under `SCRATCH`."""
+
+    def __init__(self, store: Store, photos: Photos, base: str, seed: int, track: Track) -> None:
+        self._store, self._photos, self._base, self._seed = store, photos, base, seed
+        self._track = track
+
+    def run(self, recipe: Recipe) -> tuple[Arrays, float | None]:
+        """The trained weights, and their class-balanced accuracy on the validation images."""
+        images = self._photos.images
+        chosen = images.first_of_each_class("train", recipe.images_per_class)
+        network = create_network(self._base, len(images.classes), self._seed)
+        inputs = self._inputs(recipe, chosen, "Reading training images")
+        trainer = Trainer(network, recipe, inputs, images.labels[chosen], self._seed)
+
+        key = make_key(self._base, asdict(recipe), self._seed, self._photos.key(chosen))
+        checkpoint = f"{SCRATCH}/checkpoint-{key}.safetensors"
+        if self._store.has(checkpoint):
+            trainer.resume(self._store.read_arrays(checkpoint))
+        for _ in self._track(range(trainer.epoch, recipe.epochs), "Training"):
+            trainer.train_epoch()
+            self._store.write_arrays(checkpoint, trainer.checkpoint())
+
+        accuracy = None
+        if len(validation := images.having("validation")):
+            predictions = trainer.predict(self._inputs(recipe, validation, "Validating"))
+            accuracy = balanced_accuracy(predictions, images.labels[validation])
+        return trained_weights(network, recipe), accuracy
+
+    @cached_property
+    def _frozen(self) -> Embedder:
+        return Embedder(create_network(self._base, len(self._photos.images.classes)))
+
+    def _inputs(self, recipe: Recipe, images: Array, description: str) -> Array:
+        if recipe.trains == "all":
+            return self._photos.pixels(images)
+        parts = []
+        for shard in self._track(self._photos.shards(images), description):
+            part = self._stored_trunk_maps(shard)[np.isin(shard, images)]
+            if recipe.trains == "head":
+                part = self._frozen.cells_from_trunk(part).mean(axis=(1, 2))
+            parts.append(part)
+        return np.concatenate(parts)
+
+    def _stored_trunk_maps(self, shard: range) -> Array:
+        name = trunk_name(self._base, self._photos.key(shard))
+        self._store.ensure(
+            name, lambda: ({"maps": self._frozen.trunk_maps(self._photos.pixels(shard))}, {})
+        )
+        return self._store.read_arrays(name)["maps"]

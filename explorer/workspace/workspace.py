@@ -1,0 +1,68 @@
+"""A folder for one model and one image set."""
+
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from explorer.data.class_titles import class_title
+from explorer.models.head import Head
+from explorer.workspace.banks import Banks
+from explorer.workspace.embeddings import Embeddings
+from explorer.workspace.manifest import Manifest, read_images
+from explorer.workspace.model import Model
+from explorer.workspace.photos import Photos
+from explorer.workspace.predictions import Predictions
+from explorer.workspace.scoreboard import Scoreboard
+from explorer.workspace.segments import Segments
+from explorer.workspace.store import Store, make_key
+from explorer.workspace.tasks import Result, Task, remaining
+
+
+class Workspace:
+    """Opening one reads two JSON files; everything else is read, or made, on first use."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.store = Store(folder)
+        self.manifest = Manifest.read(self.store)
+        self.images = read_images(self.store)
+        self.titles = [class_title(name) for name in self.images.classes]
+        self.photos = Photos(folder / self.manifest.photos, self.images)
+        self.model = Model(self.store, self.manifest.model)
+        self.embeddings = Embeddings(self.store, self.photos, self.model)
+        self.segments = Segments(self.store, self.photos, self.manifest.settings.segment_images)
+        self.banks = Banks(self)
+        self.scores = Scoreboard(self)
+
+    @cached_property
+    def key(self) -> str:
+        """Covers the weights, the images, their split and the settings."""
+        images = self.images
+        contents = (images.classes, images.names, images.digests, images.roles)
+        return make_key(self.manifest.model.key, contents, asdict(self.manifest.settings))
+
+    @property
+    def head(self) -> Head:
+        return self.model.head
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        return Predictions(self.images, **self.predictions_task().arrays())
+
+    def predictions_task(self) -> Task:
+        name = f"model/predictions-{self.key}.safetensors"
+        return Task(self.store, name, "Predicting", 1, self._predict)
+
+    def predictions_plan(self) -> list[Task]:
+        if (task := self.predictions_task()).done:
+            return []
+        return remaining([*self.embeddings.tasks(range(len(self.images.names))), task])
+
+    def _predict(self) -> Result:
+        logits = self.head.logits(self.embeddings.pooled(np.arange(len(self.images.names))))
+        return {
+            "classes": logits.argmax(axis=1).astype(np.int32),
+            "held_out_logits": logits[self.images.held_out].astype(np.float32),
+        }, {}
