@@ -29,7 +29,7 @@ def assign_colours(vectors: Array, usage: Array, earlier: Sequence[tuple[Array, 
             if colours[concept] < 0 and (may_repeat or known_colours[match] not in colours):
                 colours[concept] = known_colours[match]
 
-    shares = usage / usage.max(axis=1, keepdims=True).clip(min=1e-30)
+    shares = usage / usage.max(axis=1, keepdims=True, initial=1e-30)
     just_used = np.isin(np.arange(COLOUR_COUNT), earlier[0][1] if earlier else [])
     presence = shares @ (colours[:, None] == np.arange(COLOUR_COUNT))
     for concept in np.argsort(-shares.max(axis=0), kind="stable"):

@@ -51,18 +51,18 @@ def factorise(data: Array, start: Arrays, k: int, penalty: float = 0.0) -> tuple
         concept_gram = concepts @ concepts.T
         code_costs = code_ridge * np.diag(code_gram).astype(np.float64)
         concept_costs = concept_ridge * np.diag(concept_gram).astype(np.float64)
-        if penalty:
-            # Trading scale between u_k and v_k leaves UV alone and has a closed-form optimum,
-            # which alternating updates would only creep towards.
-            balance = ((concept_costs + 1e-30) / (code_costs + 1e-30))[:, None] ** 0.25
-            codes *= balance
-            concepts /= balance
         objective = (
             energy
             - 2 * (products * concepts).sum(dtype=np.float64)
             + (code_gram * concept_gram).sum(dtype=np.float64)
             + 2 * np.sqrt(code_costs * concept_costs).sum()
         )
+        if penalty:
+            # Trading scale between u_k and v_k leaves UV alone and has a closed-form optimum,
+            # which alternating updates would only creep towards.
+            balance = ((concept_costs + 1e-30) / (code_costs + 1e-30))[:, None] ** 0.25
+            codes *= balance
+            concepts /= balance
         if previous - objective <= _TOLERANCE * objective:
             break
         previous = objective

@@ -17,12 +17,12 @@ def unit_rows(matrix: Array) -> Array:
     return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)
 
 
-def self_representation(points: Array, gamma: float, tolerance: float = 1e-3) -> Array:
+def self_representation(points: Array, gamma: float, tolerance: float = 3e-3) -> Array:
     """Write each unit-length point as a sparse combination of the others.
 
     Row i of the (n, n) result minimises ½‖x_i - Σ_{j≠i} c_ij x_j‖² + λ_i‖c_i‖₁, with
     λ_i = max_{j≠i}|x_i·x_j| / gamma. All rows share one Gram matrix, so ADMM solves them
-    together, until the relative change and the constraint gap are under `tolerance`.
+    together, until its two copies of the solution differ by under `tolerance`, relatively.
     """
     gram = points @ points.T
     identity = np.eye(len(gram), dtype=gram.dtype)

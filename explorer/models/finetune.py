@@ -33,6 +33,9 @@ class Trainer:
             "layer4": nn.Sequential(network.layer4, network.global_pool, network.fc),
             "all": network,
         }[recipe.trains]
+        counts = np.bincount(labels, minlength=network.num_classes).clip(min=1)
+        leaning = np.log(counts / counts.mean()) * recipe.balanced
+        self._leaning = torch.tensor(leaning, dtype=torch.float32, device=self._device)
         head = set(network.fc.parameters())
         body = [parameter for parameter in self._layers.parameters() if parameter not in head]
         self._optimiser = torch.optim.AdamW(
@@ -42,13 +45,14 @@ class Trainer:
         )
 
     def train_epoch(self) -> None:
-        order = np.random.default_rng([self._seed, self.epoch]).permutation(len(self._labels))
+        random = np.random.default_rng([self._seed, self.epoch])
+        order = random.permutation(len(self._labels))
         batches = np.array_split(order, math.ceil(len(order) / self._recipe.batch_size))
         self._layers.train()
         for step, batch in enumerate(batches):
             self._set_rates((self.epoch + (step + 0.5) / len(batches)) / self._recipe.epochs)
             loss = nn.functional.cross_entropy(
-                self._forward(self._inputs[batch]),
+                self._forward(self._windows(self._inputs[batch], random)) + self._leaning,
                 torch.tensor(self._labels[batch], device=self._device),
                 label_smoothing=self._recipe.label_smoothing,
             )
@@ -91,6 +95,14 @@ class Trainer:
         share = progress / _WARM_UP_SHARE if fallen < 0 else (1 + math.cos(math.pi * fallen)) / 2
         head, body = self._optimiser.param_groups
         head["lr"], body["lr"] = share * self._recipe.head_rate, share * self._recipe.body_rate
+
+    def _windows(self, maps: Array, random: np.random.Generator) -> Array:
+        if (side := self._recipe.window) is None:
+            return maps
+        corners = random.integers(maps.shape[1] - side + 1, size=(len(maps), 2))
+        return np.stack(
+            [m[y : y + side, x : x + side] for m, (y, x) in zip(maps, corners, strict=True)]
+        )
 
     def _forward(self, inputs: Array) -> torch.Tensor:
         if self._recipe.trains == "all":

@@ -1,4 +1,4 @@
-"""Embedding image segments by layer masking (Balasubramanian and Feizi, as HU-MCD uses it).
+"""Embedding image segments by layer masking, as HU-MCD does.
 
 The first convolution sees the whole image. After it, everything outside a segment's mask is
 zeroed at every layer, and the mask shrinks with the feature map. Zeros need no computing, so

@@ -9,6 +9,7 @@ from explorer.measures.scores import ImageScores
 from explorer.workspace.predictions import Predictions
 
 ORDERS = {
+    "classes": "One of each class in turn",
     "emd": "Highest SURF-EMD",
     "mae": "Highest SURF-MAE",
     "faithful": "Lowest SURF-EMD",
@@ -26,11 +27,11 @@ class Filters:
     surrogate: int | None = None
     mistakes: bool = False
     disagreements: bool = False
-    order: str = "unsure"
+    order: str = "classes"
 
     @property
     def needs_scores(self) -> bool:
-        by_error = self.order not in ("unsure", "confident")
+        by_error = self.order not in ("classes", "unsure", "confident")
         return by_error or self.disagreements or self.surrogate is not None
 
 
@@ -39,6 +40,7 @@ def select_images(predictions: Predictions, scores: ImageScores | None, filters:
     held_out = predictions.images.held_out
     labels, predicted = predictions.images.labels[held_out], predictions.classes[held_out]
     keys = {"unsure": predictions.confidence, "confident": -predictions.confidence}
+    keys["classes"] = np.arange(len(labels)) - np.searchsorted(labels, labels)
     keep = predicted != labels if filters.mistakes else np.ones(len(held_out), dtype=bool)
     wanted = [(labels, filters.true), (predicted, filters.predicted)]
     if scores:

@@ -53,7 +53,9 @@ class Worker:
 
 
 if __name__ == "__main__":
-    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    # A server that is itself running at a lower priority may not raise its worker's.
+    with suppress(psutil.AccessDenied):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     opened = Workspace(Path(sys.argv[1]))
     with suppress(Timeout, KeyboardInterrupt), opened.store.lock(WORKER_LOCK).acquire(timeout=1):
         Worker(opened).run()

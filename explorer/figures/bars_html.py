@@ -1,0 +1,80 @@
+"""Horizontal bars in HTML, which paint at once and take the page's light or dark theme."""
+
+import math
+from collections.abc import Iterable, Sequence
+from html import escape
+from itertools import accumulate
+from typing import TypeAlias
+
+from explorer.figures import palette
+from explorer.figures.card import Bar, Card
+from explorer.figures.wording import signed
+
+Axis: TypeAlias = tuple[float, float]
+
+
+def bars_html(bars: Iterable[Bar], axis: Axis, with_sign: bool = True) -> str:
+    decimals = max(2, 1 - math.floor(math.log10(axis[1] - axis[0])))
+    rows = [
+        _row(
+            bar.label,
+            _span(0, bar.value, axis, f"background:{bar.colour}"),
+            signed(bar.value, decimals) if with_sign else f"{bar.value:.{decimals}f}",
+            bar.kind,
+        )
+        for bar in bars
+    ]
+    return _chart(rows, axis)
+
+
+def waterfall_levels(card: Card) -> list[float]:
+    """Every height that the card's waterfall reaches."""
+    return [*accumulate(bar.value for bar in _steps(card)), card.model_logit]
+
+
+def waterfall_html(card: Card, axis: Axis) -> str:
+    """From the bias through each concept to the surrogate logit, then the gap to the model's."""
+    rows, level = [], 0.0
+    for bar in _steps(card):
+        step = _span(level, level + bar.value, axis, f"background:{bar.colour}")
+        level += bar.value
+        joint = f'<u style="left:{_place(level, axis):.2f}%"></u>'
+        rows.append(_row(bar.label, step + joint, signed(bar.value), "term"))
+    total, model = card.bars[-1], Bar("Model's logit", card.model_logit, palette.MODEL)
+    summary = [
+        ("Surrogate logit", 0, total.value, f"background:{total.colour}", "total"),
+        ("Gap", total.value, model.value, "", "gap"),
+        (model.label, 0, model.value, f"background:{model.colour}", "model"),
+    ]
+    for label, start, end, style, kind in summary:
+        rows.append(_row(label, _span(start, end, axis, style), signed(end - start), kind))
+    return (
+        f'<section class="surf-card surf-waterfall"><header><b>{escape(card.title)}</b>'
+        "<span>From the bias to the logit; the gap is what the card leaves out</span></header>"
+        f"{_chart(rows, axis)}</section>"
+    )
+
+
+def _steps(card: Card) -> list[Bar]:
+    *concepts, bias = (bar for bar in card.bars if bar.kind == "term")
+    return [bias, *concepts]
+
+
+def _place(value: float, axis: Axis) -> float:
+    return 100 * (value - axis[0]) / (axis[1] - axis[0])
+
+
+def _span(start: float, end: float, axis: Axis, style: str) -> str:
+    left, right = sorted((_place(start, axis), _place(end, axis)))
+    return f'<i style="left:{left:.2f}%;width:{right - left:.2f}%;{style}"></i>'
+
+
+def _row(label: str, marks: str, number: str, kind: str) -> str:
+    return (
+        f'<div class="surf-bar surf-{kind}"><span title="{escape(label)}">{escape(label)}</span>'
+        f'<span class="surf-track">{marks}</span><span>{number}</span></div>'
+    )
+
+
+def _chart(rows: Sequence[str], axis: Axis) -> str:
+    return f'<div class="surf-bars" style="--zero:{_place(0, axis):.2f}%">{"".join(rows)}</div>'

@@ -1,0 +1,128 @@
+"""What an explanation card shows. card_html and card_png draw it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank, Patch
+from explorer.data.images import View, model_view
+from explorer.figures import palette
+from explorer.figures.overlays import with_regions
+from explorer.figures.wording import counted
+from explorer.workspace.photos import Photos
+from explorer.workspace.readings import Reading
+
+LEADING_CONCEPTS = 3
+PATCHES_SHOWN = 4
+MAX_CONCEPT_BARS = 8
+_NEGLIGIBLE_SHARE = 0.005
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A "term" is part of the sum, and the "total" is the sum."""
+
+    label: str
+    value: float
+    colour: str
+    kind: Literal["term", "total"] = "term"
+
+
+@dataclass(frozen=True)
+class Card:
+    """The first bars are the leading concepts, which `heatmaps` and `patches` illustrate.
+
+    An anonymous card gives away neither its class nor the names of its images.
+    """
+
+    title: str
+    subtitle: str
+    photo: Image.Image
+    view: View
+    heatmaps: Array
+    patches: Sequence[Sequence[Patch]]
+    photos: Photos
+    bars: Sequence[Bar]
+    model_logit: float
+    signed: bool
+    anonymous: bool
+    note: str
+
+    def picture(self, size: int) -> Image.Image:
+        colours = [bar.colour for bar in self.bars[: len(self.heatmaps)]]
+        return with_regions(model_view(self.photo, self.view, size), self.heatmaps, colours)
+
+
+def make_card(
+    reading: Reading,
+    photo: Image.Image,
+    target: int,
+    view: View = "plain",
+    sobol: bool = False,
+    alias: str | None = None,
+) -> Card:
+    """Bars are signed contributions, or with `sobol` the image's own Sobol indices.
+
+    With an `alias` as its title, the card is anonymous.
+    """
+    explanation, labels = reading.explanation(target), reading.labels(target)
+    values = explanation.sobol_indices if sobol else explanation.contributions
+    order = np.argsort(-np.abs(values), kind="stable")
+    concepts, values = explanation.concepts[order], values[order]
+    titles, colours = labels.titles(concepts, with_names=not alias), labels.colours()[concepts]
+
+    bars = [
+        Bar(title, float(value), palette.CONCEPT_COLOURS[colour])
+        for title, value, colour in zip(titles, values, colours, strict=True)
+    ][:MAX_CONCEPT_BARS]
+    if len(rest := values[MAX_CONCEPT_BARS:]):
+        bars.append(Bar(counted(len(rest), "other"), float(rest.sum()), palette.NEUTRAL))
+    if not sobol:
+        bars.append(Bar("Bias", explanation.bias, palette.NEUTRAL))
+        bars.append(Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total"))
+
+    # Regions are scaled to their own peak, so a concept that adds nothing would look as strong.
+    matters = np.abs(values) > _NEGLIGIBLE_SHARE * np.abs(values).sum()
+    bank = reading.bank(target)
+    return Card(
+        title=alias or reading.workspace.titles[target],
+        subtitle=f"{reading.method.title}, K = {reading.k} · "
+        + ("Sobol indices" if sobol else "signed contributions"),
+        photo=photo,
+        view=view,
+        heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS],
+        patches=[bank.patches_of(target, c)[:PATCHES_SHOWN] for c in concepts[:LEADING_CONCEPTS]],
+        photos=reading.workspace.photos,
+        bars=bars,
+        model_logit=explanation.model_logit,
+        signed=not sobol,
+        anonymous=bool(alias),
+        note="" if bank.shared else shortfall_note(bank, target, reading.k),
+    )
+
+
+def shortfall_note(bank: Bank, target: int, k: int) -> str:
+    """Why a class has fewer than K concepts, or nothing if it has them all."""
+    count = len(bank.leading_concepts(target, k))
+    if count == k:
+        return ""
+    if bank.shared:
+        return f"This class's training images use {counted(count, 'shared concept')}, not {k}."
+    return (
+        f"{counted(count, 'concept')}, not {k}: the training images predicted as this class are "
+        "too few or too alike for more."
+    )
+
+
+def shared_axis(values: Iterable[float]) -> tuple[float, float]:
+    """A range that holds zero and every value."""
+    every = [0.0, *values]
+    return min(every), max(every) if max(every) > min(every) else 1.0
+
+
+def card_axis(cards: Iterable[Card]) -> tuple[float, float]:
+    return shared_axis(bar.value for card in cards for bar in card.bars)

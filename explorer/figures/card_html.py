@@ -1,0 +1,37 @@
+"""The explanation card for a screen. assets/theme/cards.css styles it."""
+
+from html import escape
+
+from explorer.figures.bars_html import Axis, bars_html
+from explorer.figures.card import Card
+from explorer.figures.pictures import PICTURE_SIZE, image_html, patch_address, patch_link
+
+
+def card_html(card: Card, axis: Axis, badge: str = "") -> str:
+    """Cards that are to be compared are given the same axis."""
+    picture = image_html(
+        card.picture(PICTURE_SIZE), "The photo, with a coloured region for each leading concept"
+    )
+    concepts = "".join(_concept(card, index) for index in range(len(card.patches)))
+    pill = f'<em class="surf-badge">{escape(badge)}</em>' if badge else ""
+    note = f'<p class="surf-note">{escape(card.note)}</p>' if card.note else ""
+    return (
+        f'<section class="surf-card"><header><b>{escape(card.title)}</b>{pill}'
+        f"<span>{escape(card.subtitle)}</span></header>"
+        f'<div class="surf-card-body">{picture}<div class="surf-concepts">{concepts}</div>'
+        f"{bars_html(card.bars, axis, card.signed)}</div>{note}</section>"
+    )
+
+
+def _concept(card: Card, index: int) -> str:
+    bar = card.bars[index]
+    tiles = "".join(
+        f'<img src="{patch_address(card.photos, patch)}" alt="Example patch">'
+        if card.anonymous
+        else patch_link(card.photos, patch)
+        for patch in card.patches[index]
+    )
+    return (
+        f'<figure style="--colour:{bar.colour}"><div>{tiles}</div>'
+        f'<figcaption title="{escape(bar.label)}">{escape(bar.label)}</figcaption></figure>'
+    )

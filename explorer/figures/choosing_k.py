@@ -1,0 +1,36 @@
+"""The table that helps to choose K, with each curve put into words."""
+
+from explorer.figures.curves import Curves
+from explorer.figures.table_html import cell, estimate_cell, heading, table
+from explorer.measures.parsimony import Curve, knee, last_useful_k, smallest_k_under, trend
+
+
+def curve_in_words(curve: Curve) -> str:
+    if len(curve) < 2:
+        return "Only one K is scored"
+    if (direction := trend(curve)) != "falls":
+        return "More concepts don't help" if direction == "flat" else "More concepts make it worse"
+    bend, last = knee(curve), last_useful_k(curve)
+    ending = f"still improving at {last}" if last == max(curve) else f"no clear gain beyond {last}"
+    return f"Knee at {bend}; {ending}" if bend else f"No knee; {ending}"
+
+
+def choosing_k_table(curves: Curves, k: int, limit: float) -> str:
+    header = [
+        heading("Method", "surf-left"),
+        heading(f"EMD at K = {k}"),
+        heading(f"Directions at K = {k}"),
+        heading(f"Smallest scored K with EMD under {limit:g}"),
+        heading("As K grows", "surf-words"),
+    ]
+    rows = []
+    for method, summaries in curves.items():
+        curve = {each: summary.metrics["emd"] for each, summary in summaries.items()}
+        at_k = [cell("Not scored"), cell("–")]
+        if k in curve:
+            directions = f"{summaries[k].directions:.1f}".removesuffix(".0")
+            at_k = [estimate_cell("emd", curve[k]), cell(directions)]
+        smallest = cell(str(smallest_k_under(curve, limit) or "None"))
+        words = cell(curve_in_words(curve), css_class="surf-words")
+        rows.append([heading(method.title), *at_k, smallest, words])
+    return table([header], rows)

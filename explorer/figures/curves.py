@@ -1,0 +1,79 @@
+"""SURF against the number of concepts."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from plotly.graph_objects import Figure
+
+from explorer.figures import palette
+from explorer.figures.layout import axis, chart, guide_line
+from explorer.figures.wording import METRIC_TEXTS
+from explorer.measures.parsimony import knee
+from explorer.measures.scores import Summary
+from explorer.methods.base import Method
+from explorer.methods.registry import METHODS
+
+Curves: TypeAlias = Mapping[Method, Mapping[int, Summary]]
+
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
+
+
+def method_colour(method: Method) -> str:
+    return palette.CONCEPT_COLOURS[METHODS.index(method) % len(palette.CONCEPT_COLOURS)]
+
+
+def curves_chart(
+    curves: Curves, metric: str, chosen: Method, k: int, baseline: float | None
+) -> Figure:
+    """Every method's curve and 95% band, with K marked and the chosen method's knee named."""
+    text = METRIC_TEXTS[metric]
+    traces: list[dict[str, Any]] = []
+    notes = [{"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"}]
+    for method, summaries in curves.items():
+        curve = {each: summary.metrics[metric] for each, summary in summaries.items()}
+        ks, points, colour = list(curve), list(curve.values()), method_colour(method)
+        common = {"type": "scatter", "legendgroup": method.name}
+        band = {
+            "x": ks + ks[::-1],
+            "y": [point.high for point in points] + [point.low for point in points[::-1]],
+            "mode": "none",
+            "fill": "toself",
+            "fillcolor": palette.with_alpha(colour, 0.2),
+        }
+        line = {
+            "name": method.title,
+            "x": ks,
+            "y": [point.mean for point in points],
+            "text": [text.with_interval(point) for point in points],
+            "mode": "lines+markers",
+            "line": {"color": colour, "width": 3.5 if method == chosen else 1.6},
+            "marker": {
+                "symbol": _SYMBOLS[METHODS.index(method) % len(_SYMBOLS)],
+                "size": [13 if each == k else 6 for each in ks],
+                "opacity": 1,
+                "line": {"width": 0},
+            },
+            "hovertemplate": f"{method.title}, K = %{{x}}<br>%{{text}}<extra></extra>",
+        }
+        traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
+        if bend := knee(curve):
+            ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
+            spot = {"x": [bend], "y": [curve[bend].mean], "mode": "markers", "marker": ring}
+            traces.append(common | spot | {"hoverinfo": "skip", "showlegend": False})
+
+    shapes = [guide_line("solid", x0=k, x1=k, y0=0, y1=1, yref="paper", layer="below")]
+    if baseline is not None:
+        level = {"x": [0, 60], "y": [baseline] * 2, "name": "Bias only", "hoverinfo": "skip"}
+        style = {"color": palette.GUIDE, "dash": "dot", "width": 2}
+        traces.append({"type": "scatter", "mode": "lines", "line": style} | level)
+    largest = max([30, *(each for summaries in curves.values() for each in summaries)])
+    return chart(
+        traces,
+        350,
+        xaxis=axis("Concepts a class (K)", range=[0, largest + 1], tickvals=[1, *range(5, 51, 5)]),
+        yaxis=axis(rangemode="tozero"),
+        shapes=shapes,
+        annotations=[note | {"showarrow": False} for note in notes],
+        margin={"l": 0, "r": 10, "t": 24, "b": 0},
+        legend={"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+    )

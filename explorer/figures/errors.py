@@ -1,0 +1,99 @@
+"""Where a method's error lies. Marks carry custom data, so that a click can open the images."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from explorer.arrays import Array
+from explorer.figures import palette
+from explorer.figures.layout import axis, chart, plain
+from explorer.figures.wording import METRIC_TEXTS
+from explorer.workspace.scoreboard import Row
+
+CONFUSED_CLASSES = 24
+
+
+def split_chart(rows: Sequence[Row]) -> Figure:
+    """Logit error on the predicted class and on all the others. Custom data: the method."""
+    parts = [
+        ("mae_predicted", "The predicted class", palette.SURROGATE),
+        ("mae_others", "All other classes", palette.NEUTRAL),
+    ]
+    traces = []
+    for metric, name, colour in parts:
+        points = [row.summary.metrics[metric] for row in rows]
+        traces.append(
+            {
+                "type": "bar",
+                "name": name,
+                "x": [row.method.title for row in rows],
+                "y": [point.mean for point in points],
+                "error_y": {
+                    "array": [point.high - point.mean for point in points],
+                    "arrayminus": [point.mean - point.low for point in points],
+                    "color": palette.GUIDE,
+                    "width": 2,
+                },
+                "customdata": [[row.method.name] for row in rows],
+                "marker": {"color": colour, "cornerradius": 2},
+                "hovertemplate": f"%{{x}}, {name.lower()}: %{{y:.2f}}<extra></extra>",
+            }
+        )
+    return chart(traces, 320, xaxis=axis(), yaxis=axis("Mean logit error"), bargap=0.3)
+
+
+def class_chart(errors: Array, labels: Array, titles: Sequence[str], metric: str) -> Figure:
+    """The mean of the images' `errors` for each true class, worst first. Custom data: the class."""
+    means = np.bincount(labels, errors) / np.bincount(labels)
+    order = np.argsort(-means, kind="stable").tolist()
+    text = METRIC_TEXTS[metric]
+    bars = {
+        "type": "bar",
+        "x": [plain(titles[target]) for target in order],
+        "y": means[order],
+        "customdata": [[target] for target in order],
+        "marker": {"color": palette.SURROGATE},
+        "hovertemplate": f"%{{x}}: %{{y:.{text.decimals}f}}<extra></extra>",
+    }
+    crowded = {"tickangle": -90, "tickfont": {"size": 10}} if len(order) > 20 else {}
+    return chart([bars], 340, xaxis=axis(type="category", **crowded), yaxis=axis(text.title))
+
+
+def confusion_chart(
+    rows: Array, columns: Array, titles: Sequence[str], row_title: str, column_title: str
+) -> Figure:
+    """How many images each confused pair of classes has. Custom data: the row and the column.
+
+    Only confusions are drawn, the most frequent first, until either axis is full.
+    """
+    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
+    shown: dict[tuple[int, int], int] = {}
+    for pair, count in Counter(pair for pair in pairs if pair[0] != pair[1]).most_common():
+        if all(len({each[side] for each in (*shown, pair)}) <= CONFUSED_CLASSES for side in (0, 1)):
+            shown[pair] = count
+    dots = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "x": [plain(titles[column]) for _, column in shown],
+        "y": [plain(titles[row]) for row, _ in shown],
+        "text": [str(count) for count in shown.values()],
+        "textfont": {"color": "white", "size": 11},
+        "customdata": [list(pair) for pair in shown],
+        "marker": {
+            "color": palette.SURROGATE,
+            "size": [min(30, 12 + 4 * count**0.5) for count in shown.values()],
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "hovertemplate": f"{row_title}: %{{y}}<br>{column_title}: %{{x}}<br>Images: %{{text}}"
+        "<extra></extra>",
+    }
+    classes = {"type": "category", "showgrid": True, "dtick": 1, "tickfont": {"size": 12}}
+    return chart(
+        [dots],
+        190 + 20 * len({row for row, _ in shown}),
+        xaxis=axis(column_title, tickangle=-40, **classes),
+        yaxis=axis(row_title, autorange="reversed", **classes),
+    )

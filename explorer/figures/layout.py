@@ -1,0 +1,39 @@
+"""What every Plotly chart shares."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from plotly.graph_objects import Figure
+
+from explorer.figures import palette
+
+
+def plain(text: str) -> str:
+    """Text that Plotly will not read as tags."""
+    return escape(text, quote=False)
+
+
+def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """Without a template, which is slow to copy, so that the page's theme supplies the rest."""
+    defaults = {
+        "template": {"layout": {}},
+        "height": height,
+        "margin": {"l": 0, "r": 10, "t": 8, "b": 0},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "dragmode": False,
+        "font": {"size": 13},
+    }
+    return Figure(list(traces), defaults | layout)
+
+
+def axis(title: str | None = None, **settings: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "standoff": 14},
+        "fixedrange": True,
+        "automargin": True,
+    } | settings
+
+
+def guide_line(dash: str = "dot", **ends: Any) -> dict[str, Any]:
+    return {"type": "line", "line": {"color": palette.GUIDE, "width": 1.5, "dash": dash}, **ends}

@@ -1,0 +1,32 @@
+"""Tables in HTML. assets/theme/cards.css styles them."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from explorer.figures.wording import METRIC_TEXTS
+from explorer.measures.intervals import Estimate
+
+
+def cell(text: str, small: str = "", css_class: str = "", tag: str = "td", span: int = 0) -> str:
+    attributes = f' class="{css_class}"' * bool(css_class) + f' colspan="{span}"' * bool(span)
+    aside = f"<small>{escape(small)}</small>" if small else ""
+    return f"<{tag}{attributes}>{escape(text)}{aside}</{tag}>"
+
+
+def heading(text: str, css_class: str = "", span: int = 0) -> str:
+    return cell(text, css_class=css_class, tag="th", span=span)
+
+
+def estimate_cell(metric: str, estimate: Estimate) -> str:
+    text = METRIC_TEXTS[metric]
+    return cell(text.number(estimate.mean), text.interval(estimate))
+
+
+def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> str:
+    """From rows of cells. A heavier rule parts one body from the next."""
+
+    def rows(part: Iterable[Sequence[str]]) -> str:
+        return "".join(f"<tr>{''.join(row)}</tr>" for row in part)
+
+    body = "".join(f"<tbody>{rows(part)}</tbody>" for part in bodies if part)
+    return f'<div class="surf-table"><table><thead>{rows(header)}</thead>{body}</table></div>'

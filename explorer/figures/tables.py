@@ -1,0 +1,70 @@
+"""Numbers as CSV, for spreadsheets and scripts."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from explorer.measures.surf import METRICS
+from explorer.models.head import softmax
+from explorer.workspace.readings import Reading
+from explorer.workspace.scoreboard import Row
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Text that a spreadsheet would run as a formula is marked as text with an apostrophe."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+def benchmark_record(row: Row) -> dict[str, Any]:
+    record: dict[str, Any] = {"method": row.method.name, "k": row.k}
+    for name in METRICS:
+        mean, low, high = row.summary.metrics[name]
+        record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+    return record | {
+        "mae_predicted": row.summary.metrics["mae_predicted"].mean,
+        "mae_others": row.summary.metrics["mae_others"].mean,
+        "directions": row.summary.directions,
+        **row.summary.facts,
+    }
+
+
+def benchmark_csv(rows: Sequence[Row]) -> str:
+    records = [benchmark_record(row) for row in rows]
+    header = list(dict.fromkeys(name for record in records for name in record))
+    return csv_text([header, *([record.get(name, "") for name in header] for record in records)])
+
+
+def explanation_csv(readings: Sequence[Reading], targets: Sequence[int]) -> str:
+    """One number a row: each term of these classes' sums, then every class's outputs."""
+    rows: list[Sequence[object]] = [("method", "k", "class", "quantity", "concept", "value")]
+    for reading in readings:
+        classes, lead = reading.workspace.images.classes, (reading.method.name, reading.k)
+        for target in targets:
+            explanation = reading.explanation(target)
+            titles = reading.labels(target).titles(explanation.concepts)
+            rows.append((*lead, classes[target], "bias", "", explanation.bias))
+            rows += [
+                (*lead, classes[target], "contribution", title, value)
+                for title, value in zip(titles, explanation.contributions.tolist(), strict=True)
+            ]
+        outputs = {
+            "model_logit": reading.model_logits,
+            "surrogate_logit": reading.surrogate_logits,
+            "model_probability": softmax(reading.model_logits),
+            "surrogate_probability": softmax(reading.surrogate_logits),
+        }
+        rows += [
+            (*lead, classes[target], quantity, "", float(values[target]))
+            for target in reading.ranking
+            for quantity, values in outputs.items()
+        ]
+    return csv_text(rows)

@@ -1,0 +1,55 @@
+"""What the reveal says, worked out from the numbers."""
+
+from explorer.figures.wording import percent, signed
+from explorer.models.head import softmax
+from explorer.workspace.puzzles import Puzzle
+from explorer.workspace.readings import Reading
+
+# Totals closer than this differ by under 11% in probability, and look alike as bars.
+TOO_CLOSE = 0.1
+
+
+def could_the_cards_tell(reading: Reading, puzzle: Puzzle, sobol: bool) -> tuple[str, str]:
+    """A short answer, and the reason for it."""
+    titles, predicted = reading.workspace.titles, reading.ranking[0]
+    (other,) = set(puzzle.candidates) - {predicted}
+    own, rival = reading.surrogate_logits[[predicted, other]]
+    totals = f"{signed(own)} for {titles[predicted]} and {signed(rival)} for {titles[other]}"
+    if abs(own - rival) < TOO_CLOSE:
+        answer, reading_of_totals = "Not really.", "too close to call"
+    elif own > rival:
+        answer, reading_of_totals = "Yes, by their totals.", "which points to the model's answer"
+    else:
+        answer, reading_of_totals = "No, they mislead.", "which points to the wrong class"
+    shares = (
+        percent(softmax(y)[predicted]) for y in (reading.surrogate_logits, reading.model_logits)
+    )
+    confidence = "The surrogate gives {} {} where the model gives {}.".format(
+        titles[predicted], *shares
+    )
+    if sobol:
+        return "Not from these bars.", (
+            "Sobol indices have no sign and add up to 1 on any card, so they cannot favour a "
+            f"class. Signed contributions total {totals}, {reading_of_totals}. {confidence}"
+        )
+    return answer, f"The totals are {totals}, {reading_of_totals}. {confidence}"
+
+
+def view_note(reading: Reading, puzzle: Puzzle) -> str:
+    """Owns up to any view but the plain one, and to a helicopter that fools nobody."""
+    workspace, plain = reading.workspace, puzzle.plain_probabilities
+    answer = int(plain.argmax())
+    rightly = "rightly " if answer == workspace.images.labels[puzzle.image] else ""
+    on_plain = (
+        f"On the plain image our model {rightly}says {workspace.titles[answer]} "
+        f"({percent(plain[answer])})."
+    )
+    views = "four fixed views (plain, mirrored, zoomed to 90%, both)"
+    if puzzle.no_view_fooled:
+        closest = f"this {puzzle.view} one comes closest"
+        return f"{on_plain} It calls none of {views} an airplane; {closest}."
+    if puzzle.view != "plain":
+        return (
+            f"{on_plain} This {puzzle.view} view is the first of {views} that it calls an airplane."
+        )
+    return ""

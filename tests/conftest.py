@@ -1,0 +1,59 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import require
+
+from explorer.methods.registry import CONTROLS, STARTING_METHODS
+from explorer.models.recipe import TINY
+from explorer.workspace.creating import create_sample
+from explorer.workspace.opening import Request, open_workspace
+from explorer.workspace.progress import silently
+from explorer.workspace.store import Store
+from explorer.workspace.workspace import Workspace
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+PHOTOS = os.environ.get("SURF_CALTECH101")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """Keeps tests out of the user's folders, and turns whole-data-set work off."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SURF_DATA_DIR", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("SURF_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SURF_BACKGROUND", "0")
+        patch.delenv("SURF_CALTECH101", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def photos():
+    require(PHOTOS, "set SURF_CALTECH101 to the Caltech-101 photos")
+    return Path(PHOTOS)
+
+
+@pytest.fixture(scope="session")
+def caltech(photos, tmp_path_factory):
+    """One workspace on the real photos, whose embeddings all tests share."""
+    return open_workspace(Request(tmp_path_factory.mktemp("caltech"), photos)).workspace
+
+
+@pytest.fixture(scope="session")
+def built_tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    create_sample(Store(folder), TINY, silently, per_class=15)
+    workspace = open_workspace(Request(folder)).workspace
+    for method in (*STARTING_METHODS, *CONTROLS):
+        workspace.scores.summary(method, 5)
+    return folder
+
+
+@pytest.fixture
+def tiny(built_tiny, tmp_path):
+    """A private copy of a small sample, with the tiny network, CRAFT and ICE."""
+    return Workspace(shutil.copytree(built_tiny, tmp_path / "workspace"))

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from PIL import Image
+from support import encoded
+from torchvision import transforms
+
+from explorer.data.class_titles import class_title, find_class
+from explorer.data.images import decode_image, model_view, read_image, view_patch
+from explorer.errors import UserError
+
+SEEDS = np.random.default_rng(0).integers(256, size=(5, 7, 3), dtype=np.uint8)
+PHOTO = Image.fromarray(SEEDS).resize((301, 197), Image.Resampling.BICUBIC)
+GREY = PHOTO.convert("L")
+
+
+def rotated():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return encoded(PHOTO.transpose(Image.Transpose.ROTATE_90), exif=exif)
+
+
+def see_through():
+    image, clean = PHOTO.convert("RGBA"), PHOTO.copy()
+    image.paste((255, 0, 0, 0), (0, 0, 50, 50))
+    clean.paste("white", (0, 0, 50, 50))
+    return encoded(image), clean
+
+
+@pytest.mark.parametrize(
+    ("data", "clean"),
+    [
+        pytest.param(encoded(GREY), GREY, id="grey"),
+        pytest.param(
+            encoded(Image.fromarray(np.asarray(GREY) * np.uint16(257))), GREY, id="16-bit"
+        ),
+        pytest.param(
+            encoded(Image.fromarray(np.asarray(GREY) / np.float32(255)), "TIFF"), GREY, id="float"
+        ),
+        pytest.param(encoded(PHOTO.convert("CMYK"), "TIFF"), PHOTO, id="cmyk"),
+        pytest.param(encoded(PHOTO.quantize(), "GIF"), PHOTO.quantize(), id="palette"),
+        pytest.param(rotated(), PHOTO, id="rotated"),
+        pytest.param(*see_through(), id="transparent"),
+    ],
+)
+def test_a_photo_as_people_save_it_equals_its_clean_form(data, clean):
+    np.testing.assert_array_equal(decode_image(data, "photo"), clean.convert("RGB"))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        pytest.param(b"", "not an image", id="empty"),
+        pytest.param(b"<html>", "not an image", id="text"),
+        pytest.param(encoded(PHOTO, "JPEG")[:2000], "damaged", id="truncated"),
+        pytest.param(encoded(Image.new("1", (10001, 10000))), "100 megapixels", id="huge"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_and_cause(data, cause):
+    with pytest.raises(UserError, match=f"mine.jpg .*{cause}"):
+        decode_image(data, "mine.jpg")
+
+
+def test_a_missing_or_oversized_file_is_refused(tmp_path):
+    with pytest.raises(UserError, match="Cannot read"):
+        read_image(tmp_path / "absent.jpg")
+    with (tmp_path / "big.jpg").open("wb") as file:
+        file.truncate(51 * 2**20)
+    with pytest.raises(UserError, match="over 50 MB"):
+        read_image(tmp_path / "big.jpg")
+
+
+@pytest.mark.parametrize("size", [(301, 197), (150, 300), (224, 224)])
+def test_the_view_is_torchvisions_resize_and_centre_crop(size):
+    photo = PHOTO.resize(size)
+    resized = transforms.Resize(235, transforms.InterpolationMode.BICUBIC)(photo)
+    np.testing.assert_array_equal(model_view(photo), transforms.CenterCrop(224)(resized))
+    np.testing.assert_array_equal(
+        model_view(photo, "mirrored"), np.asarray(model_view(photo))[:, ::-1]
+    )
+
+
+@pytest.mark.parametrize("size", [(1, 1), (60000, 1)])
+def test_extreme_shapes_have_a_view(size):
+    assert model_view(Image.new("RGB", size), "zoomed").size == (224, 224)
+
+
+def test_a_patch_is_that_square_of_the_view():
+    expected = np.asarray(model_view(PHOTO), dtype=float)[144:, 20:100]
+    assert np.abs(np.asarray(view_patch(PHOTO, 20, 144, 80, size=80)) - expected).mean() < 2
+
+
+def test_classes_have_readable_titles_and_are_found_by_either_name():
+    classes = ["airplanes", "ceiling_fan"]
+    assert [class_title(name) for name in classes] == ["Airplane", "Ceiling fan"]
+    assert [find_class(classes, name) for name in ("AIRPLANES", " airplane", "ceiling fan")] == [
+        0,
+        0,
+        1,
+    ]
+    with pytest.raises(UserError, match="nearest is 'airplanes'"):
+        find_class(classes, "aeroplane")

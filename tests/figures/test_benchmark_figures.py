@@ -1,0 +1,30 @@
+import numpy as np
+
+from explorer.figures.benchmark_tables import benchmark_html, benchmark_latex
+from explorer.figures.errors import class_chart, confusion_chart
+from explorer.methods.registry import BIAS_ONLY, ICE
+
+
+def test_the_papers_figures_appear_only_under_its_name(tiny):
+    rows = [tiny.scores.row(method, 5) for method in (ICE, BIAS_ONLY)]
+    for draw in (benchmark_html, benchmark_latex):
+        assert "Table 4a" in draw(rows, with_paper=True)
+        assert "98.9" in draw(rows, with_paper=True)
+        assert "98.9" not in draw(rows, with_paper=False)
+
+
+def test_latex_rows_fill_the_columns_and_escape_percent_signs(tiny):
+    _, begin, *lines = benchmark_latex([tiny.scores.row(ICE, 5)], with_paper=True).splitlines()
+    assert begin == r"\begin{tabular}{lrrrrrrrr}"
+    assert [line.count("&") for line in lines if line.startswith(("Method", "ICE"))] == [8, 8]
+    assert "%" not in "".join(lines).replace(r"\%", "")
+
+
+def test_classes_are_charted_worst_first_with_their_names_as_text():
+    (bars,) = class_chart(np.array([1.0, 3, 5]), np.array([0, 0, 1]), ["a", "<b>"], "mae").data
+    assert (list(bars.x), list(bars.y)) == (["&lt;b&gt;", "a"], [5, 2])
+
+
+def test_confusions_are_counted_and_agreements_left_out():
+    (dots,) = confusion_chart(np.array([0, 1, 1, 2]), np.array([2, 0, 0, 2]), "abc", "r", "c").data
+    assert list(zip(dots.y, dots.x, dots.text, strict=True)) == [("b", "a", "2"), ("a", "c", "1")]

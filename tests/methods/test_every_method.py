@@ -1,0 +1,92 @@
+"""What every registered method must do."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from planted import CLASSES, CONCEPTS, cells_under, planted_source
+
+from explorer.concepts.bank import Bank
+from explorer.concepts.explanation import Embedding, explain
+from explorer.figures.card import shortfall_note
+from explorer.methods.registry import METHODS
+from explorer.workspace.store import Store
+
+pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+SOURCE = planted_source()
+EMBEDDINGS = np.concatenate([group.pooled() for group in SOURCE.groups])
+
+
+def fit(method, source, k=CONCEPTS):
+    if method.scope == "shared":
+        return method.fit(source, method.prepare(source), k)
+    parts = [replace(source, groups=[group]) for group in source.groups]
+    return Bank.join([method.fit(part, method.prepare(part), k) for part in parts])
+
+
+@cache
+def fitted(method):
+    return fit(method, SOURCE)
+
+
+def test_contributions_and_bias_add_up_to_the_surrogate(method):
+    bank, cells = fitted(method), SOURCE.groups[1].cells()[0]
+    embedding = Embedding(cells.mean(axis=(0, 1)), cells)
+    surrogate = bank.surrogate_logits(embedding.pooled[None], SOURCE.head.bias)[0]
+    for target in range(CLASSES):
+        explanation = explain(bank, SOURCE.head, embedding, target)
+        total = explanation.contributions.sum() + SOURCE.head.bias[target]
+        assert total == pytest.approx(surrogate[target], abs=1e-6)
+        assert 1 <= len(explanation.concepts) <= CONCEPTS
+        assert explanation.heatmaps.shape == (len(explanation.concepts), 7, 7)
+    assert not np.allclose(surrogate, SOURCE.head.bias)
+
+
+def test_the_same_seed_gives_the_same_bank(method):
+    first, second = fitted(method).to_stored()[0], fit(method, SOURCE).to_stored()[0]
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], err_msg=name)
+
+
+def test_saving_and_loading_changes_nothing(method, tmp_path):
+    bank, store = fitted(method), Store(tmp_path)
+    store.write_arrays("bank", *bank.to_stored())
+    loaded = Bank.from_stored(store.read_arrays("bank"), store.read_details("bank"))
+    assert store.read_arrays("bank")["vectors"].dtype == np.float16
+    np.testing.assert_array_equal(loaded.contributions(EMBEDDINGS), bank.contributions(EMBEDDINGS))
+    np.testing.assert_array_equal(loaded.patches, bank.patches)
+    assert loaded.facts == bank.facts
+
+
+def test_patches_lie_where_their_concept_fires(method):
+    bank = fitted(method)
+    grids = {i: grid for g in SOURCE.groups for i, grid in zip(g.images, g.cells(), strict=True)}
+    lifts = []
+    for target in range(CLASSES):
+        for concept in bank.leading_concepts(target, CONCEPTS):
+            patches = bank.patches_of(target, concept)
+            assert len({patch.image for patch in patches}) == len(patches)
+            for image, left, top, side in patches[:3]:
+                heatmap = bank.heatmaps(grids[image], target)[..., concept]
+                assert 0 <= min(left, top) <= max(left, top) <= 224 - side
+                inside = cells_under(heatmap, left, top, side)
+                assert inside.max() > max(0, heatmap.mean() + heatmap.std() / 2)
+                lifts.append((inside.mean() - heatmap.mean()) / heatmap.std())
+    assert len(lifts) >= 3 * CLASSES
+    assert np.mean(lifts) > 0.25
+
+
+def test_a_class_never_predicted_or_with_one_image_gets_a_note_and_no_crash(method):
+    source = planted_source(image_counts=(12, 0, 1))
+    bank = fit(method, source, k=20)
+    assert np.isfinite(bank.surrogate_logits(EMBEDDINGS, source.head.bias)).all()
+    assert bank.leading_concepts(1, 20) == []
+    assert "not 20" in shortfall_note(bank, 1, 20)
+    cells = source.groups[0].cells()[0]
+    explanation = explain(bank, source.head, Embedding(cells.mean(axis=(0, 1)), cells), 1)
+    assert np.isfinite(explanation.surrogate_logit)
+
+
+def test_its_docstring_states_its_departures(method):
+    assert "Departures:" in __import__(method.fit.__module__, fromlist=["fit"]).__doc__

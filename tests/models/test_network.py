@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+from torch.nn.functional import interpolate, max_pool2d
+
+from explorer.data.caltech101 import HELICOPTER
+from explorer.models.embedder import Embedder
+from explorer.models.finetune import Trainer
+from explorer.models.layer_masking import embed_segments
+from explorer.models.network import create_network, load_network, normalise, trained_weights
+from explorer.models.recipe import RESNET50, TINY, Recipe
+from explorer.workspace.model import weights_name
+
+CPU = torch.device("cpu")
+PIXELS = np.random.default_rng(0).integers(256, size=(6, 224, 224, 3), dtype=np.uint8)
+
+
+def network_with_statistics():
+    network = create_network(TINY, 3)
+    network.train()(normalise(PIXELS, CPU))
+    return network.eval()
+
+
+@torch.no_grad()
+def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
+    network = network_with_statistics()
+    embedder = Embedder(network)
+    expected = network.forward_features(normalise(PIXELS, CPU)).permute(0, 2, 3, 1)
+    np.testing.assert_allclose(embedder.cells(PIXELS), expected, atol=1e-4)
+    resumed = embedder.cells_from_trunk(embedder.trunk_maps(PIXELS))
+    np.testing.assert_allclose(resumed, expected, atol=5e-3)
+    assert isinstance(network.bn1, torch.nn.BatchNorm2d)
+
+    crop = interpolate(normalise(PIXELS[:1, 20:84, 100:164], CPU), size=224, mode="bilinear")
+    pooled = network.forward_features(crop).mean(dim=(2, 3))
+    np.testing.assert_allclose(embedder.crops(PIXELS[0], [(100, 20, 64)]), pooled, atol=0.02)
+
+
+@torch.no_grad()
+def test_the_stored_logits_are_timms_own_on_the_real_photo(caltech):
+    weights = caltech.store.read_arrays(weights_name(caltech.manifest.model.key))
+    reference = timm.create_model(RESNET50, pretrained=True, num_classes=101).eval()
+    reference.load_state_dict({name: torch.tensor(a) for name, a in weights.items()}, strict=False)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(reference))
+    expected = reference(
+        transform(Image.open(caltech.photos.root / HELICOPTER).convert("RGB"))[None]
+    )
+    image = caltech.images.index[HELICOPTER]
+    shipped = caltech.predictions.held_out_logits[caltech.images.held_out.tolist().index(image)]
+    embedded = caltech.head.logits(caltech.embeddings.of_image(image).pooled)
+    np.testing.assert_allclose([shipped, embedded], expected.expand(2, -1), atol=2e-3)
+
+
+def test_training_resumed_from_a_checkpoint_gives_the_same_weights():
+    recipe, labels = Recipe("all", epochs=2, batch_size=3), np.arange(6) % 3
+    networks = [create_network(TINY, 3) for _ in range(2)]
+    first, second = (Trainer(network, recipe, PIXELS, labels) for network in networks)
+    first.train_epoch()
+    second.resume({name: array.copy() for name, array in first.checkpoint().items()})
+    for trainer in (first, second):
+        trainer.train_epoch()
+    straight, resumed = (trained_weights(network, recipe) for network in networks)
+    for name in straight:
+        np.testing.assert_allclose(straight[name], resumed[name], atol=1e-3, err_msg=name)
+    assert not np.allclose(
+        straight["fc.weight"], create_network(TINY, 3).fc.weight.detach(), atol=1e-3
+    )
+    assert load_network(TINY, straight).fc.weight.dtype == torch.float32
+
+
+def test_finetuning_changes_layer4_and_the_head_alone():
+    network, recipe = network_with_statistics(), Recipe("layer4", epochs=1, batch_size=3)
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    Trainer(network, recipe, Embedder(network).trunk_maps(PIXELS), np.arange(6) % 3).train_epoch()
+    changed = {n for n, tensor in network.state_dict().items() if not tensor.cpu().equal(before[n])}
+    assert {name.partition(".")[0] for name in changed} == {"layer4", "fc"}
+
+
+def masked_forward(network, pixels, mask):
+    """Layer masking as published: a full pass, with the mask carried through every layer."""
+
+    def through(layer, x, mask):
+        if isinstance(layer, torch.nn.Conv2d | torch.nn.MaxPool2d):
+            mask = max_pool2d(mask, layer.kernel_size, layer.stride, layer.padding)
+        return layer(x) * mask, mask
+
+    def chain(layers, x, mask):
+        for layer in layers:
+            x, mask = through(layer, x, mask)
+        return x, mask
+
+    stem = (network.conv1, network.bn1, network.act1, network.maxpool)
+    x, mask = chain(stem, normalise(pixels[None], CPU), torch.tensor(mask).float()[None, None])
+    for b in (*network.layer1, *network.layer2, *network.layer3, *network.layer4):
+        layers = (b.conv1, b.bn1, b.act1, b.conv2, b.bn2, b.act2, b.conv3, b.bn3)
+        (branch, wide), (shortcut, narrow) = (
+            chain(layers, x, mask),
+            chain(b.downsample or (), x, mask),
+        )
+        mask = wide * narrow
+        x = (branch + shortcut).relu() * mask
+    return x.mean(dim=(2, 3))[0]
+
+
+@pytest.mark.parametrize("base", [TINY, RESNET50])
+@torch.no_grad()
+def test_sparse_layer_masking_equals_one_masked_pass_a_segment(base, request):
+    if base == RESNET50:
+        request.getfixturevalue("photos")
+    network = network_with_statistics() if base == TINY else create_network(base, 3)
+    masks = np.zeros((3, 224, 224), dtype=bool)
+    masks[0, :100, 50:], masks[1, 100:, :130], masks[2, 12:18, 12:18] = True, True, True
+    embeddings = embed_segments(Embedder(network), PIXELS[0], masks)
+    for embedding, mask in zip(embeddings, masks, strict=True):
+        np.testing.assert_allclose(embedding, masked_forward(network, PIXELS[0], mask), atol=1e-4)
+    assert embeddings.any(axis=1).tolist() == [True, True, False]

@@ -1,0 +1,69 @@
+"""Helpers that several test modules share."""
+
+import io
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+COMMAND = [sys.executable, "-m", "explorer"]
+
+
+def require(present, remedy):
+    """Skip without it, except in CI, where nothing may be skipped."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(remedy)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
+
+
+@contextmanager
+def serving(*arguments, port=None):
+    """Runs a server command on a loopback port, and yields its address."""
+    port = port or free_port()
+    address = f"http://127.0.0.1:{port}"
+    process = subprocess.Popen(
+        [*COMMAND, *map(str, arguments), "--port", str(port)],
+        env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
+    )
+
+    def is_up():
+        assert process.poll() is None, "the server stopped"
+        with suppress(OSError), urllib.request.urlopen(f"{address}/_stcore/health", timeout=5):
+            return True
+
+    try:
+        wait_until(is_up)
+        yield address
+    finally:
+        kill_tree(process)
+
+
+def encoded(image, kind="PNG", **options):
+    data = io.BytesIO()
+    image.save(data, kind, **options)
+    return data.getvalue()
