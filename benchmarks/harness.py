@@ -1,0 +1,74 @@
+"""Running the command and watching its memory."""
+
+import os
+import platform
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import psutil
+
+
+@dataclass
+class Run:
+    """`peak_gb` is the most memory held at once by the command and its children together."""
+
+    process: subprocess.Popen[bytes]
+    started: float
+    peak_gb: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+    def family(self) -> list[psutil.Process]:
+        parent = psutil.Process(self.process.pid)
+        return [*parent.children(recursive=True), parent]
+
+
+@contextmanager
+def running(*arguments: object, **environment: str) -> Iterator[Run]:
+    command = [sys.executable, "-m", "explorer", *map(str, arguments)]
+    environment = os.environ | environment | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    started = time.perf_counter()
+    run = Run(subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL), started)
+    stop = threading.Event()
+
+    def watch() -> None:
+        while not stop.wait(0.1):
+            with suppress(psutil.Error):
+                # Resident sizes count shared libraries once a process, so this errs high.
+                resident = sum(member.memory_info().rss for member in run.family())
+                run.peak_gb = max(run.peak_gb, resident / 1e9)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield run
+    finally:
+        stop.set()
+        with suppress(psutil.Error):
+            for member in run.family():
+                member.kill()
+        run.process.wait()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for_port(run: Run, port: int) -> None:
+    while run.process.poll() is None:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.02)
+    raise SystemExit("The server stopped.")
+
+
+def print_machine() -> None:
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -1,0 +1,1 @@
+"""The Streamlit router and the widgets that pages share."""

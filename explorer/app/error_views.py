@@ -1,0 +1,87 @@
+"""The Benchmark page's charts, each of which clicks through to the images behind it."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from explorer.app.address import choose
+from explorer.app.showing import clicked_on
+from explorer.app.text import section
+from explorer.figures.errors import class_chart, confusion_chart, split_chart
+from explorer.figures.wording import METRIC_TEXTS
+from explorer.methods.base import Method
+from explorer.methods.registry import DEFAULT_METHOD, METHODS
+from explorer.paths import PAGES
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.scoreboard import Row
+from explorer.workspace.workspace import Workspace
+
+_CONFUSIONS = {"model": "Model against truth", "surrogate": "Surrogate against model"}
+
+
+def show_split(rows: Sequence[Row]) -> None:
+    section(
+        "The predicted class against all the others",
+        "Concepts made for one class may fit its own images and fail on the rest. Click a "
+        "method for its worst images.",
+    )
+    clicked = clicked_on(split_chart(rows), "split", "Logit error on predicted and other classes")
+    if clicked:
+        known = clicked[0] in {method.name for method in METHODS}
+        _open_images(method=clicked[0] if known else DEFAULT_METHOD.name, sort="mae")
+
+
+def show_by_class(workspace: Workspace, method: Method) -> None:
+    title, switch = st.columns([3, 1], vertical_alignment="bottom")
+    with title:
+        section(
+            f"{method.title} by class",
+            "Mean error over each class's held-out images. Click a bar for its worst images.",
+        )
+    with switch.container(horizontal_alignment="right"):
+        options = {name: METRIC_TEXTS[name].title for name in ("emd", "mae")}
+        metric = choose(
+            "Error", "metric", options, widget=st.segmented_control, label_visibility="collapsed"
+        )
+    images = workspace.images
+    errors = getattr(workspace.scores.by_image(method, DEFAULT_K), metric)
+    figure = class_chart(errors, images.labels[images.held_out], workspace.titles, metric)
+    if clicked := clicked_on(figure, "by-class", f"Error of {method.title} for each class"):
+        _open_images(method=method.name, true=images.classes[clicked[0]], sort=metric)
+
+
+def show_confusion(workspace: Workspace, method: Method) -> None:
+    title, switch = st.columns(2, vertical_alignment="bottom")
+    with title:
+        section(
+            "Confusions",
+            "The most frequent, counted in held-out images. Click a dot to see its images.",
+        )
+    with switch.container(horizontal_alignment="right"):
+        kind = choose(
+            "Confusions",
+            "confusion",
+            _CONFUSIONS,
+            widget=st.segmented_control,
+            label_visibility="collapsed",
+        )
+    images = workspace.images
+    predicted = workspace.predictions.classes[images.held_out]
+    if kind == "model":
+        filters, axes = ("true", "predicted"), ("True class", "Model's class")
+        pairs = images.labels[images.held_out], predicted
+    else:
+        filters, axes = ("predicted", "surrogate"), ("Model's class", f"{method.title}'s class")
+        pairs = predicted, workspace.scores.by_image(method, DEFAULT_K).surrogate_predictions
+    if (pairs[0] == pairs[1]).all():
+        st.info("They agree on every held-out image.", icon=":material/check_circle:")
+        return
+    figure = confusion_chart(*pairs, workspace.titles, *axes)
+    if clicked := clicked_on(figure, f"confusion-{kind}", _CONFUSIONS[kind]):
+        chosen = {name: images.classes[c] for name, c in zip(filters, clicked, strict=True)}
+        _open_images(method=method.name, **chosen)
+
+
+def _open_images(**selection: str) -> NoReturn:
+    st.switch_page(PAGES / "images.py", query_params=selection)

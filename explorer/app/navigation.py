@@ -1,0 +1,56 @@
+"""The frame around every page: theme, menu, banner and error handling."""
+
+import streamlit as st
+
+from explorer.app.text import literal
+from explorer.app.visit import Visit, begin_visit
+from explorer.errors import UserError
+from explorer.models.recipe import TINY
+from explorer.paths import ASSETS, PAGES
+
+_THEME = ASSETS / "theme"
+_MENU = {
+    "helicopter": ("The helicopter", ":material/helicopter:"),
+    "images": ("Images", ":material/photo_library:"),
+    "concepts": ("Concepts", ":material/category:"),
+    "benchmark": ("Benchmark", ":material/leaderboard:"),
+    "parsimony": ("Parsimony", ":material/show_chart:"),
+    "about": ("About", ":material/info:"),
+}
+
+
+def run_app() -> None:
+    st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
+    pages = [
+        st.Page(PAGES / f"{name}.py", title=title, icon=icon, default=name == "helicopter")
+        for name, (title, icon) in _MENU.items()
+    ]
+    page = st.navigation(pages, position="top")
+    st.set_page_config(page_title=f"{page.title} · SURF Explorer")
+    st.logo(str(_THEME / "wordmark.svg"))
+    sheets = "".join((_THEME / name).read_text("utf-8") for name in ("app.css", "cards.css"))
+    st.html(f"<style>{sheets}</style>")
+    try:
+        with begin_visit() as visit:
+            _banner(visit)
+            page.run()
+    except UserError as error:
+        st.error(literal(str(error)), icon=":material/error:")
+
+
+def _banner(visit: Visit) -> None:
+    manifest = visit.workspace.manifest
+    if manifest.source != "sample":
+        return
+    lines = ["**This is the built-in drawn sample, not Caltech-101.**"]
+    lines += map(literal, visit.fallback_reasons)
+    lines.append(
+        "For the real photos, start `surf-explorer` while online, or download Caltech-101 from "
+        "data.caltech.edu and start `surf-explorer --caltech101 PATH`."
+    )
+    if manifest.model.base == TINY:
+        lines.append(
+            "The model is a tiny network trained from scratch, not ResNet-50; once online, "
+            "`surf-explorer build --sample --retrain` replaces it."
+        )
+    st.warning(" ".join(lines), icon=":material/draw:")

@@ -1,0 +1,91 @@
+"""surf-explorer benchmark"""
+
+import json
+from typing import Annotated
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from typer import Option
+
+from explorer.cli import options
+from explorer.cli.console import track
+from explorer.errors import UserError
+from explorer.figures.tables import benchmark_csv, benchmark_record
+from explorer.figures.wording import METRIC_TEXTS
+from explorer.methods.base import Method
+from explorer.methods.registry import CONTROLS, METHODS
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.opening import Request
+from explorer.workspace.progress import run_tasks
+from explorer.workspace.scoreboard import Row
+from explorer.workspace.tasks import remaining
+from explorer.workspace.workspace import Workspace
+
+
+def benchmark(
+    folder: options.Folder = None,
+    methods: options.Methods = None,
+    k: options.Ks = None,
+    as_json: options.Json = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Print SURF scores with 95% intervals, computing those that are missing.
+
+    Without --methods: every method already scored, and the controls. Without --k: K = 5.
+    """
+    if as_json and as_csv:
+        raise UserError("--json and --csv are two different formats; give only one.")
+    chosen = None if methods is None else options.parse_methods(methods)
+    ks = None if k is None else options.parse_ks(k)
+    workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    wanted = _wanted(workspace, chosen, ks)
+    plans = [(method, each, workspace.scores.plan(method, each)) for method, each in wanted]
+    for method, each, tasks in plans:
+        run_tasks(remaining(tasks), f"Scoring {method.title} at K = {each}", track)
+    rows = [workspace.scores.row(method, each) for method, each in wanted]
+
+    if as_json:
+        report = {
+            "source": workspace.manifest.source,
+            "model": workspace.manifest.model.base,
+            "accuracy": workspace.predictions.accuracy,
+            "evaluation_images": len(workspace.images.having("evaluation")),
+            "rows": [benchmark_record(row) for row in rows],
+        }
+        print(json.dumps(report, indent=1))
+    elif as_csv:
+        print(benchmark_csv(rows), end="")
+    else:
+        _print_table(workspace, rows)
+
+
+def _wanted(
+    workspace: Workspace, methods: list[Method] | None, ks: list[int] | None
+) -> list[tuple[Method, int]]:
+    """A method that was not named is listed at K = 5, or else wherever it has been scored."""
+    scored = {method: workspace.scores.scored_ks(method) for method in METHODS}
+    wanted = []
+    for method in methods or [*(method for method in METHODS if scored[method]), *CONTROLS]:
+        elsewhere = not methods and method in scored and DEFAULT_K not in scored[method]
+        wanted += [
+            (method, method.valid_k(k))
+            for k in ks or (scored[method] if elsewhere else [DEFAULT_K])
+        ]
+    return list(dict.fromkeys(wanted))
+
+
+def _print_table(workspace: Workspace, rows: list[Row]) -> None:
+    table = Table("Method", box=box.SIMPLE_HEAD, show_edge=False)
+    for title in ("K", *(text.title for text in METRIC_TEXTS.values())):
+        table.add_column(title, justify="right")
+    for method, k, summary in rows:
+        cells = (text.with_interval(summary.metrics[name]) for name, text in METRIC_TEXTS.items())
+        table.add_row(method.title, str(k), *cells)
+    console = Console(highlight=False, width=max(Console().width, 120))
+    console.print(table)
+    count = len(workspace.images.having("evaluation"))
+    console.print(
+        f"\nMeans over {count} class-balanced held-out images, with 95% intervals. "
+        f"Model accuracy: {workspace.predictions.accuracy:.1%}."
+    )

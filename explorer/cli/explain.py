@@ -1,0 +1,120 @@
+"""surf-explorer explain"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from PIL import Image
+from typer import Argument, Option
+
+from explorer.cli import options
+from explorer.cli.console import track
+from explorer.data.class_titles import find_class
+from explorer.data.images import read_image
+from explorer.errors import UserError
+from explorer.figures.card import make_card
+from explorer.figures.tables import explanation_csv
+from explorer.methods.registry import DEFAULT_METHOD, method_named
+from explorer.models.head import softmax
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.opening import Request
+from explorer.workspace.progress import run_tasks
+from explorer.workspace.readings import Reading
+from explorer.workspace.workspace import Workspace
+
+_MAX_CARDS = 8
+
+
+def explain(
+    image: Annotated[
+        Path, Argument(help="A photo, or the name of one in the workspace's image set.")
+    ],
+    folder: options.Folder = None,
+    method: options.OneMethod = DEFAULT_METHOD.name,
+    k: options.OneK = DEFAULT_K,
+    classes: Annotated[
+        str | None, Option(metavar="A,B", help="Default: the model's first two choices.")
+    ] = None,
+    as_json: options.Json = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Save the cards (.png) or the numbers (.csv, .json)."),
+    ] = None,
+) -> None:
+    """Explain one photo, and set the surrogate's answer beside the model's."""
+    chosen = method_named(method)
+    k = chosen.valid_k(k)
+    if out:
+        options.check_output(out, ".png", ".csv", ".json")
+    workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    names = [] if classes is None else options.comma_separated(classes, "--classes")
+    targets = list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names))
+    if out and out.suffix.lower() == ".png" and len(targets) > _MAX_CARDS:
+        raise UserError(f"A picture holds at most {_MAX_CARDS} cards; name fewer classes.")
+    photo = _photo(workspace, image)
+
+    run_tasks(workspace.banks.plan(chosen, k), f"Fitting {chosen.title}", track)
+    reading = Reading(workspace, workspace.embeddings.of_photo(photo), chosen, k)
+    targets = targets or reading.ranking[:2]
+    report = json.dumps(_report(reading, targets), indent=1)
+    print(report if as_json else _summary(reading, targets))
+    if out and out.suffix.lower() == ".png":
+        from explorer.figures.card_png import cards_png
+
+        options.write_output(out, cards_png([make_card(reading, photo, t) for t in targets]))
+    elif out:
+        text = report if out.suffix.lower() == ".json" else explanation_csv([reading], targets)
+        options.write_output(out, text.encode())
+
+
+def _photo(workspace: Workspace, image: Path) -> Image.Image:
+    if not image.exists() and image.as_posix() in workspace.images.index:
+        return workspace.photos.open(workspace.images.index[image.as_posix()])
+    return read_image(image)
+
+
+def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
+    classes = reading.workspace.images.classes
+    return {
+        "source": reading.workspace.manifest.source,
+        "method": reading.method.name,
+        "k": reading.k,
+        "classes": classes,
+        "model_logits": reading.model_logits.tolist(),
+        "surrogate_logits": reading.surrogate_logits.tolist(),
+        "prediction": classes[reading.ranking[0]],
+        "mae": reading.mae,
+        "emd": reading.emd,
+        "explanations": [
+            {
+                "class": classes[explanation.target],
+                "bias": explanation.bias,
+                "concepts": explanation.concepts.tolist(),
+                "scores": explanation.scores.tolist(),
+                "contributions": explanation.contributions.tolist(),
+            }
+            for explanation in map(reading.explanation, targets)
+        ],
+    }
+
+
+def _summary(reading: Reading, targets: list[int]) -> str:
+    titles = reading.workspace.titles
+    model, surrogate = softmax(reading.model_logits), softmax(reading.surrogate_logits)
+    lines = [
+        f"The model predicts {titles[reading.ranking[0]]}. {reading.method.title} at "
+        f"K = {reading.k} has SURF-MAE {reading.mae:.2f} and SURF-EMD {reading.emd:.3f} here."
+    ]
+    for target in targets:
+        explanation, labels = reading.explanation(target), reading.labels(target)
+        terms = zip(labels.titles(explanation.concepts), explanation.contributions, strict=True)
+        rows = [
+            *((title, value, "") for title, value in terms),
+            ("Bias", explanation.bias, ""),
+            ("Surrogate logit", explanation.surrogate_logit, f"{surrogate[target]:.1%}"),
+            ("Model logit", explanation.model_logit, f"{model[target]:.1%}"),
+        ]
+        width = max(len(title) for title, _, _ in rows)
+        lines += ["", titles[target]]
+        lines += [f"  {t:<{width}} {value:+9.3f} {share:>7}".rstrip() for t, value, share in rows]
+    return "\n".join(lines)

@@ -1,0 +1,39 @@
+"""The entry point: picks the command, and turns a user's mistake into one sentence."""
+
+import sys
+from collections.abc import Sequence
+
+from typer import Typer
+
+from explorer import __version__
+from explorer.cli.benchmark import benchmark
+from explorer.cli.build import build
+from explorer.cli.console import tell
+from explorer.cli.explain import explain
+from explorer.cli.export import export
+from explorer.cli.serve import serve
+from explorer.errors import UserError
+
+app = Typer(
+    help="Browse concept-based explanations, and measure how faithful they are with SURF.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (serve, build, explain, benchmark, export):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments == ["--version"]:
+        print(f"surf-explorer {__version__}")
+        return
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
+        arguments.insert(0, "serve")
+    try:
+        app(arguments, prog_name="surf-explorer")
+    except UserError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)

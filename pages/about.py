@@ -1,0 +1,45 @@
+"""What a concept explanation is, and what SURF measures, for someone new to both."""
+
+import streamlit as st
+
+from explorer.app.showing import show_grid, while_embedding
+from explorer.app.text import literal, page_heading
+from explorer.app.visit import current_visit
+from explorer.app.waiting import bank_ready
+from explorer.figures.card import card_axis, make_card
+from explorer.figures.card_html import card_html
+from explorer.figures.wording import METRIC_TEXTS, signed
+from explorer.methods.ice import ICE
+from explorer.methods.registry import METHODS
+from explorer.paths import ASSETS
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.puzzles import opening_image
+from explorer.workspace.readings import Reading
+
+visit = current_visit()
+workspace = visit.workspace
+image = opening_image(workspace)
+target = int(workspace.predictions.classes[image])
+prose = (ASSETS / "about.md").read_text("utf-8")
+prose = prose.replace(
+    "<!-- metrics -->", "\n".join(f"- **{t.title}.** {t.meaning}" for t in METRIC_TEXTS.values())
+).replace("<!-- methods -->", "\n".join(f"- **{m.title}.** {m.summary}" for m in METHODS))
+before_card, after_card = prose.split("<!-- card -->")
+
+with st.container(key="about"):
+    page_heading("About", "An explanation can look right and still not describe the model.")
+    st.markdown(before_card)
+    if bank_ready(visit, ICE, DEFAULT_K, [target]):
+        with while_embedding(workspace):
+            reading = Reading(workspace, workspace.embeddings.of_image(image), ICE, DEFAULT_K)
+        card, explanation = (
+            make_card(reading, workspace.photos.open(image), target),
+            reading.explanation(target),
+        )
+        show_grid([card_html(card, card_axis([card]))])
+        st.caption(
+            f"A live card from this workspace's model. It adds up to "
+            f"{signed(explanation.surrogate_logit)}, and the model's logit for "
+            f"{literal(card.title)} is {signed(explanation.model_logit)}. SURF measures that gap."
+        )
+    st.markdown(after_card)

@@ -1,0 +1,72 @@
+"""Every method's scores beside the paper's, where the error lies, and the sanity check."""
+
+import streamlit as st
+
+from explorer.app.choices import choose_method
+from explorer.app.error_views import show_by_class, show_confusion, show_split
+from explorer.app.showing import offer_table
+from explorer.app.text import page_heading, section
+from explorer.app.visit import current_visit
+from explorer.app.waiting import ready, scores_ready
+from explorer.figures import benchmark_tables as tables
+from explorer.figures.tables import benchmark_csv
+from explorer.figures.wording import METRIC_TEXTS, fit_notes
+from explorer.measures import paper
+from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
+from explorer.methods.registry import BIAS_ONLY, METHODS, RANDOM
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.jobs import Job
+from explorer.workspace.sanity import sanity_rows
+
+visit = current_visit()
+workspace = visit.workspace
+with_paper = workspace.manifest.source == "caltech101"
+
+page_heading(
+    "Benchmark",
+    f"Every method at K = {DEFAULT_K}, on {len(workspace.images.having('evaluation'))} "
+    f"class-balanced held-out images. Our model's class-balanced accuracy is "
+    f"{workspace.predictions.accuracy:.1%}"
+    + (f"; the paper's own model has {paper.ACCURACY:.1%}." if with_paper else "."),
+)
+scored = [
+    method for method in (*METHODS, RANDOM, BIAS_ONLY) if scores_ready(visit, method, DEFAULT_K)
+]
+rows = [workspace.scores.row(method, DEFAULT_K) for method in scored]
+if not rows:
+    st.stop()
+st.html(tables.benchmark_html(rows, with_paper))
+for column, text in zip(st.columns(4), METRIC_TEXTS.values(), strict=True):
+    column.caption(f"**{text.title}.** {text.meaning}")
+notes = ["Bias only is what a method scores by saying nothing."]
+notes += [note for method, k, summary in rows for note in fit_notes(method.title, k, summary)]
+offer_table(
+    "benchmark", " ".join(notes), benchmark_csv(rows), tables.benchmark_latex(rows, with_paper)
+)
+
+show_split([row for row in rows if row.method != RANDOM])
+st.divider()
+method = choose_method(width=220)
+if method in scored:
+    show_by_class(workspace, method)
+    show_confusion(workspace, method)
+else:
+    st.caption(f"{method.title} has not been scored yet; see the top of the page.")
+
+st.divider()
+section(
+    "Sanity check",
+    "The paper's Table 3, computed on our model at K = 1. A sound measure gives the perfect "
+    "explanation no error, and notices when its importances, or its concepts too, are random.",
+)
+if ready(visit, Job("sanity"), "The sanity check"):
+    checks = sanity_rows(workspace)
+    st.html(tables.sanity_html(checks))
+    offer_table(
+        "sanity-check",
+        f"Means over {SEEDS} seeds, or {TRAINED_SEEDS} for C-SHAP-Eval, whose one network serves "
+        "all classes and is trained on the model's outputs. Cost is for one image, after the "
+        "concepts are scored.",
+        tables.sanity_csv(checks),
+        tables.sanity_latex(checks),
+    )

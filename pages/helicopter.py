@@ -1,0 +1,102 @@
+"""Home: two anonymous cards, a guess, and what the model really predicted."""
+
+import streamlit as st
+
+from explorer.app.address import choose, set_address
+from explorer.app.choices import addressed_image, choose_method
+from explorer.app.reveal import show_reveal
+from explorer.app.showing import show_grid, while_embedding
+from explorer.app.text import page_heading
+from explorer.app.visit import current_visit
+from explorer.app.waiting import bank_ready
+from explorer.data.caltech101 import HELICOPTER
+from explorer.data.images import model_view
+from explorer.figures.card import card_axis, make_card
+from explorer.figures.card_html import card_html
+from explorer.figures.pictures import image_html
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.puzzles import make_puzzle, puzzle_images
+from explorer.workspace.readings import Reading
+
+ALIASES = {"1": "Class 1", "2": "Class 2"}
+BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}
+
+visit = current_visit()
+workspace = visit.workspace
+images = puzzle_images(workspace)
+addressed = addressed_image(workspace)
+position = images.index(addressed) if addressed in images else 0
+revealed = st.query_params.get("revealed") == "1"
+
+question, explanations = st.columns([39, 61], gap="large")
+with question:
+    page_heading(
+        "What did the model predict?",
+        "Each card explains this image for one class. The model chose one of the two.",
+    )
+    with while_embedding(workspace):
+        puzzle = make_puzzle(workspace, images[position])
+    photo = workspace.photos.open(puzzle.image)
+    name = workspace.images.names[puzzle.image]
+    if position:
+        origin = f"Mistake {position} of {len(images) - 1} on the other held-out images"
+    else:
+        origin = "The SURF authors' photo" if name == HELICOPTER else "A held-out image"
+    origin += "." if puzzle.view == "plain" else f", {puzzle.view}."
+    picture = image_html(model_view(photo, puzzle.view, 640), "The image that the model was shown")
+
+with explanations:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        method = choose_method(width=130)
+        bars = BARS if method.has_sobol_indices else {"contributions": BARS["contributions"]}
+        sobol = choose("Bars", "bars", bars, widget=st.segmented_control) == "sobol"
+        meaning = "share of the variance in" if sobol else "signed part of"
+        st.caption(
+            f"A colour is one concept: its region, patches, and {meaning} the class's logit.",
+            width="stretch",
+        )
+    if not bank_ready(visit, method, DEFAULT_K):
+        question.html(picture)
+        st.stop()
+    reading = Reading(workspace, puzzle.embedding, method, DEFAULT_K)
+    cards = [
+        make_card(reading, photo, target, puzzle.view, sobol, None if revealed else alias)
+        for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)
+    ]
+    badges = [
+        alias + " · the model's answer" * (target == reading.ranking[0]) if revealed else ""
+        for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)
+    ]
+    show_grid(card_html(c, card_axis(cards), b) for c, b in zip(cards, badges, strict=True))
+
+with question:
+    guess = st.query_params.get("guess")
+    if revealed:
+        guessed = dict(zip(ALIASES, puzzle.candidates, strict=True)).get(guess or "")
+        show_reveal(reading, puzzle, picture, guessed, sobol)
+    else:
+        with st.container(gap="xsmall"):
+            st.html(picture)
+            st.caption(origin)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if not revealed:
+            st.session_state["guess"] = guess if guess in ALIASES else None
+            st.segmented_control(
+                "Your guess",
+                list(ALIASES),
+                format_func=ALIASES.__getitem__,
+                key="guess",
+                size="medium",
+                on_change=lambda: set_address(guess=st.session_state["guess"]),
+            )
+            st.button("Reveal", type="primary", on_click=set_address, kwargs={"revealed": 1})
+        following = workspace.images.names[images[(position + 1) % len(images)]]
+        st.button(
+            "Another one",
+            type="primary" if revealed else "tertiary",
+            icon=":material/arrow_forward:",
+            icon_position="right",
+            disabled=len(images) == 1,
+            on_click=set_address,
+            kwargs={"image": following, "guess": None, "revealed": None},
+        )

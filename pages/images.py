@@ -1,0 +1,94 @@
+"""Browse the held-out images, or upload one, and see its explanation beside the model."""
+
+import streamlit as st
+
+from explorer.app.address import choose, set_address
+from explorer.app.choices import addressed_image, choose_method, class_options, method_options
+from explorer.app.gallery import choose_filters, show_thumbnails, uploader_key
+from explorer.app.image_detail import show_cards, show_outputs, show_summary
+from explorer.app.showing import while_embedding
+from explorer.app.text import literal, page_heading
+from explorer.app.visit import current_visit
+from explorer.app.waiting import bank_ready, scores_ready
+from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES, decode_image
+from explorer.errors import UserError
+from explorer.methods.registry import method_named
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.gallery import select_images
+from explorer.workspace.readings import Reading
+
+visit = current_visit()
+workspace = visit.workspace
+
+heading, uploading = st.columns([3, 1], vertical_alignment="center")
+with heading:
+    page_heading("Images", "Pick an image to see how far its explanation is from the model.")
+with uploading.container(horizontal_alignment="right").popover(
+    "Upload a photo", icon=":material/upload:"
+):
+    upload = st.file_uploader(
+        "A photo to explain",
+        SUFFIXES,
+        key=uploader_key(),
+        max_upload_size=MAX_FILE_MEGABYTES,
+        on_change=set_address,
+        kwargs={"rival": None, "patch": None},
+    )
+# A link to a patch is about its image, so the grid moves below it.
+first, second = st.container(), st.container()
+detail, gallery = (first, second) if "patch" in st.query_params else (second, first)
+
+with detail:
+    title, controls = st.columns([2, 3], vertical_alignment="bottom")
+    controls = controls.container(horizontal=True)
+    with controls:
+        method = choose_method()
+        others = {name: text for name, text in method_options().items() if name != method.name}
+        compared = choose("Compare with", "compare", {"": "Nothing"} | others)
+    methods = [method, method_named(compared)] if compared else [method]
+
+with gallery:
+    filters = choose_filters(workspace)
+    has_scores = filters.needs_scores and scores_ready(visit, method, DEFAULT_K)
+    scores = workspace.scores.by_image(method, DEFAULT_K) if has_scores else None
+    passing = select_images(workspace.predictions, scores, filters)
+    image = addressed_image(workspace)
+    if image is None and len(passing):
+        image = int(passing[0])
+    if len(passing):
+        show_thumbnails(workspace, passing, None if upload else image)
+    elif has_scores or not filters.needs_scores:
+        st.info("No held-out image passes these filters.", icon=":material/filter_alt_off:")
+
+with detail:
+    if upload:
+        try:
+            photo, name, truth = decode_image(upload.getvalue(), upload.name), upload.name, ""
+        except UserError as error:
+            st.error(literal(str(error)), icon=":material/broken_image:")
+            st.stop()
+    elif image is None:
+        st.stop()
+    else:
+        photo, name = workspace.photos.open(image), workspace.images.names[image]
+        truth = f"The true class is {literal(workspace.titles[workspace.images.labels[image]])}."
+        truth += "" if image in workspace.images.held_out else " This is a training image."
+    title.header(literal(name), anchor=False)
+    if not all([bank_ready(visit, each, DEFAULT_K) for each in methods]):  # noqa: C419
+        st.stop()
+    with while_embedding(workspace):
+        embeddings = workspace.embeddings
+        embedding = (
+            embeddings.of_photo(photo) if upload or image is None else embeddings.of_image(image)
+        )
+
+    readings = [Reading(workspace, embedding, each, DEFAULT_K) for each in methods]
+    predicted, *rivals = readings[0].ranking
+    label = None if upload else workspace.images.labels[image]
+    likeliest = workspace.images.classes[label if label in rivals else rivals[0]]
+    with controls:
+        rival = choose("Rival class", "rival", class_options(workspace, rivals), likeliest)
+    targets = [predicted, workspace.images.classes.index(rival)]
+    show_summary(readings, photo, truth)
+    show_cards(readings, photo, targets)
+    show_outputs(readings, targets)

@@ -1,0 +1,81 @@
+"""SURF against K, with the cards of one image redrawn at the chosen K."""
+
+import streamlit as st
+
+from explorer.app.address import choose
+from explorer.app.choices import choose_k, choose_method
+from explorer.app.showing import show_chart, show_grid, while_embedding
+from explorer.app.text import page_heading, section
+from explorer.app.visit import current_visit
+from explorer.app.waiting import bank_ready, confirmed_jobs, scores_ready
+from explorer.figures.card import card_axis, make_card
+from explorer.figures.card_html import card_html
+from explorer.figures.choosing_k import choosing_k_table
+from explorer.figures.curves import curves_chart
+from explorer.figures.wording import METRIC_TEXTS, signed
+from explorer.methods.registry import BIAS_ONLY, METHODS, method_named
+from explorer.workspace.puzzles import opening_image
+from explorer.workspace.readings import Reading
+
+LIMITS = {f"{step / 20:g}": f"{step / 20:.2f}" for step in range(1, 20)}
+
+visit = current_visit()
+workspace = visit.workspace
+names, scores = workspace.images.names, workspace.scores
+
+page_heading("Parsimony", "Fewer concepts are easier to read. Do more of them buy faithfulness?")
+method_column, k_column, image_column = st.columns([2, 6, 3], gap="medium")
+with method_column:
+    method = choose_method()
+with k_column:
+    k = choose_k()
+with image_column:
+    held_out = {name: name for name in sorted(names[i] for i in workspace.images.held_out)}
+    name = choose("Image for the cards", "image", held_out, names[opening_image(workspace)])
+
+status = st.container()
+with status:
+    scores_ready(visit, method, k)
+    for job in confirmed_jobs(visit):
+        if job.goal == "scores" and (job.method, job.k) != (method.name, k):
+            scores_ready(visit, method_named(job.method), job.k)
+
+curves = {each: curve for each in METHODS if (curve := scores.curve(each))}
+nothing = scores.summary(BIAS_ONLY, 0).metrics if scores.has(BIAS_ONLY, 0) else {}
+for column, metric in zip(st.columns(2, gap="large"), ("emd", "mae"), strict=True):
+    with column:
+        text = METRIC_TEXTS[metric]
+        section(text.title, text.meaning)
+        figure = curves_chart(curves, metric, method, k, nothing[metric].mean if nothing else None)
+        show_chart(figure, f"curves-{metric}", f"{text.title} against K for every method")
+st.caption(
+    "Bands are 95% intervals. A ring marks a knee, after which error falls much more slowly."
+)
+
+section(
+    f"The cards at K = {k}",
+    "The model's first two choices. A concept that persists as K changes keeps its colour.",
+)
+cards_place = st.container()
+
+title, limit_column = st.columns([3, 1], vertical_alignment="bottom")
+with title:
+    section(
+        "Choosing K",
+        "Directions are the dimensions that a class's surrogate can use on one image: a subspace "
+        "concept holds many.",
+    )
+with limit_column:
+    limit = float(choose("EMD to stay under", "limit", LIMITS, "0.5", widget=st.select_slider))
+st.html(choosing_k_table(curves, k, limit))
+
+with cards_place:
+    image = workspace.images.index[name]
+    with while_embedding(workspace):
+        reading = Reading(workspace, workspace.embeddings.of_image(image), method, k)
+    targets = reading.ranking[:2]
+    if bank_ready(visit, method, k, targets):
+        cards = [make_card(reading, workspace.photos.open(image), target) for target in targets]
+        axis = card_axis(cards)
+        faces = (card_html(c, axis, f"Model's logit {signed(c.model_logit)}") for c in cards)
+        show_grid(faces, "1fr 1fr")

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pytest
+from support import wait_until
+
+from explorer.methods.registry import CRAFT, ICE
+from explorer.workspace.jobs import Job, JobQueue, Lane
+from explorer.workspace.worker import Worker
+
+
+@pytest.fixture
+def queue(tiny, monkeypatch):
+    monkeypatch.setattr(JobQueue, "wake_worker", lambda self: None)
+    return JobQueue(tiny)
+
+
+def test_dragging_leaves_only_the_last_request_and_spares_other_visitors(queue):
+    queue.request("other", Lane.QUICK, [Job("scores", "craft", 9)])
+    for k in range(6, 20):
+        queue.request("dragger", Lane.QUICK, [Job("scores", "ice", k)])
+    assert queue.waiting() == [Job("scores", "ice", 19), Job("scores", "craft", 9)]
+    queue.request("dragger", Lane.QUICK, [])
+    assert queue.waiting() == [Job("scores", "craft", 9)]
+
+
+def test_the_classes_on_screen_go_first_and_then_the_score(tiny, queue):
+    queue.request("me", Lane.SCREEN, [Job("bank", "ice", 7, [3, 5])])
+    queue.request("me", Lane.QUICK, [Job("scores", "ice", 7)])
+    worker = Worker(tiny)
+    assert worker.step()
+    assert worker.step()
+    assert [c for c in range(6) if tiny.banks.has(ICE, 7, [c])] == [3, 5]
+    while worker.step():
+        pass
+    assert tiny.scores.scored_ks(ICE) == [5, 7]
+
+
+def test_a_failed_job_is_reported_skipped_and_can_be_retried(tiny, queue):
+    (prepared, *_) = tiny.store.names("prepared/craft-*/*")
+    tiny.store.write_bytes(prepared, b"torn")
+    broken, sound = Job("scores", "craft", 2), Job("scores", "ice", 2)
+    queue.request("me", Lane.QUICK, [broken, sound])
+    worker = Worker(tiny)
+    while worker.step():
+        pass
+    assert "is damaged" in queue.failure(broken)
+    assert tiny.scores.has(ICE, 2)
+    tiny.store.remove(prepared)
+    queue.retry(broken)
+    while worker.step():
+        pass
+    assert tiny.scores.has(CRAFT, 2)
+
+
+def test_requests_of_a_stopped_server_are_dropped(tiny, queue):
+    stopped = subprocess.Popen([sys.executable, "-c", ""])
+    stopped.wait()
+    request = {"lane": 1, "time": 0, "asker": stopped.pid, "jobs": [{"goal": "embeddings"}]}
+    tiny.store.write_json("jobs/request-old.json", request)
+    assert queue.waiting() == []
+
+
+def test_a_real_worker_does_the_job_and_is_restarted_after_a_kill(tiny):
+    queue = JobQueue(tiny)
+    try:
+        queue.request("me", Lane.QUICK, [Job("scores", "ice", 2)])
+        queue._worker.kill()
+        queue._worker.wait()
+        queue.wake_worker()
+        wait_until(lambda: tiny.scores.has(ICE, 2))
+        assert queue._worker.poll() is None
+    finally:
+        queue._worker.kill()
+        queue._worker.wait()

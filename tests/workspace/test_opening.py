@@ -1,0 +1,96 @@
+import os
+import shutil
+import subprocess
+from functools import partial
+
+import pytest
+from support import COMMAND, free_port
+
+from explorer.data import caltech101
+from explorer.errors import Unavailable, UserError
+from explorer.workspace import opening
+from explorer.workspace.opening import Request, open_workspace
+
+
+@pytest.fixture
+def offline(monkeypatch, built_tiny):
+    """The archive's address is a closed loopback port, and the sample is the one already built."""
+    url = f"http://127.0.0.1:{free_port()}/caltech-101.zip"
+    monkeypatch.setattr(caltech101, "download", partial(caltech101.download, url=url))
+    bases = []
+
+    def create_sample(store, base, track):
+        bases.append(base)
+        shutil.copytree(
+            built_tiny, store.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("locks")
+        )
+
+    monkeypatch.setattr(opening, "create_sample", create_sample)
+    return bases
+
+
+def no_weights(base):
+    raise Unavailable("No weights.")
+
+
+def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "base_weights", lambda base: "weights")
+    opened = open_workspace(Request(tmp_path))
+    assert (opened.workspace.manifest.source, offline) == ("sample", ["resnet50.a1_in1k"])
+    assert len(opened.fallback_reasons) == 1
+    assert not (tmp_path / "workspace.json").exists()
+
+
+def test_without_the_weights_too_the_tiny_network_is_trained(offline, tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "base_weights", no_weights)
+    assert open_workspace(Request(tmp_path)).fallback_reasons[1] == "No weights."
+    assert offline == ["tiny"]
+
+
+def test_photos_that_were_named_are_never_swapped_for_the_sample(photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "base_weights", no_weights)
+    with pytest.raises(Unavailable):
+        open_workspace(Request(tmp_path, photos))
+
+
+def test_unreachable_weights_are_one_sentence(tmp_path):
+    hub = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    arguments = ["build", "-w", tmp_path / "new", "--sample", "--model", "resnet50.a1_in1k"]
+    result = subprocess.run(
+        [*COMMAND, *arguments], env=os.environ | hub, capture_output=True, text=True
+    )
+    assert result.returncode == 2
+    assert result.stderr.startswith("Error: The weights of timm/resnet50.a1_in1k could not be")
+
+
+def test_a_workspace_remembers_its_source(tiny, monkeypatch):
+    monkeypatch.setenv("SURF_CALTECH101", "/nowhere")
+    assert open_workspace(Request(tiny.folder)).workspace.manifest.source == "sample"
+    with pytest.raises(UserError, match="is a workspace for the drawn sample"):
+        open_workspace(Request(tiny.folder, caltech101=tiny.folder))
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "training").mkdir()
+    with pytest.raises(UserError, match="holds other files"):
+        open_workspace(Request(tmp_path, sample=True))
+    assert [path.name for path in tmp_path.iterdir()] == ["training"]
+
+
+def test_moved_photos_can_be_pointed_to_and_changed_ones_are_refused(caltech, tmp_path):
+    copy = shutil.copytree(
+        caltech.photos.root, tmp_path / "a" / "101_ObjectCategories", copy_function=os.symlink
+    )
+    open_workspace(Request(tmp_path / "workspace", copy))
+    moved = (tmp_path / "a").rename(tmp_path / "b") / copy.name
+    with pytest.raises(UserError, match="point to them with --caltech101"):
+        open_workspace(Request(tmp_path / "workspace"))
+    assert open_workspace(Request(tmp_path / "workspace", moved)).workspace.photos.root == moved
+
+    (moved / "ant").chmod(0o755)
+    (moved / "ant/image_0003.jpg").unlink()
+    with pytest.raises(UserError, match=r"image_0003\.jpg is missing"):
+        open_workspace(Request(tmp_path / "other", moved))
+    (moved / "ant/image_0003.jpg").write_bytes(b"edited")
+    with pytest.raises(UserError, match="has been changed"):
+        open_workspace(Request(tmp_path / "other", moved))

@@ -1,0 +1,65 @@
+"""The precomputed Caltech-101 workspace in assets/."""
+
+import numpy as np
+import pytest
+
+from explorer.data import caltech101
+from explorer.data.image_set import split_folders
+from explorer.measures.scores import score_bank
+from explorer.methods.registry import CONTROLS, METHODS
+from explorer.paths import ASSETS
+from explorer.workspace.shipping import SHIPPED, shipped_names
+from explorer.workspace.workspace import Workspace
+
+
+def test_every_shipped_result_is_there_and_none_is_stale():
+    assert SHIPPED.names("*/*.safetensors") == sorted(shipped_names(Workspace(SHIPPED.root)))
+
+
+def test_the_assets_are_small_and_hold_no_photo():
+    files = [path for path in ASSETS.rglob("*") if path.is_file()]
+    sizes = [path.stat().st_size for path in files]
+    assert sum(sizes) < 60e6
+    assert max(sizes) < 40e6
+    assert {path.suffix for path in files} == {".safetensors", ".json", ".css", ".svg", ".md"}
+
+
+def test_the_shipped_split_is_what_the_code_makes(caltech):
+    root, images = caltech.photos.root, caltech.images
+    assert (
+        split_folders(root, caltech101.class_names(root), hold_out={caltech101.HELICOPTER})
+        == images
+    )
+    assert (len(images.classes), len(images.names)) == (101, 8677)
+    assert np.bincount(images.labels[images.having("evaluation")]).tolist() == [6] * 101
+    assert images.index[caltech101.HELICOPTER] in images.held_out
+
+
+def test_the_shipped_logits_are_recomputed_from_the_photos(caltech):
+    evaluation, predictions = caltech.images.having("evaluation"), caltech.predictions
+    shipped = predictions.held_out_logits[np.isin(caltech.images.held_out, evaluation)]
+    logits = caltech.head.logits(caltech.embeddings.pooled(evaluation))
+    np.testing.assert_allclose(logits, shipped, atol=5e-3)
+    assert (
+        predictions.held_out_logits.argmax(1) == predictions.classes[caltech.images.held_out]
+    ).all()
+
+
+@pytest.mark.parametrize("method", [*METHODS, *CONTROLS], ids=lambda method: method.name)
+def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
+    assert caltech.banks.has(method, 5)
+    assert caltech.scores.has(method, 5)
+    embeddings = caltech.embeddings.pooled(caltech.images.having("evaluation"))
+    everyone = np.ones(len(embeddings), dtype=bool)
+    _, summary = score_bank(caltech.banks.get(method, 5), 5, caltech.head, embeddings, everyone)
+    shipped = caltech.scores.summary(method, 5).metrics
+    for name, estimate in summary.metrics.items():
+        assert estimate == pytest.approx(shipped[name], abs=0.4 if name == "top1" else 2e-3), name
+    if method.name == "perfect":
+        assert summary.metrics["mae"].high < 1e-5
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+def test_patches_come_only_from_training_images(caltech, method):
+    images = caltech.banks.get(method, 5).patches[..., 0]
+    assert {caltech.images.roles[image] for image in np.unique(images[images >= 0])} == {"train"}

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from explorer.concepts.subspaces import unit_rows
+from explorer.errors import UserError
+from explorer.methods.registry import CRAFT, HUMCD, ICE, SAE
+from explorer.workspace import segments
+from explorer.workspace.gallery import Filters, select_images
+from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.workspace import Workspace
+
+
+def test_concepts_are_fitted_on_training_images_grouped_by_prediction(tiny):
+    bank = tiny.banks.get(ICE, 5)
+    for target in bank.targets:
+        for concept in bank.leading_concepts(target, 5):
+            for patch in bank.patches_of(target, concept):
+                assert tiny.images.roles[patch.image] == "train"
+                assert tiny.predictions.classes[patch.image] == target
+    assert (bank.patches[..., 0] >= 0).sum() > 50
+
+
+def test_crops_are_embedded_once_for_every_k(tiny, monkeypatch):
+    monkeypatch.setattr(tiny.model, "embedder", pytest.fail)
+    assert tiny.banks.get(CRAFT, 7).vectors.shape[:2] == (6, 7)
+
+
+def test_a_few_classes_are_fitted_alone_and_agree_with_the_whole(tiny):
+    assert len(tiny.banks.plan(ICE, 3, [4, 1])) == 2
+    part = tiny.banks.get(ICE, 3, [4, 1])
+    assert tiny.banks.has(ICE, 3, [1])
+    assert not tiny.banks.has(ICE, 3)
+    np.testing.assert_array_equal(part.vectors, tiny.banks.get(ICE, 3).vectors[[1, 4]])
+
+
+def test_a_changed_revision_setting_or_model_never_finds_old_results(tiny):
+    assert tiny.scores.scored_ks(ICE) == [5]
+    assert tiny.scores.scored_ks(replace(ICE, revision=99)) == []
+    manifest = tiny.manifest
+    for change in (
+        {"settings": replace(manifest.settings, seed=1)},
+        {"model": replace(manifest.model, key="x")},
+    ):
+        replace(manifest, **change).write(tiny.store)
+        assert not Workspace(tiny.folder).banks.has(ICE, 5)
+
+
+def test_an_image_embedded_alone_equals_its_row_in_a_shard(tiny):
+    image = int(tiny.images.held_out[4])
+    alone = tiny.embeddings.of_photo(tiny.photos.open(image))
+    np.testing.assert_allclose(alone.pooled, tiny.embeddings.of_image(image).pooled, atol=1e-5)
+    assert alone.pooled.dtype == np.float32
+
+
+def test_a_method_says_why_it_cannot_run(tiny, monkeypatch):
+    monkeypatch.setattr(segments, "find_spec", lambda name: None)
+    with pytest.raises(UserError, match="SAM extra"):
+        tiny.banks.plan(HUMCD, 5)
+    monkeypatch.setattr(tiny.model, "nonnegative_features", False)
+    assert "non-negative" in tiny.banks.obstacle(ICE)
+    assert tiny.banks.obstacle(SAE) is None
+
+
+def test_humcd_fits_another_k_from_the_shipped_regions_without_sam(caltech, monkeypatch):
+    monkeypatch.setattr(segments, "find_spec", lambda name: None)
+    target = caltech.images.classes.index("helicopter")
+    for task in caltech.banks.plan(HUMCD, 4, [target]):
+        task.run()
+    bank = caltech.banks.get(HUMCD, 4, [target])
+    assert bank.leading_concepts(target, 4) == [0, 1, 2, 3]
+    assert bank.spans[0] > 4
+
+
+def test_names_belong_to_one_bank_and_class_and_survive_reopening(tiny):
+    ConceptLabels(tiny, ICE, 5, 2).rename(1, "  tail   rotor ")
+    reopened = Workspace(tiny.folder)
+    assert ConceptLabels(reopened, ICE, 5, 2).titles([0, 1]) == ["Concept 1", "2 · tail rotor"]
+    for other in ((CRAFT, 5, 2), (ICE, 6, 2), (ICE, 5, 3)):
+        assert ConceptLabels(reopened, *other).names() == {}
+    with pytest.raises(UserError, match="40 characters"):
+        ConceptLabels(tiny, ICE, 5, 2).rename(1, "x" * 41)
+    ConceptLabels(tiny, ICE, 5, 2).rename(1, "")
+    assert ConceptLabels(reopened, ICE, 5, 2).names() == {}
+
+
+def test_a_shared_concepts_name_shows_for_every_class(tiny):
+    ConceptLabels(tiny, SAE, 5, 0).rename(17, "wheel")
+    assert ConceptLabels(tiny, SAE, 5, 3).names() == {17: "wheel"}
+
+
+def test_concepts_that_persist_from_one_k_to_the_next_keep_their_colours(tiny):
+    persisted = 0
+    for target in range(6):
+        colours = {k: ConceptLabels(tiny, ICE, k, target).colours() for k in (6, 5)}
+        before, after = (unit_rows(tiny.banks.get(ICE, k, [target]).vectors[0]) for k in (5, 6))
+        assert colours[5].tolist() == [0, 1, 2, 3, 4]
+        assert len(set(colours[6])) == 6
+        cosines = before @ after.T
+        mutual = (cosines == cosines.max(axis=0)) & (cosines == cosines.max(axis=1, keepdims=True))
+        for old, new in np.argwhere(mutual & (cosines > 0.9)):
+            assert colours[5][old] == colours[6][new]
+            persisted += 1
+    assert persisted >= 6
+
+
+def test_the_gallery_filters_and_sorts(tiny):
+    predictions, scores, held_out = (
+        tiny.predictions,
+        tiny.scores.by_image(CRAFT, 5),
+        tiny.images.held_out,
+    )
+
+    def select(**filters):
+        return select_images(predictions, scores, Filters(**filters)).tolist()
+
+    assert tiny.images.labels[select()[:6]].tolist() == [0, 1, 2, 3, 4, 5]
+    assert select(mistakes=True, order="confident") == predictions.mistakes.tolist() != []
+    assert set(tiny.images.labels[select(true=2)]) == {2}
+    assert select(order="emd")[0] == held_out[scores.emd.argmax()]
+    differing = held_out[scores.surrogate_predictions != predictions.classes[held_out]]
+    assert sorted(select(disagreements=True)) == differing.tolist()
+    assert select(true=1, predicted=1, mistakes=True) == []
