@@ -84,7 +84,7 @@ with detail:
 
     readings = [Reading(workspace, embedding, each, DEFAULT_K) for each in methods]
     predicted, *rivals = readings[0].ranking
-    label = None if upload else workspace.images.labels[image]
+    label = -1 if upload or image is None else int(workspace.images.labels[image])
     likeliest = workspace.images.classes[label if label in rivals else rivals[0]]
     with controls:
         rival = choose("Rival class", "rival", class_options(workspace, rivals), likeliest)

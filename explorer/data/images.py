@@ -61,9 +61,9 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         # Pillow's own conversion clips these instead of scaling them.
         values = np.nan_to_num(np.asarray(image, dtype=np.float32))
         if image.mode.startswith("I;16") or values.max() > 255:
-            values = values / 257
+            values /= 257
         elif image.mode == "F" and values.max() <= 1:
-            values = values * 255
+            values *= 255
         image = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

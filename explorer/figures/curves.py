@@ -32,7 +32,7 @@ def curves_chart(
     for method, summaries in curves.items():
         curve = {each: summary.metrics[metric] for each, summary in summaries.items()}
         ks, points, colour = list(curve), list(curve.values()), method_colour(method)
-        common = {"type": "scatter", "legendgroup": method.name}
+        common: dict[str, Any] = {"type": "scatter", "legendgroup": method.name}
         band = {
             "x": ks + ks[::-1],
             "y": [point.high for point in points] + [point.low for point in points[::-1]],
@@ -63,7 +63,12 @@ def curves_chart(
 
     shapes = [guide_line("solid", x0=k, x1=k, y0=0, y1=1, yref="paper", layer="below")]
     if baseline is not None:
-        level = {"x": [0, 60], "y": [baseline] * 2, "name": "Bias only", "hoverinfo": "skip"}
+        level: dict[str, Any] = {
+            "x": [0, 60],
+            "y": [baseline] * 2,
+            "name": "Bias only",
+            "hoverinfo": "skip",
+        }
         style = {"color": palette.GUIDE, "dash": "dot", "width": 2}
         traces.append({"type": "scatter", "mode": "lines", "line": style} | level)
     largest = max([30, *(each for summaries in curves.values() for each in summaries)])

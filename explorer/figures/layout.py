@@ -27,7 +27,7 @@ def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figur
     return Figure(list(traces), defaults | layout)
 
 
-def axis(title: str | None = None, **settings: Any) -> dict[str, Any]:
+def axis(title: str | None = None, /, **settings: Any) -> dict[str, Any]:
     return {
         "title": {"text": title, "standoff": 14},
         "fixedrange": True,

@@ -12,7 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from explorer.arrays import Array
 from explorer.data.images import VIEW_SIZE
-from explorer.models.network import best_device, normalise, trunk
+from explorer.models.network import best_device, normalise, stages, trunk
 
 
 class Embedder:
@@ -23,7 +23,7 @@ class Embedder:
         self.network = copy.deepcopy(network).eval().requires_grad_(False)
         _fold_batch_norm(self.network)
         self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._trunk = trunk(self.network)
+        self._trunk, self._layer4 = trunk(self.network), stages(self.network)[-1]
         # On a CPU, small batches stay in the cache.
         self._batch_size = 4 if self.device.type == "cpu" else 64
         if self.device.type == "cuda":
@@ -43,7 +43,7 @@ class Embedder:
 
         def finish(batch: Array) -> torch.Tensor:
             inputs = torch.tensor(batch, device=self.device).float().permute(0, 3, 1, 2)
-            return self.network.layer4(inputs)
+            return self._layer4(inputs)
 
         return self._run(maps, finish)
 
@@ -70,7 +70,7 @@ class Embedder:
         return self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
     def _features(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.network.layer4(self._trunk(inputs))
+        return self._layer4(self._trunk(inputs))
 
     @torch.inference_mode()
     def _run(self, inputs: Array, step: Callable[[Array], torch.Tensor]) -> Array:

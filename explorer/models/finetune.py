@@ -8,7 +8,7 @@ from timm.models.resnet import ResNet
 from torch import nn
 
 from explorer.arrays import Array, Arrays
-from explorer.models.network import best_device, normalise
+from explorer.models.network import best_device, normalise, stages
 from explorer.models.recipe import Recipe
 
 _WARM_UP_SHARE = 0.25
@@ -30,7 +30,7 @@ class Trainer:
         network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._layers: nn.Module = {
             "head": network.fc,
-            "layer4": nn.Sequential(network.layer4, network.global_pool, network.fc),
+            "layer4": nn.Sequential(stages(network)[-1], network.global_pool, network.fc),
             "all": network,
         }[recipe.trains]
         counts = np.bincount(labels, minlength=network.num_classes).clip(min=1)

@@ -13,7 +13,7 @@ from torch.nn.functional import linear, max_pool2d, pad
 
 from explorer.arrays import Array
 from explorer.models.embedder import Embedder
-from explorer.models.network import normalise
+from explorer.models.network import normalise, stages
 
 
 @torch.inference_mode()
@@ -28,7 +28,7 @@ def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
     features = torch.cat([network.maxpool(stem * segment) for segment in mask])
     mask = _pooled(mask, network.maxpool)
     rows = features.permute(0, 2, 3, 1)[mask]
-    for layer in (network.layer1, network.layer2, network.layer3, network.layer4):
+    for layer in stages(network):
         for block in layer.children():
             rows, mask = _bottleneck(block, rows, mask)  # type: ignore[arg-type]
     sums = rows.new_zeros(len(mask), rows.shape[1]).index_add_(0, mask.nonzero()[:, 0], rows)
@@ -36,7 +36,7 @@ def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
 
 
 def _pooled(mask: Tensor, layer: nn.Module) -> Tensor:
-    return max_pool2d(mask.float(), layer.kernel_size, layer.stride, layer.padding) > 0  # type: ignore[arg-type]
+    return max_pool2d(mask.float(), layer.kernel_size, layer.stride, layer.padding) > 0  # type: ignore[call-overload]
 
 
 def _bottleneck(block: Bottleneck, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -40,7 +40,7 @@ def _pretrained(base: str) -> ResNet:
 
 def _tiny() -> ResNet:
     network = ResNet(
-        Bottleneck,
+        Bottleneck,  # type: ignore[arg-type]
         layers=(1, 1, 1, 1),
         channels=(4, 8, 16, 32),
         stem_type="deep",
@@ -48,15 +48,20 @@ def _tiny() -> ResNet:
         zero_init_last=False,
     )
     # One strided convolution does the work of the stem and its pooling.
-    network.conv1 = nn.Conv2d(3, 16, kernel_size=4, stride=4, bias=False)
-    network.maxpool = nn.MaxPool2d(kernel_size=1, stride=1)
+    network.set_submodule("conv1", nn.Conv2d(3, 16, kernel_size=4, stride=4, bias=False))
+    network.set_submodule("maxpool", nn.MaxPool2d(kernel_size=1, stride=1))
     return network
+
+
+def stages(network: ResNet) -> list[nn.Module]:
+    """`layer1` to `layer4`."""
+    return [network.get_submodule(f"layer{number}") for number in range(1, 5)]
 
 
 def trunk(network: ResNet) -> nn.Sequential:
     """Everything below `layer4`, which finetuning leaves as it is."""
     stem = (network.conv1, network.bn1, network.act1, network.maxpool)
-    return nn.Sequential(*stem, network.layer1, network.layer2, network.layer3)
+    return nn.Sequential(*stem, *stages(network)[:-1])
 
 
 def normalise(pixels: Array, device: torch.device) -> torch.Tensor:

@@ -31,6 +31,10 @@ class Recipe:
     balanced: bool = False
     window: int | None = None
 
+    @property
+    def name(self) -> str:
+        return self.trains + ", balanced" * self.balanced + ", on windows" * bool(self.window)
+
 
 FINETUNE = Recipe("layer4", epochs=4)
 FINETUNE_ON_WINDOWS = Recipe("layer4", epochs=4, balanced=True, window=12)

@@ -50,5 +50,5 @@ def _train(
     key = make_key(base, digests)
     store.write_arrays(weights_name(key), weights)
     write_images(store, photos.images)
-    validation = {recipe.trains: accuracy for recipe, (_, accuracy) in runs.items()}
+    validation = {recipe.name: accuracy for recipe, (_, accuracy) in runs.items()}
     return ModelRecord(base, key, best, validation)
