@@ -59,8 +59,8 @@ class ImageSet:
     def held_out(self) -> Array:
         return self.having("evaluation", "test")
 
-    def first_of_each_class(self, role: Role, count: int) -> Array:
-        images = self.having(role)
+    def first_of_each_class(self, count: int, *roles: Role) -> Array:
+        images = self.having(*roles)
         labels = self.labels[images]
         return np.concatenate([images[labels == c][:count] for c in range(len(self.classes))])
 

@@ -20,6 +20,7 @@ SUFFIXES = ("jpg", "jpeg", "png", "webp", "tif", "tiff", "bmp", "gif", "avif")
 _CROP_FRACTION = 0.95  # timm's setting for resnet50.a1_in1k
 _ZOOM_FRACTION = 0.9
 _MAX_ASPECT = 8
+_AMPLE_SIDE = 1024
 
 View: TypeAlias = Literal["plain", "mirrored", "zoomed", "mirrored and zoomed"]
 VIEWS: tuple[View, ...] = ("plain", "mirrored", "zoomed", "mirrored and zoomed")
@@ -44,7 +45,8 @@ def decode_image(data: bytes, name: str) -> Image.Image:
             image = Image.open(io.BytesIO(data), formats=FORMATS)
             if image.width * image.height > MAX_MEGAPIXELS * 10**6:
                 raise too_large
-            return _as_rgb(ImageOps.exif_transpose(image))
+            ImageOps.exif_transpose(image, in_place=True)
+            return _as_rgb(_reduced(image))
     except Image.DecompressionBombError as error:
         raise too_large from error
     except UnidentifiedImageError as error:
@@ -52,8 +54,17 @@ def decode_image(data: bytes, name: str) -> Image.Image:
             f"{name} is not an image that can be read; save it as JPEG, PNG, WebP, TIFF, BMP, "
             "GIF or AVIF."
         ) from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise UserError(f"{name} is damaged ({error}); save or copy it again.") from error
+
+
+def _reduced(image: Image.Image) -> Image.Image:
+    """Shrink a huge photo before converting it, since each conversion makes a full copy."""
+    factor = min(image.size) // _AMPLE_SIDE
+    can_average = (
+        image.mode in ("RGB", "RGBA", "L", "LA", "CMYK") and "transparency" not in image.info
+    )
+    return image.reduce(factor) if factor > 1 and can_average else image
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -33,9 +33,6 @@ class Trainer:
             "layer4": nn.Sequential(stages(network)[-1], network.global_pool, network.fc),
             "all": network,
         }[recipe.trains]
-        counts = np.bincount(labels, minlength=network.num_classes).clip(min=1)
-        leaning = np.log(counts / counts.mean()) * recipe.balanced
-        self._leaning = torch.tensor(leaning, dtype=torch.float32, device=self._device)
         head = set(network.fc.parameters())
         body = [parameter for parameter in self._layers.parameters() if parameter not in head]
         self._optimiser = torch.optim.AdamW(
@@ -45,14 +42,13 @@ class Trainer:
         )
 
     def train_epoch(self) -> None:
-        random = np.random.default_rng([self._seed, self.epoch])
-        order = random.permutation(len(self._labels))
+        order = np.random.default_rng([self._seed, self.epoch]).permutation(len(self._labels))
         batches = np.array_split(order, math.ceil(len(order) / self._recipe.batch_size))
         self._layers.train()
         for step, batch in enumerate(batches):
             self._set_rates((self.epoch + (step + 0.5) / len(batches)) / self._recipe.epochs)
             loss = nn.functional.cross_entropy(
-                self._forward(self._windows(self._inputs[batch], random)) + self._leaning,
+                self._forward(self._inputs[batch]),
                 torch.tensor(self._labels[batch], device=self._device),
                 label_smoothing=self._recipe.label_smoothing,
             )
@@ -96,16 +92,16 @@ class Trainer:
         head, body = self._optimiser.param_groups
         head["lr"], body["lr"] = share * self._recipe.head_rate, share * self._recipe.body_rate
 
-    def _windows(self, maps: Array, random: np.random.Generator) -> Array:
-        if (side := self._recipe.window) is None:
-            return maps
-        corners = random.integers(maps.shape[1] - side + 1, size=(len(maps), 2))
-        return np.stack(
-            [m[y : y + side, x : x + side] for m, (y, x) in zip(maps, corners, strict=True)]
-        )
-
     def _forward(self, inputs: Array) -> torch.Tensor:
         if self._recipe.trains == "all":
             return self._layers(normalise(inputs, self._device))
         tensor = torch.tensor(inputs, device=self._device).float()
         return self._layers(tensor.permute(0, 3, 1, 2) if tensor.ndim == 4 else tensor)
+
+
+@torch.no_grad()
+def even_out_classes(network: ResNet, labels: Array) -> None:
+    """b_c -= log(n_c / mean n), which undoes the prior that the training counts n taught."""
+    counts = np.bincount(labels, minlength=network.num_classes).clip(min=1)
+    bias = network.get_parameter("fc.bias")
+    bias.sub_(torch.tensor(np.log(counts / counts.mean()), dtype=bias.dtype, device=bias.device))

@@ -9,15 +9,13 @@ TINY = "tiny"
 
 @dataclass(frozen=True)
 class Recipe:
-    """AdamW on a one-cycle schedule, with label smoothing.
+    """AdamW on a one-cycle schedule, with label smoothing and no augmentation.
 
     Attributes:
         trains: The new head alone, `layer4` with it, or the whole network.
         images_per_class: A cap, which also evens out the classes.
-        balanced: Add the log of each class's count to its logit while training, so that the
-            model comes out with no leaning towards the larger classes.
-        window: If set, each step trains on a random square of this side in the 14 x 14 trunk
-            maps, which stands in for a random crop of the photo.
+        balanced: After training, take the log of each class's relative count off its bias, so
+            that the model has no leaning towards the larger classes.
     """
 
     trains: Literal["head", "layer4", "all"]
@@ -29,14 +27,12 @@ class Recipe:
     weight_decay: float = 0.05
     label_smoothing: float = 0.1
     balanced: bool = False
-    window: int | None = None
 
     @property
     def name(self) -> str:
-        return self.trains + ", balanced" * self.balanced + ", on windows" * bool(self.window)
+        return self.trains + ", balanced" * self.balanced
 
 
-FINETUNE = Recipe("layer4", epochs=4)
-FINETUNE_ON_WINDOWS = Recipe("layer4", epochs=4, balanced=True, window=12)
+FINETUNE = Recipe("layer4", epochs=4, balanced=True)
 HEAD_ONLY = Recipe("head", epochs=30, head_rate=1e-2)
 FROM_SCRATCH = Recipe("all", epochs=15, batch_size=16, head_rate=1e-2, body_rate=1e-2)

@@ -39,16 +39,15 @@ def retrain_caltech101(store: Store, root: Path, base: str, track: Track) -> Non
 def _train(
     store: Store, photos: Photos, base: str, recipes: Sequence[Recipe], track: Track
 ) -> ModelRecord:
-    """Train each recipe, and keep the model that does best on the validation images."""
+    """Choose a recipe on the validation images, then train it with those images included."""
     from explorer.workspace.training import Training
 
     training = Training(store, photos, base, Settings().seed, track)
-    runs = {recipe: training.run(recipe) for recipe in recipes}
-    best = max(recipes, key=lambda recipe: runs[recipe][1] or 0)
-    weights = runs[best][0]
+    validation = {r.name: training.validation_accuracy(r) for r in recipes if len(recipes) > 1}
+    best = max(recipes, key=lambda recipe: validation.get(recipe.name, 0))
+    weights = training.final_weights(best)
     digests = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in weights.items()}
     key = make_key(base, digests)
     store.write_arrays(weights_name(key), weights)
     write_images(store, photos.images)
-    validation = {recipe.name: accuracy for recipe, (_, accuracy) in runs.items()}
     return ModelRecord(base, key, best, validation)

@@ -46,4 +46,4 @@ def sanity_task(workspace: Workspace) -> Task:
 
 
 def _training_images(workspace: Workspace) -> Array:
-    return workspace.images.first_of_each_class("train", _TRAINING_IMAGES_A_CLASS)
+    return workspace.images.first_of_each_class(_TRAINING_IMAGES_A_CLASS, "train")

@@ -24,7 +24,7 @@ _SECONDS_AN_IMAGE = 1.3
 class Segments:
     def __init__(self, store: Store, photos: Photos, images_a_class: int) -> None:
         self._store, self._photos = store, photos
-        self._images = photos.images.first_of_each_class("train", images_a_class)
+        self._images = photos.images.first_of_each_class(images_a_class, "train")
 
     def images(self, label: int) -> Array:
         return self._images[self._photos.images.labels[self._images] == label]

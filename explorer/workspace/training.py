@@ -4,11 +4,13 @@ from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
+from timm.models.resnet import ResNet
 
 from explorer.arrays import Array, Arrays
+from explorer.data.image_set import Role
 from explorer.measures.accuracy import balanced_accuracy
 from explorer.models.embedder import Embedder
-from explorer.models.finetune import Trainer
+from explorer.models.finetune import Trainer, even_out_classes
 from explorer.models.network import create_network, trained_weights
 from explorer.models.recipe import Recipe
 from explorer.workspace.photos import Photos
@@ -24,10 +26,21 @@ class Training:
         self._store, self._photos, self._base, self._seed = store, photos, base, seed
         self._track = track
 
-    def run(self, recipe: Recipe) -> tuple[Arrays, float | None]:
-        """The trained weights, and their class-balanced accuracy on the validation images."""
+    def validation_accuracy(self, recipe: Recipe) -> float:
+        """Class-balanced, on the validation images, of a model trained without them."""
+        _, trainer = self._train(recipe, "train")
+        validation = self._photos.images.having("validation")
+        predictions = trainer.predict(self._inputs(recipe, validation, "Validating"))
+        return balanced_accuracy(predictions, self._photos.images.labels[validation])
+
+    def final_weights(self, recipe: Recipe) -> Arrays:
+        """Of a model trained on everything that is not held out."""
+        network, _ = self._train(recipe, "validation", "train")
+        return trained_weights(network, recipe)
+
+    def _train(self, recipe: Recipe, *roles: Role) -> tuple[ResNet, Trainer]:
         images = self._photos.images
-        chosen = images.first_of_each_class("train", recipe.images_per_class)
+        chosen = images.first_of_each_class(recipe.images_per_class, *roles)
         network = create_network(self._base, len(images.classes), self._seed)
         inputs = self._inputs(recipe, chosen, "Reading training images")
         trainer = Trainer(network, recipe, inputs, images.labels[chosen], self._seed)
@@ -39,12 +52,9 @@ class Training:
         for _ in self._track(range(trainer.epoch, recipe.epochs), "Training"):
             trainer.train_epoch()
             self._store.write_arrays(checkpoint, trainer.checkpoint())
-
-        accuracy = None
-        if len(validation := images.having("validation")):
-            predictions = trainer.predict(self._inputs(recipe, validation, "Validating"))
-            accuracy = balanced_accuracy(predictions, images.labels[validation])
-        return trained_weights(network, recipe), accuracy
+        if recipe.balanced:
+            even_out_classes(network, images.labels[chosen])
+        return network, trainer
 
     @cached_property
     def _frozen(self) -> Embedder:

@@ -7,7 +7,7 @@ from torch.nn.functional import interpolate, max_pool2d
 
 from explorer.data.caltech101 import HELICOPTER
 from explorer.models.embedder import Embedder
-from explorer.models.finetune import Trainer
+from explorer.models.finetune import Trainer, even_out_classes
 from explorer.models.layer_masking import embed_segments
 from explorer.models.network import create_network, load_network, normalise, trained_weights
 from explorer.models.recipe import RESNET50, TINY, Recipe
@@ -116,3 +116,10 @@ def test_sparse_layer_masking_equals_one_masked_pass_a_segment(base, request):
     for embedding, mask in zip(embeddings, masks, strict=True):
         np.testing.assert_allclose(embedding, masked_forward(network, PIXELS[0], mask), atol=1e-4)
     assert embeddings.any(axis=1).tolist() == [True, True, False]
+
+
+def test_evening_out_lowers_the_bias_of_large_classes():
+    network = create_network(TINY, 2)
+    before = network.fc.bias.detach().clone()
+    even_out_classes(network, np.array([0, 0, 0, 1]))
+    np.testing.assert_allclose(before - network.fc.bias.detach(), np.log([1.5, 0.5]), atol=1e-6)
