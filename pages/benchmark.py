@@ -59,7 +59,7 @@ section(
     "The paper's Table 3, computed on our model at K = 1. A sound measure gives the perfect "
     "explanation no error, and notices when its importances, or its concepts too, are random.",
 )
-if ready(visit, Job("sanity"), "The sanity check"):
+if ready(visit, Job("sanity")):
     checks = sanity_rows(workspace)
     st.html(tables.sanity_html(checks))
     offer_table(

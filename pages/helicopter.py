@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from explorer.app.address import choose, set_address
-from explorer.app.choices import addressed_image, choose_method
+from explorer.app.address import choose, set_address, whole_number
+from explorer.app.choices import choose_method
 from explorer.app.reveal import show_reveal
 from explorer.app.showing import show_grid, while_embedding
 from explorer.app.text import page_heading
@@ -24,8 +24,8 @@ BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}
 visit = current_visit()
 workspace = visit.workspace
 images = puzzle_images(workspace)
-addressed = addressed_image(workspace)
-position = images.index(addressed) if addressed in images else 0
+# By number, since an image's name would give its class away.
+position = whole_number("puzzle", 1, 1, len(images)) - 1
 revealed = st.query_params.get("revealed") == "1"
 
 question, explanations = st.columns([39, 61], gap="large")
@@ -39,7 +39,7 @@ with question:
     photo = workspace.photos.open(puzzle.image)
     name = workspace.images.names[puzzle.image]
     if position:
-        origin = f"Mistake {position} of {len(images) - 1} on the other held-out images"
+        origin = f"Held-out image {position + 1} of {len(images)}"
     else:
         origin = "The SURF authors' photo" if name == HELICOPTER else "A held-out image"
     origin += "." if puzzle.view == "plain" else f", {puzzle.view}."
@@ -90,7 +90,7 @@ with question:
                 on_change=lambda: set_address(guess=st.session_state["guess"]),
             )
             st.button("Reveal", type="primary", on_click=set_address, kwargs={"revealed": 1})
-        following = workspace.images.names[images[(position + 1) % len(images)]]
+        following = (position + 1) % len(images) + 1
         st.button(
             "Another one",
             type="primary" if revealed else "tertiary",
@@ -98,5 +98,5 @@ with question:
             icon_position="right",
             disabled=len(images) == 1,
             on_click=set_address,
-            kwargs={"image": following, "guess": None, "revealed": None},
+            kwargs={"puzzle": following, "guess": None, "revealed": None},
         )

@@ -4,13 +4,13 @@ import streamlit as st
 
 from explorer.app.address import choose, set_address
 from explorer.app.choices import addressed_image, choose_method, class_options, method_options
-from explorer.app.gallery import choose_filters, show_thumbnails, uploader_key
+from explorer.app.gallery import choose_filters, show_thumbnails, uploaded_photo, uploader_key
 from explorer.app.image_detail import show_cards, show_outputs, show_summary
 from explorer.app.showing import while_embedding
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready, scores_ready
-from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES, decode_image
+from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
 from explorer.methods.registry import method_named
 from explorer.workspace.banks import DEFAULT_K
@@ -63,7 +63,7 @@ with gallery:
 with detail:
     if upload:
         try:
-            photo, name, truth = decode_image(upload.getvalue(), upload.name), upload.name, ""
+            photo, name, truth = uploaded_photo(upload), upload.name, ""
         except UserError as error:
             st.error(literal(str(error)), icon=":material/broken_image:")
             st.stop()

@@ -7,13 +7,13 @@ from explorer.app.choices import choose_k, choose_method
 from explorer.app.showing import show_chart, show_grid, while_embedding
 from explorer.app.text import page_heading, section
 from explorer.app.visit import current_visit
-from explorer.app.waiting import bank_ready, confirmed_jobs, scores_ready
+from explorer.app.waiting import bank_ready, scores_ready
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.choosing_k import choosing_k_table
 from explorer.figures.curves import curves_chart
 from explorer.figures.wording import METRIC_TEXTS, signed
-from explorer.methods.registry import BIAS_ONLY, METHODS, method_named
+from explorer.methods.registry import BIAS_ONLY, METHODS
 from explorer.workspace.puzzles import opening_image
 from explorer.workspace.readings import Reading
 
@@ -33,12 +33,8 @@ with image_column:
     held_out = {name: name for name in sorted(names[i] for i in workspace.images.held_out)}
     name = choose("Image for the cards", "image", held_out, names[opening_image(workspace)])
 
-status = st.container()
-with status:
-    scores_ready(visit, method, k)
-    for job in confirmed_jobs(visit):
-        if job.goal == "scores" and (job.method, job.k) != (method.name, k):
-            scores_ready(visit, method_named(job.method), job.k)
+with st.container():
+    scored = scores_ready(visit, method, k)
 
 curves = {each: curve for each in METHODS if (curve := scores.curve(each))}
 nothing = scores.summary(BIAS_ONLY, 0).metrics if scores.has(BIAS_ONLY, 0) else {}
@@ -74,7 +70,9 @@ with cards_place:
     with while_embedding(workspace):
         reading = Reading(workspace, workspace.embeddings.of_image(image), method, k)
     targets = reading.ranking[:2]
-    if bank_ready(visit, method, k, targets):
+    if method.scope == "shared" and not scored and not workspace.banks.has(method, k):
+        st.caption(f"{method.title} fits all classes together, so its cards come with its score.")
+    elif bank_ready(visit, method, k, targets):
         cards = [make_card(reading, workspace.photos.open(image), target) for target in targets]
         axis = card_axis(cards)
         faces = (card_html(c, axis, f"Model's logit {signed(c.model_logit)}") for c in cards)

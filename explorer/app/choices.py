@@ -20,14 +20,18 @@ def method_options() -> dict[str, str]:
 
 
 def choose_method(**arguments: Any) -> Method:
-    """The choice follows the visitor from page to page."""
-    page = st.context.url
-    came_from, remembered = st.session_state.get("last-method", (page, DEFAULT_METHOD.name))
-    if came_from != page and "method" not in st.query_params and remembered != DEFAULT_METHOD.name:
-        set_address(method=remembered)
     name = choose("Method", "method", method_options(), DEFAULT_METHOD.name, **arguments)
-    st.session_state["last-method"] = (page, name)
+    st.session_state["last-method"] = name
     return method_named(name)
+
+
+def carry_method_to(page: str) -> None:
+    """Streamlit clears the address on a change of page, but the method should follow."""
+    arrived = st.session_state.get("last-page", page) != page
+    st.session_state["last-page"] = page
+    remembered = st.session_state.get("last-method", DEFAULT_METHOD.name)
+    if arrived and "method" not in st.query_params and remembered != DEFAULT_METHOD.name:
+        set_address(method=remembered)
 
 
 def choose_k() -> int:

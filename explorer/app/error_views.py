@@ -11,7 +11,7 @@ from explorer.app.text import section
 from explorer.figures.errors import class_chart, confusion_chart, split_chart
 from explorer.figures.wording import METRIC_TEXTS
 from explorer.methods.base import Method
-from explorer.methods.registry import DEFAULT_METHOD, METHODS
+from explorer.methods.registry import METHODS
 from explorer.paths import PAGES
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.scoreboard import Row
@@ -27,9 +27,8 @@ def show_split(rows: Sequence[Row]) -> None:
         "method for its worst images.",
     )
     clicked = clicked_on(split_chart(rows), "split", "Logit error on predicted and other classes")
-    if clicked:
-        known = clicked[0] in {method.name for method in METHODS}
-        _open_images(method=clicked[0] if known else DEFAULT_METHOD.name, sort="mae")
+    if clicked and clicked[0] in {method.name for method in METHODS}:
+        _open_images(method=clicked[0], sort="mae")
 
 
 def show_by_class(workspace: Workspace, method: Method) -> None:

@@ -3,11 +3,14 @@
 import math
 
 import streamlit as st
+from PIL import Image
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from explorer.app.address import bind, choose, set_address, whole_number
 from explorer.app.choices import choose_class_or_any
 from explorer.app.text import literal
 from explorer.arrays import Array
+from explorer.data.images import decode_image
 from explorer.figures.pictures import thumbnail_address
 from explorer.figures.wording import counted
 from explorer.workspace.gallery import ORDERS, Filters
@@ -70,6 +73,13 @@ def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> 
 def uploader_key() -> str:
     """Changes when a thumbnail is clicked, which empties the uploader."""
     return f"upload-{st.session_state.get('thumbnail-clicks', 0)}"
+
+
+def uploaded_photo(upload: UploadedFile) -> Image.Image:
+    """Decoded once, not on every click."""
+    if st.session_state.get("decoded", (None,))[0] != upload.file_id:
+        st.session_state["decoded"] = upload.file_id, decode_image(upload.getvalue(), upload.name)
+    return st.session_state["decoded"][1]
 
 
 def _open_image(name: str) -> None:

@@ -2,8 +2,10 @@
 
 import streamlit as st
 
+from explorer.app.choices import carry_method_to
 from explorer.app.text import literal
 from explorer.app.visit import Visit, begin_visit
+from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
 from explorer.models.recipe import TINY
 from explorer.paths import ASSETS, PAGES
@@ -33,6 +35,8 @@ def run_app() -> None:
     try:
         with begin_visit() as visit:
             _banner(visit)
+            show_long_jobs(visit)
+            carry_method_to(page.url_path)
             page.run()
     except UserError as error:
         st.error(literal(str(error)), icon=":material/error:")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from explorer.workspace.jobs import Job, JobQueue, Lane
-from explorer.workspace.manifest import MANIFEST
+from explorer.workspace.jobs import EVERYONE, Job, JobQueue, Lane
+from explorer.workspace.manifest import manifest_time
 from explorer.workspace.opening import Request, open_workspace
 from explorer.workspace.workspace import Workspace
 
@@ -18,35 +18,47 @@ _HELD_OUT = Job("embeddings")
 
 
 @dataclass
+class Visitor:
+    """`stopped` holds the keys of jobs that must not start again without asking."""
+
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    stopped: set[str] = field(default_factory=set)
+    latest: "Visit | None" = None
+
+
+@dataclass
 class Visit:
     workspace: Workspace
     queue: JobQueue
-    visitor: str
+    visitor: Visitor
     fallback_reasons: list[str]
     needs: dict[Lane, list[Job]] = field(default_factory=lambda: {Lane.SCREEN: [], Lane.QUICK: []})
 
+    def send_needs(self) -> None:
+        """Replace what this visitor needed before."""
+        # An interrupted run can end after the one that replaced it.
+        if self.visitor.latest is self:
+            for lane, jobs in self.needs.items():
+                self.queue.request(self.visitor.name, lane, jobs)
+
 
 def current_visit() -> Visit:
-    return st.session_state["visit"]
+    return st.session_state["visitor"].latest
 
 
 @contextmanager
 def begin_visit() -> Iterator[Visit]:
-    """When the page ends, what it needed replaces what this visitor needed before."""
     folder = Path(os.environ["SURF_WORKSPACE"]) if os.environ.get("SURF_WORKSPACE") else None
-    manifest = folder / MANIFEST if folder else None
-    written = manifest.stat().st_mtime_ns if manifest and manifest.is_file() else 0
-    workspace, queue, reasons = _open(folder, written)
-    visitor = st.session_state.setdefault("visitor", uuid.uuid4().hex)
-    visit = st.session_state["visit"] = Visit(workspace, queue, visitor, reasons)
+    workspace, queue, reasons = _open(folder, manifest_time(folder) if folder else 0)
+    visitor = st.session_state.setdefault("visitor", Visitor())
+    visit = visitor.latest = Visit(workspace, queue, visitor, reasons)
     try:
         yield visit
     finally:
-        for lane, jobs in visit.needs.items():
-            queue.request(visitor, lane, jobs)
+        visit.send_needs()
         if os.environ.get("SURF_BACKGROUND") != "0":
             unfinished = _HELD_OUT.plan(workspace) and not queue.failure(_HELD_OUT)
-            queue.request("server", Lane.IDLE, [_HELD_OUT] if unfinished else [])
+            queue.request(EVERYONE, Lane.IDLE, [_HELD_OUT] if unfinished else [])
 
 
 @st.cache_resource(max_entries=1, show_spinner="Opening the workspace…")
@@ -54,4 +66,6 @@ def _open(folder: Path | None, written: int) -> tuple[Workspace, JobQueue, list[
     """`written` is there so that a workspace retrained under the running app is opened anew."""
     opened = open_workspace(Request(folder))
     reasons = opened.fallback_reasons or os.environ.get("SURF_FALLBACK_REASONS", "").splitlines()
-    return opened.workspace, JobQueue(opened.workspace), list(reasons)
+    queue = JobQueue(opened.workspace)
+    queue.forget_failures()
+    return opened.workspace, queue, list(reasons)

@@ -36,7 +36,7 @@ def serve(
     port, on_loopback = _free_port(host, port)
     opened = options.open_and_tell(Request(folder, caltech101, sample))
     workspace = opened.workspace
-    if not any(workspace.store.names("scores/*.safetensors")):
+    if workspace.manifest.source == "sample":
         for method in (*STARTING_METHODS, *CONTROLS):
             run_tasks(workspace.scores.plan(method, DEFAULT_K), f"Scoring {method.title}", track)
 

@@ -41,6 +41,7 @@ class Card:
 
     title: str
     subtitle: str
+    method: str
     photo: Image.Image
     view: View
     heatmaps: Array
@@ -92,6 +93,7 @@ def make_card(
         title=alias or reading.workspace.titles[target],
         subtitle=f"{reading.method.title}, K = {reading.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
+        method=reading.method.name,
         photo=photo,
         view=view,
         heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS],

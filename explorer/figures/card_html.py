@@ -28,7 +28,7 @@ def _concept(card: Card, index: int) -> str:
     tiles = "".join(
         f'<img src="{patch_address(card.photos, patch)}" alt="Example patch">'
         if card.anonymous
-        else patch_link(card.photos, patch)
+        else patch_link(card.photos, patch, method=card.method)
         for patch in card.patches[index]
     )
     return (

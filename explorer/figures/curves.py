@@ -25,7 +25,7 @@ def method_colour(method: Method) -> str:
 def curves_chart(
     curves: Curves, metric: str, chosen: Method, k: int, baseline: float | None
 ) -> Figure:
-    """Every method's curve and 95% band, with K marked and the chosen method's knee named."""
+    """Every method's curve and 95% band, with K marked and knees ringed."""
     text = METRIC_TEXTS[metric]
     traces: list[dict[str, Any]] = []
     notes = [{"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"}]

@@ -22,8 +22,8 @@ def data_address(image: Image.Image) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
 
 
-def image_html(image: Image.Image, alt: str, css_class: str = "surf-photo") -> str:
-    return f'<img class="{css_class}" src="{data_address(image)}" alt="{escape(alt)}">'
+def image_html(image: Image.Image, alt: str) -> str:
+    return f'<img class="surf-photo" src="{data_address(image)}" alt="{escape(alt)}">'
 
 
 def patch_address(photos: Photos, patch: Patch, size: int = 112) -> str:

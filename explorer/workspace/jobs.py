@@ -25,6 +25,10 @@ from explorer.workspace.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
 
 WORKER_LOCK = "worker"
+EVERYONE = "everyone"
+# A waiting page repeats its request as it polls; one that has fallen silent was closed.
+_SILENT_SECONDS = 120
+_MAX_CRASHES = 3
 
 
 class Lane(IntEnum):
@@ -56,6 +60,15 @@ class Job:
         return workspace.banks.plan(method, self.k, self.targets)
 
     @property
+    def title(self) -> str:
+        if self.goal in ("embeddings", "sanity"):
+            return "The sanity check" if self.goal == "sanity" else "The held-out embeddings"
+        fit = f"{method_named(self.method).title} at K = {self.k}"
+        if self.goal == "scores":
+            return f"The score of {fit}"
+        return f"{fit} for {'the classes on screen' if self.targets else 'every class'}"
+
+    @property
     def key(self) -> str:
         return make_key(asdict(self))
 
@@ -64,6 +77,7 @@ class JobQueue:
     def __init__(self, workspace: Workspace) -> None:
         self._folder, self._store = workspace.folder, workspace.store
         self._starting = threading.Lock()
+        self._crashes = 0
         self._worker: subprocess.Popen[bytes] | None = None
 
     def request(self, visitor: str, lane: Lane, jobs: Sequence[Job]) -> None:
@@ -75,6 +89,8 @@ class JobQueue:
         if [job.key for job in self.requested(visitor, lane)] != [job.key for job in jobs]:
             content = {"lane": lane, "time": time.time(), "asker": os.getpid()}
             self._store.write_json(name, content | {"jobs": [asdict(job) for job in jobs]})
+        with suppress(FileNotFoundError):
+            os.utime(self._folder / name)
         self.wake_worker()
 
     def requested(self, visitor: str, lane: Lane) -> list[Job]:
@@ -85,12 +101,14 @@ class JobQueue:
         return [Job(**job) for job in request["jobs"]] if request["asker"] == os.getpid() else []
 
     def waiting(self) -> list[Job]:
-        """Everyone's jobs, by lane and then newest first. Those of stopped servers are dropped."""
+        """Everyone's jobs, by lane and then newest first. Abandoned ones are dropped."""
         requests = []
         for name in self._store.names("jobs/request-*.json"):
             with suppress(FileNotFoundError):
                 request = self._store.read_json(name)
-                if psutil.pid_exists(request["asker"]):
+                silence = time.time() - (self._folder / name).stat().st_mtime
+                wanted = request["lane"] >= Lane.CONFIRMED or silence < _SILENT_SECONDS
+                if wanted and psutil.pid_exists(request["asker"]):
                     requests.append(request)
                 else:
                     self._store.remove(name)
@@ -104,6 +122,10 @@ class JobQueue:
     def record_failure(self, job: Job, message: str) -> None:
         self._store.write_json(self._failure_name(job), {"message": message})
 
+    def forget_failures(self) -> None:
+        for name in self._store.names("jobs/failed-*.json"):
+            self._store.remove(name)
+
     def retry(self, job: Job) -> None:
         self._store.remove(self._failure_name(job))
         self.wake_worker()
@@ -112,6 +134,7 @@ class JobQueue:
         with self._starting:
             if self._worker and self._worker.poll() is None:
                 return
+            self._count_crash()
             try:
                 with self._store.lock(WORKER_LOCK).acquire(blocking=False):
                     pass
@@ -123,6 +146,15 @@ class JobQueue:
                 # Idle threads must not spin on cores that the pages need.
                 env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
             )
+
+    def _count_crash(self) -> None:
+        """A job that kills the worker every time must fail, not start it again for ever."""
+        self._crashes = self._crashes + 1 if self._worker and self._worker.returncode else 0
+        self._worker = None
+        if self._crashes >= _MAX_CRASHES:
+            self._crashes = 0
+            for job in self.waiting():
+                self.record_failure(job, "The worker keeps stopping; memory may have run out.")
 
     def _name(self, visitor: str, lane: Lane) -> str:
         return f"jobs/request-{make_key(visitor)}-{lane.name.lower()}.json"

@@ -1,10 +1,12 @@
 """The two JSON files that say what a workspace is."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Literal, Self
 
 from explorer import __version__
 from explorer.data.image_set import ImageSet
+from explorer.errors import UserError
 from explorer.models.recipe import Recipe
 from explorer.workspace.store import Store
 
@@ -29,7 +31,7 @@ class ModelRecord:
     base: str
     key: str
     recipe: Recipe
-    validation: dict[str, float | None]
+    validation: dict[str, float]
     shipped: bool = False
 
 
@@ -48,9 +50,20 @@ class Manifest:
     @classmethod
     def read(cls, store: Store) -> Self:
         content = store.read_json(MANIFEST)
-        model = content["model"] | {"recipe": Recipe(**content["model"]["recipe"])}
-        settings = Settings(**content["settings"])
-        return cls(content["source"], content["photos"], ModelRecord(**model), settings)
+        try:
+            model = content["model"] | {"recipe": Recipe(**content["model"]["recipe"])}
+            settings = Settings(**content["settings"])
+            return cls(content["source"], content["photos"], ModelRecord(**model), settings)
+        except (KeyError, TypeError) as error:
+            raise UserError(
+                f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose "
+                "another folder with -w."
+            ) from error
+
+
+def manifest_time(folder: Path) -> int:
+    """Changes when a workspace is retrained or pointed at other photos."""
+    return (folder / MANIFEST).stat().st_mtime_ns if (folder / MANIFEST).is_file() else 0
 
 
 def write_images(store: Store, images: ImageSet) -> None:

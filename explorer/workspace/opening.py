@@ -1,8 +1,12 @@
 """From what the user asked for to an open workspace, creating it if need be."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from filelock import Timeout
 
 from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, file_digest
@@ -57,7 +61,7 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
             "`surf-explorer build`."
         )
     store = _claim(request.folder or data_folder() / ("sample" if request.sample else "caltech101"))
-    with store.lock("opening"):
+    with _turn_to_open(store, track):
         existing = Manifest.read(store) if store.has(MANIFEST) else None
         if existing:
             _check_agreement(store, existing, request)
@@ -75,6 +79,20 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
                 sample.workspace, tuple(dict.fromkeys((str(error), *sample.fallback_reasons)))
             )
         return Opened(_finish(store, track))
+
+
+@contextmanager
+def _turn_to_open(store: Store, track: Track) -> Iterator[None]:
+    lock = store.lock("opening")
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        for _ in track([lock], "Waiting for another command to finish building this workspace"):
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _claim(folder: Path) -> Store:

@@ -118,6 +118,10 @@ class Store:
         try:
             with safe_open(self.root / name, framework="numpy") as file:
                 yield file
+        except FileNotFoundError as error:
+            raise UserError(
+                f"{self.root / name} is missing; restore it, or start a new workspace with -w."
+            ) from error
         except SafetensorError as error:
             raise UserError(
                 f"{self.root / name} is damaged; delete it and run `surf-explorer build` to "

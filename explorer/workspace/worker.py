@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 import traceback
 from contextlib import suppress
@@ -12,16 +13,20 @@ from filelock import Timeout
 
 from explorer.errors import UserError
 from explorer.workspace.jobs import WORKER_LOCK, JobQueue
+from explorer.workspace.manifest import manifest_time
+from explorer.workspace.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 _POLL_SECONDS = 0.1
 _IDLE_SECONDS = 120
+_LONG_TASK_SECONDS = 20
 
 
 class Worker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._queue = workspace, JobQueue(workspace)
         self._finished: set[str] = set()
+        self.current: Task | None = None
 
     def step(self) -> bool:
         """Do one task of the most urgent job. False if there was nothing to do."""
@@ -30,7 +35,8 @@ class Worker:
                 continue
             try:
                 if tasks := job.plan(self._workspace):
-                    tasks[0].run()
+                    self.current = tasks[0]
+                    self.current.run()
                     return True
                 self._finished.add(job.key)
             except UserError as error:
@@ -42,14 +48,33 @@ class Worker:
                 )
         return False
 
+    def wastes_time(self) -> bool:
+        """Whether it is in the middle of a long task that nobody wants any more."""
+        task = self.current
+        if task is None or task.seconds < _LONG_TASK_SECONDS:
+            return False
+        jobs = (job for job in self._queue.waiting() if not self._queue.failure(job))
+        needed = {each.name for job in jobs for each in job.plan(self._workspace)}
+        return task.name not in needed and not task.done
+
     def run(self) -> None:
-        """Work until the server that started it stops, or there has long been nothing to do."""
-        server, last_busy = psutil.Process(os.getppid()), time.monotonic()
-        while server.is_running() and time.monotonic() - last_busy < _IDLE_SECONDS:
+        """Work until there has long been nothing to do."""
+        threading.Thread(target=self._watch, daemon=True).start()
+        last_busy = time.monotonic()
+        while time.monotonic() - last_busy < _IDLE_SECONDS:
             if self.step():
                 last_busy = time.monotonic()
             else:
+                self.current = None
                 time.sleep(_POLL_SECONDS)
+
+    def _watch(self) -> None:
+        """Leave in mid-task, which loses nothing, if the server or the model has gone."""
+        folder, server = self._workspace.folder, psutil.Process(os.getppid())
+        opened = manifest_time(folder)
+        while server.is_running() and manifest_time(folder) == opened and not self.wastes_time():
+            time.sleep(1)
+        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -68,8 +68,9 @@ def test_the_helicopter_hides_the_classes_until_the_reveal(visit, tiny):
     assert "The model said" in text(app)
     assert "Not from these bars" in text(app)
     checked(labelled(app.button, "Another one").click().run())
-    assert "Mistake 1 of" in text(app)
+    assert "Held-out image 2 of" in text(app)
     assert "The model said" not in text(app)
+    assert list(app.query_params) == ["puzzle"]
 
 
 def test_the_helicopters_bars_switch_to_contributions(visit, tiny):
@@ -177,8 +178,12 @@ def test_a_long_job_is_asked_about_first_outlives_the_slider_and_can_be_stopped(
     checked(labelled(app.button, "Compute it").click().run())
     checked(app.slider[0].set_value(5).run())
     assert queue.waiting() == [job]
-    checked(labelled(app.button, "Stop").click().run())
+    reloaded = visit(tiny, "about")
+    checked(labelled(reloaded.button, "Stop").click().run())
     assert queue.waiting() == []
+    monkeypatch.setattr(waiting, "ASK_ABOVE_SECONDS", 60)
+    go(reloaded, "parsimony", method="ice", k="7")
+    assert job not in queue.waiting()
     assert not tiny.scores.has(ICE, 7)
 
 

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from support import wait_until
@@ -73,3 +75,30 @@ def test_a_real_worker_does_the_job_and_is_restarted_after_a_kill(tiny):
     finally:
         queue._worker.kill()
         queue._worker.wait()
+
+
+def test_the_request_of_a_closed_page_expires_but_a_confirmed_one_does_not(tiny, queue):
+    queue.request("gone", Lane.QUICK, [Job("scores", "ice", 2)])
+    queue.request("gone", Lane.CONFIRMED, [Job("scores", "ice", 3)])
+    for name in tiny.store.names("jobs/*"):
+        os.utime(tiny.folder / name, (0, 0))
+    assert queue.waiting() == [Job("scores", "ice", 3)]
+
+
+def test_a_long_task_is_abandoned_once_nobody_wants_it(tiny, queue):
+    worker = Worker(tiny)
+    worker.current = replace(tiny.scores.task(ICE, 2), seconds=100)
+    queue.request("me", Lane.QUICK, [Job("scores", "ice", 2)])
+    assert not worker.wastes_time()
+    queue.request("me", Lane.QUICK, [Job("scores", "ice", 3)])
+    assert worker.wastes_time()
+
+
+def test_a_job_that_keeps_killing_the_worker_fails(tiny):
+    queue, job = JobQueue(tiny), Job("scores", "ice", 2)
+    for _ in range(4):
+        assert not queue.failure(job)
+        queue.request("me", Lane.QUICK, [job])
+        queue._worker.kill()
+        queue._worker.wait()
+    assert "keeps stopping" in queue.failure(job)

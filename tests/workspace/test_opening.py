@@ -94,3 +94,9 @@ def test_moved_photos_can_be_pointed_to_and_changed_ones_are_refused(caltech, tm
     (moved / "ant/image_0003.jpg").write_bytes(b"edited")
     with pytest.raises(UserError, match="has been changed"):
         open_workspace(Request(tmp_path / "other", moved))
+
+
+def test_someone_elses_workspace_json_is_named(tmp_path):
+    (tmp_path / "workspace.json").write_text('{"folders": []}')
+    with pytest.raises(UserError, match="does not describe a SURF Explorer workspace"):
+        open_workspace(Request(tmp_path))

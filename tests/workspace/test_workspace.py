@@ -94,7 +94,8 @@ def test_concepts_that_persist_from_one_k_to_the_next_keep_their_colours(tiny):
     persisted = 0
     for target in range(6):
         colours = {k: ConceptLabels(tiny, ICE, k, target).colours() for k in (6, 5)}
-        before, after = (unit_rows(tiny.banks.get(ICE, k, [target]).vectors[0]) for k in (5, 6))
+        banks = (tiny.banks.get(ICE, k, [target]) for k in (5, 6))
+        before, after = (unit_rows(bank.vectors[bank.set_of(target)]) for bank in banks)
         assert colours[5].tolist() == [0, 1, 2, 3, 4]
         assert len(set(colours[6])) == 6
         cosines = before @ after.T
