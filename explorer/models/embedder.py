@@ -12,7 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from explorer.arrays import Array
 from explorer.data.images import VIEW_SIZE
-from explorer.models.network import best_device, normalise, stages, trunk
+from explorer.models.network import best_device, normalise, reduced_precision, stages, trunk
 
 
 class Embedder:
@@ -61,13 +61,10 @@ class Embedder:
             inputs = nn.functional.interpolate(
                 normalise(batch, self.device), size=VIEW_SIZE, mode="bilinear"
             )
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self._has_bfloat16()):
+            with reduced_precision(self.device):
                 return self._features(inputs)
 
         return self._run(crops, embed).mean(axis=(1, 2))
-
-    def _has_bfloat16(self) -> bool:
-        return self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
     def _features(self, inputs: torch.Tensor) -> torch.Tensor:
         return self._layer4(self._trunk(inputs))

@@ -8,7 +8,7 @@ from timm.models.resnet import ResNet
 from torch import nn
 
 from explorer.arrays import Array, Arrays
-from explorer.models.network import best_device, normalise, stages
+from explorer.models.network import best_device, normalise, reduced_precision, stages
 from explorer.models.recipe import Recipe
 
 _WARM_UP_SHARE = 0.25
@@ -47,8 +47,10 @@ class Trainer:
         self._layers.train()
         for step, batch in enumerate(batches):
             self._set_rates((self.epoch + (step + 0.5) / len(batches)) / self._recipe.epochs)
+            with reduced_precision(self._device):
+                logits = self._forward(self._inputs[batch])
             loss = nn.functional.cross_entropy(
-                self._forward(self._inputs[batch]),
+                logits.float(),
                 torch.tensor(self._labels[batch], device=self._device),
                 label_smoothing=self._recipe.label_smoothing,
             )

@@ -20,6 +20,12 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
+def reduced_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the processor has it, for work that never reaches a scored embedding."""
+    has_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16)
+
+
 def create_network(base: str, class_count: int, seed: int = 0) -> ResNet:
     """A pretrained timm ResNet, or the untrained tiny one, with a new random head."""
     with torch.random.fork_rng(devices=[]):

@@ -9,7 +9,7 @@ from torchvision.ops import masks_to_boxes, nms
 
 from explorer.arrays import Array
 from explorer.data.images import model_view
-from explorer.models.network import best_device, normalise
+from explorer.models.network import best_device, normalise, reduced_precision
 from explorer.models.pretrained import pretrained_file
 from explorer.models.regions import disjoint_regions
 
@@ -55,13 +55,14 @@ class Segmenter:
     def regions(self, photo: Image.Image) -> Array:
         """A (112, 112) map of disjoint regions over the classifier's view of the photo."""
         pixels = np.asarray(model_view(photo, size=_INPUT_SIZE))[None]
-        embeddings = self._model.get_image_embeddings(normalise(pixels, self._device))  # type: ignore[operator]
-        outputs = [
-            self._model(image_embeddings=embeddings, input_points=points, multimask_output=True)
-            for points in self._points.split(_POINTS_AT_ONCE, dim=1)
-        ]
-        logits = torch.cat([output.pred_masks.flatten(0, 2) for output in outputs])
-        quality = torch.cat([output.iou_scores.flatten() for output in outputs])
+        with reduced_precision(self._device):
+            embeddings = self._model.get_image_embeddings(normalise(pixels, self._device))  # type: ignore[operator]
+            outputs = [
+                self._model(image_embeddings=embeddings, input_points=points, multimask_output=True)
+                for points in self._points.split(_POINTS_AT_ONCE, dim=1)
+            ]
+        logits = torch.cat([output.pred_masks.flatten(0, 2) for output in outputs]).float()
+        quality = torch.cat([output.iou_scores.flatten() for output in outputs]).float()
 
         stability = (logits > 1).sum(dim=(1, 2)) / (logits > -1).sum(dim=(1, 2)).clamp(min=1)
         masks = (
