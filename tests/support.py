@@ -8,6 +8,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import psutil
 import pytest
@@ -41,9 +42,14 @@ def kill_tree(process):
     process.wait()
 
 
+class Server(NamedTuple):
+    address: str
+    process: subprocess.Popen
+
+
 @contextmanager
 def serving(*arguments, port=None):
-    """Runs a server command on a loopback port, and yields its address."""
+    """Runs a server command on a loopback port, until the block ends."""
     port = port or free_port()
     address = f"http://127.0.0.1:{port}"
     process = subprocess.Popen(
@@ -53,12 +59,12 @@ def serving(*arguments, port=None):
 
     def is_up():
         assert process.poll() is None, "the server stopped"
-        with suppress(OSError), urllib.request.urlopen(f"{address}/_stcore/health", timeout=5):
+        with suppress(OSError), urllib.request.urlopen(address, timeout=5):
             return True
 
     try:
         wait_until(is_up)
-        yield address
+        yield Server(address, process)
     finally:
         kill_tree(process)
 

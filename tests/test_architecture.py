@@ -7,7 +7,18 @@ import explorer
 from explorer.workspace.puzzles import make_puzzle, opening_image
 
 PACKAGE = Path(explorer.__file__).parent
-LAYERS = ["data", "models", "concepts", "methods", "measures", "workspace", "figures", "app", "cli"]
+LAYERS = [
+    "data",
+    "models",
+    "concepts",
+    "methods",
+    "measures",
+    "workspace",
+    "figures",
+    "study",
+    "app",
+    "cli",
+]
 
 
 def imports(layer):

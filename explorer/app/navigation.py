@@ -17,6 +17,7 @@ _MENU = {
     "concepts": ("Concepts", ":material/category:"),
     "benchmark": ("Benchmark", ":material/leaderboard:"),
     "parsimony": ("Parsimony", ":material/show_chart:"),
+    "study": ("Study", ":material/groups:"),
     "about": ("About", ":material/info:"),
 }
 

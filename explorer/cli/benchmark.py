@@ -3,13 +3,10 @@
 import json
 from typing import Annotated
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
 from typer import Option
 
 from explorer.cli import options
-from explorer.cli.console import track
+from explorer.cli.console import print_table, track
 from explorer.errors import UserError
 from explorer.figures.tables import benchmark_csv, benchmark_record
 from explorer.figures.wording import METRIC_TEXTS
@@ -76,16 +73,13 @@ def _wanted(
 
 
 def _print_table(workspace: Workspace, rows: list[Row]) -> None:
-    table = Table("Method", box=box.SIMPLE_HEAD, show_edge=False)
-    for title in ("K", *(text.title for text in METRIC_TEXTS.values())):
-        table.add_column(title, justify="right")
-    for method, k, summary in rows:
-        cells = (text.with_interval(summary.metrics[name]) for name, text in METRIC_TEXTS.items())
-        table.add_row(method.title, str(k), *cells)
-    console = Console(highlight=False, width=max(Console().width, 120))
-    console.print(table)
-    count = len(workspace.images.having("evaluation"))
-    console.print(
-        f"\nMeans over {count} class-balanced held-out images, with 95% intervals. "
-        f"Model accuracy: {workspace.predictions.accuracy:.1%}."
+    texts = METRIC_TEXTS.items()
+    print_table(
+        ["Method", "K", *(text.title for _, text in texts)],
+        [
+            [method.title, str(k), *(text.with_interval(summary.metrics[n]) for n, text in texts)]
+            for method, k, summary in rows
+        ],
+        f"Means over {len(workspace.images.having('evaluation'))} class-balanced held-out images, "
+        f"with 95% intervals. Model accuracy: {workspace.predictions.accuracy:.1%}.",
     )

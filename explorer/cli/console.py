@@ -1,11 +1,13 @@
-"""Messages and progress go to standard error, so that standard output holds only results."""
+"""Results go to standard output; messages and progress go to standard error."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
 
 from explorer.workspace.tasks import Task
 
@@ -14,6 +16,17 @@ Step = TypeVar("Step")
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> None:
+    """A result, so to standard output. All columns but the first hold figures."""
+    table = Table(header[0], box=box.SIMPLE_HEAD, show_edge=False)
+    for title in header[1:]:
+        table.add_column(title, justify="right")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(highlight=False, markup=False, width=max(Console().width, 130))
+    console.print(table, f"\n{note}\n")
 
 
 def track(steps: Sequence[Step], description: str) -> Iterator[Step]:

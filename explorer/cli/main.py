@@ -12,6 +12,7 @@ from explorer.cli.console import tell
 from explorer.cli.explain import explain
 from explorer.cli.export import export
 from explorer.cli.serve import serve
+from explorer.cli.study import study
 from explorer.errors import UserError
 
 app = Typer(
@@ -23,6 +24,7 @@ app = Typer(
 )
 for command in (serve, build, explain, benchmark, export):
     app.command()(command)
+app.add_typer(study, name="study")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -31,6 +31,10 @@ Methods = Annotated[
     str | None, Option("--methods", metavar="A,B", help="Methods and controls, or 'all'.")
 ]
 Ks = Annotated[str | None, Option("--k", metavar="1,5,10", help="Concepts a class.")]
+Port = Annotated[
+    int | None, Option("--port", min=1, max=65535, metavar="N", help="Default: a free one.")
+]
+Host = Annotated[str, Option("--host", metavar="H", help="The address to listen on.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -97,7 +97,7 @@ def make_card(
         photo=photo,
         view=view,
         heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS],
-        patches=[bank.patches_of(target, c)[:PATCHES_SHOWN] for c in concepts[:LEADING_CONCEPTS]],
+        patches=[reading.patches(target, c)[:PATCHES_SHOWN] for c in concepts[:LEADING_CONCEPTS]],
         photos=reading.workspace.photos,
         bars=bars,
         model_logit=explanation.model_logit,

@@ -7,12 +7,12 @@ from explorer.figures.card import Card
 from explorer.figures.pictures import PICTURE_SIZE, image_html, patch_address, patch_link
 
 
-def card_html(card: Card, axis: Axis, badge: str = "") -> str:
-    """Cards that are to be compared are given the same axis."""
+def card_html(card: Card, axis: Axis, badge: str = "", links: bool = True) -> str:
+    """Cards that are to be compared are given the same axis. `links` need the app."""
     picture = image_html(
         card.picture(PICTURE_SIZE), "The photo, with a coloured region for each leading concept"
     )
-    concepts = "".join(_concept(card, index) for index in range(len(card.patches)))
+    concepts = "".join(_concept(card, index, links) for index in range(len(card.patches)))
     pill = f'<em class="surf-badge">{escape(badge)}</em>' if badge else ""
     note = f'<p class="surf-note">{escape(card.note)}</p>' if card.note else ""
     return (
@@ -23,11 +23,11 @@ def card_html(card: Card, axis: Axis, badge: str = "") -> str:
     )
 
 
-def _concept(card: Card, index: int) -> str:
+def _concept(card: Card, index: int, links: bool) -> str:
     bar = card.bars[index]
     tiles = "".join(
         f'<img src="{patch_address(card.photos, patch)}" alt="Example patch">'
-        if card.anonymous
+        if card.anonymous or not links
         else patch_link(card.photos, patch, method=card.method)
         for patch in card.patches[index]
     )

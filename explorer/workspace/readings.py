@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank
+from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.explanation import Embedding, Explanation, explain
+from explorer.concepts.patches import peak_patches
 from explorer.measures import surf
 from explorer.methods.base import Method
 from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.workspace import Workspace
 
 
@@ -50,6 +52,16 @@ class Reading:
 
     def explanation(self, target: int) -> Explanation:
         return explain(self.bank(target), self.workspace.head, self.embedding, target)
+
+    def patches(self, target: int, concept: int) -> list[Patch]:
+        """A control's bank has none, so they are found among a few of the class's images."""
+        bank = self.bank(target)
+        images = self.workspace.predictions.training_images(target)[:SHARD_SIZE]
+        if self.method.scope != "control" or not len(images):
+            return bank.patches_of(target, concept)
+        heatmaps = bank.heatmaps(self.workspace.embeddings.cells(images), target)
+        (rows,) = peak_patches(images, heatmaps[..., [concept]]).tolist()
+        return [Patch(*row) for row in rows if row[0] >= 0]
 
     def labels(self, target: int) -> ConceptLabels:
         return ConceptLabels(self.workspace, self.method, self.k, target)

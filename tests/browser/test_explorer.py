@@ -10,8 +10,8 @@ from support import serving
 
 @pytest.fixture(scope="module")
 def address(caltech):
-    with serving("serve", "-w", caltech.folder) as address:
-        yield address
+    with serving("serve", "-w", caltech.folder) as server:
+        yield server.address
 
 
 def settled(page):

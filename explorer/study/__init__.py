@@ -1,0 +1,1 @@
+"""User studies: their design, frozen stimuli, participant app, answers and analysis."""

@@ -1,0 +1,121 @@
+"""A study's design, and the TOML file that sets it."""
+
+import json
+import textwrap
+import tomllib
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from explorer.errors import UserError
+
+AT_TEST, LEARN_FIRST = "at-test", "learn-then-predict"
+MAX_FILE_BYTES = 2**20
+
+
+def _setting(default: Any, about: str, allowed: range | tuple[Any, ...] | None = None) -> Any:
+    return field(default=default, metadata={"about": about, "allowed": allowed})
+
+
+@dataclass(frozen=True)
+class Config:
+    title: str = _setting("What did the model predict?", "Shown to participants.")
+    arms: tuple[str, ...] = _setting(
+        ("craft:5", "none"),
+        'Each participant sees one arm: "METHOD:K", "random:K" for random concepts, or "none" for '
+        "no explanation. --arms overrides this.",
+    )
+    protocol: str = _setting(
+        AT_TEST,
+        f'"{AT_TEST}" shows explanations in every trial. "{LEARN_FIRST}" shows them only in '
+        "practice, and uses a few often-confused pairs of classes in both phases.",
+        (AT_TEST, LEARN_FIRST),
+    )
+    candidates: int = _setting(2, "Classes to choose from: 2 or 4.", (2, 4))
+    practice_trials: int = _setting(3, "Trials with feedback.", range(51))
+    test_trials: int = _setting(12, "Trials without feedback. Half are mistakes.", range(2, 201))
+    attention_checks: int = _setting(2, "Extra trials that say what to choose.", range(11))
+    class_pairs: int = _setting(3, f'Pairs of classes, for "{LEARN_FIRST}".', range(1, 21))
+    allowed_failures: int = _setting(
+        0, "Participants who fail more attention checks than this are excluded.", range(11)
+    )
+    seed: int = _setting(0, "Fixes the items, the arm order and each trial order.", range(2**31))
+    consent: str = _setting(
+        "You will see photos and say what you think an image classifier predicted for each. We "
+        "record your answers, how long they take, and the ID in this page's address. Taking part "
+        "is voluntary, and you can stop at any time by closing the page.",
+        "Replace this with the text that your ethics board approved. It is shown as plain text.",
+    )
+    debrief: str = _setting(
+        "This study tests whether explanations help people to anticipate what a model does. Many "
+        "of the photos were chosen because the model gets them wrong; it is usually right.",
+        "Shown after the last trial.",
+    )
+    completion_code: str = _setting("", "Empty draws a random one.")
+    completion_url: str = _setting(
+        "", "Linked at the end. Empty sends Prolific's participants back to Prolific with the code."
+    )
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, allowed = getattr(self, setting.name), setting.metadata["allowed"]
+            if type(value) is not type(setting.default):
+                kind = {int: "a whole number", str: "text in quotes", tuple: "a list of arms"}
+                raise UserError(f"{setting.name} is {value!r}; give {kind[type(setting.default)]}.")
+            if allowed and value not in allowed:
+                choices = (
+                    f"from {allowed[0]} to {allowed[-1]}"
+                    if isinstance(allowed, range)
+                    else " or ".join(map(json.dumps, allowed))
+                )
+                raise UserError(f"{setting.name} is {value!r}; choose {choices}.")
+        if self.completion_url and not self.completion_url.startswith(("https://", "http://")):
+            raise UserError("completion_url is not a web address; start it with https://.")
+        if not self.consent.strip():
+            raise UserError("consent is empty; give the text that participants agree to.")
+        if self.protocol == LEARN_FIRST and not self.practice_trials:
+            raise UserError(f'"{LEARN_FIRST}" needs trials to learn from; raise practice_trials.')
+
+    def as_toml(self) -> str:
+        """Every setting, under a comment that explains it."""
+        blocks = []
+        for setting in fields(self):
+            comment = textwrap.fill(
+                setting.metadata["about"], 88, initial_indent="# ", subsequent_indent="# "
+            )
+            # JSON's strings, numbers and lists are TOML's too.
+            value = json.dumps(getattr(self, setting.name), ensure_ascii=False)
+            blocks.append(f"{comment}\n{setting.name} = {value}\n")
+        return "\n".join(blocks)
+
+
+def read_config(path: Path) -> Config:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(
+                f"{path} is over 1 MB, so it is not a study's settings; check the path."
+            )
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML ({error}); mend that line.") from error
+
+    known = [setting.name for setting in fields(Config)]
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name not in known:
+            (nearest,) = get_close_matches(name, known, n=1, cutoff=0)
+            raise UserError(f"{path} has an unknown setting {key!r}; the nearest is {nearest!r}.")
+        if name in values:
+            raise UserError(f"{path} sets {name} twice; remove one.")
+        values[name] = value
+    if isinstance(arms := values.get("arms"), str | list):
+        values["arms"] = tuple(map(str, arms.split(",") if isinstance(arms, str) else arms))
+    if isinstance(values.get("protocol"), str):
+        values["protocol"] = values["protocol"].strip().lower()
+    return Config(**values)

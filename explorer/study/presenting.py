@@ -1,0 +1,139 @@
+"""A set of images to guess and reveal: as one offline HTML file, or as PNG stimuli with a key."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from explorer.data.images import model_view
+from explorer.figures.card import Card, card_axis, make_card
+from explorer.figures.card_html import card_html
+from explorer.figures.pictures import image_html
+from explorer.figures.tables import csv_text
+from explorer.figures.verdicts import could_the_cards_tell, view_note
+from explorer.methods.base import Method
+from explorer.paths import ASSETS
+from explorer.study.screens import TEMPLATES
+from explorer.workspace.puzzles import make_puzzle, puzzle_images
+from explorer.workspace.readings import Reading
+from explorer.workspace.workspace import Workspace
+
+MAX_IMAGES = 20
+_ALIASES = ("Class 1", "Class 2")
+_CREDITS = {
+    "caltech101": "Photos: Caltech-101 (Li, Andreeto, Ranzato and Perona), CC BY 4.0.",
+    "sample": "Pictures: the built-in drawn sample, not Caltech-101.",
+}
+
+
+def suggested_images(workspace: Workspace) -> list[int]:
+    """The helicopter, then two mistakes among two right answers, so that no rule of thumb wins."""
+    first, *mistakes = puzzle_images(workspace)
+    unsure = workspace.images.held_out[workspace.predictions.confidence.argsort()].tolist()
+    right = [image for image in unsure if image not in (first, *mistakes)]
+    middling = right[len(right) // 10 :][:2]
+    return [
+        first,
+        *(i for pair in zip_longest(mistakes[:2], middling) for i in pair if i is not None),
+    ]
+
+
+@dataclass(frozen=True)
+class Presentation:
+    workspace: Workspace
+    images: Sequence[int]
+    method: Method
+    k: int
+
+    def html(self) -> str:
+        """A tour of one card and then each image, with every picture, style and script inside."""
+        questions = self._questions()
+        sheets = (
+            (ASSETS / "theme" / name).read_text("utf-8") for name in ("cards.css", "deck.css")
+        )
+        example = self._tour_card()
+        return TEMPLATES.get_template("deck.html").render(
+            style="".join(sheets),
+            tour=card_html(example, card_axis([example]), links=False),
+            slides=[question.slide() for question in questions],
+            credit=_CREDITS[self.workspace.manifest.source],
+        )
+
+    def stimuli_zip(self) -> bytes:
+        """Two PNGs an image, the photo and its anonymous cards, and `key.csv`."""
+        from explorer.figures.card_png import cards_png
+
+        columns = "stimulus image view method k class_1 class_2 answer model_prediction true_label"
+        rows: list[Sequence[object]] = [[*columns.split(), "surrogate_prediction"]]
+        classes, archive = self.workspace.images.classes, io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as files:
+            for number, question in enumerate(self._questions(), start=1):
+                name, puzzle, reading = f"stimulus-{number:02}", question.puzzle, question.reading
+                files.writestr(f"{name}-cards.png", cards_png(question.cards(anonymous=True)))
+                with files.open(f"{name}-photo.png", "w") as file:
+                    model_view(question.photo, puzzle.view, 672).save(file, "PNG")
+                outcomes = (
+                    reading.ranking[0],
+                    self.workspace.images.labels[puzzle.image],
+                    int(reading.surrogate_logits.argmax()),
+                )
+                rows.append(
+                    [
+                        *(name, self.workspace.images.names[puzzle.image], puzzle.view),
+                        *(self.method.name, self.k, *(classes[c] for c in puzzle.candidates)),
+                        *(_ALIASES[question.answer], *(classes[c] for c in outcomes)),
+                    ]
+                )
+            files.writestr("key.csv", csv_text(rows).encode("utf-8-sig"))
+            files.writestr("credit.txt", _CREDITS[self.workspace.manifest.source] + "\n")
+        return archive.getvalue()
+
+    def _questions(self) -> list["_Question"]:
+        return [_Question(self, image) for image in self.images]
+
+    def _tour_card(self) -> Card:
+        """Of a confident prediction outside the set, so that it gives no answer away."""
+        workspace = self.workspace
+        surest = workspace.images.held_out[
+            workspace.predictions.confidence.argsort()[::-1]
+        ].tolist()
+        image = next((image for image in surest if image not in self.images), surest[0])
+        reading = Reading(workspace, workspace.embeddings.of_image(image), self.method, self.k)
+        return make_card(reading, workspace.photos.open(image), reading.ranking[0])
+
+
+class _Question:
+    def __init__(self, presentation: Presentation, image: int) -> None:
+        workspace = presentation.workspace
+        self.puzzle, self.photo = make_puzzle(workspace, image), workspace.photos.open(image)
+        self.reading = Reading(
+            workspace, self.puzzle.embedding, presentation.method, presentation.k
+        )
+        self.answer = self.puzzle.candidates.index(self.reading.ranking[0])
+
+    def cards(self, anonymous: bool) -> list[Card]:
+        return [
+            make_card(
+                self.reading, self.photo, c, self.puzzle.view, alias=alias if anonymous else None
+            )
+            for c, alias in zip(self.puzzle.candidates, _ALIASES, strict=True)
+        ]
+
+    def slide(self) -> dict[str, object]:
+        workspace, hidden, named = self.reading.workspace, self.cards(True), self.cards(False)
+        badges = [a + " · the model's answer" * (i == self.answer) for i, a in enumerate(_ALIASES)]
+        axis = card_axis(named)
+        return {
+            "photo": image_html(model_view(self.photo, self.puzzle.view, 672), "The image"),
+            "anonymous": "".join(card_html(card, axis) for card in hidden),
+            "named": "".join(
+                card_html(card, axis, badge, links=False)
+                for card, badge in zip(named, badges, strict=True)
+            ),
+            "answer": self.answer + 1,
+            "predicted": workspace.titles[self.reading.ranking[0]],
+            "truth": workspace.titles[workspace.images.labels[self.puzzle.image]],
+            "note": view_note(self.reading, self.puzzle),
+            "verdict": could_the_cards_tell(self.reading, self.puzzle, sobol=False),
+        }

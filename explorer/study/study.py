@@ -1,0 +1,118 @@
+"""A frozen study: everything that serving and analysing it need, in one folder."""
+
+import hashlib
+import hmac
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+from explorer import __version__
+from explorer.errors import UserError
+from explorer.study.config import Config
+from explorer.workspace.store import Store
+
+STUDY_FILE = "study.json"
+NO_EXPLANATION = "none"
+
+Phase: TypeAlias = Literal["practice", "test", "attention"]
+
+
+@dataclass(frozen=True)
+class Arm:
+    """`surf` holds the mean of each metric at creation. The arm without explanations has none."""
+
+    name: str
+    title: str
+    method: str
+    k: int | None
+    surf: Mapping[str, float] | None
+
+
+@dataclass(frozen=True)
+class Item:
+    """One image, the same in every arm. Classes are folder names.
+
+    Attributes:
+        candidates: In the order shown.
+        answer: The model's prediction or, in an attention check, the class to choose.
+        photo, cards: Hashes of the stimuli. `cards` is by arm, and lacks arms that see none.
+    """
+
+    phase: Phase
+    image: str
+    candidates: Sequence[str]
+    answer: str
+    model_prediction: str
+    true_label: str
+    surrogate_predictions: Mapping[str, str]
+    photo: str
+    cards: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Study:
+    """`origin` records the data and model; `secret` keys the participants' pseudonyms."""
+
+    folder: Path
+    config: Config
+    arms: Sequence[Arm]
+    items: Sequence[Item]
+    titles: Mapping[str, str]
+    style: str
+    origin: Mapping[str, str]
+    warnings: Sequence[str]
+    secret: str
+
+    def write(self) -> None:
+        content = {name: value for name, value in asdict(self).items() if name != "folder"}
+        Store(self.folder).write_json(STUDY_FILE, {"package_version": __version__, **content})
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        if not (folder / STUDY_FILE).is_file():
+            raise UserError(
+                f"There is no study in {folder}; check the path, or make one with "
+                "`surf-explorer study create`."
+            )
+        content = Store(folder).read_json(STUDY_FILE)
+        try:
+            del content["package_version"]
+            content["config"] = Config(
+                **content["config"] | {"arms": tuple(content["config"]["arms"])}
+            )
+            content["arms"] = [Arm(**arm) for arm in content["arms"]]
+            content["items"] = [Item(**item) for item in content["items"]]
+            return cls(folder, **content)
+        except (KeyError, TypeError) as error:
+            raise UserError(
+                f"{folder / STUDY_FILE} is damaged; restore it from a backup."
+            ) from error
+
+    def stimuli(self) -> dict[str, str]:
+        """Every stimulus by its hash, each checked against it."""
+        shown = {digest for item in self.items for digest in (item.photo, *item.cards.values())}
+        found = {}
+        for digest in (self.style, *shown):
+            path = stimulus_path(self.folder, digest)
+            data = path.read_bytes() if path.is_file() else b""
+            if hashlib.sha256(data).hexdigest() != digest:
+                raise UserError(f"{path} is missing or has been changed; restore it from a backup.")
+            found[digest] = data.decode()
+        return found
+
+    def pseudonym(self, identity: str) -> str:
+        return "p" + hmac.new(self.secret.encode(), identity.encode(), "sha256").hexdigest()[:10]
+
+
+def stimulus_path(folder: Path, digest: str) -> Path:
+    return folder / "stimuli" / f"{digest}.txt"
+
+
+def freeze_stimulus(folder: Path, text: str) -> str:
+    """Store some HTML or CSS under its hash, and return that."""
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    path = stimulus_path(folder, digest)
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode())
+    return digest

@@ -1,0 +1,28 @@
+"""From a talk to an experiment: present, design, preview and analyse."""
+
+import streamlit as st
+
+from explorer.app.address import choose
+from explorer.app.study_design import show_design
+from explorer.app.study_present import show_present
+from explorer.app.study_results import show_preview, show_results
+from explorer.app.text import page_heading
+from explorer.app.visit import current_visit
+
+VIEWS = {"present": "Present", "design": "Design", "preview": "Preview", "results": "Results"}
+
+visit = current_visit()
+heading, switch = st.columns([3, 2], vertical_alignment="center")
+with heading:
+    page_heading("Study", "Given the explanation, can people tell what the model predicted?")
+with switch.container(horizontal_alignment="right"):
+    view = choose("View", "view", VIEWS, widget=st.segmented_control, label_visibility="collapsed")
+
+if view == "present":
+    show_present(visit)
+elif view == "design":
+    show_design(visit)
+elif view == "preview":
+    show_preview(visit.workspace)
+else:
+    show_results(visit.workspace)
