@@ -3,14 +3,13 @@
 python benchmarks/app.py
 """
 
-import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from harness import Run, free_port, print_machine, running, wait_for_port
-from playwright.sync_api import Page, sync_playwright
+from harness import Run, browser_page, free_port, print_machine, print_times, running, wait_for_port
+from playwright.sync_api import Page
 
 from explorer.workspace.jobs import Job
 from explorer.workspace.workspace import Workspace
@@ -50,8 +49,7 @@ def time_clicks(page: Page, port: int, grid_page: int, label: str) -> None:
         time.sleep(0.5)
         times.append(page.evaluate(CLICK_TO_PAINT, place))
     for part, values in zip(("cards", "whole page"), zip(*times, strict=True), strict=True):
-        p95 = statistics.quantiles(values, n=20, method="inclusive")[-1]
-        print(f"{label}, {part}: median {statistics.median(values):.0f} ms, p95 {p95:.0f} ms")
+        print_times(f"{label}, {part}", values)
 
 
 def main(scratch: Path, page: Page) -> None:
@@ -76,6 +74,5 @@ def main(scratch: Path, page: Page) -> None:
 
 if __name__ == "__main__":
     print_machine()
-    with tempfile.TemporaryDirectory() as temporary, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        main(Path(temporary), browser.new_page(viewport={"width": 1440, "height": 1000}))
+    with tempfile.TemporaryDirectory() as temporary, browser_page() as opened:
+        main(Path(temporary), opened)

@@ -2,16 +2,19 @@
 
 import os
 import platform
+import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
+from playwright.sync_api import Page, sync_playwright
 
 
 @dataclass
@@ -72,3 +75,16 @@ def wait_for_port(run: Run, port: int) -> None:
 
 def print_machine() -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+
+
+def print_times(label: str, milliseconds: Sequence[float]) -> None:
+    p95 = statistics.quantiles(milliseconds, n=20, method="inclusive")[-1]
+    median = statistics.median(milliseconds)
+    print(f"{label}: median {median:.0f} ms, p95 {p95:.0f} ms of {len(milliseconds)}", flush=True)
+
+
+@contextmanager
+def browser_page() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser.new_page(viewport={"width": 1440, "height": 1000})

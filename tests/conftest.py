@@ -8,6 +8,9 @@ from support import require
 
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
 from explorer.models.recipe import TINY
+from explorer.study.config import Config
+from explorer.study.freezing import create_study
+from explorer.study.study import Study
 from explorer.workspace.creating import create_sample
 from explorer.workspace.opening import Request, open_workspace
 from explorer.workspace.progress import silently
@@ -57,3 +60,19 @@ def built_tiny(tmp_path_factory):
 def tiny(built_tiny, tmp_path):
     """A private copy of a small sample, with the tiny network, CRAFT and ICE."""
     return Workspace(shutil.copytree(built_tiny, tmp_path / "workspace"))
+
+
+@pytest.fixture(scope="session")
+def built_study(built_tiny, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("study")
+    workspace = Workspace(shutil.copytree(built_tiny, scratch / "workspace"))
+    config = Config(arms=("ice:5", "random:5", "none"), test_trials=8, completion_code="DONE42")
+    create_study(workspace, scratch / "study", config)
+    shutil.rmtree(workspace.folder)
+    return scratch / "study"
+
+
+@pytest.fixture
+def study(built_study, tmp_path):
+    """A private copy of a three-arm study with no answers, whose workspace has been deleted."""
+    return Study.open(shutil.copytree(built_study, tmp_path / "study"))

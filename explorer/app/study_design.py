@@ -55,8 +55,8 @@ def show_design(visit: Visit) -> None:
 
     section(
         "Create it",
-        f"{counted(len(arms), 'arm')} with the same {counted(len(picks), 'image')} in each. Creating "
-        "freezes the stimuli, so later changes to the workspace cannot alter the study.",
+        f"{counted(len(arms), 'arm')} with the same {counted(len(picks), 'image')} in each. "
+        "Creating freezes the stimuli, so later changes to the workspace cannot alter the study.",
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Folder name", "study-1", max_chars=60, width=320).strip()

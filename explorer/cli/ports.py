@@ -16,5 +16,6 @@ def free_port(host: str, port: int | None, first: int) -> tuple[int, bool]:
         except OSError as error:
             reason = str(error.strerror).partition(" (")[0]
     raise UserError(
-        f"Cannot listen on {host}, port {port or first} ({reason}); choose another --port or --host."
+        f"Cannot listen on {host}, port {port or first} ({reason}); choose another --port or "
+        "--host."
     )

@@ -132,7 +132,7 @@ class Answers:
         return {Participant(*person): by_number[person[0]] for person in people}
 
     def delete(self, name: str) -> int:
-        """Erase the participant with this ID or pseudonym, and return how many answers they gave."""
+        """Erase the participant with this ID or pseudonym, and count their answers."""
         for person, answers in self.everything().items():
             if name.strip() in (person.identity, self._study.pseudonym(person.identity)):
                 with self._transaction(write=True) as database:

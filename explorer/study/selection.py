@@ -50,15 +50,18 @@ def pick_items(predictions: Predictions, config: Config) -> tuple[list[Pick], li
     picks, warnings = [], []
     for phase, (count, wanted) in phases.items():
         wrong, right = _draw(pools, count, wanted)
+        # A poor model runs out of right answers first.
+        wrong += _draw(pools, short := count - len(wrong) - len(right), short)[0]
         if len(wrong) + len(right) < count:
             raise UserError(
                 f"There are too few held-out images for {count} {phase} trials; ask for fewer"
                 + (", or for more class_pairs." if config.protocol == LEARN_FIRST else ".")
             )
-        if len(wrong) < wanted:
+        if len(wrong) != wanted and phase != "attention":
             warnings.append(
-                f"The model makes too few mistakes: {len(wrong)} of the {count} {phase} trials are "
-                f"mistakes, not {wanted}, so naming the object scores {1 - len(wrong) / count:.0%}."
+                f"The model makes too {'few' if len(wrong) < wanted else 'many'} mistakes: "
+                f"{len(wrong)} of the {count} {phase} trials are mistakes, not {wanted}, so naming "
+                f"the object scores {1 - len(wrong) / count:.0%}."
             )
         # One cycle through the positions balances them overall and, nearly, within each kind.
         positions = random.permutation(config.candidates)

@@ -2,61 +2,14 @@ import json
 import re
 
 import pytest
+from driving import checked, go, labelled, text, work
 from PIL import Image
-from streamlit.testing.v1 import AppTest
 from support import encoded
 
 from explorer.app import waiting
-from explorer.cli.serve import ROUTER
 from explorer.methods.registry import CRAFT, ICE, METHODS
-from explorer.paths import PAGES
 from explorer.workspace import segments
 from explorer.workspace.jobs import Job, JobQueue
-from explorer.workspace.worker import Worker
-
-
-@pytest.fixture
-def visit(monkeypatch):
-    """Opens a page through the router. Background work waits until a test calls `work`."""
-    monkeypatch.setattr(JobQueue, "wake_worker", lambda self: None)
-
-    def visit(workspace, page="helicopter", /, **query):
-        monkeypatch.setenv("SURF_WORKSPACE", str(workspace.folder))
-        app = AppTest.from_file(str(ROUTER), default_timeout=120).run()
-        return go(app, page, **query)
-
-    return visit
-
-
-def go(app, page, /, **query):
-    app.switch_page(str(PAGES / f"{page}.py"))
-    app.query_params = query
-    return checked(app.run())
-
-
-def checked(app):
-    assert not app.exception
-    assert not app.error
-    return app
-
-
-def work(workspace):
-    worker = Worker(workspace)
-    while worker.step():
-        pass
-
-
-def labelled(elements, label):
-    (only,) = [element for element in elements if element.label == label]
-    return only
-
-
-def text(app):
-    """Everything written on the page, without pictures, styles and Markdown's escapes."""
-    kinds = (app.markdown, app.caption, app.header, app.subheader, app.info, app.warning)
-    parts = [element.value for kind in kinds for element in kind]
-    parts += [e.proto.body for e in app.get("html") if not e.proto.body.startswith("<style>")]
-    return re.sub(r'data:image[^"]*|\\', "", " ".join(parts))
 
 
 def test_the_helicopter_hides_the_classes_until_the_reveal(visit, tiny):

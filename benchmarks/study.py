@@ -1,0 +1,81 @@
+"""How soon the next trial shows, with 20 simulated participants connected.
+
+python benchmarks/study.py WORKSPACE
+
+One participant is a real browser, timed from the click until the next screen is painted. The
+other 19 answer over HTTP once a second, which is several times faster than people do.
+"""
+
+import re
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import requests
+from harness import browser_page, free_port, print_machine, print_times, running, wait_for_port
+from playwright.sync_api import Page
+
+from explorer.study.config import Config
+from explorer.study.freezing import create_study
+from explorer.workspace.workspace import Workspace
+
+OTHERS, TRIALS = 19, 60
+PAINTED_AT = """async () => {
+    await Promise.all([...document.images].map(image => image.decode()));
+    await new Promise(requestAnimationFrame);
+    return performance.now();
+}"""
+
+
+def answer_over_http(address: str, delay: float, times: list[float]) -> None:
+    time.sleep(delay)
+    with requests.Session() as session:
+        html = session.post(address, {"consent": "yes"}).text
+        while step := re.search(r'name="step" value="(\d+)"', html):
+            time.sleep(1)
+            start = time.perf_counter()
+            html = session.post(address, {"step": step[1], "response": 0, "confidence": 3}).text
+            times.append(1000 * (time.perf_counter() - start))
+
+
+def answer_in_browser(page: Page, address: str) -> list[float]:
+    requests.post(address, {"consent": "yes"})
+    page.goto(address)
+    page.get_by_role("button", name="Start").click()
+    times = []
+    for _ in range(TRIALS - 1):
+        page.locator(".options label").first.click()
+        page.locator(".scale label").first.click()
+        time.sleep(0.4)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Next").click()
+        # A page's clock starts when the form that leads to it is submitted.
+        times.append(page.evaluate(PAINTED_AT))
+    return times
+
+
+def main(workspace: Workspace, folder: Path, page: Page) -> None:
+    config = Config(arms=("craft:5", "ice:5"), practice_trials=0, test_trials=TRIALS)
+    create_study(workspace, folder, config)
+    port = free_port()
+    with running("study", "serve", folder, "--port", port) as run:
+        wait_for_port(run, port)
+        address, times = f"http://127.0.0.1:{port}/?id=simulated-", list[float]()
+        others = [
+            threading.Thread(target=answer_over_http, args=(f"{address}{n}", n / OTHERS, times))
+            for n in range(OTHERS)
+        ]
+        for other in others:
+            other.start()
+        print_times("Next trial, painted", answer_in_browser(page, f"{address}browser"))
+        for other in others:
+            other.join()
+        print_times("Next trial, received by the others", times)
+
+
+if __name__ == "__main__":
+    print_machine()
+    with tempfile.TemporaryDirectory() as scratch, browser_page() as opened:
+        main(Workspace(Path(sys.argv[1])), Path(scratch) / "study", opened)

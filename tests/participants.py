@@ -1,0 +1,42 @@
+"""Simulated participants, who use the participant app's plain forms."""
+
+import re
+from html import unescape
+
+from explorer.study.answers import Answers
+from explorer.study.journey import screens_for
+
+
+def step_of(html):
+    found = re.search(r'name="step" value="(\d+)"', html)
+    return found and found[1]
+
+
+def filled_in(html):
+    """The form of any screen. An attention check is obeyed; otherwise the first class is chosen."""
+    if 'name="consent"' in html:
+        return {"consent": "yes"}
+    options = re.findall(r'name="response" value="(\d)"[^>]*>([^<]*)', html)
+    instructed = re.search(r"you are reading, choose (.*)\.</legend>", html)
+    places = [place for place, title in options if instructed and title == instructed[1]]
+    return {"step": step_of(html), "response": (places or ["0"])[0], "confidence": "3"}
+
+
+def completion_code(html):
+    found = re.search(r'class="code">([^<]*)', html)
+    return found and unescape(found[1])
+
+
+def simulate(study, identity, is_right, stop_after=None):
+    """Store one journey directly. `is_right(arm, item)` decides each answer."""
+    answers = Answers(study)
+    answers.prepare()
+    answers.enrol(identity)
+    person = answers.find(identity)
+    for step, screen in enumerate(screens_for(study, person.number)[:-1][:stop_after]):
+        answer = None
+        if screen.kind == "trial":
+            item = study.items[screen.item]
+            wrong = next(name for name in item.candidates if name != item.answer)
+            answer = screen.item, item.answer if is_right(person.arm, item) else wrong, 4
+        answers.advance(person.number, step, answer)

@@ -1,0 +1,116 @@
+"""Settings, the choice of items, and freezing."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from explorer.errors import UserError
+from explorer.methods.registry import ICE
+from explorer.study.config import LEARN_FIRST, Config, read_config
+from explorer.study.freezing import create_study, parse_arms
+from explorer.study.journey import arm_for, screens_for
+from explorer.study.selection import pick_items
+from explorer.study.study import Study, stimulus_path
+from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.shipping import SHIPPED
+from explorer.workspace.workspace import Workspace
+
+
+@pytest.fixture(scope="module")
+def predictions():
+    return Workspace(SHIPPED.root).predictions
+
+
+def test_the_template_reads_back_however_it_is_saved(tmp_path):
+    config = Config(title='Qu\'a "dit" le modèle ?', consent="One.\n\nTwo.", test_trials=6)
+    path = tmp_path / "study.toml"
+    path.write_text(
+        config.as_toml().replace("test_trials", "Test-Trials"), "utf-8-sig", None, "\r\n"
+    )
+    assert read_config(path) == config
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("test_trails = 4", "the nearest is 'test_trials'"),
+        ("candidates = 3", "choose 2 or 4"),
+        ('test_trials = "12"', "give a whole number"),
+        ("test_trials = 100000", "from 2 to 200"),
+        ("title = Hello", "not valid TOML"),
+        ('completion_url = "javascript:alert(1)"', "https://"),
+    ],
+)
+def test_bad_settings_are_named(tmp_path, text, message):
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_config(tmp_path / "study.toml")
+
+
+def test_arms_are_parsed_or_refused():
+    assert [arm.name for arm in parse_arms([" CRAFT", "ice:10", "none"])] == [
+        *("craft:5", "ice:10", "none")
+    ]
+    for arms in (["craft:5", "craft"], ["none:3"], ["ice:x"], ["ice:0"], ["lime"], []):
+        with pytest.raises(UserError):
+            parse_arms(arms)
+
+
+@pytest.mark.parametrize("candidates", [2, 4])
+def test_items_are_half_mistakes_with_the_answers_position_balanced(predictions, candidates):
+    picks, warnings = pick_items(predictions, Config(candidates=candidates))
+    images = predictions.images
+    assert warnings == []
+    assert Counter(pick.phase for pick in picks) == {"test": 12, "practice": 3, "attention": 2}
+    assert len({pick.image for pick in picks}) == 17
+    assert {images.roles[pick.image] for pick in picks} <= {"evaluation", "test"}
+    test = [pick for pick in picks if pick.phase == "test"]
+    assert sum(pick.answer != images.labels[pick.image] for pick in test) == 6
+    positions = Counter(pick.candidates.index(pick.answer) for pick in test)
+    assert positions == dict.fromkeys(range(candidates), 12 // candidates)
+    for pick in test:
+        ranking = np.argsort(-predictions.held_out_logits[images.held_out == pick.image][0])
+        expected = list(dict.fromkeys([ranking[0], images.labels[pick.image], *ranking]))
+        assert pick.answer == ranking[0]
+        assert set(pick.candidates) == set(expected[:candidates])
+
+
+def test_learning_first_tests_the_pairs_that_were_practised(predictions):
+    picks, _ = pick_items(predictions, Config(protocol=LEARN_FIRST, practice_trials=6))
+    practised, tested = (
+        {frozenset(pick.candidates) for pick in picks if pick.phase == phase}
+        for phase in ("practice", "test")
+    )
+    assert practised == tested
+    assert len(tested) == 3
+
+
+def test_too_few_mistakes_give_a_warning(predictions):
+    flawless = replace(predictions, classes=predictions.images.labels)
+    assert "0 of the 12 test trials are mistakes" in pick_items(flawless, Config())[1][0]
+
+
+def test_each_block_holds_every_arm_and_each_participant_has_their_own_order(study):
+    arms = [arm_for(study, number) for number in range(30)]
+    assert all(len(set(arms[start : start + 3])) == 3 for start in range(0, 30, 3))
+    orders = {tuple(screens_for(study, number)) for number in range(10)}
+    assert len(orders) == 10
+    assert len({tuple(sorted(order)) for order in orders}) == 1
+
+
+def test_a_study_is_frozen_and_never_overwritten(tiny, tmp_path):
+    config = Config(arms=("ice:5", "none"), protocol=LEARN_FIRST, practice_trials=1)
+    config = replace(config, test_trials=2, attention_checks=0)
+    ConceptLabels(tiny, ICE, 5, 0).rename(0, "giveaway")
+    study = create_study(tiny, tmp_path / "study", config)
+    stimuli = Study.open(study.folder).stimuli()
+    assert {item.phase for item in study.items if item.cards} == {"practice"}
+    assert not re.search("giveaway|image_0|href|ICE, K", "".join(stimuli.values()))
+    with pytest.raises(UserError, match="never overwritten"):
+        create_study(tiny, study.folder, config)
+    stimulus_path(study.folder, study.items[0].photo).write_text("changed")
+    with pytest.raises(UserError, match="has been changed"):
+        study.stimuli()
