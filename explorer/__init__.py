@@ -1,3 +1,33 @@
-"""SURF Explorer: how faithful are concept-based explanations to the model they explain?"""
+"""SURF Explorer: how faithful are concept-based explanations to the model they explain?
+
+The names in `__all__` are the public Python API; docs/python.md describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from explorer.api.arrays import surf_score
+    from explorer.api.workspaces import build_workspace, open_workspace, register_method
+    from explorer.errors import UserError
+    from explorer.methods.plugins import Concepts
+
+__all__ = [
+    "Concepts",
+    "UserError",
+    "build_workspace",
+    "open_workspace",
+    "register_method",
+    "surf_score",
+]
+
+_HOMES = {"Concepts": "methods.plugins", "UserError": "errors", "surf_score": "api.arrays"}
+
+
+def __getattr__(name: str) -> object:
+    """Imported on first use, so that scoring arrays loads nothing that it does not need."""
+    if name not in __all__:
+        raise AttributeError(f"module 'explorer' has no attribute {name!r}")
+    return getattr(import_module(f"explorer.{_HOMES.get(name, 'api.workspaces')}"), name)

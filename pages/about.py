@@ -8,7 +8,7 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
-from explorer.figures.wording import METRIC_TEXTS, signed
+from explorer.figures.wording import metric_texts, signed
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.paths import ASSETS
@@ -20,18 +20,20 @@ visit = current_visit()
 workspace = visit.workspace
 image = opening_image(workspace)
 target = int(workspace.predictions.classes[image])
+method = workspace.method(None) if workspace.banks.unavailable(ICE) else ICE
 prose = (ASSETS / "about.md").read_text("utf-8")
 prose = prose.replace(
-    "<!-- metrics -->", "\n".join(f"- **{t.title}.** {t.meaning}" for t in METRIC_TEXTS.values())
+    "<!-- metrics -->",
+    "\n".join(f"- **{t.title}.** {t.meaning}" for t in metric_texts("classes").values()),
 ).replace("<!-- methods -->", "\n".join(f"- **{m.title}.** {m.summary}" for m in METHODS))
 before_card, after_card = prose.split("<!-- card -->")
 
 with st.container(key="about"):
     page_heading("About", "An explanation can look right and still not describe the model.")
     st.markdown(before_card)
-    if bank_ready(visit, ICE, DEFAULT_K, [target]):
+    if bank_ready(visit, method, DEFAULT_K, [target]):
         with while_embedding(workspace):
-            reading = Reading(workspace, workspace.embeddings.of_image(image), ICE, DEFAULT_K)
+            reading = Reading(workspace, workspace.embeddings.of_image(image), method, DEFAULT_K)
         card, explanation = (
             make_card(reading, workspace.photos.open(image), target),
             reading.explanation(target),
@@ -39,7 +41,7 @@ with st.container(key="about"):
         show_grid([card_html(card, card_axis([card]))])
         st.caption(
             f"A live card from this workspace's model. It adds up to "
-            f"{signed(explanation.surrogate_logit)}, and the model's logit for "
+            f"{signed(explanation.surrogate_logit)}, and the model's {card.quantity} for "
             f"{literal(card.title)} is {signed(explanation.model_logit)}. SURF measures that gap."
         )
     st.markdown(after_card)

@@ -10,10 +10,10 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.tables import benchmark_csv
-from explorer.figures.wording import METRIC_TEXTS, fit_notes
+from explorer.figures.wording import fit_notes, metric_texts, model_quality
 from explorer.measures import paper
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
-from explorer.methods.registry import BIAS_ONLY, METHODS, RANDOM
+from explorer.methods.registry import BIAS_ONLY, RANDOM
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.jobs import Job
 from explorer.workspace.sanity import sanity_rows
@@ -25,24 +25,31 @@ with_paper = workspace.manifest.source == "caltech101"
 page_heading(
     "Benchmark",
     f"Every method at K = {DEFAULT_K}, on {len(workspace.images.having('evaluation'))} "
-    f"class-balanced held-out images. Our model's class-balanced accuracy is "
-    f"{workspace.predictions.accuracy:.1%}"
-    + (f"; the paper's own model has {paper.ACCURACY:.1%}." if with_paper else "."),
+    f"{'class-balanced ' * (workspace.images.task == 'classes')}held-out images. "
+    + model_quality(workspace.predictions)
+    + f" The paper's own ResNet-50 has {paper.ACCURACY:.1%}." * with_paper,
 )
+methods = workspace.methods.all()
+unavailable = {m.title: why for m in methods if (why := workspace.banks.unavailable(m))}
 scored = [
-    method for method in (*METHODS, RANDOM, BIAS_ONLY) if scores_ready(visit, method, DEFAULT_K)
+    method
+    for method in (*methods, RANDOM, BIAS_ONLY)
+    if method.title not in unavailable and scores_ready(visit, method, DEFAULT_K)
 ]
 rows = [workspace.scores.row(method, DEFAULT_K) for method in scored]
 if not rows:
     st.stop()
-st.html(tables.benchmark_html(rows, with_paper))
-for column, text in zip(st.columns(4), METRIC_TEXTS.values(), strict=True):
+st.html(tables.benchmark_html(rows, with_paper, unavailable))
+for column, text in zip(st.columns(4), metric_texts(workspace.images.task).values(), strict=False):
     column.caption(f"**{text.title}.** {text.meaning}")
 notes = ["Bias only is what a method scores by saying nothing."]
 notes += [note for method, k, summary in rows for note in fit_notes(method.title, k, summary)]
 offer_table(
     "benchmark", " ".join(notes), benchmark_csv(rows), tables.benchmark_latex(rows, with_paper)
 )
+
+if workspace.images.task != "classes":
+    st.stop()
 
 show_split([row for row in rows if row.method != RANDOM])
 st.divider()
@@ -51,7 +58,8 @@ if method in scored:
     show_by_class(workspace, method)
     show_confusion(workspace, method)
 else:
-    st.caption(f"{method.title} has not been scored yet; see the top of the page.")
+    waiting = f"{method.title} has not been scored yet; see the top of the page."
+    st.caption(unavailable.get(method.title, waiting))
 
 st.divider()
 section(

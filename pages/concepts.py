@@ -24,26 +24,33 @@ page_heading(
 class_column, method_column, k_column = st.columns([1, 1, 2], gap="medium")
 with class_column:
     opening_class = images.classes[images.labels[opening_image(workspace)]]
-    target = images.classes.index(choose("Class", "class", class_options(workspace), opening_class))
+    target = images.classes.index(
+        choose(
+            "Class" if images.task == "classes" else "Output",
+            "class",
+            class_options(workspace),
+            opening_class,
+        )
+    )
 with method_column:
     method = choose_method()
 with k_column:
     k = choose_k()
-st.caption(f"**{method.title}.** {method.summary}")
+st.caption(f"**{method.title}.** {method.summary} {workspace.model.heatmap_note}")
 if not bank_ready(visit, method, k, [target]):
     st.stop()
 
 bank = workspace.banks.get(method, k, [target])
-if note := shortfall_note(bank, target, k):
+if note := shortfall_note(bank, target, method.valid_k(k)):
     st.info(note, icon=":material/info:")
-examples = images.held_out[images.labels[images.held_out] == target][:HEATMAPS_SHOWN].tolist()
+examples = workspace.predictions.held_out_examples(target)[:HEATMAPS_SHOWN].tolist()
 with while_embedding(workspace):
     cells = np.stack([workspace.embeddings.of_image(image).cells for image in examples])
 
 headings = [
     ("Concept", "Importance multiplies its score."),
     ("Patches", "Where it is strongest in the training images. Click one to open its image."),
-    ("Heatmaps", "Where it fires on held-out images of the class."),
+    ("Heatmaps", "Where it fires on held-out images."),
 ]
 for column, heading in zip(
     st.container(key="concept-headings").columns(COLUMNS), headings, strict=True

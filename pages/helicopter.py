@@ -4,6 +4,7 @@ import streamlit as st
 
 from explorer.app.address import choose, set_address, whole_number
 from explorer.app.choices import choose_method
+from explorer.app.output_question import show_output_question
 from explorer.app.reveal import show_reveal
 from explorer.app.showing import show_grid, while_embedding
 from explorer.app.text import page_heading
@@ -23,6 +24,9 @@ BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}
 
 visit = current_visit()
 workspace = visit.workspace
+if workspace.images.task != "classes":
+    show_output_question(visit)
+    st.stop()
 images = puzzle_images(workspace)
 # By number, since an image's name would give its class away.
 position = whole_number("puzzle", 1, 1, len(images)) - 1

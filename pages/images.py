@@ -12,7 +12,7 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready, scores_ready
 from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
-from explorer.methods.registry import method_named
+from explorer.figures.wording import truth_text
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.gallery import select_images
 from explorer.workspace.readings import Reading
@@ -30,6 +30,8 @@ with uploading.container(horizontal_alignment="right").popover(
         "A photo to explain",
         SUFFIXES,
         key=uploader_key(),
+        disabled=bool(workspace.model.obstacle),
+        help=workspace.model.obstacle,
         max_upload_size=MAX_FILE_MEGABYTES,
         on_change=set_address,
         kwargs={"rival": None, "patch": None},
@@ -43,9 +45,11 @@ with detail:
     controls = controls.container(horizontal=True)
     with controls:
         method = choose_method()
-        others = {name: text for name, text in method_options().items() if name != method.name}
+        others = {
+            name: text for name, text in method_options(workspace).items() if name != method.name
+        }
         compared = choose("Compare with", "compare", {"": "Nothing"} | others)
-    methods = [method, method_named(compared)] if compared else [method]
+    methods = [method, workspace.method(compared)] if compared else [method]
 
 with gallery:
     filters = choose_filters(workspace)
@@ -63,7 +67,7 @@ with gallery:
 with detail:
     if upload:
         try:
-            photo, name, truth = uploaded_photo(upload), upload.name, ""
+            photo, name = uploaded_photo(upload), upload.name
         except UserError as error:
             st.error(literal(str(error)), icon=":material/broken_image:")
             st.stop()
@@ -71,8 +75,6 @@ with detail:
         st.stop()
     else:
         photo, name = workspace.photos.open(image), workspace.images.names[image]
-        truth = f"The true class is {literal(workspace.titles[workspace.images.labels[image]])}."
-        truth += "" if image in workspace.images.held_out else " This is a training image."
     title.header(literal(name), anchor=False)
     if not all([bank_ready(visit, each, DEFAULT_K) for each in methods]):  # noqa: C419
         st.stop()
@@ -84,11 +86,20 @@ with detail:
 
     readings = [Reading(workspace, embedding, each, DEFAULT_K) for each in methods]
     predicted, *rivals = readings[0].ranking
-    label = -1 if upload or image is None else int(workspace.images.labels[image])
-    likeliest = workspace.images.classes[label if label in rivals else rivals[0]]
+    classes, own = workspace.images.classes, None if upload else image
     with controls:
-        rival = choose("Rival class", "rival", class_options(workspace, rivals), likeliest)
-    targets = [predicted, workspace.images.classes.index(rival)]
+        if workspace.images.task == "classes":
+            label = -1 if own is None else int(workspace.images.labels[own])
+            likeliest = classes[label if label in rivals else rivals[0]]
+            rival = choose("Rival class", "rival", class_options(workspace, rivals), likeliest)
+            targets = [predicted, classes.index(rival)]
+        else:
+            output = choose("Output", "class", class_options(workspace), classes[predicted])
+            targets = [classes.index(output)]
+    truth = "" if own is None else truth_text(workspace, own, targets[0])
+    truth += " This is a training image." * (
+        own is not None and own not in workspace.images.held_out
+    )
     show_summary(readings, photo, truth)
     show_cards(readings, photo, targets)
     show_outputs(readings, targets)

@@ -13,11 +13,11 @@ from explorer.figures.card_html import card_html
 from explorer.figures.choosing_k import choosing_k_table
 from explorer.figures.curves import curves_chart
 from explorer.figures.wording import METRIC_TEXTS, signed
-from explorer.methods.registry import BIAS_ONLY, METHODS
+from explorer.methods.registry import BIAS_ONLY
 from explorer.workspace.puzzles import opening_image
 from explorer.workspace.readings import Reading
 
-LIMITS = {f"{step / 20:g}": f"{step / 20:.2f}" for step in range(1, 20)}
+PLOTTED = {"classes": ("emd", "mae"), "attributes": ("mae", "agreement"), "regression": ("mae",)}
 
 visit = current_visit()
 workspace = visit.workspace
@@ -36,9 +36,10 @@ with image_column:
 with st.container():
     scored = scores_ready(visit, method, k)
 
-curves = {each: curve for each in METHODS if (curve := scores.curve(each))}
+curves = {each: curve for each in workspace.methods.all() if (curve := scores.curve(each))}
 nothing = scores.summary(BIAS_ONLY, 0).metrics if scores.has(BIAS_ONLY, 0) else {}
-for column, metric in zip(st.columns(2, gap="large"), ("emd", "mae"), strict=True):
+metrics = PLOTTED[workspace.images.task]
+for column, metric in zip(st.columns(len(metrics), gap="large"), metrics, strict=True):
     with column:
         text = METRIC_TEXTS[metric]
         section(text.title, text.meaning)
@@ -50,7 +51,7 @@ st.caption(
 
 section(
     f"The cards at K = {k}",
-    "The model's first two choices. A concept that persists as K changes keeps its colour.",
+    "The model's highest outputs. A concept that persists as K changes keeps its colour.",
 )
 cards_place = st.container()
 
@@ -62,8 +63,13 @@ with title:
         "concept holds many.",
     )
 with limit_column:
-    limit = float(choose("EMD to stay under", "limit", LIMITS, "0.5", widget=st.select_slider))
-st.html(choosing_k_table(curves, k, limit))
+    error = metrics[0]
+    # EMD runs from 0 to 1, and the bias-only error gives MAE its scale.
+    scale = float(f"{nothing[error].mean:.1g}") or 1 if nothing and error == "mae" else 1
+    limits = {f"{scale * step / 20:g}": f"{scale * step / 20:g}" for step in range(1, 20)}
+    label, middle = f"{error.upper()} to stay under", f"{scale / 2:g}"
+    limit = float(choose(label, "limit", limits, middle, widget=st.select_slider))
+st.html(choosing_k_table(curves, k, limit, error))
 
 with cards_place:
     image = workspace.images.index[name]
@@ -75,5 +81,5 @@ with cards_place:
     elif bank_ready(visit, method, k, targets):
         cards = [make_card(reading, workspace.photos.open(image), target) for target in targets]
         axis = card_axis(cards)
-        faces = (card_html(c, axis, f"Model's logit {signed(c.model_logit)}") for c in cards)
+        faces = (card_html(c, axis, f"Model's {c.quantity} {signed(c.model_logit)}") for c in cards)
         show_grid(faces, "1fr 1fr")

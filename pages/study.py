@@ -16,9 +16,12 @@ heading, switch = st.columns([3, 2], vertical_alignment="center")
 with heading:
     page_heading("Study", "Given the explanation, can people tell what the model predicted?")
 with switch.container(horizontal_alignment="right"):
-    view = choose("View", "view", VIEWS, widget=st.segmented_control, label_visibility="collapsed")
+    views = {"present": VIEWS["present"]} if visit.read_only else VIEWS
+    view = choose("View", "view", views, widget=st.segmented_control, label_visibility="collapsed")
 
-if view == "present":
+if visit.workspace.images.task != "classes":
+    st.info("Studies ask which class the model chose, and this model predicts no classes.")
+elif view == "present":
     show_present(visit)
 elif view == "design":
     show_design(visit)

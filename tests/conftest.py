@@ -4,16 +4,20 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from safetensors.numpy import save_file
 from support import require
 
+from explorer.cli.main import main
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
 from explorer.models.recipe import TINY
 from explorer.study.config import Config
 from explorer.study.freezing import create_study
 from explorer.study.study import Study
 from explorer.workspace.creating import create_sample
-from explorer.workspace.opening import Request, open_workspace
+from explorer.workspace.model import weights_name
+from explorer.workspace.opening import open_workspace
 from explorer.workspace.progress import silently
+from explorer.workspace.request import Request
 from explorer.workspace.store import Store
 from explorer.workspace.workspace import Workspace
 
@@ -76,3 +80,34 @@ def built_study(built_tiny, tmp_path_factory):
 def study(built_study, tmp_path):
     """A private copy of a three-arm study with no answers, whose workspace has been deleted."""
     return Study.open(shutil.copytree(built_study, tmp_path / "study"))
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command on a workspace or its folder, and returns what it printed."""
+
+    def run(command, workspace, *arguments, status=0):
+        folder = getattr(workspace, "folder", workspace)
+        with pytest.raises(SystemExit) as stopped:
+            main([command, "-w", str(folder), *map(str, arguments)])
+        captured = capsys.readouterr()
+        assert stopped.value.code == status, captured.err
+        return captured
+
+    return run
+
+
+@pytest.fixture
+def pictures(built_tiny, tmp_path):
+    """A user's folder: three classes of 15 drawn pictures."""
+    for name in ("boat", "bus", "helicopter"):
+        shutil.copytree(built_tiny / "photos" / name, tmp_path / "pictures" / name)
+    return tmp_path / "pictures"
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(built_tiny, tmp_path_factory):
+    """The trained tiny network as a user's file. Its outputs are the sample's six classes."""
+    workspace, path = Workspace(built_tiny), tmp_path_factory.mktemp("weights") / "mine.safetensors"
+    save_file(workspace.store.read_arrays(weights_name(workspace.manifest.model.key)), path)
+    return path

@@ -48,12 +48,12 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def serving(*arguments, port=None):
+def serving(*arguments, port=None, command=COMMAND):
     """Runs a server command on a loopback port, until the block ends."""
     port = port or free_port()
     address = f"http://127.0.0.1:{port}"
     process = subprocess.Popen(
-        [*COMMAND, *map(str, arguments), "--port", str(port)],
+        [*command, *map(str, arguments), "--port", str(port)],
         env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
     )
 

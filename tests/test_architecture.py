@@ -16,6 +16,7 @@ LAYERS = [
     "workspace",
     "figures",
     "study",
+    "api",
     "app",
     "cli",
 ]

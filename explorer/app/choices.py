@@ -7,30 +7,43 @@ import streamlit as st
 
 from explorer.app.address import bind, choose, set_address, whole_number
 from explorer.app.text import literal
+from explorer.app.visit import current_visit
 from explorer.methods.base import Method
-from explorer.methods.registry import DEFAULT_METHOD, METHODS, method_named
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.workspace import Workspace
 
 MAX_SLIDER_K = 30
+# Streamlit can't grey out single options, so a style does while the method's list is open.
+_GREYED_OUT = (
+    "<style>body:has(.st-key-address-method [aria-expanded=true]) "
+    "[role=listbox] :is({{first}}) {{ opacity: 0.45; }}</style>"
+).replace("{{first}}", ":nth-child(n+{first}) > [role=option], [role=option]:nth-child(n+{first})")
 
 
-def method_options() -> dict[str, str]:
-    return {method.name: method.title for method in METHODS}
+def method_options(workspace: Workspace) -> dict[str, str]:
+    """Those that can't run on this model come last, and choosing one says why."""
+    methods = workspace.methods.all()
+    blocked = [method for method in methods if workspace.banks.unavailable(method)]
+    usable = {method.name: method.title for method in methods if method not in blocked}
+    return usable | {method.name: f"⊘ {method.title}" for method in blocked}
 
 
 def choose_method(**arguments: Any) -> Method:
-    name = choose("Method", "method", method_options(), DEFAULT_METHOD.name, **arguments)
-    st.session_state["last-method"] = name
-    return method_named(name)
+    workspace = current_visit().workspace
+    options, default = method_options(workspace), workspace.method(None).name
+    if usable := sum(not label.startswith("⊘") for label in options.values()) % len(options):
+        st.html(_GREYED_OUT.format(first=usable + 1))
+    name = choose("Method", "method", options, default, **arguments)
+    st.session_state["last-method"] = None if name == default else name
+    return workspace.method(name)
 
 
 def carry_method_to(page: str) -> None:
     """Streamlit clears the address on a change of page, but the method should follow."""
     arrived = st.session_state.get("last-page", page) != page
     st.session_state["last-page"] = page
-    remembered = st.session_state.get("last-method", DEFAULT_METHOD.name)
-    if arrived and "method" not in st.query_params and remembered != DEFAULT_METHOD.name:
+    remembered = st.session_state.get("last-method")
+    if arrived and "method" not in st.query_params and remembered:
         set_address(method=remembered)
 
 

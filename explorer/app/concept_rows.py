@@ -9,8 +9,9 @@ import numpy as np
 import streamlit as st
 
 from explorer.app.text import literal
+from explorer.app.visit import current_visit
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank
+from explorer.concepts.bank import MAX_K, Bank
 from explorer.data.images import model_view
 from explorer.errors import UserError
 from explorer.figures.bars_html import bars_html
@@ -29,7 +30,8 @@ HEATMAPS_SHOWN = 3
 def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cells: Array) -> None:
     """`cells` (n, G, G, D) belong to the `images` that the heatmaps are drawn on."""
     target, photos = labels.target, labels.workspace.photos
-    concepts = bank.leading_concepts(target, labels.k)
+    link = {"method": labels.method.name} | labels.workspace.address
+    concepts = bank.leading_concepts(target, min(labels.k, MAX_K))
     importances = bank.importances[bank.row(target)]
     axis = shared_axis(importances[concepts].tolist())
     heatmaps, colours, names = bank.heatmaps(cells, target), labels.colours(), labels.names()
@@ -46,10 +48,8 @@ def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cell
             _name_input(labels, concept, f"**Concept {concept + 1}**{size}", names.get(concept, ""))
             st.html(bars_html([Bar("Importance", float(importances[concept]), colour)], axis))
 
-        links = [
-            patch_link(photos, patch, captioned=True, method=labels.method.name)
-            for patch in bank.patches_of(target, concept)[:PATCHES_SHOWN]
-        ]
+        found = labels.workspace.banks.patches(labels.method, labels.k, target, concept)
+        links = [patch_link(photos, patch, True, **link) for patch in found[:PATCHES_SHOWN]]
         if links:
             patches.html(_strip(links, PATCHES_SHOWN, colour))
         else:
@@ -59,7 +59,7 @@ def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cell
         tiles = []
         for image, view, heatmap in zip(images, views, maps, strict=True):
             name = photos.images.names[image]
-            query = urlencode({"image": name, "method": labels.method.name})
+            query = urlencode({"image": name, **link})
             picture = image_html(with_glow(view, heatmap, colour), f"Heatmap on {name}")
             tiles.append(
                 f'<a href="images?{escape(query)}" title="{escape(name)}">{picture}'
@@ -75,6 +75,10 @@ def _strip(tiles: Sequence[str], count: int, frame: str = "") -> str:
 
 def _name_input(labels: ConceptLabels, concept: int, label: str, name: str) -> None:
     key = f"name-{labels.method.name}-{labels.k}-{labels.target}-{concept}"
+
+    if current_visit().read_only:
+        st.markdown(f"{label}  \n{literal(name)}")
+        return
 
     def save() -> None:
         try:

@@ -11,7 +11,6 @@ from explorer.app.text import section
 from explorer.figures.errors import class_chart, confusion_chart, split_chart
 from explorer.figures.wording import METRIC_TEXTS
 from explorer.methods.base import Method
-from explorer.methods.registry import METHODS
 from explorer.paths import PAGES
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.scoreboard import Row
@@ -27,7 +26,7 @@ def show_split(rows: Sequence[Row]) -> None:
         "method for its worst images.",
     )
     clicked = clicked_on(split_chart(rows), "split", "Logit error on predicted and other classes")
-    if clicked and clicked[0] in {method.name for method in METHODS}:
+    if clicked and clicked[0] in {row.method.name for row in rows if row.method.scope != "control"}:
         _open_images(method=clicked[0], sort="mae")
 
 
@@ -61,7 +60,7 @@ def show_confusion(workspace: Workspace, method: Method) -> None:
         kind = choose(
             "Confusions",
             "confusion",
-            _CONFUSIONS,
+            _CONFUSIONS if workspace.images.labelled else {"surrogate": _CONFUSIONS["surrogate"]},
             widget=st.segmented_control,
             label_visibility="collapsed",
         )

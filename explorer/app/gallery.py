@@ -13,7 +13,7 @@ from explorer.arrays import Array
 from explorer.data.images import decode_image
 from explorer.figures.pictures import thumbnail_address
 from explorer.figures.wording import counted
-from explorer.workspace.gallery import ORDERS, Filters
+from explorer.workspace.gallery import Filters, orders_for
 from explorer.workspace.workspace import Workspace
 
 PAGE_SIZE = 28
@@ -23,17 +23,25 @@ _RESET = ("page", "image", "patch", "rival")
 
 def choose_filters(workspace: Workspace) -> Filters:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        true = choose_class_or_any(workspace, "True class", "true", clears=_RESET)
-        predicted = choose_class_or_any(workspace, "Predicted class", "predicted", clears=_RESET)
-        surrogate = None
+        task, true, predicted, surrogate = workspace.images.task, None, None, None
+        if workspace.images.labelled and task == "classes":
+            true = choose_class_or_any(workspace, "True class", "true", clears=_RESET)
+        elif task == "classes" and "true" in st.query_params:
+            set_address(predicted=st.query_params["true"], true=None)
+        if task == "classes":
+            predicted = choose_class_or_any(
+                workspace, "Predicted class", "predicted", clears=_RESET
+            )
         if "surrogate" in st.query_params:
             surrogate = choose_class_or_any(
                 workspace, "Surrogate's class", "surrogate", clears=_RESET
             )
-        order = choose("Sort by", "sort", ORDERS, Filters.order, clears=_RESET)
+        order = choose("Sort by", "sort", orders_for(task), Filters.order, clears=_RESET)
         only = {name: st.query_params.get(name) == "True" for name in _ONLY}
         with st.container(gap=None, width="content"):
             for name, label in _ONLY.items():
+                if task == "regression" or (name == "mistakes" and not workspace.images.labelled):
+                    continue
                 st.checkbox(label, **bind(name, only[name], False, clears=_RESET))
     return Filters(true, predicted, surrogate, only["mistakes"], only["disagrees"], order)
 
@@ -41,12 +49,12 @@ def choose_filters(workspace: Workspace) -> Filters:
 def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> None:
     page_count = math.ceil(len(images) / PAGE_SIZE)
     page = whole_number("page", 1, 1, page_count)
-    rules = []
+    rules, has_classes = [], workspace.images.task == "classes"
     with st.grid(PAGE_SIZE // 2, min_column_width=40, wrap=False, gap="xsmall"):
         for place, image in enumerate(images[(page - 1) * PAGE_SIZE :][:PAGE_SIZE].tolist()):
             name, predicted = workspace.images.names[image], workspace.predictions.classes[image]
             st.button(
-                literal(f"{name}, predicted {workspace.titles[predicted]}"),
+                literal(name + f", predicted {workspace.titles[predicted]}" * has_classes),
                 key=f"tile-{place}",
                 width="stretch",
                 on_click=_open_image,
@@ -56,14 +64,15 @@ def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> 
             rules.append(
                 f"{tile}{{background-image:url({thumbnail_address(workspace.photos, image)})}}"
             )
-            if predicted != workspace.images.labels[image]:
+            if workspace.predictions.wrong[image]:
                 rules.append(f'{tile}::after{{content:"×"}}')
             if image == chosen:
                 rules.append(f"{tile}{{outline:3px solid #7F6EF2;outline-offset:1px}}")
     st.html(f"<style>{''.join(rules)}</style>")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"{counted(len(images), 'held-out image')}. A red × marks a mistake of the model.",
+            f"{counted(len(images), 'held-out image')}."
+            + " A red × marks a mistake of the model." * bool(len(workspace.predictions.mistakes)),
             width="stretch",
         )
         if page_count > 1:

@@ -15,15 +15,15 @@ from explorer.figures.outputs import leading_classes, logit_scatter, paired_bars
 from explorer.figures.overlays import with_box
 from explorer.figures.pictures import image_html
 from explorer.figures.tables import explanation_csv
-from explorer.figures.wording import METRIC_TEXTS, percent
-from explorer.models.head import softmax
+from explorer.figures.verdicts import prediction_text
+from explorer.figures.wording import METRIC_TEXTS, output_word, percent
 from explorer.workspace.readings import Reading
 
 _LEADING_CLASSES = 5
 
 
 def show_summary(readings: Sequence[Reading], photo: Image.Image, truth: str) -> None:
-    titles, model = readings[0].workspace.titles, softmax(readings[0].model_logits)
+    head, logits = readings[0].workspace.head, readings[0].model_logits
     box = _addressed_box()
     picture, prediction, *errors = st.columns(
         [2 if box else 1, 3, 3, 3], vertical_alignment="center"
@@ -33,24 +33,25 @@ def show_summary(readings: Sequence[Reading], photo: Image.Image, truth: str) ->
         image_html(with_box(view, *box) if box else view, "The image as the model sees it")
     )
     with prediction.container(gap=None):
-        st.metric("The model predicts", literal(titles[model.argmax()]))
-        st.caption(f"With probability {percent(model.max())}. {truth}")
-    for column, name in zip(errors, ("mae", "emd"), strict=True):
+        st.metric("The model predicts", literal(prediction_text(readings[0])))
+        certainty = f"With probability {percent(head.probabilities(logits).max())}. "
+        st.caption(certainty * (head.task == "classes") + literal(truth))
+    for column, name in zip(errors, readings[0].errors, strict=False):
         text = METRIC_TEXTS[name]
         with column.container(gap=None):
             with st.container(horizontal=True):
                 for reading in readings:
                     label = f"{text.title}, {reading.method.title}"
-                    st.metric(label, text.number(getattr(reading, name)), width="content")
+                    st.metric(label, text.number(reading.errors[name]), width="content")
             st.caption(text.meaning)
 
 
 def show_cards(readings: Sequence[Reading], photo: Image.Image, targets: list[int]) -> None:
     """A row for each class. Beside a card is its waterfall, or the other method's card."""
     cards = [make_card(reading, photo, target) for target in targets for reading in readings]
-    badges = [
-        "Predicted" if target == targets[0] else "Rival" for target in targets for _ in readings
-    ]
+    workspace = readings[0].workspace
+    roles = ("Predicted", "Rival") if workspace.images.task == "classes" else ("",)
+    badges = [role for role in roles for _ in readings]
     faces = [card_html(c, card_axis(cards), b) for c, b in zip(cards, badges, strict=True)]
     axis = shared_axis(level for card in cards for level in waterfall_levels(card))
     waterfalls = [waterfall_html(card, axis) for card in cards]
@@ -61,8 +62,8 @@ def show_cards(readings: Sequence[Reading], photo: Image.Image, targets: list[in
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            "Cards share one axis. Each bar is what a concept adds to the class's logit; click "
-            "a patch to open its image.",
+            f"Cards share one axis. Each bar is what a concept adds to the {cards[0].quantity}; "
+            f"click a patch to open its image. {workspace.model.heatmap_note}",
             width="stretch",
         )
         stem = "-".join(reading.method.name for reading in readings)
@@ -82,20 +83,26 @@ def show_cards(readings: Sequence[Reading], photo: Image.Image, targets: list[in
 
 def show_outputs(readings: Sequence[Reading], targets: list[int]) -> None:
     leading = leading_classes(readings, _LEADING_CLASSES, also=targets)
-    logits, probabilities, scatter = st.columns(3, gap="medium")
-    with logits:
-        section("Logits", "The leading classes. Faithful bars match the model's.")
-        show_chart(paired_bars(readings, leading, False), "logits", "Model and surrogate logits")
-    with probabilities:
-        section("Probabilities", "The same classes, after the softmax over all of them.")
-        figure = paired_bars(readings, leading, True)
-        show_chart(figure, "probabilities", "Model and surrogate probabilities")
-    with scatter:
-        count = len(readings[0].model_logits)
-        section(
-            f"All {count} classes", "One point a class. Faithful points lie on the dotted line."
-        )
-        show_chart(logit_scatter(readings, targets), "scatter", "Surrogate against model logits")
+    task, count = readings[0].workspace.images.task, len(readings[0].model_logits)
+    word, plural = output_word(task), "outputs" if task == "regression" else task
+    columns = iter(st.columns(2 if task == "regression" else 3, gap="medium"))
+    with next(columns):
+        section(f"{word.title()}s", f"The leading {plural}. Faithful bars match the model's.")
+        show_chart(paired_bars(readings, leading, False), "logits", f"Model and surrogate {word}s")
+    if task != "regression":
+        link = "the softmax over all of them" if task == "classes" else "each one's sigmoid"
+        with next(columns):
+            section("Probabilities", f"The same {plural}, after {link}.")
+            figure = paired_bars(readings, leading, True)
+            show_chart(figure, "probabilities", "Model and surrogate probabilities")
+    if count > 1:
+        with next(columns):
+            section(
+                f"All {count} {plural}", "One point each. Faithful points lie on the dotted line."
+            )
+            show_chart(
+                logit_scatter(readings, targets), "scatter", f"Surrogate against model {word}s"
+            )
 
 
 def _png(cards: list[Card]) -> bytes:

@@ -1,14 +1,18 @@
 """The frame around every page: theme, menu, banner and error handling."""
 
+import logging
+
 import streamlit as st
 
 from explorer.app.choices import carry_method_to
 from explorer.app.text import literal
-from explorer.app.visit import Visit, begin_visit
+from explorer.app.visit import Visit, begin_visit, forget_workspace, is_read_only
 from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
+from explorer.figures.wording import counted
 from explorer.models.recipe import TINY
 from explorer.paths import ASSETS, PAGES
+from explorer.workspace.scanning import skipped_files
 
 _THEME = ASSETS / "theme"
 _MENU = {
@@ -18,6 +22,7 @@ _MENU = {
     "benchmark": ("Benchmark", ":material/leaderboard:"),
     "parsimony": ("Parsimony", ":material/show_chart:"),
     "study": ("Study", ":material/groups:"),
+    "workspaces": ("Workspaces", ":material/folder_open:"),
     "about": ("About", ":material/info:"),
 }
 
@@ -27,6 +32,7 @@ def run_app() -> None:
     pages = [
         st.Page(PAGES / f"{name}.py", title=title, icon=icon, default=name == "helicopter")
         for name, (title, icon) in _MENU.items()
+        if name != "workspaces" or not is_read_only()
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · SURF Explorer")
@@ -40,20 +46,31 @@ def run_app() -> None:
             carry_method_to(page.url_path)
             page.run()
     except UserError as error:
-        st.error(literal(str(error)), icon=":material/error:")
+        if is_read_only():
+            # The message may name the server's files.
+            logging.getLogger(__name__).error("%s", error)
+        message = "This could not be shown; the server's log says why." if is_read_only() else error
+        st.error(literal(str(message)), icon=":material/error:")
+        if st.session_state.get("workspace"):
+            st.button("Back to the first workspace", on_click=forget_workspace)
 
 
 def _banner(visit: Visit) -> None:
     manifest = visit.workspace.manifest
     if manifest.source != "sample":
+        if manifest.model.backbone:
+            skipped = len(skipped_files(visit.workspace.store)) * (not visit.read_only)
+            parts = [f"**{literal(manifest.model.base)}.**", literal(manifest.model.note)]
+            parts += [f"{counted(skipped, 'item')} skipped; see Workspaces."] * bool(skipped)
+            st.caption(" ".join(parts))
         return
     lines = ["**This is the built-in drawn sample, not Caltech-101.**"]
-    lines += map(literal, visit.fallback_reasons)
+    lines += map(literal, [] if visit.read_only else visit.fallback_reasons)
     lines.append(
         "For the real photos, start `surf-explorer` while online, or download Caltech-101 from "
         "data.caltech.edu and start `surf-explorer --caltech101 PATH`."
     )
-    if manifest.model.base == TINY:
+    if manifest.model.base == TINY and not manifest.model.backbone:
         lines.append(
             "The model is a tiny network trained from scratch, not ResNet-50; once online, "
             "`surf-explorer build --sample --retrain` replaces it."

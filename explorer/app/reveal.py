@@ -6,6 +6,7 @@ from explorer.app.showing import show_chart
 from explorer.app.text import literal
 from explorer.figures.outputs import leading_classes, paired_bars
 from explorer.figures.verdicts import could_the_cards_tell, view_note
+from explorer.figures.wording import truth_text
 from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.readings import Reading
 
@@ -14,7 +15,7 @@ def show_reveal(
     reading: Reading, puzzle: Puzzle, picture: str, guessed: int | None, sobol: bool
 ) -> None:
     workspace, predicted = reading.workspace, reading.ranking[0]
-    truth = workspace.titles[workspace.images.labels[puzzle.image]]
+    truth = truth_text(workspace, puzzle.image, predicted)
     left, right = st.columns([2, 3], vertical_alignment="center")
     left.html(picture)
     with right.container(gap="xsmall"):
@@ -22,7 +23,7 @@ def show_reveal(
         outcome = {None: "", predicted: "Your guess was right. "}.get(
             guessed, "You guessed the other. "
         )
-        st.markdown(f"{outcome}The true class is **{literal(truth)}**.")
+        st.markdown(outcome + literal(truth))
     if note := view_note(reading, puzzle):
         st.caption(literal(note))
 

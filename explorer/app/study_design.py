@@ -14,7 +14,8 @@ from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready, scores_ready
 from explorer.errors import UserError
 from explorer.figures.wording import counted
-from explorer.methods.registry import METHODS, RANDOM
+from explorer.methods.base import Method
+from explorer.methods.registry import RANDOM
 from explorer.paths import data_folder
 from explorer.study.config import AT_TEST, LEARN_FIRST, Config
 from explorer.study.freezing import ArmChoice, create_study, explained_classes, parse_arms
@@ -36,10 +37,11 @@ _NUMBERS = {
 
 def show_design(visit: Visit) -> None:
     workspace = visit.workspace
-    values = _form()
+    methods = [m for m in workspace.methods.all() if not workspace.banks.unavailable(m)]
+    values = _form(methods, workspace.method(None))
     try:
         config = Config(**values)
-        arms = parse_arms(config.arms)
+        arms = parse_arms(config.arms, methods)
         picks, warnings = pick_items(workspace.predictions, config)
     except UserError as error:
         st.error(literal(str(error)), icon=":material/error:")
@@ -82,7 +84,7 @@ def show_how_to_serve(study: Study) -> None:
     st.code(f"surf-explorer study serve {shlex.quote(str(study.folder))}", language=None)
 
 
-def _form() -> dict[str, Any]:
+def _form(methods: list[Method], default: Method) -> dict[str, Any]:
     def about(name: str) -> dict[str, Any]:
         return {"key": f"design-{name}", "persist_state": "session"}
 
@@ -92,9 +94,13 @@ def _form() -> dict[str, Any]:
         section("Design", "Each participant sees one arm. Half the items are the model's mistakes.")
         # The usual K comes first, so that the likely choices head the list.
         ks = sorted(range(1, MAX_SLIDER_K + 1), key=lambda k: k != DEFAULT_K)
-        choices = [ArmChoice(None), *(ArmChoice(m, k) for k in ks for m in (*METHODS, RANDOM))]
+        choices = [
+            ArmChoice(None),
+            *(ArmChoice(m, m.valid_k(k)) for k in ks for m in (*methods, RANDOM)),
+        ]
         titles = {choice.name: choice.title for choice in choices}
-        arms = st.multiselect("Arms", titles, Config.arms, titles.__getitem__, **about("arms"))
+        usual = [ArmChoice(default, DEFAULT_K).name, ArmChoice(None).name]
+        arms = st.multiselect("Arms", titles, usual, titles.__getitem__, **about("arms"))
         values["arms"] = tuple(arms)
         left, right = st.columns([2, 1])
         values["protocol"] = left.radio(
@@ -103,10 +109,10 @@ def _form() -> dict[str, Any]:
         values["candidates"] = right.radio("Candidate classes", (2, 4), **about("candidates"))
         with st.grid(3, min_column_width=110):
             for name, label in _NUMBERS.items():
-                allowed, default = _SETTINGS[name].metadata["allowed"], getattr(Config, name)
+                allowed, start = _SETTINGS[name].metadata["allowed"], getattr(Config, name)
                 unused = name == "class_pairs" and values["protocol"] != LEARN_FIRST
                 values[name] = st.number_input(
-                    label, allowed[0], allowed[-1], default, disabled=unused, **about(name)
+                    label, allowed[0], allowed[-1], start, disabled=unused, **about(name)
                 )
     with wording:
         section(

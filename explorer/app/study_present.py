@@ -1,5 +1,7 @@
 """The Study page's presentation, and its exports."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from explorer.app.address import set_address
@@ -35,7 +37,7 @@ def show_present(visit: Visit) -> None:
             kwargs={"room": 1},
         )
         st.caption("Arrows or space move on, 1 and 2 guess, F fills the screen.", width="stretch")
-        downloads = {
+        downloads: dict[str, tuple[Callable[[], str | bytes], str, str]] = {
             "Offline slides (HTML)": (lambda: html, "surf-slides.html", "text/html"),
             "Stimuli and key (ZIP)": (
                 presentation.stimuli_zip,

@@ -9,9 +9,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from explorer.app.address import set_address
 from explorer.workspace.jobs import EVERYONE, Job, JobQueue, Lane
+from explorer.workspace.known import known_workspaces, workspace_id
 from explorer.workspace.manifest import manifest_time
-from explorer.workspace.opening import Request, open_workspace
+from explorer.workspace.opening import open_workspace
+from explorer.workspace.request import Request
 from explorer.workspace.workspace import Workspace
 
 _HELD_OUT = Job("embeddings")
@@ -32,6 +35,7 @@ class Visit:
     queue: JobQueue
     visitor: Visitor
     fallback_reasons: list[str]
+    read_only: bool
     needs: dict[Lane, list[Job]] = field(default_factory=lambda: {Lane.SCREEN: [], Lane.QUICK: []})
 
     def send_needs(self) -> None:
@@ -46,12 +50,49 @@ def current_visit() -> Visit:
     return st.session_state["visitor"].latest
 
 
+def is_read_only() -> bool:
+    return bool(os.environ.get("SURF_READ_ONLY"))
+
+
+def switch_workspace(folder: Path) -> None:
+    st.query_params.clear()
+    st.session_state["workspace"] = workspace_id(folder)
+
+
+def forget_workspace() -> None:
+    switch_workspace(_served_folder())
+
+
+def _served_folder() -> Path:
+    named = os.environ.get("SURF_WORKSPACE")
+    return Path(named).resolve() if named else _default_folder()
+
+
+@st.cache_resource(show_spinner="Opening the workspace…")
+def _default_folder() -> Path:
+    return open_workspace(Request()).workspace.folder
+
+
+def _chosen_folder() -> Path:
+    """The address says which. Streamlit clears it on a change of page, so the session does too."""
+    served = _served_folder()
+    key = st.query_params.get("workspace") or st.session_state.get("workspace")
+    folder = known_workspaces().get(key, served) if key and not is_read_only() else served
+    st.session_state["workspace"] = None if folder == served else key
+    if st.query_params.get("workspace") != st.session_state["workspace"]:
+        set_address(workspace=st.session_state["workspace"])
+    return folder
+
+
 @contextmanager
 def begin_visit() -> Iterator[Visit]:
-    folder = Path(os.environ["SURF_WORKSPACE"]) if os.environ.get("SURF_WORKSPACE") else None
-    workspace, queue, reasons = _open(folder, manifest_time(folder) if folder else 0)
+    folder = _chosen_folder()
+    workspace, queue = _open(folder, manifest_time(folder))
+    served = folder == _served_folder()
+    workspace.address = {} if served else {"workspace": workspace_id(folder)}
+    reasons = os.environ.get("SURF_FALLBACK_REASONS", "").splitlines() * served
     visitor = st.session_state.setdefault("visitor", Visitor())
-    visit = visitor.latest = Visit(workspace, queue, visitor, reasons)
+    visit = visitor.latest = Visit(workspace, queue, visitor, reasons, is_read_only())
     try:
         yield visit
     finally:
@@ -61,11 +102,12 @@ def begin_visit() -> Iterator[Visit]:
             queue.request(EVERYONE, Lane.IDLE, [_HELD_OUT] if unfinished else [])
 
 
-@st.cache_resource(max_entries=1, show_spinner="Opening the workspace…")
-def _open(folder: Path | None, written: int) -> tuple[Workspace, JobQueue, list[str]]:
-    """`written` is there so that a workspace retrained under the running app is opened anew."""
-    opened = open_workspace(Request(folder))
-    reasons = opened.fallback_reasons or os.environ.get("SURF_FALLBACK_REASONS", "").splitlines()
-    queue = JobQueue(opened.workspace)
+@st.cache_resource(max_entries=3, show_spinner="Opening the workspace…")
+def _open(folder: Path, written: int) -> tuple[Workspace, JobQueue]:
+    """`written` is there so that a workspace rebuilt under the running app is opened anew."""
+    # `serve` has just brought its own workspace up to date.
+    fresh = folder == _served_folder() and written
+    workspace = Workspace(folder) if fresh else open_workspace(Request(folder)).workspace
+    queue = JobQueue(workspace)
     queue.forget_failures()
-    return opened.workspace, queue, list(reasons)
+    return workspace, queue

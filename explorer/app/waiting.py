@@ -17,7 +17,7 @@ ASK_ABOVE_SECONDS = 60
 
 def bank_ready(visit: Visit, method: Method, k: int, targets: Sequence[int] | None = None) -> bool:
     """Whether the concepts of these classes, or of all, are there. If not, they are sent for."""
-    some = sorted(targets) if targets and method.scope == "class" else None
+    some = sorted(targets) if targets and method.fits_in_parts else None
     job = Job("bank", method.name, k, some)
     return visit.workspace.banks.has(method, k, targets) or ready(visit, job, Lane.SCREEN)
 
@@ -35,6 +35,9 @@ def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK) -> bool:
         return False
     if not tasks:
         return True
+    if visit.read_only:
+        st.info(f"{job.title} has not been computed, and this explorer is read-only.")
+        return False
     seconds = total_seconds(tasks)
     if message := visit.queue.failure(job):
         st.error(f"{job.title} could not be computed. {literal(message)}", icon=":material/error:")
@@ -58,7 +61,7 @@ def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK) -> bool:
 def show_long_jobs(visit: Visit) -> None:
     """They belong to the workspace, so they outlive a reload and show on every page."""
     with st.container():
-        for job in _long_jobs(visit):
+        for job in [] if visit.read_only else _long_jobs(visit):
             if not visit.queue.failure(job):
                 st.fragment(_progress, run_every=1)(visit, job, can_stop=True)
 

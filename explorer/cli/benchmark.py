@@ -6,15 +6,15 @@ from typing import Annotated
 from typer import Option
 
 from explorer.cli import options
-from explorer.cli.console import print_table, track
 from explorer.errors import UserError
 from explorer.figures.tables import benchmark_csv, benchmark_record
-from explorer.figures.wording import METRIC_TEXTS
+from explorer.figures.wording import metric_texts, model_quality
 from explorer.methods.base import Method
-from explorer.methods.registry import CONTROLS, METHODS
+from explorer.methods.registry import CONTROLS
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.opening import Request
+from explorer.workspace.console import print_table, track
 from explorer.workspace.progress import run_tasks
+from explorer.workspace.request import Request
 from explorer.workspace.scoreboard import Row
 from explorer.workspace.tasks import remaining
 from explorer.workspace.workspace import Workspace
@@ -33,26 +33,31 @@ def benchmark(
     """
     if as_json and as_csv:
         raise UserError("--json and --csv are two different formats; give only one.")
-    chosen = None if methods is None else options.parse_methods(methods)
     ks = None if k is None else options.parse_ks(k)
     workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    chosen = None if methods is None else options.parse_methods(methods, workspace)
     wanted = _wanted(workspace, chosen, ks)
     plans = [(method, each, workspace.scores.plan(method, each)) for method, each in wanted]
     for method, each, tasks in plans:
         run_tasks(remaining(tasks), f"Scoring {method.title} at K = {each}", track)
     rows = [workspace.scores.row(method, each) for method, each in wanted]
+    if as_csv:
+        print(benchmark_csv(rows), end="")
+    else:
+        print_scores(workspace, rows, as_json)
 
+
+def print_scores(workspace: Workspace, rows: list[Row], as_json: bool) -> None:
     if as_json:
         report = {
             "source": workspace.manifest.source,
             "model": workspace.manifest.model.base,
+            "task": workspace.images.task,
             "accuracy": workspace.predictions.accuracy,
             "evaluation_images": len(workspace.images.having("evaluation")),
             "rows": [benchmark_record(row) for row in rows],
         }
         print(json.dumps(report, indent=1))
-    elif as_csv:
-        print(benchmark_csv(rows), end="")
     else:
         _print_table(workspace, rows)
 
@@ -61,9 +66,9 @@ def _wanted(
     workspace: Workspace, methods: list[Method] | None, ks: list[int] | None
 ) -> list[tuple[Method, int]]:
     """A method that was not named is listed at K = 5, or else wherever it has been scored."""
-    scored = {method: workspace.scores.scored_ks(method) for method in METHODS}
+    scored = {method: workspace.scores.scored_ks(method) for method in workspace.methods.all()}
     wanted = []
-    for method in methods or [*(method for method in METHODS if scored[method]), *CONTROLS]:
+    for method in methods or [*(method for method in scored if scored[method]), *CONTROLS]:
         elsewhere = not methods and method in scored and DEFAULT_K not in scored[method]
         wanted += [
             (method, method.valid_k(k))
@@ -73,13 +78,13 @@ def _wanted(
 
 
 def _print_table(workspace: Workspace, rows: list[Row]) -> None:
-    texts = METRIC_TEXTS.items()
+    texts = metric_texts(workspace.images.task).items()
     print_table(
         ["Method", "K", *(text.title for _, text in texts)],
         [
             [method.title, str(k), *(text.with_interval(summary.metrics[n]) for n, text in texts)]
             for method, k, summary in rows
         ],
-        f"Means over {len(workspace.images.having('evaluation'))} class-balanced held-out images, "
-        f"with 95% intervals. Model accuracy: {workspace.predictions.accuracy:.1%}.",
+        f"Means over {len(workspace.images.having('evaluation'))} evaluation images, "
+        f"with 95% intervals. {model_quality(workspace.predictions)}",
     )

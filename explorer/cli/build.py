@@ -1,63 +1,84 @@
 """surf-explorer build"""
 
-from typing import Annotated
+import shlex
+from typing import Annotated, Any
 
 from typer import Option
 
 from explorer.cli import options
-from explorer.cli.console import tell, track
-from explorer.methods.registry import CONTROLS, METHODS, STARTING_METHODS
+from explorer.errors import UserError
+from explorer.figures.wording import model_quality
+from explorer.methods.registry import METHODS
+from explorer.models.choice import ModelChoice, read_class_names
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.opening import Request
+from explorer.workspace.building import fit_and_score
+from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.console import tell, track
 from explorer.workspace.progress import run_tasks
+from explorer.workspace.request import Request
 from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.shipping import SHIPPED_KS
-from explorer.workspace.tasks import remaining
+from explorer.workspace.store import Store
+
+Levels = Annotated[
+    str | None, Option(metavar="R,G,B", help="Input normalisation. Default: the architecture's.")
+]
 
 
 def build(
     folder: options.Folder = None,
     caltech101: options.Caltech = None,
     sample: options.Sample = False,
+    data: options.Data = None,
+    task: options.Task = None,
+    columns: Annotated[str, Option(metavar="A,B", help="The CSV's label columns.")] = "",
     model: Annotated[
-        str | None, Option(metavar="SPEC", help="resnet50.a1_in1k (the default) or tiny.")
-    ] = None,
+        str, Option(metavar="SPEC", help="A timm or torchvision name, or a weights file.")
+    ] = "",
+    arch: Annotated[str, Option(metavar="NAME", help="The architecture of a weights file.")] = "",
+    class_names: Annotated[
+        str, Option(metavar="A,B|FILE", help="The model's outputs in order; in a file, one a line.")
+    ] = "",
+    size: Annotated[int | None, Option(metavar="N", help="Input size in pixels.")] = None,
+    mean: Levels = None,
+    std: Levels = None,
     methods: options.Methods = None,
     k: options.Ks = None,
     retrain: Annotated[
-        bool, Option("--retrain", help="Finetune again, and remake everything that is shipped.")
+        bool, Option("--retrain", help="Replace the model; on Caltech-101, remake what is shipped.")
     ] = False,
 ) -> None:
-    """Create or complete a workspace: embed the photos, fit concepts and score them.
+    """Create or complete a workspace: embed the images, fit concepts and score them.
 
     A killed build resumes where it stopped.
     """
-    chosen = None if methods is None else options.parse_methods(methods)
+    names = read_class_names(class_names) if class_names else ()
+    choice = ModelChoice(model, arch, None, names, _preprocessing(size, mean, std))
+    wanted = options.comma_separated(columns, "--columns") if columns else ()
+    request = Request(folder, caltech101, sample, choice, retrain, True, data, task, wanted)
+    if methods is not None:
+        options.check_methods(methods, Catalogue(Store(request.location)))
     ks = None if k is None else options.parse_ks(k)
-    workspace = options.open_and_tell(Request(folder, caltech101, sample, model, retrain)).workspace
-    everything = retrain and workspace.manifest.source == "caltech101"
-    with_sanity_check = everything and not chosen
-    chosen = chosen or list(METHODS if everything else STARTING_METHODS)
-    ks = ks or list(SHIPPED_KS if everything else [DEFAULT_K])
 
-    # Planned first, so that a method that can't run is refused before any long work.
-    plans = {
-        method: [
-            task
-            for each in ks
-            for task in (*workspace.banks.plan(method, each), *workspace.scores.plan(method, each))
-        ]
-        for method in chosen
-    }
-    held_out = workspace.embeddings.tasks(workspace.images.held_out)
-    run_tasks(remaining(held_out), "Embedding held-out photos", track)
-    for method, tasks in plans.items():
-        run_tasks(remaining(tasks), f"Fitting and scoring {method.title}", track)
-    for control in CONTROLS:
-        workspace.scores.task(control, DEFAULT_K).run()
-    if with_sanity_check:
+    workspace = options.open_and_tell(request, in_full=True).workspace
+    manifest = workspace.manifest
+    everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
+    chosen = list(METHODS) if everything else workspace.starting_methods
+    chosen = chosen if methods is None else options.parse_methods(methods, workspace)
+    fit_and_score(workspace, chosen, ks or (SHIPPED_KS if everything else [DEFAULT_K]), track)
+    if everything and methods is None:
         run_tasks(sanity_plan(workspace), "Running the sanity check", track)
-    tell(
-        f"{workspace.folder} is ready. The model's class-balanced accuracy on the held-out "
-        f"images is {workspace.predictions.accuracy:.1%}."
-    )
+    tell(f"{model_quality(workspace.predictions)} Open the workspace with:".strip())
+    tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
+
+
+def _preprocessing(size: int | None, mean: str | None, std: str | None) -> dict[str, Any]:
+    given: dict[str, Any] = {} if size is None else {"size": size}
+    for name, text in (("mean", mean), ("std", std)):
+        try:
+            given |= {name: tuple(map(float, text.split(",")))} if text else {}
+        except ValueError:
+            raise UserError(
+                f"--{name} is {text!r}; give three numbers, as in 0.5,0.5,0.5."
+            ) from None
+    return given

@@ -4,23 +4,20 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from PIL import Image
 from typer import Argument, Option
 
 from explorer.cli import options
-from explorer.cli.console import track
 from explorer.data.class_titles import find_class
-from explorer.data.images import read_image
 from explorer.errors import UserError
 from explorer.figures.card import make_card
 from explorer.figures.tables import explanation_csv
-from explorer.methods.registry import DEFAULT_METHOD, method_named
-from explorer.models.head import softmax
+from explorer.figures.verdicts import prediction_text
+from explorer.figures.wording import METRIC_TEXTS, output_word
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.opening import Request
+from explorer.workspace.console import track
 from explorer.workspace.progress import run_tasks
 from explorer.workspace.readings import Reading
-from explorer.workspace.workspace import Workspace
+from explorer.workspace.request import Request
 
 _MAX_CARDS = 8
 
@@ -30,7 +27,7 @@ def explain(
         Path, Argument(help="A photo, or the name of one in the workspace's image set.")
     ],
     folder: options.Folder = None,
-    method: options.OneMethod = DEFAULT_METHOD.name,
+    method: options.OneMethod = None,
     k: options.OneK = DEFAULT_K,
     classes: Annotated[
         str | None, Option(metavar="A,B", help="Default: the model's first two choices.")
@@ -42,19 +39,19 @@ def explain(
     ] = None,
 ) -> None:
     """Explain one photo, and set the surrogate's answer beside the model's."""
-    chosen = method_named(method)
-    k = chosen.valid_k(k)
     if out:
         options.check_output(out, ".png", ".csv", ".json")
     workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    chosen = workspace.method(method)
+    k = chosen.valid_k(k)
     names = [] if classes is None else options.comma_separated(classes, "--classes")
     targets = list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names))
     if out and out.suffix.lower() == ".png" and len(targets) > _MAX_CARDS:
         raise UserError(f"A picture holds at most {_MAX_CARDS} cards; name fewer classes.")
-    photo = _photo(workspace, image)
+    photo, embedding = workspace.embeddings.of_path(image)
 
     run_tasks(workspace.banks.plan(chosen, k), f"Fitting {chosen.title}", track)
-    reading = Reading(workspace, workspace.embeddings.of_photo(photo), chosen, k)
+    reading = Reading(workspace, embedding, chosen, k)
     targets = targets or reading.ranking[:2]
     report = json.dumps(_report(reading, targets), indent=1)
     print(report if as_json else _summary(reading, targets))
@@ -67,10 +64,15 @@ def explain(
         options.write_output(out, text.encode())
 
 
-def _photo(workspace: Workspace, image: Path) -> Image.Image:
-    if not image.exists() and image.as_posix() in workspace.images.index:
-        return workspace.photos.open(workspace.images.index[image.as_posix()])
-    return read_image(image)
+def _prediction(reading: Reading) -> str | list[str] | dict[str, float]:
+    """A class, the attributes that are present, or each amount."""
+    names = reading.workspace.images.classes
+    outputs = dict(zip(names, reading.model_logits.tolist(), strict=True))
+    return {
+        "classes": names[reading.ranking[0]],
+        "attributes": [name for name, logit in outputs.items() if logit > 0],
+        "regression": outputs,
+    }[reading.workspace.images.task]  # type: ignore[return-value]
 
 
 def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
@@ -82,9 +84,8 @@ def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
         "classes": classes,
         "model_logits": reading.model_logits.tolist(),
         "surrogate_logits": reading.surrogate_logits.tolist(),
-        "prediction": classes[reading.ranking[0]],
-        "mae": reading.mae,
-        "emd": reading.emd,
+        "prediction": _prediction(reading),
+        **reading.errors,
         "explanations": [
             {
                 "class": classes[explanation.target],
@@ -99,11 +100,18 @@ def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
 
 
 def _summary(reading: Reading, targets: list[int]) -> str:
-    titles = reading.workspace.titles
-    model, surrogate = softmax(reading.model_logits), softmax(reading.surrogate_logits)
+    titles, head = reading.workspace.titles, reading.workspace.head
+    word = output_word(head.task)
+    model, surrogate = (
+        [f"{share:.1%}" * (head.task != "regression") for share in head.probabilities(logits)]
+        for logits in (reading.model_logits, reading.surrogate_logits)
+    )
+    errors = (
+        f"{METRIC_TEXTS[n].title} {METRIC_TEXTS[n].number(e)}" for n, e in reading.errors.items()
+    )
     lines = [
-        f"The model predicts {titles[reading.ranking[0]]}. {reading.method.title} at "
-        f"K = {reading.k} has SURF-MAE {reading.mae:.2f} and SURF-EMD {reading.emd:.3f} here."
+        f"The model predicts {prediction_text(reading)}. {reading.method.title} at "
+        f"K = {reading.k} has {' and '.join(errors)} here."
     ]
     for target in targets:
         explanation, labels = reading.explanation(target), reading.labels(target)
@@ -111,8 +119,8 @@ def _summary(reading: Reading, targets: list[int]) -> str:
         rows = [
             *((title, value, "") for title, value in terms),
             ("Bias", explanation.bias, ""),
-            ("Surrogate logit", explanation.surrogate_logit, f"{surrogate[target]:.1%}"),
-            ("Model logit", explanation.model_logit, f"{model[target]:.1%}"),
+            (f"Surrogate {word}", explanation.surrogate_logit, surrogate[target]),
+            (f"Model {word}", explanation.model_logit, model[target]),
         ]
         width = max(len(title) for title, _, _ in rows)
         lines += ["", titles[target]]

@@ -8,12 +8,11 @@ import numpy as np
 from typer import Option
 
 from explorer.cli import options
-from explorer.cli.console import track
-from explorer.methods.registry import method_named
 from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.console import track
 from explorer.workspace.exporting import export_arrays
-from explorer.workspace.opening import Request
 from explorer.workspace.progress import run_tasks
+from explorer.workspace.request import Request
 from explorer.workspace.tasks import remaining
 
 
@@ -24,10 +23,10 @@ def export(
     k: options.OneK = DEFAULT_K,
 ) -> None:
     """Save a bank with the embeddings, logits and contributions of the evaluation images."""
-    chosen = method_named(method)
-    k = chosen.valid_k(k)
     options.check_output(out, ".npz")
     workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    chosen = workspace.method(method)
+    k = chosen.valid_k(k)
     run_tasks(workspace.banks.plan(chosen, k), f"Fitting {chosen.title}", track)
     embedding = workspace.embeddings.tasks(workspace.images.having("evaluation"))
     run_tasks(remaining(embedding), "Embedding evaluation photos", track)

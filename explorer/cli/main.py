@@ -8,12 +8,13 @@ from typer import Typer
 from explorer import __version__
 from explorer.cli.benchmark import benchmark
 from explorer.cli.build import build
-from explorer.cli.console import tell
 from explorer.cli.explain import explain
 from explorer.cli.export import export
+from explorer.cli.importing import import_concepts
 from explorer.cli.serve import serve
 from explorer.cli.study import study
 from explorer.errors import UserError
+from explorer.workspace.console import tell
 
 app = Typer(
     help="Browse concept-based explanations, and measure how faithful they are with SURF.",
@@ -24,6 +25,7 @@ app = Typer(
 )
 for command in (serve, build, explain, benchmark, export):
     app.command()(command)
+app.command("import")(import_concepts)
 app.add_typer(study, name="study")
 
 

@@ -5,12 +5,19 @@ from typing import Annotated
 
 from typer import Option
 
-from explorer.cli.console import tell, track
 from explorer.concepts.bank import MAX_K
+from explorer.data.listing import TaskKind
 from explorer.errors import UserError
+from explorer.figures.wording import counted
 from explorer.methods.base import Method
-from explorer.methods.registry import METHODS, method_named
-from explorer.workspace.opening import Opened, Request, open_workspace
+from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.console import tell, track
+from explorer.workspace.opening import Opened, open_workspace
+from explorer.workspace.request import Request
+from explorer.workspace.scanning import SCAN, skipped_files
+from explorer.workspace.workspace import Workspace
+
+_SKIPPED_TOLD = 50
 
 Folder = Annotated[
     Path | None,
@@ -25,7 +32,14 @@ Caltech = Annotated[
     ),
 ]
 Sample = Annotated[bool, Option("--sample", help="Use the built-in drawn sample.")]
-OneMethod = Annotated[str, Option("--method", metavar="M", help="A method or a control.")]
+Data = Annotated[
+    Path | None,
+    Option("--data", metavar="PATH", help="Your images: a folder, or a CSV of paths and labels."),
+]
+Task = Annotated[
+    TaskKind | None, Option("--task", help="What the CSV's, or the sample's, labels are.")
+]
+OneMethod = Annotated[str | None, Option("--method", metavar="M", help="A method or a control.")]
 OneK = Annotated[int, Option("--k", metavar="K", help=f"Concepts a class, 1 to {MAX_K}.")]
 Methods = Annotated[
     str | None, Option("--methods", metavar="A,B", help="Methods and controls, or 'all'.")
@@ -38,8 +52,16 @@ Host = Annotated[str, Option("--host", metavar="H", help="The address to listen 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def open_and_tell(request: Request) -> Opened:
+def open_and_tell(request: Request, in_full: bool = False) -> Opened:
+    """`in_full` also says what became of the model, and names what was skipped."""
     opened = open_workspace(request, track)
+    skipped, model = skipped_files(opened.workspace.store), opened.workspace.model
+    for name, why in list(skipped.items())[: _SKIPPED_TOLD * in_full]:
+        tell(f"Skipped {name}: {why}")
+    if len(skipped) > _SKIPPED_TOLD * in_full:
+        tell(f"{opened.workspace.folder / SCAN} lists the {counted(len(skipped), 'skipped item')}.")
+    for note in filter(None, (model.record.note, model.heatmap_note) * in_full):
+        tell(note)
     for reason in opened.fallback_reasons:
         tell(reason)
     if opened.workspace.manifest.source == "sample":
@@ -57,10 +79,24 @@ def comma_separated(text: str, option: str) -> list[str]:
     return items
 
 
-def parse_methods(text: str) -> list[Method]:
+def check_methods(text: str, catalogue: Catalogue) -> None:
+    """Refuse a misspelt name before a long build, not after it."""
+    for name in comma_separated(text, "--methods"):
+        if name.lower() != "all":
+            catalogue.named(name)
+
+
+def parse_methods(text: str, workspace: Workspace) -> list[Method]:
+    """The name "all" leaves out, with the reason, what cannot run on this model."""
     methods: list[Method] = []
     for name in comma_separated(text, "--methods"):
-        methods += METHODS if name.lower() == "all" else [method_named(name)]
+        for method in (
+            workspace.methods.all() if name.lower() == "all" else [workspace.method(name)]
+        ):
+            if name.lower() == "all" and (reason := workspace.banks.unavailable(method)):
+                tell(reason)
+            else:
+                methods.append(method)
     return list(dict.fromkeys(methods))
 
 

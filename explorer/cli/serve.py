@@ -4,17 +4,18 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
 import explorer.app
 from explorer.cli import options
-from explorer.cli.console import track
 from explorer.cli.ports import free_port
-from explorer.methods.registry import CONTROLS, STARTING_METHODS
+from explorer.methods.registry import CONTROLS
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.opening import Request
+from explorer.workspace.console import tell, track
 from explorer.workspace.progress import run_tasks
+from explorer.workspace.request import Request
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
 
@@ -23,24 +24,39 @@ def serve(
     folder: options.Folder = None,
     caltech101: options.Caltech = None,
     sample: options.Sample = False,
+    data: options.Data = None,
+    task: options.Task = None,
     port: options.Port = None,
     host: options.Host = "127.0.0.1",
+    read_only: Annotated[
+        bool | None,
+        Option(
+            "--read-only/--allow-changes",
+            help="Default: read-only unless the host is a loopback address.",
+        ),
+    ] = None,
 ) -> None:
     """Open the explorer in a browser. This is the default command."""
     port, on_loopback = free_port(host, port, first=8501)
-    opened = options.open_and_tell(Request(folder, caltech101, sample))
+    opened = options.open_and_tell(Request(folder, caltech101, sample, data=data, task=task))
     workspace = opened.workspace
-    if workspace.manifest.source == "sample":
-        for method in (*STARTING_METHODS, *CONTROLS):
+    if workspace.manifest.source == "sample" or workspace.model.record.backbone:
+        for method in (*workspace.starting_methods, *CONTROLS):
             run_tasks(workspace.scores.plan(method, DEFAULT_K), f"Scoring {method.title}", track)
 
+    if read_only is None and not on_loopback:
+        read_only = True
+        tell("Others can reach this address, so the app is read-only; --allow-changes lifts that.")
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(ROUTER)]
     command += [f"--server.address={host}", f"--server.port={port}"]
     if on_loopback:
         # Stops a web page from reaching the server through a name that it points here.
         command += [f"--server.allowedHosts={name}" for name in {host, "localhost", "127.0.0.1"}]
+    if read_only:
+        command.append("--client.showErrorDetails=none")
     environment = os.environ | {
         "SURF_WORKSPACE": str(workspace.folder),
+        "SURF_READ_ONLY": "1" if read_only else "",
         "SURF_FALLBACK_REASONS": "\n".join(opened.fallback_reasons),
     }
     if sys.platform == "win32":

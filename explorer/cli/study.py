@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from explorer.cli import options
-from explorer.cli.console import print_table, tell, track
 from explorer.cli.ports import free_port
 from explorer.figures.wording import counted
 from explorer.study.analysis import analyse
@@ -16,7 +15,10 @@ from explorer.study.answers import Answers
 from explorer.study.config import Config, read_config
 from explorer.study.records import trials_csv
 from explorer.study.study import Study
-from explorer.workspace.opening import Request
+from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.console import print_table, tell, track
+from explorer.workspace.request import Request
+from explorer.workspace.store import Store
 
 # Each command imports its own heavier modules, since every start of the explorer passes here.
 study = Typer(help="Create, serve and analyse a user study.", rich_markup_mode=None)
@@ -44,9 +46,10 @@ def create(
 
     design = read_config(config) if config else Config()
     design = design if arms is None else replace(design, arms=tuple(arms.split(",")))
-    parse_arms(design.arms)
+    request = Request(workspace, create=False)
+    parse_arms(design.arms, Catalogue(Store(request.location)).all())
     check_new_folder(folder)
-    opened = options.open_and_tell(Request(workspace, create=False))
+    opened = options.open_and_tell(request)
     created = create_study(opened.workspace, folder, design, track)
     for warning in created.warnings:
         tell(f"Warning: {warning}")

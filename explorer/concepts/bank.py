@@ -93,7 +93,9 @@ class Bank:
     def join(cls, parts: Sequence[Self]) -> Self:
         """Per-class banks, in ascending order of class, as one."""
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _FIELDS}
-        return cls(parts[0].projection, shared=False, facts={}, **arrays)
+        # A class without concepts may not know how the others are scored.
+        projection = next((part for part in parts if part.usage.any()), parts[0]).projection
+        return cls(projection, shared=False, facts={}, **arrays)
 
     def row(self, target: int) -> int:
         return self.targets.tolist().index(target)

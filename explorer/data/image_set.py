@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -11,6 +11,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.data.images import SUFFIXES
+from explorer.data.listing import TaskKind
 from explorer.errors import UserError
 
 # "evaluation" is the class-balanced part of the held-out images, and "test" is the rest of them.
@@ -26,20 +27,41 @@ class ImageSet:
     """Images by class, shuffled within each, so that the first n of a class are a fair sample.
 
     Attributes:
-        classes: C folder names.
-        names: N paths relative to the root, as "class/file".
+        classes: C names of what the model predicts: classes, attributes or amounts.
+        names: N paths relative to the root.
         digests: N hashes of the files' contents.
         roles: N parts of the split.
+        strata: N class numbers, or none if every name starts with its class's folder. Attribute
+            and regression tasks have a single stratum.
+        values: (N, C) true attributes or amounts, in those tasks.
+        labelled: If not, the strata are the model's own predictions.
     """
 
     classes: Sequence[str]
     names: Sequence[str]
     digests: Sequence[str]
     roles: Sequence[Role]
+    strata: Sequence[int] = field(default_factory=list)
+    values: Sequence[Sequence[float]] = field(default_factory=list)
+    task: TaskKind = "classes"
+    labelled: bool = True
+
+    @property
+    def has_true_classes(self) -> bool:
+        return self.labelled and self.task == "classes"
+
+    @property
+    def contents(self) -> tuple[object, ...]:
+        """All that results depend on. Names count only where they carry the labels."""
+        if not self.strata:
+            return self.classes, self.names, self.digests, self.roles
+        return self.classes, self.strata, self.digests, self.roles, self.values, self.task
 
     @cached_property
     def labels(self) -> Array:
         """(N,) index of each image's class."""
+        if self.strata:
+            return np.array(self.strata)
         position = {name: index for index, name in enumerate(self.classes)}
         return np.array([position[name.partition("/")[0]] for name in self.names])
 
@@ -77,17 +99,16 @@ def split_folders(
     Images named in `hold_out` are always among the evaluation images.
     """
     files = {name: _image_names(root, name) for name in classes}
-    balanced = min(_held_out_count(len(found)) for found in files.values())
+    balanced = min(held_out_count(len(found)) for found in files.values())
     random = np.random.default_rng(seed)
     names: list[str] = []
     roles: list[Role] = []
     for found in files.values():
         shuffled = [found[i] for i in random.permutation(len(found))]
         names += sorted(shuffled, key=lambda name: name not in hold_out)
-        held_out = _held_out_count(len(found))
+        held_out = held_out_count(len(found))
         rest = len(found) - held_out
-        validation = int(np.clip(round(rest * _VALIDATION_SHARE), *_VALIDATION_RANGE))
-        validation = min(validation, rest // 4)
+        validation = validation_count(rest)
         counts: dict[Role, int] = {
             "evaluation": balanced,
             "test": held_out - balanced,
@@ -98,8 +119,13 @@ def split_folders(
     return ImageSet(list(classes), names, [file_digest(root / name) for name in names], roles)
 
 
-def _held_out_count(total: int) -> int:
+def held_out_count(total: int) -> int:
     return max(1, round(total * HELD_OUT_SHARE))
+
+
+def validation_count(not_held_out: int) -> int:
+    wanted = int(np.clip(round(not_held_out * _VALIDATION_SHARE), *_VALIDATION_RANGE))
+    return min(wanted, not_held_out // 4)
 
 
 def _image_names(root: Path, folder: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from explorer.errors import UserError
 
@@ -14,23 +15,44 @@ VIEW_SIZE = 224
 MAX_MEGAPIXELS = 100
 MAX_FILE_MEGABYTES = 50
 # Named, because Pillow would otherwise hand some formats to outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
-SUFFIXES = ("jpg", "jpeg", "png", "webp", "tif", "tiff", "bmp", "gif", "avif")
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
+SUFFIXES = (
+    "jpg",
+    "jpeg",
+    "jfif",
+    "png",
+    "webp",
+    "tif",
+    "tiff",
+    "bmp",
+    "gif",
+    "avif",
+    "heic",
+    "heif",
+)
 
 _CROP_FRACTION = 0.95  # timm's setting for resnet50.a1_in1k
 _ZOOM_FRACTION = 0.9
 _MAX_ASPECT = 8
-_AMPLE_SIDE = 1024
+_AMPLE_SIDE = 700
 
 View: TypeAlias = Literal["plain", "mirrored", "zoomed", "mirrored and zoomed"]
 VIEWS: tuple[View, ...] = ("plain", "mirrored", "zoomed", "mirrored and zoomed")
+
+register_heif_opener()
+# The limit here is MAX_MEGAPIXELS, which is a little above Pillow's.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def check_file_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_MEGABYTES * 2**20:
+        raise UserError(f"{path.name} is over {MAX_FILE_MEGABYTES} MB; save a smaller copy.")
 
 
 def read_image(path: Path) -> Image.Image:
     """The photo in a file, upright and in RGB."""
     try:
-        if path.stat().st_size > MAX_FILE_MEGABYTES * 2**20:
-            raise UserError(f"{path.name} is over {MAX_FILE_MEGABYTES} MB; save a smaller copy.")
+        check_file_size(path)
         data = path.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
@@ -41,21 +63,26 @@ def decode_image(data: bytes, name: str) -> Image.Image:
     """The photo in `data`, upright and in RGB, with any transparency laid over white."""
     too_large = UserError(f"{name} is over {MAX_MEGAPIXELS} megapixels; save a smaller copy.")
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(io.BytesIO(data), formats=FORMATS)
-            if image.width * image.height > MAX_MEGAPIXELS * 10**6:
-                raise too_large
-            ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(_reduced(image))
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+            raise too_large
+        if image.format in ("JPEG", "MPO"):
+            image.draft(image.mode, (_AMPLE_SIDE, _AMPLE_SIDE))
+        return upright_rgb(image)
     except Image.DecompressionBombError as error:
         raise too_large from error
     except UnidentifiedImageError as error:
         raise UserError(
             f"{name} is not an image that can be read; save it as JPEG, PNG, WebP, TIFF, BMP, "
-            "GIF or AVIF."
+            "GIF, AVIF or HEIC."
         ) from error
-    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
+    except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise UserError(f"{name} is damaged ({error}); save or copy it again.") from error
+
+
+def upright_rgb(image: Image.Image) -> Image.Image:
+    ImageOps.exif_transpose(image, in_place=True)
+    return _as_rgb(_reduced(image))
 
 
 def _reduced(image: Image.Image) -> Image.Image:

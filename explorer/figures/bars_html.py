@@ -40,9 +40,9 @@ def waterfall_html(card: Card, axis: Axis) -> str:
         level += bar.value
         joint = f'<u style="left:{_place(level, axis):.2f}%"></u>'
         rows.append(_row(bar.label, step + joint, signed(bar.value), "term"))
-    total, model = card.bars[-1], Bar("Model's logit", card.model_logit, palette.MODEL)
+    total, model = card.bars[-1], Bar(f"Model's {card.quantity}", card.model_logit, palette.MODEL)
     summary = [
-        ("Surrogate logit", 0, total.value, f"background:{total.colour}", "total"),
+        (f"Surrogate {card.quantity}", 0, total.value, f"background:{total.colour}", "total"),
         ("Gap", total.value, model.value, "", "gap"),
         (model.label, 0, model.value, f"background:{model.colour}", "model"),
     ]
@@ -50,7 +50,7 @@ def waterfall_html(card: Card, axis: Axis) -> str:
         rows.append(_row(label, _span(start, end, axis, style), signed(end - start), kind))
     return (
         f'<section class="surf-card surf-waterfall"><header><b>{escape(card.title)}</b>'
-        "<span>From the bias to the logit; the gap is what the card leaves out</span></header>"
+        "<span>From the bias to the total; the gap is what the card leaves out</span></header>"
         f"{_chart(rows, axis)}</section>"
     )
 

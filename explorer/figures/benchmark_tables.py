@@ -1,44 +1,58 @@
 """The benchmark and the sanity check as tables, for a page and for a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from explorer.figures.table_html import cell, estimate_cell, heading, table
 from explorer.figures.tables import csv_text
-from explorer.figures.wording import METRIC_TEXTS
+from explorer.figures.wording import METRIC_TEXTS, metric_texts, texts_of
 from explorer.measures import paper
 from explorer.measures.sanity import SanityRow
 from explorer.workspace.sanity import SANITY_CONTROLS
 from explorer.workspace.scoreboard import Row
 
-_SHORT_TITLES = {"mae": "MAE", "emd": "EMD", "top1": "Top-1 (%)", "rank_corr": "Rank corr."}
+_SHORT_TITLES = {
+    "mae": "MAE",
+    "emd": "EMD",
+    "top1": "Top-1 (%)",
+    "rank_corr": "Rank corr.",
+    "agreement": "Agreement (%)",
+}
+_PAPERS = metric_texts("classes")
 _SANITY_METRICS = ("mae", "emd", "top1")
 
 
-def benchmark_html(rows: Sequence[Row], with_paper: bool) -> str:
-    groups = [heading(""), heading("Ours, with 95% intervals", span=4)]
-    titles = [heading("Method", "surf-left"), *map(heading, _SHORT_TITLES.values())]
+def benchmark_html(rows: Sequence[Row], with_paper: bool, unavailable: Mapping[str, str]) -> str:
+    """`unavailable` gives, by title, why a method has no row of figures."""
+    texts = texts_of(rows[0].summary)
+    groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
+    titles = [heading("Method", "surf-left"), *(heading(_SHORT_TITLES[name]) for name in texts)]
     if with_paper:
         groups.append(heading("The paper's Table 4a", "surf-paper", span=4))
-        titles += [heading(title, "surf-paper") for title in _SHORT_TITLES.values()]
+        titles += [heading(_SHORT_TITLES[name], "surf-paper") for name in _PAPERS]
 
     def cells(row: Row) -> list[str]:
-        ours = [estimate_cell(name, row.summary.metrics[name]) for name in METRIC_TEXTS]
+        ours = [estimate_cell(name, row.summary.metrics[name]) for name in texts]
         theirs = [cell(text, css_class="surf-paper") for text in _papers(row)] * with_paper
-        return [heading(row.method.title), *ours, *theirs]
+        return [heading(row.title), *ours, *theirs]
 
     methods = [cells(row) for row in rows if row.method.scope != "control"]
+    methods += [
+        [heading(title, "surf-off"), cell(why, css_class="surf-off", span=len(titles) - 1)]
+        for title, why in unavailable.items()
+    ]
     controls = [cells(row) for row in rows if row.method.scope == "control"]
     return table([groups, titles], methods, controls)
 
 
 def benchmark_latex(rows: Sequence[Row], with_paper: bool) -> str:
-    groups = ["", r"\multicolumn{4}{c}{Ours [95\% interval]}"]
+    texts = texts_of(rows[0].summary)
+    groups = ["", rf"\multicolumn{{{len(texts)}}}{{c}}{{Ours [95\% interval]}}"]
     groups += [rf"\multicolumn{{4}}{{c}}{{{paper.CITATION}, Table 4a}}"] * with_paper
-    titles = ["Method", *list(_SHORT_TITLES.values()) * (1 + with_paper)]
+    titles = ["Method", *(_SHORT_TITLES[name] for name in (*texts, *[*_PAPERS] * with_paper))]
     body = [
         [
-            row.method.title,
-            *(text.with_interval(row.summary.metrics[n]) for n, text in METRIC_TEXTS.items()),
+            row.title,
+            *(text.with_interval(row.summary.metrics[n]) for n, text in texts.items()),
             *_papers(row) * with_paper,
         ]
         for row in rows
@@ -63,7 +77,7 @@ def sanity_latex(rows: Sequence[SanityRow]) -> str:
 
 
 def sanity_csv(rows: Sequence[SanityRow]) -> str:
-    metrics = [*METRIC_TEXTS, "norm_l1"]
+    metrics = [*_PAPERS, "norm_l1"]
     lines = [
         [
             row.surrogate,
@@ -83,7 +97,7 @@ def sanity_csv(rows: Sequence[SanityRow]) -> str:
 
 def _papers(row: Row) -> list[str]:
     theirs = paper.TABLE_4A.get(row.method.name) if row.k == paper.K else None
-    return [text.number(theirs[name]) if theirs else "–" for name, text in METRIC_TEXTS.items()]
+    return [text.number(theirs[name]) if theirs else "–" for name, text in _PAPERS.items()]
 
 
 def _sanity_titles() -> list[str]:
@@ -109,7 +123,7 @@ def _rounded(count: int) -> str:
 
 def _tabular(groups: list[str], titles: list[str], body: list[list[str]]) -> str:
     def line(cells: list[str]) -> str:
-        return " & ".join(cells).replace("%", r"\%").replace("–", "--") + r" \\"
+        return " & ".join(cells).replace("%", r"\%").replace("_", r"\_").replace("–", "--") + r" \\"
 
     lines = [
         r"% Needs \usepackage{booktabs}.",

@@ -1,6 +1,6 @@
 """What an explanation card shows. card_html and card_png draw it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +12,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.data.images import View, model_view
 from explorer.figures import palette
 from explorer.figures.overlays import with_regions
-from explorer.figures.wording import counted
+from explorer.figures.wording import counted, output_word
 from explorer.workspace.photos import Photos
 from explorer.workspace.readings import Reading
 
@@ -36,12 +36,14 @@ class Bar:
 class Card:
     """The first bars are the leading concepts, which `heatmaps` and `patches` illustrate.
 
-    An anonymous card gives away neither its class nor the names of its images.
+    An anonymous card gives away neither its class nor the names of its images. `link` is what
+    a patch's address must carry, and `quantity` is what the bars add up to.
     """
 
     title: str
     subtitle: str
-    method: str
+    link: Mapping[str, str]
+    quantity: str
     photo: Image.Image
     view: View
     heatmaps: Array
@@ -93,7 +95,8 @@ def make_card(
         title=alias or reading.workspace.titles[target],
         subtitle=f"{reading.method.title}, K = {reading.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
-        method=reading.method.name,
+        link={"method": reading.method.name} | reading.workspace.address,
+        quantity=output_word(reading.workspace.images.task),
         photo=photo,
         view=view,
         heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS],

@@ -28,7 +28,7 @@ def _concept(card: Card, index: int, links: bool) -> str:
     tiles = "".join(
         f'<img src="{patch_address(card.photos, patch)}" alt="Example patch">'
         if card.anonymous or not links
-        else patch_link(card.photos, patch, method=card.method)
+        else patch_link(card.photos, patch, **card.link)
         for patch in card.patches[index]
     )
     return (

@@ -29,7 +29,7 @@ def cards_png(cards: Sequence[Card]) -> bytes:
     page.set_axis_off()
     for card, top in zip(cards, np.cumsum([0, *heights]), strict=False):
         _text(page, _MARGIN, top + 0.24, card.title, size=11, weight="bold")
-        subtitle = f"{card.subtitle} · the model's logit is {signed(card.model_logit)}"
+        subtitle = f"{card.subtitle} · the model's {card.quantity} is {signed(card.model_logit)}"
         subtitle = card.subtitle if card.anonymous else subtitle
         _text(page, _WIDTH - _MARGIN, top + 0.24, subtitle, color=_MUTED, ha="right")
         _draw_pictures(page, card, top + _HEADER)

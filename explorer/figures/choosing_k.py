@@ -15,21 +15,21 @@ def curve_in_words(curve: Curve) -> str:
     return f"Knee at {bend}; {ending}" if bend else f"No knee; {ending}"
 
 
-def choosing_k_table(curves: Curves, k: int, limit: float) -> str:
+def choosing_k_table(curves: Curves, k: int, limit: float, metric: str = "emd") -> str:
     header = [
         heading("Method", "surf-left"),
-        heading(f"EMD at K = {k}"),
+        heading(f"{metric.upper()} at K = {k}"),
         heading(f"Directions at K = {k}"),
-        heading(f"Smallest scored K with EMD under {limit:g}"),
+        heading(f"Smallest scored K with {metric.upper()} under {limit:g}"),
         heading("As K grows", "surf-words"),
     ]
     rows = []
     for method, summaries in curves.items():
-        curve = {each: summary.metrics["emd"] for each, summary in summaries.items()}
+        curve = {each: summary.metrics[metric] for each, summary in summaries.items()}
         at_k = [cell("Not scored"), cell("–")]
         if k in curve:
             directions = f"{summaries[k].directions:.1f}".removesuffix(".0")
-            at_k = [estimate_cell("emd", curve[k]), cell(directions)]
+            at_k = [estimate_cell(metric, curve[k]), cell(directions)]
         smallest = cell(str(smallest_k_under(curve, limit) or "None"))
         words = cell(curve_in_words(curve), css_class="surf-words")
         rows.append([heading(method.title), *at_k, smallest, words])

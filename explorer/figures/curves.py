@@ -18,20 +18,18 @@ Curves: TypeAlias = Mapping[Method, Mapping[int, Summary]]
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 
 
-def method_colour(method: Method) -> str:
-    return palette.CONCEPT_COLOURS[METHODS.index(method) % len(palette.CONCEPT_COLOURS)]
-
-
 def curves_chart(
     curves: Curves, metric: str, chosen: Method, k: int, baseline: float | None
 ) -> Figure:
     """Every method's curve and 95% band, with K marked and knees ringed."""
     text = METRIC_TEXTS[metric]
+    every = list(dict.fromkeys((*METHODS, *curves)))
     traces: list[dict[str, Any]] = []
     notes = [{"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"}]
     for method, summaries in curves.items():
         curve = {each: summary.metrics[metric] for each, summary in summaries.items()}
-        ks, points, colour = list(curve), list(curve.values()), method_colour(method)
+        ks, points, place = list(curve), list(curve.values()), every.index(method)
+        colour = palette.CONCEPT_COLOURS[place % len(palette.CONCEPT_COLOURS)]
         common: dict[str, Any] = {"type": "scatter", "legendgroup": method.name}
         band = {
             "x": ks + ks[::-1],
@@ -48,7 +46,7 @@ def curves_chart(
             "mode": "lines+markers",
             "line": {"color": colour, "width": 3.5 if method == chosen else 1.6},
             "marker": {
-                "symbol": _SYMBOLS[METHODS.index(method) % len(_SYMBOLS)],
+                "symbol": _SYMBOLS[place % len(_SYMBOLS)],
                 "size": [13 if each == k else 6 for each in ks],
                 "opacity": 1,
                 "line": {"width": 0},
@@ -56,7 +54,7 @@ def curves_chart(
             "hovertemplate": f"{method.title}, K = %{{x}}<br>%{{text}}<extra></extra>",
         }
         traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
-        if bend := knee(curve):
+        if metric != "agreement" and (bend := knee(curve)):
             ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
             spot = {"x": [bend], "y": [curve[bend].mean], "mode": "markers", "marker": ring}
             traces.append(common | spot | {"hoverinfo": "skip", "showlegend": False})
@@ -76,7 +74,7 @@ def curves_chart(
         traces,
         350,
         xaxis=axis("Concepts a class (K)", range=[0, largest + 1], tickvals=[1, *range(5, 51, 5)]),
-        yaxis=axis(rangemode="tozero"),
+        yaxis=axis(rangemode="normal" if metric == "agreement" else "tozero"),
         shapes=shapes,
         annotations=[note | {"showarrow": False} for note in notes],
         margin={"l": 0, "r": 10, "t": 24, "b": 0},

@@ -46,8 +46,9 @@ def split_chart(rows: Sequence[Row]) -> Figure:
 
 def class_chart(errors: Array, labels: Array, titles: Sequence[str], metric: str) -> Figure:
     """The mean of the images' `errors` for each true class, worst first. Custom data: the class."""
-    means = np.bincount(labels, errors) / np.bincount(labels)
-    order = np.argsort(-means, kind="stable").tolist()
+    counts = np.bincount(labels)
+    means = np.bincount(labels, errors) / counts.clip(min=1)
+    order = [target for target in np.argsort(-means, kind="stable").tolist() if counts[target]]
     text = METRIC_TEXTS[metric]
     bars = {
         "type": "bar",

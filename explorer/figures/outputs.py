@@ -9,8 +9,7 @@ from plotly.graph_objects import Figure
 from explorer.arrays import Array
 from explorer.figures import palette
 from explorer.figures.layout import axis, chart, guide_line, plain
-from explorer.figures.wording import percent, signed
-from explorer.models.head import softmax
+from explorer.figures.wording import output_word, percent, signed
 from explorer.workspace.readings import Reading
 
 _SURROGATE_COLOURS = (palette.SURROGATE, palette.SECOND_SURROGATE)
@@ -32,7 +31,9 @@ def paired_bars(
     number = percent if probabilities else signed
     traces, extremes = [], [0.0]
     for name, colour, logits in _series(readings):
-        values = (softmax(logits) if probabilities else logits)[targets].tolist()
+        values = (readings[0].workspace.head.probabilities(logits) if probabilities else logits)[
+            targets
+        ].tolist()
         extremes += values
         traces.append(
             {
@@ -67,6 +68,7 @@ def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
     """Every class's surrogate logit against the model's. Faithful points lie on the diagonal."""
     (_, _, model), *surrogates = _series(readings)
     titles = [plain(title) for title in readings[0].workspace.titles]
+    word = output_word(readings[0].workspace.images.task)
     is_marked = np.isin(np.arange(len(model)), marked)
     traces: list[dict[str, Any]] = [
         {
@@ -90,8 +92,8 @@ def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
     return chart(
         traces,
         330,
-        xaxis=axis("Model's logit", zeroline=False),
-        yaxis=axis("Surrogate's logit", zeroline=False),
+        xaxis=axis(f"Model's {word}", zeroline=False),
+        yaxis=axis(f"Surrogate's {word}", zeroline=False),
         shapes=[guide_line(x0=low, y0=low, x1=high, y1=high)],
         annotations=notes,
         showlegend=True,
@@ -101,7 +103,7 @@ def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
 def _series(readings: Sequence[Reading]) -> list[tuple[str, str, Array]]:
     surrogates = [
         (
-            reading.method.title + " surrogate" * (len(readings) == 1),
+            plain(reading.method.title) + " surrogate" * (len(readings) == 1),
             colour,
             reading.surrogate_logits,
         )

@@ -27,14 +27,19 @@ def image_html(image: Image.Image, alt: str) -> str:
 
 
 def patch_address(photos: Photos, patch: Patch, size: int = 112) -> str:
-    return _cut(photos.root / photos.images.names[patch.image], *patch[1:], size)
+    return _cut(
+        photos.root / photos.images.names[patch.image],
+        photos.images.digests[patch.image],
+        *patch[1:],
+        size,
+    )
 
 
 def thumbnail_address(photos: Photos, image: int) -> str:
     return patch_address(photos, Patch(image, 0, 0, VIEW_SIZE), size=144)
 
 
-def patch_link(photos: Photos, patch: Patch, captioned: bool = False, **selection: str) -> str:
+def patch_link(photos: Photos, patch: Patch, captioned: bool = False, /, **selection: str) -> str:
     """A patch that names its source image, and opens it on the Images page."""
     name = photos.images.names[patch.image]
     query = urlencode({"image": name, "patch": ",".join(map(str, patch[1:])), **selection})
@@ -46,5 +51,6 @@ def patch_link(photos: Photos, patch: Patch, captioned: bool = False, **selectio
 
 
 @lru_cache(maxsize=4096)
-def _cut(path: Path, left: int, top: int, side: int, size: int) -> str:
+def _cut(path: Path, digest: str, left: int, top: int, side: int, size: int) -> str:
+    """`digest` is there so that a photo which has changed is cut again."""
     return data_address(view_patch(read_image(path), left, top, side, size))

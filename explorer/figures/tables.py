@@ -5,8 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from explorer.measures.surf import METRICS
-from explorer.models.head import softmax
+from explorer.figures.wording import output_word, texts_of
 from explorer.workspace.readings import Reading
 from explorer.workspace.scoreboard import Row
 
@@ -26,15 +25,11 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 def benchmark_record(row: Row) -> dict[str, Any]:
     record: dict[str, Any] = {"method": row.method.name, "k": row.k}
-    for name in METRICS:
+    for name in texts_of(row.summary):
         mean, low, high = row.summary.metrics[name]
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-    return record | {
-        "mae_predicted": row.summary.metrics["mae_predicted"].mean,
-        "mae_others": row.summary.metrics["mae_others"].mean,
-        "directions": row.summary.directions,
-        **row.summary.facts,
-    }
+    record |= {name: each.mean for name, each in row.summary.metrics.items() if name not in record}
+    return record | {"directions": row.summary.directions, **row.summary.facts}
 
 
 def benchmark_csv(rows: Sequence[Row]) -> str:
@@ -56,12 +51,13 @@ def explanation_csv(readings: Sequence[Reading], targets: Sequence[int]) -> str:
                 (*lead, classes[target], "contribution", title, value)
                 for title, value in zip(titles, explanation.contributions.tolist(), strict=True)
             ]
-        outputs = {
-            "model_logit": reading.model_logits,
-            "surrogate_logit": reading.surrogate_logits,
-            "model_probability": softmax(reading.model_logits),
-            "surrogate_probability": softmax(reading.surrogate_logits),
-        }
+        head = reading.workspace.head
+        logits = {"model": reading.model_logits, "surrogate": reading.surrogate_logits}
+        outputs = {f"{whose}_{output_word(head.task)}": values for whose, values in logits.items()}
+        if head.task != "regression":
+            outputs |= {
+                f"{whose}_probability": head.probabilities(y) for whose, y in logits.items()
+            }
         rows += [
             (*lead, classes[target], quantity, "", float(values[target]))
             for target in reading.ranking

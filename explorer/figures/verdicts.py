@@ -53,3 +53,23 @@ def view_note(reading: Reading, puzzle: Puzzle) -> str:
             f"{on_plain} This {puzzle.view} view is the first of {views} that it calls an airplane."
         )
     return ""
+
+
+def output_verdict(reading: Reading, target: int) -> tuple[str, str]:
+    """The model's answer for one attribute or amount, and how the card compares."""
+    model, total = reading.model_logits[target], reading.surrogate_logits[target]
+    gap = f"The card's total is {signed(total)}, which is {abs(total - model):.2f} from the model's"
+    if reading.workspace.images.task == "regression":
+        return f"The model said {model:.2f}", f"{gap} output."
+    side = "agrees" if (total > 0) == (model > 0) else "disagrees"
+    return f"The model said {'present' if model > 0 else 'absent'}", f"{gap} logit, and {side}."
+
+
+def prediction_text(reading: Reading) -> str:
+    titles, task = reading.workspace.titles, reading.workspace.images.task
+    if task == "classes":
+        return titles[reading.ranking[0]]
+    outputs = zip(titles, reading.model_logits, strict=True)
+    if task == "attributes":
+        return ", ".join(title for title, logit in outputs if logit > 0) or "no attribute"
+    return ", ".join(f"{title} {amount:.3g}" for title, amount in outputs)

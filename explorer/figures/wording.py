@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from explorer.data.listing import TaskKind
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
+from explorer.measures.surf import TASK_METRICS
+from explorer.workspace.predictions import Predictions
+from explorer.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class MetricText:
 
 
 METRIC_TEXTS = {
-    "mae": MetricText("SURF-MAE", 2, "Mean gap between surrogate and model logits; 0 is best."),
+    "mae": MetricText("SURF-MAE", 2, "Mean gap between surrogate and model outputs; 0 is best."),
     "emd": MetricText(
         "SURF-EMD", 3, "Share of probability that the surrogate misplaces; 0 is best."
     ),
@@ -31,7 +35,22 @@ METRIC_TEXTS = {
     "rank_corr": MetricText(
         "Rank correlation", 3, "How alike the two order all the classes; 1 is best."
     ),
+    "agreement": MetricText(
+        "Agreement (%)", 1, "Attributes that surrogate and model both call present, or absent."
+    ),
 }
+
+
+def metric_texts(task: TaskKind) -> dict[str, MetricText]:
+    return {name: METRIC_TEXTS[name] for name in TASK_METRICS[task]}
+
+
+def texts_of(summary: Summary) -> dict[str, MetricText]:
+    return {name: text for name, text in METRIC_TEXTS.items() if name in summary.metrics}
+
+
+def output_word(task: TaskKind) -> str:
+    return "output" if task == "regression" else "logit"
 
 
 def signed(value: float, decimals: int = 2) -> str:
@@ -63,3 +82,42 @@ def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def model_quality(predictions: Predictions) -> str:
+    if predictions.images.task == "regression":
+        return (
+            f"The model's mean error on the held-out images is {predictions.regression_error:.3g}."
+        )
+    if predictions.accuracy is None:
+        return "The images have no labels, so the model's accuracy is unknown."
+    return f"The model's class-balanced held-out accuracy is {predictions.accuracy:.1%}."
+
+
+def describe_workspace(workspace: Workspace) -> list[str]:
+    images, model = workspace.images, workspace.model
+    nouns = {
+        "classes": ("class", "classes"),
+        "attributes": ("attribute",),
+        "regression": ("amount",),
+    }
+    lines = [
+        f"{model.record.base} on {counted(len(images.names), 'image')} with "
+        f"{counted(len(images.classes), *nouns[images.task])}; "
+        f"{len(images.held_out):,} are held out.",
+        model.record.note,
+        model_quality(workspace.predictions),
+        model.heatmap_note,
+    ]
+    return [line for line in lines if line]
+
+
+def truth_text(workspace: Workspace, image: int, target: int) -> str:
+    """What the labels say about this image, and about this output if each has its own."""
+    images, title = workspace.images, workspace.titles[target]
+    if images.task == "classes":
+        return f"The true class is {workspace.titles[images.labels[image]]}." * images.labelled
+    value = images.values[image][target]
+    if images.task == "regression":
+        return f"The label is {value:g}."
+    return f"{title} is labelled {'present' if value else 'absent'}."

@@ -9,7 +9,7 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.measures.surf import METRICS
+from explorer.measures.surf import TASK_METRICS
 from explorer.models.head import Head
 
 _IMAGES_AT_ONCE = 256
@@ -20,8 +20,8 @@ class Summary:
     """Figures over the evaluation images.
 
     Attributes:
-        metrics: SURF's four, and the logit error on the predicted class ("mae_predicted") and
-            on all others ("mae_others").
+        metrics: SURF's for the task. With classes, also the logit error on the predicted class
+            ("mae_predicted") and on all others ("mae_others").
         directions: Mean over classes of the dimensions that the surrogate can use.
         short_classes: How many classes have fewer than K concepts.
     """
@@ -42,30 +42,43 @@ class ImageScores:
     """(H,) arrays, in the order of the held-out images."""
 
     mae: Array
-    emd: Array
     surrogate_predictions: Array
+    emd: Array | None = None
+    agreement: Array | None = None
 
 
 def surrogate_logits(bank: Bank, head: Head, embeddings: Array) -> Array:
     """(N, D) to (N, T), in batches."""
-    batches = np.split(embeddings, range(_IMAGES_AT_ONCE, len(embeddings), _IMAGES_AT_ONCE))
-    return np.concatenate([bank.surrogate_logits(batch, head.bias) for batch in batches])
+    return np.concatenate([bank.surrogate_logits(part, head.bias) for part in _batches(embeddings)])
 
 
 def score_bank(
     bank: Bank, k: int, head: Head, embeddings: Array, balanced: Array
 ) -> tuple[Arrays, Summary]:
     """Score (H, D) held-out embeddings, of which the mask `balanced` marks the evaluation set."""
-    model, surrogate = head.logits(embeddings), surrogate_logits(bank, head, embeddings)
-    values = {name: metric(model, surrogate) for name, metric in METRICS.items()}
-    errors = np.abs(model - surrogate)
-    values["mae_predicted"] = errors[np.arange(len(model)), model.argmax(axis=1)]
-    values["mae_others"] = (errors.sum(axis=1) - values["mae_predicted"]) / (model.shape[1] - 1)
+    batches = [_image_values(bank, head, batch) for batch in _batches(embeddings)]
+    values = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    predictions = values.pop("surrogate_predictions")
     summary = Summary(
         metrics={name: bootstrap_mean(value[balanced]) for name, value in values.items()},
         directions=float(bank.spans.mean()),
         short_classes=int(((bank.usage > 0).sum(axis=1) < k).sum()),
         facts=bank.facts,
     )
-    arrays = {name: values[name].astype(np.float32) for name in ("mae", "emd")}
-    return arrays | {"surrogate_predictions": surrogate.argmax(axis=1).astype(np.int32)}, summary
+    kept = values.keys() & {"mae", "emd", "agreement"}
+    arrays = {name: values[name].astype(np.float32) for name in sorted(kept)}
+    return arrays | {"surrogate_predictions": predictions.astype(np.int32)}, summary
+
+
+def _image_values(bank: Bank, head: Head, embeddings: Array) -> Arrays:
+    model, surrogate = head.logits(embeddings), bank.surrogate_logits(embeddings, head.bias)
+    values = {name: metric(model, surrogate) for name, metric in TASK_METRICS[head.task].items()}
+    if head.task == "classes":
+        errors = np.abs(model - surrogate)
+        values["mae_predicted"] = errors[np.arange(len(model)), model.argmax(axis=1)]
+        values["mae_others"] = (errors.sum(axis=1) - values["mae_predicted"]) / (len(head.bias) - 1)
+    return values | {"surrogate_predictions": surrogate.argmax(axis=1)}
+
+
+def _batches(embeddings: Array) -> list[Array]:
+    return np.split(embeddings, range(_IMAGES_AT_ONCE, len(embeddings), _IMAGES_AT_ONCE))

@@ -34,4 +34,14 @@ def rank_correlation(model: Array, surrogate: Array) -> Array:
     return (first * second).sum(axis=-1) / np.where(scale > 0, scale, 1)
 
 
+def agreement(model: Array, surrogate: Array) -> Array:
+    """The percentage of attributes that both call present, or both absent."""
+    return 100.0 * ((model > 0) == (surrogate > 0)).mean(axis=-1)
+
+
 METRICS = {"mae": mae, "emd": emd, "top1": top1, "rank_corr": rank_correlation}
+TASK_METRICS = {
+    "classes": METRICS,
+    "attributes": {"mae": mae, "agreement": agreement},
+    "regression": {"mae": mae},
+}

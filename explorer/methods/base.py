@@ -73,12 +73,14 @@ class Method:
             embedding. The second is a function of K.
         pieces: What has to be embedded besides whole images.
         fixed_k: The only K at which the method is defined, if there is one.
+        imported: Its concepts are given, so it is not fitted to images.
+        obstacle: Why it can't be fitted in this process, if it can't.
     """
 
     name: str
     title: str
     summary: str
-    revision: int
+    revision: int | str
     scope: Literal["class", "shared", "control"]
     fit: Callable[[Source, Arrays, int], Bank]
     prepare: Callable[[Source], Arrays] = prepare_nothing
@@ -88,6 +90,17 @@ class Method:
     needs_nonnegative_features: bool = False
     has_sobol_indices: bool = False
     fixed_k: int | None = None
+    needs_classes: bool = False
+    imported: bool = False
+    obstacle: str = ""
+
+    @property
+    def needs_images(self) -> bool:
+        return self.scope != "control" and not self.imported
+
+    @property
+    def fits_in_parts(self) -> bool:
+        return self.scope == "class" and not self.imported
 
     def valid_k(self, k: int) -> int:
         """The K that this method is fitted at when `k` is asked for."""

@@ -74,4 +74,5 @@ CSHAP = Method(
     prepare=prepare,
     fit=fit,
     prepare_seconds=0.4,
+    needs_classes=True,
 )

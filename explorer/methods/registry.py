@@ -1,5 +1,7 @@
 """Every method, by name. A line here puts a method on every page, command and shared test."""
 
+from collections.abc import Sequence
+
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.cdisco import CDISCO
@@ -22,13 +24,17 @@ METHODS: tuple[Method, ...] = (
 )
 CONTROLS: tuple[Method, ...] = (PERFECT, RANDOM_IMPORTANCE, RANDOM, BIAS_ONLY)
 
-DEFAULT_METHOD = CRAFT
-# What a new workspace fits before it opens; the others are fitted when they are first chosen.
 STARTING_METHODS = (CRAFT, ICE)
+# For a user's own model: these need nothing beyond the embeddings of whole images.
+QUICK_METHODS = (ICE, CDISCO)
 
 
-def method_named(name: str) -> Method:
-    known = {method.name: method for method in (*METHODS, *CONTROLS)}
+def method_title(name: str) -> str:
+    return next((method.title for method in (*METHODS, *CONTROLS) if method.name == name), name)
+
+
+def method_named(name: str, among: Sequence[Method] = METHODS) -> Method:
+    known = {method.name: method for method in (*among, *CONTROLS)}
     try:
         return known[name.strip().lower()]
     except KeyError:

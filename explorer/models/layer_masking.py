@@ -6,56 +6,70 @@ only positions inside a mask are kept, as rows of one matrix. Segments are disjo
 an image's segments together cost about one forward pass, not one each.
 """
 
+from typing import Any
+
 import torch
-from timm.models.resnet import Bottleneck
 from torch import Tensor, nn
 from torch.nn.functional import linear, max_pool2d, pad
 
 from explorer.arrays import Array
-from explorer.models.embedder import Embedder
-from explorer.models.network import normalise, stages
+from explorer.models.frozen import FrozenNetwork
+from explorer.models.network import stages
 
 
 @torch.inference_mode()
-def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
+def embed_segments(embedder: FrozenNetwork, pixels: Array, masks: Array) -> Array:
     """(224, 224, 3) bytes and (S, 224, 224) masks to (S, D) embeddings.
 
     Pooling divides by all the cells, and a segment that misses every cell embeds as zero.
     """
-    network = embedder.network
-    stem = network.act1(network.conv1(normalise(pixels[None], embedder.device)))
-    mask = _pooled(torch.tensor(masks, device=embedder.device), network.conv1)
+    masked = masked_embeddings(embedder, pixels, torch.tensor(masks, device=embedder.device))
+    return masked.cpu().numpy()
+
+
+def masked_embeddings(embedder: FrozenNetwork, pixels: Array, masks: Tensor) -> Tensor:
+    """For a timm or torchvision ResNet whose batch norm has been folded in."""
+    network: Any = embedder.network
+    stem = network.conv1(embedder.inputs(pixels[None])).relu()
+    mask = _pooled(masks, network.conv1)
     features = torch.cat([network.maxpool(stem * segment) for segment in mask])
     mask = _pooled(mask, network.maxpool)
     rows = features.permute(0, 2, 3, 1)[mask]
     for layer in stages(network):
         for block in layer.children():
-            rows, mask = _bottleneck(block, rows, mask)  # type: ignore[arg-type]
+            rows, mask = _block(block, rows, mask)
     sums = rows.new_zeros(len(mask), rows.shape[1]).index_add_(0, mask.nonzero()[:, 0], rows)
-    return (sums / mask[0].numel()).cpu().numpy()
+    return sums / mask[0].numel()
 
 
 def _pooled(mask: Tensor, layer: nn.Module) -> Tensor:
     return max_pool2d(mask.float(), layer.kernel_size, layer.stride, layer.padding) > 0  # type: ignore[call-overload]
 
 
-def _bottleneck(block: Bottleneck, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+def _block(block: Any, rows: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     """One residual block. The shortcut's mask lies within the branch's, so it is the output's."""
-    stride = block.conv2.stride[0]
-    new_mask = mask[:, ::stride, ::stride]
-    # Each position's row number; those outside the mask point at an extra row of zeros.
-    row_at = torch.full(mask.shape, len(rows), device=rows.device)
-    row_at[mask] = torch.arange(len(rows), device=rows.device)
-    windows = pad(row_at, (1, 1, 1, 1), value=len(rows)).unfold(1, 3, stride).unfold(2, 3, stride)
-    neighbours = windows[new_mask].flatten(1)
-
-    branch = pad(_convolve(block.conv1, rows).relu_(), (0, 0, 0, 1))
-    branch = _convolve(block.conv2, branch[neighbours].flatten(1)).relu_()
-    shortcut = rows if stride == 1 else rows[neighbours[:, 4]]
+    layers = [layer for layer in block.children() if isinstance(layer, nn.Conv2d)]
+    branch, branch_mask = rows, mask
+    for layer in layers:
+        read_widely = layer is not layers[-1] and layers[-1].kernel_size != (1, 1)
+        branch, branch_mask = _convolve(layer, branch, branch_mask, grows=read_widely)
+        branch = branch if layer is layers[-1] else branch.relu_()
     if block.downsample is not None:
-        shortcut = _convolve(next(block.downsample.children()), shortcut)  # type: ignore[arg-type]
-    return (_convolve(block.conv3, branch) + shortcut).relu_(), new_mask
+        rows, mask = _convolve(block.downsample[0], rows, mask)
+    return (branch[mask[branch_mask]] + rows).relu_(), mask
 
 
-def _convolve(layer: nn.Conv2d, windows: Tensor) -> Tensor:
-    return linear(windows, layer.weight.permute(0, 2, 3, 1).flatten(1), layer.bias)
+def _convolve(
+    layer: nn.Conv2d, rows: Tensor, mask: Tensor, grows: bool = False
+) -> tuple[Tensor, Tensor]:
+    """The output where the window's centre is in the mask or, if it `grows`, any of the window."""
+    (side, _), (stride, _) = layer.kernel_size, layer.stride
+    if (side, stride) != (1, 1):
+        # Each position's row number; those outside the mask point at an extra row of zeros.
+        row_at = torch.full(mask.shape, len(rows), device=rows.device)
+        row_at[mask] = torch.arange(len(rows), device=rows.device)
+        padded = pad(row_at, (side // 2,) * 4, value=len(rows))
+        mask = _pooled(mask, layer) if grows else mask[:, ::stride, ::stride]
+        neighbours = padded.unfold(1, side, stride).unfold(2, side, stride)[mask].flatten(1)
+        rows = pad(rows, (0, 0, 0, 1))[neighbours].flatten(1)
+    return linear(rows, layer.weight.permute(0, 2, 3, 1).flatten(1), layer.bias), mask

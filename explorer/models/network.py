@@ -5,14 +5,15 @@ from typing import cast
 import timm
 import torch
 from safetensors.torch import load_file
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models.resnet import Bottleneck, ResNet
 from torch import nn
 
 from explorer.arrays import Array, Arrays
+from explorer.models.anatomy import Preprocessing
 from explorer.models.pretrained import base_weights
 from explorer.models.recipe import TINY, Recipe
 
+_IMAGENET = Preprocessing()
 _TRAINED_PREFIXES = {"head": ("fc.",), "layer4": ("fc.", "layer4."), "all": ("",)}
 
 
@@ -59,21 +60,23 @@ def _tiny() -> ResNet:
     return network
 
 
-def stages(network: ResNet) -> list[nn.Module]:
+def stages(network: nn.Module) -> list[nn.Module]:
     """`layer1` to `layer4`."""
     return [network.get_submodule(f"layer{number}") for number in range(1, 5)]
 
 
-def trunk(network: ResNet) -> nn.Sequential:
+def trunk(network: nn.Module) -> nn.Sequential:
     """Everything below `layer4`, which finetuning leaves as it is."""
-    stem = (network.conv1, network.bn1, network.act1, network.maxpool)
+    stem = map(network.get_submodule, ("conv1", "bn1", "act1", "maxpool"))
     return nn.Sequential(*stem, *stages(network)[:-1])
 
 
-def normalise(pixels: Array, device: torch.device) -> torch.Tensor:
+def normalise(
+    pixels: Array, device: torch.device, levels: Preprocessing = _IMAGENET
+) -> torch.Tensor:
     """(N, H, W, 3) bytes to the network's (N, 3, H, W) input, channels last in memory."""
-    mean = torch.tensor(IMAGENET_DEFAULT_MEAN, device=device)
-    deviation = torch.tensor(IMAGENET_DEFAULT_STD, device=device)
+    mean = torch.tensor(levels.mean, device=device)
+    deviation = torch.tensor(levels.std, device=device)
     return ((torch.tensor(pixels, device=device) / 255 - mean) / deviation).permute(0, 3, 1, 2)
 
 

@@ -16,7 +16,7 @@ from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.measures.surf import METRICS
 from explorer.methods.base import Method
-from explorer.methods.registry import RANDOM, method_named
+from explorer.methods.registry import METHODS, RANDOM, method_named
 from explorer.paths import ASSETS, cache_folder
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.selection import Pick, pick_items
@@ -46,7 +46,7 @@ class ArmChoice:
         return f"{kind}, K = {self.k}" if kind else "No explanation"
 
 
-def parse_arms(texts: Sequence[str]) -> list[ArmChoice]:
+def parse_arms(texts: Sequence[str], methods: Sequence[Method] = METHODS) -> list[ArmChoice]:
     arms = []
     for text in filter(str.strip, texts):
         name, _, k = (part.strip() for part in text.lower().partition(":"))
@@ -55,7 +55,7 @@ def parse_arms(texts: Sequence[str]) -> list[ArmChoice]:
             continue
         if name == NO_EXPLANATION or (k and not (k.isdecimal() and len(k) < 9)):
             raise UserError(f"The arm {text!r} makes no sense; write it as craft:5 or none.")
-        method = method_named(name)
+        method = method_named(name, methods)
         arms.append(ArmChoice(method, method.valid_k(int(k or DEFAULT_K))))
     if not 1 <= len(arms) <= _MAX_ARMS or len(set(arms)) < len(arms):
         raise UserError(f"A study needs 1 to {_MAX_ARMS} different arms, such as craft:5,none.")
@@ -72,7 +72,7 @@ def create_study(
     """The folder appears whole or not at all."""
     folder = folder.expanduser().resolve()
     check_new_folder(folder)
-    arms = parse_arms(config.arms)
+    arms = parse_arms(config.arms, workspace.methods.all())
     picks, warnings = pick_items(workspace.predictions, config)
     if config.consent == Config.consent:
         warnings.append("The consent text is the built-in example; set your own before recruiting.")

@@ -12,6 +12,7 @@ from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.figures.tables import csv_text
 from explorer.figures.verdicts import could_the_cards_tell, view_note
+from explorer.figures.wording import truth_text
 from explorer.methods.base import Method
 from explorer.paths import ASSETS
 from explorer.study.screens import TEMPLATES
@@ -24,6 +25,7 @@ _ALIASES = ("Class 1", "Class 2")
 _CREDITS = {
     "caltech101": "Photos: Caltech-101 (Li, Andreeto, Ranzato and Perona), CC BY 4.0.",
     "sample": "Pictures: the built-in drawn sample, not Caltech-101.",
+    "data": "",
 }
 
 
@@ -78,11 +80,13 @@ class Presentation:
                     self.workspace.images.labels[puzzle.image],
                     int(reading.surrogate_logits.argmax()),
                 )
+                names = [classes[c] for c in outcomes]
+                names[1] *= self.workspace.images.labelled
                 rows.append(
                     [
                         *(name, self.workspace.images.names[puzzle.image], puzzle.view),
                         *(self.method.name, self.k, *(classes[c] for c in puzzle.candidates)),
-                        *(_ALIASES[question.answer], *(classes[c] for c in outcomes)),
+                        *(_ALIASES[question.answer], *names),
                     ]
                 )
             files.writestr("key.csv", csv_text(rows).encode("utf-8-sig"))
@@ -133,7 +137,7 @@ class _Question:
             ),
             "answer": self.answer + 1,
             "predicted": workspace.titles[self.reading.ranking[0]],
-            "truth": workspace.titles[workspace.images.labels[self.puzzle.image]],
+            "truth": truth_text(workspace, self.puzzle.image, 0),
             "note": view_note(self.reading, self.puzzle),
             "verdict": could_the_cards_tell(self.reading, self.puzzle, sobol=False),
         }

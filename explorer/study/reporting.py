@@ -7,7 +7,7 @@ from plotly.graph_objects import Figure
 
 from explorer.figures import palette
 from explorer.figures.layout import axis, chart, guide_line
-from explorer.figures.wording import METRIC_TEXTS
+from explorer.figures.wording import METRIC_TEXTS, metric_texts
 from explorer.study.analysis import ArmResult, Report
 from explorer.study.records import INATTENTIVE, UNFINISHED
 
@@ -65,11 +65,14 @@ CONDUCT_NOTE = (
 
 def surf_table(report: Report) -> Table:
     rows = [
-        [(r.arm.title, ""), *((text.number(r.arm.surf[n]), "") for n, text in METRIC_TEXTS.items())]
+        [
+            (r.arm.title, ""),
+            *((text.number(r.arm.surf[n]), "") for n, text in metric_texts("classes").items()),
+        ]
         for r in report.arms
         if r.arm.surf
     ]
-    return ["Arm", *(text.title for text in METRIC_TEXTS.values())], rows
+    return ["Arm", *(text.title for text in metric_texts("classes").values())], rows
 
 
 SURF_NOTE = "Each arm's SURF when the study was created. The Study page plots accuracy against it."

@@ -38,6 +38,8 @@ def pick_items(predictions: Predictions, config: Config) -> tuple[list[Pick], li
 
     Half of each phase are mistakes, as far as there are any; the test has first call on them.
     """
+    if not predictions.images.has_true_classes:
+        raise UserError("A study is built on the model's mistakes; use images with class labels.")
     if config.candidates > len(predictions.images.classes):
         raise UserError(f"There are too few classes for {config.candidates} candidates; choose 2.")
     random = np.random.default_rng(config.seed)

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from explorer.concepts.bank import Bank
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank, Patch
+from explorer.concepts.patches import peak_patches
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.craft import CROP_BOXES
 from explorer.workspace.groups import StoredGroup
+from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.store import make_key
 from explorer.workspace.tasks import Result, Task, remaining
 
@@ -27,6 +30,7 @@ class Banks:
         self._all_targets = range(len(workspace.images.classes))
         self._groups = [StoredGroup(workspace, target) for target in self._all_targets]
         self._load = lru_cache(maxsize=12)(self._read)
+        self._example_maps = lru_cache(maxsize=16)(self._heatmaps)
 
     def stem(self, method: Method, k: int) -> str:
         """Names this bank and everything derived from it."""
@@ -37,13 +41,41 @@ class Banks:
 
     def obstacle(self, method: Method) -> str | None:
         """Why this method can't be fitted here, if it can't."""
-        if method.needs_nonnegative_features and not self._workspace.model.nonnegative_features:
+        workspace, model = self._workspace, self._workspace.model
+        if method.needs_nonnegative_features and not model.nonnegative_features:
             return f"{method.title} needs non-negative features, and this model's are signed."
-        return self._workspace.segments.obstacle() if method.pieces == "segments" else None
+        if method.needs_classes and workspace.images.task != "classes":
+            return f"{method.title} is defined by classification accuracy, so it needs classes."
+        if method.pieces == "segments" and not model.maskable:
+            return f"{method.title} masks every layer, which works here only on plain ResNets."
+        if method.pieces and model.obstacle:
+            prepared = all(self._prepared(method, target).done for target in self._all_targets)
+            return None if prepared else f"{method.title} embeds {method.pieces}. {model.obstacle}"
+        return (
+            workspace.segments.obstacle()
+            if method.pieces == "segments"
+            else method.obstacle or None
+        )
+
+    def unavailable(self, method: Method) -> str | None:
+        """Why it can't be shown here at all."""
+        return None if self._workspace.scores.scored_ks(method) else self.obstacle(method)
+
+    def patches(self, method: Method, k: int, target: int, concept: int) -> list[Patch]:
+        """Given concepts come without patches, so they are found among the class's images."""
+        bank = self.get(method, k, [target])
+        if method.needs_images:
+            return bank.patches_of(target, concept)
+        images = self._groups[target].images[:SHARD_SIZE]
+        if not len(images):
+            return []
+        maps = self._example_maps(self.task(method, k).name, target)
+        (rows,) = peak_patches(images, maps[..., [concept]]).tolist()
+        return [Patch(*row) for row in rows if row[0] >= 0]
 
     def has(self, method: Method, k: int, targets: Sequence[int] | None = None) -> bool:
         """Whether `get` would return at once."""
-        if method.scope == "control" or self.task(method, k).done:
+        if not method.needs_images or self.task(method, k).done:
             return True
         if targets is None or method.scope == "shared":
             return False
@@ -52,7 +84,7 @@ class Banks:
     def get(self, method: Method, k: int, targets: Sequence[int] | None = None) -> Bank:
         """A bank that covers these classes, or all of them, fitting whatever is missing."""
         whole = self.task(method, k)
-        if whole.done or targets is None or method.scope != "class":
+        if whole.done or targets is None or not method.fits_in_parts:
             whole.run()
             return self._load(whole.name)
         return self._joined(method, k, sorted(set(targets)))
@@ -60,7 +92,7 @@ class Banks:
     def plan(self, method: Method, k: int, targets: Sequence[int] | None = None) -> list[Task]:
         """The work that stands before `get`, in short steps."""
         whole = self.task(method, k)
-        if whole.done or method.scope == "control":
+        if whole.done or not method.needs_images:
             return remaining([whole])
         if obstacle := self.obstacle(method):
             raise UserError(obstacle)
@@ -77,7 +109,7 @@ class Banks:
         k = method.valid_k(k)
 
         def make() -> Result:
-            if method.scope == "class":
+            if method.fits_in_parts:
                 return self._joined(method, k, self._all_targets).to_stored()
             return self._fit(method, k, None)
 
@@ -126,11 +158,17 @@ class Banks:
         return Source(self._workspace.head, groups, self._workspace.manifest.settings.seed)
 
     def _fit(self, method: Method, k: int, target: int | None) -> Result:
-        prepared = {} if method.scope == "control" else self._prepared(method, target).arrays()
+        if method.obstacle:
+            raise UserError(method.obstacle)
+        prepared = self._prepared(method, target).arrays() if method.needs_images else {}
         return method.fit(self._source(target), prepared, k).to_stored()
 
     def _joined(self, method: Method, k: int, targets: Sequence[int]) -> Bank:
         return Bank.join([Bank.from_stored(*self._part(method, k, t).result()) for t in targets])
+
+    def _heatmaps(self, name: str, target: int) -> Array:
+        cells = self._workspace.embeddings.cells(self._groups[target].images[:SHARD_SIZE])
+        return self._load(name).heatmaps(cells, target)
 
     def _read(self, name: str) -> Bank:
         return Bank.from_stored(self._store.read_arrays(name), self._store.read_details(name))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from explorer.data import caltech101
-from explorer.data.image_set import split_folders
+from explorer.data.image_set import ImageSet, split_folders
 from explorer.models.recipe import FINETUNE, FROM_SCRATCH, HEAD_ONLY, TINY, Recipe
 from explorer.workspace.manifest import Manifest, ModelRecord, Settings, write_images
 from explorer.workspace.model import weights_name
@@ -15,24 +15,34 @@ from explorer.workspace.store import Store, make_key
 
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
-_SAMPLE_PHOTOS = "photos"
+SAMPLE_PHOTOS = "photos"
+
+
+def draw_sample(store: Store, track: Track, per_class: int = 60) -> dict[str, str]:
+    """Returns the names of its label tables, by task."""
+    from explorer.data.sample import TABLES, write_sample
+
+    for root in track([store.root / SAMPLE_PHOTOS], "Drawing the sample"):
+        write_sample(root, per_class)
+    return TABLES
 
 
 def create_sample(store: Store, base: str, track: Track, per_class: int = 60) -> None:
-    from explorer.data.sample import CLASSES, write_sample
+    from explorer.data.sample import CLASSES
 
-    root = store.root / _SAMPLE_PHOTOS
-    for _ in track([root], "Drawing the sample"):
-        write_sample(root, per_class)
-    recipes = [FROM_SCRATCH if base == TINY else HEAD_ONLY]
+    draw_sample(store, track, per_class)
+    root, recipes = store.root / SAMPLE_PHOTOS, [FROM_SCRATCH if base == TINY else HEAD_ONLY]
     model = _train(store, Photos(root, split_folders(root, CLASSES)), base, recipes, track)
-    Manifest("sample", _SAMPLE_PHOTOS, model, SAMPLE_SETTINGS).write(store)
+    Manifest("sample", SAMPLE_PHOTOS, model, SAMPLE_SETTINGS).write(store)
+
+
+def caltech101_images(root: Path) -> ImageSet:
+    return split_folders(root, caltech101.class_names(root), hold_out={caltech101.HELICOPTER})
 
 
 def retrain_caltech101(store: Store, root: Path, base: str, track: Track) -> None:
-    images = split_folders(root, caltech101.class_names(root), hold_out={caltech101.HELICOPTER})
     recipes = [FROM_SCRATCH] if base == TINY else [FINETUNE, HEAD_ONLY]
-    model = _train(store, Photos(root, images), base, recipes, track)
+    model = _train(store, Photos(root, caltech101_images(root)), base, recipes, track)
     Manifest("caltech101", str(root.resolve()), model, Settings()).write(store)
 
 

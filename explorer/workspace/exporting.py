@@ -20,9 +20,10 @@ def export_arrays(workspace: Workspace, method: Method, k: int) -> Arrays:
     return {
         "format": np.array(FORMAT_VERSION),
         "method": np.array(method.name),
+        "task": np.array(images.task),
         "k": np.array(method.valid_k(k)),
         "images": np.array([images.names[image] for image in evaluation]),
-        "labels": images.labels[evaluation],
+        "labels": np.array(images.values or images.labels)[evaluation],
         "classes": np.array(images.classes),
         "embeddings": embeddings,
         "head_weight": head.weight,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.data.listing import TaskKind
 from explorer.measures.scores import ImageScores
 from explorer.workspace.predictions import Predictions
 
@@ -16,6 +17,13 @@ ORDERS = {
     "unsure": "Least confident",
     "confident": "Most confident",
 }
+
+
+def orders_for(task: TaskKind) -> dict[str, str]:
+    if task == "classes":
+        return ORDERS
+    plain = {"classes": "No order", "mae": ORDERS["mae"], "faithful": "Lowest SURF-MAE"}
+    return plain | {name: ORDERS[name] for name in ("unsure", "confident") if task == "attributes"}
 
 
 @dataclass(frozen=True)
@@ -41,12 +49,15 @@ def select_images(predictions: Predictions, scores: ImageScores | None, filters:
     labels, predicted = predictions.images.labels[held_out], predictions.classes[held_out]
     keys = {"unsure": predictions.confidence, "confident": -predictions.confidence}
     keys["classes"] = np.arange(len(labels)) - np.searchsorted(labels, labels)
-    keep = predicted != labels if filters.mistakes else np.ones(len(held_out), dtype=bool)
+    keep = predictions.wrong[held_out] if filters.mistakes else np.ones(len(held_out), dtype=bool)
     wanted = [(labels, filters.true), (predicted, filters.predicted)]
     if scores:
-        keys |= {"emd": -scores.emd, "mae": -scores.mae, "faithful": scores.emd}
+        error = scores.mae if scores.emd is None else scores.emd
+        keys |= {"emd": -error, "mae": -scores.mae, "faithful": error}
         wanted.append((scores.surrogate_predictions, filters.surrogate))
-        if filters.disagreements:
+        if filters.disagreements and scores.agreement is not None:
+            keep &= scores.agreement < 100
+        elif filters.disagreements:
             keep &= scores.surrogate_predictions != predicted
     elif filters.needs_scores:
         return held_out[:0]

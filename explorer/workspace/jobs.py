@@ -18,7 +18,7 @@ from typing import Literal
 import psutil
 from filelock import Timeout
 
-from explorer.methods.registry import method_named
+from explorer.methods.registry import method_title
 from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.store import make_key
 from explorer.workspace.tasks import Task, remaining
@@ -54,7 +54,7 @@ class Job:
             return remaining(workspace.embeddings.tasks(workspace.images.held_out))
         if self.goal == "sanity":
             return sanity_plan(workspace)
-        method = method_named(self.method)
+        method = workspace.methods.named(self.method)
         if self.goal == "scores":
             return workspace.scores.plan(method, self.k)
         return workspace.banks.plan(method, self.k, self.targets)
@@ -63,7 +63,7 @@ class Job:
     def title(self) -> str:
         if self.goal in ("embeddings", "sanity"):
             return "The sanity check" if self.goal == "sanity" else "The held-out embeddings"
-        fit = f"{method_named(self.method).title} at K = {self.k}"
+        fit = f"{method_title(self.method)} at K = {self.k}"
         if self.goal == "scores":
             return f"The score of {fit}"
         return f"{fit} for {'the classes on screen' if self.targets else 'every class'}"

@@ -26,6 +26,9 @@ class ConceptLabels:
     k: int
     target: int
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k", self.method.valid_k(self.k))
+
     def names(self) -> dict[int, str]:
         """The names that users gave, by concept."""
         stored = self._all_names().get(self._owner, {})
@@ -50,9 +53,10 @@ class ConceptLabels:
     def colours(self) -> Array:
         """(K,) colour numbers. They are stored on first sight, and never change afterwards."""
         workspace, store = self.workspace, self.workspace.store
-        if self.k != DEFAULT_K and workspace.banks.has(self.method, DEFAULT_K, [self.target]):
+        default = self.method.valid_k(DEFAULT_K)
+        if self.k != default and workspace.banks.has(self.method, default, [self.target]):
             # The default bank goes first, so that it looks the same in every workspace.
-            ConceptLabels(workspace, self.method, DEFAULT_K, self.target).colours()
+            ConceptLabels(workspace, self.method, default, self.target).colours()
         owner = "shared" if self.method.scope == "shared" else self.target
         folder = f"colours/{self.method.name}-{workspace.banks.key(self.method)}/{owner}"
         name = f"{folder}/{self.k}.safetensors"

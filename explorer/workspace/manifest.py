@@ -1,17 +1,22 @@
 """The two JSON files that say what a workspace is."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.data.image_set import ImageSet
+from explorer.data.listing import TaskKind
 from explorer.errors import UserError
+from explorer.models.anatomy import Anatomy, Preprocessing
 from explorer.models.recipe import Recipe
 from explorer.workspace.store import Store
 
 MANIFEST = "workspace.json"
 IMAGES = "images.json"
+
+SourceKind: TypeAlias = Literal["caltech101", "sample", "data"]
 
 
 @dataclass(frozen=True)
@@ -25,24 +30,74 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Backbone:
+    """A user's network, which is never changed.
+
+    Attributes:
+        key: Hashes all that its embeddings depend on.
+        architecture: Its timm or torchvision name. A live module has none.
+        digest, names_key: Hashes of its weights, and of its outputs' names.
+        copied: Its weights came from a file, and the workspace has a copy.
+    """
+
+    key: str
+    title: str
+    architecture: str
+    digest: str
+    copied: bool
+    names_key: str
+    preprocessing: Preprocessing
+    anatomy: Anatomy
+    seconds_an_image: float
+    bytes_an_image: int
+
+    @property
+    def head_file(self) -> str:
+        return f"model/own-head-{self.key}-{self.names_key}.safetensors"
+
+    @property
+    def weights_file(self) -> str:
+        return f"model/backbone-{self.key}.safetensors"
+
+
+@dataclass(frozen=True)
 class ModelRecord:
-    """`key` hashes the trained weights. `validation` is class-balanced accuracy, by recipe."""
+    """Either a `recipe` was trained here, or a head stands on a `backbone`, as the `note` says.
+
+    `key` hashes the weights. `validation` is class-balanced accuracy, by recipe.
+    """
 
     base: str
     key: str
-    recipe: Recipe
-    validation: dict[str, float]
+    recipe: Recipe | None = None
+    validation: dict[str, float] = field(default_factory=dict)
     shipped: bool = False
+    backbone: Backbone | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """How a user's images are labelled: by their folders, or by a `table` among them.
+
+    The `fingerprint` hashes the images, labels and model that the workspace was last built from.
+    """
+
+    table: str = ""
+    task: TaskKind | None = None
+    columns: Sequence[str] = field(default_factory=list)
+    fingerprint: str = ""
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`photos` is the folder of class folders: absolute, or relative to the workspace."""
+    """`photos` is the images' folder: absolute, or relative to the workspace."""
 
-    source: Literal["caltech101", "sample"]
+    source: SourceKind
     photos: str
     model: ModelRecord
     settings: Settings
+    labelling: Labelling | None = None
 
     def write(self, store: Store) -> None:
         store.write_json(MANIFEST, {"package_version": __version__, **asdict(self)})
@@ -51,14 +106,28 @@ class Manifest:
     def read(cls, store: Store) -> Self:
         content = store.read_json(MANIFEST)
         try:
-            model = content["model"] | {"recipe": Recipe(**content["model"]["recipe"])}
-            settings = Settings(**content["settings"])
-            return cls(content["source"], content["photos"], ModelRecord(**model), settings)
+            return cls(
+                content["source"],
+                content["photos"],
+                _model_record(content["model"]),
+                Settings(**content["settings"]),
+                content.get("labelling") and Labelling(**content["labelling"]),
+            )
         except (KeyError, TypeError) as error:
             raise UserError(
                 f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose "
                 "another folder with -w."
             ) from error
+
+
+def _model_record(content: dict[str, Any]) -> ModelRecord:
+    if backbone := content.get("backbone"):
+        backbone["preprocessing"] = Preprocessing(**backbone["preprocessing"])
+        backbone["anatomy"] = Anatomy(**backbone["anatomy"])
+        content["backbone"] = Backbone(**backbone)
+    else:
+        content["recipe"] = Recipe(**content["recipe"])
+    return ModelRecord(**content)
 
 
 def manifest_time(folder: Path) -> int:
@@ -67,7 +136,8 @@ def manifest_time(folder: Path) -> int:
 
 
 def write_images(store: Store, images: ImageSet) -> None:
-    store.write_json(IMAGES, asdict(images), indent=None)
+    content = {each.name: getattr(images, each.name) for each in fields(images)}
+    store.write_json(IMAGES, content, indent=None)
 
 
 def read_images(store: Store) -> ImageSet:

@@ -1,6 +1,5 @@
 """From what the user asked for to an open workspace, creating it if need be."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,36 +9,30 @@ from filelock import Timeout
 
 from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, file_digest
+from explorer.data.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Unavailable, UserError
 from explorer.models.pretrained import base_weights
 from explorer.models.recipe import RESNET50, TINY
 from explorer.paths import data_folder
-from explorer.workspace.creating import create_sample, retrain_caltech101
-from explorer.workspace.manifest import MANIFEST, Manifest, read_images
+from explorer.workspace.creating import (
+    SAMPLE_PHOTOS,
+    SAMPLE_SETTINGS,
+    caltech101_images,
+    create_sample,
+    draw_sample,
+    retrain_caltech101,
+)
+from explorer.workspace.known import remember
+from explorer.workspace.manifest import MANIFEST, Labelling, Manifest, Settings, read_images
+from explorer.workspace.own_data import OwnModelBuilder
 from explorer.workspace.progress import Track, run_tasks, silently
+from explorer.workspace.request import Request
 from explorer.workspace.shipping import SHIPPED, copy_shipped_results, start_from_shipped
 from explorer.workspace.store import Store
 from explorer.workspace.trunks import SCRATCH
 from explorer.workspace.workspace import Workspace
 
-CALTECH_VARIABLE = "SURF_CALTECH101"
-_SOURCE_TITLES = {"caltech101": "Caltech-101", "sample": "the drawn sample"}
-
-
-@dataclass(frozen=True)
-class Request:
-    """The command line's choices. An existing workspace remembers its source and model.
-
-    Without `create`, a `folder` that does not exist is taken for a slip of the keyboard, unless
-    the environment names the photos to start it from.
-    """
-
-    folder: Path | None = None
-    caltech101: Path | None = None
-    sample: bool = False
-    model: str | None = None
-    retrain: bool = False
-    create: bool = True
+_SOURCE_TITLES = {"caltech101": "Caltech-101", "sample": "the drawn sample", "data": "your images"}
 
 
 @dataclass(frozen=True)
@@ -51,26 +44,28 @@ class Opened:
 
 
 def open_workspace(request: Request, track: Track = silently) -> Opened:
-    if request.sample and request.caltech101:
-        raise UserError("--sample and --caltech101 are two different sources; give only one.")
-    if request.model not in (None, RESNET50, TINY):
-        raise UserError(f"There is no model {request.model!r}; choose {RESNET50} or {TINY}.")
-    if request.folder and not (request.create or request.folder.exists() or _named_photos(request)):
+    if request.folder and not (
+        request.create or request.folder.exists() or request.named_caltech101
+    ):
         raise UserError(
             f"There is no workspace in {request.folder}; check the path, or make one with "
             "`surf-explorer build`."
         )
-    store = _claim(request.folder or data_folder() / ("sample" if request.sample else "caltech101"))
+    store = _claim(request.location)
     with _turn_to_open(store, track):
         existing = Manifest.read(store) if store.has(MANIFEST) else None
         if existing:
             _check_agreement(store, existing, request)
-        if request.sample or (existing and existing.source == "sample"):
+        source = existing.source if existing else None
+        if request.data or source == "data":
+            _prepare_data(store, existing, request, track)
+            return Opened(_finish(store, track))
+        if request.sample or source == "sample":
             return _open_sample(store, existing, request, track)
         try:
             _prepare_caltech101(store, existing, request, track)
         except Unavailable as error:
-            if existing or request.retrain or _named_photos(request):
+            if existing or request.retrain or request.named_caltech101:
                 raise
             # Kept apart, so that the folder is still free for the real photos.
             folder = store.root / "sample" if request.folder else None
@@ -96,13 +91,13 @@ def _turn_to_open(store: Store, track: Track) -> Iterator[None]:
 
 
 def _claim(folder: Path) -> Store:
-    folder = folder.expanduser().resolve()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         entries = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-        if entries and not entries & {MANIFEST, "locks"}:
+        if entries - {"locks"} and MANIFEST not in entries and not is_workspace(folder):
             raise UserError(f"{folder} holds other files; give -w a workspace or an empty folder.")
-        (folder / "locks").mkdir(exist_ok=True)
+        if not is_workspace(folder):
+            (folder / WORKSPACE_MARK).touch()
     except OSError as error:
         raise UserError(
             f"Cannot keep a workspace in {folder} ({error.strerror}); choose another with -w."
@@ -111,28 +106,57 @@ def _claim(folder: Path) -> Store:
 
 
 def _check_agreement(store: Store, existing: Manifest, request: Request) -> None:
-    other_source = request.caltech101 if existing.source == "sample" else request.sample
-    if other_source:
+    asked = {"caltech101": request.caltech101, "sample": request.sample, "data": request.data}
+    if any(given for source, given in asked.items() if source != existing.source):
         raise UserError(
             f"{store.root} is a workspace for {_SOURCE_TITLES[existing.source]}; choose another "
             "folder with -w."
         )
-    if request.model not in (None, existing.model.base) and not request.retrain:
+    other_model = request.model.given and request.model.spec != existing.model.base
+    if other_model and not existing.model.backbone and not request.retrain:
         raise UserError(
             f"{store.root} holds the model {existing.model.base}; add --retrain to replace it, "
             "or choose another folder with -w."
         )
 
 
+def _builder(
+    store: Store, existing: Manifest | None, request: Request, track: Track
+) -> OwnModelBuilder:
+    return OwnModelBuilder(store, existing, request.model, request.retrain, track)
+
+
+def _prepare_data(store: Store, existing: Manifest | None, request: Request, track: Track) -> None:
+    place, labelling = (existing.photos, existing.labelling) if existing else ("", None)
+    labelling = labelling or Labelling()
+    if request.data:
+        data = request.data.expanduser().resolve()
+        place, table = (str(data), "") if data.is_dir() else (str(data.parent), data.name)
+        labelling = labelling if table == labelling.table else Labelling(table)
+    if request.task or request.columns:
+        labelling = Labelling(labelling.table, request.task, list(request.columns))
+    _builder(store, existing, request, track).from_listing("data", place, labelling, Settings())
+
+
 def _open_sample(store: Store, existing: Manifest | None, request: Request, track: Track) -> Opened:
+    known = existing.labelling if existing else None
+    if known or request.task not in (None, "classes") or not request.built_in_model:
+        task = request.task or (known and known.task) or "classes"
+        if existing and task != read_images(store).task:
+            raise UserError(f"{store.root} is for another task; choose another folder with -w.")
+        labelling = known or Labelling(draw_sample(store, track).get(task, ""), task)
+        builder = _builder(store, existing, request, track)
+        builder.from_listing("sample", SAMPLE_PHOTOS, labelling, SAMPLE_SETTINGS)
+        return Opened(_finish(store, track))
+
     reasons: tuple[str, ...] = ()
     if request.retrain or not existing:
-        base = request.model or RESNET50
+        base = request.model.spec or RESNET50
         try:
             if base != TINY:
                 base_weights(base)
         except Unavailable as error:
-            if request.model or existing:
+            if request.model.given or existing:
                 raise
             base, reasons = TINY, (str(error),)
         if not existing or existing.model.base != base:
@@ -143,11 +167,15 @@ def _open_sample(store: Store, existing: Manifest | None, request: Request, trac
 def _prepare_caltech101(
     store: Store, existing: Manifest | None, request: Request, track: Track
 ) -> None:
+    if request.task not in (None, "classes") or request.columns:
+        raise UserError("Caltech-101 has only classes; use --task with --sample or --data.")
     root = _caltech101_photos(existing, request)
-    base = request.model or (existing.model.base if existing else RESNET50)
+    base = request.model.spec or (existing.model.base if existing else RESNET50)
     trained_here = existing and not existing.model.shipped and existing.model.base == base
+    if not request.built_in_model:
+        _builder(store, existing, request, track).from_caltech101(root, caltech101_images(root))
     # Training is seeded, so retraining a model made here only resumes the rest of the build.
-    if (request.retrain or base != RESNET50) and not trained_here:
+    elif (request.retrain or base != RESNET50) and not trained_here:
         retrain_caltech101(store, root, base, track)
     elif not existing:
         _check_photos(root, read_images(SHIPPED))
@@ -159,16 +187,11 @@ def _prepare_caltech101(
     copy_shipped_results(store)
 
 
-def _named_photos(request: Request) -> Path | None:
-    from_environment = os.environ.get(CALTECH_VARIABLE)
-    return request.caltech101 or (Path(from_environment) if from_environment else None)
-
-
 def _caltech101_photos(existing: Manifest | None, request: Request) -> Path:
     if existing and not request.caltech101 and Path(existing.photos).is_dir():
         return Path(existing.photos)
     downloads = data_folder() / "downloads"
-    if named := _named_photos(request):
+    if named := request.named_caltech101:
         return caltech101.locate(named, downloads)
     if existing and not Path(existing.photos).is_relative_to(downloads.resolve()):
         raise UserError(
@@ -193,4 +216,6 @@ def _finish(store: Store, track: Track) -> Workspace:
     if tasks := workspace.predictions_plan():
         run_tasks(tasks, "Embedding photos", track)
         store.remove(SCRATCH)
+        workspace.embeddings.drop_unused()
+    remember(store.root)
     return workspace

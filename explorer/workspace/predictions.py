@@ -1,45 +1,101 @@
 """What the model says about every image of the set."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, Arrays
 from explorer.data.image_set import ImageSet
 from explorer.measures.accuracy import balanced_accuracy
-from explorer.models.head import softmax
+from explorer.models.head import Head, sigmoid, softmax
+
+
+def predict(images: ImageSet, head: Head, batches: Iterable[Array]) -> Arrays:
+    """What `Predictions` holds, from every image's embedding in order."""
+    held_out = np.isin(np.arange(len(images.names)), images.held_out)
+    parts: dict[str, list[Array]] = {"classes": [], "held_out_logits": [], "present": []}
+    start = 0
+    for logits in map(head.logits, batches):
+        parts["classes"].append(logits.argmax(axis=1).astype(np.int32))
+        parts["held_out_logits"].append(logits[held_out[start:][: len(logits)]].astype(np.float32))
+        parts["present"] += [logits > 0] * (images.task == "attributes")
+        start += len(logits)
+    return {name: np.concatenate(arrays) for name, arrays in parts.items() if arrays}
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """`classes` (N,) for every image, and `held_out_logits` (H, C) in the order of `held_out`."""
+    """Stored once, so that pages need no embeddings to filter and sort.
+
+    Attributes:
+        classes: (N,) every image's highest output.
+        held_out_logits: (H, C), in the order of `held_out`.
+        present: (N, C) the attributes that the model finds, in that task.
+    """
 
     images: ImageSet
     classes: Array
     held_out_logits: Array
+    present: Array | None = None
 
     @cached_property
-    def accuracy(self) -> float:
-        """Class-balanced, on all the held-out images."""
+    def accuracy(self) -> float | None:
+        """Class-balanced, on all the held-out images; for attributes, the mean over them."""
         held_out = self.images.held_out
+        if self.present is not None:
+            pairs = zip(self.present[held_out].T, self._true_values.T, strict=True)
+            return float(np.mean([balanced_accuracy(*pair) for pair in pairs]))
+        if not self.images.has_true_classes:
+            return None
         return balanced_accuracy(self.classes[held_out], self.images.labels[held_out])
 
     @cached_property
+    def regression_error(self) -> float:
+        """The mean absolute error on the held-out images."""
+        return float(np.abs(self.held_out_logits - self._true_values).mean())
+
+    @cached_property
     def confidence(self) -> Array:
-        """(H,) the probability of each held-out image's predicted class."""
+        """(H,) the probability of the predicted class, or of the least certain attribute."""
+        if self.images.task == "attributes":
+            return sigmoid(np.abs(self.held_out_logits)).min(axis=1)
         return softmax(self.held_out_logits).max(axis=1)
+
+    @cached_property
+    def wrong(self) -> Array:
+        """(N,) whether the model gets the class, or any attribute, wrong."""
+        if self.present is not None:
+            return (self.present != np.array(self.images.values)).any(axis=1)
+        return (self.classes != self.images.labels) & self.images.has_true_classes
 
     @cached_property
     def mistakes(self) -> Array:
         """The held-out images that the model gets wrong, most confident first."""
         ranked = self.images.held_out[np.argsort(-self.confidence, kind="stable")]
-        return ranked[self.classes[ranked] != self.images.labels[ranked]]
+        return ranked[self.wrong[ranked]]
 
     def training_images(self, target: int) -> Array:
-        """Those predicted as this class, the ones that truly belong to it first."""
+        """Those predicted as this class, its true members first; or as having this attribute."""
+        if self.images.task == "regression":
+            return self._train
+        if self.present is not None:
+            return self._train[self.present[self._train, target]]
         images = self._train[self.classes[self._train] == target]
         return images[np.argsort(self.images.labels[images] != target, kind="stable")]
+
+    def held_out_examples(self, target: int) -> Array:
+        """The class's held-out images or, if it has none, all of them by this output."""
+        held_out = self.images.held_out
+        own = held_out[self.images.labels[held_out] == target]
+        if len(own) and self.images.task == "classes":
+            return own
+        return held_out[np.argsort(-self.held_out_logits[:, target], kind="stable")]
+
+    @cached_property
+    def _true_values(self) -> Array:
+        return np.array(self.images.values)[self.images.held_out]
 
     @cached_property
     def _train(self) -> Array:

@@ -13,6 +13,8 @@ from explorer.errors import UserError
 from explorer.models.head import softmax
 from explorer.workspace.workspace import Workspace
 
+_STAND_INS = 50
+
 
 @dataclass(frozen=True)
 class Puzzle:
@@ -44,9 +46,14 @@ def opening_image(workspace: Workspace) -> int:
 
 
 def puzzle_images(workspace: Workspace) -> list[int]:
-    """The helicopter, and then the model's other held-out mistakes, most confident first."""
-    first = opening_image(workspace)
-    return [first, *(image for image in workspace.predictions.mistakes.tolist() if image != first)]
+    """The helicopter, and then the model's other held-out mistakes, most confident first.
+
+    Where no mistake is known, the images that the model is least sure of stand in.
+    """
+    first, predictions = opening_image(workspace), workspace.predictions
+    unsure = workspace.images.held_out[predictions.confidence.argsort(kind="stable")]
+    others = predictions.mistakes if len(predictions.mistakes) else unsure[:_STAND_INS]
+    return [first, *(image for image in others.tolist() if image != first)]
 
 
 def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
@@ -72,6 +79,8 @@ def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
 
 
 def _helicopter_and_airplane(workspace: Workspace) -> tuple[int, int] | None:
+    if workspace.manifest.source == "data" or workspace.images.task != "classes":
+        return None
     try:
         classes = workspace.images.classes
         return find_class(classes, "helicopter"), find_class(classes, "airplane")

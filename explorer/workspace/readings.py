@@ -8,11 +8,9 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.explanation import Embedding, Explanation, explain
-from explorer.concepts.patches import peak_patches
 from explorer.measures import surf
 from explorer.methods.base import Method
 from explorer.workspace.labels import ConceptLabels
-from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.workspace import Workspace
 
 
@@ -24,6 +22,9 @@ class Reading:
     embedding: Embedding
     method: Method
     k: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k", self.method.valid_k(self.k))
 
     @cached_property
     def model_logits(self) -> Array:
@@ -40,12 +41,10 @@ class Reading:
         return np.argsort(-self.model_logits, kind="stable").tolist()
 
     @property
-    def mae(self) -> float:
-        return float(surf.mae(self.model_logits, self.surrogate_logits))
-
-    @property
-    def emd(self) -> float:
-        return float(surf.emd(self.model_logits, self.surrogate_logits))
+    def errors(self) -> dict[str, float]:
+        """This image's SURF, by the two metrics that matter most in its task."""
+        metrics = list(surf.TASK_METRICS[self.workspace.images.task].items())[:2]
+        return {name: float(f(self.model_logits, self.surrogate_logits)) for name, f in metrics}
 
     def bank(self, target: int) -> Bank:
         return self.workspace.banks.get(self.method, self.k, [target])
@@ -54,14 +53,7 @@ class Reading:
         return explain(self.bank(target), self.workspace.head, self.embedding, target)
 
     def patches(self, target: int, concept: int) -> list[Patch]:
-        """A control's bank has none, so they are found among a few of the class's images."""
-        bank = self.bank(target)
-        images = self.workspace.predictions.training_images(target)[:SHARD_SIZE]
-        if self.method.scope != "control" or not len(images):
-            return bank.patches_of(target, concept)
-        heatmaps = bank.heatmaps(self.workspace.embeddings.cells(images), target)
-        (rows,) = peak_patches(images, heatmaps[..., [concept]]).tolist()
-        return [Patch(*row) for row in rows if row[0] >= 0]
+        return self.workspace.banks.patches(self.method, self.k, target, concept)
 
     def labels(self, target: int) -> ConceptLabels:
         return ConceptLabels(self.workspace, self.method, self.k, target)

@@ -23,6 +23,11 @@ class Row(NamedTuple):
     k: int
     summary: Summary
 
+    @property
+    def title(self) -> str:
+        """Imported concepts bring their own K."""
+        return self.method.title + f" (K = {self.k})" * self.method.imported
+
 
 class Scoreboard:
     def __init__(self, workspace: "Workspace") -> None:

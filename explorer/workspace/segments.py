@@ -27,7 +27,8 @@ class Segments:
         self._images = photos.images.first_of_each_class(images_a_class, "train")
 
     def images(self, label: int) -> Array:
-        return self._images[self._photos.images.labels[self._images] == label]
+        images = self._photos.images
+        return self._images[images.labels[self._images] == (images.task == "classes") * label]
 
     def task(self, label: int) -> Task:
         images = self.images(label)

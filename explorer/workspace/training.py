@@ -67,7 +67,7 @@ class Training:
         for shard in self._track(self._photos.shards(images), description):
             part = self._stored_trunk_maps(shard)[np.isin(shard, images)]
             if recipe.trains == "head":
-                part = self._frozen.cells_from_trunk(part).mean(axis=(1, 2))
+                part = self._frozen.embed_from_trunk(part)["pooled"]
             parts.append(part)
         return np.concatenate(parts)
 

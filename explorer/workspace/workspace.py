@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from explorer.data.class_titles import class_title
+from explorer.methods.base import Method
+from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
 from explorer.models.head import Head
 from explorer.workspace.banks import Banks
+from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import Manifest, read_images
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
-from explorer.workspace.predictions import Predictions
+from explorer.workspace.predictions import Predictions, predict
 from explorer.workspace.scoreboard import Scoreboard
 from explorer.workspace.segments import Segments
 from explorer.workspace.store import Store, make_key
@@ -28,20 +31,33 @@ class Workspace:
         self.store = Store(folder)
         self.manifest = Manifest.read(self.store)
         self.images = read_images(self.store)
+        # What a link into the app must carry to open this workspace, and not the server's first.
+        self.address: dict[str, str] = {}
         self.titles = [class_title(name) for name in self.images.classes]
         self.photos = Photos(folder / self.manifest.photos, self.images)
-        self.model = Model(self.store, self.manifest.model)
+        self.model = Model(self.store, self.manifest.model, self.images.task)
         self.embeddings = Embeddings(self.store, self.photos, self.model)
         self.segments = Segments(self.store, self.photos, self.manifest.settings.segment_images)
+        self.methods = Catalogue(self.store, self.images.classes)
         self.banks = Banks(self)
         self.scores = Scoreboard(self)
 
     @cached_property
     def key(self) -> str:
         """Covers the weights, the images, their split and the settings."""
-        images = self.images
-        contents = (images.classes, images.names, images.digests, images.roles)
-        return make_key(self.manifest.model.key, contents, asdict(self.manifest.settings))
+        manifest = self.manifest
+        return make_key(manifest.model.key, self.images.contents, asdict(manifest.settings))
+
+    @property
+    def starting_methods(self) -> list[Method]:
+        """What is fitted before it opens, the default first. Others are fitted when chosen."""
+        if not self.model.record.backbone:
+            return list(STARTING_METHODS)
+        return [method for method in QUICK_METHODS if not self.banks.obstacle(method)]
+
+    def method(self, name: str | None) -> Method:
+        """By name, or else the default."""
+        return self.starting_methods[0] if name is None else self.methods.named(name)
 
     @property
     def head(self) -> Head:
@@ -61,8 +77,5 @@ class Workspace:
         return remaining([*self.embeddings.tasks(range(len(self.images.names))), task])
 
     def _predict(self) -> Result:
-        logits = self.head.logits(self.embeddings.pooled(np.arange(len(self.images.names))))
-        return {
-            "classes": logits.argmax(axis=1).astype(np.int32),
-            "held_out_logits": logits[self.images.held_out].astype(np.float32),
-        }, {}
+        batches = self.embeddings.pooled_batches(np.arange(len(self.images.names)))
+        return predict(self.images, self.head, batches), {}

@@ -10,23 +10,10 @@ from PIL import Image
 from scipy.optimize import nnls
 from support import COMMAND, kill_tree, wait_until
 
-from explorer.cli.main import main
 from explorer.methods.registry import ICE, METHODS
 from explorer.workspace.workspace import Workspace
 
 IMAGE = "helicopter/image_0001.png"
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, workspace, *arguments, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main([command, "-w", str(workspace.folder), *map(str, arguments)])
-        captured = capsys.readouterr()
-        assert stopped.value.code == status, captured.err
-        return captured
-
-    return run
 
 
 def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):

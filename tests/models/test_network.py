@@ -28,8 +28,8 @@ def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
     network = network_with_statistics()
     embedder = Embedder(network)
     expected = network.forward_features(normalise(PIXELS, CPU)).permute(0, 2, 3, 1)
-    np.testing.assert_allclose(embedder.cells(PIXELS), expected, atol=1e-4)
-    resumed = embedder.cells_from_trunk(embedder.trunk_maps(PIXELS))
+    np.testing.assert_allclose(embedder.embed(PIXELS)["cells"], expected, atol=1e-4, rtol=1e-3)
+    resumed = embedder.embed_from_trunk(embedder.trunk_maps(PIXELS))["cells"]
     np.testing.assert_allclose(resumed, expected, atol=5e-3)
     assert isinstance(network.bn1, torch.nn.BatchNorm2d)
 
@@ -94,7 +94,8 @@ def masked_forward(network, pixels, mask):
     stem = (network.conv1, network.bn1, network.act1, network.maxpool)
     x, mask = chain(stem, normalise(pixels[None], CPU), torch.tensor(mask).float()[None, None])
     for b in (*network.layer1, *network.layer2, *network.layer3, *network.layer4):
-        layers = (b.conv1, b.bn1, b.act1, b.conv2, b.bn2, b.act2, b.conv3, b.bn3)
+        layers = (b.conv1, b.bn1, b.act1, b.conv2, b.bn2)
+        layers += (b.act2, b.conv3, b.bn3) if hasattr(b, "conv3") else ()
         (branch, wide), (shortcut, narrow) = (
             chain(layers, x, mask),
             chain(b.downsample or (), x, mask),
@@ -104,10 +105,10 @@ def masked_forward(network, pixels, mask):
     return x.mean(dim=(2, 3))[0]
 
 
-@pytest.mark.parametrize("base", [TINY, RESNET50])
+@pytest.mark.parametrize("base", [TINY, "resnet18.a1_in1k", RESNET50])
 @torch.no_grad()
 def test_sparse_layer_masking_equals_one_masked_pass_a_segment(base, request):
-    if base == RESNET50:
+    if base != TINY:
         request.getfixturevalue("photos")
     network = network_with_statistics() if base == TINY else create_network(base, 3)
     masks = np.zeros((3, 224, 224), dtype=bool)

@@ -9,7 +9,8 @@ from support import COMMAND, free_port
 from explorer.data import caltech101
 from explorer.errors import Unavailable, UserError
 from explorer.workspace import opening
-from explorer.workspace.opening import Request, open_workspace
+from explorer.workspace.opening import open_workspace
+from explorer.workspace.request import Request
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from explorer.data.sample.shapes import box, ellipse, polygon, rod, rounded
 
 
 def airliner(canvas: Canvas, livery: Livery, random: Generator) -> None:
+    canvas.parts["wings"] += 1
     girth, sweep, span = random.uniform((6, 12, 20), (8.5, 24, 27))
     far_wing = rounded((14, 0, 0), (2 - sweep, span - 3, 2), (-4 - sweep, span - 3, 1), (-5, 0, 0))
     canvas.fill(shaded(livery.wing, 0.15), far_wing)
@@ -21,7 +22,9 @@ def airliner(canvas: Canvas, livery: Livery, random: Generator) -> None:
     parts.panel(canvas, body, livery.body, -girth * 0.5)
     canvas.fill_within(body, livery.trim, parts.band(-girth * 0.5, -girth * 0.22))
     cabin = parts.portholes(-24, 29, girth * 0.3, int(random.integers(8, 13)), 1.35)
-    canvas.fill_within(body, livery.glass, *cabin, box(36, girth * 0.15, 55, girth * 0.62, 1.5))
+    parts.glaze(
+        canvas, livery.glass, *cabin, box(36, girth * 0.15, 55, girth * 0.62, 1.5), within=body
+    )
     wing = rounded((15, -2, 2), (-sweep, -span, 2), (-7 - sweep, -span, 1), (-7, -2, 2))
     tailplane = rounded((-34, 4, 1), (-46, -5, 1), (-51, -5, 1), (-44, 4, 1))
     engine = canvas.at(11 - sweep / 2, -span / 2 - 2)
@@ -31,6 +34,7 @@ def airliner(canvas: Canvas, livery: Livery, random: Generator) -> None:
 
 
 def light_plane(canvas: Canvas, livery: Livery, random: Generator) -> None:
+    canvas.parts["wings"] += 1
     girth, fin_height, roof = random.uniform((6.5, 17, 13), (8.5, 23, 16))
     _undercarriage(canvas, livery, random, -girth)
     fin = rounded((-28, 3, 0), (-41, fin_height, 4), (-49, fin_height, 3), (-46, 0, 0))
@@ -41,7 +45,8 @@ def light_plane(canvas: Canvas, livery: Livery, random: Generator) -> None:
     )  # fmt: skip
     parts.panel(canvas, body, livery.body, 3 - girth)
     canvas.fill_within(body, livery.trim, parts.band(0, 2.2))
-    canvas.fill(
+    parts.glaze(
+        canvas,
         livery.glass,
         rounded((-5, 6, 1), (1, roof - 3, 2), (8, roof - 3, 1), (8, 6, 1)),
         rounded((10, 6, 1), (10, roof - 3, 1), (18, roof - 3, 1), (23, 6, 1)),
@@ -57,6 +62,7 @@ def light_plane(canvas: Canvas, livery: Livery, random: Generator) -> None:
 
 
 def biplane(canvas: Canvas, livery: Livery, random: Generator) -> None:
+    canvas.parts["wings"] += 1
     girth, upper, chord = random.uniform((6.5, 16, 17), (8.5, 20, 22))
     _undercarriage(canvas, livery, random, -girth)
     canvas.fill(livery.fin, rounded((-29, 2, 0), (-39, 20, 8), (-50, 19, 7), (-46, -1, 2)))
@@ -81,7 +87,7 @@ def light_helicopter(canvas: Canvas, livery: Livery, random: Generator) -> None:
     parts.panel(canvas, cabin, livery.body, -height * 0.65)
     canvas.fill_within(cabin, livery.trim, parts.band(-height * 0.65, -height * 0.45))
     canopy, door = box(20, -3.5, 50, 25, 6), box(7, -1.5, 17.5, height - 5, 2.5)
-    canvas.fill_within(cabin, livery.glass, canopy, door)
+    parts.glaze(canvas, livery.glass, canopy, door, within=cabin)
 
 
 def utility_helicopter(canvas: Canvas, livery: Livery, random: Generator) -> None:
@@ -100,7 +106,7 @@ def utility_helicopter(canvas: Canvas, livery: Livery, random: Generator) -> Non
     parts.panel(canvas, cabin, livery.body, 3 - height)
     canvas.fill_within(cabin, livery.trim, parts.band(3 - height, 5.4 - height))
     side = parts.windows(-3, 0, nose - 20, height - 3, int(random.integers(2, 4)))
-    canvas.fill_within(cabin, livery.glass, *side, box(nose - 19, -1, 55, height - 2, 2))
+    parts.glaze(canvas, livery.glass, *side, box(nose - 19, -1, 55, height - 2, 2), within=cabin)
 
 
 def _main_rotor(canvas: Canvas, livery: Livery, random: Generator, roof: float) -> None:
@@ -122,6 +128,7 @@ def _tail(canvas: Canvas, livery: Livery, random: Generator, root: float) -> Non
 
 
 def _skids(canvas: Canvas, belly: float) -> None:
+    canvas.parts["skids"] += 1
     y = belly - 8
     struts = rod((6, belly + 3), (3, y), 1.4), rod((22, belly + 3), (25, y), 1.4)
     canvas.fill(INK, *struts, rod((-6, y), (33, y), 1.7), rod((33, y), (37, y + 2.5), 1.7))

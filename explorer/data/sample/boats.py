@@ -40,7 +40,7 @@ def trawler(canvas: Canvas, livery: Livery, random: Generator) -> None:
     _funnel(canvas, livery, cabin - 7, deck + 6, height)
     canvas.fill(shaded(CREAM, 0.08), box(cabin - 17, deck - 2, cabin + 2, deck + 9, 2))
     canvas.fill(CREAM, box(cabin, deck - 2, cabin + 25, roof, 1))
-    canvas.fill(NAVY, *parts.windows(cabin + 2.5, roof - 9, cabin + 24, roof - 3, 3))
+    parts.glaze(canvas, NAVY, *parts.windows(cabin + 2.5, roof - 9, cabin + 24, roof - 3, 3))
     canvas.fill(shaded(livery.body), rod((cabin - 1, roof), (cabin + 27, roof), 2.4))
     _hull(canvas, livery, 47, deck, sheer=7)
     for x in (-28, -12, 4)[: random.integers(1, 4)]:
@@ -61,15 +61,18 @@ def ferry(canvas: Canvas, livery: Livery, random: Generator) -> None:
         canvas.fill(
             CREAM, polygon((back, floor), (front + 3, floor), (front - 2, ceiling), (back, ceiling))
         )
-        canvas.fill(
-            NAVY, *parts.windows(back + 3, floor + 3, front - 2, ceiling - 2.2, 8 - 2 * level)
+        parts.glaze(
+            canvas,
+            NAVY,
+            *parts.windows(back + 3, floor + 3, front - 2, ceiling - 2.2, 8 - 2 * level),
         )
         canvas.fill(shaded(livery.body, 0.15), rod((back - 2, ceiling), (front - 1, ceiling), 1.3))
     _hull(canvas, livery, 50, deck + 0.5, sheer=3)
-    canvas.fill(livery.glass, *parts.portholes(-30, 28, deck * 0.55, 7, 1.3))
+    parts.glaze(canvas, livery.glass, *parts.portholes(-30, 28, deck * 0.55, 7, 1.3))
 
 
 def _hull(canvas: Canvas, livery: Livery, bow: float, deck: float, sheer: float) -> None:
+    canvas.parts["hull"] += 1
     stern = 3 - bow
     hull = rounded(
         (stern, deck, 1), (10, deck, 20), (bow, deck + sheer, 1), (bow - 12, 0, 4),

@@ -2,7 +2,8 @@
 
 import cmath
 import math
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
@@ -18,12 +19,16 @@ _PIXELS = SIZE * _SUPERSAMPLING
 
 @dataclass(frozen=True)
 class Canvas:
-    """A picture, and the frame of reference that shapes are given in."""
+    """A picture, and the frame of reference that shapes are given in.
+
+    `parts` counts what has been drawn in any frame, which gives the picture its labels.
+    """
 
     _image: Image.Image
     _origin: complex = 0
     _unit: complex = _PIXELS / 100
     _mirrored: bool = False
+    parts: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def graded(cls, top: Colour, bottom: Colour, level: float) -> "Canvas":

@@ -24,11 +24,20 @@ def windows(left: float, bottom: float, right: float, top: float, count: int) ->
     return [box(start, bottom, start + pitch - pillar, top, 1.4) for start in starts]
 
 
+def glaze(canvas: Canvas, colour: Colour, *panes: Shape, within: Shape | None = None) -> None:
+    canvas.parts["windows"] += len(panes)
+    if within is None:
+        canvas.fill(colour, *panes)
+    else:
+        canvas.fill_within(within, colour, *panes)
+
+
 def portholes(left: float, right: float, y: float, count: int, radius: float) -> list[Shape]:
     return [circle(x, y, radius) for x in np.linspace(left, right, count)]
 
 
 def wheel(canvas: Canvas, x: float, y: float, radius: float) -> None:
+    canvas.parts["wheels"] += 1
     canvas.fill(INK, circle(x, y, radius))
     canvas.fill(STEEL, circle(x, y, radius * 0.55))
     canvas.fill(shaded(STEEL, 0.55), circle(x, y, radius * 0.22))
@@ -57,6 +66,7 @@ def landing_wheel(canvas: Canvas, x: float, top: float, axle: float) -> None:
 
 def rotor(canvas: Canvas, x: float, y: float, radius: float, degrees: float) -> None:
     """Two blades seen from the side, in the blur of their sweep."""
+    canvas.parts["rotor"] += 1
     hub = canvas.at(x, y, degrees=degrees)
     hub.fill(WHITE, ellipse(0, 0, radius + 1, radius * 0.09), opacity=0.4)
     hub.fill(INK, rod((-radius, 0), (radius, 0), 0.8), ellipse(0, 0, 2.6, 1.5))
@@ -72,6 +82,7 @@ def tail_rotor(canvas: Canvas, x: float, y: float, blades: int, degrees: float) 
 
 
 def propeller(canvas: Canvas, x: float, y: float, radius: float, spinner: Colour) -> None:
+    canvas.parts["propeller"] += 1
     canvas.fill(WHITE, ellipse(x, y, 2.6, radius + 1), opacity=0.45)
     canvas.fill(INK, *(ellipse(x, y + side * radius / 2, 1, radius / 2) for side in (-1, 1)))
     canvas.fill(spinner, ellipse(x + 0.5, y, 2.8, 2))

@@ -1,5 +1,6 @@
 """Composing each picture from a landscape, a vehicle and obstacles, and writing the set."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -35,18 +36,28 @@ _DESIGNS: dict[str, tuple[Design, ...]] = {
 }
 CLASSES = tuple(_DESIGNS)
 
+# The labels of the other two tasks, as tables beside the class folders.
+TABLES = {"attributes": "parts.csv", "regression": "windows.csv"}
+_PARTS = ("wheels", "wings", "rotor", "propeller", "skids", "hull")
+
 _FLYING = ("airplane", "helicopter")
 _HARD_SHARE = 0.3
 
 
 def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
     """Write `folder/<class>/image_0001.png` and so on. No picture depends on `per_class`."""
+    parts, windows = [",".join(("image", *_PARTS))], ["image,windows"]
     try:
         for label, name in enumerate(CLASSES):
             (folder / name).mkdir(parents=True, exist_ok=True)
             for number in range(1, per_class + 1):
-                picture = _draw(name, np.random.default_rng([seed, label, number]))
-                picture.save(folder / name / f"image_{number:04d}.png", compress_level=1)
+                picture, drawn = _draw(name, np.random.default_rng([seed, label, number]))
+                file = f"{name}/image_{number:04d}.png"
+                picture.save(folder / file, compress_level=1)
+                parts.append(",".join((file, *(str(min(1, drawn[part])) for part in _PARTS))))
+                windows.append(f"{file},{drawn['windows']}")
+        for table, lines in zip(TABLES.values(), (parts, windows), strict=True):
+            (folder / table).write_text("\n".join(lines) + "\n", "utf-8")
     except OSError as error:
         raise UserError(
             f"Cannot write the sample to {folder} ({error.strerror}); free some space or choose "
@@ -54,7 +65,7 @@ def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
         ) from error
 
 
-def _draw(name: str, random: Generator) -> Image.Image:
+def _draw(name: str, random: Generator) -> tuple[Image.Image, Counter[str]]:
     scene = landscape(random)
     hard = random.random() < _HARD_SHARE
     scale = random.uniform(0.5, 0.68) if hard else random.uniform(0.64, 0.84)
@@ -82,7 +93,7 @@ def _draw(name: str, random: Generator) -> Image.Image:
         _hide(scene, x, middle, scale, name in _FLYING, random)
     elif random.random() < 0.6:
         _frame_with_tree(scene, random)
-    return scene.canvas.picture()
+    return scene.canvas.picture(), scene.canvas.parts
 
 
 def _hide(

@@ -45,7 +45,7 @@ def minibus(canvas: Canvas, livery: Livery, random: Generator) -> None:
         (screen - 14, waist, 1), (screen - 14, roof - 4, 1), (screen - 6.5, roof - 4, 2),
         (screen - 2.5, waist, 1),
     )  # fmt: skip
-    canvas.fill(livery.glass, *side, driver)
+    parts.glaze(canvas, livery.glass, *side, driver)
     parts.lights(canvas, -end, end, 12)
     parts.bumpers(canvas, -end, end, 7.5)
     parts.road_wheels(canvas, body, livery.body, 7, 18 - end, end - 16)
@@ -98,7 +98,7 @@ def pickup(canvas: Canvas, livery: Livery, random: Generator) -> None:
     window = rounded(
         (back + 4, waist, 1), (back + 4, roof - 2.5, 2), (14.5, roof - 2.5, 2), (22, waist, 1)
     )
-    canvas.fill(livery.glass, window)
+    parts.glaze(canvas, livery.glass, window)
     parts.lights(canvas, -46, 46, waist - 8)
     parts.bumpers(canvas, -46, 46, 8.5)
     parts.road_wheels(canvas, body, livery.body, 8, -28, 29)
@@ -129,7 +129,7 @@ def _car(
     )  # fmt: skip
     pillar = (back + rake + screen - 10) / 2
     panes = box(-50, 0, pillar - 1, 50), box(pillar + 1, 0, 50, 50)
-    canvas.fill_within(glazing, livery.glass, *panes)
+    parts.glaze(canvas, livery.glass, *panes, within=glazing)
     body = rounded(
         (-end, 6, 2), (-end, waist, 4), (screen, waist, 3), (end, waist - 2.5, 7), (end, 6, 2)
     )  # fmt: skip
@@ -159,7 +159,7 @@ def _bus(
     glazing.append(box(end - 7, sill - 2, end + 5, lintel, 1.5))
     if decks == 2:
         glazing += parts.windows(3 - end, 36, end - 2, roof - 4, count + 1)
-    canvas.fill_within(body, livery.glass, *glazing)
+    parts.glaze(canvas, livery.glass, *glazing, within=body)
     parts.lights(canvas, -end, end, 9.5)
     parts.road_wheels(canvas, body, livery.body, 6.4, 19 - end, end - 29)
 
@@ -180,7 +180,7 @@ def _cab_and_chassis(canvas: Canvas, livery: Livery, random: Generator, back: fl
         (screen - 6.5, roof - 3),
         (screen - 3, waist + 1),
     )
-    canvas.fill(livery.glass, window)
+    parts.glaze(canvas, livery.glass, window)
     canvas.fill(shaded(livery.body, 0.45), circle(back + 6, waist - 2, 0.9))
     parts.lights(canvas, -47, 49, 11)
     canvas.fill(STEEL, rod((44, 8), (49.5, 8), 2.8))

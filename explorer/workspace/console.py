@@ -1,6 +1,7 @@
 """Results go to standard output; messages and progress go to standard error."""
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from rich.table import Table
 from explorer.workspace.tasks import Task
 
 Step = TypeVar("Step")
+_SECONDS_BETWEEN_LINES = 10
 
 
 def tell(message: str) -> None:
@@ -30,13 +32,18 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str)
 
 
 def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
-    """A progress bar on a terminal, and one line elsewhere. Tasks count by their cost."""
+    """A progress bar on a terminal, or else an occasional line. Tasks count by their cost."""
     if not steps:
         return
     console = Console(stderr=True)
-    if not console.is_terminal:
+    if not (console.is_terminal or console.is_jupyter):
         tell(f"{description}…")
-        yield from steps
+        told = time.monotonic()
+        for done, step in enumerate(steps):
+            if time.monotonic() - told > _SECONDS_BETWEEN_LINES:
+                tell(f"{description}: {done / len(steps):.0%}")
+                told = time.monotonic()
+            yield step
         return
     costs = [step.seconds if isinstance(step, Task) else 1 for step in steps]
     columns = (

@@ -1,6 +1,6 @@
 """How soon the next trial shows, with 20 simulated participants connected.
 
-python benchmarks/study.py WORKSPACE
+python benchmarks/participants.py WORKSPACE
 
 One participant is a real browser, timed from the click until the next screen is painted. The
 other 19 answer over HTTP once a second, which is several times faster than people do.

@@ -1,0 +1,35 @@
+"""surf-explorer import"""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from explorer.cli import options
+from explorer.cli.benchmark import print_scores
+from explorer.methods.registry import BIAS_ONLY
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.building import fit_and_score
+from explorer.workspace.catalogue import read_concepts
+from explorer.workspace.console import track
+from explorer.workspace.request import Request
+
+
+def import_concepts(
+    file: Annotated[Path, Argument(metavar="FILE.npz", help="With the keys that `export` writes.")],
+    folder: options.Folder = None,
+    name: Annotated[str, Option(help="What to call the method. Default: my-FILE.")] = "",
+    projection: Annotated[
+        str | None, Option(metavar="P", help="linear, nnls or topk. Default: the file's.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Add your own concepts to a workspace as a method, and score them."""
+    arrays = read_concepts(file, projection)
+    workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
+    method = workspace.methods.import_concepts(name, arrays, workspace.head.weight.shape[1])
+    fit_and_score(workspace, [method], [DEFAULT_K], track)
+    rows = [workspace.scores.row(each, DEFAULT_K) for each in (method, BIAS_ONLY)]
+    print_scores(workspace, rows, as_json)

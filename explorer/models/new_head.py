@@ -1,0 +1,46 @@
+"""Training a new linear head on a frozen network's embeddings."""
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.data.listing import TaskKind
+from explorer.models.head import Head
+
+# Centred embeddings are scaled to this root-mean-square length, so one penalty suits any network.
+_LENGTH = 10
+_CONSTANT_LOGIT = 10.0
+
+
+def train_head(embeddings: Array, targets: Array, task: TaskKind) -> Head:
+    """From (N, D) embeddings, and (N,) class numbers or (N, C) attributes or amounts.
+
+    Classes and attributes get class-balanced logistic regression with an L2 penalty (C = 1).
+    Amounts get ridge regression, with the penalty chosen by leave-one-out error.
+    """
+    from sklearn.linear_model import RidgeCV
+
+    centre = embeddings.mean(axis=0, dtype=np.float64)
+    spread = np.sqrt(np.square(embeddings - centre).sum(axis=1).mean())
+    scale = _LENGTH / spread if spread else 1.0
+    inputs = (embeddings - centre) * scale
+    if task == "regression":
+        ridge = RidgeCV(alphas=np.logspace(-1, 4, 11)).fit(inputs, targets)
+        weight, bias = np.atleast_2d(ridge.coef_), np.atleast_1d(ridge.intercept_)
+    elif task == "attributes":
+        weights, biases = zip(*(_logistic(inputs, column) for column in targets.T), strict=True)
+        weight, bias = np.concatenate(weights), np.concatenate(biases)
+    else:
+        weight, bias = _logistic(inputs, targets)
+        if len(weight) == 1:
+            weight, bias = (np.concatenate([-part, part]) / 2 for part in (weight, bias))
+    weight = weight * scale
+    return Head(weight.astype(np.float32), (bias - weight @ centre).astype(np.float32), task)
+
+
+def _logistic(inputs: Array, targets: Array) -> tuple[Array, Array]:
+    from sklearn.linear_model import LogisticRegression
+
+    if len(np.unique(targets)) == 1:
+        return np.zeros((1, inputs.shape[1])), _CONSTANT_LOGIT * (2 * targets[:1] - 1)
+    fitted = LogisticRegression(class_weight="balanced", max_iter=500).fit(inputs, targets)
+    return fitted.coef_, fitted.intercept_

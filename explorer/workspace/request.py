@@ -1,0 +1,68 @@
+"""What the user asked to open."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from explorer.data.listing import TASKS, TaskKind
+from explorer.errors import UserError
+from explorer.models.choice import ModelChoice
+from explorer.models.recipe import RESNET50, TINY
+from explorer.paths import data_folder
+from explorer.workspace.store import make_key
+
+CALTECH_VARIABLE = "SURF_CALTECH101"
+
+
+@dataclass(frozen=True)
+class Request:
+    """An existing workspace remembers its source and model.
+
+    Without `create`, a `folder` that does not exist is taken for a slip of the keyboard, unless
+    the environment names the photos to start it from.
+    """
+
+    folder: Path | None = None
+    caltech101: Path | None = None
+    sample: bool = False
+    model: ModelChoice = field(default_factory=ModelChoice)
+    retrain: bool = False
+    create: bool = True
+    data: Path | None = None
+    task: TaskKind | None = None
+    columns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.sample, self.caltech101, self.data))) > 1:
+            raise UserError(
+                "--data, --sample and --caltech101 are different sources; give only one."
+            )
+        if self.task not in (None, *TASKS):
+            raise UserError(f"There is no task {self.task!r}; choose from {', '.join(TASKS)}.")
+        if self.data and not self.data.expanduser().exists():
+            raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
+
+    @property
+    def named_caltech101(self) -> Path | None:
+        from_environment = os.environ.get(CALTECH_VARIABLE)
+        return self.caltech101 or (Path(from_environment) if from_environment else None)
+
+    @property
+    def built_in_model(self) -> bool:
+        """Whether the model is one that has a training recipe of its own here."""
+        return self.model in (ModelChoice(), ModelChoice(RESNET50), ModelChoice(TINY))
+
+    @property
+    def location(self) -> Path:
+        """`folder`, or else one in the data folder for this source."""
+        if self.folder:
+            return self.folder.expanduser().resolve()
+        parts = ["sample" if self.sample else "caltech101"]
+        parts += [str(self.task)] * (self.task not in (None, "classes"))
+        parts += [Path(self.model.spec).name] * (not self.built_in_model)
+        if self.data:
+            data = self.data.expanduser().resolve()
+            parts = [data.stem, make_key(str(data))[:4]]
+        return (data_folder() / re.sub(r"[^\w.]+", "-", "-".join(parts)).strip(".-")).resolve()

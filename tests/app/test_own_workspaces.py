@@ -1,0 +1,128 @@
+"""Every page, on other models, tasks and concepts; and the read-only app."""
+
+import os
+import re
+
+import numpy as np
+import pytest
+import timm
+from driving import checked, go, labelled, text, work
+from support import wait_until
+
+import explorer
+from explorer.app import workspace_forms
+from explorer.cli import serve
+from explorer.methods.plugins import REGISTERED
+from explorer.workspace.known import remember, workspace_id
+from explorer.workspace.model import LIVE_NETWORKS
+from explorer.workspace.workspace import Workspace
+
+PAGES = (
+    "helicopter",
+    "images",
+    "concepts",
+    "benchmark",
+    "parsimony",
+    "study",
+    "workspaces",
+    "about",
+)
+
+
+def every_page(app, workspace, **query):
+    seen = {}
+    for page in PAGES:
+        go(app, page, revealed="1", **query)
+        work(workspace)
+        seen[page] = text(checked(app.run()))
+    assert all("surf-card" in seen[page] for page in ("helicopter", "images", "parsimony", "about"))
+    return seen
+
+
+def test_a_live_vit_works_on_every_page_and_says_what_it_cannot_do(visit, pictures, tmp_path):
+    (pictures / "bus").rename(pictures / "<img src=x> **bus**")
+    vit = timm.create_model("vit_tiny_patch16_224", depth=1, embed_dim=24, num_classes=5)
+    explorer.build_workspace(tmp_path / "vit", pictures, vit)
+    LIVE_NETWORKS.clear()
+    workspace = Workspace(tmp_path / "vit")
+    app = visit(workspace)
+    seen = every_page(app, workspace)
+    assert "class token" in seen["concepts"]
+    assert "ICE needs non-negative features" in seen["benchmark"]
+    assert "only on plain ResNets" in seen["benchmark"]
+    assert not any("<img src=x" in e.proto.body for e in go(app, "images").get("html"))
+    assert "non-negative" in text(go(app, "images", method="craft"))
+    assert labelled(app.selectbox, "Method").options[-1].startswith("⊘")
+
+
+@pytest.mark.parametrize(("table", "task"), [("parts", "attributes"), ("windows", "regression")])
+def test_the_other_tasks_show_no_softmax(visit, built_tiny, tmp_path, table, task):
+    data = built_tiny / "photos" / f"{table}.csv"
+    explorer.build_workspace(tmp_path / task, data, "tiny", task=task)
+    workspace = Workspace(tmp_path / task)
+    seen = every_page(visit(workspace), workspace)
+    del seen["about"]
+    assert not re.search("softmax|EMD|Top-1", " ".join(seen.values()))
+    assert ("Probabilities" in seen["images"]) == (task == "attributes")
+
+
+def test_imported_and_registered_methods_are_on_every_page(visit, tiny):
+    opened, weight = explorer.open_workspace(tiny.folder), tiny.head.weight
+    halves = {
+        "concept_vectors": np.stack([weight] * 2, axis=1),
+        "importances": np.full((6, 2), 0.5),
+    }
+    opened.import_concepts("halves", halves, "linear")
+    explorer.register_method("mean", lambda d, k: explorer.Concepts(d.embeddings[:1], np.ones(1)))
+    opened.score("mean")
+    REGISTERED.clear()
+    app = visit(tiny)
+    seen = every_page(app, tiny, method="halves")
+    assert "halves (K = 2)" in seen["benchmark"]
+    assert "Patch of" in seen["concepts"]
+    assert "mean, K = 5" in text(go(app, "images", method="mean"))
+    assert "registered in a Python session" in text(go(app, "concepts", method="mean", k="3"))
+
+
+def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pictures):
+    app = visit(tiny, "workspaces")
+    labelled(app.text_input, "Images").set_value(f'"{pictures}"')
+    labelled(app.text_input, "Model").set_value("tiny")
+    labelled(app.text_input, "Workspace name").set_value("../my photos")
+    checked(labelled(app.button, "Build").click().run())
+    build = workspace_forms._builds()["my-photos"]
+    wait_until(lambda: build.process.poll() is not None)
+    checked(labelled(checked(app.run()).button, "Open it").click().run())
+    assert "tiny on 45 images with 3 classes" in text(app)
+    assert f"workspace={workspace_id(build.folder)}" in text(go(app, "concepts"))
+
+
+def test_a_public_address_is_read_only_unless_the_owner_opts_in(run, tiny, monkeypatch):
+    started = []
+    monkeypatch.setattr(serve, "free_port", lambda host, port, first: (1, host == "127.0.0.1"))
+    monkeypatch.setattr(os, "execve", lambda *call: started.append(call[2]["SURF_READ_ONLY"]))
+    for flags in (
+        ["--host", "0.0.0.0"],
+        ["--host", "0.0.0.0", "--allow-changes"],
+        [],
+        ["--read-only"],
+    ):
+        run("serve", tiny, *flags)
+    assert started == ["1", "", "", "1"]
+
+
+def test_the_read_only_app_changes_nothing_and_shows_no_paths(visit, tiny, built_tiny, monkeypatch):
+    monkeypatch.setenv("SURF_READ_ONLY", "1")
+    remember(built_tiny)
+    app = visit(tiny, "concepts", workspace=workspace_id(built_tiny))
+    assert "workspace" not in app.query_params
+    assert not app.text_input
+    assert "read-only" in text(go(app, "parsimony", k="7"))
+    assert not [button for button in go(app, "benchmark").button if button.label == "Compute it"]
+    assert labelled(go(app, "study", view="results").button, "Present")
+    assert tiny.store.names("jobs/*") == []
+    for photo in tiny.photos.root.glob("*/*"):
+        photo.unlink()
+    app.query_params = {}
+    assert "server" in app.run().error[0].value
+    assert "workspace" not in app.error[0].value

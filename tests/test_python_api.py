@@ -1,0 +1,60 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import COMMAND
+
+import explorer
+from explorer.methods.plugins import REGISTERED
+from explorer.workspace.model import LIVE_NETWORKS
+
+GUIDE = Path(__file__).parents[1] / "docs" / "python.md"
+
+
+def test_the_guides_examples_run(pictures, tmp_path, monkeypatch):
+    pictures.rename(tmp_path / "photos")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL):
+        exec(example, names)
+    REGISTERED.clear()
+    assert all(f"`{name}" in GUIDE.read_text("utf-8") for name in explorer.__all__)
+    assert names["scores"]["mae"].mean < 1e-5
+    result = names["result"]
+    assert result._repr_html_().count('class="surf-card"') == 2
+    total = result.biases[result.prediction] + result.contributions[result.prediction].sum()
+    assert total == pytest.approx(result.surrogate_logits[result.classes.index(result.prediction)])
+
+    LIVE_NETWORKS.clear()
+    with pytest.raises(explorer.UserError, match="live Python module"):
+        explorer.open_workspace("my-workspace").explain("card.png")
+    assert explorer.open_workspace("my-workspace", model=names["model"]).explain("card.png").errors
+
+
+def test_arrays_are_scored_as_by_hand_without_torch_or_streamlit():
+    script = """
+import sys, explorer
+scores = explorer.surf_score([[1, 2]], [[1, 0], [0, 1]], [0, 0], [[[1, 0]], [[1, 0]]], [[3], [1]])
+print(*(round(each.mean, 4) for each in scores.values()), {"torch", "streamlit"} & set(sys.modules))
+"""
+    # y = (1, 2) and ŷ = (3, 1), so the EMD is sigmoid(2) - sigmoid(-1).
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["1.5", "0.6119", "0.0", "-1.0", "set()"]
+    with pytest.raises(explorer.UserError, match="expected N × D=2"):
+        explorer.surf_score(np.ones((2, 3)), np.eye(2), [0, 0], np.ones((1, 2)), np.ones((2, 1)))
+
+
+def test_an_entry_point_adds_a_method_to_the_commands(tiny, tmp_path):
+    (tmp_path / "theirs.py").write_text(
+        "import explorer\ndef find(data, k):\n    return explorer.Concepts([data.weight], [1])\n"
+    )
+    (info := tmp_path / "theirs-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: theirs\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[surf_explorer.methods]\nhead = theirs:find\n")
+    command = [*COMMAND, "benchmark", "-w", tiny.folder, "--methods", "head", "--csv"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert printed.splitlines()[1].startswith(b"head,5,")
