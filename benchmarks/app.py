@@ -1,37 +1,35 @@
 """Start-up, click and memory figures in a real browser. Needs SURF_CALTECH101 and Chromium.
 
-python benchmarks/app.py
+python benchmarks/app.py [WORKSPACE]
+
+It starts a new workspace. WORKSPACE only saves waiting: its embeddings are linked in once the
+first start has been timed.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-from harness import Run, browser_page, free_port, print_machine, print_times, running, wait_for_port
+from clicks import time_browsing, time_slider, time_uploads
+from harness import (
+    Run,
+    browser_page,
+    free_port,
+    linked_copy,
+    print_machine,
+    running,
+    wait_for_port,
+)
 from playwright.sync_api import Page
 
-from explorer.workspace.jobs import Job
+from explorer.workspace.jobs import EVERYONE, Job, JobQueue, Lane
 from explorer.workspace.workspace import Workspace
 
-LATER_STARTS = 3
-# From the click until the frame after the new image's heading and cards are in the page.
-CLICK_TO_PAINT = """async (place) => {
-    const tile = document.querySelector(`.st-key-tile-${place} button`);
-    const name = tile.textContent.split(",")[0];
-    const photo = () => document.querySelector(".surf-card .surf-photo")?.src;
-    const before = photo(), start = performance.now();
-    tile.click();
-    const frame = () => new Promise(requestAnimationFrame);
-    const titled = () => [...document.querySelectorAll("h2")].some(h => h.textContent == name);
-    while (!titled() || !photo() || photo() == before) await frame();
-    await frame();
-    const cards = performance.now() - start;
-    const app = document.querySelector("[data-testid=stApp]");
-    while (app.dataset.testScriptState != "notRunning") await frame();
-    await frame();
-    return [cards, performance.now() - start];
-}"""
+LATER_STARTS = 5
+METHODS = ("craft", "ice", "exact", "mcd", "sae")
+NMF_METHODS = ("ice", "craft", "exact")
 
 
 def seconds_to_helicopter(page: Page, run: Run, port: int) -> float:
@@ -41,38 +39,43 @@ def seconds_to_helicopter(page: Page, run: Run, port: int) -> float:
     return run.seconds
 
 
-def time_clicks(page: Page, port: int, grid_page: int, label: str) -> None:
-    page.goto(f"http://127.0.0.1:{port}/images?page={grid_page}")
-    page.wait_for_selector(".st-key-scatter .point")
-    times = []
-    for place in range(1, 25):
-        time.sleep(0.5)
-        times.append(page.evaluate(CLICK_TO_PAINT, place))
-    for part, values in zip(("cards", "whole page"), zip(*times, strict=True), strict=True):
-        print_times(f"{label}, {part}", values)
+def time_everything(page: Page, address: str, workspace: Workspace, busy: bool) -> None:
+    label = ", during a background fit" * busy
+    time_browsing(page, address, METHODS, label)
+    for method in NMF_METHODS:
+        time_slider(page, address, method, label)
+    names = workspace.images.names[busy :: len(workspace.images.names) // 12]
+    time_uploads(page, address, [workspace.photos.root / name for name in names], label)
 
 
-def main(scratch: Path, page: Page) -> None:
+def main(scratch: Path, page: Page, embedded: Path | None) -> None:
     folder, port = scratch / "workspace", free_port()
+    address = f"http://127.0.0.1:{port}"
     serve, cache = ("serve", "-w", folder, "--port", port), str(scratch / "cache")
     with running(*serve, SURF_CACHE_DIR=cache) as run:
         print(f"New workspace to the helicopter: {seconds_to_helicopter(page, run, port):.1f} s")
-        time_clicks(page, port, 3, "Another image, while the worker embeds")
         workspace = Workspace(folder)
+        if embedded:
+            linked_copy(embedded, folder, "embeddings")
         while Job("embeddings").plan(workspace):
             time.sleep(1)
-        print(f"Held-out images embedded after {run.seconds:.0f} s")
-        time_clicks(page, port, 1, "Another image")
+        time_everything(page, address, workspace, busy=False)
+
+        workspace.store.remove("parts")
+        queue = JobQueue(workspace)
+        queue.request(EVERYONE, Lane.CONFIRMED, [Job("scores", "mcd", k) for k in range(31, 51)])
+        time_everything(page, address, workspace, busy=True)
+        queue.request(EVERYONE, Lane.CONFIRMED, [])
         print(f"Peak memory of the app and its worker: {run.peak_gb:.2f} GB")
     starts = []
     for _ in range(LATER_STARTS):
         page.goto("about:blank")
         with running(*serve, SURF_CACHE_DIR=cache) as run:
             starts.append(seconds_to_helicopter(page, run, port))
-    print(f"Later start to the helicopter: median {statistics.median(starts):.1f} s")
+    print(f"Later start: median {statistics.median(starts):.1f} s, slowest {max(starts):.1f} s")
 
 
 if __name__ == "__main__":
     print_machine()
     with tempfile.TemporaryDirectory() as temporary, browser_page() as opened:
-        main(Path(temporary), opened)
+        main(Path(temporary), opened, Path(sys.argv[1]) if sys.argv[1:] else None)

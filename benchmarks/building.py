@@ -1,10 +1,12 @@
 """Time and memory of builds.
 
 python benchmarks/building.py sample
+python benchmarks/building.py photos
 python benchmarks/building.py methods WORKSPACE
 
-The second takes a Caltech-101 workspace whose training images and CRAFT crops are embedded, such
-as the one that `make assets` leaves, and fits and scores each method at K = 5 in a copy of it.
+`photos` builds 300 of the photos in SURF_CALTECH101 as a user's own folder.
+`methods` takes a Caltech-101 workspace whose training images and CRAFT crops are embedded, such as
+the one that `make assets` leaves, and fits and scores each method at K = 5 in a copy of it.
 """
 
 import os
@@ -13,28 +15,28 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import print_machine, running
+from harness import linked_copy, print_machine, report
 
+from explorer.data import caltech101
 from explorer.methods.registry import METHODS
 
 # HU-MCD's prepared files are its segments' embeddings, and CRAFT's are its crops'.
 EMBEDDED = ("model", "embeddings", "segments", "prepared/craft-*", "prepared/humcd-*")
 
 
-def report(label: str, *arguments: object) -> None:
-    with running(*arguments) as run:
-        if run.process.wait():
-            raise SystemExit(f"{label} failed.")
-        print(f"{label}: {run.seconds:.0f} s, {run.peak_gb:.2f} GB", flush=True)
-
-
 def fit_each_method(built: Path, copy: Path) -> None:
-    for folder in (folder for pattern in EMBEDDED for folder in built.glob(pattern)):
-        shutil.copytree(folder, copy / folder.relative_to(built), copy_function=os.link)
-    for name in ("workspace.json", "images.json"):
-        shutil.copy(built / name, copy)
+    linked_copy(built, copy, *EMBEDDED)
     for method in METHODS:
         report(f"{method.title}, K = 5", "benchmark", "-w", copy, "--methods", method.name)
+
+
+def build_own_folder(scratch: Path) -> None:
+    root = caltech101.locate(Path(os.environ["SURF_CALTECH101"]), scratch)
+    for name in ("airplanes", "butterfly", "elephant", "helicopter", "laptop"):
+        (scratch / "photos" / name).mkdir(parents=True)
+        for photo in sorted((root / name).iterdir())[:60]:
+            shutil.copy(photo, scratch / "photos" / name)
+    report("300 photos, from nothing", "build", "-w", scratch / "w", "--data", scratch / "photos")
 
 
 if __name__ == "__main__":
@@ -43,6 +45,9 @@ if __name__ == "__main__":
         case ["sample"]:
             with tempfile.TemporaryDirectory() as scratch:
                 report("The sample, from nothing", "build", "-w", scratch, "--sample")
+        case ["photos"]:
+            with tempfile.TemporaryDirectory() as scratch:
+                build_own_folder(Path(scratch))
         case ["methods", workspace]:
             with tempfile.TemporaryDirectory(dir=Path(workspace).parent) as scratch:
                 fit_each_method(Path(workspace), Path(scratch))

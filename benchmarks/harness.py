@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
@@ -24,6 +25,7 @@ class Run:
     process: subprocess.Popen[bytes]
     started: float
     peak_gb: float = 0.0
+    resident_gb: float = 0.0
 
     @property
     def seconds(self) -> float:
@@ -43,11 +45,12 @@ def running(*arguments: object, **environment: str) -> Iterator[Run]:
     stop = threading.Event()
 
     def watch() -> None:
-        while not stop.wait(0.1):
+        while not stop.wait(0.25):
             with suppress(psutil.Error):
                 # Resident sizes count shared libraries once a process, so this errs high.
                 resident = sum(member.memory_info().rss for member in run.family())
-                run.peak_gb = max(run.peak_gb, resident / 1e9)
+                run.resident_gb = resident / 1e9
+                run.peak_gb = max(run.peak_gb, run.resident_gb)
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -58,6 +61,23 @@ def running(*arguments: object, **environment: str) -> Iterator[Run]:
             for member in run.family():
                 member.kill()
         run.process.wait()
+
+
+def report(label: str, *arguments: object) -> None:
+    with running(*arguments) as run:
+        if run.process.wait():
+            raise SystemExit(f"{label} failed.")
+        print(f"{label}: {run.seconds:.0f} s, {run.peak_gb:.2f} GB", flush=True)
+
+
+def linked_copy(workspace: Path, copy: Path, *patterns: str) -> Path:
+    """A workspace that has only these folders of another. Files are linked, not copied."""
+    files = (file for pattern in patterns for file in workspace.glob(f"{pattern}/*.safetensors"))
+    for file in (workspace / "workspace.json", workspace / "images.json", *files):
+        if not (link := copy / file.relative_to(workspace)).exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.hardlink_to(file)
+    return copy
 
 
 def free_port() -> int:

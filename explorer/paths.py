@@ -10,6 +10,7 @@ _INSTALLED = (_PACKAGE / "_bundled").is_dir()
 _BUNDLED = _PACKAGE / "_bundled" if _INSTALLED else _PACKAGE.parent
 
 ASSETS = _BUNDLED / "assets"
+SHIPPED_FOLDER = ASSETS / "caltech101"
 PAGES = _BUNDLED / "pages"
 
 

@@ -6,6 +6,7 @@ from explorer.app.choices import choose_method
 from explorer.app.error_views import show_by_class, show_confusion, show_split
 from explorer.app.showing import offer_table
 from explorer.app.text import page_heading, section
+from explorer.app.trade_off_view import show_trade_off
 from explorer.app.visit import current_visit
 from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
@@ -13,7 +14,7 @@ from explorer.figures.tables import benchmark_csv
 from explorer.figures.wording import fit_notes, metric_texts, model_quality
 from explorer.measures import paper
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
-from explorer.methods.registry import BIAS_ONLY, RANDOM
+from explorer.methods.registry import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.jobs import Job
 from explorer.workspace.sanity import sanity_rows
@@ -48,9 +49,13 @@ offer_table(
     "benchmark", " ".join(notes), benchmark_csv(rows), tables.benchmark_latex(rows, with_paper)
 )
 
+st.divider()
+controls = [each for each in (PERFECT, RANDOM_IMPORTANCE) if workspace.scores.has(each, DEFAULT_K)]
+show_trade_off(visit, [*rows, *(workspace.scores.row(each, DEFAULT_K) for each in controls)])
 if workspace.images.task != "classes":
     st.stop()
 
+st.divider()
 show_split([row for row in rows if row.method != RANDOM])
 st.divider()
 method = choose_method(width=220)

@@ -5,7 +5,7 @@ import streamlit as st
 from explorer.app.address import choose, set_address, whole_number
 from explorer.app.choices import choose_method
 from explorer.app.output_question import show_output_question
-from explorer.app.reveal import show_reveal
+from explorer.app.reveal import show_exact_answer, show_reveal
 from explorer.app.showing import show_grid, while_embedding
 from explorer.app.text import page_heading
 from explorer.app.visit import current_visit
@@ -15,6 +15,7 @@ from explorer.data.images import model_view
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
+from explorer.methods.registry import EXACT
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.puzzles import make_puzzle, puzzle_images
 from explorer.workspace.readings import Reading
@@ -104,3 +105,7 @@ with question:
             on_click=set_address,
             kwargs={"puzzle": following, "guess": None, "revealed": None},
         )
+
+if revealed and method != EXACT:
+    st.divider()
+    show_exact_answer(visit, puzzle, photo)

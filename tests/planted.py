@@ -1,6 +1,6 @@
 """A source of embeddings made from known concepts, with no network behind it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,12 +27,19 @@ class PlantedGroup:
     target: int
     images: np.ndarray
     grids: np.ndarray
+    everyone: list = field(default_factory=list)
 
     def cells(self):
         return self.grids
 
     def pooled(self):
         return self.grids.mean(axis=(1, 2))
+
+    def rivals(self):
+        return np.concatenate([g.images[:4] for g in self.everyone if g is not self])
+
+    def cells_of(self, images):
+        return np.array([self.everyone[image // 100].grids[image % 100] for image in images])
 
     def crops(self, boxes):
         means = [cells_under(grid, *box).mean(axis=(0, 1)) for grid in self.grids for box in boxes]
@@ -60,7 +67,7 @@ def planted_source(image_counts=(12, 12, 12), subspaces=False, seed=0):
         strengths = random.uniform(2, 8, (count, CONCEPTS))[np.arange(count)[:, None, None], layout]
         shape = noise if subspaces else (1 + 0.1 * noise) * strengths[..., None]
         grids = (VECTORS[target][layout] * shape).astype(np.float32)
-        groups.append(PlantedGroup(target, 100 * target + np.arange(count), grids))
+        groups.append(PlantedGroup(target, 100 * target + np.arange(count), grids, groups))
     weight = SUPPORTS.sum(axis=1) * random.uniform(0.5, 1, (CLASSES, WIDTH)) - 0.1
     head = Head(weight.astype(np.float32), np.array([0.3, -0.2, 0.1], dtype=np.float32))
     return Source(head, groups, seed)

@@ -10,6 +10,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 import pytest
 
@@ -73,3 +74,16 @@ def encoded(image, kind="PNG", **options):
     data = io.BytesIO()
     image.save(data, kind, **options)
     return data.getvalue()
+
+
+def assert_same_results(first, second):
+    """The same banks and scores. Another number of threads may change the last digits."""
+    names = first.store.names("scores/*.safetensors")
+    assert names == second.store.names("scores/*.safetensors")
+    assert names
+    for name in names:
+        ours, theirs = (each.store.read_arrays(name)["mae"] for each in (first, second))
+        np.testing.assert_allclose(ours, theirs, atol=1e-3, err_msg=name)
+    for name in first.store.names("banks/*.safetensors"):
+        ours, theirs = (each.store.read_arrays(name)["vectors"] for each in (first, second))
+        np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=1e-3, err_msg=name)

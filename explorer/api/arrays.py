@@ -49,5 +49,5 @@ def surf_score(
     if not rows.size or count < 1 + (task == "classes"):
         raise UserError("SURF needs an image and two classes; for one output, give the task.")
     bank = given_bank(arrays, [str(target) for target in range(count)], width)
-    _, summary = score_bank(bank, 0, head, rows, np.ones(len(rows), dtype=bool))
+    _, summary = score_bank(bank, 0, head, [rows], np.ones(len(rows), dtype=bool))
     return {name: summary.metrics[name] for name in TASK_METRICS[task]}

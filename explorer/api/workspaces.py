@@ -25,9 +25,9 @@ from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.building import fit_and_score
 from explorer.workspace.catalogue import read_concepts
 from explorer.workspace.console import track
-from explorer.workspace.progress import run_tasks
 from explorer.workspace.readings import Reading
 from explorer.workspace.request import Request
+from explorer.workspace.running import run_tasks
 from explorer.workspace.scanning import skipped_files
 from explorer.workspace.workspace import Workspace
 

@@ -1,12 +1,19 @@
 """The answer to "what did the model predict?"."""
 
 import streamlit as st
+from PIL import Image
 
-from explorer.app.showing import show_chart
+from explorer.app.showing import show_chart, show_grid
 from explorer.app.text import literal
+from explorer.app.visit import Visit
+from explorer.app.waiting import bank_ready
+from explorer.figures.card import card_axis, make_card
+from explorer.figures.card_html import card_html, totals_table
 from explorer.figures.outputs import leading_classes, paired_bars
 from explorer.figures.verdicts import could_the_cards_tell, view_note
 from explorer.figures.wording import truth_text
+from explorer.methods.registry import EXACT
+from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.readings import Reading
 
@@ -35,3 +42,27 @@ def show_reveal(
     answer, reason = could_the_cards_tell(reading, puzzle, sobol)
     with st.container(border=True):
         st.markdown(f"**Could the cards have told you? {answer}** {literal(reason)}")
+
+
+def show_exact_answer(visit: Visit, puzzle: Puzzle, photo: Image.Image) -> None:
+    """The same two classes, on cards that are faithful by construction."""
+    reading = Reading(visit.workspace, puzzle.embedding, EXACT, DEFAULT_K)
+    words, pictures = st.columns([39, 61], gap="large")
+    with words:
+        st.header("The same question, with exact cards", anchor=False)
+        st.markdown(
+            "Exact is this project's own method. Its concepts are built to add up to the model's "
+            "weights, so each total is the model's logit, and the taller card is its answer."
+        )
+        if not bank_ready(visit, EXACT, DEFAULT_K, puzzle.candidates):
+            return
+        cards = [make_card(reading, photo, target, puzzle.view) for target in puzzle.candidates]
+        st.html(totals_table(cards))
+        st.caption(
+            "The catch is the unillustrated share on each card: evidence that the bars count and "
+            "the patches do not show."
+        )
+    with pictures:
+        tallest = max(cards, key=lambda card: card.bars[-1].value)
+        axis = card_axis(cards)
+        show_grid(card_html(card, axis, "The taller total" * (card is tallest)) for card in cards)

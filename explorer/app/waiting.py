@@ -7,12 +7,10 @@ import streamlit as st
 from explorer.app.text import literal
 from explorer.app.visit import Visit
 from explorer.errors import UserError
-from explorer.figures.wording import duration
 from explorer.methods.base import Method
+from explorer.workspace.estimates import LONG_SECONDS, check_room, duration
 from explorer.workspace.jobs import EVERYONE, Job, Lane
 from explorer.workspace.tasks import total_seconds
-
-ASK_ABOVE_SECONDS = 60
 
 
 def bank_ready(visit: Visit, method: Method, k: int, targets: Sequence[int] | None = None) -> bool:
@@ -26,10 +24,11 @@ def scores_ready(visit: Visit, method: Method, k: int) -> bool:
     return visit.workspace.scores.has(method, k) or ready(visit, Job("scores", method.name, k))
 
 
-def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK) -> bool:
+def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK, always_ask: bool = False) -> bool:
     """Whether the job is done. If not, show its progress, first asking if it is a long one."""
     try:
         tasks = job.plan(visit.workspace)
+        check_room([] if visit.read_only else tasks)
     except UserError as error:
         st.info(literal(str(error)), icon=":material/block:")
         return False
@@ -44,7 +43,7 @@ def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK) -> bool:
         st.button("Try again", key=f"retry-{job.key}", on_click=visit.queue.retry, args=(job,))
     elif job in _long_jobs(visit):
         st.caption(f"{job.title} will appear here; its progress is at the top of the page.")
-    elif seconds <= ASK_ABOVE_SECONDS and job.key not in visit.visitor.stopped:
+    elif seconds <= LONG_SECONDS and not always_ask and job.key not in visit.visitor.stopped:
         visit.needs[lane].append(job)
         st.fragment(_progress, run_every=0.3 if seconds < 5 else 1)(visit, job, can_stop=False)
     else:

@@ -8,15 +8,15 @@ from typer import Option
 from explorer.cli import options
 from explorer.errors import UserError
 from explorer.figures.tables import benchmark_csv, benchmark_record
-from explorer.figures.wording import metric_texts, model_quality
+from explorer.figures.wording import QUALITY_TEXTS, metric_texts, model_quality
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.console import print_table, track
-from explorer.workspace.progress import run_tasks
+from explorer.workspace.building import all_tasks, run_plan
+from explorer.workspace.cluster import on_cluster
+from explorer.workspace.console import print_table, tell_estimate, track
 from explorer.workspace.request import Request
 from explorer.workspace.scoreboard import Row
-from explorer.workspace.tasks import remaining
 from explorer.workspace.workspace import Workspace
 
 
@@ -26,6 +26,10 @@ def benchmark(
     k: options.Ks = None,
     as_json: options.Json = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    distinctness: Annotated[
+        bool, Option("--distinctness", help="Also measure distinctness and stability if missing.")
+    ] = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Print SURF scores with 95% intervals, computing those that are missing.
 
@@ -34,12 +38,16 @@ def benchmark(
     if as_json and as_csv:
         raise UserError("--json and --csv are two different formats; give only one.")
     ks = None if k is None else options.parse_ks(k)
-    workspace = options.open_and_tell(Request(folder, create=False)).workspace
-    chosen = None if methods is None else options.parse_methods(methods, workspace)
-    wanted = _wanted(workspace, chosen, ks)
-    plans = [(method, each, workspace.scores.plan(method, each)) for method, each in wanted]
-    for method, each, tasks in plans:
-        run_tasks(remaining(tasks), f"Scoring {method.title} at K = {each}", track)
+    with on_cluster(scheduler):
+        workspace = options.open_and_tell(Request(folder, create=False)).workspace
+        chosen = None if methods is None else options.parse_methods(methods, workspace)
+        wanted, plan = _wanted(workspace, chosen, ks), {}
+        for method, each in wanted:
+            tasks = workspace.scores.plan(method, each)
+            tasks += workspace.qualities_plan(method, each) if distinctness else []
+            plan[f"Scoring {method.title} at K = {each}"] = tasks
+        tell_estimate(all_tasks(plan))
+        run_plan(plan, track)
     rows = [workspace.scores.row(method, each) for method, each in wanted]
     if as_csv:
         print(benchmark_csv(rows), end="")
@@ -78,13 +86,17 @@ def _wanted(
 
 
 def _print_table(workspace: Workspace, rows: list[Row]) -> None:
-    texts = metric_texts(workspace.images.task).items()
+    texts = metric_texts(workspace.images.task)
+    if any("distinctness" in row.summary.metrics for row in rows):
+        texts["distinctness"] = QUALITY_TEXTS["distinctness"]
+
+    def figures(row: Row) -> list[str]:
+        found = ((text, row.summary.metrics.get(name)) for name, text in texts.items())
+        return [text.with_interval(estimate) if estimate else "–" for text, estimate in found]
+
     print_table(
-        ["Method", "K", *(text.title for _, text in texts)],
-        [
-            [method.title, str(k), *(text.with_interval(summary.metrics[n]) for n, text in texts)]
-            for method, k, summary in rows
-        ],
+        ["Method", "K", *(text.title for text in texts.values())],
+        [[row.method.title, str(row.k), *figures(row)] for row in rows],
         f"Means over {len(workspace.images.having('evaluation'))} evaluation images, "
         f"with 95% intervals. {model_quality(workspace.predictions)}",
     )

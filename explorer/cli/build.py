@@ -8,17 +8,19 @@ from typer import Option
 from explorer.cli import options
 from explorer.errors import UserError
 from explorer.figures.wording import model_quality
-from explorer.methods.registry import METHODS
+from explorer.methods.registry import METHODS, RANDOM
 from explorer.models.choice import ModelChoice, read_class_names
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.building import fit_and_score
+from explorer.workspace.building import all_tasks, build_plan, run_plan
 from explorer.workspace.catalogue import Catalogue
-from explorer.workspace.console import tell, track
-from explorer.workspace.progress import run_tasks
+from explorer.workspace.cluster import on_cluster
+from explorer.workspace.console import tell, tell_estimate, track
 from explorer.workspace.request import Request
 from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.shipping import SHIPPED_KS
 from explorer.workspace.store import Store
+
+_REMADE = ("embeddings", "segments", "prepared", "parts", "banks", "scores", "checks", "colours")
 
 Levels = Annotated[
     str | None, Option(metavar="R,G,B", help="Input normalisation. Default: the architecture's.")
@@ -47,10 +49,11 @@ def build(
     retrain: Annotated[
         bool, Option("--retrain", help="Replace the model; on Caltech-101, remake what is shipped.")
     ] = False,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Create or complete a workspace: embed the images, fit concepts and score them.
 
-    A killed build resumes where it stopped.
+    A killed build resumes where it stopped, and a damaged file is named and made again.
     """
     names = read_class_names(class_names) if class_names else ()
     choice = ModelChoice(model, arch, None, names, _preprocessing(size, mean, std))
@@ -60,14 +63,23 @@ def build(
         options.check_methods(methods, Catalogue(Store(request.location)))
     ks = None if k is None else options.parse_ks(k)
 
-    workspace = options.open_and_tell(request, in_full=True).workspace
-    manifest = workspace.manifest
-    everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
-    chosen = list(METHODS) if everything else workspace.starting_methods
-    chosen = chosen if methods is None else options.parse_methods(methods, workspace)
-    fit_and_score(workspace, chosen, ks or (SHIPPED_KS if everything else [DEFAULT_K]), track)
-    if everything and methods is None:
-        run_tasks(sanity_plan(workspace), "Running the sanity check", track)
+    with on_cluster(scheduler):
+        workspace = options.open_and_tell(request, in_full=True).workspace
+        workspace.store.discard_damaged(*_REMADE)
+        manifest = workspace.manifest
+        everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
+        chosen = list(METHODS) if everything else workspace.starting_methods
+        chosen = chosen if methods is None else options.parse_methods(methods, workspace)
+        plan = build_plan(workspace, chosen, ks or (SHIPPED_KS if everything else [DEFAULT_K]))
+        if everything and methods is None:
+            plan["Running the sanity check"] = sanity_plan(workspace)
+            plan["Measuring distinctness and stability"] = [
+                task
+                for each in (*METHODS, RANDOM)
+                for task in workspace.qualities_plan(each, DEFAULT_K)
+            ]
+        tell_estimate(all_tasks(plan))
+        run_plan(plan, track)
     tell(f"{model_quality(workspace.predictions)} Open the workspace with:".strip())
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
 

@@ -15,9 +15,9 @@ from explorer.figures.verdicts import prediction_text
 from explorer.figures.wording import METRIC_TEXTS, output_word
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.console import track
-from explorer.workspace.progress import run_tasks
 from explorer.workspace.readings import Reading
 from explorer.workspace.request import Request
+from explorer.workspace.running import run_tasks
 
 _MAX_CARDS = 8
 

@@ -11,8 +11,8 @@ from explorer.cli import options
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.console import track
 from explorer.workspace.exporting import export_arrays
-from explorer.workspace.progress import run_tasks
 from explorer.workspace.request import Request
+from explorer.workspace.running import run_tasks
 from explorer.workspace.tasks import remaining
 
 

@@ -49,6 +49,10 @@ Port = Annotated[
     int | None, Option("--port", min=1, max=65535, metavar="N", help="Default: a free one.")
 ]
 Host = Annotated[str, Option("--host", metavar="H", help="The address to listen on.")]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -14,8 +14,8 @@ from explorer.cli.ports import free_port
 from explorer.methods.registry import CONTROLS
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.console import tell, track
-from explorer.workspace.progress import run_tasks
 from explorer.workspace.request import Request
+from explorer.workspace.running import run_tasks
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
 

@@ -44,6 +44,7 @@ class Bank:
         directions: (B, K) dimensions of embedding space that each concept holds.
         spans: (T,) dimensions that the surrogate of each class can use on one image.
         facts: Figures from the fit, such as the share of dead latents.
+        pictured: (B, K, D) the factors that the patches show, where `vectors` only stand for them.
     """
 
     projection: Projection
@@ -56,6 +57,7 @@ class Bank:
     directions: Array
     spans: Array
     facts: Mapping[str, float] = field(default_factory=dict)
+    pictured: Array | None = None
 
     @classmethod
     def for_class(
@@ -68,6 +70,7 @@ class Bank:
         patches: Array,
         directions: Array | None = None,
         span: int | None = None,
+        pictured: Array | None = None,
     ) -> Self:
         """One class's bank, from up to K concepts (rows) in the order they should be shown."""
         count = len(vectors)
@@ -87,12 +90,14 @@ class Bank:
             patches=padded(patches, np.int32, fill=-1),
             directions=padded(np.ones(count) if directions is None else directions, np.int32),
             spans=np.array([count if span is None else span]),
+            pictured=None if pictured is None else padded(pictured, np.float32),
         )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """Per-class banks, in ascending order of class, as one."""
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _FIELDS}
+        names = parts[0]._array_names()
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
         # A class without concepts may not know how the others are scored.
         projection = next((part for part in parts if part.usage.any()), parts[0]).projection
         return cls(projection, shared=False, facts={}, **arrays)
@@ -131,9 +136,14 @@ class Bank:
         maps = self.projection.activations(flat, self.vectors[self.set_of(target)][None])
         return maps.reshape(*cells.shape[:-1], -1)
 
+    def _array_names(self) -> tuple[str, ...]:
+        return _FIELDS if self.pictured is None else (*_FIELDS, "pictured")
+
     def to_stored(self) -> tuple[Arrays, dict[str, Any]]:
-        arrays = {name: getattr(self, name) for name in _FIELDS} | self.projection.parameters()
-        for name in arrays.keys() & {"vectors", "encoder"}:
+        arrays = {
+            name: getattr(self, name) for name in self._array_names()
+        } | self.projection.parameters()
+        for name in arrays.keys() & {"vectors", "encoder", "pictured"}:
             if np.array_equal(arrays[name], to_half_precision(arrays[name])):
                 arrays[name] = arrays[name].astype(np.float16)
         details = {"projection": self.projection.name, "shared": self.shared, "facts": self.facts}
@@ -142,6 +152,7 @@ class Bank:
     @classmethod
     def from_stored(cls, arrays: Arrays, details: Mapping[str, Any]) -> Self:
         fields = {name: arrays[name] for name in _FIELDS}
-        fields["vectors"] = fields["vectors"].astype(np.float32)
+        for name in arrays.keys() & {"vectors", "pictured"}:
+            fields[name] = arrays[name].astype(np.float32)
         projection = load_projection(details["projection"], arrays)
         return cls(projection, details["shared"], facts=details["facts"], **fields)

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.concepts.projections import TopK
+from explorer.concepts.projections import NonNegative, TopK
 from explorer.models.head import Head
 
 
@@ -28,6 +28,7 @@ class Explanation:
         contributions: (A,) signed, α · P(h).
         heatmaps: (A, G, G) where each responds.
         head_weights: (A,) w·v, the change in the true logit along each concept.
+        unillustrated: See `unillustrated_share`. None where the bank has no pictured factors.
     """
 
     target: int
@@ -38,6 +39,7 @@ class Explanation:
     head_weights: Array
     bias: float
     model_logit: float
+    unillustrated: float | None
 
     @property
     def surrogate_logit(self) -> float:
@@ -60,6 +62,18 @@ def sobol_indices(effects: Array) -> Array:
     return squares / np.where(total > 0, total, 1)
 
 
+def unillustrated_share(factors: Array, weight: Array, embeddings: Array) -> Array:
+    """|ρ| / (|ρ| + Σ_k |α_k u_k|): how much of a class's evidence its patches do not show.
+
+    u are the non-negative codes of (N, D) embeddings over the (K, D) factors, α_k = w·v_k, and
+    ρ = y - b - Σ_k α_k u_k. Returns (N,) shares from 0 to 1.
+    """
+    embeddings = embeddings.astype(np.float64)
+    shown = NonNegative().scores(embeddings, factors[None])[:, 0] * (factors @ weight)
+    rest = np.abs(embeddings @ weight - shown.sum(axis=1))
+    return rest / np.maximum(rest + np.abs(shown).sum(axis=1), 1e-30)
+
+
 def explain(bank: Bank, head: Head, embedding: Embedding, target: int) -> Explanation:
     vectors, row = bank.vectors[bank.set_of(target)], bank.row(target)
     scores = bank.projection.scores(embedding.pooled[None].astype(np.float64), vectors[None])[0, 0]
@@ -67,6 +81,11 @@ def explain(bank: Bank, head: Head, embedding: Embedding, target: int) -> Explan
         concepts = np.flatnonzero(scores)
     else:
         concepts = np.flatnonzero((bank.usage[row] > 0) | (bank.importances[row] != 0))
+    share = None
+    if bank.pictured is not None:
+        (share,) = unillustrated_share(
+            bank.pictured[row], head.weight[target], embedding.pooled[None]
+        )
     return Explanation(
         target,
         concepts,
@@ -76,4 +95,5 @@ def explain(bank: Bank, head: Head, embedding: Embedding, target: int) -> Explan
         head_weights=vectors[concepts] @ head.weight[target],
         bias=float(head.bias[target]),
         model_logit=float(head.logits(embedding.pooled)[target]),
+        unillustrated=share,
     )

@@ -26,7 +26,7 @@ def factorise(data: Array, start: Arrays, k: int, penalty: float = 0.0) -> tuple
 
     Hierarchical alternating least squares from an NNDSVDa start, until a pass improves the
     objective by under 2e-5 of its value. K is capped at the rank of A, and concepts that end
-    up unused are dropped.
+    up unused are dropped. If A has negative entries, so may V: that is semi-NMF.
 
     Returns:
         U (n, K) and V (K, D).
@@ -34,9 +34,10 @@ def factorise(data: Array, start: Arrays, k: int, penalty: float = 0.0) -> tuple
     from scipy.sparse import csr_array
 
     code_ridge, concept_ridge = penalty * data.shape[1], penalty * len(data)
-    codes, concepts = _nndsvda(start["left"][:k], start["right"][:k], float(data.mean()))
+    signed = data.min() < 0
+    codes, concepts = _nndsvda(start["left"][:k], start["right"][:k], float(data.mean()), signed)
     energy = float(np.einsum("nd,nd->n", data, data).sum(dtype=np.float64))
-    used = data > 0
+    used = data != 0
     matrix = data
     if used.mean() < _SPARSE_BELOW:
         row_starts = np.concatenate([[0], used.sum(axis=1).cumsum()])
@@ -47,7 +48,7 @@ def factorise(data: Array, start: Arrays, k: int, penalty: float = 0.0) -> tuple
     for _ in range(_MAX_PASSES):
         _improve(codes, concepts @ concepts.T, (matrix @ concepts.T).T, code_ridge)
         code_gram, products = codes @ codes.T, (matrix.T @ codes.T).T
-        _improve(concepts, code_gram, products, concept_ridge)
+        _improve(concepts, code_gram, products, concept_ridge, -np.inf if signed else 0)
         concept_gram = concepts @ concepts.T
         code_costs = code_ridge * np.diag(code_gram).astype(np.float64)
         concept_costs = concept_ridge * np.diag(concept_gram).astype(np.float64)
@@ -71,21 +72,23 @@ def factorise(data: Array, start: Arrays, k: int, penalty: float = 0.0) -> tuple
     return codes[alive].T, concepts[alive]
 
 
-def _improve(factor: Array, gram: Array, products: Array, ridge: float) -> None:
-    """Set each row of the factor in turn to its best non-negative value, in place."""
+def _improve(factor: Array, gram: Array, products: Array, ridge: float, floor: float = 0) -> None:
+    """Set each row of the factor in turn to its best value above the floor, in place."""
     products = np.ascontiguousarray(products)
     gram = gram + ridge * np.eye(len(gram), dtype=gram.dtype)
     for row in _SWEEPS_A_PASS * np.flatnonzero(np.diag(gram) > 0).tolist():
         step = (products[row] - gram[row] @ factor) / gram[row, row]
-        np.maximum(factor[row] + step, 0, out=factor[row])
+        np.maximum(factor[row] + step, floor, out=factor[row])
 
 
-def _nndsvda(left: Array, right: Array, fill: float) -> tuple[Array, Array]:
+def _nndsvda(left: Array, right: Array, fill: float, signed: bool) -> tuple[Array, Array]:
     """Keep the larger one-signed half of each singular pair, and fill the zeros. Gives Uᵀ, V."""
 
     def size(sign: int) -> Array:
         return np.prod([np.linalg.norm((sign * x).clip(min=0), axis=1) for x in (left, right)], 0)
 
     signs = np.where(size(1) >= size(-1), 1, -1).astype(left.dtype)[:, None]
+    if signed:
+        return np.ascontiguousarray((signs * left).clip(min=0)), signs * right
     codes, concepts = (np.where(signs * x > 0, signs * x, fill) for x in (left, right))
     return np.ascontiguousarray(codes), np.ascontiguousarray(concepts)

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from explorer.arrays import Array
 from explorer.errors import UserError
 
 VIEW_SIZE = 224
@@ -120,6 +121,11 @@ def model_view(image: Image.Image, view: View = "plain", size: int = VIEW_SIZE) 
     width, height = (int(target * side / shorter) for side in image.size)
     square = _centre(image.resize((width, height), Image.Resampling.BICUBIC), size, size)
     return ImageOps.mirror(square) if "mirrored" in view else square
+
+
+def read_view(path: Path) -> Array:
+    """(224, 224, 3) bytes, as the model sees them."""
+    return np.asarray(model_view(read_image(path)))
 
 
 def view_patch(image: Image.Image, left: int, top: int, side: int, size: int) -> Image.Image:

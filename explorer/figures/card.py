@@ -91,6 +91,12 @@ def make_card(
     # Regions are scaled to their own peak, so a concept that adds nothing would look as strong.
     matters = np.abs(values) > _NEGLIGIBLE_SHARE * np.abs(values).sum()
     bank = reading.bank(target)
+    notes = ["" if bank.shared else shortfall_note(bank, target, reading.k)]
+    if explanation.unillustrated is not None:
+        notes.append(
+            f"Unillustrated share: {explanation.unillustrated:.0%} of this evidence is in the bars "
+            "but not in the patches."
+        )
     return Card(
         title=alias or reading.workspace.titles[target],
         subtitle=f"{reading.method.title}, K = {reading.k} · "
@@ -106,7 +112,7 @@ def make_card(
         model_logit=explanation.model_logit,
         signed=not sobol,
         anonymous=bool(alias),
-        note="" if bank.shared else shortfall_note(bank, target, reading.k),
+        note=" ".join(notes).strip(),
     )
 
 

@@ -1,10 +1,13 @@
 """The explanation card for a screen. assets/theme/cards.css styles it."""
 
+from collections.abc import Sequence
 from html import escape
 
 from explorer.figures.bars_html import Axis, bars_html
 from explorer.figures.card import Card
 from explorer.figures.pictures import PICTURE_SIZE, image_html, patch_address, patch_link
+from explorer.figures.table_html import cell, heading, table
+from explorer.figures.wording import signed
 
 
 def card_html(card: Card, axis: Axis, badge: str = "", links: bool = True) -> str:
@@ -21,6 +24,15 @@ def card_html(card: Card, axis: Axis, badge: str = "", links: bool = True) -> st
         f'<div class="surf-card-body">{picture}<div class="surf-concepts">{concepts}</div>'
         f"{bars_html(card.bars, axis, card.signed)}</div>{note}</section>"
     )
+
+
+def totals_table(cards: Sequence[Card]) -> str:
+    titles = [heading("Class", "surf-left"), heading("Card's total"), heading("Model's logit")]
+    rows = [
+        [heading(card.title), cell(signed(card.bars[-1].value)), cell(signed(card.model_logit))]
+        for card in cards
+    ]
+    return table([titles], rows)
 
 
 def _concept(card: Card, index: int, links: bool) -> str:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,7 +28,8 @@ def cards_png(cards: Sequence[Card]) -> bytes:
     figure = Figure(figsize=(_WIDTH, sum(heights)), dpi=_DPI)
     page = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH), ylim=(sum(heights), 0))
     page.set_axis_off()
-    for card, top in zip(cards, np.cumsum([0, *heights]), strict=False):
+    for card, top, height in zip(cards, np.cumsum([0, *heights]), heights, strict=False):
+        _text(page, _MARGIN, top + height - 0.16, fill(card.note, 130), size=6.5, color=_MUTED)
         _text(page, _MARGIN, top + 0.24, card.title, size=11, weight="bold")
         subtitle = f"{card.subtitle} · the model's {card.quantity} is {signed(card.model_logit)}"
         subtitle = card.subtitle if card.anonymous else subtitle

@@ -25,10 +25,10 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 def benchmark_record(row: Row) -> dict[str, Any]:
     record: dict[str, Any] = {"method": row.method.name, "k": row.k}
-    for name in texts_of(row.summary):
+    for name in dict.fromkeys([*texts_of(row.summary), *row.summary.metrics]):
         mean, low, high = row.summary.metrics[name]
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-    record |= {name: each.mean for name, each in row.summary.metrics.items() if name not in record}
+    record |= {name: record.get(name) for name in ("distinctness", "stability")}
     return record | {"directions": row.summary.directions, **row.summary.facts}
 
 

@@ -40,6 +40,24 @@ METRIC_TEXTS = {
     ),
 }
 
+QUALITY_TEXTS = {
+    "distinctness": MetricText(
+        "Distinctness",
+        3,
+        "How much more alike a concept's patches look to DINOv2 than those of different concepts. "
+        "It is a model-based proxy: only a study measures people.",
+    ),
+    "stability": MetricText(
+        "Stability", 2, "Matched cosine between concepts fitted on two halves of the images."
+    ),
+    "two_cards": MetricText(
+        "Taller card (%)",
+        0,
+        "On the model's mistakes, how often its prediction has a taller total than the true "
+        "class. Chance is 50.",
+    ),
+}
+
 
 def metric_texts(task: TaskKind) -> dict[str, MetricText]:
     return {name: METRIC_TEXTS[name] for name in TASK_METRICS[task]}
@@ -61,13 +79,6 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if 0.095 <= share < 0.995 else f"{share:.1%}"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 55:
-        return f"{max(5, round(seconds / 5) * 5)} seconds"
-    minutes = round(seconds / 60)
-    return "a minute" if minutes == 1 else f"{minutes} minutes"
-
-
 def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
     """What a reader of a method's scores should know about its fit."""
     notes = []
@@ -78,6 +89,19 @@ def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
         short = counted(summary.short_classes, "class", "classes")
         notes.append(f"{title} found fewer than {k} concepts for {short}.")
     return notes
+
+
+def unillustrated_note(title: str, summary: Summary) -> str:
+    if "unillustrated_rivals" not in summary.metrics:
+        return ""
+    own, rivals = (
+        summary.metrics[f"unillustrated_{each}"].mean for each in ("predicted", "rivals")
+    )
+    return (
+        f"**The limit of {title}.** It is this project's method, not the paper's. Its bars always "
+        f"add up, but its patches leave {percent(own)} of the evidence unillustrated for the "
+        f"predicted class, and {percent(rivals)} for the model's second and third choices."
+    )
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

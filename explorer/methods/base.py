@@ -34,6 +34,12 @@ class Group(Protocol):
     def pooled(self) -> Array:
         """(n, D)."""
 
+    def rivals(self) -> Array:
+        """Other training images, on which this class is most often weighed against the answer."""
+
+    def cells_of(self, images: Array) -> Array:
+        """(n, G, G, D), for any of its images and rivals."""
+
     def crops(self, boxes: Array) -> Pieces:
         """These squares (left, top, side) of the first few images, each embedded on its own."""
 
@@ -72,6 +78,7 @@ class Method:
         prepare_seconds, fit_seconds: Rough time for each class on two CPU cores, besides
             embedding. The second is a function of K.
         pieces: What has to be embedded besides whole images.
+        uses_rivals: It also reads the cells of a class's rival images.
         fixed_k: The only K at which the method is defined, if there is one.
         imported: Its concepts are given, so it is not fitted to images.
         obstacle: Why it can't be fitted in this process, if it can't.
@@ -87,6 +94,7 @@ class Method:
     prepare_seconds: float = 0.0
     fit_seconds: Callable[[int], float] = lambda k: 0.0
     pieces: Literal["crops", "segments"] | None = None
+    uses_rivals: bool = False
     needs_nonnegative_features: bool = False
     has_sobol_indices: bool = False
     fixed_k: int | None = None

@@ -34,12 +34,12 @@ def prepare(source: Source) -> Arrays:
     return crops._asdict() | svd_start(crops.embeddings, source.seed)
 
 
-def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+def fit(source: Source, prepared: Arrays, k: int, penalty: float = PENALTY) -> Bank:
     group, width = source.group, source.head.weight.shape[1]
-    projection = NonNegative(ridge=PENALTY * width)
+    projection = NonNegative(ridge=penalty * width)
     if not prepared:
         return empty_bank(source, k, projection)
-    codes, vectors = factorise(prepared["embeddings"], prepared, k, PENALTY)
+    codes, vectors = factorise(prepared["embeddings"], prepared, k, penalty)
     if not len(vectors):
         return empty_bank(source, k, projection)
     vectors = to_half_precision(vectors)

@@ -8,6 +8,7 @@ from explorer.methods.cdisco import CDISCO
 from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.methods.craft import CRAFT
 from explorer.methods.cshap import CSHAP
+from explorer.methods.exact import EXACT
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
@@ -21,12 +22,13 @@ METHODS: tuple[Method, ...] = (
     MCD,
     HUMCD,
     SAE,
+    EXACT,
 )
 CONTROLS: tuple[Method, ...] = (PERFECT, RANDOM_IMPORTANCE, RANDOM, BIAS_ONLY)
 
 STARTING_METHODS = (CRAFT, ICE)
 # For a user's own model: these need nothing beyond the embeddings of whole images.
-QUICK_METHODS = (ICE, CDISCO)
+QUICK_METHODS = (ICE, EXACT)
 
 
 def method_title(name: str) -> str:

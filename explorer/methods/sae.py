@@ -4,9 +4,9 @@ It has K x C latents, of which K are active, and no decoder bias. It is trained 
 applied to the pooled embedding. α_ck = w_c·v_k, so the surrogate is the head applied to the
 reconstruction. A latent is dead if it is active on none of the training cells.
 
-Departures: training is short (600 steps on up to 800 cells a class), so it starts from real
-cells instead of Xavier noise and uses a higher, decaying rate with no gradient clipping. Dead
-latents are not revived.
+Departures: training is short (600 steps on up to 800 cells a class, and 160,000 in all), so it
+starts from real cells instead of Xavier noise and uses a higher, decaying rate with no gradient
+clipping. Dead latents are not revived.
 """
 
 import numpy as np
@@ -18,19 +18,18 @@ from explorer.methods.base import Method, Source
 from explorer.methods.shared_bank import dictionary_patches, shared_bank
 
 _CELLS_A_CLASS = 800
+_MAX_CELLS = 160_000
 _CELLS_AT_ONCE = 2048
 
 
 def prepare(source: Source) -> Arrays:
     random = np.random.default_rng(source.seed)
-    samples = []
+    samples, count = [], min(_CELLS_A_CLASS, max(1, _MAX_CELLS // len(source.groups)))
     for group in source.groups:
         if len(group.images):
             cells = group.cells()
             cells = cells.reshape(-1, cells.shape[-1])
-            samples.append(
-                cells[random.permutation(len(cells))[:_CELLS_A_CLASS]].astype(np.float16)
-            )
+            samples.append(cells[random.permutation(len(cells))[:count]].astype(np.float16))
     return {"cells": np.concatenate(samples)}
 
 

@@ -3,22 +3,28 @@
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank
-from explorer.concepts.patches import best_boxes, peaks
+from explorer.concepts.bank import PATCH_COUNT, Bank
+from explorer.concepts.patches import no_patches, peaks
 from explorer.concepts.projections import Projection
 from explorer.methods.base import Source
 
 
 def dictionary_patches(source: Source, projection: Projection, vectors: Array) -> Array:
     """(M, PATCH_COUNT, 4): where each of the (M, D) concepts peaks, over every class's images."""
-    found = []
+    count = len(vectors)
+    # An image offers each concept one patch, so the best so far are all that need be kept.
+    best, heights = no_patches(count), np.zeros((count, PATCH_COUNT))
     for group in source.groups:
         if len(group.images):
             cells = group.cells()
             maps = projection.activations(cells.reshape(-1, cells.shape[-1]), vectors[None])
-            boxes, heights = peaks(maps.reshape(*cells.shape[:3], -1))
-            found.append((group.images, boxes.astype(np.int16), heights))
-    return best_boxes(*(np.concatenate(arrays) for arrays in zip(*found, strict=True)))
+            boxes, peak = peaks(maps.reshape(*cells.shape[:3], -1))
+            images = np.broadcast_to(group.images[:, None, None], (*peak.shape, 1))
+            offered = np.concatenate([images, boxes], axis=-1).transpose(1, 0, 2)
+            best, heights = np.hstack([best, offered]), np.hstack([heights, peak.T])
+            kept = np.arange(count)[:, None], np.argsort(-heights, kind="stable")[:, :PATCH_COUNT]
+            best, heights = best[kept], heights[kept]
+    return best.astype(np.int32)
 
 
 def shared_bank(

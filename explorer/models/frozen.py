@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import torch
@@ -49,8 +49,11 @@ class FrozenNetwork(ABC):
             inputs = nn.functional.interpolate(inputs, size, mode="bilinear", antialias=shrinks)
         return inputs if self._folded else inputs.contiguous()
 
-    def embed(self, pixels: Array) -> Arrays:
-        """(N, 224, 224, 3) bytes to "pooled" (N, D) and "cells", computed in float32."""
+    def embed(self, pixels: Iterable[Array]) -> Arrays:
+        """N views of (224, 224, 3) bytes to "pooled" (N, D) and "cells", computed in float32.
+
+        Views are taken a batch at a time, so later ones can be decoded meanwhile.
+        """
         pooled, cells = self._run(pixels, lambda batch: self.pooled_and_cells(self.inputs(batch)))
         return {"pooled": pooled, "cells": cells.astype(np.float16)}
 
@@ -66,12 +69,15 @@ class FrozenNetwork(ABC):
             with reduced_precision(self.device):
                 return [self.pooled(inputs)]
 
-        return self._run(np.stack(crops), embed)[0]
+        return self._run(crops, embed)[0]
 
     @torch.inference_mode()
-    def _run(self, inputs: Array, step: Callable[[Array], Iterable[Tensor]]) -> list[Array]:
-        starts = range(0, len(inputs), self._batch_size)
-        outputs = [step(inputs[start : start + self._batch_size]) for start in starts]
+    def _run(
+        self, inputs: Iterable[Array], step: Callable[[Array], Iterable[Tensor]]
+    ) -> list[Array]:
+        rows, outputs = iter(inputs), []
+        while batch := list(islice(rows, self._batch_size)):
+            outputs.append(step(np.stack(batch)))
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
 
 

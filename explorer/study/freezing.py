@@ -22,8 +22,9 @@ from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.selection import Pick, pick_items
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study, freeze_stimulus
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.progress import Track, run_tasks, silently
+from explorer.workspace.progress import Track, silently
 from explorer.workspace.readings import Reading
+from explorer.workspace.running import run_tasks
 from explorer.workspace.store import Store
 from explorer.workspace.workspace import Workspace
 

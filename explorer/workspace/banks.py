@@ -10,6 +10,7 @@ from explorer.concepts.patches import peak_patches
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.craft import CROP_BOXES
+from explorer.methods.registry import METHODS
 from explorer.workspace.groups import StoredGroup
 from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.store import make_key
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 
 DEFAULT_K = 5
 _PASSES_A_SEGMENTED_IMAGE = 2
+_PREPARED_VECTORS_A_CLASS = 300
+
+
+def address(kind: str, method: Method, *arguments: int | None) -> tuple[object, ...]:
+    """Only the built-in methods are sure to exist on another machine."""
+    return (kind, method.name, *arguments) if method in METHODS else ()
 
 
 class Banks:
@@ -49,7 +56,7 @@ class Banks:
         if method.pieces == "segments" and not model.maskable:
             return f"{method.title} masks every layer, which works here only on plain ResNets."
         if method.pieces and model.obstacle:
-            prepared = all(self._prepared(method, target).done for target in self._all_targets)
+            prepared = all(self.prepared(method, target).done for target in self._all_targets)
             return None if prepared else f"{method.title} embeds {method.pieces}. {model.obstacle}"
         return (
             workspace.segments.obstacle()
@@ -69,7 +76,7 @@ class Banks:
         images = self._groups[target].images[:SHARD_SIZE]
         if not len(images):
             return []
-        maps = self._example_maps(self.task(method, k).name, target)
+        maps = self._example_maps(method, method.valid_k(k), target)
         (rows,) = peak_patches(images, maps[..., [concept]]).tolist()
         return [Patch(*row) for row in rows if row[0] >= 0]
 
@@ -79,14 +86,13 @@ class Banks:
             return True
         if targets is None or method.scope == "shared":
             return False
-        return all(self._part(method, k, target).done for target in targets)
+        return all(self.part(method, k, target).done for target in targets)
 
     def get(self, method: Method, k: int, targets: Sequence[int] | None = None) -> Bank:
         """A bank that covers these classes, or all of them, fitting whatever is missing."""
         whole = self.task(method, k)
         if whole.done or targets is None or not method.fits_in_parts:
-            whole.run()
-            return self._load(whole.name)
+            return self._load(method, method.valid_k(k))
         return self._joined(method, k, sorted(set(targets)))
 
     def plan(self, method: Method, k: int, targets: Sequence[int] | None = None) -> list[Task]:
@@ -97,11 +103,11 @@ class Banks:
         if obstacle := self.obstacle(method):
             raise UserError(obstacle)
         if method.scope == "shared":
-            return remaining([*self._groundwork(method, None), whole])
+            return remaining([*self.groundwork(method, None), whole])
         tasks: list[Task] = []
         for target in self._all_targets if targets is None else targets:
-            if not (part := self._part(method, k, target)).done:
-                tasks += [*self._groundwork(method, target), part]
+            if not (part := self.part(method, k, target)).done:
+                tasks += [*self.groundwork(method, target), part]
         return remaining([*tasks, whole] if targets is None else tasks)
 
     def task(self, method: Method, k: int) -> Task:
@@ -115,18 +121,22 @@ class Banks:
 
         name = f"banks/{self.stem(method, k)}.safetensors"
         seconds = method.fit_seconds(k) * len(self._groups) if method.scope == "shared" else 0.1
-        return Task(self._store, name, f"Fitting {method.title} at K = {k}", seconds, make)
+        stage, size = f"Fitting {method.title} at K = {k}", self._size(2 * k * len(self._groups))
+        return Task(self._store, name, stage, seconds, make, size, address("bank", method, k))
 
-    def _part(self, method: Method, k: int, target: int) -> Task:
+    def part(self, method: Method, k: int, target: int) -> Task:
         return Task(
             self._store,
             f"parts/{self.stem(method, k)}/{target}.safetensors",
             f"Fitting {method.title} at K = {k}",
             method.fit_seconds(k),
             partial(self._fit, method, k, target),
+            self._size(2 * k),
+            address("part", method, k, target),
+            one_core=method in METHODS,
         )
 
-    def _prepared(self, method: Method, target: int | None) -> Task:
+    def prepared(self, method: Method, target: int | None) -> Task:
         settings = self._workspace.manifest.settings
         passes = {
             "crops": settings.crop_images * len(CROP_BOXES),
@@ -142,16 +152,24 @@ class Banks:
             f"Embedding {method.pieces}" if method.pieces else f"Preparing {method.title}",
             seconds * len(source.groups),
             lambda: (method.prepare(source), {}),
+            self._size(_PREPARED_VECTORS_A_CLASS * len(source.groups)),
+            address("prepared", method, target),
+            one_core=method in METHODS and not method.pieces,
         )
 
-    def _groundwork(self, method: Method, target: int | None) -> list[Task]:
+    def _size(self, vectors: int) -> int:
+        return vectors * self._workspace.head.weight[0].nbytes
+
+    def groundwork(self, method: Method, target: int | None) -> list[Task]:
         tasks: list[Task] = []
         for group in self._source(target).groups:
             if method.pieces == "segments":
                 tasks.append(self._workspace.segments.task(group.target))
             else:
                 tasks += self._workspace.embeddings.tasks(group.images)
-        return [*tasks, self._prepared(method, target)]
+            if method.uses_rivals:
+                tasks += self._workspace.embeddings.tasks(group.rivals())
+        return [*tasks, self.prepared(method, target)]
 
     def _source(self, target: int | None) -> Source:
         groups = self._groups if target is None else [self._groups[target]]
@@ -160,15 +178,15 @@ class Banks:
     def _fit(self, method: Method, k: int, target: int | None) -> Result:
         if method.obstacle:
             raise UserError(method.obstacle)
-        prepared = self._prepared(method, target).arrays() if method.needs_images else {}
+        prepared = self.prepared(method, target).arrays() if method.needs_images else {}
         return method.fit(self._source(target), prepared, k).to_stored()
 
     def _joined(self, method: Method, k: int, targets: Sequence[int]) -> Bank:
-        return Bank.join([Bank.from_stored(*self._part(method, k, t).result()) for t in targets])
+        return Bank.join([Bank.from_stored(*self.part(method, k, t).result()) for t in targets])
 
-    def _heatmaps(self, name: str, target: int) -> Array:
+    def _heatmaps(self, method: Method, k: int, target: int) -> Array:
         cells = self._workspace.embeddings.cells(self._groups[target].images[:SHARD_SIZE])
-        return self._load(name).heatmaps(cells, target)
+        return self._load(method, k).heatmaps(cells, target)
 
-    def _read(self, name: str) -> Bank:
-        return Bank.from_stored(self._store.read_arrays(name), self._store.read_details(name))
+    def _read(self, method: Method, k: int) -> Bank:
+        return Bank.from_stored(*self.task(method, k).result())

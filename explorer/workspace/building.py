@@ -1,31 +1,43 @@
 """Completing an open workspace: fitting and scoring methods."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.progress import Track, run_tasks
-from explorer.workspace.tasks import remaining
+from explorer.workspace.estimates import check_room
+from explorer.workspace.progress import Track
+from explorer.workspace.running import run_tasks
+from explorer.workspace.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
+
+
+def build_plan(
+    workspace: Workspace, methods: Sequence[Method], ks: Sequence[int]
+) -> dict[str, list[Task]]:
+    """The work, by description. A method that can't run is refused here, before any of it."""
+    plan = {"Embedding held-out images": workspace.embeddings.tasks(workspace.images.held_out)}
+    for method in methods:
+        plan[f"Fitting and scoring {method.title}"] = [
+            task
+            for k in ks
+            for task in (*workspace.banks.plan(method, k), *workspace.scores.plan(method, k))
+        ]
+        workspace.methods.announce(method)
+    return plan | {"Scoring the controls": [workspace.scores.task(c, DEFAULT_K) for c in CONTROLS]}
+
+
+def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:
+    return remaining(task for tasks in plan.values() for task in tasks)
+
+
+def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
+    check_room(all_tasks(plan))
+    for description, tasks in plan.items():
+        run_tasks(remaining(tasks), description, track)
 
 
 def fit_and_score(
     workspace: Workspace, methods: Sequence[Method], ks: Sequence[int], track: Track
 ) -> None:
-    # Planned first, so that a method that can't run is refused before any long work.
-    plans = {
-        method: [
-            task
-            for k in ks
-            for task in (*workspace.banks.plan(method, k), *workspace.scores.plan(method, k))
-        ]
-        for method in methods
-    }
-    held_out = workspace.embeddings.tasks(workspace.images.held_out)
-    run_tasks(remaining(held_out), "Embedding held-out images", track)
-    for method, tasks in plans.items():
-        workspace.methods.announce(method)
-        run_tasks(remaining(tasks), f"Fitting and scoring {method.title}", track)
-    for control in CONTROLS:
-        workspace.scores.task(control, DEFAULT_K).run()
+    run_plan(build_plan(workspace, methods, ks), track)

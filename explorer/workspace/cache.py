@@ -1,16 +1,21 @@
 """A disk cache for arrays that can always be computed again."""
 
+import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from diskcache import Cache, Disk
 from diskcache.core import MODE_PICKLE
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from explorer.arrays import Arrays
 from explorer.paths import cache_folder
 
 _SIZE_LIMIT = 2**28
+# A cache that is full, damaged or deleted in mid-use is only a miss.
+_MISHAPS = (OSError, sqlite3.Error, SafetensorError)
 
 
 class _NeverUnpickles(Disk):  # type: ignore[misc]
@@ -23,11 +28,17 @@ class _NeverUnpickles(Disk):  # type: ignore[misc]
 
 
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
-    # Opened for each use, so that the folder may be deleted at any time.
+    with suppress(*_MISHAPS), _opened() as cache:
+        if (stored := cache.get(key)) is not None:
+            return load(stored)
+    arrays = compute()
+    with suppress(*_MISHAPS), _opened() as cache:
+        cache[key] = save(arrays)
+    return arrays
+
+
+def _opened() -> Any:
+    """For each use, so that the folder may be deleted at any time."""
     folder = cache_folder() / "arrays"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with Cache(str(folder), disk=_NeverUnpickles, size_limit=_SIZE_LIMIT) as cache:
-        stored = cache.get(key)
-        if stored is None:
-            stored = cache[key] = save(compute())
-    return load(stored)
+    return Cache(str(folder), disk=_NeverUnpickles, size_limit=_SIZE_LIMIT)

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from explorer.workspace.tasks import Task
+from explorer.workspace.estimates import LONG_SECONDS, estimate
+from explorer.workspace.tasks import Task, total_seconds
 
 Step = TypeVar("Step")
 _SECONDS_BETWEEN_LINES = 10
@@ -20,6 +21,11 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def tell_estimate(tasks: Sequence[Task]) -> None:
+    if total_seconds(tasks) > LONG_SECONDS:
+        tell(f"In all, what is left takes {estimate(tasks)}.")
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> None:
     """A result, so to standard output. All columns but the first hold figures."""
     table = Table(header[0], box=box.SIMPLE_HEAD, show_edge=False)
@@ -27,7 +33,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str)
         table.add_column(title, justify="right")
     for row in rows:
         table.add_row(*row)
-    console = Console(highlight=False, markup=False, width=max(Console().width, 130))
+    console = Console(highlight=False, markup=False, width=max(Console().width, 150))
     console.print(table, f"\n{note}\n")
 
 
@@ -35,6 +41,9 @@ def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
     """A progress bar on a terminal, or else an occasional line. Tasks count by their cost."""
     if not steps:
         return
+    tasks = [step for step in steps if isinstance(step, Task)]
+    if total_seconds(tasks) > LONG_SECONDS:
+        tell(f"{description} takes {estimate(tasks)}.")
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter):
         tell(f"{description}…")

@@ -2,34 +2,30 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
 from explorer.data.image_set import file_digest
 from explorer.data.images import View, model_view, read_image
-from explorer.errors import UserError
 from explorer.workspace.cache import cached_arrays
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
+from explorer.workspace.shards import KEYS, ShardEmbedder
 from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import Result, Task
-from explorer.workspace.trunks import trunk_name
+from explorer.workspace.tasks import Task
 
 _ROWS_A_BATCH = 2048
-_KEYS = ("pooled", "cells")
 
 
 class Embeddings:
-    """Pooled embeddings are kept in float32, and cells in float16."""
-
     def __init__(self, store: Store, photos: Photos, model: Model) -> None:
         self._store, self._photos, self._model = store, photos, model
+        self._shards = ShardEmbedder(store, model)
         self._task = cache(self._new_task)
 
     def tasks(self, images: Iterable[int]) -> list[Task]:
@@ -54,7 +50,7 @@ class Embeddings:
         if view != "plain" or not task.done:
             return self.of_photo(self._photos.open(image), view)
         row = shard.index(image)
-        return Embedding(*(self._store.read_row(task.name, key, row) for key in _KEYS))
+        return Embedding(*(task.row(key, row) for key in KEYS))
 
     def of_path(self, path: Path) -> tuple[Image.Image, Embedding]:
         """A file, or the name of an image of the set."""
@@ -79,43 +75,8 @@ class Embeddings:
             self._store.remove(name)
 
     def _new_task(self, shard: range) -> Task:
-        key = make_key(self._model.embedding_key, self._photos.key(shard))
-        seconds = len(shard) * self._model.seconds_an_image
-        name = f"embeddings/{key}.safetensors"
-        return Task(self._store, name, "Embedding photos", seconds, partial(self._embed, shard))
-
-    def _embed(self, shard: range) -> Result:
-        record, digests = self._model.record, [self._photos.images.digests[i] for i in shard]
-        details = {"model": self._model.embedding_key, "digests": digests}
-        trunk = trunk_name(record.base, self._photos.key(shard))
-        if record.recipe and record.recipe.trains != "all" and self._store.has(trunk):
-            finish = self._model.embedder().embed_from_trunk  # type: ignore[attr-defined]
-            return finish(self._store.read_arrays(trunk)["maps"]), details
-
-        rows = {image: self._earlier_row(self._photos.images.digests[image]) for image in shard}
-        if new := [image for image, row in rows.items() if not row]:
-            fresh = self._model.embedder().embed(self._photos.pixels(new))
-            rows |= {image: {key: fresh[key][i] for key in fresh} for i, image in enumerate(new)}
-        arrays = {key: np.stack([rows[image][key] for image in shard]) for key in _KEYS}
-        return arrays, details
-
-    def _earlier_row(self, digest: str) -> Arrays:
-        """When a user's images change, so do the shards; but most rows are in the old ones."""
-        if self._model.record.backbone and digest in self._earlier:
-            name, row = self._earlier[digest]
-            with suppress(UserError):
-                return {key: self._store.read_row(name, key, row) for key in _KEYS}
-        return {}
-
-    @cached_property
-    def _earlier(self) -> dict[str, tuple[str, int]]:
-        places: dict[str, tuple[str, int]] = {}
-        for name in self._store.names("embeddings/*.safetensors"):
-            with suppress(UserError):
-                details = self._store.read_details(name)
-                if details.get("model") == self._model.embedding_key:
-                    places |= {digest: (name, row) for row, digest in enumerate(details["digests"])}
-        return places
+        images, run = self._photos.images, slice(shard.start, shard.stop)
+        return self._shards.task(self._photos.root, images.names[run], images.digests[run])
 
     def _gather(self, images: Array, key: str) -> Array:
         rows: dict[int, Array] = {}

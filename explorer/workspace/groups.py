@@ -31,6 +31,15 @@ class StoredGroup:
     def pooled(self) -> Array:
         return self.workspace.embeddings.pooled(self.images)
 
+    def rivals(self) -> Array:
+        """Evenly spread, since the images are in order of class."""
+        images = self.workspace.predictions.rival_images(self.target)
+        count = min(len(images), self.workspace.manifest.settings.fit_images)
+        return images[np.linspace(0, len(images) - 1, count).astype(int)]
+
+    def cells_of(self, images: Array) -> Array:
+        return self.workspace.embeddings.cells(images)
+
     def crops(self, boxes: Array) -> Pieces:
         images = self.images[: self.workspace.manifest.settings.crop_images]
         embedder = self.workspace.model.embedder()

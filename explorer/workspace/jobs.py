@@ -18,7 +18,7 @@ from typing import Literal
 import psutil
 from filelock import Timeout
 
-from explorer.methods.registry import method_title
+from explorer.methods.registry import RANDOM, method_title
 from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.store import make_key
 from explorer.workspace.tasks import Task, remaining
@@ -29,6 +29,11 @@ EVERYONE = "everyone"
 # A waiting page repeats its request as it polls; one that has fallen silent was closed.
 _SILENT_SECONDS = 120
 _MAX_CRASHES = 3
+_TITLES = {
+    "embeddings": "The held-out embeddings",
+    "sanity": "The sanity check",
+    "qualities": "The comparison of distinctness and stability",
+}
 
 
 class Lane(IntEnum):
@@ -42,9 +47,12 @@ class Lane(IntEnum):
 
 @dataclass(frozen=True)
 class Job:
-    """A bank for some classes (or all), its scores, the held-out embeddings or the sanity check."""
+    """A bank for some classes (or all), its scores, or something for the whole workspace.
 
-    goal: Literal["bank", "scores", "embeddings", "sanity"]
+    "qualities" are the distinctness and stability of every method that is scored at K.
+    """
+
+    goal: Literal["bank", "scores", "embeddings", "sanity", "qualities"]
     method: str = ""
     k: int = 0
     targets: Sequence[int] | None = None
@@ -54,6 +62,11 @@ class Job:
             return remaining(workspace.embeddings.tasks(workspace.images.held_out))
         if self.goal == "sanity":
             return sanity_plan(workspace)
+        if self.goal == "qualities":
+            scored = (
+                m for m in (*workspace.methods.all(), RANDOM) if workspace.scores.has(m, self.k)
+            )
+            return remaining(task for m in scored for task in workspace.qualities_plan(m, self.k))
         method = workspace.methods.named(self.method)
         if self.goal == "scores":
             return workspace.scores.plan(method, self.k)
@@ -61,8 +74,8 @@ class Job:
 
     @property
     def title(self) -> str:
-        if self.goal in ("embeddings", "sanity"):
-            return "The sanity check" if self.goal == "sanity" else "The held-out embeddings"
+        if self.goal in _TITLES:
+            return _TITLES[self.goal]
         fit = f"{method_title(self.method)} at K = {self.k}"
         if self.goal == "scores":
             return f"The score of {fit}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -11,7 +12,7 @@ from explorer.concepts.colouring import assign_colours
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.tasks import Result
+from explorer.workspace.tasks import Result, Task
 from explorer.workspace.workspace import Workspace
 
 MAX_NAME_LENGTH = 40
@@ -44,7 +45,7 @@ class ConceptLabels:
         name = " ".join(name.split())
         if len(name) > MAX_NAME_LENGTH:
             raise UserError(f"A name may have {MAX_NAME_LENGTH} characters; shorten it.")
-        with self.workspace.store.lock(self._names_file):
+        with self.workspace.store.holding(self._names_file):
             everything = self._all_names()
             names = everything.get(self._owner, {}) | {str(concept + 1): name}
             everything[self._owner] = {number: text for number, text in names.items() if text}
@@ -59,11 +60,12 @@ class ConceptLabels:
             ConceptLabels(workspace, self.method, default, self.target).colours()
         owner = "shared" if self.method.scope == "shared" else self.target
         folder = f"colours/{self.method.name}-{workspace.banks.key(self.method)}/{owner}"
-        name = f"{folder}/{self.k}.safetensors"
-        store.ensure(name, lambda: self._choose_colours(store.names(f"{folder}/*.safetensors")))
-        return store.read_arrays(name, "colours")["colours"]
+        name, choose = f"{folder}/{self.k}.safetensors", partial(self._choose_colours, folder)
+        return Task(store, name, "Colouring", 0, choose).arrays("colours")["colours"]
 
-    def _choose_colours(self, other_ks: list[str]) -> Result:
+    def _choose_colours(self, folder: str) -> Result:
+        self.workspace.store.discard_damaged(folder)
+        other_ks = self.workspace.store.names(f"{folder}/*.safetensors")
         bank = self.workspace.banks.get(self.method, self.k, [self.target])
         other_ks.sort(key=lambda name: abs(int(PurePosixPath(name).stem) - self.k))
         earlier = [self.workspace.store.read_arrays(name) for name in other_ks]

@@ -24,9 +24,11 @@ from explorer.workspace.creating import (
 )
 from explorer.workspace.known import remember
 from explorer.workspace.manifest import MANIFEST, Labelling, Manifest, Settings, read_images
+from explorer.workspace.model import weights_name
 from explorer.workspace.own_data import OwnModelBuilder
-from explorer.workspace.progress import Track, run_tasks, silently
+from explorer.workspace.progress import Track, silently
 from explorer.workspace.request import Request
+from explorer.workspace.running import run_tasks
 from explorer.workspace.shipping import SHIPPED, copy_shipped_results, start_from_shipped
 from explorer.workspace.store import Store
 from explorer.workspace.trunks import SCRATCH
@@ -56,6 +58,7 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
         existing = Manifest.read(store) if store.has(MANIFEST) else None
         if existing:
             _check_agreement(store, existing, request)
+        store.discard_damaged("model", SCRATCH)
         source = existing.source if existing else None
         if request.data or source == "data":
             _prepare_data(store, existing, request, track)
@@ -161,6 +164,8 @@ def _open_sample(store: Store, existing: Manifest | None, request: Request, trac
             base, reasons = TINY, (str(error),)
         if not existing or existing.model.base != base:
             create_sample(store, base, track)
+    if not _has_weights(store):
+        create_sample(store, Manifest.read(store).model.base, track)
     return Opened(_finish(store, track), reasons)
 
 
@@ -185,6 +190,12 @@ def _prepare_caltech101(
         _check_photos(root, read_images(store))
         replace(existing, photos=str(root)).write(store)
     copy_shipped_results(store)
+    if not _has_weights(store):
+        retrain_caltech101(store, root, base, track)
+
+
+def _has_weights(store: Store) -> bool:
+    return store.has(weights_name(Manifest.read(store).model.key))
 
 
 def _caltech101_photos(existing: Manifest | None, request: Request) -> Path:

@@ -27,7 +27,8 @@ from explorer.workspace.manifest import (
 )
 from explorer.workspace.model import Model, weights_name
 from explorer.workspace.photos import Photos
-from explorer.workspace.progress import Track, run_tasks
+from explorer.workspace.progress import Track
+from explorer.workspace.running import run_tasks
 from explorer.workspace.scanning import scan
 from explorer.workspace.store import Store, make_key
 from explorer.workspace.tasks import remaining
@@ -62,7 +63,7 @@ class OwnModelBuilder:
         backbone = self._backbone(Photos(listing.root, images))
         fingerprint = make_key(backbone.key, backbone.names_key, images.contents, images.names)
         labelling = replace(labelling, fingerprint=fingerprint)
-        if (old := self._existing) and old.labelling and old.labelling.fingerprint == fingerprint:
+        if (old := self._whole()) and old.labelling and old.labelling.fingerprint == fingerprint:
             if (old.photos, old.labelling) != (place, labelling):
                 replace(old, photos=place, labelling=labelling).write(self._store)
             return
@@ -80,11 +81,16 @@ class OwnModelBuilder:
     def from_caltech101(self, root: Path, images: ImageSet) -> None:
         backbone = self._backbone(Photos(root, images))
         known = self._existing and self._existing.model.backbone
-        if self._existing and known and known.head_file == backbone.head_file:
-            model = self._existing.model
+        if (old := self._whole()) and known and known.head_file == backbone.head_file:
+            model = old.model
         else:
             model = self._save(images, backbone, self._head(Photos(root, images), backbone))
         Manifest("caltech101", str(root), model, Settings()).write(self._store)
+
+    def _whole(self) -> Manifest | None:
+        """The existing manifest, unless its head has to be made again."""
+        old = self._existing
+        return old if old and self._store.has(weights_name(old.model.key)) else None
 
     def _backbone(self, photos: Photos) -> Backbone:
         known = self._existing and self._existing.model.backbone

@@ -11,7 +11,7 @@ from PIL import Image
 
 from explorer.arrays import Array
 from explorer.data.image_set import ImageSet
-from explorer.data.images import model_view, read_image
+from explorer.data.images import read_image, read_view
 from explorer.workspace.store import make_key
 
 SHARD_SIZE = 20
@@ -27,7 +27,7 @@ class Photos:
 
     def pixels(self, images: Iterable[int]) -> Array:
         """(N, 224, 224, 3) bytes, as the model sees them."""
-        return np.stack([np.asarray(model_view(self.open(image))) for image in images])
+        return np.stack([read_view(self.root / self.images.names[image]) for image in images])
 
     def key(self, images: Iterable[int]) -> str:
         return make_key([self.images.digests[image] for image in images])

@@ -1,5 +1,6 @@
 """What the model says about every image of the set."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +16,13 @@ from explorer.models.head import Head, sigmoid, softmax
 def predict(images: ImageSet, head: Head, batches: Iterable[Array]) -> Arrays:
     """What `Predictions` holds, from every image's embedding in order."""
     held_out = np.isin(np.arange(len(images.names)), images.held_out)
-    parts: dict[str, list[Array]] = {"classes": [], "held_out_logits": [], "present": []}
+    parts: dict[str, list[Array]] = defaultdict(list)
     start = 0
     for logits in map(head.logits, batches):
         parts["classes"].append(logits.argmax(axis=1).astype(np.int32))
+        if images.task == "classes":
+            ranking = np.argsort(-logits, axis=1, kind="stable")
+            parts["runners_up"].append(ranking[:, 1:3].astype(np.int32))
         parts["held_out_logits"].append(logits[held_out[start:][: len(logits)]].astype(np.float32))
         parts["present"] += [logits > 0] * (images.task == "attributes")
         start += len(logits)
@@ -33,12 +37,14 @@ class Predictions:
         classes: (N,) every image's highest output.
         held_out_logits: (H, C), in the order of `held_out`.
         present: (N, C) the attributes that the model finds, in that task.
+        runners_up: (N, 2) the model's second and third choices, where there are classes.
     """
 
     images: ImageSet
     classes: Array
     held_out_logits: Array
     present: Array | None = None
+    runners_up: Array | None = None
 
     @cached_property
     def accuracy(self) -> float | None:
@@ -84,6 +90,12 @@ class Predictions:
             return self._train[self.present[self._train, target]]
         images = self._train[self.classes[self._train] == target]
         return images[np.argsort(self.images.labels[images] != target, kind="stable")]
+
+    def rival_images(self, target: int) -> Array:
+        """Training images with this class as second or third choice, or without this attribute."""
+        if self.runners_up is not None:
+            return self._train[(self.runners_up[self._train] == target).any(axis=1)]
+        return np.setdiff1d(self._train, self.training_images(target))
 
     def held_out_examples(self, target: int) -> Array:
         """The class's held-out images or, if it has none, all of them by this output."""

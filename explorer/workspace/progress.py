@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar
 
-from explorer.workspace.tasks import Task
-
 Step = TypeVar("Step")
 
 
@@ -14,8 +12,3 @@ class Track(Protocol):
 
 def silently(steps: Sequence[Step], description: str) -> Iterable[Step]:
     return steps
-
-
-def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
-    for task in track(tasks, description):
-        task.run()

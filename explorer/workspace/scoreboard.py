@@ -1,13 +1,14 @@
 """Stored SURF scores. A K can be scored without its bank being in the workspace."""
 
-from dataclasses import asdict
-from functools import cache, lru_cache
+from dataclasses import asdict, replace
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from explorer.measures.scores import ImageScores, Summary, score_bank
 from explorer.methods.base import Method
+from explorer.workspace.banks import address
 from explorer.workspace.store import make_key
 from explorer.workspace.tasks import Result, Task, remaining
 
@@ -32,8 +33,8 @@ class Row(NamedTuple):
 class Scoreboard:
     def __init__(self, workspace: "Workspace") -> None:
         self._workspace, self._store = workspace, workspace.store
-        self._summary = cache(lambda name: Summary.from_stored(self._store.read_details(name)))
-        self._by_image = lru_cache(16)(lambda name: ImageScores(**self._store.read_arrays(name)))
+        self._summary = cache(lambda *which: Summary.from_stored(self.task(*which).details()))
+        self._by_image = lru_cache(16)(lambda *which: ImageScores(**self.task(*which).arrays()))
 
     def has(self, method: Method, k: int) -> bool:
         return self.task(method, k).done
@@ -43,15 +44,20 @@ class Scoreboard:
         return sorted(int(name.split("-")[-2]) for name in names)
 
     def summary(self, method: Method, k: int) -> Summary:
-        (task := self.task(method, k)).run()
-        return self._summary(task.name)
+        return self._summary(method, method.valid_k(k))
 
     def row(self, method: Method, k: int) -> Row:
-        return Row(method, method.valid_k(k), self.summary(method, k))
+        """With distinctness and stability among its metrics, where they have been measured."""
+        summary = self.summary(method, k)
+        qualities = {
+            "distinctness": self._workspace.distinctness.stored(method, k),
+            "stability": self._workspace.stability.stored(method, k),
+        }
+        metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
+        return Row(method, method.valid_k(k), replace(summary, metrics=metrics))
 
     def by_image(self, method: Method, k: int) -> ImageScores:
-        (task := self.task(method, k)).run()
-        return self._by_image(task.name)
+        return self._by_image(method, method.valid_k(k))
 
     def curve(self, method: Method) -> dict[int, Summary]:
         return {k: self.summary(method, k) for k in self.scored_ks(method)}
@@ -65,8 +71,10 @@ class Scoreboard:
     def task(self, method: Method, k: int) -> Task:
         k = method.valid_k(k)
         name = f"scores/{method.name}-{k}-{self._key(method)}.safetensors"
-        seconds = len(self._workspace.images.held_out) * (1 + k / 3) / 2000
-        return Task(self._store, name, "Scoring", seconds, lambda: self._score(method, k))
+        images = self._workspace.images
+        seconds = len(images.held_out) * len(images.classes) * (1 + k / 3) / 200_000
+        make = partial(self._score, method, k)
+        return Task(self._store, name, "Scoring", seconds, make, 0, address("scores", method, k))
 
     def _key(self, method: Method) -> str:
         return make_key(self._workspace.banks.key(method), REVISION)
@@ -78,7 +86,8 @@ class Scoreboard:
             workspace.banks.get(method, k),
             k,
             workspace.head,
-            workspace.embeddings.pooled(held_out),
+            workspace.embeddings.pooled_batches(held_out),
             balanced=np.isin(held_out, workspace.images.having("evaluation")),
+            labels=workspace.images.labels[held_out] if workspace.images.labelled else None,
         )
         return arrays, asdict(summary)

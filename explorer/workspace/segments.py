@@ -1,7 +1,7 @@
 """SAM's regions for the first training images of each class. They do not depend on the model."""
 
 import zlib
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -34,7 +34,8 @@ class Segments:
         images = self.images(label)
         name = f"segments/{make_key(REVISION, self._photos.key(images))}.safetensors"
         seconds = len(images) * _SECONDS_AN_IMAGE
-        return Task(self._store, name, "Segmenting photos", seconds, lambda: self._segment(images))
+        make = partial(self._segment, images)
+        return Task(self._store, name, "Segmenting photos", seconds, make, 0, ("segments", label))
 
     def tasks(self) -> list[Task]:
         return [self.task(label) for label in range(len(self._photos.images.classes))]

@@ -7,8 +7,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from explorer.methods.registry import CONTROLS, METHODS
-from explorer.paths import ASSETS
+from explorer.methods.registry import CONTROLS, METHODS, RANDOM
+from explorer.paths import SHIPPED_FOLDER
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.manifest import IMAGES, Manifest
 from explorer.workspace.model import weights_name
@@ -16,7 +16,7 @@ from explorer.workspace.sanity import sanity_task
 from explorer.workspace.store import Store
 from explorer.workspace.workspace import Workspace
 
-SHIPPED = Store(ASSETS / "caltech101")
+SHIPPED = Store(SHIPPED_FOLDER)
 SHIPPED_KS = (1, 2, 3, 5, 10, 15, 20, 30)
 
 
@@ -28,6 +28,8 @@ def shipped_names(workspace: Workspace) -> list[str]:
         *(workspace.scores.task(method, k) for method in METHODS for k in SHIPPED_KS),
         *(workspace.scores.task(control, DEFAULT_K) for control in CONTROLS),
         *workspace.segments.tasks(),
+        *(workspace.distinctness.task(method, DEFAULT_K) for method in (*METHODS, RANDOM)),
+        *(workspace.stability.task(method, DEFAULT_K) for method in METHODS),
         sanity_task(workspace),
     ]
     return [weights_name(workspace.manifest.model.key), *(task.name for task in tasks)]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -17,10 +18,15 @@ from safetensors.numpy import save
 
 from explorer.arrays import Array, Arrays
 from explorer.errors import UserError
+from explorer.paths import SHIPPED_FOLDER
 
 FORMAT_VERSION = 1
 
 Details: TypeAlias = dict[str, Any]
+
+
+class Damaged(UserError):
+    """A file of arrays that is cut short, or is not one."""
 
 
 def make_key(*parts: object) -> str:
@@ -44,12 +50,40 @@ class Store:
         """Held by whoever makes or changes `name`. The system releases it if they are killed."""
         return FileLock(self.root / "locks" / f"{make_key(name)}.lock", is_singleton=True)
 
+    @contextmanager
+    def holding(self, name: str) -> Iterator[None]:
+        """`lock`, with a message if not even its empty file can be made."""
+        lock = self.lock(name)
+        try:
+            lock.acquire()
+        except OSError as error:
+            raise self._unwritable(name, error) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
     def ensure(self, name: str, make: Callable[[], tuple[Arrays, Details]]) -> None:
         """Make and store a result, unless it is there or another process is first to it."""
         if not self.has(name):
-            with self.lock(name):
+            with self.holding(name):
                 if not self.has(name):
                     self.write_arrays(name, *make())
+
+    def discard_if_damaged(self, name: str) -> None:
+        """Say so and clear the way for a new one. A shipped result is put back at once."""
+        if self._is_damaged(name):
+            with self.holding(name):
+                if self._is_damaged(name):
+                    log = logging.getLogger(__name__)
+                    log.warning("%s is damaged, so it is made again.", self.root / name)
+                    shipped = Store(SHIPPED_FOLDER)
+                    self.copy_from(shipped, name) if shipped.has(name) else self.remove(name)
+
+    def discard_damaged(self, *folders: str) -> None:
+        for folder in folders:
+            for name in self.names(f"{folder}/**/*.safetensors"):
+                self.discard_if_damaged(name)
 
     def write_arrays(self, name: str, arrays: Arrays, details: Details | None = None) -> None:
         header = {"surf": json.dumps({"format": FORMAT_VERSION, **(details or {})})}
@@ -96,11 +130,8 @@ class Store:
                 partial.replace(path)
         except OSError as error:
             if partial.is_file():
-                partial.unlink()
-            raise UserError(
-                f"Cannot write {path} ({error.strerror}); free some space or choose another "
-                "workspace with -w."
-            ) from error
+                partial.unlink(missing_ok=True)
+            raise self._unwritable(name, error) from error
 
     def copy_from(self, other: "Store", name: str) -> None:
         self.write_bytes(name, (other.root / name).read_bytes())
@@ -113,6 +144,19 @@ class Store:
         else:
             path.unlink(missing_ok=True)
 
+    def _unwritable(self, name: str, error: OSError) -> UserError:
+        return UserError(
+            f"Cannot write {self.root / name} ({error.strerror}); free some space or choose "
+            "another workspace with -w."
+        )
+
+    def _is_damaged(self, name: str) -> bool:
+        try:
+            with self._open(name):
+                return False
+        except UserError as error:
+            return isinstance(error, Damaged)
+
     @contextmanager
     def _open(self, name: str) -> Iterator[Any]:
         try:
@@ -120,12 +164,13 @@ class Store:
                 yield file
         except FileNotFoundError as error:
             raise UserError(
-                f"{self.root / name} is missing; restore it, or start a new workspace with -w."
+                f"{self.root / name} is missing; restore it, or repeat the `surf-explorer build` "
+                "command that made this workspace."
             ) from error
         except SafetensorError as error:
-            raise UserError(
-                f"{self.root / name} is damaged; delete it and run `surf-explorer build` to "
-                "make it again."
+            raise Damaged(
+                f"{self.root / name} is damaged; repeat the `surf-explorer` build or import "
+                "command that made it."
             ) from error
 
     def _without_version(self, name: str, content: Details) -> Details:

@@ -2,22 +2,28 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
-from explorer.arrays import Arrays
-from explorer.workspace.store import Details, Store
+from explorer.arrays import Array, Arrays
+from explorer.workspace.store import Damaged, Details, Store
 
 Result: TypeAlias = tuple[Arrays, Details]
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
 class Task:
     """Running a task makes whatever else it needs; listing those first only keeps steps short.
 
+    Reading one runs it if need be, and again if its file turns out to be damaged.
+
     Attributes:
         name: The file that it makes.
         stage: What to call it in a progress bar.
         seconds: Its rough cost on two CPU cores.
+        size: Roughly how many bytes it writes.
+        address: Its kind and arguments, from which another machine finds the same task.
+        one_core: It gains more from running beside others of its kind than from many threads.
     """
 
     store: Store
@@ -25,6 +31,9 @@ class Task:
     stage: str
     seconds: float
     make: Callable[[], Result]
+    size: int = 0
+    address: tuple[Any, ...] = ()
+    one_core: bool = False
 
     @property
     def done(self) -> bool:
@@ -34,11 +43,25 @@ class Task:
         self.store.ensure(self.name, self.make)
 
     def arrays(self, *keys: str) -> Arrays:
-        self.run()
-        return self.store.read_arrays(self.name, *keys)
+        return self._read(lambda: self.store.read_arrays(self.name, *keys))
+
+    def row(self, key: str, row: int) -> Array:
+        return self._read(lambda: self.store.read_row(self.name, key, row))
+
+    def details(self) -> Details:
+        return self._read(lambda: self.store.read_details(self.name))
 
     def result(self) -> Result:
-        return self.arrays(), self.store.read_details(self.name)
+        return self.arrays(), self.details()
+
+    def _read(self, read: Callable[[], Read]) -> Read:
+        self.run()
+        try:
+            return read()
+        except Damaged:
+            self.store.discard_if_damaged(self.name)
+            self.run()
+            return read()
 
 
 def remaining(tasks: Iterable[Task]) -> list[Task]:

@@ -15,8 +15,13 @@ from explorer.models.network import create_network, trained_weights
 from explorer.models.recipe import Recipe
 from explorer.workspace.photos import Photos
 from explorer.workspace.progress import Track
+from explorer.workspace.running import run_tasks
 from explorer.workspace.store import Store, make_key
+from explorer.workspace.tasks import Task, remaining
 from explorer.workspace.trunks import SCRATCH, trunk_name
+
+_SECONDS_AN_IMAGE = 0.05
+_BYTES_AN_IMAGE = 14 * 14 * 1024 * 2
 
 
 class Training:
@@ -63,17 +68,23 @@ class Training:
     def _inputs(self, recipe: Recipe, images: Array, description: str) -> Array:
         if recipe.trains == "all":
             return self._photos.pixels(images)
+        shards = self._photos.shards(images)
+        tasks = [self._trunk_maps(shard) for shard in shards]
+        run_tasks(remaining(tasks), description, self._track)
         parts = []
-        for shard in self._track(self._photos.shards(images), description):
-            part = self._stored_trunk_maps(shard)[np.isin(shard, images)]
+        for shard, task in zip(shards, tasks, strict=True):
+            part = task.arrays()["maps"][np.isin(shard, images)]
             if recipe.trains == "head":
                 part = self._frozen.embed_from_trunk(part)["pooled"]
             parts.append(part)
         return np.concatenate(parts)
 
-    def _stored_trunk_maps(self, shard: range) -> Array:
-        name = trunk_name(self._base, self._photos.key(shard))
-        self._store.ensure(
-            name, lambda: ({"maps": self._frozen.trunk_maps(self._photos.pixels(shard))}, {})
+    def _trunk_maps(self, shard: range) -> Task:
+        return Task(
+            self._store,
+            trunk_name(self._base, self._photos.key(shard)),
+            "Reading training images",
+            len(shard) * _SECONDS_AN_IMAGE,
+            lambda: ({"maps": self._frozen.trunk_maps(self._photos.pixels(shard))}, {}),
+            size=len(shard) * _BYTES_AN_IMAGE,
         )
-        return self._store.read_arrays(name)["maps"]

@@ -38,7 +38,9 @@ class Worker:
                     self.current = tasks[0]
                     self.current.run()
                     return True
-                self._finished.add(job.key)
+                # What this job covers grows whenever another method is scored.
+                if job.goal != "qualities":
+                    self._finished.add(job.key)
             except UserError as error:
                 self._queue.record_failure(job, str(error))
             except Exception as error:  # one bad job must not stop the other visitors'

@@ -12,6 +12,7 @@ from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
 from explorer.models.head import Head
 from explorer.workspace.banks import Banks
 from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.distinctness import Distinctness
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import Manifest, read_images
 from explorer.workspace.model import Model
@@ -19,6 +20,7 @@ from explorer.workspace.photos import Photos
 from explorer.workspace.predictions import Predictions, predict
 from explorer.workspace.scoreboard import Scoreboard
 from explorer.workspace.segments import Segments
+from explorer.workspace.stability import Stability
 from explorer.workspace.store import Store, make_key
 from explorer.workspace.tasks import Result, Task, remaining
 
@@ -41,6 +43,7 @@ class Workspace:
         self.methods = Catalogue(self.store, self.images.classes)
         self.banks = Banks(self)
         self.scores = Scoreboard(self)
+        self.distinctness, self.stability = Distinctness(self), Stability(self)
 
     @cached_property
     def key(self) -> str:
@@ -75,6 +78,9 @@ class Workspace:
         if (task := self.predictions_task()).done:
             return []
         return remaining([*self.embeddings.tasks(range(len(self.images.names))), task])
+
+    def qualities_plan(self, method: Method, k: int) -> list[Task]:
+        return remaining([*self.distinctness.plan(method, k), *self.stability.plan(method, k)])
 
     def _predict(self) -> Result:
         batches = self.embeddings.pooled_batches(np.arange(len(self.images.names)))

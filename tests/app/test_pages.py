@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+from types import SimpleNamespace
 
 import pytest
 from driving import checked, go, labelled, text, work
@@ -7,8 +9,10 @@ from PIL import Image
 from support import encoded
 
 from explorer.app import waiting
-from explorer.methods.registry import CRAFT, ICE, METHODS
+from explorer.methods.registry import CRAFT, EXACT, ICE, METHODS
+from explorer.paths import cache_folder
 from explorer.workspace import segments
+from explorer.workspace.distinctness import Distinctness
 from explorer.workspace.jobs import Job, JobQueue
 
 
@@ -120,7 +124,7 @@ def test_a_new_k_is_fitted_in_the_background_and_then_appears(visit, tiny):
 def test_a_long_job_is_asked_about_first_outlives_the_slider_and_can_be_stopped(
     visit, tiny, monkeypatch
 ):
-    monkeypatch.setattr(waiting, "ASK_ABOVE_SECONDS", 1)
+    monkeypatch.setattr(waiting, "LONG_SECONDS", 1)
     app, queue, job = (
         visit(tiny, "parsimony", method="ice", k="7"),
         JobQueue(tiny),
@@ -134,7 +138,7 @@ def test_a_long_job_is_asked_about_first_outlives_the_slider_and_can_be_stopped(
     reloaded = visit(tiny, "about")
     checked(labelled(reloaded.button, "Stop").click().run())
     assert queue.waiting() == []
-    monkeypatch.setattr(waiting, "ASK_ABOVE_SECONDS", 60)
+    monkeypatch.setattr(waiting, "LONG_SECONDS", 60)
     go(reloaded, "parsimony", method="ice", k="7")
     assert job not in queue.waiting()
     assert not tiny.scores.has(ICE, 7)
@@ -165,3 +169,39 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
         assert not app.get("progress")
         assert "has not been computed" not in text(app)
     assert curve_ks(app, method.title) == [1, 2, 3, 5, 10, 15, 20, 30]
+
+
+def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
+    app = visit(tiny, "images")
+    photo = ("mine.png", encoded(tiny.photos.open(0).rotate(5)), "image/png")
+    expected = [m.value for m in checked(app.file_uploader[0].set_value(photo).run()).metric]
+    shutil.rmtree(cache_folder())
+    assert [metric.value for metric in checked(app.run()).metric] == expected
+    (cache_folder() / "arrays" / "cache.db").write_bytes(b"not a database" * 100)
+    assert [metric.value for metric in checked(app.run()).metric] == expected
+    shutil.rmtree(cache_folder())
+
+
+def test_the_reveal_ends_with_exact_cards_whose_totals_are_the_models_logits(visit, tiny):
+    tiny.banks.get(EXACT, 5)
+    assert "exact cards" not in text(visit(tiny))
+    shown = text(visit(tiny, revealed="1"))
+    assert shown.count("Unillustrated share:") == 2
+    totals = re.findall(r"</th><td>(\S+)</td><td>(\S+)</td>", shown)
+    assert [total == logit for total, logit in totals] == [True, True]
+
+
+def test_distinctness_is_measured_only_when_asked_and_then_charted(visit, tiny, monkeypatch):
+    # The patch's mean colour stands in for DINOv2, which tests/workspace/test_shipped.py runs.
+    judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
+    monkeypatch.setattr(Distinctness, "_judge", judge)
+    app = visit(tiny, "benchmark")
+    work(tiny)
+    assert tiny.distinctness.stored(ICE, 5) is None
+    checked(app.run().button(key=f"start-{Job('qualities', k=5).key}").click().run())
+    work(tiny)
+    shown, measured = text(checked(app.run())), tiny.scores.row(ICE, 5).summary.metrics
+    assert f"{measured['distinctness'].mean:.3f}" in shown
+    assert 0.3 < measured["stability"].mean < 1
+    assert "only a study measures people" in shown
+    assert "Undefined" in app.get("plotly_chart")[0].proto.spec

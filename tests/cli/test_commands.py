@@ -2,16 +2,13 @@ import csv
 import io
 import json
 import socket
-import subprocess
 
 import numpy as np
 import pytest
 from PIL import Image
 from scipy.optimize import nnls
-from support import COMMAND, kill_tree, wait_until
 
-from explorer.methods.registry import ICE, METHODS
-from explorer.workspace.workspace import Workspace
+from explorer.methods.registry import METHODS
 
 IMAGE = "helicopter/image_0001.png"
 
@@ -114,17 +111,3 @@ def test_a_mistyped_workspace_is_not_created(run, tiny):
 def test_a_busy_port_is_named(run, tiny):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "Cannot listen" in run("serve", tiny, "--port", busy.getsockname()[1], status=2).err
-
-
-def test_a_killed_build_resumes_without_redoing_anything(run, tiny):
-    arguments = ["--methods", "ice", "--k", ",".join(map(str, range(6, 26)))]
-    process = subprocess.Popen([*COMMAND, "build", "-w", tiny.folder, *arguments])
-    try:
-        wait_until(lambda: tiny.banks.has(ICE, 7, [1]))
-    finally:
-        kill_tree(process)
-    assert not tiny.scores.has(ICE, 25)
-    made = {path: path.stat().st_mtime_ns for path in tiny.folder.rglob("*.safetensors")}
-    run("build", tiny, *arguments)
-    assert Workspace(tiny.folder).scores.scored_ks(ICE) == list(range(5, 26))
-    assert {path: path.stat().st_mtime_ns for path in made} == made

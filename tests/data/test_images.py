@@ -46,6 +46,12 @@ def test_a_photo_as_people_save_it_equals_its_clean_form(data, clean):
     np.testing.assert_array_equal(decode_image(data, "photo"), clean.convert("RGB"))
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF", "HEIF", "BMP"])
+def test_every_format_decodes_to_within_its_compression(kind):
+    decoded = decode_image(encoded(PHOTO, kind, quality=95), "photo")
+    assert np.abs(np.asarray(decoded, dtype=int) - PHOTO).mean() < 3
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

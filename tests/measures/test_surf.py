@@ -59,7 +59,7 @@ def test_a_summary_covers_only_the_balanced_images_and_splits_the_error():
     head = Head(np.eye(3), np.zeros(3))
     embeddings = np.array([[6.0, 1, 2], [0, 90, 0]])
     bank = BIAS_ONLY.fit(Source(head, []), {}, 0)
-    arrays, summary = score_bank(bank, 0, head, embeddings, balanced=np.array([True, False]))
+    arrays, summary = score_bank(bank, 0, head, [embeddings], balanced=np.array([True, False]))
     assert arrays["mae"].tolist() == [3, 30]
     means = [summary.metrics[name].mean for name in ("mae", "mae_predicted", "mae_others")]
     assert means == [3, 6, 1.5]

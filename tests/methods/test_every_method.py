@@ -10,7 +10,7 @@ from planted import CLASSES, CONCEPTS, cells_under, planted_source
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import Embedding, explain
 from explorer.figures.card import shortfall_note
-from explorer.methods.registry import METHODS
+from explorer.methods.registry import EXACT, METHODS
 from explorer.workspace.store import Store
 
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
@@ -53,7 +53,7 @@ def test_saving_and_loading_changes_nothing(method, tmp_path):
     bank, store = fitted(method), Store(tmp_path)
     store.write_arrays("bank", *bank.to_stored())
     loaded = Bank.from_stored(store.read_arrays("bank"), store.read_details("bank"))
-    assert store.read_arrays("bank")["vectors"].dtype == np.float16
+    assert store.read_arrays("bank")["pictured" if method == EXACT else "vectors"].dtype == "f2"
     np.testing.assert_array_equal(loaded.contributions(EMBEDDINGS), bank.contributions(EMBEDDINGS))
     np.testing.assert_array_equal(loaded.patches, bank.patches)
     assert loaded.facts == bank.facts
@@ -81,7 +81,7 @@ def test_a_class_never_predicted_or_with_one_image_gets_a_note_and_no_crash(meth
     source = planted_source(image_counts=(12, 0, 1))
     bank = fit(method, source, k=20)
     assert np.isfinite(bank.surrogate_logits(EMBEDDINGS, source.head.bias)).all()
-    assert bank.leading_concepts(1, 20) == []
+    assert bank.leading_concepts(1, 20) == [0] * (method == EXACT)
     assert "not 20" in shortfall_note(bank, 1, 20)
     cells = source.groups[0].cells()[0]
     explanation = explain(bank, source.head, Embedding(cells.mean(axis=(0, 1)), cells), 1)

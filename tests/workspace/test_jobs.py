@@ -39,16 +39,16 @@ def test_the_classes_on_screen_go_first_and_then_the_score(tiny, queue):
 
 
 def test_a_failed_job_is_reported_skipped_and_can_be_retried(tiny, queue):
-    (prepared, *_) = tiny.store.names("prepared/craft-*/*")
-    tiny.store.write_bytes(prepared, b"torn")
+    tiny.store.remove("prepared")
+    tiny.photos.root.rename(away := tiny.folder / "away")
     broken, sound = Job("scores", "craft", 2), Job("scores", "ice", 2)
     queue.request("me", Lane.QUICK, [broken, sound])
     worker = Worker(tiny)
     while worker.step():
         pass
-    assert "is damaged" in queue.failure(broken)
+    assert "Cannot read" in queue.failure(broken)
     assert tiny.scores.has(ICE, 2)
-    tiny.store.remove(prepared)
+    away.rename(tiny.photos.root)
     queue.retry(broken)
     while worker.step():
         pass

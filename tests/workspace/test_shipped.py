@@ -1,12 +1,16 @@
 """The precomputed Caltech-101 workspace in assets/."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
+from support import require
 
 from explorer.data import caltech101
 from explorer.data.image_set import split_folders
+from explorer.measures.distinctness import distinctness
 from explorer.measures.scores import score_bank
-from explorer.methods.registry import CONTROLS, METHODS
+from explorer.methods.registry import CONTROLS, EXACT, METHODS
 from explorer.paths import ASSETS
 from explorer.workspace.shipping import SHIPPED, shipped_names
 from explorer.workspace.workspace import Workspace
@@ -51,7 +55,7 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     assert caltech.scores.has(method, 5)
     embeddings = caltech.embeddings.pooled(caltech.images.having("evaluation"))
     everyone = np.ones(len(embeddings), dtype=bool)
-    _, summary = score_bank(caltech.banks.get(method, 5), 5, caltech.head, embeddings, everyone)
+    _, summary = score_bank(caltech.banks.get(method, 5), 5, caltech.head, [embeddings], everyone)
     shipped = caltech.scores.summary(method, 5).metrics
     for name, estimate in summary.metrics.items():
         assert estimate == pytest.approx(shipped[name], abs=0.4 if name == "top1" else 2e-3), name
@@ -63,3 +67,20 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
 def test_patches_come_only_from_training_images(caltech, method):
     images = caltech.banks.get(method, 5).patches[..., 0]
     assert {caltech.images.roles[image] for image in np.unique(images[images >= 0])} == {"train"}
+
+
+def test_exact_is_exact_on_every_held_out_image(caltech):
+    scores = caltech.scores.by_image(EXACT, 5)
+    assert scores.mae.max() < 1e-3
+    assert scores.emd.max() < 1e-4
+    assert caltech.scores.summary(EXACT, 5).metrics["two_cards"].mean == 100
+
+
+def test_the_judge_finds_real_concepts_more_distinct_than_shuffled_patches(caltech):
+    require(find_spec("transformers"), "install the distinctness extra")
+    target = caltech.images.classes.index("helicopter")
+    bank = caltech.banks.get(EXACT, 5)
+    patches = [patch for concept in range(5) for patch in bank.patches_of(target, concept)[:6]]
+    embeddings, images = caltech.distinctness.embed(patches), np.array(patches)[:, 0]
+    real = distinctness(embeddings, np.arange(5).repeat(6), images)
+    assert real > distinctness(embeddings, np.tile(np.arange(5), 6), images) + 0.05

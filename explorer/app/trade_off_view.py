@@ -1,0 +1,38 @@
+"""The Benchmark page's second axis: whether concepts are distinct as well as faithful."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from explorer.app.showing import show_chart
+from explorer.app.text import section
+from explorer.app.visit import Visit
+from explorer.app.waiting import ready
+from explorer.figures.trade_off import qualities_html, trade_off_chart
+from explorer.figures.wording import QUALITY_TEXTS, unillustrated_note
+from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.jobs import Job
+from explorer.workspace.scoreboard import Row
+
+
+def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
+    section(
+        "Faithful and distinct",
+        "SURF alone is easy to game: the head's own weights score zero and explain nothing. A "
+        "useful method belongs at the top right.",
+    )
+    ready(visit, Job("qualities", k=DEFAULT_K), always_ask=True)
+    shown = [name for name in QUALITY_TEXTS if any(name in row.summary.metrics for row in rows)]
+    figures = st.container()
+    if "distinctness" in shown:
+        left, figures = figures.columns([11, 9], gap="medium")
+        with left:
+            metric = "emd" if visit.workspace.images.task == "classes" else "mae"
+            show_chart(trade_off_chart(rows, metric), "trade-off", "Error against distinctness")
+    if shown:
+        figures.html(qualities_html([row for row in rows if row.k >= 2 or row.method.imported]))
+        for column, name in zip(st.columns(3), shown, strict=False):
+            column.caption(f"**{QUALITY_TEXTS[name].title}.** {QUALITY_TEXTS[name].meaning}")
+    for row in rows:
+        if note := unillustrated_note(row.title, row.summary):
+            st.caption(note)

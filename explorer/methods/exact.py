@@ -1,0 +1,91 @@
+"""Exact: this project's own method, whose concepts add up to the head's weights.
+
+For one class with weights w:
+
+1. K - 1 factors v_k are the NMF of its cells (semi-NMF, if they are signed). The last is the
+   evidence against it: the mean cell of its rival images, in the channels that lower its logit.
+2. U are the non-negative codes of its own and its rivals' cells, and α_k = w·v_k.
+3. Probes r_k are ridge regressions, on those cells, of U_k² / Σ_l U_l. So a probe responds where
+   its factor leads, not wherever it is present.
+4. Each probe takes its share of e = w - Σ α_k r_k, after which Σ α_k r_k = w.
+
+P(h) = Vh, with unit vectors and the scale in α, so the surrogate is the model's logit. What the
+factors do not show is reported as the unillustrated share.
+
+Departures: none, since it is not a published method. A class with no images gets w as its only
+concept, and one with no rivals, or K = 1, gets no concept for the evidence against it.
+"""
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.bank import Bank, to_half_precision
+from explorer.concepts.nmf import factorise
+from explorer.concepts.patches import no_patches, peak_patches
+from explorer.concepts.probes import complete, ridge_probes
+from explorer.concepts.projections import Linear, NonNegative
+from explorer.concepts.subspaces import unit_rows
+from explorer.methods import ice
+from explorer.methods.base import Method, Source
+
+RIDGE = 1.0
+
+
+def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    group, weight = source.group, source.head.weight[source.group.target]
+    if not prepared or not len(prepared["left"]):
+        return _weights_alone(group.target, k, weight)
+    images = np.concatenate([group.images, group.rivals()])
+    grids = group.cells_of(images)
+    cells = grids.reshape(-1, len(weight))
+    own, rivals = np.split(cells, [len(cells) // len(images) * len(group.images)])
+
+    against = evidence_against(rivals, weight)[: k - 1]
+    found = factorise(own, prepared, k - len(against))[1]
+    factors = to_half_precision(unit_rows(np.concatenate([found, against])))
+    codes = NonNegative().scores(cells, factors[None])[:, 0].astype(np.float32)
+    leading = codes**2 / np.maximum(codes.sum(axis=1, keepdims=True), 1e-30)
+    probes = ridge_probes(cells, leading, RIDGE)
+    vectors, importances = complete(probes, factors @ weight, codes.var(axis=0), weight)
+
+    maps = (cells @ vectors.T.astype(np.float32)).reshape(*grids.shape[:3], -1)
+    # Only the evidence against the class is illustrated from its rivals.
+    maps[len(group.images) :, ..., : len(found)] = 0
+    order = np.argsort(-importances, kind="stable")
+    patches = peak_patches(images, maps[..., order])
+    return Bank.for_class(
+        group.target,
+        k,
+        Linear(),
+        vectors[order],
+        importances[order],
+        patches,
+        pictured=factors[order],
+    )
+
+
+def evidence_against(rivals: Array, weight: Array) -> Array:
+    """(1, D) from (n, D) rival cells, or (0, D) if nothing in them lowers the logit."""
+    mean = rivals.sum(axis=0, keepdims=True) / max(1, len(rivals))
+    against = np.where(mean * weight < 0, mean, 0)
+    return against[against.any(axis=1)]
+
+
+def _weights_alone(target: int, k: int, weight: Array) -> Bank:
+    vectors, length = unit_rows(weight[None]), np.linalg.norm(weight, keepdims=True)
+    return Bank.for_class(target, k, Linear(), vectors, length, no_patches(1), pictured=0 * vectors)
+
+
+EXACT = Method(
+    name="exact",
+    title="Exact",
+    summary="This project's own method: probes for NMF concepts, completed so that the bars add "
+    "up to the model's logit.",
+    revision=1,
+    scope="class",
+    prepare=ice.prepare,
+    fit=fit,
+    prepare_seconds=0.15,
+    fit_seconds=lambda k: 0.4 + 0.03 * k,
+    uses_rivals=True,
+)

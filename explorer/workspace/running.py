@@ -1,0 +1,55 @@
+"""Running a list of tasks to the end, on this machine's cores or on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import ContextVar
+from itertools import groupby
+from typing import TypeAlias
+
+from explorer.workspace.estimates import check_room
+from explorer.workspace.progress import Track
+from explorer.workspace.tasks import Task
+
+# Runs tasks that do not need each other, and yields once for each as it is finished.
+Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]
+
+CLUSTER: ContextVar[Runner | None] = ContextVar("cluster", default=None)
+# A task needs only tasks of the kinds before its own.
+_KINDS = ("shard", "segments", "prepared", "part", "bank", "scores")
+_MAX_THREADS = 8
+
+
+def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
+    check_room(tasks)
+    ordered = sorted(tasks, key=_wave)
+    finished = (done for _, wave in groupby(ordered, _wave) for done in _run_wave(list(wave)))
+    try:
+        for _ in zip(track(ordered, description), finished, strict=True):
+            pass
+    finally:
+        finished.close()
+
+
+def _wave(task: Task) -> int:
+    return _KINDS.index(task.address[0]) if task.address else len(_KINDS)
+
+
+def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:
+    if tasks[0].address and (cluster := CLUSTER.get()):
+        return cluster(tasks)
+    if len(tasks) > 1 and all(task.one_core for task in tasks):
+        return _side_by_side(tasks)
+    return (task.run() for task in tasks)
+
+
+def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:
+    # SciPy brings a BLAS of its own, which can be limited only once it is loaded.
+    import scipy.linalg  # noqa: F401
+    from joblib import cpu_count
+    from threadpoolctl import threadpool_limits
+
+    pool = ThreadPoolExecutor(min(cpu_count(), _MAX_THREADS))
+    with threadpool_limits(1, user_api="blas"), ExitStack() as stack:
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield from pool.map(Task.run, tasks)

@@ -1,0 +1,75 @@
+"""Embedding a short run of photos into one file."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from explorer.arrays import Arrays
+from explorer.data.images import read_view
+from explorer.errors import UserError
+from explorer.workspace.model import Model
+from explorer.workspace.store import Store, make_key
+from explorer.workspace.tasks import Result, Task
+from explorer.workspace.trunks import trunk_name
+
+KEYS = ("pooled", "cells")
+# A large photo takes hundreds of megabytes while it is decoded.
+_DECODERS = 2
+
+
+class ShardEmbedder:
+    """Pooled embeddings are kept in float32, and cells in float16."""
+
+    def __init__(self, store: Store, model: Model) -> None:
+        self._store, self._model = store, model
+
+    def task(self, root: Path, names: Sequence[str], digests: Sequence[str]) -> Task:
+        model = self._model
+        return Task(
+            self._store,
+            f"embeddings/{make_key(model.embedding_key, make_key(digests))}.safetensors",
+            "Embedding photos",
+            len(names) * model.seconds_an_image,
+            partial(self._embed, root, names, digests),
+            size=len(names) * model.bytes_an_image,
+            address=("shard", model.record, root.absolute(), names, digests),
+        )
+
+    def _embed(self, root: Path, names: Sequence[str], digests: Sequence[str]) -> Result:
+        record = self._model.record
+        details = {"model": self._model.embedding_key, "digests": digests}
+        trunk = trunk_name(record.base, make_key(digests))
+        if record.recipe and record.recipe.trains != "all" and self._store.has(trunk):
+            finish = self._model.embedder().embed_from_trunk  # type: ignore[attr-defined]
+            return finish(self._store.read_arrays(trunk)["maps"]), details
+
+        rows = [self._earlier_row(digest) for digest in digests]
+        if new := [place for place, row in enumerate(rows) if not row]:
+            with ThreadPoolExecutor(_DECODERS) as pool:
+                views = pool.map(read_view, [root / names[place] for place in new])
+                fresh = self._model.embedder().embed(views)
+            for index, place in enumerate(new):
+                rows[place] = {key: fresh[key][index] for key in KEYS}
+        return {key: np.stack([row[key] for row in rows]) for key in KEYS}, details
+
+    def _earlier_row(self, digest: str) -> Arrays:
+        """When a user's images change, so do the shards; but most rows are in the old ones."""
+        if self._model.record.backbone and digest in self._earlier:
+            name, row = self._earlier[digest]
+            with suppress(UserError):
+                return {key: self._store.read_row(name, key, row) for key in KEYS}
+        return {}
+
+    @cached_property
+    def _earlier(self) -> dict[str, tuple[str, int]]:
+        places: dict[str, tuple[str, int]] = {}
+        for name in self._store.names("embeddings/*.safetensors"):
+            with suppress(UserError):
+                details = self._store.read_details(name)
+                if details.get("model") == self._model.embedding_key:
+                    places |= {digest: (name, row) for row, digest in enumerate(details["digests"])}
+        return places

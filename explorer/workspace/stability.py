@@ -1,0 +1,116 @@
+"""Each method's stability: how alike the concepts are that it finds in two halves of the images."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank
+from explorer.measures.distinctness import matched_cosine
+from explorer.measures.intervals import Estimate, bootstrap_mean
+from explorer.methods.base import Method, Pieces, Source
+from explorer.workspace.groups import StoredGroup
+from explorer.workspace.store import make_key
+from explorer.workspace.tasks import Result, Task, remaining
+
+if TYPE_CHECKING:
+    from explorer.workspace.workspace import Workspace
+
+# Raise this whenever the measure would change.
+REVISION = 1
+MAX_CLASSES = 26
+
+
+@dataclass(frozen=True)
+class _Half:
+    """Every second image of a group. Its crops or segments come from the whole group's."""
+
+    whole: StoredGroup
+    parity: int
+    prepared: Task
+
+    @property
+    def target(self) -> int:
+        return self.whole.target
+
+    @property
+    def images(self) -> Array:
+        return self.whole.images[self.parity :: 2]
+
+    def cells(self) -> Array:
+        return self.whole.workspace.embeddings.cells(self.images)
+
+    def pooled(self) -> Array:
+        return self.whole.workspace.embeddings.pooled(self.images)
+
+    def rivals(self) -> Array:
+        return self.whole.rivals()[self.parity :: 2]
+
+    def cells_of(self, images: Array) -> Array:
+        return self.whole.cells_of(images)
+
+    def crops(self, boxes: Array) -> Pieces:
+        return self.segments()
+
+    def segments(self) -> Pieces:
+        if not (arrays := self.prepared.arrays()):
+            return Pieces(np.empty(0, int), np.empty((0, 3), int), np.empty((0, 0), np.float32))
+        kept = np.isin(arrays["images"], self.images)
+        return Pieces(*(arrays[name][kept] for name in Pieces._fields))
+
+
+class Stability:
+    def __init__(self, workspace: "Workspace") -> None:
+        self._workspace = workspace
+        self._groups = [StoredGroup(workspace, c) for c in range(len(workspace.images.classes))]
+        self._measured = self._groups[:: -(-len(self._groups) // MAX_CLASSES)]
+
+    def stored(self, method: Method, k: int) -> Estimate | None:
+        """None until it is measured, and where it is undefined."""
+        found = (task := self.task(method, k)).done and task.details()["stability"]
+        return Estimate(*found) if found else None
+
+    def plan(self, method: Method, k: int) -> list[Task]:
+        """Nothing for given concepts, which do not depend on the images."""
+        banks = self._workspace.banks
+        if not method.needs_images or banks.obstacle(method) or (task := self.task(method, k)).done:
+            return []
+        targets = [None] if method.scope == "shared" else [g.target for g in self._measured]
+        return remaining([*(each for t in targets for each in banks.groundwork(method, t)), task])
+
+    def task(self, method: Method, k: int) -> Task:
+        workspace, k = self._workspace, method.valid_k(k)
+        fitted = self._groups if method.scope == "shared" else self._measured
+        key = make_key(workspace.banks.key(method), REVISION)
+        return Task(
+            workspace.store,
+            f"checks/stability-{method.name}-{k}-{key}.safetensors",
+            "Fitting on halves of the images",
+            2 * len(fitted) * (method.prepare_seconds + method.fit_seconds(k)),
+            lambda: self._measure(method, k),
+        )
+
+    def _measure(self, method: Method, k: int) -> Result:
+        halves = [self._fit_half(method, k, parity) for parity in (0, 1)]
+        values = []
+        for target in (group.target for group in self._measured if len(group.images) > 1):
+            first, second = (
+                bank.vectors[bank.set_of(target), bank.leading_concepts(target, k)]
+                for bank in halves
+            )
+            values.append(matched_cosine(first, second))
+        defined = np.array([value for value in values if value is not None])
+        return {}, {"stability": bootstrap_mean(defined) if len(defined) else None}
+
+    def _fit_half(self, method: Method, k: int, parity: int) -> Bank:
+        workspace = self._workspace
+
+        def fit(groups: list[StoredGroup]) -> Bank:
+            halves = [_Half(g, parity, workspace.banks.prepared(method, g.target)) for g in groups]
+            source = Source(workspace.head, halves, workspace.manifest.settings.seed + parity)
+            return method.fit(source, method.prepare(source), k)
+
+        if method.scope == "shared":
+            return fit(self._groups)
+        return Bank.join([fit([group]) for group in self._measured])
