@@ -2,8 +2,8 @@
 
 python benchmarks/app.py [WORKSPACE]
 
-It starts a new workspace. WORKSPACE only saves waiting: its embeddings are linked in once the
-first start has been timed.
+It starts a new workspace. WORKSPACE only saves waiting: its embedded images and crops are linked in
+once the first start has been timed.
 """
 
 import statistics
@@ -56,7 +56,7 @@ def main(scratch: Path, page: Page, embedded: Path | None) -> None:
         print(f"New workspace to the helicopter: {seconds_to_helicopter(page, run, port):.1f} s")
         workspace = Workspace(folder)
         if embedded:
-            linked_copy(embedded, folder, "embeddings")
+            linked_copy(embedded, folder, "embeddings", "prepared/craft-*")
         while Job("embeddings").plan(workspace):
             time.sleep(1)
         time_everything(page, address, workspace, busy=False)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from explorer.app.address import choose
-from explorer.app.choices import choose_k, choose_method
+from explorer.app.choices import choose_k, choose_method, image_options
 from explorer.app.showing import show_chart, show_grid, while_embedding
 from explorer.app.text import page_heading, section
 from explorer.app.visit import current_visit
@@ -30,8 +30,9 @@ with method_column:
 with k_column:
     k = choose_k()
 with image_column:
-    held_out = {name: name for name in sorted(names[i] for i in workspace.images.held_out)}
-    name = choose("Image for the cards", "image", held_out, names[opening_image(workspace)])
+    opening = names[opening_image(workspace)]
+    held_out = image_options(workspace, opening, st.query_params.get("image", ""))
+    name = choose("Image for the cards", "image", held_out, opening)
 
 with st.container():
     scored = scores_ready(visit, method, k)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import timm
+import torch
 from support import COMMAND
 
 import explorer
@@ -58,3 +60,15 @@ def test_an_entry_point_adds_a_method_to_the_commands(tiny, tmp_path):
     command = [*COMMAND, "benchmark", "-w", tiny.folder, "--methods", "head", "--csv"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert printed.splitlines()[1].startswith(b"head,5,")
+
+
+def test_exact_is_exact_on_a_vits_signed_features(pictures, tmp_path):
+    torch.manual_seed(0)
+    vit = timm.create_model("vit_tiny_patch16_224", depth=2, num_classes=7)
+    workspace = explorer.build_workspace(tmp_path / "vit", pictures, vit)
+    scores = workspace.score("exact")
+    assert scores["mae"].high < 1e-3 < workspace.score("bias-only")["mae"].low
+    assert scores["emd"].high < 1e-4
+    assert len(workspace.explain("bus/image_0001.png").contributions["bus"]) == 5
+    with pytest.raises(explorer.UserError, match="non-negative"):
+        workspace.score("ice")

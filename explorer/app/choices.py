@@ -13,11 +13,11 @@ from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.workspace import Workspace
 
 MAX_SLIDER_K = 30
+_MAX_LISTED_IMAGES = 2000
 # Streamlit can't grey out single options, so a style does while the method's list is open.
 _GREYED_OUT = (
-    "<style>body:has(.st-key-address-method [aria-expanded=true]) "
-    "[role=listbox] :is({{first}}) {{ opacity: 0.45; }}</style>"
-).replace("{{first}}", ":nth-child(n+{first}) > [role=option], [role=option]:nth-child(n+{first})")
+    "<style>[role=listbox][aria-label=Method] > :nth-child(n+{first}) {{ opacity: 0.45; }}</style>"
+)
 
 
 def method_options(workspace: Workspace) -> dict[str, str]:
@@ -48,6 +48,9 @@ def carry_method_to(page: str) -> None:
 
 
 def choose_k() -> int:
+    if not (visit := current_visit()).read_only:
+        # Started now, it is ready by the time that the slider moves.
+        visit.queue.wake_worker()
     k = whole_number("k", DEFAULT_K, 1, MAX_SLIDER_K)
     st.slider("Concepts a class (K)", 1, MAX_SLIDER_K, **bind("k", k, DEFAULT_K))
     return k
@@ -65,6 +68,14 @@ def choose_class_or_any(
 ) -> int | None:
     chosen = choose(label, name, {"": "Any"} | class_options(workspace), **arguments)
     return workspace.images.classes.index(chosen) if chosen else None
+
+
+def image_options(workspace: Workspace, *kept: str) -> dict[str, str]:
+    """The held-out images by name. Of very many, a spread, and any of `kept` that is held out."""
+    images = workspace.images
+    spread = images.held_out[:: -(-len(images.held_out) // _MAX_LISTED_IMAGES)].tolist()
+    wanted = [name for name in kept if images.index.get(name, -1) in images.held_out]
+    return {name: name for name in sorted([*wanted, *(images.names[image] for image in spread)])}
 
 
 def addressed_image(workspace: Workspace) -> int | None:

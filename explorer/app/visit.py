@@ -97,9 +97,10 @@ def begin_visit() -> Iterator[Visit]:
         yield visit
     finally:
         visit.send_needs()
-        if os.environ.get("SURF_BACKGROUND") != "0":
-            unfinished = _HELD_OUT.plan(workspace) and not queue.failure(_HELD_OUT)
-            queue.request(EVERYONE, Lane.IDLE, [_HELD_OUT] if unfinished else [])
+        if os.environ.get("SURF_BACKGROUND") != "0" and not queue.idle_work_done:
+            queue.idle_work_done = not _HELD_OUT.plan(workspace)
+            wanted = not (queue.idle_work_done or queue.failure(_HELD_OUT))
+            queue.request(EVERYONE, Lane.IDLE, [_HELD_OUT] if wanted else [])
 
 
 @st.cache_resource(max_entries=3, show_spinner="Opening the workspace…")

@@ -45,7 +45,7 @@ def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK, always_ask: bool = Fa
         st.caption(f"{job.title} will appear here; its progress is at the top of the page.")
     elif seconds <= LONG_SECONDS and not always_ask and job.key not in visit.visitor.stopped:
         visit.needs[lane].append(job)
-        st.fragment(_progress, run_every=0.3 if seconds < 5 else 1)(visit, job, can_stop=False)
+        st.fragment(_progress, run_every=0.15 if seconds < 5 else 1)(visit, job, can_stop=False)
     else:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(

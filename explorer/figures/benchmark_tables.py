@@ -21,7 +21,9 @@ _PAPERS = metric_texts("classes")
 _SANITY_METRICS = ("mae", "emd", "top1")
 
 
-def benchmark_html(rows: Sequence[Row], with_paper: bool, unavailable: Mapping[str, str]) -> str:
+def benchmark_html(
+    rows: Sequence[Row], with_paper: bool, unavailable: Mapping[str, str] | None = None
+) -> str:
     """`unavailable` gives, by title, why a method has no row of figures."""
     texts = texts_of(rows[0].summary)
     groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
@@ -38,7 +40,7 @@ def benchmark_html(rows: Sequence[Row], with_paper: bool, unavailable: Mapping[s
     methods = [cells(row) for row in rows if row.method.scope != "control"]
     methods += [
         [heading(title, "surf-off"), cell(why, css_class="surf-off", span=len(titles) - 1)]
-        for title, why in unavailable.items()
+        for title, why in (unavailable or {}).items()
     ]
     controls = [cells(row) for row in rows if row.method.scope == "control"]
     return table([groups, titles], methods, controls)

@@ -86,6 +86,6 @@ EXACT = Method(
     prepare=ice.prepare,
     fit=fit,
     prepare_seconds=0.15,
-    fit_seconds=lambda k: 0.4 + 0.03 * k,
+    fit_seconds=lambda k: 0.3 + 0.015 * k,
     uses_rivals=True,
 )

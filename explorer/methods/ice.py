@@ -56,6 +56,6 @@ ICE = Method(
     prepare=prepare,
     fit=fit,
     prepare_seconds=0.15,
-    fit_seconds=lambda k: 0.15 + 0.03 * k,
+    fit_seconds=lambda k: 0.06 + 0.015 * k,
     needs_nonnegative_features=True,
 )

@@ -21,6 +21,7 @@ from explorer.workspace.readings import Reading
 from explorer.workspace.workspace import Workspace
 
 MAX_IMAGES = 20
+_TOUR_TRIES = 8
 _ALIASES = ("Class 1", "Class 2")
 _CREDITS = {
     "caltech101": "Photos: Caltech-101 (Li, Andreeto, Ranzato and Perona), CC BY 4.0.",
@@ -97,14 +98,19 @@ class Presentation:
         return [_Question(self, image) for image in self.images]
 
     def _tour_card(self) -> Card:
-        """Of a confident prediction outside the set, so that it gives no answer away."""
+        """Of a confident prediction outside the set, with as much to show as a few tries find."""
         workspace = self.workspace
-        surest = workspace.images.held_out[
-            workspace.predictions.confidence.argsort()[::-1]
-        ].tolist()
-        image = next((image for image in surest if image not in self.images), surest[0])
-        reading = Reading(workspace, workspace.embeddings.of_image(image), self.method, self.k)
-        return make_card(reading, workspace.photos.open(image), reading.ranking[0])
+        surest = workspace.images.held_out[workspace.predictions.confidence.argsort()[::-1]]
+        others = [image for image in surest.tolist() if image not in self.images] or [surest[0]]
+        cards = []
+        for image in others[:: max(1, len(others) // (2 * _TOUR_TRIES))][:_TOUR_TRIES]:
+            reading = Reading(workspace, workspace.embeddings.of_image(image), self.method, self.k)
+            cards.append(make_card(reading, workspace.photos.open(image), reading.ranking[0]))
+
+        def weakest_illustrated(card: Card) -> float:
+            return min((abs(bar.value) for bar in card.bars[: len(card.patches)]), default=0)
+
+        return max(cards, key=weakest_illustrated)
 
 
 class _Question:

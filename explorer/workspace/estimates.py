@@ -25,8 +25,9 @@ def disk_space(size: int) -> str:
 
 
 def estimate(tasks: Sequence[Task]) -> str:
-    size = disk_space(sum(task.size for task in tasks))
-    return f"about {duration(total_seconds(tasks))} on two CPU cores, and {size} of disk"
+    size = sum(task.size for task in tasks)
+    space = f", and {disk_space(size)} of disk" if size else ""
+    return f"about {duration(total_seconds(tasks))} on two CPU cores{space}"
 
 
 def check_room(tasks: Sequence[Task]) -> None:

@@ -90,6 +90,7 @@ class JobQueue:
     def __init__(self, workspace: Workspace) -> None:
         self._folder, self._store = workspace.folder, workspace.store
         self._starting = threading.Lock()
+        self.idle_work_done = False
         self._crashes = 0
         self._worker: subprocess.Popen[bytes] | None = None
 

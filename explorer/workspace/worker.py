@@ -6,37 +6,44 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
+from itertools import dropwhile
 from pathlib import Path
 
 import psutil
 from filelock import Timeout
 
 from explorer.errors import UserError
-from explorer.workspace.jobs import WORKER_LOCK, JobQueue
+from explorer.workspace.jobs import WORKER_LOCK, Job, JobQueue
 from explorer.workspace.manifest import manifest_time
+from explorer.workspace.progress import silently
+from explorer.workspace.running import run_tasks
 from explorer.workspace.tasks import Task
 from explorer.workspace.workspace import Workspace
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.04
 _IDLE_SECONDS = 120
 _LONG_TASK_SECONDS = 20
+# Loaded at the start, so that the first new K does not wait for them.
+_NEEDED_TO_FIT = ("joblib", "scipy.linalg", "scipy.sparse", "sklearn.utils.extmath")
 
 
 class Worker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._queue = workspace, JobQueue(workspace)
         self._finished: set[str] = set()
+        self._plans: dict[str, list[Task]] = {}
         self.current: Task | None = None
 
     def step(self) -> bool:
-        """Do one task of the most urgent job. False if there was nothing to do."""
+        """Do the next task of the most urgent job. False if there was nothing to do."""
         for job in self._queue.waiting():
             if job.key in self._finished or self._queue.failure(job):
                 continue
             try:
-                if tasks := job.plan(self._workspace):
+                if tasks := self._next_tasks(job):
                     self.current = tasks[0]
-                    self.current.run()
+                    run_tasks(tasks, "", silently)
                     return True
                 # What this job covers grows whenever another method is scored.
                 if job.goal != "qualities":
@@ -50,6 +57,14 @@ class Worker:
                 )
         return False
 
+    def _next_tasks(self, job: Job) -> list[Task]:
+        """One, or all the classes on screen where they can be fitted side by side."""
+        # Planning takes as long as a task once there are a thousand classes.
+        tasks = list(dropwhile(lambda task: task.done, self._plans.get(job.key, [])))
+        tasks = tasks or job.plan(self._workspace)
+        self._plans = {job.key: tasks}
+        return tasks if job.targets and all(task.one_core for task in tasks) else tasks[:1]
+
     def wastes_time(self) -> bool:
         """Whether it is in the middle of a long task that nobody wants any more."""
         task = self.current
@@ -62,6 +77,8 @@ class Worker:
     def run(self) -> None:
         """Work until there has long been nothing to do."""
         threading.Thread(target=self._watch, daemon=True).start()
+        for module in _NEEDED_TO_FIT:
+            import_module(module)
         last_busy = time.monotonic()
         while time.monotonic() - last_busy < _IDLE_SECONDS:
             if self.step():

@@ -187,7 +187,7 @@ def test_the_reveal_ends_with_exact_cards_whose_totals_are_the_models_logits(vis
     assert "exact cards" not in text(visit(tiny))
     shown = text(visit(tiny, revealed="1"))
     assert shown.count("Unillustrated share:") == 2
-    totals = re.findall(r"</th><td>(\S+)</td><td>(\S+)</td>", shown)
+    totals = re.findall(r"</th><td>([^<]+)</td><td>([^<]+)</td>", shown)
     assert [total == logit for total, logit in totals] == [True, True]
 
 

@@ -27,7 +27,8 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address):
     expect(page).to_have_url(re.compile("guess=1"))
     page.get_by_role("button", name="Reveal").click()
     expect(page.get_by_text("Could the cards have told you?")).to_be_visible()
-    assert sorted(titles.all_inner_texts()) == ["Airplane", "Helicopter"]
+    assert sorted(titles.all_inner_texts()[:2]) == ["Airplane", "Helicopter"]
+    expect(page.locator(".surf-card", has_text="The taller total")).to_contain_text("Airplane")
 
     page.get_by_role("link", name="Images").click()
     tile = page.locator(".st-key-tile-3 button")

@@ -91,7 +91,7 @@ def test_an_export_holds_enough_to_recompute_the_score_without_our_code(run, tin
         (["export", "--method", "ice", "--out", "absent/bank.npz"], "absent does not exist"),
         (["export", "--method", "ice", "--out", "bank.txt"], "ends in .npz"),
         (["export", "--method", "ice"], "--out"),
-        (["build", "--model", "vgg"], "no model 'vgg'"),
+        (["build", "--model", "vgg"], "add --retrain to replace it"),
         (["build", "--sample", "--caltech101", "."], "only one"),
     ],
 )

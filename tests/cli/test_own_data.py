@@ -27,7 +27,7 @@ def embedded(monkeypatch):
     counts, embed = [], FrozenNetwork.embed
 
     def counting(self, pixels):
-        counts.append(len(pixels))
+        counts.append(len(pixels := list(pixels)))
         return embed(self, pixels)
 
     monkeypatch.setattr(FrozenNetwork, "embed", counting)
@@ -111,11 +111,12 @@ def test_mistakes_about_the_model_are_named(build, run, pictures, tmp_path):
 def test_the_other_two_tasks_have_no_softmax(
     build, run, built_tiny, tmp_path, table, task, metrics
 ):
-    build("--task", task, "--methods", "ice,sae", data=built_tiny / "photos" / table)
+    build("--task", task, "--methods", "ice,sae,exact", data=built_tiny / "photos" / table)
     folder = tmp_path / "own"
     rows = {r["method"]: r for r in json.loads(run("benchmark", folder, "--json").out)["rows"]}
     assert rows["ice"].keys() & {"mae", "emd", "top1", "rank_corr", "agreement"} == metrics
     assert rows["perfect"]["mae"] < 1e-4 < rows["bias-only"]["mae"]
+    assert rows["exact"]["mae"] < 1e-3
     assert rows["perfect"].get("agreement", 100) == 100
     run("export", folder, "--method", "ice", "--out", tmp_path / "ice.npz")
     arrays = np.load(tmp_path / "ice.npz")
@@ -127,7 +128,7 @@ def test_the_other_two_tasks_have_no_softmax(
     assert "needs classes" in run("build", folder, "--methods", "cshap", status=2).err
 
 
-@pytest.mark.parametrize("method", ["craft", "cdisco", "sae"])
+@pytest.mark.parametrize("method", ["craft", "cdisco", "sae", "exact"])
 def test_an_exported_bank_imports_with_the_same_score(run, tiny, tmp_path, method):
     file = tmp_path / "bank.npz"
     run("export", tiny, "--method", method, "--out", file)

@@ -59,13 +59,13 @@ def test_the_surrogate_and_the_heatmaps_give_the_logit_on_any_input(signed, k):
 
 def test_it_recovers_planted_concepts_and_shows_nearly_all_of_their_evidence():
     source = planted_source()
-    bank = fit(source, 2 * CONCEPTS)
+    bank = fit(source, CONCEPTS + 1)
     for group in source.groups:
         for planted in VECTORS[group.target]:
             assert (bank.pictured[group.target] @ planted).max() > 0.95
         embedding = Embedding(group.pooled()[0], group.cells()[0])
         assert explain(bank, source.head, embedding, group.target).unillustrated < 0.05
-    assert matched_cosine(bank.vectors[0], source.head.weight[[0] * 2 * CONCEPTS]) < 0.7
+    assert matched_cosine(bank.vectors[0], source.head.weight[[0] * (CONCEPTS + 1)]) < 0.7
 
 
 def test_evidence_against_a_class_has_its_own_concept_with_patches_from_its_rivals():

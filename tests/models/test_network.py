@@ -124,3 +124,15 @@ def test_evening_out_lowers_the_bias_of_large_classes():
     before = network.fc.bias.detach().clone()
     even_out_classes(network, np.array([0, 0, 0, 1]))
     np.testing.assert_allclose(before - network.fc.bias.detach(), np.log([1.5, 0.5]), atol=1e-6)
+
+
+@torch.no_grad()
+def test_fast_embeddings_of_real_photos_stay_within_the_stated_tolerances(caltech):
+    record, embedder = caltech.manifest.model, caltech.model.embedder()
+    network = load_network(record.base, caltech.store.read_arrays(weights_name(record.key)))
+    views = caltech.photos.pixels(caltech.images.held_out[::300])
+    expected = network.forward_features(normalise(views, CPU).contiguous()).mean(dim=(2, 3)).numpy()
+    as_crops = np.concatenate([embedder.crops(view, [(0, 0, 224)]) for view in views])
+    for found, tolerance in ((embedder.embed(views)["pooled"], 1e-4), (as_crops, 0.05)):
+        gaps = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
+        assert gaps.max() < tolerance
