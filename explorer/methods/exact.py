@@ -72,7 +72,7 @@ def evidence_against(rivals: Array, weight: Array) -> Array:
 
 
 def _weights_alone(target: int, k: int, weight: Array) -> Bank:
-    vectors, length = unit_rows(weight[None]), np.linalg.norm(weight, keepdims=True)
+    vectors, length = unit_rows(weight[None]), np.linalg.norm(weight[None], axis=1)
     return Bank.for_class(target, k, Linear(), vectors, length, no_patches(1), pictured=0 * vectors)
 
 

@@ -106,6 +106,6 @@ class Distinctness:
             self._embedded.clear()
         if new := sorted(set(patches) - self._embedded.keys()):
             photos = {image: self._workspace.photos.open(image) for image in {p.image for p in new}}
-            pixels = np.stack([view_patch(photos[p.image], *p[1:], INPUT_SIZE) for p in new])
+            pixels = np.array([view_patch(photos[p.image], *p[1:], INPUT_SIZE) for p in new])
             self._embedded.update(zip(new, self._judge.embed(pixels), strict=True))
         return np.stack([self._embedded[patch] for patch in patches])

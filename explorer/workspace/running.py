@@ -40,7 +40,7 @@ def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:
         return cluster(tasks)
     if len(tasks) > 1 and all(task.one_core for task in tasks):
         return _side_by_side(tasks)
-    return (task.run() for task in tasks)
+    return map(Task.run, tasks)
 
 
 def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:

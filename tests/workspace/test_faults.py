@@ -15,6 +15,7 @@ from support import COMMAND, assert_same_results, kill_tree, wait_until
 from explorer.methods.registry import EXACT, ICE
 from explorer.study.answers import Answers
 from explorer.study.study import Study
+from explorer.workspace import console
 from explorer.workspace.labels import ConceptLabels
 from explorer.workspace.model import weights_name
 from explorer.workspace.opening import open_workspace
@@ -150,7 +151,8 @@ def test_a_build_that_would_not_fit_is_refused_before_any_work(run, used, monkey
     assert written(used) == made
 
 
-def test_a_long_build_first_says_what_it_will_take(run, tiny):
+def test_a_long_build_first_says_what_it_will_take(run, tiny, monkeypatch):
+    monkeypatch.setattr(console, "LONG_SECONDS", 1)
     first_line = next(line for line in run("build", tiny, *WORK).err.splitlines() if "take" in line)
     assert first_line.startswith("In all, what is left takes about")
     assert first_line.endswith("MB of disk.")

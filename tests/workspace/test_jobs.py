@@ -31,7 +31,6 @@ def test_the_classes_on_screen_go_first_and_then_the_score(tiny, queue):
     queue.request("me", Lane.QUICK, [Job("scores", "ice", 7)])
     worker = Worker(tiny)
     assert worker.step()
-    assert worker.step()
     assert [c for c in range(6) if tiny.banks.has(ICE, 7, [c])] == [3, 5]
     while worker.step():
         pass

@@ -9,6 +9,7 @@ from explorer.methods.registry import CRAFT, HUMCD, ICE, SAE
 from explorer.workspace import segments
 from explorer.workspace.gallery import Filters, select_images
 from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.model import weights_name
 from explorer.workspace.workspace import Workspace
 
 
@@ -39,6 +40,9 @@ def test_a_changed_revision_setting_or_model_never_finds_old_results(tiny):
     assert tiny.scores.scored_ks(ICE) == [5]
     assert tiny.scores.scored_ks(replace(ICE, revision=99)) == []
     manifest = tiny.manifest
+    tiny.store.write_arrays(
+        weights_name("x"), tiny.store.read_arrays(weights_name(manifest.model.key))
+    )
     for change in (
         {"settings": replace(manifest.settings, seed=1)},
         {"model": replace(manifest.model, key="x")},
