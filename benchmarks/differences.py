@@ -1,4 +1,4 @@
-"""Two checks on why our table differs from the paper's. Neither changes a shipped result.
+"""Checks on why our table differs from the paper's. Neither changes a shipped result.
 
 python benchmarks/differences.py WORKSPACE
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.concepts.bank import Bank
 from explorer.measures.scores import score_bank
-from explorer.methods.registry import CDISCO, ICE
+from explorer.methods.registry import CDISCO, CRAFT, ICE
 from explorer.models.head import Head
 from explorer.workspace.workspace import Workspace
 
@@ -33,6 +33,9 @@ def main(workspace: Workspace) -> None:
     )
     importances = np.einsum("ckd,cd->ck", ice.vectors, centred.weight)
     report("ICE on a centred head", replace(ice, importances=importances), centred)
+    report(
+        "CRAFT without the bias", workspace.banks.get(CRAFT, 5), replace(head, bias=0 * head.bias)
+    )
     cdisco = workspace.banks.get(CDISCO, 5)
     report(
         "CDISCO with its importances negated",

@@ -28,7 +28,7 @@ page_heading(
     f"Every method at K = {DEFAULT_K}, on {len(workspace.images.having('evaluation'))} "
     f"{'class-balanced ' * (workspace.images.task == 'classes')}held-out images. "
     + model_quality(workspace.predictions)
-    + f" The paper's own ResNet-50 has {paper.ACCURACY:.1%}." * with_paper,
+    + f" The paper's own ResNet-50 has a test accuracy of {paper.ACCURACY:.1%}." * with_paper,
 )
 methods = workspace.methods.all()
 unavailable = {m.title: why for m in methods if (why := workspace.banks.unavailable(m))}

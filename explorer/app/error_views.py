@@ -10,6 +10,7 @@ from explorer.app.showing import clicked_on
 from explorer.app.text import section
 from explorer.figures.errors import class_chart, confusion_chart, split_chart
 from explorer.figures.wording import METRIC_TEXTS
+from explorer.measures.parsimony import ROUNDING
 from explorer.methods.base import Method
 from explorer.paths import PAGES
 from explorer.workspace.banks import DEFAULT_K
@@ -44,6 +45,9 @@ def show_by_class(workspace: Workspace, method: Method) -> None:
         )
     images = workspace.images
     errors = getattr(workspace.scores.by_image(method, DEFAULT_K), metric)
+    if errors.max() < ROUNDING:
+        st.info(f"{method.title} has no error on any class.", icon=":material/check_circle:")
+        return
     figure = class_chart(errors, images.labels[images.held_out], workspace.titles, metric)
     if clicked := clicked_on(figure, "by-class", f"Error of {method.title} for each class"):
         _open_images(method=method.name, true=images.classes[clicked[0]], sort=metric)

@@ -2,12 +2,21 @@
 
 from explorer.figures.curves import Curves
 from explorer.figures.table_html import cell, estimate_cell, heading, table
-from explorer.measures.parsimony import Curve, knee, last_useful_k, smallest_k_under, trend
+from explorer.measures.parsimony import (
+    ROUNDING,
+    Curve,
+    knee,
+    last_useful_k,
+    smallest_k_under,
+    trend,
+)
 
 
 def curve_in_words(curve: Curve) -> str:
     if len(curve) < 2:
         return "Only one K is scored"
+    if all(point.mean < ROUNDING for point in curve.values()):
+        return "No error at any K"
     if (direction := trend(curve)) != "falls":
         return "More concepts don't help" if direction == "flat" else "More concepts make it worse"
     bend, last = knee(curve), last_useful_k(curve)

@@ -44,6 +44,7 @@ def curves_chart(
             "y": [point.mean for point in points],
             "text": [text.with_interval(point) for point in points],
             "mode": "lines+markers",
+            "cliponaxis": False,
             "line": {"color": colour, "width": 3.5 if method == chosen else 1.6},
             "marker": {
                 "symbol": _SYMBOLS[place % len(_SYMBOLS)],

@@ -15,13 +15,13 @@ from explorer.workspace.scoreboard import Row
 
 # Label sizes and the band's width, as shares of the plot.
 _LINE_HEIGHT, _LETTER_WIDTH, _BAND = 0.05, 0.016, 0.3
+# In order of preference: where a label starts, in its own lengths, and how many lines up it is.
 _SIDES = {
-    "middle right": (0.02, 0.0),
-    "middle left": (-1.0, 0.0),
-    "top right": (0.01, 1.0),
-    "bottom right": (0.01, -1.0),
-    "top left": (-1.0, 1.0),
-    "bottom left": (-1.0, -1.0),
+    "top center": (-0.5, 1),
+    "bottom center": (-0.5, -1),
+    "middle right": (0.1, 0),
+    "top right": (0.1, 1),
+    "middle left": (-1.1, 0),
 }
 
 
@@ -122,7 +122,7 @@ def _label_sides(places: Sequence[tuple[float, float]], labels: Sequence[str]) -
         boxes = {
             side: (start, start + length, y + up * 0.8 * _LINE_HEIGHT)
             for side, (shift, up) in _SIDES.items()
-            for start in [x + shift if shift > 0 else x - length - 0.02]
+            for start in [x + shift * length]
         }
         clashes = {
             side: 9 * (start < 0 or end > 1)

@@ -10,6 +10,8 @@ Trend: TypeAlias = Literal["falls", "flat", "rises"]
 
 _WORTHWHILE_CHANGE = 0.05
 _KNEE_DEPTH = 0.25
+# An error below this is only the rounding of floating-point sums.
+ROUNDING = 1e-4
 
 
 def trend(curve: Curve) -> Trend:
@@ -53,4 +55,5 @@ def smallest_k_under(curve: Curve, limit: float) -> int | None:
 
 
 def _clearly_below(point: Estimate, other: Estimate) -> bool:
-    return point.high < other.low and point.mean <= (1 - _WORTHWHILE_CHANGE) * other.mean
+    worthwhile = other.mean - point.mean >= max(_WORTHWHILE_CHANGE * other.mean, ROUNDING)
+    return worthwhile and point.high < other.low

@@ -32,3 +32,8 @@ def test_noise_on_a_flat_curve_is_no_knee():
 def test_smallest_k_under_a_limit():
     points = curve(0.9, 0.4, 0.6, 0.3)
     assert [smallest_k_under(points, limit) for limit in (0.5, 0.4, 0.1)] == [2, 5, None]
+
+
+def test_rounding_error_has_no_knee():
+    points = curve(9e-8, 3e-8, 1e-8, 1e-8, 1e-8, 1e-8, 1e-8, 1e-8, spread=1e-10)
+    assert (knee(points), curve_in_words(points)) == (None, "No error at any K")
