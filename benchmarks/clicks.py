@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import print_times
-from playwright.sync_api import Page
+from playwright.sync_api import Locator, Page
 
 # The clock starts at the last input event, and stops at the frame after the pictures have changed.
 _WATCH = """(selector) => {
@@ -24,7 +24,7 @@ _WATCH = """(selector) => {
     })();
 }"""
 _IDLE = "document.querySelector('[data-testid=stApp]')?.dataset.testScriptState == 'notRunning'"
-_CARDS, _PATCHES = ".surf-card header", "a[href^='images?'] span"
+_CARDS, _PATCHES = ".surf-card header", ".surf-framed"
 
 
 def _open(page: Page, address: str, selector: str) -> None:
@@ -40,12 +40,20 @@ def _time(page: Page, selector: str, act: Callable[[], object]) -> float:
     return page.evaluate("window.painted")
 
 
+def _click(page: Page, target: Locator) -> Callable[[], None]:
+    """A bare mouse click, since Playwright's own keeps the page busy with checks."""
+    target.hover()
+    box = target.bounding_box()
+    assert box
+    return partial(page.mouse.click, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+
 def _time_options(page: Page, name: str, selector: str, places: Iterable[int]) -> list[float]:
     times = []
     for place in places:
         page.wait_for_function(_IDLE)
         page.locator(f".st-key-address-{name} input").click()
-        times.append(_time(page, selector, page.get_by_role("option").nth(place).click))
+        times.append(_time(page, selector, _click(page, page.get_by_role("option").nth(place))))
     return times
 
 
@@ -54,7 +62,7 @@ def time_browsing(page: Page, address: str, methods: Sequence[str], label: str =
     _open(page, f"{address}/images?method={methods[0]}", ".st-key-scatter .point")
     tiles = (page.locator(f".st-key-tile-{place} button") for place in range(1, 25))
     photo = ".surf-card .surf-photo"
-    print_times(f"Another image{label}", [_time(page, photo, tile.click) for tile in tiles])
+    print_times(f"Another image{label}", [_time(page, photo, _click(page, tile)) for tile in tiles])
 
     titles = [name.casefold() for name in methods]
     page.locator(".st-key-address-method input").click()
@@ -66,13 +74,12 @@ def time_browsing(page: Page, address: str, methods: Sequence[str], label: str =
 
     _open(page, f"{address}/concepts?method={methods[0]}&class=accordion", _PATCHES)
     times = []
-    for _ in range(20):
+    for place in range(1, 21):
         page.wait_for_function(_IDLE)
         page.locator(".st-key-address-class input").click()
-        following = page.locator("[role=option][aria-selected=true]").locator(
-            "xpath=following::*[@role='option'][1]"
-        )
-        times.append(_time(page, "a[href^='images?']", following.click))
+        option = page.locator(f"[role=option][aria-posinset='{place + 1}']")
+        page.get_by_role("listbox").evaluate(f"list => list.scrollTop = {37 * place}")
+        times.append(_time(page, _PATCHES, _click(page, option)))
     print_times(f"Another class{label}", times)
 
 

@@ -59,25 +59,24 @@ with gallery:
     image = addressed_image(workspace)
     if image is None and len(passing):
         image = int(passing[0])
-    if len(passing):
-        show_thumbnails(workspace, passing, None if upload else image)
-    elif has_scores or not filters.needs_scores:
+    if not len(passing) and (has_scores or not filters.needs_scores):
         st.info("No held-out image passes these filters.", icon=":material/filter_alt_off:")
 
-with detail:
+
+def show_chosen() -> None:
     if upload:
         try:
             photo, name = uploaded_photo(upload), upload.name
         except UserError as error:
             st.error(literal(str(error)), icon=":material/broken_image:")
-            st.stop()
+            return
     elif image is None:
-        st.stop()
+        return
     else:
         photo, name = workspace.photos.open(image), workspace.images.names[image]
     title.header(literal(name), anchor=False)
     if not all([bank_ready(visit, each, DEFAULT_K) for each in methods]):  # noqa: C419
-        st.stop()
+        return
     with while_embedding(workspace):
         embeddings = workspace.embeddings
         embedding = (
@@ -100,6 +99,16 @@ with detail:
     truth += " This is a training image." * (
         own is not None and own not in workspace.images.held_out
     )
-    show_summary(readings, photo, truth)
+    summary = st.container()
     show_cards(readings, photo, targets)
+    with summary:
+        show_summary(readings, photo, truth)
     show_outputs(readings, targets)
+
+
+# The cards are sent first, since they are what a click is waiting for.
+with detail:
+    show_chosen()
+if len(passing):
+    with gallery:
+        show_thumbnails(workspace, passing, None if upload else image)

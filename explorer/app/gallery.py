@@ -56,6 +56,7 @@ def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> 
             st.button(
                 literal(name + f", predicted {workspace.titles[predicted]}" * has_classes),
                 key=f"tile-{place}",
+                type="primary" if image == chosen else "secondary",
                 width="stretch",
                 on_click=_open_image,
                 args=(name,),
@@ -66,8 +67,7 @@ def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> 
             )
             if workspace.predictions.wrong[image]:
                 rules.append(f'{tile}::after{{content:"×"}}')
-            if image == chosen:
-                rules.append(f"{tile}{{outline:3px solid #7F6EF2;outline-offset:1px}}")
+    # The same for every image of a page, so that a click does not make the browser restyle it.
     st.html(f"<style>{''.join(rules)}</style>")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(

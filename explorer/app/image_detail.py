@@ -88,13 +88,12 @@ def show_outputs(readings: Sequence[Reading], targets: list[int]) -> None:
     columns = iter(st.columns(2 if task == "regression" else 3, gap="medium"))
     with next(columns):
         section(f"{word.title()}s", f"The leading {plural}. Faithful bars match the model's.")
-        show_chart(paired_bars(readings, leading, False), "logits", f"Model and surrogate {word}s")
+        st.html(paired_bars(readings, leading, False))
     if task != "regression":
         link = "the softmax over all of them" if task == "classes" else "each one's sigmoid"
         with next(columns):
             section("Probabilities", f"The same {plural}, after {link}.")
-            figure = paired_bars(readings, leading, True)
-            show_chart(figure, "probabilities", "Model and surrogate probabilities")
+            st.html(paired_bars(readings, leading, True))
     if count > 1:
         with next(columns):
             section(

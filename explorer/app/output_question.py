@@ -4,7 +4,7 @@ import streamlit as st
 
 from explorer.app.address import choose, set_address, whole_number
 from explorer.app.choices import choose_method, class_options
-from explorer.app.showing import show_chart, show_grid
+from explorer.app.showing import show_grid
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
@@ -51,8 +51,7 @@ def show_output_question(visit: Visit) -> None:
             answer, reason = output_verdict(reading, target)
             st.header(literal(answer), anchor=False)
             st.markdown(literal(f"{reason} {truth_text(workspace, image, target)}"))
-            figure = paired_bars([reading], [target], probabilities=attributes, height=120)
-            show_chart(figure, "reveal", "The model's output beside the surrogate's")
+            st.html(paired_bars([reading], [target], probabilities=attributes))
         with st.container(horizontal=True):
             if not revealed:
                 st.button("Reveal", type="primary", on_click=set_address, kwargs={"revealed": 1})

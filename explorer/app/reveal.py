@@ -3,7 +3,7 @@
 import streamlit as st
 from PIL import Image
 
-from explorer.app.showing import show_chart, show_grid
+from explorer.app.showing import show_grid
 from explorer.app.text import literal
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
@@ -36,8 +36,7 @@ def show_reveal(
 
     targets = leading_classes([reading], 3, also=puzzle.candidates)
     with st.container(gap="xxsmall"):
-        figure = paired_bars([reading], targets, probabilities=True, height=45 + 48 * len(targets))
-        show_chart(figure, "reveal", "The model's probabilities beside the surrogate's")
+        st.html(paired_bars([reading], targets, probabilities=True))
         st.caption("The surrogate's probabilities come from adding up each class's card.")
     answer, reason = could_the_cards_tell(reading, puzzle, sobol)
     with st.container(border=True):

@@ -9,6 +9,7 @@ from explorer.app.choices import choose_k, choose_method
 from explorer.app.showing import while_embedding
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
+from explorer.paths import ASSETS
 from explorer.study.presenting import MAX_IMAGES, Presentation, suggested_images
 
 
@@ -54,6 +55,7 @@ def show_present(visit: Visit) -> None:
         # A changed page is loaded afresh, which starts it over and gives it the keyboard.
         st.iframe(html + "<!-- room -->" * in_room, height=640, alt="The presentation")
     if in_room:
+        st.html(ASSETS / "theme" / "room.css")
         st.button("Leave", key="leave", on_click=set_address, kwargs={"room": None})
 
 

@@ -1,13 +1,13 @@
 """Horizontal bars in HTML, which paint at once and take the page's light or dark theme."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from itertools import accumulate
 from typing import TypeAlias
 
 from explorer.figures import palette
-from explorer.figures.card import Bar, Card
+from explorer.figures.card import Bar, Card, shared_axis
 from explorer.figures.wording import signed
 
 Axis: TypeAlias = tuple[float, float]
@@ -25,6 +25,28 @@ def bars_html(bars: Iterable[Bar], axis: Axis, with_sign: bool = True) -> str:
         for bar in bars
     ]
     return _chart(rows, axis)
+
+
+def grouped_bars_html(
+    groups: Sequence[tuple[str, Sequence[Bar]]], number: Callable[[float], str]
+) -> str:
+    """Each titled group has the same series, which a legend names."""
+    axis = shared_axis(bar.value for _, bars in groups for bar in bars)
+    legend = "".join(
+        f'<span><i style="background:{bar.colour}"></i>{escape(bar.label)}</span>'
+        for bar in groups[0][1]
+    )
+    rows = [
+        _row(
+            "" if place else title,
+            _span(0, bar.value, axis, f"background:{bar.colour}"),
+            number(bar.value),
+            "term" if place else "first",
+        )
+        for title, bars in groups
+        for place, bar in enumerate(bars)
+    ]
+    return f'<div class="surf-grouped"><p>{legend}</p>{_chart(rows, axis)}</div>'
 
 
 def waterfall_levels(card: Card) -> list[float]:

@@ -8,6 +8,8 @@ from plotly.graph_objects import Figure
 
 from explorer.arrays import Array
 from explorer.figures import palette
+from explorer.figures.bars_html import grouped_bars_html
+from explorer.figures.card import Bar
 from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.figures.wording import output_word, percent, signed
 from explorer.workspace.readings import Reading
@@ -23,45 +25,19 @@ def leading_classes(readings: Sequence[Reading], count: int, also: Sequence[int]
     return sorted(kept, key=ranking.index)
 
 
-def paired_bars(
-    readings: Sequence[Reading], targets: list[int], probabilities: bool, height: int = 330
-) -> Figure:
-    """The model's probabilities, or logits, above each surrogate's."""
-    titles = [plain(readings[0].workspace.titles[target]) for target in targets]
-    number = percent if probabilities else signed
-    traces, extremes = [], [0.0]
-    for name, colour, logits in _series(readings):
-        values = (readings[0].workspace.head.probabilities(logits) if probabilities else logits)[
-            targets
-        ].tolist()
-        extremes += values
-        traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "name": name,
-                "x": values,
-                "y": titles,
-                "text": [number(value) for value in values],
-                "textposition": "outside",
-                "constraintext": "none",
-                "textfont": {"size": 12},
-                "cliponaxis": False,
-                "marker": {"color": colour, "cornerradius": 2},
-                "hoverinfo": "skip",
-            }
+def paired_bars(readings: Sequence[Reading], targets: list[int], probabilities: bool) -> str:
+    """The model's probabilities, or logits, above each surrogate's. As HTML."""
+    workspace = readings[0].workspace
+    link, number = (workspace.head.probabilities, percent) if probabilities else (np.array, signed)
+    series = [(name, colour, link(logits)) for name, colour, logits in _series(readings)]
+    groups = [
+        (
+            workspace.titles[c],
+            [Bar(name, float(values[c]), colour) for name, colour, values in series],
         )
-    low, high = min(extremes), max(extremes)
-    room = 0.22 * (high - low)
-    limits = [low - room * (low < 0), high + room]
-    return chart(
-        traces,
-        height,
-        xaxis=axis(range=limits, showticklabels=False, showgrid=False),
-        yaxis=axis(type="category", autorange="reversed"),
-        shapes=[guide_line("solid", x0=0, x1=0, y0=0, y1=1, yref="paper")],
-        bargap=0.22,
-    )
+        for c in targets
+    ]
+    return grouped_bars_html(groups, number)
 
 
 def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
@@ -74,7 +50,7 @@ def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
         {
             "type": "scatter",
             "mode": "markers",
-            "name": name,
+            "name": plain(name),
             "x": model,
             "y": logits,
             "text": titles,
@@ -103,7 +79,7 @@ def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
 def _series(readings: Sequence[Reading]) -> list[tuple[str, str, Array]]:
     surrogates = [
         (
-            plain(reading.method.title) + " surrogate" * (len(readings) == 1),
+            reading.method.title + " surrogate" * (len(readings) == 1),
             colour,
             reading.surrogate_logits,
         )

@@ -56,7 +56,7 @@ def test_a_thumbnail_opens_its_image_and_filters_narrow_the_grid(visit, tiny):
     stored = tiny.scores.by_image(CRAFT, 5).emd[position]
     assert labelled(app.metric, "SURF-EMD, CRAFT").value == f"{stored:.3f}"
     assert "Gap" in text(app)
-    assert len(app.get("plotly_chart")) == 3
+    assert (text(app).count("surf-grouped"), len(app.get("plotly_chart"))) == (2, 1)
     assert "No held-out image" in text(
         go(app, "images", true="bus", predicted="bus", mistakes="True")
     )

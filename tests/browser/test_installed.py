@@ -24,9 +24,8 @@ def wheel(scratch):
 
 def git_url(scratch):
     """A new repository of the working tree, so that what is not yet committed is tested too."""
-    leave_out = shutil.ignore_patterns(".*", "cache", "__pycache__")
+    leave_out = shutil.ignore_patterns(".git", ".venv", ".hypothesis", "*cache", "__pycache__")
     copy = shutil.copytree(PROJECT, scratch / "repository", ignore=leave_out)
-    shutil.copy(PROJECT / ".gitignore", copy)
     git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
         subprocess.run([*git, *step], check=True)
