@@ -18,7 +18,11 @@ _WATCH = """(selector) => {
     for (const kind of ["pointerup", "keyup", "change"])
         addEventListener(kind, event => start = event.timeStamp, {capture: true, once: true});
     window.painted = (async () => {
-        while (!pictures() || pictures() == before) await frame();
+        const deadline = performance.now() + 30000;
+        while (!pictures() || pictures() == before) {
+            if (performance.now() > deadline) throw new Error("Nothing was painted.");
+            await frame();
+        }
         await frame();
         return performance.now() - start;
     })();
@@ -84,11 +88,20 @@ def time_browsing(page: Page, address: str, methods: Sequence[str], label: str =
 
 
 def time_slider(page: Page, address: str, method: str, label: str = "") -> None:
-    """From K = 10 up to 20, each of which is new, and down again over what is now fitted."""
-    _open(page, f"{address}/parsimony?method={method}&k=10", _CARDS)
-    page.locator(".st-key-address-k").get_by_role("slider").focus()
-    for title, key in (("A new K", "ArrowRight"), ("A fitted K", "ArrowLeft")):
-        times = [_time(page, _CARDS, partial(page.keyboard.press, key)) for _ in range(10)]
+    """Clicks on K from 4 to 18, each of which is new, and then on some of them again."""
+    _open(page, f"{address}/parsimony?method={method}", _CARDS)
+    slider = page.locator(".st-key-address-k")
+    track = slider.get_by_test_id("stSliderTickBar").bounding_box()
+    thumb = slider.get_by_role("slider").bounding_box()
+    assert track
+    assert thumb
+    for title, ks in (
+        ("A new K", (12, 8, 14, 6, 16, 4, 18, 7)),
+        ("A fitted K", (12, 8, 14, 6) * 3),
+    ):
+        places = [track["x"] + track["width"] * (k - 1) / 29 for k in ks]
+        middle = thumb["y"] + thumb["height"] / 2
+        times = [_time(page, _CARDS, partial(page.mouse.click, x, middle)) for x in places]
         print_times(f"{title}, {method}{label}", times)
 
 

@@ -37,24 +37,37 @@ with image_column:
 with st.container():
     scored = scores_ready(visit, method, k)
 
+# The cards are sent before the curves above them, which take longer to draw.
+curves_place = st.container()
+section(
+    f"The cards at K = {k}",
+    "The model's highest outputs. A concept that persists as K changes keeps its colour.",
+)
+with st.container():
+    image = workspace.images.index[name]
+    with while_embedding(workspace):
+        reading = Reading(workspace, workspace.embeddings.of_image(image), method, k)
+    targets = reading.ranking[:2]
+    if method.scope == "shared" and not scored and not workspace.banks.has(method, k):
+        st.caption(f"{method.title} fits all classes together, so its cards come with its score.")
+    elif bank_ready(visit, method, k, targets):
+        cards = [make_card(reading, workspace.photos.open(image), target) for target in targets]
+        axis = card_axis(cards)
+        faces = (card_html(c, axis, f"Model's {c.quantity} {signed(c.model_logit)}") for c in cards)
+        show_grid(faces, "1fr 1fr")
+
 curves = {each: curve for each in workspace.methods.all() if (curve := scores.curve(each))}
 nothing = scores.summary(BIAS_ONLY, 0).metrics if scores.has(BIAS_ONLY, 0) else {}
 metrics = PLOTTED[workspace.images.task]
-for column, metric in zip(st.columns(len(metrics), gap="large"), metrics, strict=True):
+for column, metric in zip(curves_place.columns(len(metrics), gap="large"), metrics, strict=True):
     with column:
         text = METRIC_TEXTS[metric]
         section(text.title, text.meaning)
         figure = curves_chart(curves, metric, method, k, nothing[metric].mean if nothing else None)
         show_chart(figure, f"curves-{metric}", f"{text.title} against K for every method")
-st.caption(
+curves_place.caption(
     "Bands are 95% intervals. A ring marks a knee, after which error falls much more slowly."
 )
-
-section(
-    f"The cards at K = {k}",
-    "The model's highest outputs. A concept that persists as K changes keeps its colour.",
-)
-cards_place = st.container()
 
 title, limit_column = st.columns([3, 1], vertical_alignment="bottom")
 with title:
@@ -71,16 +84,3 @@ with limit_column:
     label, middle = f"{error.upper()} to stay under", f"{scale / 2:g}"
     limit = float(choose(label, "limit", limits, middle, widget=st.select_slider))
 st.html(choosing_k_table(curves, k, limit, error))
-
-with cards_place:
-    image = workspace.images.index[name]
-    with while_embedding(workspace):
-        reading = Reading(workspace, workspace.embeddings.of_image(image), method, k)
-    targets = reading.ranking[:2]
-    if method.scope == "shared" and not scored and not workspace.banks.has(method, k):
-        st.caption(f"{method.title} fits all classes together, so its cards come with its score.")
-    elif bank_ready(visit, method, k, targets):
-        cards = [make_card(reading, workspace.photos.open(image), target) for target in targets]
-        axis = card_axis(cards)
-        faces = (card_html(c, axis, f"Model's {c.quantity} {signed(c.model_logit)}") for c in cards)
-        show_grid(faces, "1fr 1fr")

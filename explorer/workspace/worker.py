@@ -22,6 +22,8 @@ from explorer.workspace.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 _POLL_SECONDS = 0.04
+# A finished job can need work again, as when its files are deleted.
+_RECHECK_SECONDS = 2
 _IDLE_SECONDS = 120
 _LONG_TASK_SECONDS = 20
 # Loaded at the start, so that the first new K does not wait for them.
@@ -31,23 +33,22 @@ _NEEDED_TO_FIT = ("joblib", "scipy.linalg", "scipy.sparse", "sklearn.utils.extma
 class Worker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._queue = workspace, JobQueue(workspace)
-        self._finished: set[str] = set()
+        self._found_done: dict[str, float] = {}
         self._plans: dict[str, list[Task]] = {}
         self.current: Task | None = None
 
     def step(self) -> bool:
         """Do the next task of the most urgent job. False if there was nothing to do."""
         for job in self._queue.waiting():
-            if job.key in self._finished or self._queue.failure(job):
+            resting = time.monotonic() < self._found_done.get(job.key, 0) + _RECHECK_SECONDS
+            if resting or self._queue.failure(job):
                 continue
             try:
                 if tasks := self._next_tasks(job):
                     self.current = tasks[0]
                     run_tasks(tasks, "", silently)
                     return True
-                # What this job covers grows whenever another method is scored.
-                if job.goal != "qualities":
-                    self._finished.add(job.key)
+                self._found_done[job.key] = time.monotonic()
             except UserError as error:
                 self._queue.record_failure(job, str(error))
             except Exception as error:  # one bad job must not stop the other visitors'

@@ -101,3 +101,13 @@ def test_a_job_that_keeps_killing_the_worker_fails(tiny):
         queue._worker.kill()
         queue._worker.wait()
     assert "keeps stopping" in queue.failure(job)
+
+
+def test_a_finished_job_is_done_again_if_its_files_are_deleted(tiny, queue, monkeypatch):
+    monkeypatch.setattr("explorer.workspace.worker._RECHECK_SECONDS", 0)
+    queue.request("me", Lane.SCREEN, [Job("bank", "ice", 7, [3])])
+    worker = Worker(tiny)
+    assert [worker.step(), worker.step()] == [True, False]
+    tiny.store.remove("parts")
+    assert worker.step()
+    assert tiny.banks.has(ICE, 7, [3])
