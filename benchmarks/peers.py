@@ -103,6 +103,12 @@ def compare_craft(workspace: Workspace) -> None:
         source = Source(workspace.head, [cast(Any, held)])
         return source, craft.prepare(source)
 
+    # A process's first pass prepares the processor's kernels, which neither side is charged for.
+    (view,) = workspace.photos.pixels([0])
+    embedder.crops(view, craft.CROP_BOXES[:4]), embedder.embed([view] * 4)
+    craft.svd_start(view[0].astype(np.float32))
+    network(normalise(view[None], CPU))
+
     seconds, errors = np.zeros((2, 2)), [list[Any](), list[Any]()]
     for name in CRAFT_CLASSES:
         group = FromPhotos(workspace, workspace.images.classes.index(name))
