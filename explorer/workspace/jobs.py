@@ -154,8 +154,9 @@ class JobQueue:
                     pass
             except Timeout:
                 return
+            command = [sys.executable, "-P", "-m", "explorer.workspace.worker"]
             self._worker = subprocess.Popen(
-                [sys.executable, "-P", "-m", "explorer.workspace.worker", str(self._folder)],
+                [*command, str(self._folder), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
                 # Idle threads must not spin on cores that the pages need.
                 env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},

@@ -75,9 +75,9 @@ class Worker:
         needed = {each.name for job in jobs for each in job.plan(self._workspace)}
         return task.name not in needed and not task.done
 
-    def run(self) -> None:
+    def run(self, server_pid: int) -> None:
         """Work until there has long been nothing to do."""
-        threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._watch, args=(server_pid,), daemon=True).start()
         for module in _NEEDED_TO_FIT:
             import_module(module)
         last_busy = time.monotonic()
@@ -88,13 +88,21 @@ class Worker:
                 self.current = None
                 time.sleep(_POLL_SECONDS)
 
-    def _watch(self) -> None:
+    def _watch(self, server_pid: int) -> None:
         """Leave in mid-task, which loses nothing, if the server or the model has gone."""
-        folder, server = self._workspace.folder, psutil.Process(os.getppid())
+        folder = self._workspace.folder
         opened = manifest_time(folder)
-        while server.is_running() and manifest_time(folder) == opened and not self.wastes_time():
+        while _is_alive(server_pid) and manifest_time(folder) == opened and not self.wastes_time():
             time.sleep(1)
         os._exit(0)
+
+
+def _is_alive(pid: int) -> bool:
+    # A server stays a zombie while whoever started it waits for the output that we share.
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 if __name__ == "__main__":
@@ -103,4 +111,4 @@ if __name__ == "__main__":
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     opened = Workspace(Path(sys.argv[1]))
     with suppress(Timeout, KeyboardInterrupt), opened.store.lock(WORKER_LOCK).acquire(timeout=1):
-        Worker(opened).run()
+        Worker(opened).run(server_pid=int(sys.argv[2]))

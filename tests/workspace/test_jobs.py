@@ -76,6 +76,21 @@ def test_a_real_worker_does_the_job_and_is_restarted_after_a_kill(tiny):
         queue._worker.wait()
 
 
+def test_the_worker_leaves_with_a_server_whose_output_is_being_read(tiny):
+    script = f"""
+from pathlib import Path
+from explorer.workspace.jobs import JobQueue
+from explorer.workspace.workspace import Workspace
+queue = JobQueue(Workspace(Path({str(tiny.folder)!r})))
+queue.wake_worker()
+print(queue._worker.pid)
+"""
+    # The output ends only when the worker has gone too, which if idle takes two minutes.
+    server = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
+    assert int(server.stdout)
+    assert not server.stderr
+
+
 def test_the_request_of_a_closed_page_expires_but_a_confirmed_one_does_not(tiny, queue):
     queue.request("gone", Lane.QUICK, [Job("scores", "ice", 2)])
     queue.request("gone", Lane.CONFIRMED, [Job("scores", "ice", 3)])
