@@ -77,7 +77,7 @@ def encoded(image, kind="PNG", **options):
 
 
 def assert_same_results(first, second):
-    """The same banks and scores. Another number of threads may change the last digits."""
+    """The same banks and scores, but for their last digits."""
     names = first.store.names("scores/*.safetensors")
     assert names == second.store.names("scores/*.safetensors")
     assert names

@@ -154,7 +154,7 @@ class Banks:
             lambda: (method.prepare(source), {}),
             self._size(_PREPARED_VECTORS_A_CLASS * len(source.groups)),
             address("prepared", method, target),
-            one_core=method in METHODS and not method.pieces,
+            one_core=method in METHODS and target is not None and not method.pieces,
         )
 
     def _size(self, vectors: int) -> int:

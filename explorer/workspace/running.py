@@ -10,6 +10,7 @@ from typing import TypeAlias
 from explorer.workspace.estimates import check_room
 from explorer.workspace.progress import Track
 from explorer.workspace.tasks import Task
+from explorer.workspace.threads import one_blas_thread
 
 # Runs tasks that do not need each other, and yields once for each as it is finished.
 Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]
@@ -44,12 +45,9 @@ def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:
 
 
 def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:
-    # SciPy brings a BLAS of its own, which can be limited only once it is loaded.
-    import scipy.linalg  # noqa: F401
     from joblib import cpu_count
-    from threadpoolctl import threadpool_limits
 
     pool = ThreadPoolExecutor(min(cpu_count(), _MAX_THREADS))
-    with threadpool_limits(1, user_api="blas"), ExitStack() as stack:
+    with one_blas_thread(), ExitStack() as stack:
         stack.callback(pool.shutdown, cancel_futures=True)
         yield from pool.map(Task.run, tasks)

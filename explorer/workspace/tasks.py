@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from explorer.arrays import Array, Arrays
 from explorer.workspace.store import Damaged, Details, Store
+from explorer.workspace.threads import one_blas_thread
 
 Result: TypeAlias = tuple[Arrays, Details]
 Read = TypeVar("Read")
@@ -24,6 +25,8 @@ class Task:
         size: Roughly how many bytes it writes.
         address: Its kind and arguments, from which another machine finds the same task.
         one_core: It gains more from running beside others of its kind than from many threads.
+            It gets one thread even when alone: more would round differently, and an iterative
+            fit would then stop at another pass.
     """
 
     store: Store
@@ -40,7 +43,7 @@ class Task:
         return self.store.has(self.name)
 
     def run(self) -> None:
-        self.store.ensure(self.name, self.make)
+        self.store.ensure(self.name, self._make_on_one_core if self.one_core else self.make)
 
     def arrays(self, *keys: str) -> Arrays:
         return self._read(lambda: self.store.read_arrays(self.name, *keys))
@@ -53,6 +56,10 @@ class Task:
 
     def result(self) -> Result:
         return self.arrays(), self.details()
+
+    def _make_on_one_core(self) -> Result:
+        with one_blas_thread():
+            return self.make()
 
     def _read(self, read: Callable[[], Read]) -> Read:
         self.run()

@@ -1,5 +1,6 @@
 """A real Dask scheduler and worker processes, on loopback."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -7,8 +8,9 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from support import COMMAND, assert_same_results, free_port, kill_tree, require, wait_until
+from support import COMMAND, free_port, kill_tree, require, wait_until
 
 from explorer.workspace import cluster as cluster_module
 from explorer.workspace.workspace import Workspace
@@ -26,13 +28,34 @@ def cluster(tmp_path):
         def start(*arguments):
             command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1"]
             command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+            # As Dask's nanny would, so that the workers have fewer threads than a local build.
+            env = os.environ | {"OMP_NUM_THREADS": "1"}
+            process = subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.DEVNULL)
             stack.callback(kill_tree, process)
             return process
 
         start("scheduler", "--port", str(port))
         worker = ("worker", address, "--nthreads", "1", "--no-nanny")
         yield SimpleNamespace(address=address, add_worker=lambda: start(*worker))
+
+
+def assert_same_within_tolerance(remote, local):
+    """Fewer threads round an embedding differently, and NMF may then stop at another pass."""
+    images = local.images.held_out
+    ours, theirs = (each.embeddings.pooled(images) for each in (remote, local))
+    assert (np.linalg.norm(ours - theirs, axis=1) < 1e-4 * np.linalg.norm(theirs, axis=1)).all()
+    # Scores are paired without their keys, which hash any weights that were trained.
+    ours, theirs = (
+        {
+            name.rpartition("-")[0]: each.store.read_arrays(name)["mae"]
+            for name in each.store.names("scores/*.safetensors")
+        }
+        for each in (remote, local)
+    )
+    assert ours
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        np.testing.assert_allclose(ours[name], theirs[name], atol=0.02, err_msg=name)
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(run, cluster, tiny, tmp_path):
@@ -54,7 +77,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(run, cluste
         assert build.wait(timeout=300) == 0
     finally:
         kill_tree(build)
-    assert_same_results(tiny, local)
+    assert_same_within_tolerance(tiny, local)
 
 
 def test_a_users_images_are_embedded_and_benchmarked_there(run, cluster, pictures, tmp_path):
@@ -63,7 +86,7 @@ def test_a_users_images_are_embedded_and_benchmarked_there(run, cluster, picture
     for folder, place in ((tmp_path / "remote", remote), (tmp_path / "local", ())):
         run("build", folder, *source, *place)
         run("benchmark", folder, "--methods", "cdisco", *place)
-    assert_same_results(Workspace(tmp_path / "remote"), Workspace(tmp_path / "local"))
+    assert_same_within_tolerance(Workspace(tmp_path / "remote"), Workspace(tmp_path / "local"))
 
 
 def test_a_missing_scheduler_or_worker_is_named(run, cluster, tiny, monkeypatch):
