@@ -1,15 +1,23 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 from driving import go
 from streamlit.testing.v1 import AppTest
 
 from explorer.cli.serve import ROUTER
 from explorer.workspace.jobs import JobQueue
+from explorer.workspace.segments import Segments
+
+QUADRANTS = np.kron([[1, 2], [3, 4]], np.ones((56, 56))).astype(np.uint8)
 
 
 @pytest.fixture
 def visit(monkeypatch):
     """Opens a page through the router. Background work waits until a test calls `work`."""
     monkeypatch.setattr(JobQueue, "wake_worker", lambda self: None)
+    # Quadrants stand in for SAM, which tests/models/test_regions.py runs.
+    monkeypatch.setattr(Segments, "_segmenter", SimpleNamespace(regions=lambda photo: QUADRANTS))
 
     def visit(workspace, page="helicopter", /, **query):
         monkeypatch.setenv("SURF_WORKSPACE", str(workspace.folder))

@@ -8,8 +8,6 @@ import pytest
 from PIL import Image
 from scipy.optimize import nnls
 
-from explorer.methods.registry import METHODS
-
 IMAGE = "helicopter/image_0001.png"
 
 
@@ -25,9 +23,10 @@ def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):
     assert "Bias only" in run("benchmark", tiny).out
 
 
-def test_benchmark_lists_all_seven_methods_on_caltech(run, caltech):
+def test_benchmark_lists_all_seven_methods_and_exact_on_caltech(run, caltech):
     report = json.loads(run("benchmark", caltech, "--json").out)
-    assert [row["method"] for row in report["rows"][:7]] == [method.name for method in METHODS]
+    listed = [row["method"] for row in report["rows"][:8]]
+    assert listed == ["cdisco", "ice", "craft", "cshap", "mcd", "humcd", "sae", "exact"]
     assert report["evaluation_images"] == 606
 
 
