@@ -28,6 +28,8 @@ class FrozenNetwork(ABC):
             for layer in self.network.modules():
                 if isinstance(layer, nn.Conv2d):
                     layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self.device.type == "cpu":
+            _keep_to_one_kernel(self.network)
         # On a CPU, small batches stay in the cache.
         self._batch_size = 4 if self.device.type == "cpu" else 64
         if self.device.type == "cuda":
@@ -45,8 +47,7 @@ class FrozenNetwork(ABC):
         """(N, H, W, 3) bytes as the network takes them, resized bilinearly if need be."""
         inputs, size = normalise(pixels, self.device, self.preprocessing), self.preprocessing.size
         if inputs.shape[-1] != size:
-            shrinks = inputs.shape[-1] > size
-            inputs = nn.functional.interpolate(inputs, size, mode="bilinear", antialias=shrinks)
+            inputs = resize(inputs, size)
         return inputs if self._folded else inputs.contiguous()
 
     def embed(self, pixels: Iterable[Array]) -> Arrays:
@@ -79,6 +80,22 @@ class FrozenNetwork(ABC):
         while batch := list(islice(rows, self._batch_size)):
             outputs.append(step(np.stack(batch)))
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
+
+
+def resize(inputs: Tensor, size: int) -> Tensor:
+    """Bilinear. Antialiasing changes no enlargement, but rounds alike on any number of threads."""
+    return nn.functional.interpolate(inputs, size, mode="bilinear", antialias=True)
+
+
+def _keep_to_one_kernel(network: nn.Module) -> None:
+    """Make a lone thread, such as a Dask worker's, round as several do.
+
+    There torch gives a 1x1 convolution to another, slower kernel, unless it is dilated. With a
+    single tap, dilation changes nothing else.
+    """
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.kernel_size == (1, 1):
+            layer.dilation = (2, 2)
 
 
 def _fold_batch_norm(network: nn.Module) -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from explorer.models.anatomy import Anatomy, Layout, Preprocessing
-from explorer.models.frozen import FrozenNetwork
+from explorer.models.frozen import FrozenNetwork, resize
 
 MAX_GRID = 16
 _CROP_GRID = 4
@@ -75,7 +75,7 @@ class HookedNetwork(FrozenNetwork):
         centres = ((step + 0.5) * size / _CROP_GRID for step in range(_CROP_GRID))
         starts = [min(max(0, round(centre - side / 2)), size - side) for centre in centres]
         crops = (inputs[..., y : y + side, x : x + side] for y in starts for x in starts)
-        rows = [self.pooled(nn.functional.interpolate(c, size, mode="bilinear")) for c in crops]
+        rows = [self.pooled(resize(crop, size)) for crop in crops]
         return as_grid(torch.stack(rows, dim=1), "sequence")
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import timm
@@ -36,6 +38,17 @@ def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
     crop = interpolate(normalise(PIXELS[:1, 20:84, 100:164], CPU), size=224, mode="bilinear")
     pooled = network.forward_features(crop).mean(dim=(2, 3))
     np.testing.assert_allclose(embedder.crops(PIXELS[0], [(100, 20, 64)]), pooled, atol=0.02)
+
+
+def test_one_thread_embeds_exactly_as_two_do(request):
+    """NMF would turn a difference in the last digit into other concepts."""
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    embedder, results = Embedder(network_with_statistics()), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        crops = embedder.crops(PIXELS[0], [(left, 20, 64) for left in range(6)])
+        results.append(embedder.embed(PIXELS) | {"crops": crops})
+    np.testing.assert_equal(*results)
 
 
 @torch.no_grad()

@@ -40,7 +40,6 @@ def cluster(tmp_path):
 
 
 def assert_same_within_tolerance(remote, local):
-    """Fewer threads round an embedding differently, and NMF may then stop at another pass."""
     images = local.images.held_out
     ours, theirs = (each.embeddings.pooled(images) for each in (remote, local))
     assert (np.linalg.norm(ours - theirs, axis=1) < 1e-4 * np.linalg.norm(theirs, axis=1)).all()
@@ -55,7 +54,7 @@ def assert_same_within_tolerance(remote, local):
     assert ours
     assert ours.keys() == theirs.keys()
     for name in ours:
-        np.testing.assert_allclose(ours[name], theirs[name], atol=0.02, err_msg=name)
+        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4, err_msg=name)
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(run, cluster, tiny, tmp_path):
