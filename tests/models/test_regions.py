@@ -1,4 +1,5 @@
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from explorer.models.regions import disjoint_regions, region_masks
 
@@ -39,4 +40,5 @@ def test_sam_reproduces_the_shipped_regions(caltech):
     shipped = caltech.segments.regions(label)[0]
     found = Segmenter().regions(caltech.photos.open(caltech.segments.images(label)[0]))
     assert shipped.max() >= 3
-    assert (found == shipped).mean() > 0.97
+    # Regions are numbered by SAM's confidence, whose order differs between bfloat16 and float32.
+    assert adjusted_rand_score(found.ravel(), shipped.ravel()) > 0.97
