@@ -2,7 +2,7 @@
 
 python benchmarks/building.py sample
 python benchmarks/building.py photos
-python benchmarks/building.py methods WORKSPACE
+python benchmarks/building.py methods WORKSPACE [METHOD ...]
 
 `photos` builds 300 of the photos in SURF_CALTECH101 as a user's own folder.
 `methods` takes a Caltech-101 workspace whose training images and CRAFT crops are embedded, such as
@@ -13,21 +13,27 @@ import os
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from harness import linked_copy, print_machine, report
 
 from explorer.data import caltech101
 from explorer.methods.registry import METHODS
+from explorer.workspace.manifest import Manifest
+from explorer.workspace.store import Store
 
 # HU-MCD's prepared files are its segments' embeddings, and CRAFT's are its crops'.
 EMBEDDED = ("model", "embeddings", "segments", "prepared/craft-*", "prepared/humcd-*")
 
 
-def fit_each_method(built: Path, copy: Path) -> None:
-    linked_copy(built, copy, *EMBEDDED)
-    for method in METHODS:
-        report(f"{method.title}, K = 5", "benchmark", "-w", copy, "--methods", method.name)
+def fit_each_method(built: Path, copy: Path, methods: list[str]) -> None:
+    store = Store(linked_copy(built, copy, *EMBEDDED))
+    manifest = Manifest.read(store)
+    # A shipped model gets its banks and scores back on opening, and nothing would be fitted.
+    replace(manifest, model=replace(manifest.model, shipped=False)).write(store)
+    for method in methods or [method.name for method in METHODS]:
+        report(f"{method}, K = 5", "benchmark", "-w", copy, "--methods", method)
 
 
 def build_own_folder(scratch: Path) -> None:
@@ -48,8 +54,8 @@ if __name__ == "__main__":
         case ["photos"]:
             with tempfile.TemporaryDirectory() as scratch:
                 build_own_folder(Path(scratch))
-        case ["methods", workspace]:
+        case ["methods", workspace, *methods]:
             with tempfile.TemporaryDirectory(dir=Path(workspace).parent) as scratch:
-                fit_each_method(Path(workspace), Path(scratch))
+                fit_each_method(Path(workspace), Path(scratch), methods)
         case _:
             raise SystemExit(__doc__)

@@ -5,6 +5,7 @@ python benchmarks/scale.py WORKSPACE [METHOD ...]
 WORKSPACE is a Caltech-101 workspace with every image embedded. Each copy of a class gets the real
 embeddings and head with their channels shuffled, so sparsity and rank are realistic and the
 scores mean nothing. Ten copies take 18 GB beside WORKSPACE while this runs.
+Name at least two methods, or none, since switching between them is timed.
 """
 
 import sys
