@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 
 assets: .venv/installed-dev
 	$(BIN)/surf-explorer build -w $(ASSETS_WORKSPACE) --retrain
-	$(BIN)/python -m explorer.workspace.shipping $(ASSETS_WORKSPACE)
+	$(BIN)/python -m explorer.setup.shipping $(ASSETS_WORKSPACE)
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -24,7 +24,7 @@ from harness import (
 )
 from playwright.sync_api import Page
 
-from explorer.workspace.jobs import EVERYONE, Job, JobQueue, Lane
+from explorer.jobs.queue import EVERYONE, Job, JobQueue, Lane
 from explorer.workspace.workspace import Workspace
 
 LATER_STARTS = 5

@@ -20,8 +20,8 @@ from harness import linked_copy, print_machine, report
 
 from explorer.data import caltech101
 from explorer.methods.registry import METHODS
+from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest
-from explorer.workspace.store import Store
 
 # HU-MCD's prepared files are its segments' embeddings, and CRAFT's are its crops'.
 EMBEDDED = ("model", "embeddings", "segments", "prepared/craft-*", "prepared/humcd-*")

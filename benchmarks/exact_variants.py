@@ -22,7 +22,7 @@ from explorer.concepts.probes import complete, ridge_probes
 from explorer.concepts.projections import Linear, NonNegative, Projection
 from explorer.concepts.subspaces import unit_rows
 from explorer.methods import exact
-from explorer.workspace.groups import StoredGroup
+from explorer.workspace.stored_group import StoredGroup
 from explorer.workspace.workspace import Workspace
 
 K = 5

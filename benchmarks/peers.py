@@ -29,11 +29,11 @@ from explorer.methods import craft
 from explorer.methods.base import Source
 from explorer.methods.ice import ICE
 from explorer.models.network import load_network, normalise
-from explorer.workspace.groups import StoredGroup
+from explorer.setup.shipping import SHIPPED_KS
+from explorer.storage.progress import silently
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.model import weights_name
-from explorer.workspace.progress import silently
-from explorer.workspace.running import run_tasks
-from explorer.workspace.shipping import SHIPPED_KS
+from explorer.workspace.stored_group import StoredGroup
 from explorer.workspace.workspace import Workspace
 
 CRAFT_CLASSES = ("helicopter", "airplanes")

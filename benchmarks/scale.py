@@ -18,9 +18,9 @@ from clicks import time_browsing
 from harness import browser_page, free_port, print_machine, report, running, wait_for_port
 
 from explorer.data.image_set import ImageSet
+from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import write_images
 from explorer.workspace.model import weights_name
-from explorer.workspace.store import Store, make_key
 from explorer.workspace.workspace import Workspace
 
 COPIES = (1, 10)

@@ -13,8 +13,8 @@ from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.paths import ASSETS
 from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import opening_image
-from explorer.workspace.readings import Reading
 
 visit = current_visit()
 workspace = visit.workspace

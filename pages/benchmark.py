@@ -12,11 +12,11 @@ from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.tables import benchmark_csv
 from explorer.figures.wording import fit_notes, metric_texts, model_quality
+from explorer.jobs.queue import Job
 from explorer.measures import paper
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
 from explorer.methods.registry import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.jobs import Job
 from explorer.workspace.sanity import sanity_rows
 
 visit = current_visit()

@@ -11,7 +11,7 @@ from explorer.app.text import page_heading, section
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.figures.card import shortfall_note
-from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.puzzles import opening_image
 
 visit = current_visit()

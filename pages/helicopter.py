@@ -17,8 +17,8 @@ from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.methods.registry import EXACT
 from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import make_puzzle, puzzle_images
-from explorer.workspace.readings import Reading
 
 ALIASES = {"1": "Class 1", "2": "Class 2"}
 BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}

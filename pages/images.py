@@ -14,8 +14,8 @@ from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
 from explorer.figures.wording import truth_text
 from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.gallery import select_images
-from explorer.workspace.readings import Reading
 
 visit = current_visit()
 workspace = visit.workspace

@@ -14,8 +14,8 @@ from explorer.figures.choosing_k import choosing_k_table
 from explorer.figures.curves import curves_chart
 from explorer.figures.wording import METRIC_TEXTS, signed
 from explorer.methods.registry import BIAS_ONLY
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import opening_image
-from explorer.workspace.readings import Reading
 
 PLOTTED = {"classes": ("emd", "mae"), "attributes": ("mae", "agreement"), "regression": ("mae",)}
 

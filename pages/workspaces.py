@@ -7,8 +7,8 @@ from explorer.app.visit import current_visit, switch_workspace
 from explorer.app.workspace_forms import show_build_form, show_import_form
 from explorer.figures.table_html import cell, heading, table
 from explorer.figures.wording import counted, describe_workspace
-from explorer.workspace.known import known_workspaces
-from explorer.workspace.scanning import skipped_files
+from explorer.setup.recent_workspaces import known_workspaces
+from explorer.setup.scanning import skipped_files
 
 SKIPPED_SHOWN = 200
 

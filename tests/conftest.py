@@ -10,15 +10,15 @@ from support import require
 from explorer.cli.main import main
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
 from explorer.models.recipe import TINY
+from explorer.setup.creating import create_sample
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
+from explorer.storage.progress import silently
+from explorer.storage.store import Store
 from explorer.study.config import Config
 from explorer.study.freezing import create_study
 from explorer.study.study import Study
-from explorer.workspace.creating import create_sample
 from explorer.workspace.model import weights_name
-from explorer.workspace.opening import open_workspace
-from explorer.workspace.progress import silently
-from explorer.workspace.request import Request
-from explorer.workspace.store import Store
 from explorer.workspace.workspace import Workspace
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)

@@ -2,8 +2,8 @@
 
 import re
 
+from explorer.jobs.worker import Worker
 from explorer.paths import PAGES
-from explorer.workspace.worker import Worker
 
 
 def go(app, page, /, **query):

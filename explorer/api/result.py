@@ -9,7 +9,7 @@ from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.wording import signed
 from explorer.paths import ASSETS
-from explorer.workspace.readings import Reading
+from explorer.workspace.explained_image import Reading
 
 
 class Result:

@@ -15,20 +15,20 @@ from explorer.data.class_titles import find_class
 from explorer.data.images import upright_rgb
 from explorer.data.listing import TaskKind
 from explorer.errors import UserError
+from explorer.jobs.console import track
+from explorer.jobs.plans import fit_and_score
 from explorer.measures.intervals import Estimate
 from explorer.measures.surf import TASK_METRICS
 from explorer.methods.base import Method
 from explorer.methods.plugins import REGISTERED, Finder, check_method_name, plugin_method
 from explorer.models.choice import ModelChoice
-from explorer.workspace import opening
+from explorer.setup import opening
+from explorer.setup.request import Request
+from explorer.setup.scanning import skipped_files
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.building import fit_and_score
 from explorer.workspace.catalogue import read_concepts
-from explorer.workspace.console import track
-from explorer.workspace.readings import Reading
-from explorer.workspace.request import Request
-from explorer.workspace.running import run_tasks
-from explorer.workspace.scanning import skipped_files
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def open_workspace(
     """An existing workspace, or Caltech-101. Give `model` again if it was built from a module."""
     request = Request(Path(folder) if folder else None, create=False)
     if model is not None:
-        from explorer.workspace.backbones import attach
+        from explorer.setup.backbones import attach
 
         attach(request.location, model)
     return OpenWorkspace(opening.open_workspace(request, track).workspace)

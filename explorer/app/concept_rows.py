@@ -20,7 +20,7 @@ from explorer.figures.overlays import with_glow
 from explorer.figures.palette import CONCEPT_COLOURS
 from explorer.figures.pictures import image_html, patch_link
 from explorer.figures.wording import counted
-from explorer.workspace.labels import MAX_NAME_LENGTH, ConceptLabels
+from explorer.workspace.concept_labels import MAX_NAME_LENGTH, ConceptLabels
 
 COLUMNS = (23, 51, 26)
 PATCHES_SHOWN = 6

@@ -17,7 +17,7 @@ from explorer.figures.pictures import image_html
 from explorer.figures.tables import explanation_csv
 from explorer.figures.verdicts import prediction_text
 from explorer.figures.wording import METRIC_TEXTS, output_word, percent
-from explorer.workspace.readings import Reading
+from explorer.workspace.explained_image import Reading
 
 _LEADING_CLASSES = 5
 

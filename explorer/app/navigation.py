@@ -12,7 +12,7 @@ from explorer.errors import UserError
 from explorer.figures.wording import counted
 from explorer.models.recipe import TINY
 from explorer.paths import ASSETS, PAGES
-from explorer.workspace.scanning import skipped_files
+from explorer.setup.scanning import skipped_files
 
 _THEME = ASSETS / "theme"
 _MENU = {

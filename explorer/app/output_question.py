@@ -16,8 +16,8 @@ from explorer.figures.pictures import image_html
 from explorer.figures.verdicts import output_verdict
 from explorer.figures.wording import truth_text
 from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import puzzle_images
-from explorer.workspace.readings import Reading
 
 
 def show_output_question(visit: Visit) -> None:

@@ -14,8 +14,8 @@ from explorer.figures.verdicts import could_the_cards_tell, view_note
 from explorer.figures.wording import truth_text
 from explorer.methods.registry import EXACT
 from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import Puzzle
-from explorer.workspace.readings import Reading
 
 
 def show_reveal(

@@ -10,8 +10,8 @@ from explorer.app.visit import Visit
 from explorer.app.waiting import ready
 from explorer.figures.trade_off import qualities_html, trade_off_chart
 from explorer.figures.wording import QUALITY_TEXTS, unillustrated_note
+from explorer.jobs.queue import Job
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.jobs import Job
 from explorer.workspace.scoreboard import Row
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.app.address import set_address
-from explorer.workspace.jobs import EVERYONE, Job, JobQueue, Lane
-from explorer.workspace.known import known_workspaces, workspace_id
+from explorer.jobs.queue import EVERYONE, Job, JobQueue, Lane
+from explorer.setup.opening import open_workspace
+from explorer.setup.recent_workspaces import known_workspaces, workspace_id
+from explorer.setup.request import Request
 from explorer.workspace.manifest import manifest_time
-from explorer.workspace.opening import open_workspace
-from explorer.workspace.request import Request
 from explorer.workspace.workspace import Workspace
 
 _HELD_OUT = Job("embeddings")

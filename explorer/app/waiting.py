@@ -7,10 +7,11 @@ import streamlit as st
 from explorer.app.text import literal
 from explorer.app.visit import Visit
 from explorer.errors import UserError
+from explorer.jobs.estimates import LONG_SECONDS, duration
+from explorer.jobs.queue import EVERYONE, Job, Lane
 from explorer.methods.base import Method
-from explorer.workspace.estimates import LONG_SECONDS, check_room, duration
-from explorer.workspace.jobs import EVERYONE, Job, Lane
-from explorer.workspace.tasks import total_seconds
+from explorer.storage.disk_room import check_room
+from explorer.storage.tasks import total_seconds
 
 
 def bank_ready(visit: Visit, method: Method, k: int, targets: Sequence[int] | None = None) -> bool:

@@ -9,13 +9,13 @@ from explorer.cli import options
 from explorer.errors import UserError
 from explorer.figures.tables import benchmark_csv, benchmark_record
 from explorer.figures.wording import QUALITY_TEXTS, metric_texts, model_quality
+from explorer.jobs.cluster import on_cluster
+from explorer.jobs.console import print_table, tell_estimate, track
+from explorer.jobs.plans import all_tasks, run_plan
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
+from explorer.setup.request import Request
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.building import all_tasks, run_plan
-from explorer.workspace.cluster import on_cluster
-from explorer.workspace.console import print_table, tell_estimate, track
-from explorer.workspace.request import Request
 from explorer.workspace.scoreboard import Row
 from explorer.workspace.workspace import Workspace
 

@@ -8,17 +8,17 @@ from typer import Option
 from explorer.cli import options
 from explorer.errors import UserError
 from explorer.figures.wording import model_quality
+from explorer.jobs.cluster import on_cluster
+from explorer.jobs.console import tell, tell_estimate, track
+from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.registry import METHODS, RANDOM
 from explorer.models.choice import ModelChoice, read_class_names
+from explorer.setup.request import Request
+from explorer.setup.shipping import SHIPPED_KS
+from explorer.storage.store import Store
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.building import all_tasks, build_plan, run_plan
 from explorer.workspace.catalogue import Catalogue
-from explorer.workspace.cluster import on_cluster
-from explorer.workspace.console import tell, tell_estimate, track
-from explorer.workspace.request import Request
 from explorer.workspace.sanity import sanity_plan
-from explorer.workspace.shipping import SHIPPED_KS
-from explorer.workspace.store import Store
 
 _REMADE = ("embeddings", "segments", "prepared", "parts", "banks", "scores", "checks", "colours")
 

@@ -13,11 +13,11 @@ from explorer.figures.card import make_card
 from explorer.figures.tables import explanation_csv
 from explorer.figures.verdicts import prediction_text
 from explorer.figures.wording import METRIC_TEXTS, output_word
+from explorer.jobs.console import track
+from explorer.setup.request import Request
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.console import track
-from explorer.workspace.readings import Reading
-from explorer.workspace.request import Request
-from explorer.workspace.running import run_tasks
+from explorer.workspace.explained_image import Reading
 
 _MAX_CARDS = 8
 

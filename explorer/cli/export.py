@@ -8,12 +8,12 @@ import numpy as np
 from typer import Option
 
 from explorer.cli import options
+from explorer.jobs.console import track
+from explorer.setup.request import Request
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import remaining
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.console import track
 from explorer.workspace.exporting import export_arrays
-from explorer.workspace.request import Request
-from explorer.workspace.running import run_tasks
-from explorer.workspace.tasks import remaining
 
 
 def export(

@@ -8,12 +8,12 @@ from typer import Argument, Option
 
 from explorer.cli import options
 from explorer.cli.benchmark import print_scores
+from explorer.jobs.console import track
+from explorer.jobs.plans import fit_and_score
 from explorer.methods.registry import BIAS_ONLY
+from explorer.setup.request import Request
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.building import fit_and_score
 from explorer.workspace.catalogue import read_concepts
-from explorer.workspace.console import track
-from explorer.workspace.request import Request
 
 
 def import_concepts(

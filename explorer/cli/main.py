@@ -14,7 +14,7 @@ from explorer.cli.importing import import_concepts
 from explorer.cli.serve import serve
 from explorer.cli.study import study
 from explorer.errors import UserError
-from explorer.workspace.console import tell
+from explorer.jobs.console import tell
 
 app = Typer(
     help="Browse concept-based explanations, and measure how faithful they are with SURF.",

@@ -9,12 +9,12 @@ from explorer.concepts.bank import MAX_K
 from explorer.data.listing import TaskKind
 from explorer.errors import UserError
 from explorer.figures.wording import counted
+from explorer.jobs.console import tell, track
 from explorer.methods.base import Method
+from explorer.setup.opening import Opened, open_workspace
+from explorer.setup.request import Request
+from explorer.setup.scanning import SCAN, skipped_files
 from explorer.workspace.catalogue import Catalogue
-from explorer.workspace.console import tell, track
-from explorer.workspace.opening import Opened, open_workspace
-from explorer.workspace.request import Request
-from explorer.workspace.scanning import SCAN, skipped_files
 from explorer.workspace.workspace import Workspace
 
 _SKIPPED_TOLD = 50

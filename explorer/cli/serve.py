@@ -11,11 +11,11 @@ from typer import Exit, Option
 import explorer.app
 from explorer.cli import options
 from explorer.cli.ports import free_port
+from explorer.jobs.console import tell, track
 from explorer.methods.registry import CONTROLS
+from explorer.setup.request import Request
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.console import tell, track
-from explorer.workspace.request import Request
-from explorer.workspace.running import run_tasks
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
 

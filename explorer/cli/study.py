@@ -10,15 +10,15 @@ from typer import Argument, Option, Typer
 from explorer.cli import options
 from explorer.cli.ports import free_port
 from explorer.figures.wording import counted
+from explorer.jobs.console import print_table, tell, track
+from explorer.setup.request import Request
+from explorer.storage.store import Store
 from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
 from explorer.study.config import Config, read_config
 from explorer.study.records import trials_csv
 from explorer.study.study import Study
 from explorer.workspace.catalogue import Catalogue
-from explorer.workspace.console import print_table, tell, track
-from explorer.workspace.request import Request
-from explorer.workspace.store import Store
 
 # Each command imports its own heavier modules, since every start of the explorer passes here.
 study = Typer(help="Create, serve and analyse a user study.", rich_markup_mode=None)

@@ -13,8 +13,8 @@ from explorer.data.images import View, model_view
 from explorer.figures import palette
 from explorer.figures.overlays import with_regions
 from explorer.figures.wording import counted, output_word
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.photos import Photos
-from explorer.workspace.readings import Reading
 
 LEADING_CONCEPTS = 3
 PATCHES_SHOWN = 4

@@ -12,7 +12,7 @@ from explorer.figures.bars_html import grouped_bars_html
 from explorer.figures.card import Bar
 from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.figures.wording import output_word, percent, signed
-from explorer.workspace.readings import Reading
+from explorer.workspace.explained_image import Reading
 
 _SURROGATE_COLOURS = (palette.SURROGATE, palette.SECOND_SURROGATE)
 

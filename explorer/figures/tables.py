@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from explorer.figures.wording import output_word, texts_of
-from explorer.workspace.readings import Reading
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.scoreboard import Row
 
 

@@ -2,8 +2,8 @@
 
 from explorer.figures.wording import percent, signed
 from explorer.models.head import softmax
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import Puzzle
-from explorer.workspace.readings import Reading
 
 # Totals closer than this differ by under 11% in probability, and look alike as bars.
 TOO_CLOSE = 0.1

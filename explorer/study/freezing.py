@@ -18,14 +18,14 @@ from explorer.measures.surf import METRICS
 from explorer.methods.base import Method
 from explorer.methods.registry import METHODS, RANDOM, method_named
 from explorer.paths import ASSETS, cache_folder
+from explorer.storage.progress import Track, silently
+from explorer.storage.store import Store
+from explorer.storage.task_runner import run_tasks
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.selection import Pick, pick_items
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study, freeze_stimulus
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.progress import Track, silently
-from explorer.workspace.readings import Reading
-from explorer.workspace.running import run_tasks
-from explorer.workspace.store import Store
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.workspace import Workspace
 
 _KNOWN_STUDIES = "studies.json"

@@ -16,8 +16,8 @@ from explorer.figures.wording import truth_text
 from explorer.methods.base import Method
 from explorer.paths import ASSETS
 from explorer.study.screens import TEMPLATES
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import make_puzzle, puzzle_images
-from explorer.workspace.readings import Reading
 from explorer.workspace.workspace import Workspace
 
 MAX_IMAGES = 20

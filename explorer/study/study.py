@@ -9,8 +9,8 @@ from typing import Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.errors import UserError
+from explorer.storage.store import Store
 from explorer.study.config import Config
-from explorer.workspace.store import Store
 
 STUDY_FILE = "study.json"
 NO_EXPLANATION = "none"

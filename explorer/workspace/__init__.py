@@ -1,1 +1,1 @@
-"""What is stored, cached and running in the background for one model and image set."""
+"""What one model and image set hold: embeddings, banks, scores and names."""

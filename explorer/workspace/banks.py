@@ -11,10 +11,10 @@ from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.craft import CROP_BOXES
 from explorer.methods.registry import METHODS
-from explorer.workspace.groups import StoredGroup
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.photos import SHARD_SIZE
-from explorer.workspace.store import make_key
-from explorer.workspace.tasks import Result, Task, remaining
+from explorer.workspace.stored_group import StoredGroup
 
 if TYPE_CHECKING:
     from explorer.workspace.workspace import Workspace

@@ -16,7 +16,7 @@ from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.plugins import REGISTERED, check_method_name, installed_methods, plugin_method
 from explorer.methods.registry import METHODS, method_named
-from explorer.workspace.store import Store, make_key
+from explorer.storage.store import Store, make_key
 
 MAX_IMPORT_GIGABYTES = 2
 

@@ -14,8 +14,8 @@ from explorer.errors import UserError
 from explorer.measures.distinctness import PATCHES_A_CONCEPT, distinctness
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.methods.base import Method
-from explorer.workspace.store import make_key
-from explorer.workspace.tasks import Result, Task, remaining
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
 
 if TYPE_CHECKING:
     from explorer.models.judge import Judge

@@ -12,12 +12,12 @@ from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
 from explorer.data.image_set import file_digest
 from explorer.data.images import View, model_view, read_image
-from explorer.workspace.cache import cached_arrays
+from explorer.storage.cache import cached_arrays
+from explorer.storage.store import Store, make_key
+from explorer.storage.tasks import Task
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
 from explorer.workspace.shards import KEYS, ShardEmbedder
-from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import Task
 
 _ROWS_A_BATCH = 2048
 

@@ -5,7 +5,7 @@ import numpy as np
 from explorer.arrays import Arrays
 from explorer.measures.scores import surrogate_logits
 from explorer.methods.base import Method
-from explorer.workspace.store import FORMAT_VERSION
+from explorer.storage.store import FORMAT_VERSION
 from explorer.workspace.workspace import Workspace
 
 

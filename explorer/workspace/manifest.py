@@ -11,7 +11,7 @@ from explorer.data.listing import TaskKind
 from explorer.errors import UserError
 from explorer.models.anatomy import Anatomy, Preprocessing
 from explorer.models.recipe import Recipe
-from explorer.workspace.store import Store
+from explorer.storage.store import Store
 
 MANIFEST = "workspace.json"
 IMAGES = "images.json"

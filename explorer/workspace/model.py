@@ -11,8 +11,8 @@ from explorer.errors import UserError
 from explorer.models.anatomy import HEATMAP_MEANINGS
 from explorer.models.head import Head
 from explorer.models.recipe import TINY
+from explorer.storage.store import Store
 from explorer.workspace.manifest import ModelRecord
-from explorer.workspace.store import Store
 
 if TYPE_CHECKING:
     from explorer.models.frozen import FrozenNetwork
@@ -75,7 +75,7 @@ class Model:
 
     def _load(self) -> "FrozenNetwork":
         if self.record.backbone:
-            from explorer.workspace.backbones import reload
+            from explorer.setup.backbones import reload
 
             return reload(self._store, self.record.backbone)
         from explorer.models.embedder import Embedder

@@ -12,7 +12,7 @@ from PIL import Image
 from explorer.arrays import Array
 from explorer.data.image_set import ImageSet
 from explorer.data.images import read_image, read_view
-from explorer.workspace.store import make_key
+from explorer.storage.store import make_key
 
 SHARD_SIZE = 20
 

@@ -6,8 +6,8 @@ from explorer.arrays import Array
 from explorer.measures.sanity import SEEDS, SanityRow, sanity_check
 from explorer.methods.base import Source
 from explorer.methods.controls import PERFECT, RANDOM, RANDOM_IMPORTANCE
-from explorer.workspace.store import make_key
-from explorer.workspace.tasks import Result, Task, remaining
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the check's results would change.

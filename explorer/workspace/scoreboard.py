@@ -8,9 +8,9 @@ import numpy as np
 
 from explorer.measures.scores import ImageScores, Summary, score_bank
 from explorer.methods.base import Method
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.banks import address
-from explorer.workspace.store import make_key
-from explorer.workspace.tasks import Result, Task, remaining
 
 if TYPE_CHECKING:
     from explorer.workspace.workspace import Workspace

@@ -9,9 +9,9 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.errors import UserError
+from explorer.storage.store import Store, make_key
+from explorer.storage.tasks import Result, Task
 from explorer.workspace.photos import Photos
-from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import Result, Task
 
 if TYPE_CHECKING:
     from explorer.models.segmenter import Segmenter

@@ -11,10 +11,10 @@ import numpy as np
 from explorer.arrays import Arrays
 from explorer.data.images import read_view
 from explorer.errors import UserError
+from explorer.storage.store import Store, make_key
+from explorer.storage.tasks import Result, Task
 from explorer.workspace.model import Model
-from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import Result, Task
-from explorer.workspace.trunks import trunk_name
+from explorer.workspace.training_cache import trunk_name
 
 KEYS = ("pooled", "cells")
 # A large photo takes hundreds of megabytes while it is decoded.

@@ -10,9 +10,9 @@ from explorer.concepts.bank import Bank
 from explorer.measures.distinctness import matched_cosine
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.methods.base import Method, Pieces, Source
-from explorer.workspace.groups import StoredGroup
-from explorer.workspace.store import make_key
-from explorer.workspace.tasks import Result, Task, remaining
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace.stored_group import StoredGroup
 
 if TYPE_CHECKING:
     from explorer.workspace.workspace import Workspace

@@ -10,6 +10,8 @@ from explorer.data.class_titles import class_title
 from explorer.methods.base import Method
 from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
 from explorer.models.head import Head
+from explorer.storage.store import Store, make_key
+from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.banks import Banks
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.distinctness import Distinctness
@@ -21,8 +23,6 @@ from explorer.workspace.predictions import Predictions, predict
 from explorer.workspace.scoreboard import Scoreboard
 from explorer.workspace.segments import Segments
 from explorer.workspace.stability import Stability
-from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import Result, Task, remaining
 
 
 class Workspace:

@@ -6,7 +6,7 @@ from driving import go
 from streamlit.testing.v1 import AppTest
 
 from explorer.cli.serve import ROUTER
-from explorer.workspace.jobs import JobQueue
+from explorer.jobs.queue import JobQueue
 from explorer.workspace.segments import Segments
 
 QUADRANTS = np.kron([[1, 2], [3, 4]], np.ones((56, 56))).astype(np.uint8)

@@ -13,7 +13,7 @@ import explorer
 from explorer.app import workspace_forms
 from explorer.cli import serve
 from explorer.methods.plugins import REGISTERED
-from explorer.workspace.known import remember, workspace_id
+from explorer.setup.recent_workspaces import remember, workspace_id
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 

@@ -9,11 +9,11 @@ from PIL import Image
 from support import encoded
 
 from explorer.app import waiting
+from explorer.jobs.queue import Job, JobQueue
 from explorer.methods.registry import CRAFT, EXACT, ICE, METHODS
 from explorer.paths import cache_folder
 from explorer.workspace import segments
 from explorer.workspace.distinctness import Distinctness
-from explorer.workspace.jobs import Job, JobQueue
 
 
 def test_the_helicopter_hides_the_classes_until_the_reveal(visit, tiny):

@@ -12,7 +12,7 @@ from explorer.figures.card_png import cards_png
 from explorer.figures.overlays import with_regions
 from explorer.figures.tables import csv_text, explanation_csv
 from explorer.methods.registry import CRAFT, ICE
-from explorer.workspace.readings import Reading
+from explorer.workspace.explained_image import Reading
 
 AWKWARD = '<img src=x> "$\\bad{$" *a*'
 

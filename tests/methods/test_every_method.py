@@ -11,7 +11,7 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import Embedding, explain
 from explorer.figures.card import shortfall_note
 from explorer.methods.registry import EXACT, METHODS
-from explorer.workspace.store import Store
+from explorer.storage.store import Store
 
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 SOURCE = planted_source()

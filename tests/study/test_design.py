@@ -9,13 +9,13 @@ import pytest
 
 from explorer.errors import UserError
 from explorer.methods.registry import ICE
+from explorer.setup.shipping import SHIPPED
 from explorer.study.config import LEARN_FIRST, Config, read_config
 from explorer.study.freezing import create_study, parse_arms
 from explorer.study.journey import arm_for, screens_for
 from explorer.study.selection import pick_items
 from explorer.study.study import Study, stimulus_path
-from explorer.workspace.labels import ConceptLabels
-from explorer.workspace.shipping import SHIPPED
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 

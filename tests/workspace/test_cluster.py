@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from support import COMMAND, free_port, kill_tree, require, wait_until
 
-from explorer.workspace import cluster as cluster_module
+from explorer.jobs import cluster as cluster_module
 from explorer.workspace.workspace import Workspace
 
 WORK = ["--methods", "ice,craft,exact", "--k", "2,3,4,6,7,8"]

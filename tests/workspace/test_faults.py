@@ -12,15 +12,15 @@ import pytest
 from participants import simulate
 from support import COMMAND, assert_same_results, kill_tree, wait_until
 
+from explorer.jobs import console
 from explorer.methods.registry import EXACT, ICE
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
 from explorer.study.answers import Answers
 from explorer.study.study import Study
-from explorer.workspace import console
-from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.model import weights_name
-from explorer.workspace.opening import open_workspace
-from explorer.workspace.readings import Reading
-from explorer.workspace.request import Request
 from explorer.workspace.workspace import Workspace
 
 KS = range(6, 16)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from support import wait_until
 
+from explorer.jobs.queue import Job, JobQueue, Lane
+from explorer.jobs.worker import Worker
 from explorer.methods.registry import CRAFT, ICE
-from explorer.workspace.jobs import Job, JobQueue, Lane
-from explorer.workspace.worker import Worker
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_real_worker_does_the_job_and_is_restarted_after_a_kill(tiny):
 def test_the_worker_leaves_with_a_server_whose_output_is_being_read(tiny):
     script = f"""
 from pathlib import Path
-from explorer.workspace.jobs import JobQueue
+from explorer.jobs.queue import JobQueue
 from explorer.workspace.workspace import Workspace
 queue = JobQueue(Workspace(Path({str(tiny.folder)!r})))
 queue.wake_worker()
@@ -119,7 +119,7 @@ def test_a_job_that_keeps_killing_the_worker_fails(tiny):
 
 
 def test_a_finished_job_is_done_again_if_its_files_are_deleted(tiny, queue, monkeypatch):
-    monkeypatch.setattr("explorer.workspace.worker._RECHECK_SECONDS", 0)
+    monkeypatch.setattr("explorer.jobs.worker._RECHECK_SECONDS", 0)
     queue.request("me", Lane.SCREEN, [Job("bank", "ice", 7, [3])])
     worker = Worker(tiny)
     assert [worker.step(), worker.step()] == [True, False]

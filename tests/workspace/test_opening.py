@@ -8,9 +8,9 @@ from support import COMMAND, free_port
 
 from explorer.data import caltech101
 from explorer.errors import Unavailable, UserError
-from explorer.workspace import opening
-from explorer.workspace.opening import open_workspace
-from explorer.workspace.request import Request
+from explorer.setup import opening
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from explorer.data.caltech101 import HELICOPTER
 from explorer.data.images import VIEWS
 from explorer.figures.verdicts import could_the_cards_tell, view_note
 from explorer.methods.registry import ICE
+from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import make_puzzle, opening_image, puzzle_images
-from explorer.workspace.readings import Reading
 
 AIRPLANE, HELI = 0, 4
 

@@ -12,7 +12,7 @@ from explorer.measures.distinctness import distinctness
 from explorer.measures.scores import score_bank
 from explorer.methods.registry import CONTROLS, EXACT, METHODS
 from explorer.paths import ASSETS
-from explorer.workspace.shipping import SHIPPED, shipped_names
+from explorer.setup.shipping import SHIPPED, shipped_names
 from explorer.workspace.workspace import Workspace
 
 

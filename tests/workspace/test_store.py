@@ -7,8 +7,8 @@ import pytest
 from diskcache import Cache
 
 from explorer.errors import UserError
-from explorer.workspace.cache import cached_arrays
-from explorer.workspace.store import Store
+from explorer.storage.cache import cached_arrays
+from explorer.storage.store import Store
 
 ONES = {"x": np.ones(3)}
 

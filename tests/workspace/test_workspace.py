@@ -7,8 +7,8 @@ from explorer.concepts.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.methods.registry import CRAFT, HUMCD, ICE, SAE
 from explorer.workspace import segments
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.gallery import Filters, select_images
-from explorer.workspace.labels import ConceptLabels
 from explorer.workspace.model import weights_name
 from explorer.workspace.workspace import Workspace
 

@@ -14,11 +14,11 @@ import psutil
 from filelock import Timeout
 
 from explorer.errors import UserError
-from explorer.workspace.jobs import WORKER_LOCK, Job, JobQueue
+from explorer.jobs.queue import WORKER_LOCK, Job, JobQueue
+from explorer.storage.progress import silently
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import Task
 from explorer.workspace.manifest import manifest_time
-from explorer.workspace.progress import silently
-from explorer.workspace.running import run_tasks
-from explorer.workspace.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 _POLL_SECONDS = 0.04

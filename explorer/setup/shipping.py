@@ -1,6 +1,6 @@
 """Moving the precomputed part of the Caltech-101 workspace into and out of `assets/`.
 
-`python -m explorer.workspace.shipping WORKSPACE` is the last step of `make assets`.
+`python -m explorer.setup.shipping WORKSPACE` is the last step of `make assets`.
 """
 
 import sys
@@ -9,11 +9,11 @@ from pathlib import Path
 
 from explorer.methods.registry import CONTROLS, METHODS, RANDOM
 from explorer.paths import SHIPPED_FOLDER
+from explorer.storage.store import Store
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.manifest import IMAGES, Manifest
 from explorer.workspace.model import weights_name
 from explorer.workspace.sanity import sanity_task
-from explorer.workspace.store import Store
 from explorer.workspace.workspace import Workspace
 
 SHIPPED = Store(SHIPPED_FOLDER)

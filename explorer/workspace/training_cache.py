@@ -1,6 +1,6 @@
 """Where training keeps the frozen layers' outputs, which also spare the first embedding."""
 
-from explorer.workspace.store import make_key
+from explorer.storage.store import make_key
 
 SCRATCH = "training"
 

@@ -14,7 +14,7 @@ from explorer.errors import Unavailable, UserError
 from explorer.models.pretrained import base_weights
 from explorer.models.recipe import RESNET50, TINY
 from explorer.paths import data_folder
-from explorer.workspace.creating import (
+from explorer.setup.creating import (
     SAMPLE_PHOTOS,
     SAMPLE_SETTINGS,
     caltech101_images,
@@ -22,16 +22,16 @@ from explorer.workspace.creating import (
     draw_sample,
     retrain_caltech101,
 )
-from explorer.workspace.known import remember
+from explorer.setup.own_data import OwnModelBuilder
+from explorer.setup.recent_workspaces import remember
+from explorer.setup.request import Request
+from explorer.setup.shipping import SHIPPED, copy_shipped_results, start_from_shipped
+from explorer.storage.progress import Track, silently
+from explorer.storage.store import Store
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.manifest import MANIFEST, Labelling, Manifest, Settings, read_images
 from explorer.workspace.model import weights_name
-from explorer.workspace.own_data import OwnModelBuilder
-from explorer.workspace.progress import Track, silently
-from explorer.workspace.request import Request
-from explorer.workspace.running import run_tasks
-from explorer.workspace.shipping import SHIPPED, copy_shipped_results, start_from_shipped
-from explorer.workspace.store import Store
-from explorer.workspace.trunks import SCRATCH
+from explorer.workspace.training_cache import SCRATCH
 from explorer.workspace.workspace import Workspace
 
 _SOURCE_TITLES = {"caltech101": "Caltech-101", "sample": "the drawn sample", "data": "your images"}

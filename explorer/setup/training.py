@@ -13,12 +13,12 @@ from explorer.models.embedder import Embedder
 from explorer.models.finetune import Trainer, even_out_classes
 from explorer.models.network import create_network, trained_weights
 from explorer.models.recipe import Recipe
+from explorer.storage.progress import Track
+from explorer.storage.store import Store, make_key
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import Task, remaining
 from explorer.workspace.photos import Photos
-from explorer.workspace.progress import Track
-from explorer.workspace.running import run_tasks
-from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import Task, remaining
-from explorer.workspace.trunks import SCRATCH, trunk_name
+from explorer.workspace.training_cache import SCRATCH, trunk_name
 
 _SECONDS_AN_IMAGE = 0.05
 _BYTES_AN_IMAGE = 14 * 14 * 1024 * 2

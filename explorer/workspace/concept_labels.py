@@ -11,8 +11,8 @@ from explorer.arrays import Array
 from explorer.concepts.colouring import assign_colours
 from explorer.errors import UserError
 from explorer.methods.base import Method
+from explorer.storage.tasks import Result, Task
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.tasks import Result, Task
 from explorer.workspace.workspace import Workspace
 
 MAX_NAME_LENGTH = 40

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from explorer.workspace.estimates import LONG_SECONDS, estimate
-from explorer.workspace.tasks import Task, total_seconds
+from explorer.jobs.estimates import LONG_SECONDS, estimate
+from explorer.storage.tasks import Task, total_seconds
 
 Step = TypeVar("Step")
 _SECONDS_BETWEEN_LINES = 10

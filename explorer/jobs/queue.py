@@ -19,9 +19,9 @@ import psutil
 from filelock import Timeout
 
 from explorer.methods.registry import RANDOM, method_title
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Task, remaining
 from explorer.workspace.sanity import sanity_plan
-from explorer.workspace.store import make_key
-from explorer.workspace.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
 
 WORKER_LOCK = "worker"
@@ -154,7 +154,7 @@ class JobQueue:
                     pass
             except Timeout:
                 return
-            command = [sys.executable, "-P", "-m", "explorer.workspace.worker"]
+            command = [sys.executable, "-P", "-m", "explorer.jobs.worker"]
             self._worker = subprocess.Popen(
                 [*command, str(self._folder), str(os.getpid())],
                 stdin=subprocess.DEVNULL,

@@ -12,9 +12,9 @@ from explorer.models.head import Head
 from explorer.models.matching import match_outputs, output_names
 from explorer.models.new_head import train_head
 from explorer.models.recipe import TINY
+from explorer.storage.store import Store
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import Backbone
-from explorer.workspace.store import Store
 
 _TRAINING_IMAGES_A_CLASS = 200
 _TRAINING_IMAGES = 20_000

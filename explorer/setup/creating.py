@@ -7,11 +7,11 @@ from pathlib import Path
 from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, split_folders
 from explorer.models.recipe import FINETUNE, FROM_SCRATCH, HEAD_ONLY, TINY, Recipe
+from explorer.storage.progress import Track
+from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import Manifest, ModelRecord, Settings, write_images
 from explorer.workspace.model import weights_name
 from explorer.workspace.photos import Photos
-from explorer.workspace.progress import Track
-from explorer.workspace.store import Store, make_key
 
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
@@ -50,7 +50,7 @@ def _train(
     store: Store, photos: Photos, base: str, recipes: Sequence[Recipe], track: Track
 ) -> ModelRecord:
     """Choose a recipe on the validation images, then train it with those images included."""
-    from explorer.workspace.training import Training
+    from explorer.setup.training import Training
 
     training = Training(store, photos, base, Settings().seed, track)
     validation = {r.name: training.validation_accuracy(r) for r in recipes if len(recipes) > 1}

@@ -20,9 +20,9 @@ from explorer.models.loading import (
     load_named,
     weights_digest,
 )
+from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import MANIFEST, Backbone, Manifest
 from explorer.workspace.model import LIVE_NETWORKS
-from explorer.workspace.store import Store, make_key
 
 
 def adopt(store: Store, choice: ModelChoice, pixels: Array) -> Backbone:

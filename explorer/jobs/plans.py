@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
+from explorer.storage.disk_room import check_room
+from explorer.storage.progress import Track
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import Task, remaining
 from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.estimates import check_room
-from explorer.workspace.progress import Track
-from explorer.workspace.running import run_tasks
-from explorer.workspace.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from explorer.errors import UserError
 from explorer.paths import data_folder
+from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import MANIFEST
-from explorer.workspace.store import Store, make_key
 
 _LIST = "workspaces.json"
 

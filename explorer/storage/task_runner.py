@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from itertools import groupby
 from typing import TypeAlias
 
-from explorer.workspace.estimates import check_room
-from explorer.workspace.progress import Track
-from explorer.workspace.tasks import Task
-from explorer.workspace.threads import one_blas_thread
+from explorer.storage.disk_room import check_room
+from explorer.storage.progress import Track
+from explorer.storage.tasks import Task
+from explorer.storage.threads import one_blas_thread
 
 # Runs tasks that do not need each other, and yields once for each as it is finished.
 Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]

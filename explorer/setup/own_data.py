@@ -14,8 +14,13 @@ from explorer.data.splitting import class_names, split_listing
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50
+from explorer.setup.head_chooser import Chosen, HeadChooser
+from explorer.setup.scanning import scan
+from explorer.storage.progress import Track
+from explorer.storage.store import Store, make_key
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import remaining
 from explorer.workspace.embeddings import Embeddings
-from explorer.workspace.heads import Chosen, HeadChooser
 from explorer.workspace.manifest import (
     Backbone,
     Labelling,
@@ -27,11 +32,6 @@ from explorer.workspace.manifest import (
 )
 from explorer.workspace.model import Model, weights_name
 from explorer.workspace.photos import Photos
-from explorer.workspace.progress import Track
-from explorer.workspace.running import run_tasks
-from explorer.workspace.scanning import scan
-from explorer.workspace.store import Store, make_key
-from explorer.workspace.tasks import remaining
 
 MIN_IMAGES = 4
 _PROBE_IMAGES = 4
@@ -96,7 +96,7 @@ class OwnModelBuilder:
         known = self._existing and self._existing.model.backbone
         if known and not self._choice.given:
             return known
-        from explorer.workspace.backbones import adopt
+        from explorer.setup.backbones import adopt
 
         spread = np.linspace(0, len(photos.images.names) - 1, _PROBE_IMAGES).astype(int)
         choice = self._choice if self._choice.given else ModelChoice(RESNET50)

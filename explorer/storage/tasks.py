@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from explorer.arrays import Array, Arrays
-from explorer.workspace.store import Damaged, Details, Store
-from explorer.workspace.threads import one_blas_thread
+from explorer.storage.store import Damaged, Details, Store
+from explorer.storage.threads import one_blas_thread
 
 Result: TypeAlias = tuple[Arrays, Details]
 Read = TypeVar("Read")

@@ -11,7 +11,7 @@ from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50, TINY
 from explorer.paths import data_folder
-from explorer.workspace.store import make_key
+from explorer.storage.store import make_key
 
 CALTECH_VARIABLE = "SURF_CALTECH101"
 

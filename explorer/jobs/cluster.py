@@ -15,12 +15,12 @@ from typing import Any
 from explorer import __version__
 from explorer.errors import UserError
 from explorer.methods.registry import method_named
+from explorer.storage.store import Store
+from explorer.storage.task_runner import CLUSTER
+from explorer.storage.tasks import Task
 from explorer.workspace.manifest import ModelRecord, manifest_time
 from explorer.workspace.model import Model
-from explorer.workspace.running import CLUSTER
 from explorer.workspace.shards import ShardEmbedder
-from explorer.workspace.store import Store
-from explorer.workspace.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 CONNECT_SECONDS = 10

@@ -10,7 +10,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.explanation import Embedding, Explanation, explain
 from explorer.measures import surf
 from explorer.methods.base import Method
-from explorer.workspace.labels import ConceptLabels
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 

@@ -9,8 +9,8 @@ from explorer.data.image_set import file_digest
 from explorer.data.images import check_file_size, read_image
 from explorer.data.listing import Listing
 from explorer.errors import UserError
-from explorer.workspace.progress import Track
-from explorer.workspace.store import Store
+from explorer.storage.progress import Track
+from explorer.storage.store import Store
 
 SCAN = "scan.json"
 _FILES_A_STEP = 32

@@ -1,0 +1,1 @@
+"""The queue, the worker, Dask, and plans with their estimates."""

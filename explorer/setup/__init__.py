@@ -1,0 +1,1 @@
+"""Opening, creating, scanning, training and shipping a workspace."""

@@ -1,0 +1,1 @@
+"""Files, keys, resumable tasks and the cache. It knows nothing of concepts."""
