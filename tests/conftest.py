@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from safetensors.numpy import save_file
 from support import require
@@ -25,6 +26,8 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 PHOTOS = os.environ.get("SURF_CALTECH101")
+# Names a folder in which built fixtures outlast the run. Empty it after changing how they are made.
+KEPT_FIXTURES = os.environ.get("SURF_TEST_FIXTURES")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,19 +50,43 @@ def photos():
 
 
 @pytest.fixture(scope="session")
-def caltech(photos, tmp_path_factory):
-    """One workspace on the real photos, whose embeddings all tests share."""
-    return open_workspace(Request(tmp_path_factory.mktemp("caltech"), photos)).workspace
+def fixtures_folder(tmp_path_factory):
+    """One folder for all of a run's processes."""
+    base = tmp_path_factory.getbasetemp()
+    run_folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder = Path(KEPT_FIXTURES or run_folder / "fixtures").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def built_once(folder, build):
+    """Returns `folder`, which `build` has filled, in this process or in another."""
+    finished = folder.with_suffix(".finished")
+    with FileLock(folder.with_suffix(".lock")):
+        if not (finished.exists() and folder.exists()):
+            finished.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            build(folder)
+            finished.touch()
+    return folder
 
 
 @pytest.fixture(scope="session")
-def built_tiny(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny")
-    create_sample(Store(folder), TINY, silently, per_class=15)
-    workspace = open_workspace(Request(folder)).workspace
-    for method in (*STARTING_METHODS, *CONTROLS):
-        workspace.scores.summary(method, 5)
-    return folder
+def caltech(photos, fixtures_folder):
+    """One workspace on the real photos, whose embeddings all tests share."""
+    return open_workspace(Request(fixtures_folder / "caltech", photos)).workspace
+
+
+@pytest.fixture(scope="session")
+def built_tiny(fixtures_folder):
+    def build(folder):
+        create_sample(Store(folder), TINY, silently, per_class=15)
+        workspace = open_workspace(Request(folder)).workspace
+        for method in (*STARTING_METHODS, *CONTROLS):
+            workspace.scores.summary(method, 5)
+
+    return built_once(fixtures_folder / "tiny", build)
 
 
 @pytest.fixture
@@ -69,13 +96,14 @@ def tiny(built_tiny, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def built_study(built_tiny, tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("study")
-    workspace = Workspace(shutil.copytree(built_tiny, scratch / "workspace"))
-    config = Config(arms=("ice:5", "random:5", "none"), test_trials=8, completion_code="DONE42")
-    create_study(workspace, scratch / "study", config)
-    shutil.rmtree(workspace.folder)
-    return scratch / "study"
+def built_study(built_tiny, fixtures_folder):
+    def build(folder):
+        workspace = Workspace(shutil.copytree(built_tiny, folder / "workspace"))
+        config = Config(arms=("ice:5", "random:5", "none"), test_trials=8, completion_code="DONE42")
+        create_study(workspace, folder / "study", config)
+        shutil.rmtree(workspace.folder)
+
+    return built_once(fixtures_folder / "study", build) / "study"
 
 
 @pytest.fixture
