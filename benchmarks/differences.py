@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from explorer.concepts.bank import Bank
-from explorer.measures.scores import score_bank
+from explorer.measures.scores import Batch, score_bank
 from explorer.methods.registry import CDISCO, CRAFT, ICE
 from explorer.models.head import Head
 from explorer.workspace.workspace import Workspace
@@ -21,7 +21,11 @@ def main(workspace: Workspace) -> None:
     embeddings = workspace.embeddings.pooled(workspace.images.having("evaluation"))
 
     def report(label: str, bank: Bank, head: Head) -> None:
-        _, summary = score_bank(bank, 5, head, [embeddings], np.ones(len(embeddings), dtype=bool))
+        images, everyone = (
+            Batch(embeddings, head.logits(embeddings)),
+            np.ones(len(embeddings), bool),
+        )
+        _, summary = score_bank(bank, head, [images], balanced=everyone)
         names = ("mae", "emd", "top1")
         print(f"{label}:", ", ".join(f"{name} {summary.metrics[name].mean:.3f}" for name in names))
 

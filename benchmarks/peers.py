@@ -100,7 +100,12 @@ def compare_craft(workspace: Workspace) -> None:
         held = types.SimpleNamespace(
             target=group.target, images=group.images, crops=group.crops, cells=lambda: cells
         )
-        source = Source(workspace.head, [cast(Any, held)])
+        source = Source(
+            layer=workspace.model.last_layer,
+            readout=workspace.head,
+            groups=[cast(Any, held)],
+            options={"penalty": 0},
+        )
         return source, craft.prepare(source)
 
     # A process's first pass prepares the processor's kernels, which neither side is charged for.
@@ -115,7 +120,7 @@ def compare_craft(workspace: Workspace) -> None:
         (source, prepared), preparing = timed(prepare, group)
         seconds[0, 1] += preparing
         for row, k in enumerate((5, 10)):
-            bank, our_seconds = timed(craft.fit, source, prepared, k, 0.0)
+            bank, our_seconds = timed(craft.fit, source, prepared, k)
             (data, concepts), their_seconds = timed(theirs, group, k)
             seconds[row] += their_seconds, our_seconds
             errors[row].append((error(data, concepts), error(data, bank.vectors[0])))

@@ -1,4 +1,4 @@
-"""The errors that are shown to people as a sentence, without a traceback."""
+"""The errors and warnings that are shown to people as a sentence, without a traceback."""
 
 
 class UserError(Exception):
@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class Unavailable(UserError):
     """Something that has to be downloaded could not be had."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver reached its limit of steps. The message says what that means for the result."""

@@ -6,6 +6,7 @@ from explorer.app.showing import show_grid, while_embedding
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
+from explorer.data.output_types import CLASSES
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.wording import metric_texts, signed
@@ -24,7 +25,7 @@ method = workspace.method(None) if workspace.banks.unavailable(ICE) else ICE
 prose = (ASSETS / "about.md").read_text("utf-8")
 prose = prose.replace(
     "<!-- metrics -->",
-    "\n".join(f"- **{t.title}.** {t.meaning}" for t in metric_texts("classes").values()),
+    "\n".join(f"- **{t.title}.** {t.meaning}" for t in metric_texts(CLASSES).values()),
 ).replace("<!-- methods -->", "\n".join(f"- **{m.title}.** {m.summary}" for m in METHODS))
 before_card, after_card = prose.split("<!-- card -->")
 

@@ -26,7 +26,7 @@ with_paper = workspace.manifest.source == "caltech101"
 page_heading(
     "Benchmark",
     f"Every method at K = {DEFAULT_K}, on {len(workspace.images.having('evaluation'))} "
-    f"{'class-balanced ' * (workspace.images.task == 'classes')}held-out images. "
+    f"{'class-balanced ' if workspace.images.outputs.exclusive else ''}held-out images. "
     + model_quality(workspace.predictions)
     + f" The paper's own ResNet-50 has a test accuracy of {paper.ACCURACY:.1%}." * with_paper,
 )
@@ -41,7 +41,9 @@ rows = [workspace.scores.row(method, DEFAULT_K) for method in scored]
 if not rows:
     st.stop()
 st.html(tables.benchmark_html(rows, with_paper, unavailable))
-for column, text in zip(st.columns(4), metric_texts(workspace.images.task).values(), strict=False):
+for column, text in zip(
+    st.columns(4), metric_texts(workspace.images.outputs).values(), strict=False
+):
     column.caption(f"**{text.title}.** {text.meaning}")
 notes = ["Bias only is what a method scores by saying nothing."]
 notes += [note for method, k, summary in rows for note in fit_notes(method.title, k, summary)]
@@ -52,7 +54,7 @@ offer_table(
 st.divider()
 controls = [each for each in (PERFECT, RANDOM_IMPORTANCE) if workspace.scores.has(each, DEFAULT_K)]
 show_trade_off(visit, [*rows, *(workspace.scores.row(each, DEFAULT_K) for each in controls)])
-if workspace.images.task != "classes":
+if not workspace.images.outputs.exclusive:
     st.stop()
 
 st.divider()

@@ -26,7 +26,7 @@ with class_column:
     opening_class = images.classes[images.labels[opening_image(workspace)]]
     target = images.classes.index(
         choose(
-            "Class" if images.task == "classes" else "Output",
+            "Class" if images.outputs.exclusive else "Output",
             "class",
             class_options(workspace),
             opening_class,

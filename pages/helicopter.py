@@ -25,7 +25,7 @@ BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}
 
 visit = current_visit()
 workspace = visit.workspace
-if workspace.images.task != "classes":
+if not workspace.images.outputs.exclusive:
     show_output_question(visit)
     st.stop()
 images = puzzle_images(workspace)

@@ -87,7 +87,7 @@ def show_chosen() -> None:
     predicted, *rivals = readings[0].ranking
     classes, own = workspace.images.classes, None if upload else image
     with controls:
-        if workspace.images.task == "classes":
+        if workspace.images.outputs.exclusive:
             label = -1 if own is None else int(workspace.images.labels[own])
             likeliest = classes[label if label in rivals else rivals[0]]
             rival = choose("Rival class", "rival", class_options(workspace, rivals), likeliest)

@@ -17,8 +17,6 @@ from explorer.methods.registry import BIAS_ONLY
 from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import opening_image
 
-PLOTTED = {"classes": ("emd", "mae"), "attributes": ("mae", "agreement"), "regression": ("mae",)}
-
 visit = current_visit()
 workspace = visit.workspace
 names, scores = workspace.images.names, workspace.scores
@@ -58,7 +56,7 @@ with st.container():
 
 curves = {each: curve for each in workspace.methods.all() if (curve := scores.curve(each))}
 nothing = scores.summary(BIAS_ONLY, 0).metrics if scores.has(BIAS_ONLY, 0) else {}
-metrics = PLOTTED[workspace.images.task]
+metrics = workspace.images.outputs.plotted
 for column, metric in zip(curves_place.columns(len(metrics), gap="large"), metrics, strict=True):
     with column:
         text = METRIC_TEXTS[metric]

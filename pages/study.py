@@ -19,7 +19,7 @@ with switch.container(horizontal_alignment="right"):
     views = {"present": VIEWS["present"]} if visit.read_only else VIEWS
     view = choose("View", "view", views, widget=st.segmented_control, label_visibility="collapsed")
 
-if visit.workspace.images.task != "classes":
+if not visit.workspace.images.outputs.exclusive:
     st.info("Studies ask which class the model chose, and this model predicts no classes.")
 elif view == "present":
     show_present(visit)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from explorer.concepts.explanation import Embedding
 from explorer.methods.base import Pieces, Source
 from explorer.models.head import Head
+from explorer.models.layers import Layer
 
 CLASSES, CONCEPTS, SUPPORT = 3, 3, 4
 WIDTH = CLASSES * CONCEPTS * SUPPORT
@@ -53,6 +55,12 @@ class PlantedGroup:
         return self.crops(np.array([(x, y, CELL) for x in (0, 96, 192) for y in (0, 96, 192)]))
 
 
+def embedded(source, cells):
+    """One image's (G, G, D) cells, with the logits that the planted head gives them."""
+    pooled = cells.mean(axis=(0, 1))
+    return Embedding(pooled, cells, source.readout.logits(pooled))
+
+
 def planted_source(image_counts=(12, 12, 12), subspaces=False, seed=0):
     """Each image is three upright bands, one for each of its class's concepts, in any order.
 
@@ -70,4 +78,4 @@ def planted_source(image_counts=(12, 12, 12), subspaces=False, seed=0):
         groups.append(PlantedGroup(target, 100 * target + np.arange(count), grids, groups))
     weight = SUPPORTS.sum(axis=1) * random.uniform(0.5, 1, (CLASSES, WIDTH)) - 0.1
     head = Head(weight.astype(np.float32), np.array([0.3, -0.2, 0.1], dtype=np.float32))
-    return Source(head, groups, seed)
+    return Source(layer=Layer(width=WIDTH), readout=head, groups=groups, seed=seed)

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from explorer.concepts.given import checked, given_bank
-from explorer.data.listing import TASKS, TaskKind
+from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
 from explorer.measures.intervals import Estimate
-from explorer.measures.scores import score_bank
-from explorer.measures.surf import TASK_METRICS
+from explorer.measures.scores import Batch, score_bank
 from explorer.models.head import Head
 
 
@@ -40,14 +39,14 @@ def surf_score(
         Each of the task's metrics as (mean, low, high), with a 95% bootstrap interval over images.
     """
     arrays = dict(locals())
-    if task not in TASKS:
-        raise UserError(f"There is no task {task!r}; choose from {', '.join(TASKS)}.")
+    outputs = output_type_named(task)
     weight = checked(arrays, "head_weight", {"C": None, "D": None})
     count, width = weight.shape
-    head = Head(weight, checked(arrays, "head_bias", {"C": count}), task)
+    head = Head(weight, checked(arrays, "head_bias", {"C": count}))
     rows = checked(arrays, "embeddings", {"N": None, "D": width})
-    if not rows.size or count < 1 + (task == "classes"):
+    if not rows.size or count < (2 if outputs.exclusive else 1):
         raise UserError("SURF needs an image and two classes; for one output, give the task.")
     bank = given_bank(arrays, [str(target) for target in range(count)], width)
-    _, summary = score_bank(bank, 0, head, [rows], np.ones(len(rows), dtype=bool))
-    return {name: summary.metrics[name] for name in TASK_METRICS[task]}
+    images, everyone = [Batch(rows, head.logits(rows))], np.ones(len(rows), dtype=bool)
+    _, summary = score_bank(bank, head, images, balanced=everyone, outputs=outputs)
+    return {name: summary.metrics[name] for name in outputs.metrics}

@@ -26,7 +26,7 @@ class Result:
         images = reading.workspace.images
         explanations = {images.classes[target]: reading.explanation(target) for target in targets}
         self.classes = list(images.classes)
-        self.prediction = self.classes[reading.ranking[0]] if images.task == "classes" else None
+        self.prediction = self.classes[reading.ranking[0]] if images.outputs.exclusive else None
         self.model_logits, self.surrogate_logits = reading.model_logits, reading.surrogate_logits
         self.errors = reading.errors
         self.contributions = {name: each.contributions for name, each in explanations.items()}

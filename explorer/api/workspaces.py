@@ -13,12 +13,11 @@ from explorer.api.result import Result
 from explorer.concepts.given import KEYS
 from explorer.data.class_titles import find_class
 from explorer.data.images import upright_rgb
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.jobs.console import track
 from explorer.jobs.plans import fit_and_score
 from explorer.measures.intervals import Estimate
-from explorer.measures.surf import TASK_METRICS
 from explorer.methods.base import Method
 from explorer.methods.plugins import REGISTERED, Finder, check_method_name, plugin_method
 from explorer.models.choice import ModelChoice
@@ -80,7 +79,7 @@ class OpenWorkspace:
         workspace, chosen = self._workspace, self._method(method)
         run_tasks(workspace.scores.plan(chosen, k), f"Scoring {chosen.title}", track)
         metrics = workspace.scores.summary(chosen, k).metrics
-        return {name: metrics[name] for name in TASK_METRICS[workspace.images.task]}
+        return {name: metrics[name] for name in workspace.images.outputs.metrics}
 
     def import_concepts(
         self, name: str, concepts: str | Path | Mapping[str, Any], projection: str | None = None
@@ -91,7 +90,9 @@ class OpenWorkspace:
             arrays |= {"projection": np.array(projection)} if projection else {}
         else:
             arrays = read_concepts(Path(concepts), projection)
-        self._workspace.methods.import_concepts(name, arrays, self._workspace.head.weight.shape[1])
+        self._workspace.methods.import_concepts(
+            name, arrays, self._workspace.model.last_layer.width
+        )
 
     def __repr__(self) -> str:
         return f"OpenWorkspace({str(self.folder)!r}, {len(self.classes)} classes)"

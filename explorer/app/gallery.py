@@ -23,12 +23,12 @@ _RESET = ("page", "image", "patch", "rival")
 
 def choose_filters(workspace: Workspace) -> Filters:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        task, true, predicted, surrogate = workspace.images.task, None, None, None
-        if workspace.images.labelled and task == "classes":
+        outputs, true, predicted, surrogate = workspace.images.outputs, None, None, None
+        if workspace.images.has_true_classes:
             true = choose_class_or_any(workspace, "True class", "true", clears=_RESET)
-        elif task == "classes" and "true" in st.query_params:
+        elif outputs.exclusive and "true" in st.query_params:
             set_address(predicted=st.query_params["true"], true=None)
-        if task == "classes":
+        if outputs.exclusive:
             predicted = choose_class_or_any(
                 workspace, "Predicted class", "predicted", clears=_RESET
             )
@@ -36,11 +36,11 @@ def choose_filters(workspace: Workspace) -> Filters:
             surrogate = choose_class_or_any(
                 workspace, "Surrogate's class", "surrogate", clears=_RESET
             )
-        order = choose("Sort by", "sort", orders_for(task), Filters.order, clears=_RESET)
+        order = choose("Sort by", "sort", orders_for(outputs), Filters.order, clears=_RESET)
         only = {name: st.query_params.get(name) == "True" for name in _ONLY}
         with st.container(gap=None, width="content"):
             for name, label in _ONLY.items():
-                if task == "regression" or (name == "mistakes" and not workspace.images.labelled):
+                if not outputs.discrete or (name == "mistakes" and not workspace.images.labelled):
                     continue
                 st.checkbox(label, **bind(name, only[name], False, clears=_RESET))
     return Filters(true, predicted, surrogate, only["mistakes"], only["disagrees"], order)
@@ -49,7 +49,7 @@ def choose_filters(workspace: Workspace) -> Filters:
 def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> None:
     page_count = math.ceil(len(images) / PAGE_SIZE)
     page = whole_number("page", 1, 1, page_count)
-    rules, has_classes = [], workspace.images.task == "classes"
+    rules, has_classes = [], workspace.images.outputs.exclusive
     with st.grid(PAGE_SIZE // 2, min_column_width=40, wrap=False, gap="xsmall"):
         for place, image in enumerate(images[(page - 1) * PAGE_SIZE :][:PAGE_SIZE].tolist()):
             name, predicted = workspace.images.names[image], workspace.predictions.classes[image]

@@ -16,14 +16,14 @@ from explorer.figures.overlays import with_box
 from explorer.figures.pictures import image_html
 from explorer.figures.tables import explanation_csv
 from explorer.figures.verdicts import prediction_text
-from explorer.figures.wording import METRIC_TEXTS, output_word, percent
+from explorer.figures.wording import METRIC_TEXTS, percent
 from explorer.workspace.explained_image import Reading
 
 _LEADING_CLASSES = 5
 
 
 def show_summary(readings: Sequence[Reading], photo: Image.Image, truth: str) -> None:
-    head, logits = readings[0].workspace.head, readings[0].model_logits
+    outputs, logits = readings[0].outputs, readings[0].model_logits
     box = _addressed_box()
     picture, prediction, *errors = st.columns(
         [2 if box else 1, 3, 3, 3], vertical_alignment="center"
@@ -34,8 +34,8 @@ def show_summary(readings: Sequence[Reading], photo: Image.Image, truth: str) ->
     )
     with prediction.container(gap=None):
         st.metric("The model predicts", literal(prediction_text(readings[0])))
-        certainty = f"With probability {percent(head.probabilities(logits).max())}. "
-        st.caption(certainty * (head.task == "classes") + literal(truth))
+        certainty = f"With probability {percent(float(outputs.confidence(logits)))}. "
+        st.caption((certainty if outputs.exclusive else "") + literal(truth))
     for column, name in zip(errors, readings[0].errors, strict=False):
         text = METRIC_TEXTS[name]
         with column.container(gap=None):
@@ -50,7 +50,7 @@ def show_cards(readings: Sequence[Reading], photo: Image.Image, targets: list[in
     """A row for each class. Beside a card is its waterfall, or the other method's card."""
     cards = [make_card(reading, photo, target) for target in targets for reading in readings]
     workspace = readings[0].workspace
-    roles = ("Predicted", "Rival") if workspace.images.task == "classes" else ("",)
+    roles = ("Predicted", "Rival") if workspace.images.outputs.exclusive else ("",)
     badges = [role for role in roles for _ in readings]
     faces = [card_html(c, card_axis(cards), b) for c, b in zip(cards, badges, strict=True)]
     axis = shared_axis(level for card in cards for level in waterfall_levels(card))
@@ -83,16 +83,15 @@ def show_cards(readings: Sequence[Reading], photo: Image.Image, targets: list[in
 
 def show_outputs(readings: Sequence[Reading], targets: list[int]) -> None:
     leading = leading_classes(readings, _LEADING_CLASSES, also=targets)
-    task, count = readings[0].workspace.images.task, len(readings[0].model_logits)
-    word, plural = output_word(task), "outputs" if task == "regression" else task
-    columns = iter(st.columns(2 if task == "regression" else 3, gap="medium"))
+    outputs, count = readings[0].outputs, len(readings[0].model_logits)
+    word, plural = outputs.quantity, outputs.plural if outputs.discrete else "outputs"
+    columns = iter(st.columns(3 if outputs.discrete else 2, gap="medium"))
     with next(columns):
         section(f"{word.title()}s", f"The leading {plural}. Faithful bars match the model's.")
         st.html(paired_bars(readings, leading, False))
-    if task != "regression":
-        link = "the softmax over all of them" if task == "classes" else "each one's sigmoid"
+    if outputs.discrete:
         with next(columns):
-            section("Probabilities", f"The same {plural}, after {link}.")
+            section("Probabilities", f"The same {plural}, after {outputs.link}.")
             st.html(paired_bars(readings, leading, True))
     if count > 1:
         with next(columns):

@@ -22,7 +22,7 @@ from explorer.workspace.puzzles import puzzle_images
 
 def show_output_question(visit: Visit) -> None:
     workspace = visit.workspace
-    images, attributes = puzzle_images(workspace), workspace.images.task == "attributes"
+    images, attributes = puzzle_images(workspace), workspace.images.outputs.discrete
     position = whole_number("puzzle", 1, 1, len(images)) - 1
     image, revealed = images[position], st.query_params.get("revealed") == "1"
     photo = workspace.photos.open(image)

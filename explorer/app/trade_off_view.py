@@ -27,7 +27,7 @@ def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
     if "distinctness" in shown:
         left, figures = figures.columns([11, 9], gap="medium")
         with left:
-            metric = "emd" if visit.workspace.images.task == "classes" else "mae"
+            metric = visit.workspace.images.outputs.ranking_metric
             show_chart(trade_off_chart(rows, metric), "trade-off", "Error against distinctness")
     if shown:
         figures.html(qualities_html([row for row in rows if row.k >= 2 or row.method.imported]))

@@ -86,7 +86,7 @@ def _wanted(
 
 
 def _print_table(workspace: Workspace, rows: list[Row]) -> None:
-    texts = metric_texts(workspace.images.task)
+    texts = metric_texts(workspace.images.outputs)
     if any("distinctness" in row.summary.metrics for row in rows):
         texts["distinctness"] = QUALITY_TEXTS["distinctness"]
 

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from explorer.arrays import Array
 from explorer.cli import options
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
 from explorer.figures.card import make_card
 from explorer.figures.tables import explanation_csv
 from explorer.figures.verdicts import prediction_text
-from explorer.figures.wording import METRIC_TEXTS, output_word
+from explorer.figures.wording import METRIC_TEXTS
 from explorer.jobs.console import track
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
@@ -64,17 +65,6 @@ def explain(
         options.write_output(out, text.encode())
 
 
-def _prediction(reading: Reading) -> str | list[str] | dict[str, float]:
-    """A class, the attributes that are present, or each amount."""
-    names = reading.workspace.images.classes
-    outputs = dict(zip(names, reading.model_logits.tolist(), strict=True))
-    return {
-        "classes": names[reading.ranking[0]],
-        "attributes": [name for name, logit in outputs.items() if logit > 0],
-        "regression": outputs,
-    }[reading.workspace.images.task]  # type: ignore[return-value]
-
-
 def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
     classes = reading.workspace.images.classes
     return {
@@ -84,7 +74,7 @@ def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
         "classes": classes,
         "model_logits": reading.model_logits.tolist(),
         "surrogate_logits": reading.surrogate_logits.tolist(),
-        "prediction": _prediction(reading),
+        "prediction": reading.outputs.answer(classes, reading.model_logits),
         **reading.errors,
         "explanations": [
             {
@@ -100,12 +90,14 @@ def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
 
 
 def _summary(reading: Reading, targets: list[int]) -> str:
-    titles, head = reading.workspace.titles, reading.workspace.head
-    word = output_word(head.task)
-    model, surrogate = (
-        [f"{share:.1%}" * (head.task != "regression") for share in head.probabilities(logits)]
-        for logits in (reading.model_logits, reading.surrogate_logits)
-    )
+    titles, word = reading.workspace.titles, reading.outputs.quantity
+
+    def shares(logits: Array) -> list[str]:
+        if not reading.outputs.discrete:
+            return [""] * len(logits)
+        return [f"{share:.1%}" for share in reading.outputs.probabilities(logits)]
+
+    model, surrogate = shares(reading.model_logits), shares(reading.surrogate_logits)
     errors = (
         f"{METRIC_TEXTS[n].title} {METRIC_TEXTS[n].number(e)}" for n, e in reading.errors.items()
     )

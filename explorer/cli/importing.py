@@ -29,7 +29,7 @@ def import_concepts(
     arrays = read_concepts(file, projection)
     workspace = options.open_and_tell(Request(folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
-    method = workspace.methods.import_concepts(name, arrays, workspace.head.weight.shape[1])
+    method = workspace.methods.import_concepts(name, arrays, workspace.model.last_layer.width)
     fit_and_score(workspace, [method], [DEFAULT_K], track)
     rows = [workspace.scores.row(each, DEFAULT_K) for each in (method, BIAS_ONLY)]
     print_scores(workspace, rows, as_json)

@@ -1,6 +1,7 @@
 """The entry point: picks the command, and turns a user's mistake into one sentence."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 
 from typer import Typer
@@ -29,6 +30,11 @@ app.command("import")(import_concepts)
 app.add_typer(study, name="study")
 
 
+def _one_line(message: Warning | str, *origin: object, **line: object) -> str:
+    """A warning without the file and line of code, which mean nothing to a command's user."""
+    return f"Warning: {message}\n"
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments == ["--version"]:
@@ -36,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         return
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "serve")
+    warnings.formatwarning = _one_line
     try:
         app(arguments, prog_name="surf-explorer")
     except UserError as error:

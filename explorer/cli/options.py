@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from explorer.concepts.bank import MAX_K
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.figures.wording import counted
 from explorer.jobs.console import tell, track

@@ -6,16 +6,23 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.concepts.projections import NonNegative, TopK
-from explorer.models.head import Head
+from explorer.concepts.projections import NonNegative
+from explorer.models.layers import Readout
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """One image's `pooled` embedding h (D,), and the `cells` (G, G, D) that it is the mean of."""
+    """One image at one layer, and what the model says of it.
+
+    Attributes:
+        pooled: (D,) the embedding h that concepts are scored on.
+        cells: (G, G, D) local embeddings, for heatmaps.
+        logits: (C,) the model's true outputs.
+    """
 
     pooled: Array
     cells: Array
+    logits: Array
 
 
 @dataclass(frozen=True)
@@ -74,17 +81,17 @@ def unillustrated_share(factors: Array, weight: Array, embeddings: Array) -> Arr
     return rest / np.maximum(rest + np.abs(shown).sum(axis=1), 1e-30)
 
 
-def explain(bank: Bank, head: Head, embedding: Embedding, target: int) -> Explanation:
+def explain(bank: Bank, readout: Readout, embedding: Embedding, target: int) -> Explanation:
     vectors, row = bank.vectors[bank.set_of(target)], bank.row(target)
     scores = bank.projection.scores(embedding.pooled[None].astype(np.float64), vectors[None])[0, 0]
-    if isinstance(bank.projection, TopK):
+    if bank.projection.active:
         concepts = np.flatnonzero(scores)
     else:
         concepts = np.flatnonzero((bank.usage[row] > 0) | (bank.importances[row] != 0))
     share = None
     if bank.pictured is not None:
         (share,) = unillustrated_share(
-            bank.pictured[row], head.weight[target], embedding.pooled[None]
+            bank.pictured[row], readout.weight[target], embedding.pooled[None]
         )
     return Explanation(
         target,
@@ -92,8 +99,8 @@ def explain(bank: Bank, head: Head, embedding: Embedding, target: int) -> Explan
         scores[concepts],
         contributions=scores[concepts] * bank.importances[row, concepts],
         heatmaps=bank.heatmaps(embedding.cells, target).transpose(2, 0, 1)[concepts],
-        head_weights=vectors[concepts] @ head.weight[target],
-        bias=float(head.bias[target]),
-        model_logit=float(head.logits(embedding.pooled)[target]),
+        head_weights=vectors[concepts] @ readout.weight[target],
+        bias=float(readout.bias[target]),
+        model_logit=float(embedding.logits[target]),
         unillustrated=share,
     )

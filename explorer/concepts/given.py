@@ -55,7 +55,7 @@ def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], width: int) ->
     vectors = vectors[None] if shared else vectors[rows]
     projection = given_projection(arrays, size, width, shared)
     usage = np.abs(importances) if shared else vectors.any(axis=2) / np.arange(1, size + 1)
-    speaking = projection.active if isinstance(projection, TopK) else size
+    speaking = projection.active or size
     return Bank(
         projection,
         shared,

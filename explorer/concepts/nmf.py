@@ -1,11 +1,13 @@
 """Non-negative matrix factorisation: data A (n, D) ≈ codes U (n, K) times concepts V (K, D)."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K
+from explorer.errors import ConvergenceWarning
 
 _MAX_PASSES = 200
 _TOLERANCE = 1e-5
@@ -74,6 +76,13 @@ def factorise(data: Array, start: Arrays, k: int, penalty: float = 0.0) -> tuple
         if gain <= _TOLERANCE * objective:
             break
         momentum = _MOMENTUM
+    else:
+        warnings.warn(
+            f"NMF at K = {k} was still improving after {_MAX_PASSES} passes for some class; its "
+            "best pass is kept, and is scored as it is. A smaller K converges sooner.",
+            ConvergenceWarning,
+            stacklevel=1,
+        )
     codes, concepts = best
     alive = np.linalg.norm(codes, axis=1) * np.linalg.norm(concepts, axis=1) > 1e-4 * np.sqrt(
         energy

@@ -1,8 +1,11 @@
 """Many small non-negative least-squares problems at once."""
 
+import warnings
+
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.errors import ConvergenceWarning
 
 _MAX_ROUNDS = 200
 _BLOCK_ROUNDS = 12
@@ -54,4 +57,11 @@ def _pivot(grams: Array, products: Array) -> Array:
             break
         unsolved, grams, products = unsolved[again], grams[again], products[again]
         free = (free ^ wrong)[again]
+    else:
+        warnings.warn(
+            f"Some non-negative codes had not settled after {_MAX_ROUNDS} rounds, so those scores "
+            "are approximate.",
+            ConvergenceWarning,
+            stacklevel=1,
+        )
     return codes.clip(min=0)

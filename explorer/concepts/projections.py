@@ -1,12 +1,16 @@
-"""The ways of scoring how present each concept is in an embedding."""
+"""The ways of scoring how present each concept is in an embedding.
+
+A projection's `active` is how many concepts it chooses for an image, or None if it scores all.
+"""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Self, TypeAlias, get_args
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.nnls import nonnegative_codes
+from explorer.errors import UserError
 
 
 def _products(embeddings: Array, vectors: Array) -> Array:
@@ -20,6 +24,11 @@ class Linear:
     """P(h) = Vh."""
 
     name: ClassVar[str] = "linear"
+    active: ClassVar[None] = None
+
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        return cls()
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
         """(N, D) embeddings and B sets of concepts (B, K, D) to (N, B, K) scores."""
@@ -39,6 +48,11 @@ class NonNegative:
 
     ridge: float = 0.0
     name: ClassVar[str] = "nnls"
+    active: ClassVar[None] = None
+
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        return cls(float(parameters["ridge"]))
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
         grams = vectors @ vectors.transpose(0, 2, 1) + self.ridge * np.eye(vectors.shape[1])
@@ -60,6 +74,11 @@ class TopK:
     active: int
     name: ClassVar[str] = "topk"
 
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        encoder = parameters["encoder"].astype(np.float32)
+        return cls(encoder, parameters["encoder_bias"], int(parameters["active"]))
+
     def scores(self, embeddings: Array, vectors: Array) -> Array:
         scores = self.activations(embeddings, vectors)
         weakest = np.argpartition(-scores, self.active - 1, axis=-1)[..., self.active :]
@@ -79,12 +98,12 @@ class TopK:
 
 
 Projection: TypeAlias = Linear | NonNegative | TopK
+PROJECTIONS: dict[str, type[Projection]] = {kind.name: kind for kind in get_args(Projection)}
 
 
 def load_projection(name: str, parameters: Arrays) -> Projection:
-    if name == NonNegative.name:
-        return NonNegative(float(parameters["ridge"]))
-    if name == TopK.name:
-        encoder = parameters["encoder"].astype(np.float32)
-        return TopK(encoder, parameters["encoder_bias"], int(parameters["active"]))
-    return Linear()
+    if name not in PROJECTIONS:
+        raise UserError(
+            f"There is no projection {name!r}; this version knows {', '.join(PROJECTIONS)}."
+        )
+    return PROJECTIONS[name].from_parameters(parameters)

@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import MAX_K
+from explorer.errors import ConvergenceWarning
 
 _MAX_ADMM_STEPS = 200
 _ADMM_RHO = 0.5
@@ -38,6 +39,13 @@ def self_representation(points: Array, gamma: float, tolerance: float = 3e-3) ->
         sparse = target - dual
         if np.linalg.norm(gap) <= tolerance * np.linalg.norm(sparse):
             break
+    else:
+        warnings.warn(
+            f"Subspace clustering had not converged after {_MAX_ADMM_STEPS} steps for some class; "
+            "its last step is kept, and is scored as it is.",
+            ConvergenceWarning,
+            stacklevel=1,
+        )
     return sparse
 
 
@@ -52,12 +60,12 @@ def spectral_embedding(coefficients: Array) -> Array:
 
 def spectral_clusters(eigenvectors: Array, k: int, seed: int) -> list[Array]:
     """The members of up to K clusters: k-means with 20 starts on the first K eigenvectors."""
+    from sklearn import exceptions
     from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
 
     k = min(k, eigenvectors.shape[1])
     # Fewer distinct points than clusters gives fewer clusters, which the bank then notes.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
         labels = KMeans(k, n_init=20, random_state=seed).fit_predict(unit_rows(eigenvectors[:, :k]))
     return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 

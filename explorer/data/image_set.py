@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.data.images import SUFFIXES
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import OutputType, TaskKind, output_type_named
 from explorer.errors import UserError
 
 # "evaluation" is the class-balanced part of the held-out images, and "test" is the rest of them.
@@ -47,8 +47,12 @@ class ImageSet:
     labelled: bool = True
 
     @property
+    def outputs(self) -> OutputType:
+        return output_type_named(self.task)
+
+    @property
     def has_true_classes(self) -> bool:
-        return self.labelled and self.task == "classes"
+        return self.labelled and self.outputs.exclusive
 
     @property
     def contents(self) -> tuple[object, ...]:

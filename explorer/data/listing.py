@@ -6,12 +6,10 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from explorer.data.images import SUFFIXES
+from explorer.data.output_types import TaskKind
 
-TaskKind: TypeAlias = Literal["classes", "attributes", "regression"]
-TASKS: tuple[TaskKind, ...] = ("classes", "attributes", "regression")
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from explorer.data.output_types import CLASSES
 from explorer.figures.table_html import cell, estimate_cell, heading, table
 from explorer.figures.tables import csv_text
 from explorer.figures.wording import METRIC_TEXTS, metric_texts, texts_of
@@ -17,7 +18,7 @@ _SHORT_TITLES = {
     "rank_corr": "Rank corr.",
     "agreement": "Agreement (%)",
 }
-_PAPERS = metric_texts("classes")
+_PAPERS = metric_texts(CLASSES)
 _SANITY_METRICS = ("mae", "emd", "top1")
 
 

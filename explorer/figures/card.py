@@ -12,7 +12,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.data.images import View, model_view
 from explorer.figures import palette
 from explorer.figures.overlays import with_regions
-from explorer.figures.wording import counted, output_word
+from explorer.figures.wording import counted
 from explorer.workspace.explained_image import Reading
 from explorer.workspace.photos import Photos
 
@@ -102,7 +102,7 @@ def make_card(
         subtitle=f"{reading.method.title}, K = {reading.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
         link={"method": reading.method.name} | reading.workspace.address,
-        quantity=output_word(reading.workspace.images.task),
+        quantity=reading.workspace.images.outputs.quantity,
         photo=photo,
         view=view,
         heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS],

@@ -11,7 +11,7 @@ from explorer.figures import palette
 from explorer.figures.bars_html import grouped_bars_html
 from explorer.figures.card import Bar
 from explorer.figures.layout import axis, chart, guide_line, plain
-from explorer.figures.wording import output_word, percent, signed
+from explorer.figures.wording import percent, signed
 from explorer.workspace.explained_image import Reading
 
 _SURROGATE_COLOURS = (palette.SURROGATE, palette.SECOND_SURROGATE)
@@ -28,7 +28,9 @@ def leading_classes(readings: Sequence[Reading], count: int, also: Sequence[int]
 def paired_bars(readings: Sequence[Reading], targets: list[int], probabilities: bool) -> str:
     """The model's probabilities, or logits, above each surrogate's. As HTML."""
     workspace = readings[0].workspace
-    link, number = (workspace.head.probabilities, percent) if probabilities else (np.array, signed)
+    link, number = (
+        (workspace.images.outputs.probabilities, percent) if probabilities else (np.array, signed)
+    )
     series = [(name, colour, link(logits)) for name, colour, logits in _series(readings)]
     groups = [
         (
@@ -44,7 +46,7 @@ def logit_scatter(readings: Sequence[Reading], marked: Sequence[int]) -> Figure:
     """Every class's surrogate logit against the model's. Faithful points lie on the diagonal."""
     (_, _, model), *surrogates = _series(readings)
     titles = [plain(title) for title in readings[0].workspace.titles]
-    word = output_word(readings[0].workspace.images.task)
+    word = readings[0].workspace.images.outputs.quantity
     is_marked = np.isin(np.arange(len(model)), marked)
     traces: list[dict[str, Any]] = [
         {

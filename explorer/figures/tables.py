@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from explorer.figures.wording import output_word, texts_of
+from explorer.figures.wording import texts_of
 from explorer.workspace.explained_image import Reading
 from explorer.workspace.scoreboard import Row
 
@@ -51,12 +51,12 @@ def explanation_csv(readings: Sequence[Reading], targets: Sequence[int]) -> str:
                 (*lead, classes[target], "contribution", title, value)
                 for title, value in zip(titles, explanation.contributions.tolist(), strict=True)
             ]
-        head = reading.workspace.head
+        kind = reading.outputs
         logits = {"model": reading.model_logits, "surrogate": reading.surrogate_logits}
-        outputs = {f"{whose}_{output_word(head.task)}": values for whose, values in logits.items()}
-        if head.task != "regression":
+        outputs = {f"{whose}_{kind.quantity}": values for whose, values in logits.items()}
+        if kind.discrete:
             outputs |= {
-                f"{whose}_probability": head.probabilities(y) for whose, y in logits.items()
+                f"{whose}_probability": kind.probabilities(y) for whose, y in logits.items()
             }
         rows += [
             (*lead, classes[target], quantity, "", float(values[target]))

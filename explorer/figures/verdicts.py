@@ -1,7 +1,7 @@
 """What the reveal says, worked out from the numbers."""
 
 from explorer.figures.wording import percent, signed
-from explorer.models.head import softmax
+from explorer.probabilities import softmax
 from explorer.workspace.explained_image import Reading
 from explorer.workspace.puzzles import Puzzle
 
@@ -59,17 +59,11 @@ def output_verdict(reading: Reading, target: int) -> tuple[str, str]:
     """The model's answer for one attribute or amount, and how the card compares."""
     model, total = reading.model_logits[target], reading.surrogate_logits[target]
     gap = f"The card's total is {signed(total)}, which is {abs(total - model):.2f} from the model's"
-    if reading.workspace.images.task == "regression":
+    if not reading.workspace.images.outputs.discrete:
         return f"The model said {model:.2f}", f"{gap} output."
     side = "agrees" if (total > 0) == (model > 0) else "disagrees"
     return f"The model said {'present' if model > 0 else 'absent'}", f"{gap} logit, and {side}."
 
 
 def prediction_text(reading: Reading) -> str:
-    titles, task = reading.workspace.titles, reading.workspace.images.task
-    if task == "classes":
-        return titles[reading.ranking[0]]
-    outputs = zip(titles, reading.model_logits, strict=True)
-    if task == "attributes":
-        return ", ".join(title for title, logit in outputs if logit > 0) or "no attribute"
-    return ", ".join(f"{title} {amount:.3g}" for title, amount in outputs)
+    return reading.outputs.answer_text(reading.workspace.titles, reading.model_logits)

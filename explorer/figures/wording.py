@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import OutputType
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
-from explorer.measures.surf import TASK_METRICS
 from explorer.workspace.predictions import Predictions
 from explorer.workspace.workspace import Workspace
 
@@ -59,16 +58,12 @@ QUALITY_TEXTS = {
 }
 
 
-def metric_texts(task: TaskKind) -> dict[str, MetricText]:
-    return {name: METRIC_TEXTS[name] for name in TASK_METRICS[task]}
+def metric_texts(outputs: OutputType) -> dict[str, MetricText]:
+    return {name: METRIC_TEXTS[name] for name in outputs.metrics}
 
 
 def texts_of(summary: Summary) -> dict[str, MetricText]:
     return {name: text for name, text in METRIC_TEXTS.items() if name in summary.metrics}
-
-
-def output_word(task: TaskKind) -> str:
-    return "output" if task == "regression" else "logit"
 
 
 def signed(value: float, decimals: int = 2) -> str:
@@ -109,7 +104,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def model_quality(predictions: Predictions) -> str:
-    if predictions.images.task == "regression":
+    if not predictions.images.outputs.discrete:
         return (
             f"The model's mean error on the held-out images is {predictions.regression_error:.3g}."
         )
@@ -120,14 +115,9 @@ def model_quality(predictions: Predictions) -> str:
 
 def describe_workspace(workspace: Workspace) -> list[str]:
     images, model = workspace.images, workspace.model
-    nouns = {
-        "classes": ("class", "classes"),
-        "attributes": ("attribute",),
-        "regression": ("amount",),
-    }
     lines = [
         f"{model.record.base} on {counted(len(images.names), 'image')} with "
-        f"{counted(len(images.classes), *nouns[images.task])}; "
+        f"{counted(len(images.classes), images.outputs.noun, images.outputs.plural)}; "
         f"{len(images.held_out):,} are held out.",
         model.record.note,
         model_quality(workspace.predictions),
@@ -139,9 +129,10 @@ def describe_workspace(workspace: Workspace) -> list[str]:
 def truth_text(workspace: Workspace, image: int, target: int) -> str:
     """What the labels say about this image, and about this output if each has its own."""
     images, title = workspace.images, workspace.titles[target]
-    if images.task == "classes":
-        return f"The true class is {workspace.titles[images.labels[image]]}." * images.labelled
+    if images.outputs.exclusive:
+        true_class = workspace.titles[images.labels[image]]
+        return f"The true class is {true_class}." if images.labelled else ""
     value = images.values[image][target]
-    if images.task == "regression":
+    if not images.outputs.discrete:
         return f"The label is {value:g}."
     return f"{title} is labelled {'present' if value else 'absent'}."

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import unillustrated_share
+from explorer.data.output_types import CLASSES, OutputType
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.measures.surf import TASK_METRICS
-from explorer.models.head import Head
+from explorer.measures.surf import metrics_of
+from explorer.models.layers import Readout
 
 _IMAGES_AT_ONCE = 256
 
@@ -50,25 +51,40 @@ class ImageScores:
     agreement: Array | None = None
 
 
-def surrogate_logits(bank: Bank, head: Head, embeddings: Array) -> Array:
+class Batch(NamedTuple):
+    """Some images' pooled `embeddings` (N, D), and the model's true `logits` (N, C)."""
+
+    embeddings: Array
+    logits: Array
+
+
+def surrogate_logits(bank: Bank, readout: Readout, embeddings: Array) -> Array:
     """(N, D) to (N, T), in batches."""
-    return np.concatenate([bank.surrogate_logits(part, head.bias) for part in _batches(embeddings)])
+    parts = _parts(embeddings)
+    return np.concatenate([bank.surrogate_logits(part, readout.bias) for part in parts])
 
 
 def score_bank(
     bank: Bank,
-    k: int,
-    head: Head,
-    embeddings: Iterable[Array],
+    readout: Readout,
+    images: Iterable[Batch],
+    *,
     balanced: Array,
+    k: int = 0,
+    outputs: OutputType = CLASSES,
     labels: Array | None = None,
 ) -> tuple[Arrays, Summary]:
-    """Score H held-out embeddings, given in batches. The mask `balanced` marks those evaluated."""
+    """Each of H held-out images' errors, and their summary over those that `balanced` marks.
+
+    A class with fewer than `k` concepts counts as short. `labels` (H,) are the true classes.
+    """
     labels = np.full(len(balanced), -1) if labels is None else labels
     batches, start = [], 0
-    for batch in (part for given in embeddings for part in _batches(given)):
-        batches.append(_image_values(bank, head, batch, labels[start : start + len(batch)]))
-        start += len(batch)
+    for given in images:
+        for batch in map(Batch, _parts(given.embeddings), _parts(given.logits)):
+            end = start + len(batch.logits)
+            batches.append(_image_values(bank, readout, batch, outputs, labels[start:end]))
+            start = end
     values = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     predictions = values.pop("surrogate_predictions")
     two_cards = values.pop("two_cards", np.empty(0))
@@ -86,35 +102,37 @@ def score_bank(
     return arrays | {"surrogate_predictions": predictions.astype(np.int32)}, summary
 
 
-def leading_shares(pictured: Array, head: Head, embeddings: Array) -> Array:
+def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:
     """(N, 3) unillustrated shares of the model's first three choices, from (C, K, D) factors."""
-    choices = np.argsort(-head.logits(embeddings), axis=1)[:, :3]
+    choices = np.argsort(-batch.logits, axis=1)[:, :3]
     shares = np.empty(choices.shape)
     for target in np.unique(choices):
         images, places = np.nonzero(choices == target)
         shares[images, places] = unillustrated_share(
-            pictured[target], head.weight[target], embeddings[images]
+            pictured[target], readout.weight[target], batch.embeddings[images]
         )
     return shares
 
 
-def _image_values(bank: Bank, head: Head, embeddings: Array, labels: Array) -> Arrays:
-    model, surrogate = head.logits(embeddings), bank.surrogate_logits(embeddings, head.bias)
-    values = {name: metric(model, surrogate) for name, metric in TASK_METRICS[head.task].items()}
-    if head.task == "classes":
+def _image_values(
+    bank: Bank, readout: Readout, batch: Batch, outputs: OutputType, labels: Array
+) -> Arrays:
+    model, surrogate = batch.logits, bank.surrogate_logits(batch.embeddings, readout.bias)
+    values = {name: metric(model, surrogate) for name, metric in metrics_of(outputs).items()}
+    if outputs.exclusive:
         errors = np.abs(model - surrogate)
         values["mae_predicted"] = errors[np.arange(len(model)), model.argmax(axis=1)]
-        values["mae_others"] = (errors.sum(axis=1) - values["mae_predicted"]) / (len(head.bias) - 1)
+        values["mae_others"] = (errors.sum(axis=1) - values["mae_predicted"]) / (model.shape[1] - 1)
         predicted = model.argmax(axis=1)
         wrong = np.flatnonzero((labels >= 0) & (labels != predicted))
         taller = surrogate[wrong, predicted[wrong]] > surrogate[wrong, labels[wrong]]
         values["two_cards"] = 100.0 * taller
         if bank.pictured is not None:
-            shares = leading_shares(bank.pictured, head, embeddings)
+            shares = leading_shares(bank.pictured, readout, batch)
             values["unillustrated_predicted"] = shares[:, 0]
             values["unillustrated_rivals"] = shares[:, 1:].mean(axis=1)
     return values | {"surrogate_predictions": surrogate.argmax(axis=1)}
 
 
-def _batches(embeddings: Array) -> list[Array]:
-    return np.split(embeddings, range(_IMAGES_AT_ONCE, len(embeddings), _IMAGES_AT_ONCE))
+def _parts(rows: Array) -> list[Array]:
+    return np.split(rows, range(_IMAGES_AT_ONCE, len(rows), _IMAGES_AT_ONCE))

@@ -3,10 +3,13 @@
 Each function maps (..., C) logits to one value for each image.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.models.head import softmax
+from explorer.data.output_types import OutputType
+from explorer.probabilities import softmax
 
 
 def mae(model: Array, surrogate: Array) -> Array:
@@ -40,8 +43,9 @@ def agreement(model: Array, surrogate: Array) -> Array:
 
 
 METRICS = {"mae": mae, "emd": emd, "top1": top1, "rank_corr": rank_correlation}
-TASK_METRICS = {
-    "classes": METRICS,
-    "attributes": {"mae": mae, "agreement": agreement},
-    "regression": {"mae": mae},
-}
+
+
+def metrics_of(outputs: OutputType) -> dict[str, Callable[[Array, Array], Array]]:
+    """The metrics that are defined for this type of output, by name."""
+    every = METRICS | {"agreement": agreement}
+    return {name: every[name] for name in outputs.metrics}

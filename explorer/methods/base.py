@@ -1,13 +1,13 @@
 """What a method is, and what it is given."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K, Bank
 from explorer.errors import UserError
-from explorer.models.head import Head
+from explorer.models.layers import Layer, Readout
 
 
 class Pieces(NamedTuple):
@@ -47,13 +47,15 @@ class Group(Protocol):
         """SAM's regions of the first few images, embedded by layer masking."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Source:
-    """A per-class method gets one group at a time; the others get every class's."""
+    """What a method is fitted on. A per-class method gets one group at a time, the others all."""
 
-    head: Head
-    groups: Sequence[Group]
+    layer: Layer
+    readout: Readout
+    groups: Sequence[Group] = ()
     seed: int = 0
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def group(self) -> Group:

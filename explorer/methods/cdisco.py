@@ -29,7 +29,7 @@ def prepare(source: Source) -> Arrays:
     vectors = vectors[values > 1e-5 * values[0]]
     mean = pooled.mean(axis=0)
     vectors = to_half_precision(vectors * np.where(vectors @ mean < 0, -1, 1)[:, None])
-    importances = vectors @ (source.head.weight[group.target].clip(min=0) * mean)
+    importances = vectors @ (source.readout.weight[group.target].clip(min=0) * mean)
     order = np.argsort(-importances, kind="stable")
     vectors = vectors[order]
     patches = peak_patches(group.images, np.tensordot(group.cells(), vectors.T, axes=1))

@@ -23,26 +23,26 @@ def _bank(vectors: Array, importances: Array) -> Bank:
 
 def _perfect(source: Source, prepared: Arrays, k: int) -> Bank:
     """v = w/‖w‖ and α = ‖w‖."""
-    weight = source.head.weight[:, None]
+    weight = source.readout.weight[:, None]
     return _bank(unit_rows(weight), np.linalg.norm(weight, axis=-1))
 
 
 def _random_importance(source: Source, prepared: Arrays, k: int) -> Bank:
     """v = w/‖w‖, and α uniform in [0, 1)."""
-    weight = source.head.weight[:, None]
+    weight = source.readout.weight[:, None]
     return _bank(unit_rows(weight), np.random.default_rng(source.seed).random(weight.shape[:2]))
 
 
 def _random(source: Source, prepared: Arrays, k: int) -> Bank:
     """v a unit-length Gaussian, and α uniform in [0, 1)."""
     random = np.random.default_rng(source.seed)
-    classes, width = source.head.weight.shape
+    classes, width = source.readout.weight.shape
     importances = random.random((classes, k))
     return _bank(unit_rows(random.standard_normal((classes, k, width))), importances)
 
 
 def _bias_only(source: Source, prepared: Arrays, k: int) -> Bank:
-    classes, width = source.head.weight.shape
+    classes, width = source.readout.weight.shape
     return _bank(np.empty((classes, 0, width)), np.empty((classes, 0)))
 
 

@@ -34,8 +34,9 @@ def prepare(source: Source) -> Arrays:
     return crops._asdict() | svd_start(crops.embeddings, source.seed)
 
 
-def fit(source: Source, prepared: Arrays, k: int, penalty: float = PENALTY) -> Bank:
-    group, width = source.group, source.head.weight.shape[1]
+def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    penalty = source.options.get("penalty", PENALTY)
+    group, width = source.group, source.layer.width
     projection = NonNegative(ridge=penalty * width)
     if not prepared:
         return empty_bank(source, k, projection)
@@ -46,7 +47,7 @@ def fit(source: Source, prepared: Arrays, k: int, penalty: float = PENALTY) -> B
 
     cell_codes = projection.scores(group.cells().reshape(-1, width), vectors[None])
     mean_codes = cell_codes.reshape(len(group.images), -1, len(vectors)).mean(axis=1)
-    effects = mean_codes * (vectors @ source.head.weight[group.target])
+    effects = mean_codes * (vectors @ source.readout.weight[group.target])
     importances = sobol_indices(effects).mean(axis=0)
 
     order = np.argsort(-importances, kind="stable")

@@ -10,5 +10,5 @@ from explorer.methods.base import Source
 
 def empty_bank(source: Source, k: int, projection: Projection) -> Bank:
     """Its surrogate logit is the bias alone."""
-    vectors = np.empty((0, source.head.weight.shape[1]))
+    vectors = np.empty((0, source.layer.width))
     return Bank.for_class(source.group.target, k, projection, vectors, np.empty(0), no_patches(0))

@@ -32,7 +32,7 @@ RIDGE = 1.0
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-    group, weight = source.group, source.head.weight[source.group.target]
+    group, weight = source.group, source.readout.weight[source.group.target]
     if not prepared or not len(prepared["left"]):
         return _weights_alone(group.target, k, weight)
     images = np.concatenate([group.images, group.rivals()])

@@ -34,7 +34,7 @@ def fit(source: Source, prepared: Arrays, k: int) -> Bank:
     # The surrogate ignores V's scale, so unit length makes the importances comparable.
     lengths = np.linalg.norm(vectors, axis=1)
     vectors, codes = to_half_precision(vectors / lengths[:, None]), codes * lengths
-    importances = vectors @ source.head.weight[group.target]
+    importances = vectors @ source.readout.weight[group.target]
     order = np.argsort(-importances, kind="stable")
     patches = peak_patches(group.images, codes[:, order].reshape(*cells.shape[:3], -1))
     return Bank.for_class(

@@ -64,11 +64,11 @@ def plugin_method(name: str, revision: str, find: Finder | None, origin: str) ->
     """Without `find`, it stands for a method whose code is in another process."""
 
     def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-        group, head = source.group, source.head
+        group, readout = source.group, source.readout
         if not find or not len(group.images):
             return empty_bank(source, k, Linear())
-        cells, width = group.cells(), head.weight.shape[1]
-        weight, bias = head.weight[group.target].copy(), float(head.bias[group.target])
+        cells, width = group.cells(), source.layer.width
+        weight, bias = readout.weight[group.target].copy(), float(readout.bias[group.target])
         found: Any = find(ClassData(cells.copy(), group.pooled(), weight, bias), k)
         if not isinstance(found, Concepts):
             raise UserError(f"{name} returned {type(found).__name__}; return explorer.Concepts.")

@@ -40,7 +40,7 @@ def fit(source: Source, prepared: Arrays, k: int) -> Bank:
     trained = train_autoencoder(cells, latents, k, source.seed)
     projection = TopK(to_half_precision(trained.encoder), trained.bias, k)
     vectors = to_half_precision(trained.decoder)
-    importances = source.head.weight @ vectors.T
+    importances = source.readout.weight @ vectors.T
 
     alive = np.zeros(latents, dtype=bool)
     for start in range(0, len(cells), _CELLS_AT_ONCE):

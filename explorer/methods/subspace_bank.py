@@ -34,7 +34,7 @@ def subspace_bank(
         return empty_bank(source, k, Linear())
     target = source.group.target
     bases = [basis for _, basis in found]
-    relevances, span = oblique_relevances(bases, source.head.weight[target])
+    relevances, span = oblique_relevances(bases, source.readout.weight[target])
     centres = np.array([members.mean(axis=0) for members, _ in found])
     on_own_cluster = (relevances * centres).sum(axis=1)
     importances = np.where(on_own_cluster < 0, -1, 1) * np.linalg.norm(relevances, axis=1)

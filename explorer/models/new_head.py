@@ -3,7 +3,7 @@
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import TaskKind
 from explorer.models.head import Head
 
 # Centred embeddings are scaled to this root-mean-square length, so one penalty suits any network.
@@ -34,7 +34,7 @@ def train_head(embeddings: Array, targets: Array, task: TaskKind) -> Head:
         if len(weight) == 1:
             weight, bias = (np.concatenate([-part, part]) / 2 for part in (weight, bias))
     weight = weight * scale
-    return Head(weight.astype(np.float32), (bias - weight @ centre).astype(np.float32), task)
+    return Head(weight.astype(np.float32), (bias - weight @ centre).astype(np.float32))
 
 
 def _logistic(inputs: Array, targets: Array) -> tuple[Array, Array]:

@@ -82,7 +82,7 @@ class HeadChooser:
             outside = int((~np.isin(first, rows)).sum())
             note += f"; for {outside:,} of {len(first):,} images it prefers another" * bool(outside)
             note += "."
-        head = Head(self._own.weight[rows], self._own.bias[rows], images.task)
+        head = Head(self._own.weight[rows], self._own.bias[rows])
         predicted = None if images.labelled else np.unique(first, return_inverse=True)[1]
         return Chosen(head, classes, note, predicted)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from explorer.data.listing import TASKS, TaskKind
+from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50, TINY
@@ -39,8 +39,8 @@ class Request:
             raise UserError(
                 "--data, --sample and --caltech101 are different sources; give only one."
             )
-        if self.task not in (None, *TASKS):
-            raise UserError(f"There is no task {self.task!r}; choose from {', '.join(TASKS)}.")
+        if self.task is not None:
+            output_type_named(self.task)
         if self.data and not self.data.expanduser().exists():
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
 

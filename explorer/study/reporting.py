@@ -5,6 +5,7 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
+from explorer.data.output_types import CLASSES
 from explorer.figures import palette
 from explorer.figures.layout import axis, chart, guide_line
 from explorer.figures.wording import METRIC_TEXTS, metric_texts
@@ -67,12 +68,12 @@ def surf_table(report: Report) -> Table:
     rows = [
         [
             (r.arm.title, ""),
-            *((text.number(r.arm.surf[n]), "") for n, text in metric_texts("classes").items()),
+            *((text.number(r.arm.surf[n]), "") for n, text in metric_texts(CLASSES).items()),
         ]
         for r in report.arms
         if r.arm.surf
     ]
-    return ["Arm", *(text.title for text in metric_texts("classes").values())], rows
+    return ["Arm", *(text.title for text in metric_texts(CLASSES).values())], rows
 
 
 SURF_NOTE = "Each arm's SURF when the study was created. The Study page plots accuracy against it."

@@ -51,7 +51,7 @@ class Banks:
         workspace, model = self._workspace, self._workspace.model
         if method.needs_nonnegative_features and not model.nonnegative_features:
             return f"{method.title} needs non-negative features, and this model's are signed."
-        if method.needs_classes and workspace.images.task != "classes":
+        if method.needs_classes and not workspace.images.outputs.exclusive:
             return f"{method.title} is defined by classification accuracy, so it needs classes."
         if method.pieces == "segments" and not model.maskable:
             return f"{method.title} masks every layer, which works here only on plain ResNets."
@@ -173,7 +173,9 @@ class Banks:
 
     def _source(self, target: int | None) -> Source:
         groups = self._groups if target is None else [self._groups[target]]
-        return Source(self._workspace.head, groups, self._workspace.manifest.settings.seed)
+        return Source(
+            layer=self._workspace.model.last_layer, readout=self._workspace.head, groups=groups
+        )
 
     def _fit(self, method: Method, k: int, target: int | None) -> Result:
         if method.obstacle:

@@ -70,7 +70,7 @@ class Catalogue:
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
             arrays = details | self._store.read_arrays(_file(name))
-            return given_bank(arrays, self._classes, source.head.weight.shape[1])
+            return given_bank(arrays, self._classes, source.layer.width)
 
         return Method(
             name,

@@ -12,6 +12,7 @@ from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
 from explorer.data.image_set import file_digest
 from explorer.data.images import View, model_view, read_image
+from explorer.measures.scores import Batch
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Task
@@ -39,6 +40,11 @@ class Embeddings:
         for start in range(0, len(images), _ROWS_A_BATCH):
             yield self.pooled(images[start : start + _ROWS_A_BATCH])
 
+    def batches(self, images: Array) -> Iterator[Batch]:
+        """These images' pooled embeddings, each batch with the model's true logits."""
+        for pooled in self.pooled_batches(images):
+            yield Batch(pooled, self._model.head.logits(pooled))
+
     def cells(self, images: Array) -> Array:
         """(N, G, G, D)."""
         return self._gather(images, "cells")
@@ -50,7 +56,7 @@ class Embeddings:
         if view != "plain" or not task.done:
             return self.of_photo(self._photos.open(image), view)
         row = shard.index(image)
-        return Embedding(*(task.row(key, row) for key in KEYS))
+        return self._with_logits(*(task.row(key, row) for key in KEYS))
 
     def of_path(self, path: Path) -> tuple[Image.Image, Embedding]:
         """A file, or the name of an image of the set."""
@@ -66,13 +72,16 @@ class Embeddings:
         pixels = np.asarray(model_view(photo, view))
         key = make_key(self._model.embedding_key, hashlib.sha256(pixels.tobytes()).hexdigest())
         arrays = cached_arrays(key, lambda: self._model.embedder().embed(pixels[None]))
-        return Embedding(arrays["pooled"][0], arrays["cells"][0])
+        return self._with_logits(arrays["pooled"][0], arrays["cells"][0])
 
     def drop_unused(self) -> None:
         """Delete the shards of images, or of a model, that the workspace no longer has."""
         wanted = {task.name for task in self.tasks(range(len(self._photos.images.names)))}
         for name in set(self._store.names("embeddings/*.safetensors")) - wanted:
             self._store.remove(name)
+
+    def _with_logits(self, pooled: Array, cells: Array) -> Embedding:
+        return Embedding(pooled, cells, self._model.head.logits(pooled))
 
     def _new_task(self, shard: range) -> Task:
         images, run = self._photos.images, slice(shard.start, shard.stop)

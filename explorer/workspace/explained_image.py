@@ -8,6 +8,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.explanation import Embedding, Explanation, explain
+from explorer.data.output_types import OutputType
 from explorer.measures import surf
 from explorer.methods.base import Method
 from explorer.workspace.concept_labels import ConceptLabels
@@ -26,9 +27,13 @@ class Reading:
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", self.method.valid_k(self.k))
 
-    @cached_property
+    @property
+    def outputs(self) -> OutputType:
+        return self.workspace.images.outputs
+
+    @property
     def model_logits(self) -> Array:
-        return self.workspace.head.logits(self.embedding.pooled)
+        return self.embedding.logits
 
     @cached_property
     def surrogate_logits(self) -> Array:
@@ -43,7 +48,7 @@ class Reading:
     @property
     def errors(self) -> dict[str, float]:
         """This image's SURF, by the two metrics that matter most in its task."""
-        metrics = list(surf.TASK_METRICS[self.workspace.images.task].items())[:2]
+        metrics = list(surf.metrics_of(self.outputs).items())[:2]
         return {name: float(f(self.model_logits, self.surrogate_logits)) for name, f in metrics}
 
     def bank(self, target: int) -> Bank:

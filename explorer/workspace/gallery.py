@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import OutputType
 from explorer.measures.scores import ImageScores
 from explorer.workspace.predictions import Predictions
 
@@ -19,11 +19,13 @@ ORDERS = {
 }
 
 
-def orders_for(task: TaskKind) -> dict[str, str]:
-    if task == "classes":
+def orders_for(outputs: OutputType) -> dict[str, str]:
+    if outputs.exclusive:
         return ORDERS
     plain = {"classes": "No order", "mae": ORDERS["mae"], "faithful": "Lowest SURF-MAE"}
-    return plain | {name: ORDERS[name] for name in ("unsure", "confident") if task == "attributes"}
+    if outputs.discrete:
+        return plain | {name: ORDERS[name] for name in ("unsure", "confident")}
+    return plain
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.data.image_set import ImageSet
-from explorer.data.listing import TaskKind
+from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.models.anatomy import Anatomy, Preprocessing
 from explorer.models.recipe import Recipe

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.data.listing import TaskKind
 from explorer.errors import UserError
 from explorer.models.anatomy import HEATMAP_MEANINGS
 from explorer.models.head import Head
+from explorer.models.layers import Layer
 from explorer.models.recipe import TINY
 from explorer.storage.store import Store
 from explorer.workspace.manifest import ModelRecord
@@ -29,8 +29,8 @@ def weights_name(key: str) -> str:
 class Model:
     """A ResNet that was trained here, or a user's `backbone` under its own head or a new one."""
 
-    def __init__(self, store: Store, record: ModelRecord, task: TaskKind = "classes") -> None:
-        self.record, self._store, self._task = record, store, task
+    def __init__(self, store: Store, record: ModelRecord) -> None:
+        self.record, self._store = record, store
         self._loading = threading.Lock()
         self._embedder: FrozenNetwork | None = None
         if backbone := record.backbone:
@@ -48,7 +48,11 @@ class Model:
     @cached_property
     def head(self) -> Head:
         layer = self._store.read_arrays(weights_name(self.record.key), "fc.weight", "fc.bias")
-        return Head(layer["fc.weight"].astype(np.float32), layer["fc.bias"], self._task)
+        return Head(layer["fc.weight"].astype(np.float32), layer["fc.bias"])
+
+    @property
+    def last_layer(self) -> Layer:
+        return Layer(width=self.head.weight.shape[1], nonnegative=self.nonnegative_features)
 
     @property
     def loaded(self) -> bool:

@@ -10,23 +10,23 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.data.image_set import ImageSet
 from explorer.measures.accuracy import balanced_accuracy
-from explorer.models.head import Head, sigmoid, softmax
 
 
-def predict(images: ImageSet, head: Head, batches: Iterable[Array]) -> Arrays:
-    """What `Predictions` holds, from every image's embedding in order."""
+def predict(images: ImageSet, batches: Iterable[Array]) -> Arrays:
+    """What `Predictions` holds, from batches of every image's (N, C) logits in order."""
     held_out = np.isin(np.arange(len(images.names)), images.held_out)
     parts: dict[str, list[Array]] = defaultdict(list)
     start = 0
-    for logits in map(head.logits, batches):
+    for logits in batches:
         parts["classes"].append(logits.argmax(axis=1).astype(np.int32))
-        if images.task == "classes":
+        if images.outputs.exclusive:
             ranking = np.argsort(-logits, axis=1, kind="stable")
             parts["runners_up"].append(ranking[:, 1:3].astype(np.int32))
+        elif images.outputs.discrete:
+            parts["present"].append(logits > 0)
         parts["held_out_logits"].append(logits[held_out[start:][: len(logits)]].astype(np.float32))
-        parts["present"] += [logits > 0] * (images.task == "attributes")
         start += len(logits)
-    return {name: np.concatenate(arrays) for name, arrays in parts.items() if arrays}
+    return {name: np.concatenate(arrays) for name, arrays in parts.items()}
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,7 @@ class Predictions:
     @cached_property
     def confidence(self) -> Array:
         """(H,) the probability of the predicted class, or of the least certain attribute."""
-        if self.images.task == "attributes":
-            return sigmoid(np.abs(self.held_out_logits)).min(axis=1)
-        return softmax(self.held_out_logits).max(axis=1)
+        return self.images.outputs.confidence(self.held_out_logits)
 
     @cached_property
     def wrong(self) -> Array:
@@ -84,7 +82,7 @@ class Predictions:
 
     def training_images(self, target: int) -> Array:
         """Those predicted as this class, its true members first; or as having this attribute."""
-        if self.images.task == "regression":
+        if not self.images.outputs.discrete:
             return self._train
         if self.present is not None:
             return self._train[self.present[self._train, target]]
@@ -101,7 +99,7 @@ class Predictions:
         """The class's held-out images or, if it has none, all of them by this output."""
         held_out = self.images.held_out
         own = held_out[self.images.labels[held_out] == target]
-        if len(own) and self.images.task == "classes":
+        if len(own) and self.images.outputs.exclusive:
             return own
         return held_out[np.argsort(-self.held_out_logits[:, target], kind="stable")]
 

@@ -10,7 +10,7 @@ from explorer.data.caltech101 import HELICOPTER
 from explorer.data.class_titles import find_class
 from explorer.data.images import VIEWS, View
 from explorer.errors import UserError
-from explorer.models.head import softmax
+from explorer.probabilities import softmax
 from explorer.workspace.workspace import Workspace
 
 _STAND_INS = 50
@@ -62,7 +62,7 @@ def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
     tried: dict[View, tuple[Embedding, Array]] = {}
     for view in VIEWS if pair else VIEWS[:1]:
         embedding = workspace.embeddings.of_image(image, view)
-        tried[view] = embedding, softmax(workspace.head.logits(embedding.pooled))
+        tried[view] = embedding, softmax(embedding.logits)
         if pair and tried[view][1].argmax() == pair[1]:
             break
     foils = [pair[1]] if pair else []
@@ -79,7 +79,7 @@ def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
 
 
 def _helicopter_and_airplane(workspace: Workspace) -> tuple[int, int] | None:
-    if workspace.manifest.source == "data" or workspace.images.task != "classes":
+    if workspace.manifest.source == "data" or not workspace.images.outputs.exclusive:
         return None
     try:
         classes = workspace.images.classes

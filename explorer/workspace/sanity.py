@@ -31,8 +31,10 @@ def sanity_plan(workspace: Workspace) -> list[Task]:
 def sanity_task(workspace: Workspace) -> Task:
     def check() -> Result:
         head, evaluation = workspace.head, workspace.images.having("evaluation")
+        layer = workspace.model.last_layer
+        sources = [Source(layer=layer, readout=head, seed=seed) for seed in range(SEEDS)]
         banks = {
-            control.name: [control.fit(Source(head, [], seed), {}, 1) for seed in range(SEEDS)]
+            control.name: [control.fit(source, {}, 1) for source in sources]
             for control in SANITY_CONTROLS
         }
         embeddings = map(workspace.embeddings.pooled, (_training_images(workspace), evaluation))

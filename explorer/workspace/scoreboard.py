@@ -84,9 +84,10 @@ class Scoreboard:
         held_out = workspace.images.held_out
         arrays, summary = score_bank(
             workspace.banks.get(method, k),
-            k,
             workspace.head,
-            workspace.embeddings.pooled_batches(held_out),
+            workspace.embeddings.batches(held_out),
+            k=k,
+            outputs=workspace.images.outputs,
             balanced=np.isin(held_out, workspace.images.having("evaluation")),
             labels=workspace.images.labels[held_out] if workspace.images.labelled else None,
         )

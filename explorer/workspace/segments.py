@@ -27,8 +27,10 @@ class Segments:
         self._images = photos.images.first_of_each_class(images_a_class, "train")
 
     def images(self, label: int) -> Array:
+        """The images of this class, or of the single stratum that other outputs share."""
         images = self._photos.images
-        return self._images[images.labels[self._images] == (images.task == "classes") * label]
+        stratum = label if images.outputs.exclusive else 0
+        return self._images[images.labels[self._images] == stratum]
 
     def task(self, label: int) -> Task:
         images = self.images(label)

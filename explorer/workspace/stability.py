@@ -108,7 +108,9 @@ class Stability:
 
         def fit(groups: list[StoredGroup]) -> Bank:
             halves = [_Half(g, parity, workspace.banks.prepared(method, g.target)) for g in groups]
-            source = Source(workspace.head, halves, workspace.manifest.settings.seed + parity)
+            source = Source(
+                layer=workspace.model.last_layer, readout=workspace.head, groups=halves, seed=parity
+            )
             return method.fit(source, method.prepare(source), k)
 
         if method.scope == "shared":

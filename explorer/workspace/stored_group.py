@@ -53,7 +53,7 @@ class StoredGroup:
         from explorer.models.regions import region_masks
 
         workspace = self.workspace
-        width = workspace.head.weight.shape[1]
+        width = workspace.model.last_layer.width
         parts = [Pieces(np.empty(0, int), np.empty((0, 3), int), np.empty((0, width), np.float32))]
         segmented = workspace.segments.images(self.target)
         for image, regions in zip(segmented, workspace.segments.regions(self.target), strict=True):

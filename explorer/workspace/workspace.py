@@ -37,7 +37,7 @@ class Workspace:
         self.address: dict[str, str] = {}
         self.titles = [class_title(name) for name in self.images.classes]
         self.photos = Photos(folder / self.manifest.photos, self.images)
-        self.model = Model(self.store, self.manifest.model, self.images.task)
+        self.model = Model(self.store, self.manifest.model)
         self.embeddings = Embeddings(self.store, self.photos, self.model)
         self.segments = Segments(self.store, self.photos, self.manifest.settings.segment_images)
         self.methods = Catalogue(self.store, self.images.classes)
@@ -83,5 +83,5 @@ class Workspace:
         return remaining([*self.distinctness.plan(method, k), *self.stability.plan(method, k)])
 
     def _predict(self) -> Result:
-        batches = self.embeddings.pooled_batches(np.arange(len(self.images.names)))
-        return predict(self.images, self.head, batches), {}
+        batches = self.embeddings.batches(np.arange(len(self.images.names)))
+        return predict(self.images, (batch.logits for batch in batches)), {}

@@ -9,7 +9,7 @@ from explorer.concepts.explanation import unillustrated_share
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear
 from explorer.measures.distinctness import distinctness, matched_cosine
-from explorer.measures.scores import score_bank
+from explorer.measures.scores import Batch, score_bank
 from explorer.models.head import Head
 
 EAST, NORTH, BETWEEN = [1.0, 0.0], [0.0, 2.0], [3.0, 3.0]
@@ -62,5 +62,11 @@ def test_two_cards_are_compared_only_on_mistakes():
     ]
     embeddings, labels = np.array([[3, 1], [3, 2], [1, 2], [3, 2.0]]), np.array([1, 1, 0, 0])
     batches, everyone = np.split(embeddings, 2), np.ones(4, dtype=bool)
-    _, summary = score_bank(Bank.join(parts), 1, head, batches, everyone, labels)
+    _, summary = score_bank(
+        Bank.join(parts),
+        head,
+        [Batch(b, head.logits(b)) for b in batches],
+        balanced=everyone,
+        labels=labels,
+    )
     assert summary.metrics["two_cards"].mean == pytest.approx(200 / 3)

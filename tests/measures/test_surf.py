@@ -8,10 +8,11 @@ from sklearn.metrics import balanced_accuracy_score
 from explorer.measures import surf
 from explorer.measures.accuracy import balanced_accuracy
 from explorer.measures.intervals import bootstrap_mean
-from explorer.measures.scores import score_bank
+from explorer.measures.scores import Batch, score_bank
 from explorer.methods.base import Source
 from explorer.methods.controls import BIAS_ONLY
 from explorer.models.head import Head
+from explorer.models.layers import Layer
 
 
 def test_the_metrics_by_hand():
@@ -58,8 +59,10 @@ def test_balanced_accuracy_matches_scikit_learn():
 def test_a_summary_covers_only_the_balanced_images_and_splits_the_error():
     head = Head(np.eye(3), np.zeros(3))
     embeddings = np.array([[6.0, 1, 2], [0, 90, 0]])
-    bank = BIAS_ONLY.fit(Source(head, []), {}, 0)
-    arrays, summary = score_bank(bank, 0, head, [embeddings], balanced=np.array([True, False]))
+    bank = BIAS_ONLY.fit(Source(layer=Layer(width=3), readout=head), {}, 0)
+    arrays, summary = score_bank(
+        bank, head, [Batch(embeddings, head.logits(embeddings))], balanced=np.array([True, False])
+    )
     assert arrays["mae"].tolist() == [3, 30]
     means = [summary.metrics[name].mean for name in ("mae", "mae_predicted", "mae_others")]
     assert means == [3, 6, 1.5]

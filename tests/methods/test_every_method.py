@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from planted import CLASSES, CONCEPTS, cells_under, planted_source
+from planted import CLASSES, CONCEPTS, cells_under, embedded, planted_source
 
 from explorer.concepts.bank import Bank
-from explorer.concepts.explanation import Embedding, explain
+from explorer.concepts.explanation import explain
 from explorer.figures.card import shortfall_note
 from explorer.methods.registry import EXACT, METHODS
 from explorer.storage.store import Store
@@ -32,15 +32,15 @@ def fitted(method):
 
 def test_contributions_and_bias_add_up_to_the_surrogate(method):
     bank, cells = fitted(method), SOURCE.groups[1].cells()[0]
-    embedding = Embedding(cells.mean(axis=(0, 1)), cells)
-    surrogate = bank.surrogate_logits(embedding.pooled[None], SOURCE.head.bias)[0]
+    embedding = embedded(SOURCE, cells)
+    surrogate = bank.surrogate_logits(embedding.pooled[None], SOURCE.readout.bias)[0]
     for target in range(CLASSES):
-        explanation = explain(bank, SOURCE.head, embedding, target)
-        total = explanation.contributions.sum() + SOURCE.head.bias[target]
+        explanation = explain(bank, SOURCE.readout, embedding, target)
+        total = explanation.contributions.sum() + SOURCE.readout.bias[target]
         assert total == pytest.approx(surrogate[target], abs=1e-6)
         assert 1 <= len(explanation.concepts) <= CONCEPTS
         assert explanation.heatmaps.shape == (len(explanation.concepts), 7, 7)
-    assert not np.allclose(surrogate, SOURCE.head.bias)
+    assert not np.allclose(surrogate, SOURCE.readout.bias)
 
 
 def test_the_same_seed_gives_the_same_bank(method):
@@ -80,11 +80,11 @@ def test_patches_lie_where_their_concept_fires(method):
 def test_a_class_never_predicted_or_with_one_image_gets_a_note_and_no_crash(method):
     source = planted_source(image_counts=(12, 0, 1))
     bank = fit(method, source, k=20)
-    assert np.isfinite(bank.surrogate_logits(EMBEDDINGS, source.head.bias)).all()
+    assert np.isfinite(bank.surrogate_logits(EMBEDDINGS, source.readout.bias)).all()
     assert bank.leading_concepts(1, 20) == [0] * (method == EXACT)
     assert "not 20" in shortfall_note(bank, 1, 20)
     cells = source.groups[0].cells()[0]
-    explanation = explain(bank, source.head, Embedding(cells.mean(axis=(0, 1)), cells), 1)
+    explanation = explain(bank, source.readout, embedded(source, cells), 1)
     assert np.isfinite(explanation.surrogate_logit)
 
 

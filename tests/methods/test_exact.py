@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import CLASSES, CONCEPTS, VECTORS, WIDTH, planted_source
+from planted import CLASSES, CONCEPTS, VECTORS, WIDTH, embedded, planted_source
 from sklearn.linear_model import Ridge
 
 from explorer.concepts.bank import Bank
-from explorer.concepts.explanation import Embedding, explain
+from explorer.concepts.explanation import explain
 from explorer.concepts.probes import complete, ridge_probes
 from explorer.measures.distinctness import matched_cosine
 from explorer.methods.exact import EXACT
@@ -48,9 +48,9 @@ def test_completed_probes_are_unit_vectors_that_add_up_to_the_weights(seed, impo
 def test_the_surrogate_and_the_heatmaps_give_the_logit_on_any_input(signed, k):
     source = planted_source(image_counts=(12, 0, 1), subspaces=signed)
     bank, cells = fit(source, k), np.random.default_rng(0).normal(size=(7, 7, WIDTH))
-    embedding = Embedding(cells.mean(axis=(0, 1)), cells)
+    embedding = embedded(source, cells)
     for target in range(CLASSES):
-        seen = explain(bank, source.head, embedding, target)
+        seen = explain(bank, source.readout, embedding, target)
         assert seen.surrogate_logit == pytest.approx(seen.model_logit, abs=1e-5)
         painted = seen.heatmaps.mean(axis=(1, 2)) @ bank.importances[target, seen.concepts]
         assert painted + seen.bias == pytest.approx(seen.model_logit, abs=1e-5)
@@ -63,9 +63,9 @@ def test_it_recovers_planted_concepts_and_shows_nearly_all_of_their_evidence():
     for group in source.groups:
         for planted in VECTORS[group.target]:
             assert (bank.pictured[group.target] @ planted).max() > 0.95
-        embedding = Embedding(group.pooled()[0], group.cells()[0])
-        assert explain(bank, source.head, embedding, group.target).unillustrated < 0.05
-    assert matched_cosine(bank.vectors[0], source.head.weight[[0] * (CONCEPTS + 1)]) < 0.7
+        embedding = embedded(source, group.cells()[0])
+        assert explain(bank, source.readout, embedding, group.target).unillustrated < 0.05
+    assert matched_cosine(bank.vectors[0], source.readout.weight[[0] * (CONCEPTS + 1)]) < 0.7
 
 
 def test_evidence_against_a_class_has_its_own_concept_with_patches_from_its_rivals():
@@ -75,5 +75,5 @@ def test_evidence_against_a_class_has_its_own_concept_with_patches_from_its_riva
     owners = [{patch.image // 100 for patch in bank.patches_of(0, c)} for c in range(4)]
     assert owners == [{0}, {0}, {0}, {1, 2}]
     rival = source.groups[1]
-    seen = explain(bank, source.head, Embedding(rival.pooled()[0], rival.cells()[0]), 0)
+    seen = explain(bank, source.readout, embedded(source, rival.cells()[0]), 0)
     assert seen.unillustrated < 0.05

@@ -10,11 +10,10 @@ from scipy.stats import qmc
 from explorer.concepts.explanation import sobol_indices
 from explorer.concepts.subspaces import unit_rows
 from explorer.measures.surf import mae
-from explorer.methods.base import Source
 from explorer.methods.registry import method_named
 
 SOURCE = planted_source()
-GROUP, WEIGHT = SOURCE.groups[0], SOURCE.head.weight
+GROUP, WEIGHT = SOURCE.groups[0], SOURCE.readout.weight
 
 
 def fit(name, source=SOURCE, k=CONCEPTS):
@@ -52,8 +51,8 @@ def test_planted_subspaces_are_recovered(name):
 def test_mcd_is_exact_within_its_span_and_leaves_out_the_complement():
     source = planted_source(subspaces=True)
     bank, inside, outside = fit("mcd", source), source.groups[0].pooled(), source.groups[1].pooled()
-    surrogate = bank.surrogate_logits(inside, source.head.bias)[:, 0]
-    np.testing.assert_allclose(surrogate, source.head.logits(inside)[:, 0], atol=1e-3)
+    surrogate = bank.surrogate_logits(inside, source.readout.bias)[:, 0]
+    np.testing.assert_allclose(surrogate, source.readout.logits(inside)[:, 0], atol=1e-3)
     np.testing.assert_allclose(bank.contributions(outside), 0, atol=1e-6)
 
 
@@ -77,7 +76,9 @@ def test_cshap_concepts_are_complete_and_a_class_keeps_its_k_largest():
 
 def test_ice_importance_is_the_central_difference_of_the_logit():
     bank, pooled = fit("ice"), GROUP.pooled()[0].astype(np.float64)
-    up, down = (SOURCE.head.logits(pooled + step * bank.vectors[0])[:, 0] for step in (1e-2, -1e-2))
+    up, down = (
+        SOURCE.readout.logits(pooled + step * bank.vectors[0])[:, 0] for step in (1e-2, -1e-2)
+    )
     np.testing.assert_allclose(bank.importances[0], (up - down) / 2e-2, rtol=1e-4)
 
 
@@ -105,7 +106,7 @@ def test_craft_importances_match_a_sampled_sobol_estimate():
 
         def logit(masks, codes=codes):
             rebuilt = (codes.reshape(-1, CONCEPTS) * masks[:, None]).mean(axis=1) @ bank.vectors[0]
-            return SOURCE.head.logits(rebuilt)[:, 0]
+            return SOURCE.readout.logits(rebuilt)[:, 0]
 
         estimates.append(sampled_sobol(logit, CONCEPTS))
     np.testing.assert_allclose(bank.importances[0], np.mean(estimates, axis=0), atol=0.005)
@@ -117,11 +118,11 @@ def test_sobol_indices_by_hand():
 
 
 def test_the_controls():
-    embeddings, head = GROUP.pooled(), SOURCE.head
+    embeddings, head = GROUP.pooled(), SOURCE.readout
 
     def surrogate(name, seed=0):
         method = method_named(name)
-        bank = method.fit(Source(head, [], seed), {}, method.valid_k(5))
+        bank = method.fit(replace(SOURCE, seed=seed), {}, method.valid_k(5))
         return bank.surrogate_logits(embeddings, head.bias)
 
     assert mae(head.logits(embeddings), surrogate("perfect")).max() < 1e-5

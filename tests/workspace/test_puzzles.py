@@ -18,7 +18,7 @@ def puzzle_when(tiny, monkeypatch, airplane_logits):
     def embed(image, view):
         logits = np.zeros(6)
         logits[[HELI, AIRPLANE]] = 5, airplane_logits[VIEWS.index(view)]
-        return Embedding(np.linalg.pinv(tiny.head.weight) @ (logits - tiny.head.bias), None)
+        return Embedding(np.linalg.pinv(tiny.head.weight) @ (logits - tiny.head.bias), None, logits)
 
     monkeypatch.setattr(tiny.embeddings, "of_image", embed)
     puzzle = make_puzzle(tiny, opening_image(tiny))

@@ -9,7 +9,7 @@ from support import require
 from explorer.data import caltech101
 from explorer.data.image_set import split_folders
 from explorer.measures.distinctness import distinctness
-from explorer.measures.scores import score_bank
+from explorer.measures.scores import Batch, score_bank
 from explorer.methods.registry import CONTROLS, EXACT, METHODS
 from explorer.paths import ASSETS
 from explorer.setup.shipping import SHIPPED, shipped_names
@@ -55,7 +55,8 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     assert caltech.scores.has(method, 5)
     embeddings = caltech.embeddings.pooled(caltech.images.having("evaluation"))
     everyone = np.ones(len(embeddings), dtype=bool)
-    _, summary = score_bank(caltech.banks.get(method, 5), 5, caltech.head, [embeddings], everyone)
+    batch = Batch(embeddings, caltech.head.logits(embeddings))
+    _, summary = score_bank(caltech.banks.get(method, 5), caltech.head, [batch], balanced=everyone)
     shipped = caltech.scores.summary(method, 5).metrics
     for name, estimate in summary.metrics.items():
         assert estimate == pytest.approx(shipped[name], abs=0.4 if name == "top1" else 2e-3), name
