@@ -75,14 +75,14 @@ def built_once(folder, build):
 @pytest.fixture(scope="session")
 def caltech(photos, fixtures_folder):
     """One workspace on the real photos, whose embeddings all tests share."""
-    return open_workspace(Request(fixtures_folder / "caltech", photos)).workspace
+    return open_workspace(Request(folder=fixtures_folder / "caltech", caltech101=photos)).workspace
 
 
 @pytest.fixture(scope="session")
 def built_tiny(fixtures_folder):
     def build(folder):
         create_sample(Store(folder), TINY, silently, per_class=15)
-        workspace = open_workspace(Request(folder)).workspace
+        workspace = open_workspace(Request(folder=folder)).workspace
         for method in (*STARTING_METHODS, *CONTROLS):
             workspace.scores.summary(method, 5)
 

@@ -107,7 +107,7 @@ def open_workspace(
     folder: str | Path | None = None, *, model: "nn.Module | None" = None
 ) -> OpenWorkspace:
     """An existing workspace, or Caltech-101. Give `model` again if it was built from a module."""
-    request = Request(Path(folder) if folder else None, create=False)
+    request = Request(folder=Path(folder) if folder else None, create=False)
     if model is not None:
         from explorer.setup.backbones import attach
 
@@ -146,7 +146,7 @@ def build_workspace(
         list(map(str, class_names)),
         levels | ({"size": size} if size else {}),
     )
-    request = Request(Path(folder), sample=sample, model=choice, retrain=retrain)
+    request = Request(folder=Path(folder), sample=sample, model=choice, retrain=retrain)
     request = replace(request, data=Path(data) if data else None, task=task, columns=columns)
     workspace = opening.open_workspace(request, track).workspace
     chosen = workspace.starting_methods if methods is None else [*map(workspace.method, methods)]

@@ -108,7 +108,7 @@ def _open(folder: Path, written: int) -> tuple[Workspace, JobQueue]:
     """`written` is there so that a workspace rebuilt under the running app is opened anew."""
     # `serve` has just brought its own workspace up to date.
     fresh = folder == _served_folder() and written
-    workspace = Workspace(folder) if fresh else open_workspace(Request(folder)).workspace
+    workspace = Workspace(folder) if fresh else open_workspace(Request(folder=folder)).workspace
     queue = JobQueue(workspace)
     queue.forget_failures()
     return workspace, queue

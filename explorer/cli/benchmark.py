@@ -39,7 +39,7 @@ def benchmark(
         raise UserError("--json and --csv are two different formats; give only one.")
     ks = None if k is None else options.parse_ks(k)
     with on_cluster(scheduler):
-        workspace = options.open_and_tell(Request(folder, create=False)).workspace
+        workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
         chosen = None if methods is None else options.parse_methods(methods, workspace)
         wanted, plan = _wanted(workspace, chosen, ks), {}
         for method, each in wanted:

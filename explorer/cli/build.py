@@ -15,12 +15,11 @@ from explorer.methods.registry import METHODS, RANDOM
 from explorer.models.choice import ModelChoice, read_class_names
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED_KS
+from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.sanity import sanity_plan
-
-_REMADE = ("embeddings", "segments", "prepared", "parts", "banks", "scores", "checks", "colours")
 
 Levels = Annotated[
     str | None, Option(metavar="R,G,B", help="Input normalisation. Default: the architecture's.")
@@ -58,14 +57,23 @@ def build(
     names = read_class_names(class_names) if class_names else ()
     choice = ModelChoice(model, arch, None, names, _preprocessing(size, mean, std))
     wanted = options.comma_separated(columns, "--columns") if columns else ()
-    request = Request(folder, caltech101, sample, choice, retrain, True, data, task, wanted)
+    request = Request(
+        folder=folder,
+        caltech101=caltech101,
+        sample=sample,
+        model=choice,
+        retrain=retrain,
+        data=data,
+        task=task,
+        columns=wanted,
+    )
     if methods is not None:
         options.check_methods(methods, Catalogue(Store(request.location)))
     ks = None if k is None else options.parse_ks(k)
 
     with on_cluster(scheduler):
         workspace = options.open_and_tell(request, in_full=True).workspace
-        workspace.store.discard_damaged(*_REMADE)
+        workspace.store.discard_damaged(*(kind.pattern for kind in KINDS.values() if kind.remade))
         manifest = workspace.manifest
         everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
         chosen = list(METHODS) if everything else workspace.starting_methods

@@ -42,7 +42,7 @@ def explain(
     """Explain one photo, and set the surrogate's answer beside the model's."""
     if out:
         options.check_output(out, ".png", ".csv", ".json")
-    workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     chosen = workspace.method(method)
     k = chosen.valid_k(k)
     names = [] if classes is None else options.comma_separated(classes, "--classes")

@@ -24,7 +24,7 @@ def export(
 ) -> None:
     """Save a bank with the embeddings, logits and contributions of the evaluation images."""
     options.check_output(out, ".npz")
-    workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     chosen = workspace.method(method)
     k = chosen.valid_k(k)
     run_tasks(workspace.banks.plan(chosen, k), f"Fitting {chosen.title}", track)

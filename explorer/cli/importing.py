@@ -27,7 +27,7 @@ def import_concepts(
 ) -> None:
     """Add your own concepts to a workspace as a method, and score them."""
     arrays = read_concepts(file, projection)
-    workspace = options.open_and_tell(Request(folder, create=False)).workspace
+    workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
     method = workspace.methods.import_concepts(name, arrays, workspace.model.last_layer.width)
     fit_and_score(workspace, [method], [DEFAULT_K], track)

@@ -38,7 +38,9 @@ def serve(
 ) -> None:
     """Open the explorer in a browser. This is the default command."""
     port, on_loopback = free_port(host, port, first=8501)
-    opened = options.open_and_tell(Request(folder, caltech101, sample, data=data, task=task))
+    opened = options.open_and_tell(
+        Request(folder=folder, caltech101=caltech101, sample=sample, data=data, task=task)
+    )
     workspace = opened.workspace
     if workspace.manifest.source == "sample" or workspace.model.record.backbone:
         for method in (*workspace.starting_methods, *CONTROLS):

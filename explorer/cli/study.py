@@ -46,7 +46,7 @@ def create(
 
     design = read_config(config) if config else Config()
     design = design if arms is None else replace(design, arms=tuple(arms.split(",")))
-    request = Request(workspace, create=False)
+    request = Request(folder=workspace, create=False)
     parse_arms(design.arms, Catalogue(Store(request.location)).all())
     check_new_folder(folder)
     opened = options.open_and_tell(request)

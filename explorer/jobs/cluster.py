@@ -9,15 +9,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from explorer import __version__
 from explorer.errors import UserError
 from explorer.methods.registry import method_named
+from explorer.storage.kinds import kind_named
 from explorer.storage.store import Store
 from explorer.storage.task_runner import CLUSTER
 from explorer.storage.tasks import Task
+from explorer.workspace import kinds
 from explorer.workspace.manifest import ModelRecord, manifest_time
 from explorer.workspace.model import Model
 from explorer.workspace.shards import ShardEmbedder
@@ -105,22 +108,16 @@ def _run_here(version: str, build: str, folder: Path, address: Any) -> None:
         raise UserError(f"A worker has SURF Explorer {__version__}, not {version}; install one.")
     if not folder.is_dir():
         raise UserError(f"A worker cannot see {folder}; share it at that path on every machine.")
-    kind, *arguments = address()
-    if kind == "shard":
+    name, *arguments = address()
+    kind = kind_named(name)
+    if kind == kinds.SHARD:
         record, *shard = arguments
         _embedder(build, folder, record).task(*shard).run()
         return
-    workspace = _workspace(folder, manifest_time(folder))
-    if kind == "segments":
-        workspace.segments.task(*arguments).run()
+    find = attrgetter(kind.found_at)(_workspace(folder, manifest_time(folder)))
+    if kind == kinds.SEGMENTS:
+        find(*arguments).run()
         return
-    banks = workspace.banks
-    find: Any = {
-        "prepared": banks.prepared,
-        "part": banks.part,
-        "bank": banks.task,
-        "scores": workspace.scores.task,
-    }[kind]
     find(method_named(arguments[0]), *arguments[1:]).run()
 
 

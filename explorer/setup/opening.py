@@ -29,6 +29,7 @@ from explorer.setup.shipping import SHIPPED, copy_shipped_results, start_from_sh
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
+from explorer.workspace import kinds
 from explorer.workspace.manifest import MANIFEST, Labelling, Manifest, Settings, read_images
 from explorer.workspace.model import weights_name
 from explorer.workspace.training_cache import SCRATCH
@@ -58,7 +59,7 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
         existing = Manifest.read(store) if store.has(MANIFEST) else None
         if existing:
             _check_agreement(store, existing, request)
-        store.discard_damaged("model", SCRATCH)
+        store.discard_damaged(f"{kinds.WEIGHTS.folder}/*.safetensors", kinds.TRAINING.pattern)
         source = existing.source if existing else None
         if request.data or source == "data":
             _prepare_data(store, existing, request, track)

@@ -16,7 +16,7 @@ from explorer.storage.store import make_key
 CALTECH_VARIABLE = "SURF_CALTECH101"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """An existing workspace remembers its source and model.
 
@@ -60,8 +60,10 @@ class Request:
         if self.folder:
             return self.folder.expanduser().resolve()
         parts = ["sample" if self.sample else "caltech101"]
-        parts += [str(self.task)] * (self.task not in (None, "classes"))
-        parts += [Path(self.model.spec).name] * (not self.built_in_model)
+        if self.task not in (None, "classes"):
+            parts.append(str(self.task))
+        if not self.built_in_model:
+            parts.append(Path(self.model.spec).name)
         if self.data:
             data = self.data.expanduser().resolve()
             parts = [data.stem, make_key(str(data))[:4]]

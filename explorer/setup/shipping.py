@@ -10,6 +10,7 @@ from pathlib import Path
 from explorer.methods.registry import CONTROLS, METHODS, RANDOM
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store
+from explorer.workspace import kinds
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.manifest import IMAGES, Manifest
 from explorer.workspace.model import weights_name
@@ -42,7 +43,7 @@ def start_from_shipped(store: Store, photos: Path) -> None:
 
 def copy_shipped_results(store: Store) -> None:
     """Copy what the workspace lacks. Copies keep it whole when a later release ships others."""
-    pattern = "*/*.safetensors" if Manifest.read(store).model.shipped else "segments/*.safetensors"
+    pattern = "*/*.safetensors" if Manifest.read(store).model.shipped else kinds.SEGMENTS.pattern
     for name in SHIPPED.names(pattern):
         if not store.has(name):
             store.copy_from(SHIPPED, name)

@@ -80,9 +80,9 @@ class Store:
                     shipped = Store(SHIPPED_FOLDER)
                     self.copy_from(shipped, name) if shipped.has(name) else self.remove(name)
 
-    def discard_damaged(self, *folders: str) -> None:
-        for folder in folders:
-            for name in self.names(f"{folder}/**/*.safetensors"):
+    def discard_damaged(self, *patterns: str) -> None:
+        for pattern in patterns:
+            for name in self.names(pattern):
                 self.discard_if_damaged(name)
 
     def write_arrays(self, name: str, arrays: Arrays, details: Details | None = None) -> None:

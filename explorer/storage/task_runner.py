@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TypeAlias
 
 from explorer.storage.disk_room import check_room
+from explorer.storage.kinds import KINDS, rank
 from explorer.storage.progress import Track
 from explorer.storage.tasks import Task
 from explorer.storage.threads import one_blas_thread
@@ -16,8 +17,6 @@ from explorer.storage.threads import one_blas_thread
 Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]
 
 CLUSTER: ContextVar[Runner | None] = ContextVar("cluster", default=None)
-# A task needs only tasks of the kinds before its own.
-_KINDS = ("shard", "segments", "prepared", "part", "bank", "scores")
 _MAX_THREADS = 8
 
 
@@ -33,7 +32,7 @@ def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
 
 
 def _wave(task: Task) -> int:
-    return _KINDS.index(task.address[0]) if task.address else len(_KINDS)
+    return rank(task.address[0]) if task.address else len(KINDS)
 
 
 def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:

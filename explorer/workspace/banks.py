@@ -11,8 +11,10 @@ from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.craft import CROP_BOXES
 from explorer.methods.registry import METHODS
+from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.stored_group import StoredGroup
 
@@ -24,9 +26,9 @@ _PASSES_A_SEGMENTED_IMAGE = 2
 _PREPARED_VECTORS_A_CLASS = 300
 
 
-def address(kind: str, method: Method, *arguments: int | None) -> tuple[object, ...]:
+def address(kind: Kind, method: Method, *arguments: int | None) -> tuple[object, ...]:
     """Only the built-in methods are sure to exist on another machine."""
-    return (kind, method.name, *arguments) if method in METHODS else ()
+    return kind.address(method.name, *arguments) if method in METHODS else ()
 
 
 class Banks:
@@ -119,20 +121,20 @@ class Banks:
                 return self._joined(method, k, self._all_targets).to_stored()
             return self._fit(method, k, None)
 
-        name = f"banks/{self.stem(method, k)}.safetensors"
+        name = kinds.BANK.file(self.stem(method, k))
         seconds = method.fit_seconds(k) * len(self._groups) if method.scope == "shared" else 0.1
         stage, size = f"Fitting {method.title} at K = {k}", self._size(2 * k * len(self._groups))
-        return Task(self._store, name, stage, seconds, make, size, address("bank", method, k))
+        return Task(self._store, name, stage, seconds, make, size, address(kinds.BANK, method, k))
 
     def part(self, method: Method, k: int, target: int) -> Task:
         return Task(
             self._store,
-            f"parts/{self.stem(method, k)}/{target}.safetensors",
+            kinds.PART.file(self.stem(method, k), target),
             f"Fitting {method.title} at K = {k}",
             method.fit_seconds(k),
             partial(self._fit, method, k, target),
             self._size(2 * k),
-            address("part", method, k, target),
+            address(kinds.PART, method, k, target),
             one_core=method in METHODS,
         )
 
@@ -147,13 +149,14 @@ class Banks:
         source = self._source(target)
         return Task(
             self._store,
-            f"prepared/{method.name}-{self.key(method)}/{'all' if target is None else target}"
-            ".safetensors",
+            kinds.PREPARED.file(
+                f"{method.name}-{self.key(method)}", "all" if target is None else target
+            ),
             f"Embedding {method.pieces}" if method.pieces else f"Preparing {method.title}",
             seconds * len(source.groups),
             lambda: (method.prepare(source), {}),
             self._size(_PREPARED_VECTORS_A_CLASS * len(source.groups)),
-            address("prepared", method, target),
+            address(kinds.PREPARED, method, target),
             one_core=method in METHODS and target is not None and not method.pieces,
         )
 

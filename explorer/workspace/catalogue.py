@@ -17,6 +17,7 @@ from explorer.methods.base import Method, Source
 from explorer.methods.plugins import REGISTERED, check_method_name, installed_methods, plugin_method
 from explorer.methods.registry import METHODS, method_named
 from explorer.storage.store import Store, make_key
+from explorer.workspace import kinds
 
 MAX_IMPORT_GIGABYTES = 2
 
@@ -28,7 +29,7 @@ class Catalogue:
 
     def all(self) -> list[Method]:
         """Without the controls."""
-        paths = sorted((self._store.root / "methods").glob("[!.]*.safetensors"))
+        paths = sorted(self._store.root.glob(kinds.IMPORT.file("[!.]*")))
         stored = [self._stored(path.stem, path.stat().st_mtime_ns) for path in paths]
         every = (*METHODS, *stored, *installed_methods(), *REGISTERED.values())
         return list({method.name: method for method in every}.values())
@@ -52,24 +53,26 @@ class Catalogue:
             "projection": bank.projection.name,
             "classes": self._classes,
         }
-        self._store.write_arrays(_file(name), kept, details)
+        self._store.write_arrays(kinds.IMPORT.file(name), kept, details)
         return self.named(name)
 
     def announce(self, method: Method) -> None:
         """Let other processes, such as the app, find what a registered method has fitted here."""
         if REGISTERED.get(method.name) is not method:
             return
-        if self._store.has(file := _file(method.name)) and "k" in self._store.read_details(file):
+        if self._store.has(
+            file := kinds.IMPORT.file(method.name)
+        ) and "k" in self._store.read_details(file):
             raise UserError(f"Imported concepts are called {method.name!r}; register another name.")
         self._store.write_arrays(file, {}, {"revision": method.revision})
 
     def _read(self, name: str, written: int) -> Method:
-        details = self._store.read_details(_file(name))
+        details = self._store.read_details(kinds.IMPORT.file(name))
         if "k" not in details:
             return plugin_method(name, details["revision"], None, "registered from Python")
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-            arrays = details | self._store.read_arrays(_file(name))
+            arrays = details | self._store.read_arrays(kinds.IMPORT.file(name))
             return given_bank(arrays, self._classes, source.layer.width)
 
         return Method(
@@ -107,7 +110,3 @@ def read_concepts(file: Path | IO[bytes], projection: str | None = None) -> Arra
             "without Python objects."
         ) from error
     return arrays | ({"projection": np.array(projection)} if projection else {})
-
-
-def _file(name: str) -> str:
-    return f"methods/{name}.safetensors"

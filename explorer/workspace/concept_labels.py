@@ -64,7 +64,7 @@ class ConceptLabels:
         return Task(store, name, "Colouring", 0, choose).arrays("colours")["colours"]
 
     def _choose_colours(self, folder: str) -> Result:
-        self.workspace.store.discard_damaged(folder)
+        self.workspace.store.discard_damaged(f"{folder}/*.safetensors")
         other_ks = self.workspace.store.names(f"{folder}/*.safetensors")
         bank = self.workspace.banks.get(self.method, self.k, [self.target])
         other_ks.sort(key=lambda name: abs(int(PurePosixPath(name).stem) - self.k))

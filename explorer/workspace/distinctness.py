@@ -16,6 +16,7 @@ from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.methods.base import Method
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 
 if TYPE_CHECKING:
     from explorer.models.judge import Judge
@@ -63,7 +64,7 @@ class Distinctness:
             return {}, {"distinctness": bootstrap_mean(defined) if len(defined) else None}
 
         key = make_key(workspace.banks.key(method), REVISION)
-        name = f"checks/distinctness-{method.name}-{k}-{key}.safetensors"
+        name = kinds.DISTINCTNESS.file(f"{method.name}-{k}-{key}")
         seconds = 8 + len(targets) * k * PATCHES_A_CONCEPT * _SECONDS_A_PATCH
         return Task(workspace.store, name, "Comparing patches", seconds, measure)
 

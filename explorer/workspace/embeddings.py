@@ -16,6 +16,7 @@ from explorer.measures.scores import Batch
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Task
+from explorer.workspace import kinds
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
 from explorer.workspace.shards import KEYS, ShardEmbedder
@@ -77,7 +78,7 @@ class Embeddings:
     def drop_unused(self) -> None:
         """Delete the shards of images, or of a model, that the workspace no longer has."""
         wanted = {task.name for task in self.tasks(range(len(self._photos.images.names)))}
-        for name in set(self._store.names("embeddings/*.safetensors")) - wanted:
+        for name in set(self._store.names(kinds.SHARD.pattern)) - wanted:
             self._store.remove(name)
 
     def _with_logits(self, pooled: Array, cells: Array) -> Embedding:

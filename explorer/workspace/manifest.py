@@ -12,6 +12,7 @@ from explorer.errors import UserError
 from explorer.models.anatomy import Anatomy, Preprocessing
 from explorer.models.recipe import Recipe
 from explorer.storage.store import Store
+from explorer.workspace import kinds
 
 MANIFEST = "workspace.json"
 IMAGES = "images.json"
@@ -53,11 +54,11 @@ class Backbone:
 
     @property
     def head_file(self) -> str:
-        return f"model/own-head-{self.key}-{self.names_key}.safetensors"
+        return kinds.OWN_HEAD.file(f"{self.key}-{self.names_key}")
 
     @property
     def weights_file(self) -> str:
-        return f"model/backbone-{self.key}.safetensors"
+        return kinds.BACKBONE.file(self.key)
 
 
 @dataclass(frozen=True)

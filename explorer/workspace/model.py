@@ -12,6 +12,7 @@ from explorer.models.head import Head
 from explorer.models.layers import Layer
 from explorer.models.recipe import TINY
 from explorer.storage.store import Store
+from explorer.workspace import kinds
 from explorer.workspace.manifest import ModelRecord
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _RESNET50_BYTES_AN_IMAGE = 2048 * (49 * 2 + 4)
 
 
 def weights_name(key: str) -> str:
-    return f"model/weights-{key}.safetensors"
+    return kinds.WEIGHTS.file(key)
 
 
 class Model:

@@ -8,6 +8,7 @@ from explorer.methods.base import Source
 from explorer.methods.controls import PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the check's results would change.
@@ -44,7 +45,7 @@ def sanity_task(workspace: Workspace) -> Task:
 
     key = make_key(workspace.key, REVISION, [control.revision for control in SANITY_CONTROLS])
     seconds = 5 + 0.4 * len(workspace.images.classes)
-    return Task(workspace.store, f"checks/sanity-{key}.safetensors", "Checking", seconds, check)
+    return Task(workspace.store, kinds.SANITY.file(key), "Checking", seconds, check)
 
 
 def _training_images(workspace: Workspace) -> Array:

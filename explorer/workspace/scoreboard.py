@@ -10,6 +10,7 @@ from explorer.measures.scores import ImageScores, Summary, score_bank
 from explorer.methods.base import Method
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.banks import address
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Scoreboard:
         return self.task(method, k).done
 
     def scored_ks(self, method: Method) -> list[int]:
-        names = self._store.names(f"scores/{method.name}-*-{self._key(method)}.safetensors")
+        names = self._store.names(kinds.SCORES.file(f"{method.name}-*-{self._key(method)}"))
         return sorted(int(name.split("-")[-2]) for name in names)
 
     def summary(self, method: Method, k: int) -> Summary:
@@ -70,11 +71,13 @@ class Scoreboard:
 
     def task(self, method: Method, k: int) -> Task:
         k = method.valid_k(k)
-        name = f"scores/{method.name}-{k}-{self._key(method)}.safetensors"
+        name = kinds.SCORES.file(f"{method.name}-{k}-{self._key(method)}")
         images = self._workspace.images
         seconds = len(images.held_out) * len(images.classes) * (1 + k / 3) / 200_000
         make = partial(self._score, method, k)
-        return Task(self._store, name, "Scoring", seconds, make, 0, address("scores", method, k))
+        return Task(
+            self._store, name, "Scoring", seconds, make, 0, address(kinds.SCORES, method, k)
+        )
 
     def _key(self, method: Method) -> str:
         return make_key(self._workspace.banks.key(method), REVISION)

@@ -11,6 +11,7 @@ from explorer.arrays import Array
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
+from explorer.workspace import kinds
 from explorer.workspace.photos import Photos
 
 if TYPE_CHECKING:
@@ -34,10 +35,11 @@ class Segments:
 
     def task(self, label: int) -> Task:
         images = self.images(label)
-        name = f"segments/{make_key(REVISION, self._photos.key(images))}.safetensors"
+        name = kinds.SEGMENTS.file(make_key(REVISION, self._photos.key(images)))
         seconds = len(images) * _SECONDS_AN_IMAGE
         make = partial(self._segment, images)
-        return Task(self._store, name, "Segmenting photos", seconds, make, 0, ("segments", label))
+        address = kinds.SEGMENTS.address(label)
+        return Task(self._store, name, "Segmenting photos", seconds, make, 0, address)
 
     def tasks(self) -> list[Task]:
         return [self.task(label) for label in range(len(self._photos.images.classes))]

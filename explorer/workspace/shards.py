@@ -13,6 +13,7 @@ from explorer.data.images import read_view
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
+from explorer.workspace import kinds
 from explorer.workspace.model import Model
 from explorer.workspace.training_cache import trunk_name
 
@@ -31,12 +32,12 @@ class ShardEmbedder:
         model = self._model
         return Task(
             self._store,
-            f"embeddings/{make_key(model.embedding_key, make_key(digests))}.safetensors",
+            kinds.SHARD.file(make_key(model.embedding_key, make_key(digests))),
             "Embedding photos",
             len(names) * model.seconds_an_image,
             partial(self._embed, root, names, digests),
             size=len(names) * model.bytes_an_image,
-            address=("shard", model.record, root.absolute(), names, digests),
+            address=kinds.SHARD.address(model.record, root.absolute(), names, digests),
         )
 
     def _embed(self, root: Path, names: Sequence[str], digests: Sequence[str]) -> Result:
@@ -67,7 +68,7 @@ class ShardEmbedder:
     @cached_property
     def _earlier(self) -> dict[str, tuple[str, int]]:
         places: dict[str, tuple[str, int]] = {}
-        for name in self._store.names("embeddings/*.safetensors"):
+        for name in self._store.names(kinds.SHARD.pattern):
             with suppress(UserError):
                 details = self._store.read_details(name)
                 if details.get("model") == self._model.embedding_key:

@@ -12,6 +12,7 @@ from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.methods.base import Method, Pieces, Source
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.stored_group import StoredGroup
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Stability:
         key = make_key(workspace.banks.key(method), REVISION)
         return Task(
             workspace.store,
-            f"checks/stability-{method.name}-{k}-{key}.safetensors",
+            kinds.STABILITY.file(f"{method.name}-{k}-{key}"),
             "Fitting on halves of the images",
             2 * len(fitted) * (method.prepare_seconds + method.fit_seconds(k)),
             lambda: self._measure(method, k),

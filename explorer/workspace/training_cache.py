@@ -1,9 +1,10 @@
 """Where training keeps the frozen layers' outputs, which also spare the first embedding."""
 
 from explorer.storage.store import make_key
+from explorer.workspace import kinds
 
-SCRATCH = "training"
+SCRATCH = kinds.TRAINING.folder
 
 
 def trunk_name(base: str, shard_key: str) -> str:
-    return f"{SCRATCH}/trunk-{make_key(base, shard_key)}.safetensors"
+    return kinds.TRAINING.file(f"trunk-{make_key(base, shard_key)}")

@@ -12,6 +12,7 @@ from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
 from explorer.models.head import Head
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.banks import Banks
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.distinctness import Distinctness
@@ -71,7 +72,7 @@ class Workspace:
         return Predictions(self.images, **self.predictions_task().arrays())
 
     def predictions_task(self) -> Task:
-        name = f"model/predictions-{self.key}.safetensors"
+        name = kinds.PREDICTIONS.file(self.key)
         return Task(self.store, name, "Predicting", 1, self._predict)
 
     def predictions_plan(self) -> list[Task]:

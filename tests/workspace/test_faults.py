@@ -110,7 +110,7 @@ def test_reading_a_truncated_result_remakes_it(used, caplog):
 
 
 def test_truncated_shipped_weights_are_put_back(run, photos, tmp_path, caplog):
-    workspace = open_workspace(Request(tmp_path, photos)).workspace
+    workspace = open_workspace(Request(folder=tmp_path, caltech101=photos)).workspace
     weights = tmp_path / weights_name(workspace.manifest.model.key)
     whole = weights.read_bytes()
     cut_in_half(weights)

@@ -1,0 +1,27 @@
+"""Every kind of result that a workspace stores, each after those that it is made from."""
+
+from explorer.storage.kinds import Kind, register
+
+# Only the command that was given the model can make these again.
+WEIGHTS = register(Kind(name="weights", path="model/weights-{}.safetensors", remade=False))
+BACKBONE = register(Kind(name="backbone", path="model/backbone-{}.safetensors", remade=False))
+OWN_HEAD = register(Kind(name="own-head", path="model/own-head-{}.safetensors", remade=False))
+
+TRAINING = register(Kind(name="training", path="training/{}.safetensors"))
+SHARD = register(Kind(name="shard", path="embeddings/{}.safetensors"))
+PREDICTIONS = register(Kind(name="predictions", path="model/predictions-{}.safetensors"))
+SEGMENTS = register(Kind(name="segments", path="segments/{}.safetensors", found_at="segments.task"))
+PREPARED = register(
+    Kind(name="prepared", path="prepared/{}/{}.safetensors", found_at="banks.prepared")
+)
+PART = register(Kind(name="part", path="parts/{}/{}.safetensors", found_at="banks.part"))
+BANK = register(Kind(name="bank", path="banks/{}.safetensors", found_at="banks.task"))
+SCORES = register(Kind(name="scores", path="scores/{}.safetensors", found_at="scores.task"))
+DISTINCTNESS = register(Kind(name="distinctness", path="checks/distinctness-{}.safetensors"))
+STABILITY = register(Kind(name="stability", path="checks/stability-{}.safetensors"))
+SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
+COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
+
+# What people gave, which nothing can make again.
+IMPORT = register(Kind(name="import", path="methods/{}.safetensors", remade=False))
+NAMES = register(Kind(name="names", path="names/{}.json", remade=False))
