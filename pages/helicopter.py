@@ -11,7 +11,6 @@ from explorer.app.text import page_heading
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.data.caltech101 import HELICOPTER
-from explorer.data.images import model_view
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
@@ -48,7 +47,9 @@ with question:
     else:
         origin = "The SURF authors' photo" if name == HELICOPTER else "A held-out image"
     origin += "." if puzzle.view == "plain" else f", {puzzle.view}."
-    picture = image_html(model_view(photo, puzzle.view, 640), "The image that the model was shown")
+    picture = image_html(
+        workspace.photos.view(photo, puzzle.view, 640), "The image that the model was shown"
+    )
 
 with explanations:
     with st.container(horizontal=True, vertical_alignment="bottom"):

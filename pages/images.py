@@ -66,7 +66,7 @@ with gallery:
 def show_chosen() -> None:
     if upload:
         try:
-            photo, name = uploaded_photo(upload), upload.name
+            photo, name = uploaded_photo(workspace, upload), upload.name
         except UserError as error:
             st.error(literal(str(error)), icon=":material/broken_image:")
             return

@@ -12,7 +12,6 @@ from PIL import Image
 from explorer.api.result import Result
 from explorer.concepts.given import KEYS
 from explorer.data.class_titles import find_class
-from explorer.data.images import upright_rgb
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.jobs.console import track
@@ -66,7 +65,7 @@ class OpenWorkspace:
         names = [classes] if isinstance(classes, str) else classes
         targets = [find_class(self.classes, name) for name in names]
         if isinstance(image, Image.Image):
-            photo = upright_rgb(image.copy())
+            photo = workspace.photos.convert(image)
             embedding = workspace.embeddings.of_photo(photo)
         else:
             photo, embedding = workspace.embeddings.of_path(Path(image))

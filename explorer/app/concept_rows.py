@@ -12,7 +12,6 @@ from explorer.app.text import literal
 from explorer.app.visit import current_visit
 from explorer.arrays import Array
 from explorer.concepts.bank import MAX_K, Bank
-from explorer.data.images import model_view
 from explorer.errors import UserError
 from explorer.figures.bars_html import bars_html
 from explorer.figures.card import Bar, shared_axis
@@ -35,7 +34,7 @@ def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cell
     importances = bank.importances[bank.row(target)]
     axis = shared_axis(importances[concepts].tolist())
     heatmaps, colours, names = bank.heatmaps(cells, target), labels.colours(), labels.names()
-    views = [model_view(photos.open(image), size=160) for image in images]
+    views = [photos.view(photos.open(image), size=160) for image in images]
 
     for concept in concepts:
         colour = CONCEPT_COLOURS[colours[concept]]

@@ -10,7 +10,6 @@ from explorer.app.address import bind, choose, set_address, whole_number
 from explorer.app.choices import choose_class_or_any
 from explorer.app.text import literal
 from explorer.arrays import Array
-from explorer.data.images import decode_image
 from explorer.figures.pictures import thumbnail_address
 from explorer.figures.wording import counted
 from explorer.workspace.gallery import Filters, orders_for
@@ -84,10 +83,11 @@ def uploader_key() -> str:
     return f"upload-{st.session_state.get('thumbnail-clicks', 0)}"
 
 
-def uploaded_photo(upload: UploadedFile) -> Image.Image:
+def uploaded_photo(workspace: Workspace, upload: UploadedFile) -> Image.Image:
     """Decoded once, not on every click."""
     if st.session_state.get("decoded", (None,))[0] != upload.file_id:
-        st.session_state["decoded"] = upload.file_id, decode_image(upload.getvalue(), upload.name)
+        photo = workspace.photos.decode(upload.getvalue(), upload.name)
+        st.session_state["decoded"] = upload.file_id, photo
     return st.session_state["decoded"][1]
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from explorer.app.showing import show_chart, show_grid
 from explorer.app.text import literal, section
-from explorer.data.images import VIEW_SIZE, model_view
+from explorer.data.framing import VIEW_SIZE
 from explorer.figures.bars_html import waterfall_html, waterfall_levels
 from explorer.figures.card import Card, card_axis, make_card, shared_axis
 from explorer.figures.card_html import card_html
@@ -28,7 +28,7 @@ def show_summary(readings: Sequence[Reading], photo: Image.Image, truth: str) ->
     picture, prediction, *errors = st.columns(
         [2 if box else 1, 3, 3, 3], vertical_alignment="center"
     )
-    view = model_view(photo, size=256)
+    view = readings[0].workspace.photos.view(photo, size=256)
     picture.html(
         image_html(with_box(view, *box) if box else view, "The image as the model sees it")
     )

@@ -8,7 +8,6 @@ from explorer.app.showing import show_grid
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
-from explorer.data.images import model_view
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.outputs import paired_bars
@@ -35,7 +34,9 @@ def show_output_question(visit: Visit) -> None:
             if attributes
             else "The card adds up to a number. Is that the model's answer?",
         )
-        st.html(image_html(model_view(photo, size=640), "The image that the model was shown"))
+        st.html(
+            image_html(workspace.photos.view(photo, size=640), "The image that the model was shown")
+        )
     with explanation:
         with st.container(horizontal=True):
             method = choose_method(width=160)

@@ -15,7 +15,7 @@ _FIELDS = ("targets", "vectors", "importances", "usage", "patches", "directions"
 
 
 class Patch(NamedTuple):
-    """A square of an image's 224 px view. `image` is an index into the image set."""
+    """A square of the model's view, in 224 units a side. `image` is an index into the image set."""
 
     image: int
     left: int

@@ -4,7 +4,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import PATCH_COUNT
-from explorer.data.images import VIEW_SIZE
+from explorer.data.framing import VIEW_SIZE
 
 PATCH_SIDE = 80
 
@@ -32,10 +32,10 @@ def best_boxes(images: Array, boxes: Array, strengths: Array) -> Array:
 
 def peaks(heatmaps: Array) -> tuple[Array, Array]:
     """(n, G, G, K) heatmaps to the (n, K, 3) squares around their peaks and (n, K) heights."""
-    count, grid, _, k = heatmaps.shape
-    flat = heatmaps.reshape(count, grid * grid, k)
-    rows, columns = np.divmod(flat.argmax(axis=1), grid)
-    centres = (np.stack([columns, rows], axis=-1) + 0.5) * VIEW_SIZE / grid
+    count, height, width, k = heatmaps.shape
+    flat = heatmaps.reshape(count, height * width, k)
+    rows, columns = np.divmod(flat.argmax(axis=1), width)
+    centres = (np.stack([columns, rows], axis=-1) + 0.5) * VIEW_SIZE / [width, height]
     return _squares(centres, np.full(rows.shape, PATCH_SIDE)), flat.max(axis=1)
 
 

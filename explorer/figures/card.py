@@ -9,7 +9,7 @@ from PIL import Image
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
-from explorer.data.images import View, model_view
+from explorer.data.framing import View
 from explorer.figures import palette
 from explorer.figures.overlays import with_regions
 from explorer.figures.wording import counted
@@ -57,7 +57,7 @@ class Card:
 
     def picture(self, size: int) -> Image.Image:
         colours = [bar.colour for bar in self.bars[: len(self.heatmaps)]]
-        return with_regions(model_view(self.photo, self.view, size), self.heatmaps, colours)
+        return with_regions(self.photos.view(self.photo, self.view, size), self.heatmaps, colours)
 
 
 def make_card(

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from PIL import ImageOps
 
-from explorer.data.images import view_patch
 from explorer.figures.card import Card, card_axis
 from explorer.figures.wording import signed
 
@@ -46,7 +46,8 @@ def _draw_pictures(page: Axes, card: Card, top: float) -> None:
         extent = (left, left + side, top + side, top)
         page.imshow(np.asarray(pixels), extent=extent, aspect="auto", zorder=2)
 
-    place(card.picture(round(_PHOTO * _DPI)), _MARGIN, top, _PHOTO)
+    side = round(_PHOTO * _DPI)
+    place(ImageOps.pad(card.picture(side), (side, side), color="white"), _MARGIN, top, _PHOTO)
     frame = 0.035
     tile = (_GROUP - 3 * frame) / 2
     for index, (bar, patches) in enumerate(zip(card.bars, card.patches, strict=False)):
@@ -55,7 +56,7 @@ def _draw_pictures(page: Axes, card: Card, top: float) -> None:
         _text(page, left + _GROUP / 2, top + _GROUP + 0.11, _short(bar.label), ha="center")
         for position, patch in enumerate(patches):
             row, column = (frame + step * (tile + frame) for step in divmod(position, 2))
-            pixels = view_patch(card.photos.open(patch.image), *patch[1:], round(tile * _DPI))
+            pixels = card.photos.patch(patch, round(tile * _DPI))
             place(pixels, left + column, top + row, tile)
 
 

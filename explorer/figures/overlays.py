@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from explorer.arrays import Array
-from explorer.data.images import VIEW_SIZE
+from explorer.data.framing import VIEW_SIZE
 
 _REGION_THRESHOLD = 0.55
 _FILL_OPACITY = 0.36
@@ -21,7 +21,7 @@ def with_regions(view: Image.Image, heatmaps: Array, colours: Sequence[str]) -> 
     canvas = view.copy()
     peaks = heatmaps.max(axis=(1, 2), initial=0)
     levels = [_enlarged(h / (peak or 1), view) for h, peak in zip(heatmaps, peaks, strict=True)]
-    stroke = view.width / 160
+    stroke = max(view.size) / 160
     for index, colour in enumerate(colours):
         margin = levels[index] - _REGION_THRESHOLD
         for other in (*levels[:index], *levels[index + 1 :]):
@@ -44,9 +44,10 @@ def with_glow(view: Image.Image, heatmap: Array, colour: str) -> Image.Image:
 
 
 def with_box(view: Image.Image, left: int, top: int, side: int) -> Image.Image:
-    """A square, in the 224 px view's coordinates, outlined so that it shows on any photo."""
+    """A square, in the view's 224 units a side, outlined so that it shows on any photo."""
     canvas, scale = view.copy(), view.width / VIEW_SIZE
-    box = [left * scale, top * scale, (left + side) * scale, (top + side) * scale]
+    down = view.height / VIEW_SIZE
+    box = [left * scale, top * down, (left + side) * scale, (top + side) * down]
     for colour, width in (("black", 3.5), ("white", 2.5)):
         ImageDraw.Draw(canvas).rectangle(box, outline=colour, width=round(width * scale))
     return canvas

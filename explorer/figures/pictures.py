@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 from pathlib import Path
@@ -10,7 +11,8 @@ from urllib.parse import urlencode
 from PIL import Image
 
 from explorer.concepts.bank import Patch
-from explorer.data.images import VIEW_SIZE, read_image, view_patch
+from explorer.data.framing import VIEW_SIZE
+from explorer.models.preprocessing import Preprocessing
 from explorer.workspace.photos import Photos
 
 PICTURE_SIZE = 384
@@ -23,16 +25,13 @@ def data_address(image: Image.Image) -> str:
 
 
 def image_html(image: Image.Image, alt: str) -> str:
-    return f'<img class="surf-photo" src="{data_address(image)}" alt="{escape(alt)}">'
+    fit = "" if image.width == image.height else ' style="object-fit:contain"'
+    return f'<img class="surf-photo"{fit} src="{data_address(image)}" alt="{escape(alt)}">'
 
 
 def patch_address(photos: Photos, patch: Patch, size: int = 112) -> str:
-    return _cut(
-        photos.root / photos.images.names[patch.image],
-        photos.images.digests[patch.image],
-        *patch[1:],
-        size,
-    )
+    source = _Source(photos.images.digests[patch.image], photos.preprocessing, photos)
+    return _cut(source, patch, size)
 
 
 def thumbnail_address(photos: Photos, image: int) -> str:
@@ -50,7 +49,15 @@ def patch_link(photos: Photos, patch: Patch, captioned: bool = False, /, **selec
     )
 
 
+@dataclass(frozen=True)
+class _Source:
+    """Compares by all that a patch's pixels depend on, so a changed photo is cut again."""
+
+    digest: str
+    preprocessing: Preprocessing
+    photos: Photos = field(compare=False)
+
+
 @lru_cache(maxsize=4096)
-def _cut(path: Path, digest: str, left: int, top: int, side: int, size: int) -> str:
-    """`digest` is there so that a photo which has changed is cut again."""
-    return data_address(view_patch(read_image(path), left, top, side, size))
+def _cut(source: _Source, patch: Patch, size: int) -> str:
+    return data_address(source.photos.patch(patch, size))

@@ -1,11 +1,7 @@
-"""Where a network's head and feature grid are, and what it is fed. Importable without torch."""
+"""Where a network's head and feature grid are. Importable without torch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
-
-from explorer.data.images import VIEW_SIZE
-from explorer.errors import UserError
 
 Cells: TypeAlias = Literal["averaged", "tokens", "carried", "crops"]
 Layout: TypeAlias = Literal["channels-first", "channels-last", "sequence"]
@@ -20,21 +16,6 @@ HEATMAP_MEANINGS: dict[Cells, str] = {
     "crops": "No feature grid was found in this model, so heatmaps show each concept's score on "
     f"overlapping crops, each embedded on its own. {_NOT_ADDITIVE}",
 }
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """The 224 px view is resized to `size`, scaled to [0, 1], and standardised by channel."""
-
-    size: int = VIEW_SIZE
-    mean: Sequence[float] = (0.485, 0.456, 0.406)
-    std: Sequence[float] = (0.229, 0.224, 0.225)
-
-    def __post_init__(self) -> None:
-        if not 8 <= self.size <= 1024:
-            raise UserError(f"The input size is {self.size}; give one from 8 to 1024 pixels.")
-        if len(self.mean) != 3 or len(self.std) != 3 or min(self.std) <= 0:
-            raise UserError("The mean and std need three numbers each, and the std above zero.")
 
 
 @dataclass(frozen=True)

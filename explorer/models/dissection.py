@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from explorer.arrays import Array
 from explorer.errors import UserError
-from explorer.models.anatomy import Anatomy, Cells, Layout, Preprocessing
+from explorer.models.anatomy import Anatomy, Cells, Layout
 from explorer.models.head import Head
 from explorer.models.hooked import HookedNetwork, as_grid
 from explorer.models.layer_masking import masked_embeddings
+from explorer.models.preprocessing import Preprocessing
 
 _MAX_LEADING_TOKENS = 8
 _UNKNOWN = Anatomy("", "", "channels-first", "crops", folded=False)
@@ -36,7 +37,7 @@ def dissect(
         subject = HookedNetwork(network, preprocessing, _UNKNOWN)
         output, calls = _trace(subject, pixels)
     except Exception as error:  # the user's own code may raise anything
-        side, reason = preprocessing.size, str(error).partition("\n")[0]
+        side, reason = preprocessing.input_size.width, str(error).partition("\n")[0]
         raise UserError(
             f"The model cannot be copied and run on a batch of 3 × {side} × {side} images "
             f"({type(error).__name__}: {reason}); check the model and its input size."

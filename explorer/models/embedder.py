@@ -6,9 +6,9 @@ from timm.models.resnet import ResNet
 from torch import Tensor
 
 from explorer.arrays import Array
-from explorer.models.anatomy import Preprocessing
 from explorer.models.frozen import FrozenNetwork
 from explorer.models.network import stages, trunk
+from explorer.models.preprocessing import Preprocessing
 
 
 class Embedder(FrozenNetwork):

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from explorer.arrays import Array, Arrays
-from explorer.models.anatomy import Preprocessing
 from explorer.models.network import best_device, normalise, reduced_precision
+from explorer.models.preprocessing import Preprocessing
 
 
 class FrozenNetwork(ABC):
@@ -45,7 +45,10 @@ class FrozenNetwork(ABC):
 
     def inputs(self, pixels: Array) -> Tensor:
         """(N, H, W, 3) bytes as the network takes them, resized bilinearly if need be."""
-        inputs, size = normalise(pixels, self.device, self.preprocessing), self.preprocessing.size
+        inputs, size = (
+            normalise(pixels, self.device, self.preprocessing),
+            self.preprocessing.input_size.width,
+        )
         if inputs.shape[-1] != size:
             inputs = resize(inputs, size)
         return inputs if self._folded else inputs.contiguous()

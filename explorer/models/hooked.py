@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from explorer.models.anatomy import Anatomy, Layout, Preprocessing
+from explorer.models.anatomy import Anatomy, Layout
 from explorer.models.frozen import FrozenNetwork, resize
+from explorer.models.preprocessing import Preprocessing
 
 MAX_GRID = 16
 _CROP_GRID = 4

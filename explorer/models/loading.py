@@ -15,9 +15,9 @@ from timm.data import ImageNetInfo, infer_imagenet_subset
 from torch import Tensor, nn
 
 from explorer.errors import Unavailable, UserError
-from explorer.models.anatomy import Preprocessing
 from explorer.models.choice import ModelChoice
 from explorer.models.network import create_network
+from explorer.models.preprocessing import Preprocessing
 from explorer.models.pretrained import pretrained_file
 from explorer.models.recipe import TINY
 
@@ -99,8 +99,10 @@ def from_state(name: str, state: Mapping[str, Tensor]) -> Loaded:
 
 def default_preprocessing(network: nn.Module) -> Preprocessing:
     if config := getattr(network, "pretrained_cfg", None):
-        return Preprocessing(config["input_size"][-1], tuple(config["mean"]), tuple(config["std"]))
-    return Preprocessing()
+        return Preprocessing.through_224(
+            config["input_size"][-1], tuple(config["mean"]), tuple(config["std"])
+        )
+    return Preprocessing.through_224()
 
 
 def imagenet_aliases(subset: str) -> list[list[str]]:

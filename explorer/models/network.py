@@ -9,7 +9,7 @@ from timm.models.resnet import Bottleneck, ResNet
 from torch import nn
 
 from explorer.arrays import Array, Arrays
-from explorer.models.anatomy import Preprocessing
+from explorer.models.preprocessing import Preprocessing
 from explorer.models.pretrained import base_weights
 from explorer.models.recipe import TINY, Recipe
 

@@ -8,7 +8,7 @@ from PIL import Image
 from torchvision.ops import masks_to_boxes, nms
 
 from explorer.arrays import Array
-from explorer.data.images import model_view
+from explorer.data.framing import Framing
 from explorer.models.network import best_device, normalise, reduced_precision
 from explorer.models.pretrained import pretrained_file
 from explorer.models.regions import disjoint_regions
@@ -52,9 +52,10 @@ class Segmenter:
         self._points = torch.cartesian_prod(steps, steps)[None, :, None]
 
     @torch.inference_mode()
-    def regions(self, photo: Image.Image) -> Array:
+    def regions(self, photo: Image.Image, framing: Framing) -> Array:
         """A (112, 112) map of disjoint regions over the classifier's view of the photo."""
-        pixels = np.asarray(model_view(photo, size=_INPUT_SIZE))[None]
+        view = framing.picture(photo, size=_INPUT_SIZE).resize((_INPUT_SIZE, _INPUT_SIZE))
+        pixels = np.asarray(view)[None]
         with reduced_precision(self._device):
             embeddings = self._model.get_image_embeddings(normalise(pixels, self._device))  # type: ignore[operator]
             outputs = [

@@ -1,7 +1,6 @@
 """Taking a user's network into a workspace, and running it again later."""
 
 import time
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from explorer.models.loading import (
     load_named,
     weights_digest,
 )
+from explorer.models.preprocessing import Preprocessing
 from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import MANIFEST, Backbone, Manifest
 from explorer.workspace.model import LIVE_NETWORKS
@@ -28,7 +28,9 @@ from explorer.workspace.model import LIVE_NETWORKS
 def adopt(store: Store, choice: ModelChoice, pixels: Array) -> Backbone:
     """Dissect the network on these real images, and keep what is needed to use it again."""
     network, architecture, aliases = load_choice(choice)
-    preprocessing = replace(default_preprocessing(network), **choice.preprocessing)
+    preprocessing = Preprocessing.through_224(
+        **default_preprocessing(network).to_json() | dict(choice.preprocessing)
+    )
     anatomy, head = dissect(network, preprocessing, pixels)
     if aliases and len(aliases) != len(head.bias):
         raise UserError(
@@ -36,7 +38,7 @@ def adopt(store: Store, choice: ModelChoice, pixels: Array) -> Backbone:
             "name every output, in order."
         )
     digest = weights_digest(network)
-    key = make_key(digest, architecture or repr(network), asdict(preprocessing))
+    key = make_key(digest, architecture or repr(network), preprocessing.identity)
     embedder = HookedNetwork(network, preprocessing, anatomy)
     if not architecture:
         LIVE_NETWORKS[key] = embedder

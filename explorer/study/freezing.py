@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.data.images import model_view
 from explorer.errors import UserError
 from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
@@ -188,6 +187,8 @@ def _item(
         model_prediction=images.classes[workspace.predictions.classes[pick.image]],
         true_label=images.classes[images.labels[pick.image]],
         surrogate_predictions=surrogate_predictions,
-        photo=freeze_stimulus(folder, image_html(model_view(photo, size=448), "The photo")),
+        photo=freeze_stimulus(
+            folder, image_html(workspace.photos.view(photo, size=448), "The photo")
+        ),
         cards=cards,
     )

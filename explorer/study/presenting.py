@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from explorer.data.images import model_view
 from explorer.figures.card import Card, card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
@@ -75,7 +74,7 @@ class Presentation:
                 name, puzzle, reading = f"stimulus-{number:02}", question.puzzle, question.reading
                 files.writestr(f"{name}-cards.png", cards_png(question.cards(anonymous=True)))
                 with files.open(f"{name}-photo.png", "w") as file:
-                    model_view(question.photo, puzzle.view, 672).save(file, "PNG")
+                    self.workspace.photos.view(question.photo, puzzle.view, 672).save(file, "PNG")
                 outcomes = (
                     reading.ranking[0],
                     self.workspace.images.labels[puzzle.image],
@@ -135,7 +134,9 @@ class _Question:
         badges = [a + " · the model's answer" * (i == self.answer) for i, a in enumerate(_ALIASES)]
         axis = card_axis(named)
         return {
-            "photo": image_html(model_view(self.photo, self.puzzle.view, 672), "The image"),
+            "photo": image_html(
+                self.reading.workspace.photos.view(self.photo, self.puzzle.view, 672), "The image"
+            ),
             "anonymous": "".join(card_html(card, axis) for card in hidden),
             "named": "".join(
                 card_html(card, axis, badge, links=False)

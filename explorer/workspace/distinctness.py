@@ -9,7 +9,6 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.patches import peak_patches
-from explorer.data.images import view_patch
 from explorer.errors import UserError
 from explorer.measures.distinctness import PATCHES_A_CONCEPT, distinctness
 from explorer.measures.intervals import Estimate, bootstrap_mean
@@ -106,7 +105,6 @@ class Distinctness:
         if len(self._embedded) > _PATCHES_REMEMBERED:
             self._embedded.clear()
         if new := sorted(set(patches) - self._embedded.keys()):
-            photos = {image: self._workspace.photos.open(image) for image in {p.image for p in new}}
-            pixels = np.array([view_patch(photos[p.image], *p[1:], INPUT_SIZE) for p in new])
+            pixels = np.array([self._workspace.photos.patch(p, INPUT_SIZE) for p in new])
             self._embedded.update(zip(new, self._judge.embed(pixels), strict=True))
         return np.stack([self._embedded[patch] for patch in patches])

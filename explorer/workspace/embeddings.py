@@ -10,8 +10,8 @@ from PIL import Image
 
 from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
+from explorer.data.framing import View
 from explorer.data.image_set import file_digest
-from explorer.data.images import View, model_view, read_image
 from explorer.measures.scores import Batch
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Store, make_key
@@ -64,13 +64,13 @@ class Embeddings:
         images = self._photos.images
         if not path.exists() and path.as_posix() in images.index:
             path = self._photos.root / path
-        photo, digest = read_image(path), file_digest(path)
+        photo, digest = self._photos.read(path), file_digest(path)
         if digest in images.digests:
             return photo, self.of_image(images.digests.index(digest))
         return photo, self.of_photo(photo)
 
     def of_photo(self, photo: Image.Image, view: View = "plain") -> Embedding:
-        pixels = np.asarray(model_view(photo, view))
+        pixels = self._photos.preprocessing.framing.pixels(photo, view)
         key = make_key(self._model.embedding_key, hashlib.sha256(pixels.tobytes()).hexdigest())
         arrays = cached_arrays(key, lambda: self._model.embedder().embed(pixels[None]))
         return self._with_logits(arrays["pooled"][0], arrays["cells"][0])

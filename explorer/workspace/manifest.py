@@ -9,7 +9,8 @@ from explorer import __version__
 from explorer.data.image_set import ImageSet
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
-from explorer.models.anatomy import Anatomy, Preprocessing
+from explorer.models.anatomy import Anatomy
+from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.recipe import Recipe
 from explorer.storage.store import Store
 from explorer.workspace import kinds
@@ -76,6 +77,10 @@ class ModelRecord:
     backbone: Backbone | None = None
     note: str = ""
 
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return self.backbone.preprocessing if self.backbone else BUILT_IN
+
 
 @dataclass(frozen=True)
 class Labelling:
@@ -101,7 +106,10 @@ class Manifest:
     labelling: Labelling | None = None
 
     def write(self, store: Store) -> None:
-        store.write_json(MANIFEST, {"package_version": __version__, **asdict(self)})
+        content = asdict(self)
+        if self.model.backbone:
+            content["model"]["backbone"]["preprocessing"] = self.model.preprocessing.to_json()
+        store.write_json(MANIFEST, {"package_version": __version__, **content})
 
     @classmethod
     def read(cls, store: Store) -> Self:
@@ -123,7 +131,7 @@ class Manifest:
 
 def _model_record(content: dict[str, Any]) -> ModelRecord:
     if backbone := content.get("backbone"):
-        backbone["preprocessing"] = Preprocessing(**backbone["preprocessing"])
+        backbone["preprocessing"] = Preprocessing.from_json(backbone["preprocessing"])
         backbone["anatomy"] = Anatomy(**backbone["anatomy"])
         content["backbone"] = Backbone(**backbone)
     else:

@@ -10,8 +10,11 @@ import numpy as np
 from PIL import Image
 
 from explorer.arrays import Array
+from explorer.concepts.bank import Patch
+from explorer.data.framing import VIEW_SIZE, View
 from explorer.data.image_set import ImageSet
-from explorer.data.images import read_image, read_view
+from explorer.data.images import decode_image, read_image, upright_rgb
+from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.storage.store import make_key
 
 SHARD_SIZE = 20
@@ -19,15 +22,38 @@ SHARD_SIZE = 20
 
 @dataclass(frozen=True)
 class Photos:
+    """Every picture of a photo, for the model or for people, is cut by the `preprocessing`."""
+
     root: Path
     images: ImageSet
+    preprocessing: Preprocessing = BUILT_IN
 
     def open(self, image: int) -> Image.Image:
-        return read_image(self.root / self.images.names[image])
+        return self.read(self.root / self.images.names[image])
+
+    def read(self, path: Path) -> Image.Image:
+        """Any file, decoded as the model needs it."""
+        return read_image(path, whole=self._whole)
+
+    def decode(self, data: bytes, name: str) -> Image.Image:
+        return decode_image(data, name, whole=self._whole)
+
+    def convert(self, photo: Image.Image) -> Image.Image:
+        """A copy of any Pillow image, as `read` would give it."""
+        return upright_rgb(photo.copy(), whole=self._whole)
 
     def pixels(self, images: Iterable[int]) -> Array:
-        """(N, 224, 224, 3) bytes, as the model sees them."""
-        return np.stack([read_view(self.root / self.images.names[image]) for image in images])
+        """(N, H, W, 3), as the model sees them."""
+        return np.stack([self.preprocessing.framing.pixels(self.open(image)) for image in images])
+
+    def view(self, photo: Image.Image, view: View = "plain", size: int = VIEW_SIZE) -> Image.Image:
+        """What the model sees of a photo, for showing, with a longer side of `size` pixels."""
+        return self.preprocessing.framing.picture(photo, view, size)
+
+    def patch(self, patch: Patch, size: int) -> Image.Image:
+        """A square tile of `size` pixels."""
+        photo = read_image(self.root / self.images.names[patch.image])
+        return self.preprocessing.framing.patch(photo, *patch[1:], size)
 
     def key(self, images: Iterable[int]) -> str:
         return make_key([self.images.digests[image] for image in images])
@@ -35,6 +61,10 @@ class Photos:
     def shards(self, images: Iterable[int]) -> list[range]:
         """The shards that hold these images, in order of first use."""
         return list(dict.fromkeys(self._shard_of[image] for image in images))
+
+    @property
+    def _whole(self) -> bool:
+        return not self.preprocessing.framing.shrinks_first
 
     @cached_property
     def _shard_of(self) -> list[range]:

@@ -8,7 +8,7 @@ from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
 from explorer.data.caltech101 import HELICOPTER
 from explorer.data.class_titles import find_class
-from explorer.data.images import VIEWS, View
+from explorer.data.framing import VIEWS, View
 from explorer.errors import UserError
 from explorer.probabilities import softmax
 from explorer.workspace.workspace import Workspace

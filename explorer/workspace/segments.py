@@ -1,4 +1,4 @@
-"""SAM's regions for the first training images of each class. They do not depend on the model."""
+"""SAM's regions for the first training images of each class, over the model's view."""
 
 import zlib
 from functools import cached_property, partial
@@ -25,6 +25,7 @@ _SECONDS_AN_IMAGE = 1.3
 class Segments:
     def __init__(self, store: Store, photos: Photos, images_a_class: int) -> None:
         self._store, self._photos = store, photos
+        self._framing = photos.preprocessing.framing
         self._images = photos.images.first_of_each_class(images_a_class, "train")
 
     def images(self, label: int) -> Array:
@@ -35,7 +36,9 @@ class Segments:
 
     def task(self, label: int) -> Task:
         images = self.images(label)
-        name = kinds.SEGMENTS.file(make_key(REVISION, self._photos.key(images)))
+        name = kinds.SEGMENTS.file(
+            make_key(REVISION, self._photos.key(images), *self._framing.region)
+        )
         seconds = len(images) * _SECONDS_AN_IMAGE
         make = partial(self._segment, images)
         address = kinds.SEGMENTS.address(label)
@@ -69,6 +72,8 @@ class Segments:
         return Segmenter()
 
     def _segment(self, images: Array) -> Result:
-        maps = np.array([self._segmenter.regions(self._photos.open(image)) for image in images])
+        maps = np.array(
+            [self._segmenter.regions(self._photos.open(image), self._framing) for image in images]
+        )
         packed = np.frombuffer(zlib.compress(maps.tobytes(), level=9), np.uint8)
         return {"regions": packed}, {"shape": maps.shape}

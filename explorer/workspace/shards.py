@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.arrays import Arrays
-from explorer.data.images import read_view
+from explorer.arrays import Array, Arrays
+from explorer.data.images import read_image
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
@@ -51,11 +51,15 @@ class ShardEmbedder:
         rows = [self._earlier_row(digest) for digest in digests]
         if new := [place for place, row in enumerate(rows) if not row]:
             with ThreadPoolExecutor(_DECODERS) as pool:
-                views = pool.map(read_view, [root / names[place] for place in new])
+                views = pool.map(self._pixels, [root / names[place] for place in new])
                 fresh = self._model.embedder().embed(views)
             for index, place in enumerate(new):
                 rows[place] = {key: fresh[key][index] for key in KEYS}
         return {key: np.stack([row[key] for row in rows]) for key in KEYS}, details
+
+    def _pixels(self, path: Path) -> Array:
+        framing = self._model.record.preprocessing.framing
+        return framing.pixels(read_image(path, whole=not framing.shrinks_first))
 
     def _earlier_row(self, digest: str) -> Arrays:
         """When a user's images change, so do the shards; but most rows are in the old ones."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.patches import squares_around
-from explorer.data.images import VIEW_SIZE
+from explorer.data.framing import VIEW_SIZE
 from explorer.methods.base import Pieces
 
 if TYPE_CHECKING:

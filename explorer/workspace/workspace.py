@@ -37,7 +37,9 @@ class Workspace:
         # What a link into the app must carry to open this workspace, and not the server's first.
         self.address: dict[str, str] = {}
         self.titles = [class_title(name) for name in self.images.classes]
-        self.photos = Photos(folder / self.manifest.photos, self.images)
+        self.photos = Photos(
+            folder / self.manifest.photos, self.images, self.manifest.model.preprocessing
+        )
         self.model = Model(self.store, self.manifest.model)
         self.embeddings = Embeddings(self.store, self.photos, self.model)
         self.segments = Segments(self.store, self.photos, self.manifest.settings.segment_images)

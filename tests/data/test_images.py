@@ -5,8 +5,9 @@ from support import encoded
 from torchvision import transforms
 
 from explorer.data.class_titles import class_title, find_class
-from explorer.data.images import decode_image, model_view, read_image, view_patch
+from explorer.data.images import decode_image, read_image
 from explorer.errors import UserError
+from explorer.models.preprocessing import BUILT_IN
 
 SEEDS = np.random.default_rng(0).integers(256, size=(5, 7, 3), dtype=np.uint8)
 PHOTO = Image.fromarray(SEEDS).resize((301, 197), Image.Resampling.BICUBIC)
@@ -79,20 +80,26 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path):
 def test_the_view_is_torchvisions_resize_and_centre_crop(size):
     photo = PHOTO.resize(size)
     resized = transforms.Resize(235, transforms.InterpolationMode.BICUBIC)(photo)
-    np.testing.assert_array_equal(model_view(photo), transforms.CenterCrop(224)(resized))
     np.testing.assert_array_equal(
-        model_view(photo, "mirrored"), np.asarray(model_view(photo))[:, ::-1]
+        BUILT_IN.framing.picture(photo), transforms.CenterCrop(224)(resized)
+    )
+    np.testing.assert_array_equal(
+        BUILT_IN.framing.picture(photo, "mirrored"),
+        np.asarray(BUILT_IN.framing.picture(photo))[:, ::-1],
     )
 
 
 @pytest.mark.parametrize("size", [(1, 1), (60000, 1)])
 def test_extreme_shapes_have_a_view(size):
-    assert model_view(Image.new("RGB", size), "zoomed").size == (224, 224)
+    assert BUILT_IN.framing.picture(Image.new("RGB", size), "zoomed").size == (224, 224)
 
 
 def test_a_patch_is_that_square_of_the_view():
-    expected = np.asarray(model_view(PHOTO), dtype=float)[144:, 20:100]
-    assert np.abs(np.asarray(view_patch(PHOTO, 20, 144, 80, size=80)) - expected).mean() < 2
+    expected = np.asarray(BUILT_IN.framing.picture(PHOTO), dtype=float)[144:, 20:100]
+    assert (
+        np.abs(np.asarray(BUILT_IN.framing.patch(PHOTO, 20, 144, 80, size=80)) - expected).mean()
+        < 2
+    )
 
 
 def test_classes_have_readable_titles_and_are_found_by_either_name():

@@ -8,7 +8,6 @@ import torchvision
 from torch import nn
 
 from explorer.errors import UserError
-from explorer.models.anatomy import Preprocessing
 from explorer.models.choice import ModelChoice
 from explorer.models.dissection import dissect
 from explorer.models.hooked import HookedNetwork
@@ -16,6 +15,7 @@ from explorer.models.loading import imagenet_aliases, load_choice, weights_diges
 from explorer.models.matching import match_outputs
 from explorer.models.network import normalise
 from explorer.models.new_head import train_head
+from explorer.models.preprocessing import Preprocessing
 
 PIXELS = np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
 PIXELS[1, :100] //= 4

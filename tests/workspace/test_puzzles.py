@@ -3,7 +3,7 @@ import pytest
 
 from explorer.concepts.explanation import Embedding
 from explorer.data.caltech101 import HELICOPTER
-from explorer.data.images import VIEWS
+from explorer.data.framing import VIEWS
 from explorer.figures.verdicts import could_the_cards_tell, view_note
 from explorer.methods.registry import ICE
 from explorer.workspace.explained_image import Reading
