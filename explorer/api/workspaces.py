@@ -14,7 +14,7 @@ from explorer.concepts.given import KEYS
 from explorer.data.class_titles import find_class
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
-from explorer.jobs.console import track
+from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.measures.intervals import Estimate
 from explorer.methods.base import Method
@@ -27,6 +27,7 @@ from explorer.storage.task_runner import run_tasks
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.catalogue import read_concepts
 from explorer.workspace.explained_image import Reading
+from explorer.workspace.manifest import HeadKind
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class OpenWorkspace:
 
     Attributes:
         accuracy: Class-balanced, on the held-out images. None without labels, or in a regression.
-        note: Whether the model is explained as it is or was finetuned.
+        note: Whether the model's own head is explained or a new one was trained.
         skipped: The files that were left out, and why.
     """
 
@@ -106,7 +107,7 @@ def open_workspace(
     folder: str | Path | None = None, *, model: "nn.Module | None" = None
 ) -> OpenWorkspace:
     """An existing workspace, or Caltech-101. Give `model` again if it was built from a module."""
-    request = Request(folder=Path(folder) if folder else None, create=False)
+    request = Request(folder=Path(folder) if folder else None, create=False, tell=tell)
     if model is not None:
         from explorer.setup.backbones import attach
 
@@ -122,6 +123,7 @@ def build_workspace(
     sample: bool = False,
     architecture: str = "",
     class_names: Sequence[str] = (),
+    head: HeadKind | None = None,
     size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
@@ -147,6 +149,7 @@ def build_workspace(
     )
     request = Request(folder=Path(folder), sample=sample, model=choice, retrain=retrain)
     request = replace(request, data=Path(data) if data else None, task=task, columns=columns)
+    request = replace(request, head=head, tell=tell, describe=True)
     workspace = opening.open_workspace(request, track).workspace
     chosen = workspace.starting_methods if methods is None else [*map(workspace.method, methods)]
     fit_and_score(workspace, chosen, [k], track)

@@ -12,13 +12,15 @@ from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.registry import METHODS, RANDOM
-from explorer.models.choice import ModelChoice, read_class_names
+from explorer.models.choice import ModelChoice
+from explorer.models.class_names import read_class_names
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED_KS
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.manifest import HeadKind
 from explorer.workspace.sanity import sanity_plan
 
 Levels = Annotated[
@@ -40,6 +42,10 @@ def build(
     class_names: Annotated[
         str, Option(metavar="A,B|FILE", help="The model's outputs in order; in a file, one a line.")
     ] = "",
+    head: Annotated[
+        HeadKind | None,
+        Option(help="Explain the model's own head, or train a new one. Default: by class names."),
+    ] = None,
     size: Annotated[int | None, Option(metavar="N", help="Input size in pixels.")] = None,
     mean: Levels = None,
     std: Levels = None,
@@ -66,6 +72,7 @@ def build(
         data=data,
         task=task,
         columns=wanted,
+        head=head,
     )
     if methods is not None:
         options.check_methods(methods, Catalogue(Store(request.location)))

@@ -1,5 +1,6 @@
 """Options that several commands share, and what they mean."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -58,7 +59,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def open_and_tell(request: Request, in_full: bool = False) -> Opened:
     """`in_full` also says what became of the model, and names what was skipped."""
-    opened = open_workspace(request, track)
+    opened = open_workspace(replace(request, tell=tell, describe=in_full), track)
     skipped, model = skipped_files(opened.workspace.store), opened.workspace.model
     for name, why in list(skipped.items())[: _SKIPPED_TOLD * in_full]:
         tell(f"Skipped {name}: {why}")

@@ -9,7 +9,7 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear, NonNegative, Projection, TopK
-from explorer.data.listing import folded
+from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
 KEYS = (
@@ -95,8 +95,8 @@ def _rows(arrays: Mapping[str, Any], classes: Sequence[str]) -> tuple[list[int],
     """The row of each of our classes, and how many rows there are."""
     if arrays.get("classes") is None:
         return list(range(len(classes))), len(classes)
-    given = [folded(name) for name in np.asarray(arrays["classes"]).astype(str).ravel()]
+    given = [label_key(name) for name in np.asarray(arrays["classes"]).astype(str).ravel()]
     for name in classes:
-        if given.count(folded(name)) != 1:
+        if given.count(label_key(name)) != 1:
             raise UserError(f"classes must name {name!r} once; name every class of the workspace.")
-    return [given.index(folded(name)) for name in classes], len(given)
+    return [given.index(label_key(name)) for name in classes], len(given)

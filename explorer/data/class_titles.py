@@ -21,6 +21,8 @@ _CALTECH_TITLES = {
 
 
 def class_title(folder: str) -> str:
+    if len(folder) == 1:
+        return folder
     words = folder.replace("_", " ")
     return _CALTECH_TITLES.get(folder, words[:1].upper() + words[1:])
 
@@ -29,6 +31,8 @@ def find_class(classes: Sequence[str], name: str) -> int:
     """The index of the class with this folder name or title, in any letter case."""
     known = {class_title(folder).casefold(): index for index, folder in enumerate(classes)}
     known |= {folder.casefold(): index for index, folder in enumerate(classes)}
+    if name in classes:
+        return classes.index(name)
     wanted = name.strip().casefold()
     if wanted not in known:
         (nearest,) = get_close_matches(wanted, known, n=1, cutoff=0)

@@ -33,7 +33,7 @@ class ImageSet:
         roles: N parts of the split.
         strata: N class numbers, or none if every name starts with its class's folder. Attribute
             and regression tasks have a single stratum.
-        values: (N, C) true attributes or amounts, in those tasks.
+        values: (N, C) true attributes or amounts, in those tasks. None is unknown.
         labelled: If not, the strata are the model's own predictions.
     """
 
@@ -42,7 +42,7 @@ class ImageSet:
     digests: Sequence[str]
     roles: Sequence[Role]
     strata: Sequence[int] = field(default_factory=list)
-    values: Sequence[Sequence[float]] = field(default_factory=list)
+    values: Sequence[Sequence[float | None]] = field(default_factory=list)
     task: TaskKind = "classes"
     labelled: bool = True
 
@@ -68,6 +68,11 @@ class ImageSet:
             return np.array(self.strata)
         position = {name: index for index, name in enumerate(self.classes)}
         return np.array([position[name.partition("/")[0]] for name in self.names])
+
+    @cached_property
+    def targets(self) -> Array:
+        """(N,) class numbers, or (N, C) attributes or amounts with NaN for the unknown."""
+        return np.array(self.values, dtype=float) if self.values else self.labels
 
     @cached_property
     def index(self) -> dict[str, int]:

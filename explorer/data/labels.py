@@ -1,149 +1,136 @@
-"""What a table's columns mean: classes, yes-or-no attributes, or numbers to predict."""
+"""From a table's rows to labelled images."""
 
-import os
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
 
-from explorer.data.listing import SPLITS, Entry, Listing, TaskKind, folded, walk
+from explorer.data.finding import Finder
+from explorer.data.label_columns import (
+    asked_columns,
+    distinct_cells,
+    evident_columns,
+    evident_task,
+    holds_answers,
+)
+from explorer.data.listing import Entry, Listing
+from explorer.data.output_types import TaskKind, output_type_named
+from explorer.data.spelling import label_key, some
 from explorer.data.table import Table, read_table
+from explorer.data.table_splits import find_split
+from explorer.data.values import ANSWERS, amount, attribute_meanings, is_minus_one, missing_classes
 from explorer.errors import UserError
 
-_CLASS_COLUMNS = ("class name", "label name", "class", "label", "labels", "category", "species")
-_SPLIT_COLUMNS = ("split", "subset", "set", "partition", "data set", "dataset")
-_INDEX_COLUMNS = ("", "id", "index", "image id", "unnamed: 0", "#")
-_ANSWERS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "+1", "true", "yes", "y", "t"), 1.0),
-    **dict.fromkeys(("0", "0.0", "0,0", "-1", "false", "no", "n", "f"), 0.0),
-}
-_MISSING = ("", "n/a", "#n/a", "na", "nan", "null", "-", "?")
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
-_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# From a row's label cells and its place in words, an entry without a name, or None if unlabelled.
+RowReader: TypeAlias = Callable[[list[str], str], Entry | None]
 
 
 def list_table(path: Path, task: TaskKind | None = None, columns: Sequence[str] = ()) -> Listing:
     """Paths are relative to the table's folder. Without `task` or `columns`, they are inferred."""
-    table = read_table(path)
-    names = list(map(folded, table.header))
-    split = next((names.index(name) for name in _SPLIT_COLUMNS if name in names), None)
-    chosen = _label_columns(table, columns, task, split)
-    task = task or _evident_task(table, chosen)
-    if len(chosen) > 1 and task == "classes":
-        raise UserError(f"{path} has several label columns; choose one with --columns.")
-    if not chosen and task != "classes":
-        raise UserError(f"{path} has no column of values; add one beside the paths.")
-
-    outputs = [] if task == "classes" else [table.header[column] for column in chosen]
-    if len(set(map(folded, outputs))) < len(outputs):
+    finder = Finder(path)
+    table = read_table(path, finder.knows)
+    chosen = asked_columns(table, columns)
+    split = find_split(table, path, chosen)
+    chosen = chosen or evident_columns(table, task, split.column if split else None)
+    listing = Listing(path.parent, task=task or evident_task(table, chosen))
+    titles = [table.header[column] for column in chosen]
+    if chosen:
+        listing.notes.append(f"The labels are in {path.name}, under {some(map(repr, titles), 6)}.")
+    if split:
+        listing.notes.append(split.note)
+    if not output_type_named(listing.task).exclusive:
+        if not chosen:
+            raise UserError(f"{path} has no column of values; add one beside the paths.")
+        listing.outputs = titles
+    if len(set(map(label_key, titles))) < len(titles):
         raise UserError(f"Two columns of {path} have the same name; rename one.")
-    listing, finder = Listing(path.parent, [], task, outputs), _Finder(path.parent)
+    read = _READERS[listing.task](table, chosen, listing.notes)
+
     for line, row in table.strays.items():
         listing.skipped[f"line {line}"] = f"It names no image: {', '.join(row)[:80]}"
     entries: dict[str, Entry] = {}
     for line, row in table.rows.items():
-        where, cells = f"Line {line} of {path}", [row[column] for column in chosen]
-        name = finder.find(row[table.path_column])
-        if any(cell.casefold() in _MISSING for cell in cells):
+        where, written = f"Line {line} of {path}", row[table.path_column]
+        entry = read([row[column] for column in chosen], where)
+        part = split.parts.get(row[split.column], "") if split else ""
+        name, *namesakes = finder.candidates(written, entry.label if entry else "", part) or [
+            written
+        ]
+        if namesakes:
+            listing.skipped[written] = f"It could be {name} or {namesakes[0]}; write its path."
+        elif not entry:
             listing.skipped[name] = f"Line {line} lacks a label."
-            continue
-        part = "" if split is None else folded(row[split])
-        if part and part not in SPLITS:
-            raise UserError(f"{where} has the split {part!r}; write train, val or test.")
-        values = () if task == "classes" else tuple(_value(cell, task, where) for cell in cells)
-        entry = Entry(name, "" if values else "".join(cells), values, SPLITS.get(part, ""))
-        if entries.setdefault(name, entry) != entry:
-            raise UserError(f"{where} labels {name} differently from an earlier line; remove one.")
+        else:
+            entry = replace(entry, name=name, split=part)
+            _check_repeat(entries.setdefault(name, entry), entry, where)
     listing.entries = list(entries.values())
     return listing
 
 
-def _label_columns(
-    table: Table, asked: Sequence[str], task: TaskKind | None, split: int | None
-) -> list[int]:
-    names = list(map(folded, table.header))
-    for name in asked:
-        if folded(name) not in names:
-            raise UserError(f"There is no column {name!r}; choose from {', '.join(table.header)}.")
-    if asked:
-        return list(dict.fromkeys(names.index(folded(name)) for name in asked))
-    usable = [
-        column
-        for column, name in enumerate(names)
-        if column not in (table.path_column, split)
-        and name not in _INDEX_COLUMNS
-        and _cells(table, [column])
-    ]
-    usual = [column for name in _CLASS_COLUMNS for column in usable if names[column] == name]
-    return usual[:1] if usual and task in (None, "classes") else usable
-
-
-def _cells(table: Table, columns: Sequence[int]) -> set[str]:
-    cells = {row[column].casefold() for row in table.rows.values() for column in columns}
-    return cells.difference(_MISSING)
-
-
-def _evident_task(table: Table, columns: Sequence[int]) -> TaskKind:
-    cells, names = _cells(table, columns), [table.header[column] for column in columns]
-    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    if len(columns) > 1:
-        if cells <= _ANSWERS.keys():
-            return "attributes"
+def _check_repeat(first: Entry, again: Entry, where: str) -> None:
+    if (label_key(first.label), first.values) != (label_key(again.label), again.values):
         raise UserError(
-            f"It is unclear what to predict from the columns {', '.join(names)}; say with "
-            "--columns and --task."
+            f"{where} labels {first.name} differently from an earlier line; remove one."
         )
-    if 2 * len(numbers) <= len(cells):
-        return "classes"
-    if not all(float(number.replace(",", ".")).is_integer() for number in numbers):
-        return "regression"
-    if folded(*names) in _CLASS_COLUMNS:
-        return "classes"
-    raise UserError(
-        f"The column {names[0]!r} holds whole numbers, which could be classes or amounts; say "
-        "which with --task classes, attributes or regression."
-    )
+    if first.split != again.split:
+        raise UserError(
+            f"{where} puts {first.name} in a second part of the split; remove one line."
+        )
 
 
-def _value(cell: str, task: TaskKind, where: str) -> float:
-    cell = cell.replace("−", "-")
-    if task == "attributes":
-        if cell.casefold() not in _ANSWERS:
-            raise UserError(f"{where} has {cell!r} for an attribute; write 1 or 0, or yes or no.")
-        return _ANSWERS[cell.casefold()]
-    if not _NUMBER.fullmatch(cell) or _COULD_BE_THOUSANDS.fullmatch(cell):
-        raise UserError(f"{where} has {cell!r}; write a plain number, such as 1234.5.")
-    return float(cell.replace(",", "."))
+def _class_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
+    if len(columns) > 1:
+        return _one_hot_reader(table, columns)
+    missing = missing_classes(distinct_cells(table, columns))
+
+    def read(cells: list[str], where: str) -> Entry | None:
+        return None if cells and cells[0].lower() in missing else Entry("", "".join(cells))
+
+    return read
 
 
-class _Finder:
-    """Finds a file as typed, or else the only one whose path ends that way in any letter case."""
+def _one_hot_reader(table: Table, columns: Sequence[int]) -> RowReader:
+    titles = [table.header[column] for column in columns]
+    if not holds_answers(table, columns):
+        raise UserError(f"There are several label columns ({some(titles)}); choose with --columns.")
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def read(cells: list[str], where: str) -> Entry | None:
+        marked = [t for t, cell in zip(titles, cells, strict=True) if ANSWERS.get(cell.lower())]
+        if len(marked) > 1:
+            raise UserError(
+                f"{where} marks {some(marked)}, but an image has one class; use --task attributes, "
+                "or choose one column with --columns."
+            )
+        return Entry("", marked[0]) if marked else None
 
-    def find(self, written: str) -> str:
-        path = PurePosixPath(written.replace("\\", "/"))
-        if os.path.isfile(self._root / path):  # noqa: PTH113, since Path's raises on a long name
-            return Path(os.path.relpath(self._root / path, self._root)).as_posix()
-        wanted = _caseless(f"/{path}")
-        matches = [
-            name
-            for name in self._by_file_name[_caseless(path.name)]
-            if wanted.endswith(ending := _caseless(f"/{name}")) or ending.endswith(wanted)
-        ]
-        return matches[0] if len(matches) == 1 else str(path)
-
-    @cached_property
-    def _by_file_name(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for parts, files in walk(self._root):
-            for file in files:
-                found[_caseless(file)].append("/".join((*parts, file)))
-        return found
+    return read
 
 
-def _caseless(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
+def _attribute_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
+    found = distinct_cells(table, columns)
+    meanings = attribute_meanings(found)
+    if any(map(is_minus_one, found)):
+        uncertain = meanings["-1"] is None
+        notes.append(f"-1 is read as {'unknown, since 0 is there too' if uncertain else 'absent'}.")
+
+    def read(cells: list[str], where: str) -> Entry | None:
+        for cell in cells:
+            if cell.lower() not in meanings:
+                raise UserError(
+                    f"{where} has {cell!r} for an attribute; write 1 or 0, or yes or no, or leave "
+                    "it blank if it is unknown."
+                )
+        return Entry("", values=tuple(meanings[cell.lower()] for cell in cells))
+
+    return read
+
+
+def _amount_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
+    def read(cells: list[str], where: str) -> Entry | None:
+        values = tuple(amount(cell, where) for cell in cells)
+        return Entry("", values=values) if set(values) != {None} else None
+
+    return read
+
+
+_READERS = {"classes": _class_reader, "attributes": _attribute_reader, "regression": _amount_reader}

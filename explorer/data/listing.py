@@ -1,43 +1,46 @@
 """What a user's folder or table says about their images, before any is opened."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from explorer.data.images import SUFFIXES
 from explorer.data.output_types import TaskKind
 
-SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing", "eval"), "test"),
-}
+# The version of the rules by which new workspaces read folders and tables.
+RULES = 2
 WORKSPACE_MARK = ".surf-workspace"
 _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`name` is relative to the root. It has a class `label`, or `values`, or neither."""
+    """`name` is relative to the root. It has a class `label`, or `values`, or neither.
+
+    A value is None where it is unknown.
+    """
 
     name: str
     label: str = ""
-    values: tuple[float, ...] = ()
+    values: tuple[float | None, ...] = ()
     split: str = ""
 
 
 @dataclass
 class Listing:
-    """`outputs` name the entries' values, and `skipped` says what is left out and why."""
+    """`outputs` name the entries' values, and `skipped` says what is left out and why.
+
+    `notes` are sentences on how the data was read, under this version of the `rules`.
+    """
 
     root: Path
     entries: list[Entry] = field(default_factory=list)
     task: TaskKind = "classes"
     outputs: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    rules: int = RULES
 
 
 def folded(name: str) -> str:
@@ -55,16 +58,3 @@ def is_clutter(name: str) -> bool:
 
 def is_workspace(folder: Path) -> bool:
     return (folder / WORKSPACE_MARK).exists()
-
-
-def walk(root: Path) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    """Each folder's path below `root`, and its files. Linked folders are followed, once each."""
-    seen = {root.resolve()}
-    for folder, children, files in os.walk(root, followlinks=True):
-        wanted = [Path(folder, name) for name in sorted(children) if not is_clutter(name)]
-        children.clear()
-        for child in wanted:
-            if child.resolve() not in seen and not is_workspace(child):
-                seen.add(child.resolve())
-                children.append(child.name)
-        yield Path(folder).relative_to(root).parts, sorted(f for f in files if not is_clutter(f))

@@ -1,38 +1,64 @@
 """From a user's listing to an image set, keeping their split where they gave one."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from explorer.data.image_set import ImageSet, Role, held_out_count, validation_count
-from explorer.data.listing import Entry, Listing, folded
+from explorer.data.listing import Entry, Listing
+from explorer.data.spelling import key_under, label_key
+from explorer.errors import UserError
 
 _ROLE_ORDER: tuple[Role, ...] = ("evaluation", "test", "validation", "train")
+_OURS_TO_SPLIT = ("", "train")
 
 
-def class_names(entries: Sequence[Entry]) -> list[str]:
-    """One spelling for each class, in alphabetical order."""
-    spellings = {folded(e.label): unicodedata.normalize("NFC", e.label) for e in entries[::-1]}
-    return [spellings[key] for key in sorted(spellings) if key]
+class _Parts(NamedTuple):
+    held_out: list[Entry]
+    validation: list[Entry]
+    train: list[Entry]
 
 
 def split_listing(
-    listing: Listing, digests: Mapping[str, str], classes: Sequence[str], labelled: bool = True
+    listing: Listing,
+    digests: Mapping[str, str],
+    classes: Sequence[str],
+    labelled: bool = True,
+    originals: Mapping[str, str] | None = None,
 ) -> ImageSet:
     """Images are ordered by their contents' hash, so renaming one changes nothing else.
 
     Entries without a label, as all are in attribute and regression tasks, form one stratum.
+    `originals` takes a hash to that of the photo that it copies, where the two differ.
     """
-    position = {folded(name): index for index, name in enumerate(classes)}
-    strata: dict[int, list[Entry]] = {}
-    for entry in sorted(listing.entries, key=lambda entry: (digests[entry.name], entry.name)):
-        strata.setdefault(position.get(folded(entry.label), 0), []).append(entry)
-    singles = [members[0] for _, members in sorted(strata.items()) if len(members) == 1]
-    # A class's only image is needed for fitting, unless nothing else could be held out.
-    spared = singles[::5] if len(singles) == len(strata) else []
-    has_test = any(entry.split == "test" for entry in listing.entries)
-    parts = {label: _parts(strata[label], has_test, spared) for label in sorted(strata)}
+    key = key_under(listing.rules)
+    position = {key(name): index for index, name in enumerate(classes)}
+    entries = sorted(listing.entries, key=lambda entry: (digests[entry.name], entry.name))
+    stratum = {entry.name: position.get(key(entry.label), 0) for entry in entries}
+    leaders: dict[str, str] = {}
+    if listing.rules > 1:
+        entries = _with_something_to_train_on(entries)
+        leaders = _leaders(entries, digests, originals or {})
 
-    balanced = min(len(held_out) for held_out, _, _ in parts.values() if held_out)
+    strata: dict[int, list[Entry]] = {label: [] for label in sorted(set(stratum.values()))}
+    for entry in entries:
+        if entry.name not in leaders:
+            strata[stratum[entry.name]].append(entry)
+    singles = [members[0] for members in strata.values() if len(members) == 1]
+    # A class's only image is needed for fitting, unless nothing else could be held out.
+    spared = singles[::5] if all(len(members) <= 1 for members in strata.values()) else []
+    has_test = any(entry.split == "test" for entry in entries)
+    parts = {
+        label: _parts(members, has_test, spared, listing.rules) for label, members in strata.items()
+    }
+    side = {e.name: n for each in parts.values() for n, part in enumerate(each) for e in part}
+    for entry in entries:
+        if entry.name in leaders:
+            parts[stratum[entry.name]][side[leaders[entry.name]]].append(entry)
+    if leaders and not any(each.train for each in parts.values()):
+        raise UserError(f"The images in {listing.root} are all copies of one photo; add others.")
+
+    balanced = min(len(each.held_out) for each in parts.values() if each.held_out)
     rows = [
         (entry, label, role)
         for label, (held_out, *rest) in parts.items()
@@ -53,19 +79,46 @@ def split_listing(
     )
 
 
-def _parts(
-    members: list[Entry], has_test: bool, spared: Sequence[Entry]
-) -> tuple[list[Entry], list[Entry], list[Entry]]:
-    """Held out, validation and training. Without a test part, a given "val" is held out."""
+def untrained_classes(entries: Sequence[Entry], classes: Sequence[str]) -> list[str]:
+    """The classes that the user's split keeps out of training altogether."""
+    usable = _with_something_to_train_on(entries)
+    trained = {label_key(entry.label) for entry in usable if entry.split in _OURS_TO_SPLIT}
+    return [name for name in classes if label_key(name) not in trained]
+
+
+def _with_something_to_train_on(entries: Sequence[Entry]) -> list[Entry]:
+    """A split without a training part gives up its validation part, or else its test part."""
+    given = {entry.split for entry in entries}
+    if given.intersection(_OURS_TO_SPLIT):
+        return list(entries)
+    freed = "validation" if "validation" in given else "test"
+    return [replace(entry, split="") if entry.split == freed else entry for entry in entries]
+
+
+def _leaders(
+    entries: Sequence[Entry], digests: Mapping[str, str], originals: Mapping[str, str]
+) -> dict[str, str]:
+    """For each later copy of a photo that is ours to place, the first, whose side it takes."""
+    firsts: dict[str, str] = {}
+    leaders = {}
+    for name in (entry.name for entry in entries if entry.split in _OURS_TO_SPLIT):
+        first = firsts.setdefault(originals.get(digests[name], digests[name]), name)
+        if first != name:
+            leaders[name] = first
+    return leaders
+
+
+def _parts(members: list[Entry], has_test: bool, spared: Sequence[Entry], rules: int) -> _Parts:
+    """Without a test part, a given "val" is held out."""
     held_out = [e for e in members if e.split == ("test" if has_test else "validation")]
     validation = [e for e in members if e.split == "validation" and has_test]
-    rest = [e for e in members if e.split in ("", "train")]
-    if not rest:
+    rest = [e for e in members if e.split in _OURS_TO_SPLIT]
+    if not rest and rules == 1:
         held_out, validation, rest = [], [], members
-    if not held_out:
+    if rest and not held_out:
         count = held_out_count(len(rest)) if len(rest) > 1 else int(rest[0] in spared)
         held_out, rest = rest[:count], rest[count:]
     if not validation:
         count = validation_count(len(rest))
         validation, rest = rest[:count], rest[count:]
-    return held_out, validation, rest
+    return _Parts(held_out, validation, rest)

@@ -109,7 +109,7 @@ def model_quality(predictions: Predictions) -> str:
             f"The model's mean error on the held-out images is {predictions.regression_error:.3g}."
         )
     if predictions.accuracy is None:
-        return "The images have no labels, so the model's accuracy is unknown."
+        return "The held-out images have no labels, so the model's accuracy is unknown."
     return f"The model's class-balanced held-out accuracy is {predictions.accuracy:.1%}."
 
 
@@ -133,6 +133,8 @@ def truth_text(workspace: Workspace, image: int, target: int) -> str:
         true_class = workspace.titles[images.labels[image]]
         return f"The true class is {true_class}." if images.labelled else ""
     value = images.values[image][target]
+    if value is None:
+        return f"{title} has no label for this image."
     if not images.outputs.discrete:
         return f"The label is {value:g}."
     return f"{title} is labelled {'present' if value else 'absent'}."

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from torch import nn
 
 _WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".tar")
-_MAX_NAMES_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -48,20 +47,3 @@ class ModelChoice:
     def file(self) -> Path | None:
         is_file = self.architecture or self.spec.lower().endswith(_WEIGHT_SUFFIXES)
         return Path(self.spec).expanduser() if is_file else None
-
-
-def read_class_names(text: str) -> list[str]:
-    """From names separated by commas, or from a text file with one on each line."""
-    if "," in text and not text.lower().endswith(".txt"):
-        return [name.strip() for name in text.split(",")]
-    path = Path(text).expanduser()
-    try:
-        if path.stat().st_size > _MAX_NAMES_BYTES:
-            raise UserError(f"{path} is over 4 MB, so it is not a list of names; check the path.")
-        return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
-    except OSError as error:
-        if not path.suffix and len(path.parts) == 1:
-            return [text.strip()]
-        raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error

@@ -3,7 +3,7 @@
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.output_types import TaskKind
+from explorer.data.output_types import OutputType
 from explorer.models.head import Head
 
 # Centred embeddings are scaled to this root-mean-square length, so one penalty suits any network.
@@ -11,30 +11,37 @@ _LENGTH = 10
 _CONSTANT_LOGIT = 10.0
 
 
-def train_head(embeddings: Array, targets: Array, task: TaskKind) -> Head:
+def train_head(embeddings: Array, targets: Array, outputs: OutputType) -> Head:
     """From (N, D) embeddings, and (N,) class numbers or (N, C) attributes or amounts.
 
     Classes and attributes get class-balanced logistic regression with an L2 penalty (C = 1).
     Amounts get ridge regression, with the penalty chosen by leave-one-out error.
+    Each output is fitted on the images whose value for it is known, and not NaN.
     """
-    from sklearn.linear_model import RidgeCV
-
     centre = embeddings.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(np.square(embeddings - centre).sum(axis=1).mean())
     scale = _LENGTH / spread if spread else 1.0
     inputs = (embeddings - centre) * scale
-    if task == "regression":
-        ridge = RidgeCV(alphas=np.logspace(-1, 4, 11)).fit(inputs, targets)
-        weight, bias = np.atleast_2d(ridge.coef_), np.atleast_1d(ridge.intercept_)
-    elif task == "attributes":
-        weights, biases = zip(*(_logistic(inputs, column) for column in targets.T), strict=True)
-        weight, bias = np.concatenate(weights), np.concatenate(biases)
-    else:
+    if outputs.exclusive:
         weight, bias = _logistic(inputs, targets)
         if len(weight) == 1:
             weight, bias = (np.concatenate([-part, part]) / 2 for part in (weight, bias))
+    elif not outputs.discrete and not np.isnan(targets).any():
+        weight, bias = _ridge(inputs, targets)
+    else:
+        fit = _logistic if outputs.discrete else _ridge
+        columns = zip(targets.T, ~np.isnan(targets.T), strict=True)
+        rows = [fit(inputs[known], column[known]) for column, known in columns]
+        weight, bias = map(np.concatenate, zip(*rows, strict=True))
     weight = weight * scale
     return Head(weight.astype(np.float32), (bias - weight @ centre).astype(np.float32))
+
+
+def _ridge(inputs: Array, targets: Array) -> tuple[Array, Array]:
+    from sklearn.linear_model import RidgeCV
+
+    ridge = RidgeCV(alphas=np.logspace(-1, 4, 11)).fit(inputs, targets)
+    return np.atleast_2d(ridge.coef_), np.atleast_1d(ridge.intercept_)
 
 
 def _logistic(inputs: Array, targets: Array) -> tuple[Array, Array]:

@@ -127,7 +127,7 @@ def _check_agreement(store: Store, existing: Manifest, request: Request) -> None
 def _builder(
     store: Store, existing: Manifest | None, request: Request, track: Track
 ) -> OwnModelBuilder:
-    return OwnModelBuilder(store, existing, request.model, request.retrain, track)
+    return OwnModelBuilder(store, existing, request, track)
 
 
 def _prepare_data(store: Store, existing: Manifest | None, request: Request, track: Track) -> None:
@@ -138,7 +138,7 @@ def _prepare_data(store: Store, existing: Manifest | None, request: Request, tra
         place, table = (str(data), "") if data.is_dir() else (str(data.parent), data.name)
         labelling = labelling if table == labelling.table else Labelling(table)
     if request.task or request.columns:
-        labelling = Labelling(labelling.table, request.task, list(request.columns))
+        labelling = replace(labelling, task=request.task, columns=list(request.columns))
     _builder(store, existing, request, track).from_listing("data", place, labelling, Settings())
 
 

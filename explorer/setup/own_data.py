@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.data.folders import list_folders
 from explorer.data.image_set import ImageSet
-from explorer.data.labels import list_table
-from explorer.data.listing import Listing
-from explorer.data.splitting import class_names, split_listing
+from explorer.data.listing import RULES
+from explorer.data.summary import describe_labels, describe_split
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50
-from explorer.setup.head_chooser import Chosen, HeadChooser
-from explorer.setup.scanning import scan
+from explorer.setup.head_chooser import Chosen, choose_head, training_images
+from explorer.setup.head_plan import HeadPlan
+from explorer.setup.request import Request
+from explorer.setup.scanning import Scan
+from explorer.setup.user_images import UserImages, compare_with_new
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks
@@ -33,59 +34,82 @@ from explorer.workspace.manifest import (
 from explorer.workspace.model import Model, weights_name
 from explorer.workspace.photos import Photos
 
-MIN_IMAGES = 4
 _PROBE_IMAGES = 4
 
 
 class OwnModelBuilder:
-    """The model is the `choice`, or else the existing workspace's, or else ResNet-50."""
+    """The model is the one requested, or else the existing workspace's, or else ResNet-50."""
 
     def __init__(
-        self,
-        store: Store,
-        existing: Manifest | None,
-        choice: ModelChoice,
-        may_replace: bool,
-        track: Track,
+        self, store: Store, existing: Manifest | None, request: Request, track: Track
     ) -> None:
-        self._store, self._existing, self._choice = store, existing, choice
-        self._may_replace, self._track = may_replace, track
+        self._store, self._existing, self._request, self._track = store, existing, request, track
+        self._choice, self._may_replace = request.model, request.retrain
 
     def from_listing(
         self, source: SourceKind, place: str, labelling: Labelling, settings: Settings
     ) -> None:
         """`place` is the images' folder, as the manifest will hold it."""
-        listing = _listing(self._store.root / place, labelling)
-        digests = scan(self._store, listing, self._track)
-        _check_enough(listing)
-        classes = listing.outputs or class_names(listing.entries)
-        images = split_listing(listing, digests, classes, labelled=bool(classes))
-        backbone = self._backbone(Photos(listing.root, images))
+        root, scan = self._store.root / place, Scan(self._store, self._track)
+        data = UserImages(root, labelling, scan)
+        backbone = self._backbone(Photos(root, data.images))
+        earlier_choice = labelling.head if self._is_known(backbone) else None
+        labelling = replace(labelling, head=self._request.head or earlier_choice)
+        plan = HeadPlan(
+            self._store, backbone, data.images, labelling.head, labelling.rules, data.untrained
+        )
+        if unusable := [c for c in data.untrained if not (plan.keeps_own and c in plan.matches)]:
+            data.leave_out(unusable)
+            plan = HeadPlan(self._store, backbone, data.images, labelling.head, labelling.rules)
+
+        images = data.images
         fingerprint = make_key(backbone.key, backbone.names_key, images.contents, images.names)
         labelling = replace(labelling, fingerprint=fingerprint)
-        if (old := self._whole()) and old.labelling and old.labelling.fingerprint == fingerprint:
+        old = self._whole()
+        if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
+            old = None
+        if self._request.describe or not old:
+            self._tell(data.describe(), backbone, plan)
+        is_behind = self._request.describe and labelling.rules < RULES
+        if is_behind and (difference := compare_with_new(data, labelling, scan)):
+            self._request.tell(difference)
+        scan.save(data.listing.skipped)
+        if old:
             if (old.photos, old.labelling) != (place, labelling):
                 replace(old, photos=place, labelling=labelling).write(self._store)
             return
 
-        chosen = self._head(Photos(listing.root, images), backbone)
+        chosen = self._head(Photos(root, images), backbone, plan)
         if chosen.predicted is not None:
-            label_of = dict(
-                zip(images.names, np.take(chosen.classes, chosen.predicted), strict=True)
-            )
-            listing.entries = [replace(e, label=str(label_of[e.name])) for e in listing.entries]
-            images = split_listing(listing, digests, chosen.classes, labelled=False)
-        model = self._save(replace(images, classes=chosen.classes), backbone, chosen)
+            data.group_by(chosen.classes, chosen.predicted.tolist())
+        chosen = chosen._replace(note=f"{chosen.note} {data.leak}".strip())
+        model = self._save(replace(data.images, classes=chosen.classes), backbone, chosen)
         Manifest(source, place, model, settings, labelling).write(self._store)
 
     def from_caltech101(self, root: Path, images: ImageSet) -> None:
-        backbone = self._backbone(Photos(root, images))
-        known = self._existing and self._existing.model.backbone
-        if (old := self._whole()) and known and known.head_file == backbone.head_file:
+        photos, asked = Photos(root, images), self._request.head
+        backbone = self._backbone(photos)
+        if (old := self._whole()) and self._is_known(backbone) and not asked:
             model = old.model
         else:
-            model = self._save(images, backbone, self._head(Photos(root, images), backbone))
+            plan = HeadPlan(self._store, backbone, images, asked)
+            self._tell([describe_labels(images), describe_split(images)], backbone, plan)
+            model = self._save(images, backbone, self._head(photos, backbone, plan))
         Manifest("caltech101", str(root), model, Settings()).write(self._store)
+
+    def _tell(self, about_data: list[str], backbone: Backbone, plan: HeadPlan) -> None:
+        lines = [
+            *about_data,
+            f"Model: {backbone.title}.",
+            f"Preprocessing: {backbone.preprocessing.describe()}.",
+            f"Head: {plan.describe()}",
+        ]
+        self._request.tell("\n".join(lines))
+
+    def _is_known(self, backbone: Backbone) -> bool:
+        """Whether the workspace has this network already, with the same names for its outputs."""
+        known = self._existing and self._existing.model.backbone
+        return bool(known and known.head_file == backbone.head_file)
 
     def _whole(self) -> Manifest | None:
         """The existing manifest, unless its head has to be made again."""
@@ -108,13 +132,14 @@ class OwnModelBuilder:
             )
         return backbone
 
-    def _head(self, photos: Photos, backbone: Backbone) -> Chosen:
-        chooser = HeadChooser(self._store, backbone, photos.images)
+    def _head(self, photos: Photos, backbone: Backbone, plan: HeadPlan) -> Chosen:
+        if not plan.keeps_own:
+            training_images(photos.images)  # refuses before the embedding, not after it
         model = Model(self._store, ModelRecord(backbone.title, "", backbone=backbone))
         embeddings = Embeddings(self._store, photos, model)
         tasks = embeddings.tasks(range(len(photos.images.names)))
         run_tasks(remaining(tasks), "Embedding images", self._track)
-        return chooser.choose(embeddings)
+        return choose_head(plan, photos.images, embeddings)
 
     def _save(self, images: ImageSet, backbone: Backbone, chosen: Chosen) -> ModelRecord:
         weights = {"fc.weight": chosen.head.weight, "fc.bias": chosen.head.bias}
@@ -123,25 +148,3 @@ class OwnModelBuilder:
         self._store.write_arrays(weights_name(key), weights)
         write_images(self._store, images)
         return ModelRecord(backbone.title, key, backbone=backbone, note=chosen.note)
-
-
-def _listing(root: Path, labelling: Labelling) -> Listing:
-    if not (root / labelling.table).exists():
-        raise UserError(
-            f"{root / labelling.table} is not there; if the images have moved, point to them with "
-            "--data PATH and the same -w."
-        )
-    if labelling.table:
-        return list_table(root / labelling.table, labelling.task, labelling.columns)
-    if labelling.task not in (None, "classes") or labelling.columns:
-        raise UserError("--task and --columns describe a table; give a CSV of labels as --data.")
-    return list_folders(root)
-
-
-def _check_enough(listing: Listing) -> None:
-    if len(listing.entries) < MIN_IMAGES:
-        example = next((f" ({name}: {why})" for name, why in listing.skipped.items()), "")
-        raise UserError(
-            f"{listing.root} has {len(listing.entries)} usable images and {len(listing.skipped)} "
-            f"skipped{example}; give at least {MIN_IMAGES}."
-        )

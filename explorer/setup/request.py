@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
@@ -12,6 +13,7 @@ from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50, TINY
 from explorer.paths import data_folder
 from explorer.storage.store import make_key
+from explorer.workspace.manifest import HeadKind
 
 CALTECH_VARIABLE = "SURF_CALTECH101"
 
@@ -22,6 +24,9 @@ class Request:
 
     Without `create`, a `folder` that does not exist is taken for a slip of the keyboard, unless
     the environment names the photos to start it from.
+
+    `tell` hears what is understood of a user's data and model before a workspace is made from
+    them, or made again. With `describe`, it hears that even if nothing has changed.
     """
 
     folder: Path | None = None
@@ -33,6 +38,9 @@ class Request:
     data: Path | None = None
     task: TaskKind | None = None
     columns: Sequence[str] = ()
+    head: HeadKind | None = None
+    tell: Callable[[str], None] = lambda message: None
+    describe: bool = False
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.sample, self.caltech101, self.data))) > 1:
@@ -41,6 +49,8 @@ class Request:
             )
         if self.task is not None:
             output_type_named(self.task)
+        if self.head not in (None, *get_args(HeadKind)):
+            raise UserError(f"There is no head {self.head!r}; choose own or new.")
         if self.data and not self.data.expanduser().exists():
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
 
@@ -52,7 +62,8 @@ class Request:
     @property
     def built_in_model(self) -> bool:
         """Whether the model is one that has a training recipe of its own here."""
-        return self.model in (ModelChoice(), ModelChoice(RESNET50), ModelChoice(TINY))
+        built_in = (ModelChoice(), ModelChoice(RESNET50), ModelChoice(TINY))
+        return self.model in built_in and not self.head
 
     @property
     def location(self) -> Path:

@@ -1,57 +1,89 @@
 """Hashing a user's images and finding the broken ones. Only files that changed are read again."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from explorer.data.copies import find_originals
 from explorer.data.image_set import file_digest
 from explorer.data.images import check_file_size, read_image
 from explorer.data.listing import Listing
+from explorer.data.traits import Traits, read_traits
 from explorer.errors import UserError
 from explorer.storage.progress import Track
-from explorer.storage.store import Store
+from explorer.storage.store import Store, make_key
 
 SCAN = "scan.json"
 _FILES_A_STEP = 32
 
 
-def scan(store: Store, listing: Listing, track: Track) -> dict[str, str]:
-    """Each readable image's hash. The others move from the listing's entries to its `skipped`."""
-    before: dict[str, Any] = {"files": {}}
-    with suppress(FileNotFoundError, UserError):
-        before = store.read_json(SCAN)
-    readable = {digest for _, digest in before["files"].values()}
-    files, changed = {}, []
-    for name in (entry.name for entry in listing.entries):
-        if name in before["files"] and before["files"][name][0] == _stamp(listing.root / name):
-            files[name] = before["files"][name]
-        else:
-            changed.append(name)
+class Scan:
+    """What is known of a user's files. `traits` are by the hash of a file's contents."""
 
-    def check(name: str) -> None:
+    def __init__(self, store: Store, track: Track) -> None:
+        self._store, self._track = store, track
+        self._stored: dict[str, Any] = {"files": {}}
+        with suppress(FileNotFoundError, UserError):
+            self._stored = store.read_json(SCAN)
+        self._files: dict[str, list[Any]] = {}
+        self._copies = self._stored.get("copies", {})
+        self.traits = {key: Traits(*each) for key, each in self._stored.get("traits", {}).items()}
+
+    def digests(self, listing: Listing) -> dict[str, str]:
+        """Each readable image's hash. Others move from the listing's entries to its `skipped`."""
+        known = self._stored["files"] | self._files
+        changed = []
+        for name in (entry.name for entry in listing.entries):
+            stamp, digest = known.get(name, (None, ""))
+            # The first rules kept no traits, and need none.
+            is_examined = digest in self.traits or listing.rules == 1
+            if is_examined and stamp == _stamp(listing.root / name):
+                self._files[name] = known[name]
+            else:
+                changed.append(name)
+        with ThreadPoolExecutor(4) as threads:
+            for start in self._track(range(0, len(changed), _FILES_A_STEP), "Checking images"):
+                step = changed[start : start + _FILES_A_STEP]
+                list(threads.map(partial(self._check, listing), step))
+        listing.entries = [entry for entry in listing.entries if entry.name in self._files]
+        return {entry.name: self._files[entry.name][1] for entry in listing.entries}
+
+    def originals(self, root: Path, digests: Mapping[str, str]) -> dict[str, str]:
+        """For the hash of each resized or re-saved copy, that of the photo that it copies."""
+        names = {digest: name for name, digest in digests.items()}
+        if self._copies.get("key") != (key := make_key(sorted(names))):
+            sketches = {digest: self.traits[digest].sketch for digest in names}
+            found = find_originals(sketches, lambda digest: read_image(root / names[digest]))
+            self._copies = {"key": key, "originals": found}
+        return self._copies["originals"]
+
+    def save(self, skipped: Mapping[str, str]) -> None:
+        reasons = {_printable(name): _printable(why) for name, why in sorted(skipped.items())}
+        content: dict[str, Any] = {"files": self._files, "skipped": reasons}
+        digests = (digest for _, digest in self._files.values() if digest in self.traits)
+        if traits := {digest: list(self.traits[digest]) for digest in digests}:
+            content |= {"traits": traits, "copies": self._copies}
+        if content != self._stored:
+            self._store.write_json(SCAN, content, indent=None)
+            self._stored = content
+
+    def _check(self, listing: Listing, name: str) -> None:
         path = listing.root / name
         try:
             if name != _printable(name):
                 raise UserError("Its name is not valid UTF-8; rename it.")
             check_file_size(path)
             stamp, digest = _stamp(path), file_digest(path)
-            if digest not in readable:
-                read_image(path)
-            files[name] = [stamp, digest]
+            if digest not in self.traits:
+                self.traits[digest] = read_traits(path)
+            self._files[name] = [stamp, digest]
         except UserError as error:
             listing.skipped[name] = str(error)
         except OSError as error:
             listing.skipped[name] = f"It cannot be read ({error.strerror})."
-
-    with ThreadPoolExecutor(4) as threads:
-        for start in track(range(0, len(changed), _FILES_A_STEP), "Checking images"):
-            list(threads.map(check, changed[start : start + _FILES_A_STEP]))
-    listing.entries = [entry for entry in listing.entries if entry.name in files]
-    skipped = {_printable(name): _printable(why) for name, why in sorted(listing.skipped.items())}
-    if (content := {"files": files, "skipped": skipped}) != before:
-        store.write_json(SCAN, content, indent=None)
-    return {name: digest for name, (_, digest) in files.items()}
 
 
 def skipped_files(store: Store) -> dict[str, str]:

@@ -23,7 +23,7 @@ def export_arrays(workspace: Workspace, method: Method, k: int) -> Arrays:
         "task": np.array(images.task),
         "k": np.array(method.valid_k(k)),
         "images": np.array([images.names[image] for image in evaluation]),
-        "labels": np.array(images.values or images.labels)[evaluation],
+        "labels": images.targets[evaluation],
         "classes": np.array(images.classes),
         "embeddings": embeddings,
         "head_weight": head.weight,

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.data.image_set import ImageSet
+from explorer.data.listing import RULES
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.models.anatomy import Anatomy
@@ -19,6 +20,7 @@ MANIFEST = "workspace.json"
 IMAGES = "images.json"
 
 SourceKind: TypeAlias = Literal["caltech101", "sample", "data"]
+HeadKind: TypeAlias = Literal["own", "new"]
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,18 @@ class Labelling:
     """How a user's images are labelled: by their folders, or by a `table` among them.
 
     The `fingerprint` hashes the images, labels and model that the workspace was last built from.
+    `rules` is the version of the rules for reading them, and `head` the one that the user chose.
     """
 
     table: str = ""
     task: TaskKind | None = None
     columns: Sequence[str] = field(default_factory=list)
     fingerprint: str = ""
+    rules: int = RULES
+    head: HeadKind | None = None
+
+    def gives_same_as(self, other: Self) -> bool:
+        return (self.fingerprint, self.head) == (other.fingerprint, other.head)
 
 
 @dataclass(frozen=True)
@@ -120,7 +128,7 @@ class Manifest:
                 content["photos"],
                 _model_record(content["model"]),
                 Settings(**content["settings"]),
-                content.get("labelling") and Labelling(**content["labelling"]),
+                content.get("labelling") and Labelling(**{"rules": 1} | content["labelling"]),
             )
         except (KeyError, TypeError) as error:
             raise UserError(

@@ -48,19 +48,24 @@ class Predictions:
 
     @cached_property
     def accuracy(self) -> float | None:
-        """Class-balanced, on all the held-out images; for attributes, the mean over them."""
+        """Class-balanced, on all the held-out images; for attributes, the mean over them.
+
+        Unknown values are left out, and it is None if none is known.
+        """
         held_out = self.images.held_out
         if self.present is not None:
-            pairs = zip(self.present[held_out].T, self._true_values.T, strict=True)
-            return float(np.mean([balanced_accuracy(*pair) for pair in pairs]))
+            known = ~np.isnan(self._true_values)
+            columns = zip(self.present[held_out].T, self._true_values.T, known.T, strict=True)
+            each = [balanced_accuracy(said[k], true[k]) for said, true, k in columns if k.any()]
+            return float(np.mean(each)) if each else None
         if not self.images.has_true_classes:
             return None
         return balanced_accuracy(self.classes[held_out], self.images.labels[held_out])
 
     @cached_property
     def regression_error(self) -> float:
-        """The mean absolute error on the held-out images."""
-        return float(np.abs(self.held_out_logits - self._true_values).mean())
+        """The mean absolute error on the held-out images' known values."""
+        return float(np.nanmean(np.abs(self.held_out_logits - self._true_values)))
 
     @cached_property
     def confidence(self) -> Array:
@@ -69,9 +74,9 @@ class Predictions:
 
     @cached_property
     def wrong(self) -> Array:
-        """(N,) whether the model gets the class, or any attribute, wrong."""
+        """(N,) whether the model gets the class, or any known attribute, wrong."""
         if self.present is not None:
-            return (self.present != np.array(self.images.values)).any(axis=1)
+            return (self.images.targets == ~self.present).any(axis=1)
         return (self.classes != self.images.labels) & self.images.has_true_classes
 
     @cached_property
@@ -105,7 +110,7 @@ class Predictions:
 
     @cached_property
     def _true_values(self) -> Array:
-        return np.array(self.images.values)[self.images.held_out]
+        return self.images.targets[self.images.held_out]
 
     @cached_property
     def _train(self) -> Array:

@@ -53,7 +53,9 @@ def test_other_classes_get_a_new_head_even_with_three_images(build, run, picture
     for path in sorted((pictures / "boat").iterdir())[3:]:
         path.unlink()
     (pictures / "boat").rename(pictures / "bâteau")
-    assert "no output named 'bâteau', so it was finetuned" in build("--methods", "ice,cdisco,mcd")
+    assert "no output named 'bâteau', so a new head was trained" in build(
+        "--methods", "ice,cdisco,mcd"
+    )
     report = json.loads(run("benchmark", tmp_path / "own", "--json").out)
     assert report["evaluation_images"] == 2
     assert next(row["mae"] for row in report["rows"] if row["method"] == "perfect") < 1e-4

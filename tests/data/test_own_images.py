@@ -8,7 +8,8 @@ import pytest
 from explorer.data.folders import list_folders
 from explorer.data.labels import list_table
 from explorer.data.listing import Entry, Listing
-from explorer.data.splitting import class_names, split_listing
+from explorer.data.spelling import class_names
+from explorer.data.splitting import split_listing
 from explorer.errors import UserError
 
 
@@ -90,8 +91,7 @@ def test_tables_saved_in_different_ways_read_alike(tmp_path, text):
 def test_attributes_and_amounts_are_told_apart(tmp_path):
     attributes = table(tmp_path, "file,wings,hull\na b.png,Yes,-1\né.JPG,FALSE,1\nlost.png,,1")
     assert (attributes.task, attributes.outputs) == ("attributes", ["wings", "hull"])
-    assert [entry.values for entry in attributes.entries] == [(1, 0), (0, 1)]
-    assert attributes.skipped == {"lost.png": "Line 4 lacks a label."}
+    assert [entry.values for entry in attributes.entries] == [(1, 0), (0, 1), (None, 1)]
     amounts = table(tmp_path, "file;age\na b.png;3,5\né.JPG;-2")
     assert (amounts.task, [e.values for e in amounts.entries]) == ("regression", [(3.5,), (-2,)])
 

@@ -1,0 +1,125 @@
+"""Whether the model's own head is explained or a new one is trained, settled before any work."""
+
+from collections.abc import Mapping, Sequence
+
+from explorer.data.image_set import ImageSet
+from explorer.data.listing import RULES
+from explorer.data.spelling import some
+from explorer.errors import UserError
+from explorer.models.head import Head
+from explorer.models.matching import (
+    match_numbered,
+    match_outputs,
+    near_misses,
+    without_line_numbers,
+)
+from explorer.models.recipe import TINY
+from explorer.storage.store import Store
+from explorer.workspace.manifest import Backbone, HeadKind
+
+_OFFER = "To train a new head on these labels instead, add --head new."
+
+
+class HeadPlan:
+    """Refuses what cannot work, and what would replace the user's head by accident.
+
+    Attributes:
+        own: The model's own head.
+        aliases: The names that each of its outputs goes by, or nothing if they are unknown.
+        matches: The output of each class that has one.
+        keeps_own: Whether that head is the one explained.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        backbone: Backbone,
+        images: ImageSet,
+        asked: HeadKind | None = None,
+        rules: int = RULES,
+        untrained: Sequence[str] = (),
+    ) -> None:
+        """The `untrained` classes have no training images, so they have no say in the choice."""
+        self.rules, self._asked = rules, asked
+        layer = store.read_arrays(backbone.head_file)
+        self.own = Head(layer["weight"], layer["bias"])
+        self.aliases = store.read_details(backbone.head_file)["aliases"]
+        if rules > 1:
+            self.aliases = without_line_numbers(self.aliases)
+        self.matches = self._match(images.classes) if images.labelled else {}
+        classes = [name for name in images.classes if name not in untrained]
+        self._unmatched = [name for name in classes if name not in self.matches]
+        self.keeps_own = asked != "new" and not self._unmatched
+
+        outputs = len(self.own.bias)
+        if not images.labelled and asked == "new":
+            raise UserError("These images have no labels to train a head on; leave out --head new.")
+        if not images.labelled and (not self.aliases or outputs < 2):
+            raise UserError(
+                "These images have no labels and the model's classes are unknown; sort the images "
+                "into class folders, or give --class-names."
+            )
+        if not self.keeps_own and asked != "new":
+            self._check_replacement(classes, is_trained=backbone.architecture != TINY)
+        if images.has_true_classes and len(classes) == 1 and (not self.keeps_own or outputs < 2):
+            raise UserError(
+                f"There is only one class, {classes[0]!r}; add another, or point --data at that "
+                "folder itself to explain the model's own predictions."
+            )
+
+    @property
+    def why_new(self) -> str:
+        """The start of a sentence that ends in a new head."""
+        if self._asked == "new":
+            return "As asked,"
+        if not self.aliases:
+            return "The model has no named outputs, so"
+        return f"The model has no output named {some(map(repr, self._unmatched))}, so"
+
+    def describe(self) -> str:
+        if self.keeps_own:
+            return "the model's own."
+        return f"a new one. {self.why_new} it takes the place of the model's own."
+
+    def _match(self, classes: Sequence[str]) -> dict[str, int]:
+        if self._asked == "new":
+            return {}
+        matches = match_outputs(classes, self.aliases, self.rules)
+        if self._asked == "own" and len(matches) < len(classes):
+            return max(matches, self._numbered(classes), key=len)
+        return matches
+
+    def _numbered(self, classes: Sequence[str]) -> dict[str, int]:
+        return match_numbered(classes, self.aliases, len(self.own.bias))
+
+    def _check_replacement(self, classes: Sequence[str], is_trained: bool) -> None:
+        outputs = len(self.own.bias)
+        if not self.aliases and (self._asked or (is_trained and outputs == len(classes))):
+            raise UserError(
+                f"The model has {outputs:,} outputs and the data {len(classes):,} classes, which "
+                "are matched by name; give the outputs' names, in order, with --class-names. "
+                + _OFFER
+            )
+        if not self.aliases or (self.rules == 1 and not self._asked):
+            return
+        numbered = self._numbered(classes)
+        if len(numbered) == len(classes):
+            pairs = _pairs({name: self.aliases[numbered[name]][0] for name in self._unmatched})
+            raise UserError(
+                f"The data and the model differ only in numbering: {pairs}. If those are the same "
+                f"classes, add --head own. {_OFFER}"
+            )
+        if near := near_misses(classes, self.aliases, self.matches):
+            raise UserError(
+                f"The data and the model nearly agree: {_pairs(near)}. To explain the model's own "
+                f"head, spell them alike. {_OFFER}"
+            )
+        if self._asked:
+            raise UserError(
+                f"The model's own head has no output named {some(map(repr, self._unmatched))}; its "
+                f"outputs are {some(repr(names[0]) for names in self.aliases)}. {_OFFER}"
+            )
+
+
+def _pairs(spellings: Mapping[str, str]) -> str:
+    return some(f"{ours!r} in the data is {its!r} in the model" for ours, its in spellings.items())

@@ -1,0 +1,126 @@
+"""A user's folder or table, listed, checked and split under one version of the rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from explorer.data import folders, labels
+from explorer.data.first_rules import folders as first_folders
+from explorer.data.first_rules import labels as first_labels
+from explorer.data.image_set import ImageSet
+from explorer.data.listing import RULES, Listing
+from explorer.data.spelling import class_names, label_key, some
+from explorer.data.splitting import split_listing, untrained_classes
+from explorer.data.summary import (
+    describe_copies,
+    describe_labels,
+    describe_leak,
+    describe_spellings,
+    describe_split,
+    differences,
+)
+from explorer.errors import UserError
+from explorer.setup.scanning import Scan
+from explorer.workspace.manifest import Labelling
+
+MIN_IMAGES = 4
+_READERS = {
+    1: (first_folders.list_folders, first_labels.list_table),
+    2: (folders.list_folders, labels.list_table),
+}
+
+
+class UserImages:
+    """`images` is the split set, and `listing` what it was made from."""
+
+    def __init__(self, root: Path, labelling: Labelling, scan: Scan) -> None:
+        self.listing = listing = _listing(root, labelling)
+        self._digests = scan.digests(listing)
+        _check_enough(listing)
+        self._originals = scan.originals(root, self._digests) if listing.rules > 1 else {}
+        self.images = self._split()
+
+    @property
+    def untrained(self) -> list[str]:
+        """The classes that are only in the validation or test part of the user's split."""
+        if self.listing.rules == 1 or not self.images.has_true_classes:
+            return []
+        return untrained_classes(self.listing.entries, self.images.classes)
+
+    @property
+    def leak(self) -> str:
+        return describe_leak(self.images, self._originals)
+
+    def leave_out(self, classes: Sequence[str]) -> None:
+        """Skip the images of these untrained classes."""
+        listing, keys = self.listing, set(map(label_key, classes))
+        for entry in listing.entries:
+            if label_key(entry.label) in keys:
+                listing.skipped[entry.name] = f"Its class, {entry.label}, has no training images."
+        listing.entries = [entry for entry in listing.entries if entry.name not in listing.skipped]
+        listing.notes.append(f"Left out, having no training images: {some(classes, 10)}.")
+        _check_enough(listing)
+        self.images = self._split()
+
+    def group_by(self, classes: Sequence[str], predicted: Sequence[int]) -> None:
+        """Split unlabelled images again, given each one's predicted class."""
+        listing, number = self.listing, dict(zip(self.images.names, predicted, strict=True))
+        listing.entries = [replace(e, label=classes[number[e.name]]) for e in listing.entries]
+        self.images = split_listing(listing, self._digests, classes, False, self._originals)
+
+    def describe(self) -> list[str]:
+        images, listing = self.images, self.listing
+        lines = [
+            f"Data: {len(images.names):,} images in {listing.root}.",
+            *listing.notes,
+            describe_labels(images),
+            *describe_spellings(listing),
+            describe_split(images, listing.entries),
+            *describe_copies(images, self._originals),
+            self.leak,
+        ]
+        if self.untrained:
+            lines.append(f"Scored, but without training images: {some(self.untrained, 10)}.")
+        return [line for line in lines if line]
+
+    def _split(self) -> ImageSet:
+        listing = self.listing
+        classes = listing.outputs or class_names(listing.entries, listing.rules)
+        return split_listing(listing, self._digests, classes, bool(classes), self._originals)
+
+
+def compare_with_new(data: UserImages, labelling: Labelling, scan: Scan) -> str:
+    """A sentence on how a new workspace would read data that is kept under earlier rules."""
+    kept = "This workspace keeps the rules for reading data that it was made with."
+    try:
+        new = UserImages(data.listing.root, replace(labelling, rules=RULES), scan)
+    except UserError as error:
+        return f"{kept} A new one would refuse this data: {error}"
+    if found := differences(data.images, new.images):
+        return f"{kept} A new one would differ in its {' and '.join(found)}; make one with -w."
+    return ""
+
+
+def _listing(root: Path, labelling: Labelling) -> Listing:
+    if labelling.rules not in _READERS:
+        raise UserError("This workspace was made by a newer SURF Explorer; upgrade to open it.")
+    if not (root / labelling.table).exists():
+        raise UserError(
+            f"{root / labelling.table} is not there; if the images have moved, point to them with "
+            "--data PATH and the same -w."
+        )
+    list_folders, list_table = _READERS[labelling.rules]
+    if labelling.table:
+        return list_table(root / labelling.table, labelling.task, labelling.columns)
+    if labelling.task not in (None, "classes") or labelling.columns:
+        raise UserError("--task and --columns describe a table; give a CSV of labels as --data.")
+    return list_folders(root)
+
+
+def _check_enough(listing: Listing) -> None:
+    if len(listing.entries) < MIN_IMAGES:
+        example = next((f" ({name}: {why})" for name, why in listing.skipped.items()), "")
+        raise UserError(
+            f"{listing.root} has {len(listing.entries)} usable images and {len(listing.skipped)} "
+            f"skipped{example}; give at least {MIN_IMAGES}."
+        )
