@@ -28,11 +28,10 @@ from explorer.data.framing import VIEW_SIZE
 from explorer.methods import craft
 from explorer.methods.base import Source
 from explorer.methods.ice import ICE
-from explorer.models.network import load_network, normalise
+from explorer.models.classifier import normalise
 from explorer.setup.shipping import SHIPPED_KS
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
-from explorer.workspace.model import weights_name
 from explorer.workspace.stored_group import StoredGroup
 from explorer.workspace.workspace import Workspace
 
@@ -60,8 +59,7 @@ def report(label: str, theirs: float, ours: float, errors: Any = ()) -> None:
 
 
 def plain_network(workspace: Workspace) -> Any:
-    record = workspace.manifest.model
-    return load_network(record.base, workspace.store.read_arrays(weights_name(record.key)))
+    return workspace.model.classifier().network
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from harness import browser_page, free_port, print_machine, report, running, wai
 from explorer.data.image_set import ImageSet
 from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import write_images
-from explorer.workspace.model import weights_name
+from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 COPIES = (1, 10)

@@ -6,7 +6,15 @@ D embedding width, G x G cells.
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, Array]
+
+
+def compact(array: Array) -> Array:
+    """In float16, unless its largest value is too large or too small for that; then float32."""
+    largest = float(np.abs(array).max(initial=0))
+    fits = largest == 0 or 2**-10 <= largest <= float(np.finfo(np.float16).max)
+    return array.astype(np.float16 if fits else np.float32)

@@ -19,7 +19,7 @@ from explorer.storage.store import Store
 from explorer.study.config import Config
 from explorer.study.freezing import create_study
 from explorer.study.study import Study
-from explorer.workspace.model import weights_name
+from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)

@@ -1,5 +1,6 @@
 """Where a network's head and feature grid are. Importable without torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -18,7 +19,7 @@ HEATMAP_MEANINGS: dict[Cells, str] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Anatomy:
     """What `dissect` found.
 
@@ -29,6 +30,9 @@ class Anatomy:
             that follow, or embeddings of "crops".
         folded: Folding batch norm and putting channels last leave the output as it is.
         maskable: It is a plain ResNet, which layer masking can follow.
+        second_head: A layer whose output is averaged with the head's. h is both their inputs.
+        head_layout: The head is applied at every place of such a grid, and h is that grid's mean.
+        sequence_grid: The rows and columns that a sequence's tokens make. Empty for a square.
     """
 
     head: str
@@ -38,3 +42,22 @@ class Anatomy:
     folded: bool
     nonnegative: bool = False
     maskable: bool = False
+    second_head: str = ""
+    head_layout: Layout | None = None
+    sequence_grid: Sequence[int] = ()
+
+    @property
+    def heads(self) -> list[str]:
+        return [self.head, self.second_head] if self.second_head else [self.head]
+
+
+# That of the networks which are trained here.
+RESNET = Anatomy(
+    head="fc",
+    grid="layer4",
+    layout="channels-first",
+    cells="averaged",
+    folded=True,
+    nonnegative=True,
+    maskable=True,
+)

@@ -11,160 +11,173 @@ import torch
 from torch import Tensor, nn
 
 from explorer.arrays import Array
+from explorer.data.framing import Size
 from explorer.errors import UserError
-from explorer.models.anatomy import Anatomy, Cells, Layout
+from explorer.models.anatomy import Anatomy, Layout
+from explorer.models.classifier import Classifier
+from explorer.models.embedder import Embedder
+from explorer.models.final_layer import Call, FinalLayer, close, find_final_layer, is_linear
 from explorer.models.head import Head
-from explorer.models.hooked import HookedNetwork, as_grid
 from explorer.models.layer_masking import masked_embeddings
+from explorer.models.listening import as_grid, head_input
 from explorer.models.preprocessing import Preprocessing
 
 _MAX_LEADING_TOKENS = 8
-_UNKNOWN = Anatomy("", "", "channels-first", "crops", folded=False)
+_UNKNOWN = Anatomy(head="", grid="", layout="channels-first", cells="crops", folded=False)
 
 
-class _Call(NamedTuple):
-    module: nn.Module
-    argument: Any
-    output: Any
+class Dissected(NamedTuple):
+    """`notes` say, in sentences, how the logits were read from what the model returns."""
+
+    classifier: Classifier
+    head: Head
+    notes: list[str]
 
 
 @torch.inference_mode()
 def dissect(
-    network: nn.Module, preprocessing: Preprocessing, pixels: Array
-) -> tuple[Anatomy, Head]:
-    """From (N, 224, 224, 3) bytes. Refuses a network whose output is not W h + b."""
+    network: nn.Module, preprocessing: Preprocessing, pixels: Array, outputs: int | None = None
+) -> Dissected:
+    """From (N, H, W, 3) pixels. Refuses a network whose logits are not W h + b.
+
+    `outputs` is the number of class names, which tells the logits from other tensors.
+    """
     try:
-        subject = HookedNetwork(network, preprocessing, _UNKNOWN)
-        output, calls = _trace(subject, pixels)
+        subject = Embedder(Classifier(network, preprocessing, _UNKNOWN))
+        returned, calls = _trace(subject, pixels)
+    except UserError:
+        raise
     except Exception as error:  # the user's own code may raise anything
-        side, reason = preprocessing.input_size.width, str(error).partition("\n")[0]
+        reason = str(error).partition("\n")[0]
         raise UserError(
-            f"The model cannot be copied and run on a batch of 3 × {side} × {side} images "
-            f"({type(error).__name__}: {reason}); check the model and its input size."
+            f"The model cannot be copied and run on a batch of {preprocessing.channels} × "
+            f"{preprocessing.input_size} images ({type(error).__name__}: {reason}); check the "
+            "model and its input size."
         ) from error
-    name, weight, bias = _verified_head(output, calls)
-    embeddings = calls[name].argument.flatten(1)
+    final = find_final_layer(returned, calls, len(pixels), outputs)
+    head, *others = final.names
+    found = replace(_UNKNOWN, head=head, second_head="".join(others), head_layout=final.layout)
 
     with suppress(Exception):  # a network that can't be sped up is run as it is
-        fast = HookedNetwork(network, preprocessing, replace(_UNKNOWN, folded=True))
+        fast = Embedder(Classifier(network, preprocessing, replace(found, folded=True)))
         fast_calls = _trace(fast, pixels)[1]
-        if _close(fast_calls[name].argument.flatten(1), embeddings):
-            subject, calls = fast, fast_calls
+        arguments = {name: fast_calls[name].argument for name in final.names}
+        if close(head_input(arguments, found), final.embeddings):
+            subject, calls, found = fast, fast_calls, fast.anatomy
 
-    for grid, layout, kind in _possible_grids(calls, name, embeddings):
-        subject.anatomy = replace(subject.anatomy, head=name, grid=grid, layout=layout, cells=kind)
+    for anatomy in _possible_anatomies(found, calls, final.embeddings, preprocessing.input_size):
+        subject.anatomy = anatomy
         with suppress(RuntimeError, ValueError, AssertionError):
             pooled, cells = subject.pooled_and_cells(subject.inputs(pixels))
-            if _close(pooled, embeddings) and cells.shape[1] > 1:
+            if close(pooled, final.embeddings) and math.prod(cells.shape[1:3]) > 1:
                 break
     else:
         raise UserError(
             "The model gives different results for the same images; turn off its randomness."
         )
-    nonnegative = bool(pooled.min() >= 0 and cells.min() >= 0)
-    maskable = kind == "averaged" and _masking_agrees(subject, pixels[0], embeddings[0])
-    anatomy = replace(subject.anatomy, nonnegative=nonnegative, maskable=maskable)
-    return anatomy, Head(weight.cpu().numpy(), bias.cpu().numpy())
+    anatomy = replace(
+        anatomy,
+        nonnegative=bool(pooled.min() >= 0 and cells.min() >= 0),
+        maskable=anatomy.cells == "averaged" and _masking_agrees(subject, pixels[0], pooled[0]),
+    )
+    layer = Head(final.weight.cpu().numpy(), final.bias.cpu().numpy())
+    return Dissected(Classifier(network, preprocessing, anatomy), layer, _notes(final))
 
 
-def _trace(subject: HookedNetwork, pixels: Array) -> tuple[Any, dict[str, _Call]]:
-    """The output, and each module's last call in the order that they ended."""
-    calls: dict[str, _Call] = {}
+def _notes(final: FinalLayer) -> list[str]:
+    notes = []
+    if final.place:
+        notes.append(
+            f"The model returns several linear outputs; {final.place} is taken as its logits."
+        )
+    if final.ending:
+        notes.append(f"The model ends in a {final.ending}; the logits before it are explained.")
+    return notes
+
+
+def _trace(subject: Embedder, pixels: Array) -> tuple[Any, dict[str, Call]]:
+    """What the network returns, and each module's last call in the order that they ended."""
+    calls: dict[str, Call] = {}
 
     def record(name: str, module: nn.Module, arguments: tuple[Any, ...], output: Any) -> None:
         calls.pop(name, None)
         # What follows a linear layer may overwrite its output, which would hide that step.
-        kept = output.clone() if _is_linear(module) else output
-        calls[name] = _Call(module, next(iter(arguments), None), kept)
+        kept = output.clone() if is_linear(module) else output
+        calls[name] = Call(module, next(iter(arguments), None), kept)
 
     with ExitStack() as hooks:
         for name, module in subject.network.named_modules():
             hooks.enter_context(module.register_forward_hook(partial(record, name)))
-        output = subject.network(subject.inputs(pixels))
-    if isinstance(output, Mapping):
-        output = output.get("logits", next(iter(output.values())))
-    return output[0] if isinstance(output, tuple | list) else output, calls
+        return subject.network(subject.inputs(pixels)), calls
 
 
-def _is_linear(module: nn.Module) -> bool:
-    return isinstance(module, nn.Linear) or (
-        isinstance(module, nn.Conv2d) and module.kernel_size == (1, 1) and module.groups == 1
-    )
+def _possible_anatomies(
+    found: Anatomy, calls: Mapping[str, Call], embeddings: Tensor, size: Size
+) -> Iterator[Anatomy]:
+    """Best first, and nearest the head first. As a grid, the head stands for its own input."""
+    earlier = list(calls)[: list(calls).index(found.head)][::-1]
+    outputs = {name: calls[name].output for name in earlier}
+    if found.head_layout:
+        outputs = {found.head: calls[found.head].argument} | outputs
+    grids = [
+        replace(found, grid=name, layout=layout, sequence_grid=shape)
+        for name, output in outputs.items()
+        for layout, shape in _layouts(output, size)
+    ]
+    for grid in grids:
+        output = outputs[grid.grid]
+        if close(as_grid(output, grid.layout, grid.sequence_grid).mean(dim=(1, 2)), embeddings):
+            if not found.second_head:
+                yield replace(grid, cells="averaged")
+        elif grid.layout == "sequence" and close(
+            output[:, : len(found.heads)].flatten(1), embeddings
+        ):
+            yield replace(grid, cells="tokens")
+    if grids and not found.head_layout:
+        yield replace(grids[0], cells="carried")
+    yield replace(found, grid=found.head, cells="crops")
 
 
-def _verified_head(output: Any, calls: Mapping[str, _Call]) -> tuple[str, Tensor, Tensor]:
-    if not isinstance(output, Tensor) or not output.ndim or not output.isfinite().all():
-        raise UserError("The model's output is not a tensor of finite numbers; return its logits.")
-    output, reason = output.reshape(len(output), -1), ""
-    for name, (module, argument, _) in reversed(list(calls.items())):
-        if not _is_linear(module):
-            continue
-        weight = module.state_dict().get("weight", module.weight).flatten(1)
-        bias = module.bias if isinstance(module.bias, Tensor) else weight.new_zeros(len(weight))
-        if argument.numel() != len(output) * weight.shape[1]:
-            continue
-        logits = argument.flatten(1) @ weight.T + bias
-        if _close(logits, output):
-            return name, weight, bias
-        endings = {
-            "a softmax": logits.softmax(dim=1),
-            "a log-softmax": logits.log_softmax(dim=1),
-            "a sigmoid": logits.sigmoid(),
-        }
-        ending = next(
-            (e for e, value in endings.items() if _close(value, output)), "something else"
-        )
-        reason = (
-            reason or f"its output is not that of its last linear layer, {name!r}: {ending} follows"
-        )
-    raise UserError(
-        f"SURF holds only at a final linear layer, and in this model "
-        f"{reason or 'no linear layer reads one vector an image'}; give a model that returns a "
-        "linear layer's output."
-    )
-
-
-def _possible_grids(
-    calls: Mapping[str, _Call], head: str, embeddings: Tensor
-) -> Iterator[tuple[str, Layout, Cells]]:
-    """Best first, and nearest the head first."""
-    earlier = list(calls)[: list(calls).index(head)][::-1]
-    grids = [(name, layout) for name in earlier for layout in _layouts(calls[name].output)]
-    for name, layout in grids:
-        output = calls[name].output
-        if _close(as_grid(output, layout).mean(dim=(1, 2)), embeddings):
-            yield name, layout, "averaged"
-        elif layout == "sequence" and _close(output[:, 0], embeddings):
-            yield name, layout, "tokens"
-    if grids:
-        yield *grids[0], "carried"
-    yield head, "channels-first", "crops"
-
-
-def _layouts(output: Any) -> list[Layout]:
+def _layouts(output: Any, size: Size) -> list[tuple[Layout, tuple[int, ...]]]:
+    """The ways in which a tensor could be a grid over an input of this size."""
     if not isinstance(output, Tensor) or not output.is_floating_point():
         return []
     if output.ndim == 3:
-        side = math.isqrt(output.shape[1])
-        return ["sequence"] if side > 1 and output.shape[1] - side**2 <= _MAX_LEADING_TOKENS else []
+        return [("sequence", shape) for shape in _token_grids(output.shape[1], size)[:1]]
     if output.ndim != 4:
         return []
-    squares: dict[Layout, torch.Size] = {
+    shapes: dict[Layout, torch.Size] = {
         "channels-first": output.shape[2:],
         "channels-last": output.shape[1:3],
     }
-    return [layout for layout, (height, width) in squares.items() if height == width > 1]
+    return [(layout, ()) for layout, shape in shapes.items() if _could_cover(Size(*shape), size)]
 
 
-def _masking_agrees(subject: HookedNetwork, pixels: Array, embedding: Tensor) -> bool:
+def _could_cover(grid: Size, size: Size) -> bool:
+    """A square may come from adaptive pooling. Strides and padding move a side by a cell or two."""
+    if grid.height == grid.width or size.height == size.width:
+        return grid.height == grid.width > 1
+    stride = max(size) / max(grid)
+    return all(abs(cells - pixels / stride) <= 2 for cells, pixels in zip(grid, size, strict=True))
+
+
+def _token_grids(tokens: int, size: Size) -> list[tuple[int, ...]]:
+    """Grids of square patches that leave only a few tokens over, the fewest first."""
+    if size.height == size.width:
+        shapes = {(math.isqrt(tokens),) * 2}
+    else:
+        shapes = {
+            (whole(size.height / patch), whole(size.width / patch))
+            for patch in range(1, min(size) + 1)
+            for whole in (math.floor, math.ceil)
+        }
+    fitting = [s for s in shapes if max(2, tokens - _MAX_LEADING_TOKENS) <= math.prod(s) <= tokens]
+    return sorted(fitting, key=lambda shape: (-math.prod(shape), shape))
+
+
+def _masking_agrees(subject: Embedder, pixels: Array, embedding: Tensor) -> bool:
     """With nothing masked, layer masking must give the image's own embedding."""
     everything = torch.ones(1, *pixels.shape[:2], dtype=torch.bool, device=subject.device)
     with suppress(AttributeError, RuntimeError, TypeError, IndexError):
-        return _close(masked_embeddings(subject, pixels, everything)[0], embedding)
+        return close(masked_embeddings(subject, pixels, everything)[0], embedding)
     return False
-
-
-def _close(found: Tensor, expected: Tensor) -> bool:
-    if found.shape != expected.shape:
-        return False
-    return bool((found - expected).abs().max() <= 2e-4 * expected.abs().max())

@@ -1,41 +1,166 @@
-"""Embedding with the ResNets that are finetuned here, which can be run in two halves."""
+"""Embedding with any classifier: a frozen copy of it, run fast and in small batches."""
+
+import threading
+from collections.abc import Callable, Iterable
+from itertools import islice
 
 import numpy as np
 import torch
-from timm.models.resnet import ResNet
-from torch import Tensor
+from torch import Tensor, nn
 
-from explorer.arrays import Array
-from explorer.models.frozen import FrozenNetwork
-from explorer.models.network import stages, trunk
-from explorer.models.preprocessing import Preprocessing
+from explorer.arrays import Array, Arrays, compact
+from explorer.data.framing import VIEW_SIZE
+from explorer.errors import UserError
+from explorer.models import speeding
+from explorer.models.classifier import Classifier, resize
+from explorer.models.cuts import Cut
+from explorer.models.devices import best_device, reduced_precision
+from explorer.models.listening import as_grid, listen
+
+MAX_GRID = 16
+_CROP_GRID = 4
+_CROP_SHARE = 0.36
 
 
-class Embedder(FrozenNetwork):
-    def __init__(self, network: ResNet) -> None:
-        super().__init__(network, Preprocessing(), fold=True)
-        self._trunk, self._layer4 = trunk(self.network), stages(self.network)[-1]
+class Embedder:
+    """The classifier that it is given is left untouched. Threads may share it."""
 
-    def pooled(self, inputs: Tensor) -> Tensor:
-        return self.pooled_and_cells(inputs)[0]
+    def __init__(self, classifier: Classifier) -> None:
+        self.device = best_device()
+        self.preprocessing, self.anatomy = classifier.preprocessing, classifier.anatomy
+        self.network = classifier.copy_on(self.device)
+        if self.anatomy.folded:
+            speeding.fold_batch_norm(self.network)
+            speeding.put_channels_last(self.network)
+        if self.device.type == "cpu":
+            speeding.keep_to_one_kernel(self.network)
+        elif self.device.type == "mps":
+            speeding.pool_by_products(self.network)
+        elif self.device.type == "cuda":
+            torch.backends.cudnn.allow_tf32 = False
+        self._frozen = Classifier(self.network, self.preprocessing, self.anatomy)
+        # On a CPU, small batches stay in the cache.
+        self._batch_size = 4 if self.device.type == "cpu" else 64
+        # Hooks belong to the network, so one thread's would hear another's images.
+        self._running = threading.Lock()
 
-    def pooled_and_cells(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        return self._finish(self._trunk(inputs))
+    def inputs(self, pixels: Array) -> Tensor:
+        return self._frozen.inputs(pixels, self.device)
 
-    def trunk_maps(self, pixels: Array) -> Array:
-        """(N, 224, 224, 3) bytes to the (N, 14, 14, channels) input of `layer4`, in float16."""
-        (maps,) = self._run(pixels, lambda b: [self._trunk(self.inputs(b)).permute(0, 2, 3, 1)])
-        return maps.astype(np.float16)
+    def embed(self, pixels: Iterable[Array]) -> Arrays:
+        """N views of (H, W, 3) pixels to "pooled" (N, D) and "cells", computed in float32.
 
-    def embed_from_trunk(self, maps: Array) -> dict[str, Array]:
-        """Finish what `trunk_maps` began, giving what `embed` does."""
+        Views are taken a batch at a time, so later ones can be decoded meanwhile.
+        """
+        return _stored(*self._run(pixels, lambda batch: self.pooled_and_cells(self.inputs(batch))))
+
+    def crops(self, pixels: Array, boxes: Iterable[tuple[int, int, int]]) -> Array:
+        """Pooled (boxes, D) embeddings of squares (left, top, side) of a view, in its 224 units.
+
+        They serve only to fit concepts, so they use bfloat16 where the processor has it.
+        """
+        size = self.preprocessing.framing.size
+
+        def span(start: int, side: int, length: int) -> slice:
+            first = start * length // VIEW_SIZE
+            return slice(first, first + max(1, side * length // VIEW_SIZE))
+
+        def embed(batch: Array) -> list[Tensor]:
+            inputs = self.inputs(batch)
+            with reduced_precision(self.device):
+                return [listen(self.network, self.anatomy, inputs, Tensor.float)[0]]
+
+        crops = [
+            pixels[span(top, side, size.height), span(left, side, size.width)]
+            for left, top, side in boxes
+        ]
+        return self._run(crops, embed)[0]
+
+    def lower_half(self, cut: Cut, pixels: Array) -> Array:
+        """(N, H, W, 3) pixels to the input of the cut's layer, in float16 where that holds it."""
+        (maps,) = self._run(
+            pixels, lambda batch: [cut.lower_half(self.network, self.inputs(batch))]
+        )
+        return compact(maps)
+
+    def upper_half(self, cut: Cut, maps: Array) -> Arrays:
+        """Finish what `lower_half` began, giving "pooled" and the grid's own "cells"."""
 
         def finish(batch: Array) -> tuple[Tensor, Tensor]:
-            return self._finish(torch.tensor(batch, device=self.device).float().permute(0, 3, 1, 2))
+            with cut.upper_half(self.network, self.preprocessing, batch, self.device) as blank:
+                pooled, output = listen(self.network, self.anatomy, blank)
+            return pooled, pooled if self.anatomy.cells == "crops" else self._cells(output)
 
-        pooled, cells = self._run(maps, finish)
-        return {"pooled": pooled, "cells": cells.astype(np.float16)}
+        return _stored(*self._run(maps, finish))
 
-    def _finish(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        cells = self._layer4(maps).float().permute(0, 2, 3, 1)
-        return cells.mean(dim=(1, 2)), cells
+    def pooled_and_cells(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The head's input h (N, D), and the (N, G, H, D) cells."""
+        if self.anatomy.cells == "crops":
+            return listen(self.network, self.anatomy, inputs)[0], self._crop_cells(inputs)
+        if self.anatomy.cells == "carried":
+            # One image at a time, since each becomes G × H of them on its way to the head.
+            pooled, cells = zip(*map(self._carried, inputs.split(1)), strict=True)
+            return torch.stack(pooled), torch.stack(cells)
+        pooled, output = listen(self.network, self.anatomy, inputs)
+        # Each of two heads reads a token of its own, and h is both side by side.
+        return pooled, self._cells(output).repeat(1, 1, 1, len(self.anatomy.heads))
+
+    def _cells(self, output: Tensor) -> Tensor:
+        """A fine grid is averaged down: in even blocks where it divides, which keeps its mean."""
+        cells = as_grid(output, self.anatomy.layout, self.anatomy.sequence_grid)
+        if max(cells.shape[1:3]) <= MAX_GRID:
+            return cells
+        maps, sides = cells.permute(0, 3, 1, 2), tuple(map(_coarser, cells.shape[1:3]))
+        if self.device.type == "mps":
+            return speeding.average_down(maps, *sides).permute(0, 2, 3, 1)
+        return nn.functional.adaptive_avg_pool2d(maps, sides).permute(0, 2, 3, 1)  # type: ignore[arg-type]
+
+    def _carried(self, one_input: Tensor) -> tuple[Tensor, Tensor]:
+        """h (D,), and what the head reads of a grid that is filled with each of its cells."""
+        shapes = {"channels-first": (-1, 1, 1), "channels-last": (1, 1, -1), "sequence": (1, -1)}
+
+        def with_each_cell_alone(output: Tensor) -> Tensor:
+            cells = self._cells(output).flatten(0, 2)
+            alone = cells.reshape(len(cells), *shapes[self.anatomy.layout])
+            return torch.cat([output, alone.expand(-1, *output.shape[1:])])
+
+        rows, output = listen(self.network, self.anatomy, one_input, with_each_cell_alone)
+        return rows[0], rows[1:].unflatten(0, self._cells(output).shape[1:3])
+
+    def _crop_cells(self, inputs: Tensor) -> Tensor:
+        height, width = inputs.shape[2:]
+        crops = (inputs[..., y, x] for y in _crop_spans(height) for x in _crop_spans(width))
+        rows = [listen(self.network, self.anatomy, resize(c, (height, width)))[0] for c in crops]
+        return as_grid(torch.stack(rows, dim=1), "sequence")
+
+    @torch.inference_mode()
+    def _run(
+        self, inputs: Iterable[Array], step: Callable[[Array], Iterable[Tensor]]
+    ) -> list[Array]:
+        rows, outputs = iter(inputs), []
+        while batch := list(islice(rows, self._batch_size)):
+            with self._running:
+                outputs.append(step(np.stack(batch)))
+        return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
+
+
+def _stored(pooled: Array, cells: Array) -> Arrays:
+    if not (np.isfinite(pooled).all() and np.isfinite(cells).all()):
+        raise UserError(
+            "The model's features are not finite for some images; check its weights, and the mean "
+            "and std of its input."
+        )
+    return {"pooled": pooled, "cells": compact(cells)}
+
+
+def _coarser(side: int) -> int:
+    if side <= MAX_GRID:
+        return side
+    return next((coarse for coarse in range(MAX_GRID, 5, -1) if side % coarse == 0), 14)
+
+
+def _crop_spans(length: int) -> list[slice]:
+    side = round(_CROP_SHARE * length)
+    centres = ((step + 0.5) * length / _CROP_GRID for step in range(_CROP_GRID))
+    starts = (min(max(0, round(centre - side / 2)), length - side) for centre in centres)
+    return [slice(start, start + side) for start in starts]

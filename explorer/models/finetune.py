@@ -1,91 +1,156 @@
 """Training a network's upper layers, an epoch at a time so that a killed run can resume."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from timm.models.resnet import ResNet
-from torch import nn
+from torch import Tensor, nn
 
 from explorer.arrays import Array, Arrays
-from explorer.models.network import best_device, normalise, reduced_precision, stages
+from explorer.data.output_types import TaskKind
+from explorer.errors import UserError
+from explorer.models import speeding
+from explorer.models.classifier import Classifier
+from explorer.models.cuts import Cut, call_order, within
+from explorer.models.devices import best_device, reduced_precision
+from explorer.models.head import Head
+from explorer.models.listening import listen
 from explorer.models.recipe import Recipe
 
 _WARM_UP_SHARE = 0.25
 
 
-class Trainer:
-    """Trains `network` in place.
+@dataclass(frozen=True, kw_only=True)
+class Examples:
+    """What is trained on.
 
-    `inputs` are what the lowest trained layer reads: pooled embeddings (N, D) for "head",
-    trunk maps (N, 14, 14, channels) for "layer4", and pixels (N, 224, 224, 3) for "all".
+    Attributes:
+        rows: From places among the examples to their inputs. Those are embeddings h if only the
+            head is trained; otherwise the `cut`'s lower half's outputs, or without one, pixels.
+        targets: (N,) class numbers, or (N, C) attributes or amounts, with NaN where unknown.
+    """
+
+    rows: Callable[[Array], Array]
+    targets: Array
+    task: TaskKind = "classes"
+    cut: Cut | None = None
+
+
+class Trainer:
+    """Trains copies of `head` and of the classifier's layers from `recipe.trains` upward.
+
+    The head is kept apart from the network, so the form of the network's own does not matter.
     """
 
     def __init__(
-        self, network: ResNet, recipe: Recipe, inputs: Array, labels: Array, seed: int = 0
+        self, classifier: Classifier, head: Head, recipe: Recipe, examples: Examples, seed: int = 0
     ) -> None:
         self.epoch = 0
-        self._recipe, self._inputs, self._labels, self._seed = recipe, inputs, labels, seed
-        self._device = best_device()
-        network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._layers: nn.Module = {
-            "head": network.fc,
-            "layer4": nn.Sequential(stages(network)[-1], network.global_pool, network.fc),
-            "all": network,
-        }[recipe.trains]
-        head = set(network.fc.parameters())
-        body = [parameter for parameter in self._layers.parameters() if parameter not in head]
+        self._classifier, self._recipe, self._examples = classifier, recipe, examples
+        self._seed, self._device = seed, best_device()
+        self._network = classifier.copy_on(self._device)
+        if classifier.anatomy.folded:
+            speeding.put_channels_last(self._network)
+        if self._device.type == "mps":
+            speeding.pool_by_products(self._network)
+        self._head = [
+            nn.Parameter(torch.tensor(part, dtype=torch.float32, device=self._device))
+            for part in (head.weight, head.bias)
+        ]
+        self._modules = self._trained_modules()
+        body = [
+            p.requires_grad_() for name, p in self._network.named_parameters() if self._owns(name)
+        ]
         self._optimiser = torch.optim.AdamW(
-            [{"params": list(network.fc.parameters())}, {"params": body}],
-            weight_decay=recipe.weight_decay,
-            fused=True,
+            [{"params": self._head}, {"params": body}], weight_decay=recipe.weight_decay, fused=True
         )
 
     def train_epoch(self) -> None:
-        order = np.random.default_rng([self._seed, self.epoch]).permutation(len(self._labels))
-        batches = np.array_split(order, math.ceil(len(order) / self._recipe.batch_size))
-        self._layers.train()
+        count = len(self._examples.targets)
+        order = np.random.default_rng([self._seed, self.epoch]).permutation(count)
+        batches = np.array_split(order, math.ceil(count / self._recipe.batch_size))
+        for name in self._modules:
+            self._network.get_submodule(name).train(self._recipe.updates_statistics)
         for step, batch in enumerate(batches):
             self._set_rates((self.epoch + (step + 0.5) / len(batches)) / self._recipe.epochs)
             with reduced_precision(self._device):
-                logits = self._forward(self._inputs[batch])
-            loss = nn.functional.cross_entropy(
-                logits.float(),
-                torch.tensor(self._labels[batch], device=self._device),
-                label_smoothing=self._recipe.label_smoothing,
-            )
+                logits = self._forward(self._examples.rows(batch))
+            loss = self._loss(logits.float(), self._examples.targets[batch])
+            if not loss.isfinite():
+                raise UserError(
+                    "Training diverged; check the model's preprocessing and the labels."
+                )
             self._optimiser.zero_grad()
             loss.backward()
             self._optimiser.step()
-        self._layers.eval()
+        self._network.eval()
         self.epoch += 1
 
     @torch.inference_mode()
-    def predict(self, inputs: Array) -> Array:
-        batches = np.array_split(inputs, math.ceil(len(inputs) / self._recipe.batch_size))
-        return torch.cat([self._forward(batch).argmax(dim=1) for batch in batches]).cpu().numpy()
+    def predict(self, rows: Callable[[Array], Array], count: int) -> Array:
+        """(count,) highest outputs of `head()`, for inputs like the examples'."""
+        batches = np.array_split(np.arange(count), math.ceil(count / self._recipe.batch_size))
+        logits = torch.cat([self._forward(rows(batch)) for batch in batches]).cpu().numpy()
+        return (logits - self._prior()).argmax(axis=1)
+
+    def head(self) -> Head:
+        weight, bias = (_array(part) for part in self._head)
+        return Head(weight, bias - self._prior())
+
+    def layers(self) -> Arrays:
+        """The entries of the network's state dict that training changes."""
+        return {
+            name: _array(tensor)
+            for name, tensor in self._network.state_dict().items()
+            if self._owns(name) and tensor.is_floating_point()
+        }
 
     def checkpoint(self) -> Arrays:
-        tensors = {f"layers/{name}": value for name, value in self._layers.state_dict().items()}
+        arrays = {f"layers/{name}": array for name, array in self.layers().items()}
+        arrays |= {f"head/{index}": _array(part) for index, part in enumerate(self._head)}
         for index, moments in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
-        arrays = {name: value.cpu().contiguous().numpy() for name, value in tensors.items()}
+            arrays |= {f"optimiser/{index}/{name}": _array(m) for name, m in moments.items()}
         return arrays | {"epoch": np.array([self.epoch])}
 
+    @torch.no_grad()
     def resume(self, checkpoint: Arrays) -> None:
         self.epoch = int(checkpoint["epoch"][0])
-        self._layers.load_state_dict(
-            {name: torch.tensor(checkpoint[f"layers/{name}"]) for name in self._layers.state_dict()}
-        )
+        layers = {name: torch.tensor(checkpoint[f"layers/{name}"]) for name in self.layers()}
+        self._network.load_state_dict(layers, strict=False)
+        for index, part in enumerate(self._head):
+            part.copy_(torch.tensor(checkpoint[f"head/{index}"]))
         parameters = [p for group in self._optimiser.param_groups for p in group["params"]]
         for index, parameter in enumerate(parameters):
             saved = f"optimiser/{index}/"
+            if saved + "step" not in checkpoint:  # h does not depend on it
+                continue
             state = self._optimiser.state[parameter]
             state["step"] = torch.tensor(checkpoint[saved + "step"], device=self._device)
             for name in ("exp_avg", "exp_avg_sq"):
                 # The fused optimiser needs moments laid out in memory as their parameter is.
                 moment = torch.tensor(checkpoint[saved + name])
                 state[name] = torch.empty_like(parameter).copy_(moment)
+
+    def _trained_modules(self) -> list[str]:
+        if self._recipe.trains == "head":
+            return []
+        if self._recipe.trains == "all":
+            return [""]
+        blank = np.zeros((1, *self._classifier.preprocessing.framing.size, 3), np.uint8)
+        order = call_order(self._network, self._classifier.inputs(blank, self._device))
+        return order[order.index(self._recipe.trains) :]
+
+    def _owns(self, name: str) -> bool:
+        return within(name, *self._modules) and not within(name, *self._classifier.anatomy.heads)
+
+    def _prior(self) -> Array:
+        """What a balanced recipe takes off the biases."""
+        count = len(self._head[1])
+        if not self._recipe.balanced:
+            return np.zeros(count, np.float32)
+        return log_prior(self._examples.targets, count)
 
     def _set_rates(self, progress: float) -> None:
         """One cycle: a linear rise to the peak rate, then a cosine fall to zero."""
@@ -94,16 +159,40 @@ class Trainer:
         head, body = self._optimiser.param_groups
         head["lr"], body["lr"] = share * self._recipe.head_rate, share * self._recipe.body_rate
 
-    def _forward(self, inputs: Array) -> torch.Tensor:
-        if self._recipe.trains == "all":
-            return self._layers(normalise(inputs, self._device))
-        tensor = torch.tensor(inputs, device=self._device).float()
-        return self._layers(tensor.permute(0, 3, 1, 2) if tensor.ndim == 4 else tensor)
+    def _forward(self, rows: Array) -> Tensor:
+        classifier, network, cut = self._classifier, self._network, self._examples.cut
+        if self._recipe.trains == "head":
+            pooled = torch.tensor(rows, device=self._device).float()
+        elif cut:
+            with cut.upper_half(network, classifier.preprocessing, rows, self._device) as blank:
+                pooled, _ = listen(network, classifier.anatomy, blank)
+        else:
+            pooled, _ = listen(network, classifier.anatomy, classifier.inputs(rows, self._device))
+        return nn.functional.linear(pooled, *self._head)
+
+    def _loss(self, logits: Tensor, batch: Array) -> Tensor:
+        if self._examples.task == "classes":
+            labels = torch.tensor(batch, device=self._device)
+            smoothing = self._recipe.label_smoothing
+            return nn.functional.cross_entropy(logits, labels, label_smoothing=smoothing)
+        values = torch.tensor(batch, dtype=torch.float32, device=self._device)
+        known, values = values.isfinite(), values.nan_to_num()
+        if self._examples.task == "attributes":
+            losses = nn.functional.binary_cross_entropy_with_logits(
+                logits, values, reduction="none"
+            )
+        else:
+            # Each amount counts alike, whatever its unit.
+            spread = np.nanstd(self._examples.targets, axis=0)
+            losses = ((logits - values) / values.new_tensor(np.where(spread > 0, spread, 1))) ** 2
+        return (losses * known).mean()
 
 
-@torch.no_grad()
-def even_out_classes(network: ResNet, labels: Array) -> None:
-    """b_c -= log(n_c / mean n), which undoes the prior that the training counts n taught."""
-    counts = np.bincount(labels, minlength=network.num_classes).clip(min=1)
-    bias = network.get_parameter("fc.bias")
-    bias.sub_(torch.tensor(np.log(counts / counts.mean()), dtype=bias.dtype, device=bias.device))
+def log_prior(labels: Array, class_count: int) -> Array:
+    """(C,) log(n_c / mean n): the leaning that training on these class counts n teaches."""
+    counts = np.bincount(labels, minlength=class_count).clip(min=1)
+    return np.log(counts / counts.mean()).astype(np.float32)
+
+
+def _array(tensor: Tensor) -> Array:
+    return tensor.detach().cpu().contiguous().numpy().copy()

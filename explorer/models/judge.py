@@ -5,7 +5,8 @@ from pathlib import Path
 import torch
 
 from explorer.arrays import Array
-from explorer.models.network import best_device, normalise, reduced_precision
+from explorer.models.classifier import normalise
+from explorer.models.devices import best_device, reduced_precision
 from explorer.models.pretrained import pretrained_file
 
 REPOSITORY = "facebook/dinov2-small"

@@ -10,24 +10,25 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, max_pool2d, pad
+from torch.nn.functional import interpolate, linear, max_pool2d, pad
 
 from explorer.arrays import Array
-from explorer.models.frozen import FrozenNetwork
+from explorer.models.embedder import Embedder
 from explorer.models.network import stages
 
 
 @torch.inference_mode()
-def embed_segments(embedder: FrozenNetwork, pixels: Array, masks: Array) -> Array:
-    """(224, 224, 3) bytes and (S, 224, 224) masks to (S, D) embeddings.
+def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
+    """(H, W, 3) pixels and (S, G, G) masks over the whole view to (S, D) embeddings.
 
     Pooling divides by all the cells, and a segment that misses every cell embeds as zero.
     """
-    masked = masked_embeddings(embedder, pixels, torch.tensor(masks, device=embedder.device))
-    return masked.cpu().numpy()
+    square = torch.tensor(masks, dtype=torch.float32, device=embedder.device)
+    fitted = interpolate(square[None], pixels.shape[:2], mode="nearest-exact")[0] > 0
+    return masked_embeddings(embedder, pixels, fitted).cpu().numpy()
 
 
-def masked_embeddings(embedder: FrozenNetwork, pixels: Array, masks: Tensor) -> Tensor:
+def masked_embeddings(embedder: Embedder, pixels: Array, masks: Tensor) -> Tensor:
     """For a timm or torchvision ResNet whose batch norm has been folded in."""
     network: Any = embedder.network
     stem = network.conv1(embedder.inputs(pixels[None])).relu()

@@ -1,4 +1,4 @@
-"""Building the ResNets, and saving the layers that training changes."""
+"""Building the ResNets that have a training recipe here."""
 
 from typing import cast
 
@@ -8,23 +8,15 @@ from safetensors.torch import load_file
 from timm.models.resnet import Bottleneck, ResNet
 from torch import nn
 
-from explorer.arrays import Array, Arrays
-from explorer.models.preprocessing import Preprocessing
+from explorer.models.anatomy import RESNET
+from explorer.models.classifier import Classifier
+from explorer.models.preprocessing import BUILT_IN
 from explorer.models.pretrained import base_weights
-from explorer.models.recipe import TINY, Recipe
-
-_IMAGENET = Preprocessing()
-_TRAINED_PREFIXES = {"head": ("fc.",), "layer4": ("fc.", "layer4."), "all": ("",)}
+from explorer.models.recipe import TINY
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
-def reduced_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the processor has it, for work that never reaches a scored embedding."""
-    has_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16)
+def built_in(base: str, class_count: int = 1, seed: int = 0) -> Classifier:
+    return Classifier(create_network(base, class_count, seed), BUILT_IN, RESNET)
 
 
 def create_network(base: str, class_count: int, seed: int = 0) -> ResNet:
@@ -63,34 +55,3 @@ def _tiny() -> ResNet:
 def stages(network: nn.Module) -> list[nn.Module]:
     """`layer1` to `layer4`."""
     return [network.get_submodule(f"layer{number}") for number in range(1, 5)]
-
-
-def trunk(network: nn.Module) -> nn.Sequential:
-    """Everything below `layer4`, which finetuning leaves as it is."""
-    stem = map(network.get_submodule, ("conv1", "bn1", "act1", "maxpool"))
-    return nn.Sequential(*stem, *stages(network)[:-1])
-
-
-def normalise(
-    pixels: Array, device: torch.device, levels: Preprocessing = _IMAGENET
-) -> torch.Tensor:
-    """(N, H, W, 3) bytes to the network's (N, 3, H, W) input, channels last in memory."""
-    mean = torch.tensor(levels.mean, device=device)
-    deviation = torch.tensor(levels.std, device=device)
-    return ((torch.tensor(pixels, device=device) / 255 - mean) / deviation).permute(0, 3, 1, 2)
-
-
-def trained_weights(network: ResNet, recipe: Recipe) -> Arrays:
-    """What the recipe trains: weight matrices in float16, biases and batch norm in float32."""
-    return {
-        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous().numpy()
-        for name, tensor in network.state_dict().items()
-        if name.startswith(_TRAINED_PREFIXES[recipe.trains]) and tensor.is_floating_point()
-    }
-
-
-def load_network(base: str, weights: Arrays) -> ResNet:
-    network = create_network(base, len(weights["fc.bias"]))
-    trained = {name: torch.tensor(array) for name, array in weights.items()}
-    network.load_state_dict(network.state_dict() | trained)
-    return network

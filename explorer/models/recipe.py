@@ -1,24 +1,24 @@
 """Which network is trained, and how. Importable without torch."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 RESNET50 = "resnet50.a1_in1k"
 TINY = "tiny"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """AdamW on a one-cycle schedule, with label smoothing and no augmentation.
 
     Attributes:
-        trains: The new head alone, `layer4` with it, or the whole network.
+        trains: "head" for the head alone, "all", or the name of the lowest layer that is trained.
         images_per_class: A cap, which also evens out the classes.
         balanced: After training, take the log of each class's relative count off its bias, so
             that the model has no leaning towards the larger classes.
+        updates_statistics: Trained layers run in training mode, so batch norm learns anew.
     """
 
-    trains: Literal["head", "layer4", "all"]
+    trains: str
     epochs: int
     images_per_class: int = 60
     batch_size: int = 32
@@ -27,12 +27,18 @@ class Recipe:
     weight_decay: float = 0.05
     label_smoothing: float = 0.1
     balanced: bool = False
+    updates_statistics: bool = True
 
     @property
     def name(self) -> str:
-        return self.trains + ", balanced" * self.balanced
+        return f"{self.trains}, balanced" if self.balanced else self.trains
+
+    @property
+    def resnet_cut(self) -> str:
+        """The layer of a ResNet whose input is kept while training. Empty for the pixels."""
+        return {"head": "layer4", "all": ""}.get(self.trains, self.trains)
 
 
-FINETUNE = Recipe("layer4", epochs=4, balanced=True)
-HEAD_ONLY = Recipe("head", epochs=30, head_rate=1e-2)
-FROM_SCRATCH = Recipe("all", epochs=15, batch_size=16, head_rate=1e-2, body_rate=1e-2)
+FINETUNE = Recipe(trains="layer4", epochs=4, balanced=True)
+HEAD_ONLY = Recipe(trains="head", epochs=30, head_rate=1e-2)
+FROM_SCRATCH = Recipe(trains="all", epochs=15, batch_size=16, head_rate=1e-2, body_rate=1e-2)

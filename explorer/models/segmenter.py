@@ -9,7 +9,8 @@ from torchvision.ops import masks_to_boxes, nms
 
 from explorer.arrays import Array
 from explorer.data.framing import Framing
-from explorer.models.network import best_device, normalise, reduced_precision
+from explorer.models.classifier import normalise
+from explorer.models.devices import best_device, reduced_precision
 from explorer.models.pretrained import pretrained_file
 from explorer.models.regions import disjoint_regions
 

@@ -4,19 +4,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch import nn
 
 from explorer.arrays import Array
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
+from explorer.models.classifier import Classifier
 from explorer.models.dissection import dissect
-from explorer.models.hooked import HookedNetwork
+from explorer.models.embedder import Embedder
 from explorer.models.loading import (
     default_preprocessing,
-    from_state,
     load_choice,
-    load_named,
     weights_digest,
 )
 from explorer.models.preprocessing import Preprocessing
@@ -31,7 +29,7 @@ def adopt(store: Store, choice: ModelChoice, pixels: Array) -> Backbone:
     preprocessing = Preprocessing.through_224(
         **default_preprocessing(network).to_json() | dict(choice.preprocessing)
     )
-    anatomy, head = dissect(network, preprocessing, pixels)
+    classifier, head, _ = dissect(network, preprocessing, pixels)
     if aliases and len(aliases) != len(head.bias):
         raise UserError(
             f"The model has {len(head.bias)} outputs but {len(aliases)} class names were given; "
@@ -39,9 +37,9 @@ def adopt(store: Store, choice: ModelChoice, pixels: Array) -> Backbone:
         )
     digest = weights_digest(network)
     key = make_key(digest, architecture or repr(network), preprocessing.identity)
-    embedder = HookedNetwork(network, preprocessing, anatomy)
+    embedder = Embedder(classifier)
     if not architecture:
-        LIVE_NETWORKS[key] = embedder
+        LIVE_NETWORKS[key] = classifier.with_layers({})
     started = time.perf_counter()
     cells = embedder.embed(pixels)["cells"]
     backbone = Backbone(
@@ -54,7 +52,7 @@ def adopt(store: Store, choice: ModelChoice, pixels: Array) -> Backbone:
         copied=choice.file is not None,
         names_key=make_key(aliases),
         preprocessing=preprocessing,
-        anatomy=anatomy,
+        anatomy=classifier.anatomy,
         seconds_an_image=(time.perf_counter() - started) / len(pixels),
         bytes_an_image=cells[0].nbytes + 4 * cells.shape[-1],
     )
@@ -72,19 +70,5 @@ def attach(folder: Path, module: nn.Module) -> None:
     backbone = Manifest.read(store).model.backbone if store.has(MANIFEST) else None
     if not backbone or weights_digest(module) != backbone.digest:
         raise UserError(f"{folder} was not built from this model; use build_workspace.")
-    LIVE_NETWORKS[backbone.key] = HookedNetwork(module, backbone.preprocessing, backbone.anatomy)
-
-
-def reload(store: Store, backbone: Backbone) -> HookedNetwork:
-    if backbone.copied:
-        arrays = store.read_arrays(backbone.weights_file)
-        state = {name: torch.tensor(array) for name, array in arrays.items()}
-        network = from_state(backbone.architecture, state).network
-    else:
-        network = load_named(backbone.architecture).network
-    if weights_digest(network) != backbone.digest:
-        raise UserError(
-            f"The published weights of {backbone.title} have changed since this workspace was "
-            "built; run `surf-explorer build` with --model and --retrain."
-        )
-    return HookedNetwork(network, backbone.preprocessing, backbone.anatomy)
+    classifier = Classifier(module, backbone.preprocessing, backbone.anatomy)
+    LIVE_NETWORKS[backbone.key] = classifier.with_layers({})

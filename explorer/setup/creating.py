@@ -1,17 +1,23 @@
 """Making a workspace by training its model: on the drawn sample, or on Caltech-101 afresh."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, split_folders
+from explorer.measures.accuracy import balanced_accuracy
+from explorer.models.head import Head
 from explorer.models.recipe import FINETUNE, FROM_SCRATCH, HEAD_ONLY, TINY, Recipe
 from explorer.storage.progress import Track
-from explorer.storage.store import Store, make_key
+from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest, ModelRecord, Settings, write_images
-from explorer.workspace.model import weights_name
+from explorer.workspace.model import built_in_costs
 from explorer.workspace.photos import Photos
+from explorer.workspace.trained_weights import write_built_in
+
+if TYPE_CHECKING:
+    from explorer.setup.training import Training
 
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
@@ -50,14 +56,38 @@ def _train(
     store: Store, photos: Photos, base: str, recipes: Sequence[Recipe], track: Track
 ) -> ModelRecord:
     """Choose a recipe on the validation images, then train it with those images included."""
+    images, validation = photos.images, {}
+    if len(recipes) > 1:
+        checked = images.having("validation")
+        for recipe in recipes:
+            training = _training(store, photos, base, recipe, track)
+            chosen = images.first_of_each_class(recipe.images_per_class, "train")
+            predicted = training.predict(training.run(recipe, chosen), recipe, checked)
+            validation[recipe.name] = balanced_accuracy(predicted, images.labels[checked])
+    best = max(recipes, key=lambda recipe: validation.get(recipe.name, 0))
+    chosen = images.first_of_each_class(best.images_per_class, "validation", "train")
+    trainer = _training(store, photos, base, best, track).run(best, chosen)
+    key = write_built_in(store, base, trainer.head(), trainer.layers())
+    write_images(store, images)
+    return ModelRecord(base, key, best, validation)
+
+
+def _training(store: Store, photos: Photos, base: str, recipe: Recipe, track: Track) -> "Training":
+    from explorer.models.cuts import Cut
+    from explorer.models.network import built_in
     from explorer.setup.training import Training
 
-    training = Training(store, photos, base, Settings().seed, track)
-    validation = {r.name: training.validation_accuracy(r) for r in recipes if len(recipes) > 1}
-    best = max(recipes, key=lambda recipe: validation.get(recipe.name, 0))
-    weights = training.final_weights(best)
-    digests = {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in weights.items()}
-    key = make_key(base, digests)
-    store.write_arrays(weights_name(key), weights)
-    write_images(store, photos.images)
-    return ModelRecord(base, key, best, validation)
+    seed = Settings().seed
+    classifier = built_in(base, len(photos.images.classes), seed)
+    random_head = classifier.network.get_submodule("fc").state_dict()
+    return Training(
+        store=store,
+        photos=photos,
+        classifier=classifier,
+        head=Head(random_head["weight"].numpy(), random_head["bias"].numpy()),
+        base_key=base,
+        cut=Cut(layer=recipe.resnet_cut) if recipe.resnet_cut else None,
+        seconds_an_image=built_in_costs(base)[0],
+        seed=seed,
+        track=track,
+    )

@@ -31,7 +31,7 @@ from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
 from explorer.workspace import kinds
 from explorer.workspace.manifest import MANIFEST, Labelling, Manifest, Settings, read_images
-from explorer.workspace.model import weights_name
+from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.training_cache import SCRATCH
 from explorer.workspace.workspace import Workspace
 

@@ -31,8 +31,9 @@ from explorer.workspace.manifest import (
     SourceKind,
     write_images,
 )
-from explorer.workspace.model import Model, weights_name
+from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
+from explorer.workspace.trained_weights import weights_name
 
 _PROBE_IMAGES = 4
 

@@ -13,8 +13,8 @@ from explorer.storage.store import Store
 from explorer.workspace import kinds
 from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.manifest import IMAGES, Manifest
-from explorer.workspace.model import weights_name
 from explorer.workspace.sanity import sanity_task
+from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 SHIPPED = Store(SHIPPED_FOLDER)

@@ -1,90 +1,113 @@
 """Training a workspace's model. Every shard and epoch is kept, so a killed run resumes."""
 
-from dataclasses import asdict
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
-from timm.models.resnet import ResNet
 
-from explorer.arrays import Array, Arrays
-from explorer.data.image_set import Role
-from explorer.measures.accuracy import balanced_accuracy
+from explorer.arrays import Array
+from explorer.models.classifier import Classifier
+from explorer.models.cuts import Cut
 from explorer.models.embedder import Embedder
-from explorer.models.finetune import Trainer, even_out_classes
-from explorer.models.network import create_network, trained_weights
+from explorer.models.finetune import Examples, Trainer
+from explorer.models.head import Head
 from explorer.models.recipe import Recipe
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.photos import Photos
-from explorer.workspace.training_cache import SCRATCH, trunk_name
+from explorer.workspace.training_cache import lower_half_name
 
-_SECONDS_AN_IMAGE = 0.05
-_BYTES_AN_IMAGE = 14 * 14 * 1024 * 2
+_BYTES_IN_MEMORY = 3 * 2**30
 
 
+@dataclass(frozen=True, kw_only=True)
 class Training:
-    """Trains on `photos`, keeping what the frozen layers compute under `SCRATCH`."""
+    """Trains `classifier` and `head` on `photos`, keeping the frozen half's outputs on disk.
 
-    def __init__(self, store: Store, photos: Photos, base: str, seed: int, track: Track) -> None:
-        self._store, self._photos, self._base, self._seed = store, photos, base, seed
-        self._track = track
+    Attributes:
+        base_key: Names the classifier as it is before training.
+        cut: At or below the lowest trained layer. Without one, the pixels are kept.
+    """
 
-    def validation_accuracy(self, recipe: Recipe) -> float:
-        """Class-balanced, on the validation images, of a model trained without them."""
-        _, trainer = self._train(recipe, "train")
-        validation = self._photos.images.having("validation")
-        predictions = trainer.predict(self._inputs(recipe, validation, "Validating"))
-        return balanced_accuracy(predictions, self._photos.images.labels[validation])
+    store: Store
+    photos: Photos
+    classifier: Classifier
+    head: Head
+    base_key: str
+    cut: Cut | None
+    seconds_an_image: float
+    seed: int
+    track: Track
 
-    def final_weights(self, recipe: Recipe) -> Arrays:
-        """Of a model trained on everything that is not held out."""
-        network, _ = self._train(recipe, "validation", "train")
-        return trained_weights(network, recipe)
-
-    def _train(self, recipe: Recipe, *roles: Role) -> tuple[ResNet, Trainer]:
-        images = self._photos.images
-        chosen = images.first_of_each_class(recipe.images_per_class, *roles)
-        network = create_network(self._base, len(images.classes), self._seed)
-        inputs = self._inputs(recipe, chosen, "Reading training images")
-        trainer = Trainer(network, recipe, inputs, images.labels[chosen], self._seed)
-
-        key = make_key(self._base, asdict(recipe), self._seed, self._photos.key(chosen))
-        checkpoint = f"{SCRATCH}/checkpoint-{key}.safetensors"
-        if self._store.has(checkpoint):
-            trainer.resume(self._store.read_arrays(checkpoint))
-        for _ in self._track(range(trainer.epoch, recipe.epochs), "Training"):
+    def run(self, recipe: Recipe, images: Array) -> Trainer:
+        """The trainer after its last epoch on these images."""
+        labelled = self.photos.images
+        targets = np.array(labelled.values, float) if labelled.values else labelled.labels
+        examples = Examples(
+            rows=self._rows(recipe, images, "Reading training images"),
+            targets=targets[images],
+            task=labelled.task,
+            cut=self.cut,
+        )
+        trainer = Trainer(self.classifier, self.head, recipe, examples, self.seed)
+        lesson = self.photos.key(images), examples.targets.tolist(), self.head.bias.tolist()
+        key = make_key(self.base_key, asdict(recipe), self.seed, *lesson)
+        checkpoint = kinds.TRAINING.file(f"checkpoint-{key}")
+        if self.store.has(checkpoint):
+            trainer.resume(self.store.read_arrays(checkpoint))
+        for _ in self.track(range(trainer.epoch, recipe.epochs), "Training"):
             trainer.train_epoch()
-            self._store.write_arrays(checkpoint, trainer.checkpoint())
-        if recipe.balanced:
-            even_out_classes(network, images.labels[chosen])
-        return network, trainer
+            self.store.write_arrays(checkpoint, trainer.checkpoint())
+        return trainer
+
+    def predict(self, trainer: Trainer, recipe: Recipe, images: Array) -> Array:
+        return trainer.predict(self._rows(recipe, images, "Validating"), len(images))
+
+    def _rows(self, recipe: Recipe, images: Array, description: str) -> Callable[[Array], Array]:
+        """From places in `images` to the trainer's inputs. What memory can't hold is read again."""
+        tasks = {shard: self._task(shard) for shard in self.photos.shards(images)}
+        run_tasks(remaining(tasks.values()), description, self.track)
+        held = _BYTES_IN_MEMORY // max(task.size for task in tasks.values())
+
+        @lru_cache(maxsize=None if recipe.trains == "head" else held)
+        def read(shard: range) -> Array:
+            maps = tasks[shard].arrays()["maps"]
+            if recipe.trains != "head":
+                return maps
+            embedded = (
+                self._frozen.upper_half(self.cut, maps) if self.cut else self._frozen.embed(maps)
+            )
+            return embedded["pooled"]
+
+        def row(image: int) -> Array:
+            (shard,) = self.photos.shards([image])
+            return read(shard)[shard.index(image)]
+
+        return lambda places: np.stack([row(image) for image in images[places].tolist()])
 
     @cached_property
     def _frozen(self) -> Embedder:
-        return Embedder(create_network(self._base, len(self._photos.images.classes)))
+        return Embedder(self.classifier)
 
-    def _inputs(self, recipe: Recipe, images: Array, description: str) -> Array:
-        if recipe.trains == "all":
-            return self._photos.pixels(images)
-        shards = self._photos.shards(images)
-        tasks = [self._trunk_maps(shard) for shard in shards]
-        run_tasks(remaining(tasks), description, self._track)
-        parts = []
-        for shard, task in zip(shards, tasks, strict=True):
-            part = task.arrays()["maps"][np.isin(shard, images)]
-            if recipe.trains == "head":
-                part = self._frozen.embed_from_trunk(part)["pooled"]
-            parts.append(part)
-        return np.concatenate(parts)
+    @cached_property
+    def _bytes_an_image(self) -> int:
+        return self._maps(range(1)).nbytes
 
-    def _trunk_maps(self, shard: range) -> Task:
+    def _maps(self, shard: range) -> Array:
+        pixels = self.photos.pixels(shard)
+        return self._frozen.lower_half(self.cut, pixels) if self.cut else pixels
+
+    def _task(self, shard: range) -> Task:
+        layer = self.cut.layer if self.cut else ""
         return Task(
-            self._store,
-            trunk_name(self._base, self._photos.key(shard)),
+            self.store,
+            lower_half_name(self.base_key, layer, self.photos.key(shard)),
             "Reading training images",
-            len(shard) * _SECONDS_AN_IMAGE,
-            lambda: ({"maps": self._frozen.trunk_maps(self._photos.pixels(shard))}, {}),
-            size=len(shard) * _BYTES_AN_IMAGE,
+            len(shard) * self.seconds_an_image,
+            lambda: ({"maps": self._maps(shard)}, {}),
+            size=len(shard) * self._bytes_an_image,
         )

@@ -10,7 +10,7 @@ from explorer.data.image_set import ImageSet
 from explorer.data.listing import RULES
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
-from explorer.models.anatomy import Anatomy
+from explorer.models.anatomy import RESNET, Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.recipe import Recipe
 from explorer.storage.store import Store
@@ -66,7 +66,7 @@ class Backbone:
 
 @dataclass(frozen=True)
 class ModelRecord:
-    """Either a `recipe` was trained here, or a head stands on a `backbone`, as the `note` says.
+    """A user's `backbone` or else a built-in `base`, and the `recipe` by which it was trained here.
 
     `key` hashes the weights. `validation` is class-balanced accuracy, by recipe.
     """
@@ -82,6 +82,10 @@ class ModelRecord:
     @property
     def preprocessing(self) -> Preprocessing:
         return self.backbone.preprocessing if self.backbone else BUILT_IN
+
+    @property
+    def anatomy(self) -> Anatomy:
+        return self.backbone.anatomy if self.backbone else RESNET
 
 
 @dataclass(frozen=True)
@@ -142,7 +146,7 @@ def _model_record(content: dict[str, Any]) -> ModelRecord:
         backbone["preprocessing"] = Preprocessing.from_json(backbone["preprocessing"])
         backbone["anatomy"] = Anatomy(**backbone["anatomy"])
         content["backbone"] = Backbone(**backbone)
-    else:
+    if content.get("recipe") or not backbone:
         content["recipe"] = Recipe(**content["recipe"])
     return ModelRecord(**content)
 

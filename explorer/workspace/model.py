@@ -1,10 +1,8 @@
-"""A workspace's model. Only `embedder` imports torch."""
+"""A workspace's model. Only `embedder` and `classifier` import torch."""
 
 import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from explorer.errors import UserError
 from explorer.models.anatomy import HEATMAP_MEANINGS
@@ -12,44 +10,46 @@ from explorer.models.head import Head
 from explorer.models.layers import Layer
 from explorer.models.recipe import TINY
 from explorer.storage.store import Store
-from explorer.workspace import kinds
 from explorer.workspace.manifest import ModelRecord
+from explorer.workspace.trained_weights import read_head
 
 if TYPE_CHECKING:
-    from explorer.models.frozen import FrozenNetwork
+    from explorer.models.classifier import Classifier
+    from explorer.models.embedder import Embedder
 
 # Copies of the live modules that this process was handed, by key. They are stored nowhere.
-LIVE_NETWORKS: dict[str, "FrozenNetwork"] = {}
+LIVE_NETWORKS: dict[str, "Classifier"] = {}
 _RESNET50_BYTES_AN_IMAGE = 2048 * (49 * 2 + 4)
 
 
-def weights_name(key: str) -> str:
-    return kinds.WEIGHTS.file(key)
+def built_in_costs(base: str) -> tuple[float, int]:
+    """Roughly the seconds and the bytes that embedding one image takes."""
+    if base == TINY:
+        return 0.004, _RESNET50_BYTES_AN_IMAGE // 16
+    return 0.06, _RESNET50_BYTES_AN_IMAGE
 
 
 class Model:
-    """A ResNet that was trained here, or a user's `backbone` under its own head or a new one."""
+    """A base network, the layers that were trained here if any, and the head that is explained."""
 
     def __init__(self, store: Store, record: ModelRecord) -> None:
         self.record, self._store = record, store
         self._loading = threading.Lock()
-        self._embedder: FrozenNetwork | None = None
-        if backbone := record.backbone:
-            self.embedding_key = backbone.key
+        self._embedder: Embedder | None = None
+        backbone = record.backbone
+        self.embedding_key = backbone.key if backbone and not record.recipe else record.key
+        if backbone:
             self.seconds_an_image = backbone.seconds_an_image
             self.bytes_an_image = backbone.bytes_an_image
         else:
-            self.embedding_key = record.key
-            self.seconds_an_image = 0.004 if record.base == TINY else 0.06
-            self.bytes_an_image = _RESNET50_BYTES_AN_IMAGE // (16 if record.base == TINY else 1)
-        self.nonnegative_features = not backbone or backbone.anatomy.nonnegative
-        self.maskable = not backbone or backbone.anatomy.maskable
-        self.heatmap_note = HEATMAP_MEANINGS[backbone.anatomy.cells] if backbone else ""
+            self.seconds_an_image, self.bytes_an_image = built_in_costs(record.base)
+        self.nonnegative_features = record.anatomy.nonnegative
+        self.maskable = record.anatomy.maskable
+        self.heatmap_note = HEATMAP_MEANINGS[record.anatomy.cells]
 
     @cached_property
     def head(self) -> Head:
-        layer = self._store.read_arrays(weights_name(self.record.key), "fc.weight", "fc.bias")
-        return Head(layer["fc.weight"].astype(np.float32), layer["fc.bias"])
+        return read_head(self._store, self.record)
 
     @property
     def last_layer(self) -> Layer:
@@ -70,21 +70,19 @@ class Model:
             "Python, after explorer.open_workspace(folder, model=module)."
         )
 
-    def embedder(self) -> "FrozenNetwork":
-        if obstacle := self.obstacle:
-            raise UserError(obstacle)
+    def embedder(self) -> "Embedder":
+        from explorer.models.embedder import Embedder
+
         with self._loading:
             if self._embedder is None:
-                self._embedder = LIVE_NETWORKS.get(self.embedding_key) or self._load()
+                self._embedder = Embedder(self.classifier())
             return self._embedder
 
-    def _load(self) -> "FrozenNetwork":
-        if self.record.backbone:
-            from explorer.setup.backbones import reload
+    def classifier(self) -> "Classifier":
+        from explorer.workspace.networks import load_classifier
 
-            return reload(self._store, self.record.backbone)
-        from explorer.models.embedder import Embedder
-        from explorer.models.network import load_network
-
-        weights = self._store.read_arrays(weights_name(self.record.key))
-        return Embedder(load_network(self.record.base, weights))
+        if obstacle := self.obstacle:
+            raise UserError(obstacle)
+        backbone = self.record.backbone
+        live = LIVE_NETWORKS.get(backbone.key) if backbone else None
+        return load_classifier(self._store, self.record, live)

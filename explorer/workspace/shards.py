@@ -15,7 +15,7 @@ from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
 from explorer.workspace.model import Model
-from explorer.workspace.training_cache import trunk_name
+from explorer.workspace.training_cache import lower_half_name
 
 KEYS = ("pooled", "cells")
 # A large photo takes hundreds of megabytes while it is decoded.
@@ -23,7 +23,7 @@ _DECODERS = 2
 
 
 class ShardEmbedder:
-    """Pooled embeddings are kept in float32, and cells in float16."""
+    """Pooled embeddings are kept in float32, and cells in float16 where that holds them."""
 
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
@@ -43,10 +43,13 @@ class ShardEmbedder:
     def _embed(self, root: Path, names: Sequence[str], digests: Sequence[str]) -> Result:
         record = self._model.record
         details = {"model": self._model.embedding_key, "digests": digests}
-        trunk = trunk_name(record.base, make_key(digests))
-        if record.recipe and record.recipe.trains != "all" and self._store.has(trunk):
-            finish = self._model.embedder().embed_from_trunk  # type: ignore[attr-defined]
-            return finish(self._store.read_arrays(trunk)["maps"]), details
+        if record.recipe and not record.backbone and (layer := record.recipe.resnet_cut):
+            kept = lower_half_name(record.base, layer, make_key(digests))
+            if self._store.has(kept):
+                from explorer.models.cuts import Cut
+
+                maps = self._store.read_arrays(kept)["maps"]
+                return self._model.embedder().upper_half(Cut(layer=layer), maps), details
 
         rows = [self._earlier_row(digest) for digest in digests]
         if new := [place for place, row in enumerate(rows) if not row]:

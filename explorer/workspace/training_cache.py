@@ -6,5 +6,5 @@ from explorer.workspace import kinds
 SCRATCH = kinds.TRAINING.folder
 
 
-def trunk_name(base: str, shard_key: str) -> str:
-    return kinds.TRAINING.file(f"trunk-{make_key(base, shard_key)}")
+def lower_half_name(base: str, layer: str, shard_key: str) -> str:
+    return kinds.TRAINING.file(f"trunk-{make_key(base, layer, shard_key)}")

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from explorer.data.sample import CLASSES
-from explorer.models.frozen import FrozenNetwork
+from explorer.models.embedder import Embedder
 from explorer.workspace.workspace import Workspace
 
 
@@ -24,13 +24,13 @@ def build(run, pictures, tiny_weights, tmp_path):
 @pytest.fixture
 def embedded(monkeypatch):
     """How many images each call has put through a network."""
-    counts, embed = [], FrozenNetwork.embed
+    counts, embed = [], Embedder.embed
 
     def counting(self, pixels):
         counts.append(len(pixels := list(pixels)))
         return embed(self, pixels)
 
-    monkeypatch.setattr(FrozenNetwork, "embed", counting)
+    monkeypatch.setattr(Embedder, "embed", counting)
     return counts
 
 

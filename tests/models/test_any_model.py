@@ -9,11 +9,11 @@ from torch import nn
 
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
+from explorer.models.classifier import normalise
 from explorer.models.dissection import dissect
-from explorer.models.hooked import HookedNetwork
+from explorer.models.embedder import Embedder
 from explorer.models.loading import imagenet_aliases, load_choice, weights_digest
 from explorer.models.matching import match_outputs
-from explorer.models.network import normalise
 from explorer.models.new_head import train_head
 from explorer.models.preprocessing import Preprocessing
 
@@ -82,8 +82,8 @@ def test_the_head_on_the_captured_input_is_the_models_output(name):
     network(INPUTS)
     before = weights_digest(network)
 
-    anatomy, head = dissect(network, Preprocessing(), PIXELS)
-    embedded = HookedNetwork(network, Preprocessing(), anatomy).embed(PIXELS)
+    classifier, head, _ = dissect(network, Preprocessing(), PIXELS)
+    anatomy, embedded = classifier.anatomy, Embedder(classifier).embed(PIXELS)
     assert (anatomy.cells, anatomy.nonnegative) == (cells, nonnegative)
     assert (anatomy.maskable, anatomy.folded) == ("resnet" in name, name != "folds wrongly")
     assert embedded["cells"].shape == (2, grid, grid, head.weight.shape[1])
@@ -104,7 +104,7 @@ def test_the_head_on_the_captured_input_is_the_models_output(name):
 @pytest.mark.parametrize(
     ("network", "reason"),
     [
-        (pooling(nn.Softmax(dim=1)), "a softmax follows"),
+        (pooling(nn.Tanh(), nn.Softmax(dim=1)), "something else follows"),
         (pooling(nn.Hardtanh(0, 0.01, inplace=True)), "something else follows"),
         (pooling()[:-1], "no linear layer"),
         (nn.Linear(7, 2), "cannot be copied and run"),

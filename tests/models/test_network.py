@@ -8,15 +8,22 @@ from PIL import Image
 from torch.nn.functional import interpolate, max_pool2d
 
 from explorer.data.caltech101 import HELICOPTER
+from explorer.models.anatomy import RESNET
+from explorer.models.classifier import Classifier, normalise
+from explorer.models.cuts import Cut
 from explorer.models.embedder import Embedder
-from explorer.models.finetune import Trainer, even_out_classes
 from explorer.models.layer_masking import embed_segments
-from explorer.models.network import create_network, load_network, normalise, trained_weights
-from explorer.models.recipe import RESNET50, TINY, Recipe
-from explorer.workspace.model import weights_name
+from explorer.models.network import create_network
+from explorer.models.preprocessing import BUILT_IN
+from explorer.models.recipe import RESNET50, TINY
+from explorer.workspace.trained_weights import weights_name
 
 CPU = torch.device("cpu")
 PIXELS = np.random.default_rng(0).integers(256, size=(6, 224, 224, 3), dtype=np.uint8)
+
+
+def embedder_of(network):
+    return Embedder(Classifier(network, BUILT_IN, RESNET))
 
 
 def network_with_statistics():
@@ -28,10 +35,11 @@ def network_with_statistics():
 @torch.no_grad()
 def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
     network = network_with_statistics()
-    embedder = Embedder(network)
+    embedder = embedder_of(network)
     expected = network.forward_features(normalise(PIXELS, CPU)).permute(0, 2, 3, 1)
     np.testing.assert_allclose(embedder.embed(PIXELS)["cells"], expected, atol=1e-4, rtol=1e-3)
-    resumed = embedder.embed_from_trunk(embedder.trunk_maps(PIXELS))["cells"]
+    cut = Cut(layer="layer4")
+    resumed = embedder.upper_half(cut, embedder.lower_half(cut, PIXELS))["cells"]
     np.testing.assert_allclose(resumed, expected, atol=5e-3)
     assert isinstance(network.bn1, torch.nn.BatchNorm2d)
 
@@ -43,7 +51,7 @@ def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
 def test_one_thread_embeds_exactly_as_two_do(request):
     """NMF would turn a difference in the last digit into other concepts."""
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    embedder, results = Embedder(network_with_statistics()), []
+    embedder, results = embedder_of(network_with_statistics()), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
         crops = embedder.crops(PIXELS[0], [(left, 20, 64) for left in range(6)])
@@ -64,31 +72,6 @@ def test_the_stored_logits_are_timms_own_on_the_real_photo(caltech):
     shipped = caltech.predictions.held_out_logits[caltech.images.held_out.tolist().index(image)]
     embedded = caltech.head.logits(caltech.embeddings.of_image(image).pooled)
     np.testing.assert_allclose([shipped, embedded], expected.expand(2, -1), atol=2e-3)
-
-
-def test_training_resumed_from_a_checkpoint_gives_the_same_weights():
-    recipe, labels = Recipe("all", epochs=2, batch_size=3), np.arange(6) % 3
-    networks = [create_network(TINY, 3) for _ in range(2)]
-    first, second = (Trainer(network, recipe, PIXELS, labels) for network in networks)
-    first.train_epoch()
-    second.resume({name: array.copy() for name, array in first.checkpoint().items()})
-    for trainer in (first, second):
-        trainer.train_epoch()
-    straight, resumed = (trained_weights(network, recipe) for network in networks)
-    for name in straight:
-        np.testing.assert_allclose(straight[name], resumed[name], atol=1e-3, err_msg=name)
-    assert not np.allclose(
-        straight["fc.weight"], create_network(TINY, 3).fc.weight.detach(), atol=1e-3
-    )
-    assert load_network(TINY, straight).fc.weight.dtype == torch.float32
-
-
-def test_finetuning_changes_layer4_and_the_head_alone():
-    network, recipe = network_with_statistics(), Recipe("layer4", epochs=1, batch_size=3)
-    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    Trainer(network, recipe, Embedder(network).trunk_maps(PIXELS), np.arange(6) % 3).train_epoch()
-    changed = {n for n, tensor in network.state_dict().items() if not tensor.cpu().equal(before[n])}
-    assert {name.partition(".")[0] for name in changed} == {"layer4", "fc"}
 
 
 def masked_forward(network, pixels, mask):
@@ -126,23 +109,15 @@ def test_sparse_layer_masking_equals_one_masked_pass_a_segment(base, request):
     network = network_with_statistics() if base == TINY else create_network(base, 3)
     masks = np.zeros((3, 224, 224), dtype=bool)
     masks[0, :100, 50:], masks[1, 100:, :130], masks[2, 12:18, 12:18] = True, True, True
-    embeddings = embed_segments(Embedder(network), PIXELS[0], masks)
+    embeddings = embed_segments(embedder_of(network), PIXELS[0], masks)
     for embedding, mask in zip(embeddings, masks, strict=True):
         np.testing.assert_allclose(embedding, masked_forward(network, PIXELS[0], mask), atol=1e-4)
     assert embeddings.any(axis=1).tolist() == [True, True, False]
 
 
-def test_evening_out_lowers_the_bias_of_large_classes():
-    network = create_network(TINY, 2)
-    before = network.fc.bias.detach().clone()
-    even_out_classes(network, np.array([0, 0, 0, 1]))
-    np.testing.assert_allclose(before - network.fc.bias.detach(), np.log([1.5, 0.5]), atol=1e-6)
-
-
 @torch.no_grad()
 def test_fast_embeddings_of_real_photos_stay_within_the_stated_tolerances(caltech):
-    record, embedder = caltech.manifest.model, caltech.model.embedder()
-    network = load_network(record.base, caltech.store.read_arrays(weights_name(record.key)))
+    network, embedder = caltech.model.classifier().network, caltech.model.embedder()
     views = caltech.photos.pixels(caltech.images.held_out[::300])
     expected = network.forward_features(normalise(views, CPU).contiguous()).mean(dim=(2, 3)).numpy()
     as_crops = np.concatenate([embedder.crops(view, [(0, 0, 224)]) for view in views])

@@ -20,7 +20,7 @@ from explorer.study.answers import Answers
 from explorer.study.study import Study
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.explained_image import Reading
-from explorer.workspace.model import weights_name
+from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 KS = range(6, 16)

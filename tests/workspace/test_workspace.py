@@ -9,7 +9,7 @@ from explorer.methods.registry import CRAFT, HUMCD, ICE, SAE
 from explorer.workspace import segments
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.gallery import Filters, select_images
-from explorer.workspace.model import weights_name
+from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 

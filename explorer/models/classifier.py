@@ -1,0 +1,55 @@
+"""What loading a model gives, what training changes, and what embedding takes."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from explorer.arrays import Array, Arrays
+from explorer.models.anatomy import Anatomy
+from explorer.models.preprocessing import BUILT_IN, Preprocessing
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A network, what it is fed, and where its head and grid are. The network is never changed."""
+
+    network: nn.Module
+    preprocessing: Preprocessing
+    anatomy: Anatomy
+
+    def copy_on(self, device: torch.device) -> nn.Module:
+        """The network in float32 and evaluation mode, with every parameter frozen."""
+        network = copy.deepcopy(self.network).eval().requires_grad_(False)
+        return network.to(device, torch.float32)
+
+    def with_layers(self, layers: Arrays) -> Self:
+        """A copy in which these entries of the state dict are replaced."""
+        network = self.copy_on(torch.device("cpu"))
+        trained = {name: torch.tensor(array) for name, array in layers.items()}
+        network.load_state_dict(network.state_dict() | trained)
+        return replace(self, network=network)
+
+    def inputs(self, pixels: Array, device: torch.device) -> Tensor:
+        """(N, H, W, 3) pixels as the network takes them, resized bilinearly if need be."""
+        inputs, size = normalise(pixels, device, self.preprocessing), self.preprocessing.input_size
+        if inputs.shape[2:] != size:
+            inputs = resize(inputs, size)
+        return inputs if self.anatomy.folded else inputs.contiguous()
+
+
+def normalise(pixels: Array, device: torch.device, levels: Preprocessing = BUILT_IN) -> Tensor:
+    """(N, H, W, 3) levels from 0 to 255 to (N, channels, H, W), channels last in memory."""
+    mean = torch.tensor(levels.mean, device=device)
+    deviation = torch.tensor(levels.std, device=device)
+    scaled = torch.tensor(pixels[..., : levels.channels], device=device) / 255
+    if levels.bgr:
+        scaled = scaled.flip(-1)
+    return ((scaled - mean) / deviation).permute(0, 3, 1, 2)
+
+
+def resize(inputs: Tensor, size: tuple[int, int]) -> Tensor:
+    """Bilinear. Antialiasing changes no enlargement, but rounds alike on any number of threads."""
+    return nn.functional.interpolate(inputs, size, mode="bilinear", antialias=True)

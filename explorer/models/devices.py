@@ -1,0 +1,51 @@
+"""Where networks run, and in what precision."""
+
+import os
+
+import torch
+
+from explorer.errors import UserError
+
+# A variable, so that the background worker and other child processes follow it.
+DEVICE_VARIABLE = "SURF_DEVICE"
+
+
+def choose_device(name: str) -> None:
+    """Run networks on this device from now on, in this process and in those that it starts."""
+    _working_device(name)
+    os.environ[DEVICE_VARIABLE] = name
+
+
+def best_device() -> torch.device:
+    """The chosen device, or else an accelerator if there is one."""
+    if name := os.environ.get(DEVICE_VARIABLE):
+        return _working_device(name)
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def _working_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name.strip().lower())
+        torch.ones(1, device=device).cpu()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        accelerator = torch.accelerator.current_accelerator(check_available=True)
+        choices = (
+            f"cpu or {accelerator.type}" if accelerator else "cpu, as no accelerator was found"
+        )
+        raise UserError(
+            f"PyTorch cannot use the device {name!r} here; choose {choices}."
+        ) from error
+    return device
+
+
+def reduced_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the processor has it, for work that never reaches a scored embedding."""
+    enabled = device.type == "cpu" and _has_bfloat16()
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def _has_bfloat16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # Earlier versions of torch have only a private way to ask.
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())

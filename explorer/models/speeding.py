@@ -1,0 +1,60 @@
+"""Changes to a frozen copy of a network that suit it to its device, and keep its outputs."""
+
+from itertools import pairwise
+
+import torch
+from timm.layers import BatchNormAct2d
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+
+def fold_batch_norm(network: nn.Module) -> None:
+    """Assumes that a batch norm follows the convolution registered before it."""
+    for parent in list(network.modules()):
+        for (name, layer), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, name, fuse_conv_bn_eval(layer, norm))
+                rest = norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity()
+                setattr(parent, norm_name, rest)
+
+
+def put_channels_last(network: nn.Module) -> None:
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def keep_to_one_kernel(network: nn.Module) -> None:
+    """Make a lone thread, such as a Dask worker's, round as several do.
+
+    There torch gives a 1x1 convolution to another, slower kernel, unless it is dilated. With a
+    single tap, dilation changes nothing else.
+    """
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.kernel_size == (1, 1):
+            layer.dilation = (2, 2)
+
+
+def pool_by_products(network: nn.Module) -> None:
+    """Replace adaptive average pooling, which MPS refuses unless the sizes divide."""
+    for name, layer in list(network.named_modules()):
+        if type(layer) is nn.AdaptiveAvgPool2d and layer.output_size not in (1, (1, 1)):
+            network.set_submodule(name, _ProductPool(layer.output_size))
+
+
+def average_down(maps: Tensor, height: int, width: int) -> Tensor:
+    """`adaptive_avg_pool2d` of (N, D, G, H) maps, as two matrix products that any device has."""
+    down, across = _windows(maps.shape[2], height), _windows(maps.shape[3], width)
+    return down.to(maps) @ maps @ across.to(maps).T
+
+
+def _windows(length: int, count: int) -> Tensor:
+    """(count, length) weights that average each window."""
+    return nn.functional.adaptive_avg_pool1d(torch.eye(length), count).T
+
+
+class _ProductPool(nn.AdaptiveAvgPool2d):
+    def forward(self, input: Tensor) -> Tensor:
+        size = self.output_size
+        height, width = size if isinstance(size, tuple | list) else (size, size)
+        return average_down(input, height or input.shape[2], width or input.shape[3])

@@ -1,0 +1,51 @@
+"""The one file that holds a workspace's head, and any layers that were trained with it."""
+
+import hashlib
+
+import numpy as np
+
+from explorer.arrays import Arrays
+from explorer.models.head import Head
+from explorer.storage.store import Store, make_key
+from explorer.workspace import kinds
+from explorer.workspace.manifest import Backbone, ModelRecord
+
+_HEAD = ("fc.weight", "fc.bias")
+# A user's network may have a hidden layer that is called "fc".
+_LAYERS = "layers/"
+
+
+def weights_name(key: str) -> str:
+    return kinds.WEIGHTS.file(key)
+
+
+def write_built_in(store: Store, base: str, head: Head, layers: Arrays) -> str:
+    """Returns the model's key. Matrices are rounded to float16, so that the file can be shipped."""
+    weights = layers | dict(zip(_HEAD, (head.weight, head.bias), strict=True))
+    weights = {name: a.astype(np.float16) if a.ndim > 1 else a for name, a in weights.items()}
+    key = make_key(base, _digests(weights))
+    store.write_arrays(weights_name(key), weights)
+    return key
+
+
+def write_on_backbone(store: Store, backbone: Backbone, head: Head, layers: Arrays) -> str:
+    """Returns the model's key."""
+    weights = dict(zip(_HEAD, (head.weight, head.bias), strict=True))
+    weights |= {_LAYERS + name: array for name, array in layers.items()}
+    key = make_key(backbone.key, list(_digests(weights).values()))
+    store.write_arrays(weights_name(key), weights)
+    return key
+
+
+def read_head(store: Store, record: ModelRecord) -> Head:
+    weight, bias = store.read_arrays(weights_name(record.key), *_HEAD).values()
+    return Head(weight.astype(np.float32), bias)
+
+
+def read_layers(store: Store, record: ModelRecord) -> Arrays:
+    weights = store.read_arrays(weights_name(record.key))
+    return {name.removeprefix(_LAYERS): a for name, a in weights.items() if name not in _HEAD}
+
+
+def _digests(weights: Arrays) -> dict[str, str]:
+    return {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in weights.items()}
