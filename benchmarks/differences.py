@@ -12,6 +12,7 @@ import numpy as np
 from explorer.concepts.bank import Bank
 from explorer.measures.scores import Batch, score_bank
 from explorer.methods.registry import CDISCO, CRAFT, ICE
+from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.workspace.workspace import Workspace
 
@@ -33,14 +34,16 @@ def main(workspace: Workspace) -> None:
     # Taking the mean row off the head changes no probability, and ICE's concepts don't read it.
     centred, ice = (
         replace(head, weight=head.weight - head.weight.mean(0)),
-        workspace.banks.get(ICE, 5),
+        workspace.banks.get(BankSpec(ICE, 5)),
     )
     importances = np.einsum("ckd,cd->ck", ice.vectors, centred.weight)
     report("ICE on a centred head", replace(ice, importances=importances), centred)
     report(
-        "CRAFT without the bias", workspace.banks.get(CRAFT, 5), replace(head, bias=0 * head.bias)
+        "CRAFT without the bias",
+        workspace.banks.get(BankSpec(CRAFT, 5)),
+        replace(head, bias=0 * head.bias),
     )
-    cdisco = workspace.banks.get(CDISCO, 5)
+    cdisco = workspace.banks.get(BankSpec(CDISCO, 5))
     report(
         "CDISCO with its importances negated",
         replace(cdisco, importances=-cdisco.importances),

@@ -22,6 +22,7 @@ from explorer.concepts.probes import complete, ridge_probes
 from explorer.concepts.projections import Linear, NonNegative, Projection
 from explorer.concepts.subspaces import unit_rows
 from explorer.methods import exact
+from explorer.methods.spec import BankSpec
 from explorer.workspace.stored_group import StoredGroup
 from explorer.workspace.workspace import Workspace
 
@@ -43,7 +44,7 @@ def codes_of(data: Array, factors: Array) -> Array:
 
 
 def variants(
-    group: StoredGroup, weight: Array, background: Array
+    workspace: Workspace, group: StoredGroup, weight: Array, background: Array
 ) -> Iterator[tuple[str, Array, Array | None]]:
     """Each one's name, factors and completed probes."""
     own, rivals = rows(group.cells()), rows(group.cells_of(group.rivals()))
@@ -64,7 +65,7 @@ def variants(
     ):
         factors = np.concatenate([all_but_one, last])
         yield name, factors, probes(both, factors)
-    bank = group.workspace.banks.get(exact.EXACT, K, [group.target])
+    bank = workspace.banks.get(BankSpec(exact.EXACT, K), [group.target])
     assert bank.pictured is not None
     yield "Exact", bank.pictured[bank.row(group.target)], bank.vectors[bank.row(group.target)]
 
@@ -79,13 +80,13 @@ def main(workspace: Workspace) -> None:
 
     results: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for target in range(0, len(images.classes), 2):
-        group, weight = StoredGroup(workspace, target), head.weight[target]
+        group, weight = workspace.banks.groups[target], head.weight[target]
         own = validation[images.labels[validation] == target]
         shown, cells = (
             np.concatenate([own, group.images])[:PATCH_IMAGES],
             rows(embeddings.cells(own)),
         )
-        for name, factors, probes in variants(group, weight, background):
+        for name, factors, probes in variants(workspace, group, weight, background):
             found, shares = results[name], unillustrated_share(factors, weight, pooled)
             found["predicted"] += shares[choices[:, 0] == target].tolist()
             found["rivals"] += shares[(choices[:, 1:] == target).any(axis=1)].tolist()

@@ -28,6 +28,7 @@ from explorer.data.framing import VIEW_SIZE
 from explorer.methods import craft
 from explorer.methods.base import Source
 from explorer.methods.ice import ICE
+from explorer.methods.spec import BankSpec
 from explorer.models.classifier import normalise
 from explorer.setup.shipping import SHIPPED_KS
 from explorer.storage.progress import silently
@@ -68,8 +69,8 @@ class FromPhotos(StoredGroup):
 
     @property
     def images(self) -> Array:  # type: ignore[override]
-        count = self.workspace.manifest.settings.crop_images
-        return self.workspace.predictions.training_images(self.target)[:count]
+        count = self.embedded.manifest.settings.crop_images
+        return self.embedded.predictions.training_images(self.target)[:count]
 
 
 def compare_craft(workspace: Workspace) -> None:
@@ -131,7 +132,7 @@ def compare_ice(workspace: Workspace) -> None:
     from overcomplete.optimization import NMF as OvercompleteNMF
 
     targets = [workspace.images.classes.index(name) for name in ICE_CLASSES]
-    cells = [StoredGroup(workspace, target).cells() for target in targets]
+    cells = [workspace.banks.groups[target].cells() for target in targets]
     rows = [each.reshape(-1, each.shape[-1]) for each in cells]
 
     def overcomplete(data: Array, k: int) -> Array:
@@ -142,9 +143,11 @@ def compare_ice(workspace: Workspace) -> None:
 
     with tempfile.TemporaryDirectory(dir=workspace.folder.parent) as scratch:
         fresh = Workspace(linked_copy(workspace.folder, Path(scratch), "model", "embeddings"))
-        tasks = [task for k in SHIPPED_KS for task in fresh.banks.plan(ICE, k, targets)]
+        tasks = [task for k in SHIPPED_KS for task in fresh.banks.plan(BankSpec(ICE, k), targets)]
         _, our_seconds = timed(run_tasks, tasks, "", silently)
-        ours = [fresh.banks.get(ICE, k, [t]).vectors[0] for t in targets for k in SHIPPED_KS]
+        ours = [
+            fresh.banks.get(BankSpec(ICE, k), [t]).vectors[0] for t in targets for k in SHIPPED_KS
+        ]
     problems = [(data, k) for data in rows for k in SHIPPED_KS]
     for title, fit in (("scikit-learn", scikit_learn), ("overcomplete", overcomplete)):
         results = [timed(fit, *problem) for problem in problems]

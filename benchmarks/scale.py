@@ -18,6 +18,7 @@ from clicks import time_browsing
 from harness import browser_page, free_port, print_machine, report, running, wait_for_port
 
 from explorer.data.image_set import ImageSet
+from explorer.methods.spec import BankSpec
 from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import write_images
 from explorer.workspace.trained_weights import weights_name
@@ -68,7 +69,7 @@ def main(real: Workspace, methods: list[str]) -> None:
             print(f"Synthetic: {len(images.names):,} images, {len(images.classes):,} classes")
             for method in methods:
                 command = ("-w", scratch, "--methods", method)
-                fitting = workspace.banks.plan(workspace.method(method), 5)
+                fitting = workspace.banks.plan(BankSpec(workspace.method(method), 5))
                 report(f"{method}, fitting {len(fitting)} tasks and scoring", "benchmark", *command)
                 workspace.store.remove("scores")
                 report(f"{method}, scoring alone", "benchmark", *command)

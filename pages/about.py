@@ -7,21 +7,21 @@ from explorer.app.text import literal, page_heading
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.data.output_types import CLASSES
-from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
-from explorer.figures.wording import metric_texts, signed
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
+from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.explained_image import Reading
+from explorer.views.card import card_axis, make_card
+from explorer.views.wording import metric_texts, signed
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
 
 visit = current_visit()
 workspace = visit.workspace
 image = opening_image(workspace)
 target = int(workspace.predictions.classes[image])
-method = workspace.method(None) if workspace.banks.unavailable(ICE) else ICE
+method = workspace.method(None) if workspace.unavailable(ICE) else ICE
 prose = (ASSETS / "about.md").read_text("utf-8")
 prose = prose.replace(
     "<!-- metrics -->",
@@ -32,14 +32,15 @@ before_card, after_card = prose.split("<!-- card -->")
 with st.container(key="about"):
     page_heading("About", "An explanation can look right and still not describe the model.")
     st.markdown(before_card)
-    if bank_ready(visit, method, DEFAULT_K, [target]):
+    if bank_ready(visit, BankSpec(method), [target]):
         with while_embedding(workspace):
-            reading = Reading(workspace, workspace.embeddings.of_image(image), method, DEFAULT_K)
-        card, explanation = (
-            make_card(reading, workspace.photos.open(image), target),
-            reading.explanation(target),
+            explained = ExplainedImage(
+                workspace, workspace.embeddings.of_image(image), BankSpec(method)
+            )
+        card, explanation = make_card(explained, target), explained.explanation(target)
+        show_grid(
+            [card_html(card, visit.pictures(workspace.photos.open(image)), card_axis([card]))]
         )
-        show_grid([card_html(card, card_axis([card]))])
         st.caption(
             f"A live card from this workspace's model. It adds up to "
             f"{signed(explanation.surrogate_logit)}, and the model's {card.quantity} for "

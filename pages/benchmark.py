@@ -11,33 +11,36 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.tables import benchmark_csv
-from explorer.figures.wording import fit_notes, metric_texts, model_quality
 from explorer.jobs.queue import Job
 from explorer.measures import paper
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
 from explorer.methods.registry import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
-from explorer.workspace.banks import DEFAULT_K
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.views.descriptions import model_quality
+from explorer.views.scores import score_row
+from explorer.views.wording import fit_notes, metric_texts
 from explorer.workspace.sanity import sanity_rows
 
 visit = current_visit()
 workspace = visit.workspace
 with_paper = workspace.manifest.source == "caltech101"
+papers_accuracy = f" The paper's own ResNet-50 has a test accuracy of {paper.ACCURACY:.1%}."
 
 page_heading(
     "Benchmark",
     f"Every method at K = {DEFAULT_K}, on {len(workspace.images.having('evaluation'))} "
     f"{'class-balanced ' if workspace.images.outputs.exclusive else ''}held-out images. "
     + model_quality(workspace.predictions)
-    + f" The paper's own ResNet-50 has a test accuracy of {paper.ACCURACY:.1%}." * with_paper,
+    + (papers_accuracy if with_paper else ""),
 )
 methods = workspace.methods.all()
-unavailable = {m.title: why for m in methods if (why := workspace.banks.unavailable(m))}
+unavailable = {m.title: why for m in methods if (why := workspace.unavailable(m))}
 scored = [
     method
     for method in (*methods, RANDOM, BIAS_ONLY)
-    if method.title not in unavailable and scores_ready(visit, method, DEFAULT_K)
+    if method.title not in unavailable and scores_ready(visit, BankSpec(method))
 ]
-rows = [workspace.scores.row(method, DEFAULT_K) for method in scored]
+rows = [score_row(workspace, BankSpec(method)) for method in scored]
 if not rows:
     st.stop()
 st.html(tables.benchmark_html(rows, with_paper, unavailable))
@@ -46,19 +49,19 @@ for column, text in zip(
 ):
     column.caption(f"**{text.title}.** {text.meaning}")
 notes = ["Bias only is what a method scores by saying nothing."]
-notes += [note for method, k, summary in rows for note in fit_notes(method.title, k, summary)]
+notes += [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
 offer_table(
     "benchmark", " ".join(notes), benchmark_csv(rows), tables.benchmark_latex(rows, with_paper)
 )
 
 st.divider()
-controls = [each for each in (PERFECT, RANDOM_IMPORTANCE) if workspace.scores.has(each, DEFAULT_K)]
-show_trade_off(visit, [*rows, *(workspace.scores.row(each, DEFAULT_K) for each in controls)])
+controls = [each for each in (PERFECT, RANDOM_IMPORTANCE) if workspace.scores.has(BankSpec(each))]
+show_trade_off(visit, [*rows, *(score_row(workspace, BankSpec(each)) for each in controls)])
 if not workspace.images.outputs.exclusive:
     st.stop()
 
 st.divider()
-show_split([row for row in rows if row.method != RANDOM])
+show_split([row for row in rows if row.method != RANDOM.name])
 st.divider()
 method = choose_method(width=220)
 if method in scored:

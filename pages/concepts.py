@@ -10,7 +10,8 @@ from explorer.app.showing import while_embedding
 from explorer.app.text import page_heading, section
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
-from explorer.figures.card import shortfall_note
+from explorer.methods.spec import BankSpec
+from explorer.views.card import shortfall_note
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.puzzles import opening_image
 
@@ -37,11 +38,12 @@ with method_column:
 with k_column:
     k = choose_k()
 st.caption(f"**{method.title}.** {method.summary} {workspace.model.heatmap_note}")
-if not bank_ready(visit, method, k, [target]):
+spec = BankSpec(method, k)
+if not bank_ready(visit, spec, [target]):
     st.stop()
 
-bank = workspace.banks.get(method, k, [target])
-if note := shortfall_note(bank, target, method.valid_k(k)):
+bank = workspace.banks.get(spec, [target])
+if note := shortfall_note(bank, target, spec.k):
     st.info(note, icon=":material/info:")
 examples = workspace.predictions.held_out_examples(target)[:HEATMAPS_SHOWN].tolist()
 with while_embedding(workspace):
@@ -57,4 +59,5 @@ for column, heading in zip(
 ):
     with column:
         section(*heading)
-show_concepts(bank, ConceptLabels(workspace, method, k, target), examples, cells)
+visit.keep_colours(spec, [target])
+show_concepts(bank, ConceptLabels(workspace, spec, target), examples, cells)

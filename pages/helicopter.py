@@ -11,12 +11,13 @@ from explorer.app.text import page_heading
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.data.caltech101 import HELICOPTER
-from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.methods.registry import EXACT
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.explained_image import Reading
+from explorer.methods.spec import BankSpec
+from explorer.views.card import card_axis, make_card
+from explorer.views.verdicts import answer_badge
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle, puzzle_images
 
 ALIASES = {"1": "Class 1", "2": "Class 2"}
@@ -61,25 +62,27 @@ with explanations:
             f"A colour is one concept: its region, patches, and {meaning} the class's logit.",
             width="stretch",
         )
-    if not bank_ready(visit, method, DEFAULT_K):
+    if not bank_ready(visit, BankSpec(method)):
         question.html(picture)
         st.stop()
-    reading = Reading(workspace, puzzle.embedding, method, DEFAULT_K)
+    explained = ExplainedImage(workspace, puzzle.embedding, BankSpec(method))
     cards = [
-        make_card(reading, photo, target, puzzle.view, sobol, None if revealed else alias)
+        make_card(explained, target, puzzle.view, sobol, None if revealed else alias)
         for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)
     ]
     badges = [
-        alias + " · the model's answer" * (target == reading.ranking[0]) if revealed else ""
+        answer_badge(alias, target == explained.ranking[0]) if revealed else ""
         for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)
     ]
-    show_grid(card_html(c, card_axis(cards), b) for c, b in zip(cards, badges, strict=True))
+    visit.keep_colours(explained.spec, puzzle.candidates)
+    pictures, axis = visit.pictures(photo), card_axis(cards)
+    show_grid(card_html(c, pictures, axis, b) for c, b in zip(cards, badges, strict=True))
 
 with question:
     guess = st.query_params.get("guess")
     if revealed:
         guessed = dict(zip(ALIASES, puzzle.candidates, strict=True)).get(guess or "")
-        show_reveal(reading, puzzle, picture, guessed, sobol)
+        show_reveal(explained, puzzle, picture, guessed, sobol)
     else:
         with st.container(gap="xsmall"):
             st.html(picture)

@@ -12,10 +12,10 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready, scores_ready
 from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
-from explorer.figures.wording import truth_text
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.explained_image import Reading
-from explorer.workspace.gallery import select_images
+from explorer.methods.spec import BankSpec
+from explorer.views.descriptions import truth_text
+from explorer.views.gallery import select_images
+from explorer.workspace.explained_image import ExplainedImage
 
 visit = current_visit()
 workspace = visit.workspace
@@ -53,8 +53,8 @@ with detail:
 
 with gallery:
     filters = choose_filters(workspace)
-    has_scores = filters.needs_scores and scores_ready(visit, method, DEFAULT_K)
-    scores = workspace.scores.by_image(method, DEFAULT_K) if has_scores else None
+    has_scores = filters.needs_scores and scores_ready(visit, BankSpec(method))
+    scores = workspace.scores.by_image(BankSpec(method)) if has_scores else None
     passing = select_images(workspace.predictions, scores, filters)
     image = addressed_image(workspace)
     if image is None and len(passing):
@@ -75,7 +75,7 @@ def show_chosen() -> None:
     else:
         photo, name = workspace.photos.open(image), workspace.images.names[image]
     title.header(literal(name), anchor=False)
-    if not all([bank_ready(visit, each, DEFAULT_K) for each in methods]):  # noqa: C419
+    if not all([bank_ready(visit, BankSpec(each)) for each in methods]):  # noqa: C419
         return
     with while_embedding(workspace):
         embeddings = workspace.embeddings
@@ -83,8 +83,8 @@ def show_chosen() -> None:
             embeddings.of_photo(photo) if upload or image is None else embeddings.of_image(image)
         )
 
-    readings = [Reading(workspace, embedding, each, DEFAULT_K) for each in methods]
-    predicted, *rivals = readings[0].ranking
+    by_method = [ExplainedImage(workspace, embedding, BankSpec(each)) for each in methods]
+    predicted, *rivals = by_method[0].ranking
     classes, own = workspace.images.classes, None if upload else image
     with controls:
         if workspace.images.outputs.exclusive:
@@ -96,14 +96,13 @@ def show_chosen() -> None:
             output = choose("Output", "class", class_options(workspace), classes[predicted])
             targets = [classes.index(output)]
     truth = "" if own is None else truth_text(workspace, own, targets[0])
-    truth += " This is a training image." * (
-        own is not None and own not in workspace.images.held_out
-    )
+    if own is not None and own not in workspace.images.held_out:
+        truth += " This is a training image."
     summary = st.container()
-    show_cards(readings, photo, targets)
+    show_cards(by_method, photo, targets)
     with summary:
-        show_summary(readings, photo, truth)
-    show_outputs(readings, targets)
+        show_summary(by_method, photo, truth)
+    show_outputs(by_method, targets)
 
 
 # The cards are sent first, since they are what a click is waiting for.

@@ -8,13 +8,15 @@ from explorer.app.showing import show_chart, show_grid, while_embedding
 from explorer.app.text import page_heading, section
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready, scores_ready
-from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.choosing_k import choosing_k_table
 from explorer.figures.curves import curves_chart
-from explorer.figures.wording import METRIC_TEXTS, signed
 from explorer.methods.registry import BIAS_ONLY
-from explorer.workspace.explained_image import Reading
+from explorer.methods.spec import BankSpec
+from explorer.views.card import card_axis, make_card
+from explorer.views.scores import method_curves
+from explorer.views.wording import METRIC_TEXTS, signed
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
 
 visit = current_visit()
@@ -32,8 +34,9 @@ with image_column:
     held_out = image_options(workspace, opening, st.query_params.get("image", ""))
     name = choose("Image for the cards", "image", held_out, opening)
 
+spec = BankSpec(method, k)
 with st.container():
-    scored = scores_ready(visit, method, k)
+    scored = scores_ready(visit, spec)
 
 # The cards are sent before the curves above them, which take longer to draw.
 curves_place = st.container()
@@ -44,24 +47,31 @@ section(
 with st.container():
     image = workspace.images.index[name]
     with while_embedding(workspace):
-        reading = Reading(workspace, workspace.embeddings.of_image(image), method, k)
-    targets = reading.ranking[:2]
-    if method.scope == "shared" and not scored and not workspace.banks.has(method, k):
+        explained = ExplainedImage(workspace, workspace.embeddings.of_image(image), spec)
+    targets = explained.ranking[:2]
+    if method.scope == "shared" and not scored and not workspace.banks.has(spec):
         st.caption(f"{method.title} fits all classes together, so its cards come with its score.")
-    elif bank_ready(visit, method, k, targets):
-        cards = [make_card(reading, workspace.photos.open(image), target) for target in targets]
-        axis = card_axis(cards)
-        faces = (card_html(c, axis, f"Model's {c.quantity} {signed(c.model_logit)}") for c in cards)
+    elif bank_ready(visit, spec, targets):
+        cards = [make_card(explained, target) for target in targets]
+        visit.keep_colours(spec, targets)
+        axis, pictures = card_axis(cards), visit.pictures(workspace.photos.open(image))
+        faces = (
+            card_html(c, pictures, axis, f"Model's {c.quantity} {signed(c.model_logit)}")
+            for c in cards
+        )
         show_grid(faces, "1fr 1fr")
 
-curves = {each: curve for each in workspace.methods.all() if (curve := scores.curve(each))}
-nothing = scores.summary(BIAS_ONLY, 0).metrics if scores.has(BIAS_ONLY, 0) else {}
+curves = method_curves(workspace)
+nothing = (
+    scores.summary(BankSpec(BIAS_ONLY, 0)).metrics if scores.has(BankSpec(BIAS_ONLY, 0)) else {}
+)
 metrics = workspace.images.outputs.plotted
 for column, metric in zip(curves_place.columns(len(metrics), gap="large"), metrics, strict=True):
     with column:
         text = METRIC_TEXTS[metric]
         section(text.title, text.meaning)
-        figure = curves_chart(curves, metric, method, k, nothing[metric].mean if nothing else None)
+        baseline = nothing[metric].mean if nothing else None
+        figure = curves_chart(curves, metric, method.name, k, baseline)
         show_chart(figure, f"curves-{metric}", f"{text.title} against K for every method")
 curves_place.caption(
     "Bands are 95% intervals. A ring marks a knee, after which error falls much more slowly."

@@ -6,9 +6,10 @@ from explorer.app.text import literal, page_heading, section
 from explorer.app.visit import current_visit, switch_workspace
 from explorer.app.workspace_forms import show_build_form, show_import_form
 from explorer.figures.table_html import cell, heading, table
-from explorer.figures.wording import counted, describe_workspace
 from explorer.setup.recent_workspaces import known_workspaces
 from explorer.setup.scanning import skipped_files
+from explorer.views.descriptions import describe_workspace
+from explorer.views.wording import counted
 
 SKIPPED_SHOWN = 200
 

@@ -10,6 +10,7 @@ from support import require
 
 from explorer.cli.main import main
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
+from explorer.methods.spec import BankSpec
 from explorer.models.recipe import TINY
 from explorer.setup.creating import create_sample
 from explorer.setup.opening import open_workspace
@@ -84,7 +85,7 @@ def built_tiny(fixtures_folder):
         create_sample(Store(folder), TINY, silently, per_class=15)
         workspace = open_workspace(Request(folder=folder)).workspace
         for method in (*STARTING_METHODS, *CONTROLS):
-            workspace.scores.summary(method, 5)
+            workspace.scores.summary(BankSpec(method, 5))
 
     return built_once(fixtures_folder / "tiny", build)
 

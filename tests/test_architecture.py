@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import explorer
@@ -17,6 +18,7 @@ LAYERS = [
     "workspace",
     "setup",
     "jobs",
+    "views",
     "figures",
     "study",
     "api",
@@ -65,3 +67,32 @@ print(sorted({{"torch", "sklearn", "matplotlib"}} & set(sys.modules)))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout.strip() == "[]", result.stderr
+
+
+def module_imports():
+    """Each module's name, and the package's modules that it imports anywhere, even for types."""
+    files = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+        if path.name != "__init__.py"
+    }
+    graph = {}
+    for name, path in files.items():
+        found = set()
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                found |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+            elif isinstance(node, ast.Import):
+                found |= {alias.name for alias in node.names}
+        graph[name] = found & files.keys()
+    return graph
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = module_imports()
+    assert "explorer.workspace.banks" in graph["explorer.workspace.workspace"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_figures_import_no_workspace():
+    assert [found for found in imports("figures") if "explorer.workspace" in found[1]] == []

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
-from explorer.figures.wording import signed
 from explorer.paths import ASSETS
-from explorer.workspace.explained_image import Reading
+from explorer.views.card import card_axis, make_card
+from explorer.views.pictures import Pictures
+from explorer.views.wording import signed
+from explorer.workspace.explained_image import ExplainedImage
 
 
 class Result:
@@ -22,22 +23,28 @@ class Result:
         contributions, biases: For each explained class. Together they make its surrogate logit.
     """
 
-    def __init__(self, reading: Reading, photo: Image.Image, targets: Sequence[int]) -> None:
-        images = reading.workspace.images
-        explanations = {images.classes[target]: reading.explanation(target) for target in targets}
+    def __init__(
+        self, explained: ExplainedImage, photo: Image.Image, targets: Sequence[int]
+    ) -> None:
+        images = explained.workspace.images
+        explanations = {images.classes[target]: explained.explanation(target) for target in targets}
         self.classes = list(images.classes)
-        self.prediction = self.classes[reading.ranking[0]] if images.outputs.exclusive else None
-        self.model_logits, self.surrogate_logits = reading.model_logits, reading.surrogate_logits
-        self.errors = reading.errors
+        self.prediction = self.classes[explained.ranking[0]] if images.outputs.exclusive else None
+        self.model_logits, self.surrogate_logits = (
+            explained.model_logits,
+            explained.surrogate_logits,
+        )
+        self.errors = explained.errors
         self.contributions = {name: each.contributions for name, each in explanations.items()}
         self.biases = {name: each.bias for name, each in explanations.items()}
-        self._cards = [make_card(reading, photo, target) for target in targets]
+        self._pictures = Pictures(explained.workspace.photos, photo)
+        self._cards = [make_card(explained, target) for target in targets]
 
     def save(self, path: str | Path) -> None:
         """Write the cards as a PNG at 300 dots an inch."""
         from explorer.figures.card_png import cards_png
 
-        Path(path).write_bytes(cards_png(self._cards))
+        Path(path).write_bytes(cards_png(self._cards, self._pictures))
 
     def __repr__(self) -> str:
         return f"Result(prediction={self.prediction!r}, errors={self.errors})"
@@ -46,7 +53,7 @@ class Result:
         axis, style = card_axis(self._cards), (ASSETS / "theme" / "cards.css").read_text("utf-8")
         faces = "".join(
             card_html(
-                card, axis, f"Model's {card.quantity} {signed(card.model_logit)}", links=False
+                card, self._pictures, axis, f"Model's {card.quantity} {signed(card.model_logit)}"
             )
             for card in self._cards
         )

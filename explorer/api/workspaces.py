@@ -19,14 +19,14 @@ from explorer.jobs.plans import fit_and_score
 from explorer.measures.intervals import Estimate
 from explorer.methods.base import Method
 from explorer.methods.plugins import REGISTERED, Finder, check_method_name, plugin_method
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import ModelChoice
 from explorer.setup import opening
 from explorer.setup.request import Request
 from explorer.setup.scanning import skipped_files
 from explorer.storage.task_runner import run_tasks
-from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.catalogue import read_concepts
-from explorer.workspace.explained_image import Reading
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.manifest import HeadKind
 from explorer.workspace.workspace import Workspace
 
@@ -62,7 +62,7 @@ class OpenWorkspace:
 
         Without `classes`, for the model's two highest outputs.
         """
-        workspace, chosen = self._workspace, self._method(method)
+        workspace, spec = self._workspace, BankSpec(self._method(method), k)
         names = [classes] if isinstance(classes, str) else classes
         targets = [find_class(self.classes, name) for name in names]
         if isinstance(image, Image.Image):
@@ -70,15 +70,15 @@ class OpenWorkspace:
             embedding = workspace.embeddings.of_photo(photo)
         else:
             photo, embedding = workspace.embeddings.of_path(Path(image))
-        run_tasks(workspace.banks.plan(chosen, k), f"Fitting {chosen.title}", track)
-        reading = Reading(workspace, embedding, chosen, k)
-        return Result(reading, photo, targets or reading.ranking[:2])
+        run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
+        explained = ExplainedImage(workspace, embedding, spec)
+        return Result(explained, photo, targets or explained.ranking[:2])
 
     def score(self, method: str | None = None, k: int = DEFAULT_K) -> dict[str, Estimate]:
         """SURF on the evaluation images, as (mean, low, high) for each metric."""
-        workspace, chosen = self._workspace, self._method(method)
-        run_tasks(workspace.scores.plan(chosen, k), f"Scoring {chosen.title}", track)
-        metrics = workspace.scores.summary(chosen, k).metrics
+        workspace, spec = self._workspace, BankSpec(self._method(method), k)
+        run_tasks(workspace.scores.plan(spec), f"Scoring {spec.method.title}", track)
+        metrics = workspace.scores.summary(spec).metrics
         return {name: metrics[name] for name in workspace.images.outputs.metrics}
 
     def import_concepts(

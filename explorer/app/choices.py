@@ -9,7 +9,7 @@ from explorer.app.address import bind, choose, set_address, whole_number
 from explorer.app.text import literal
 from explorer.app.visit import current_visit
 from explorer.methods.base import Method
-from explorer.workspace.banks import DEFAULT_K
+from explorer.methods.spec import DEFAULT_K
 from explorer.workspace.workspace import Workspace
 
 MAX_SLIDER_K = 30
@@ -23,7 +23,7 @@ _GREYED_OUT = (
 def method_options(workspace: Workspace) -> dict[str, str]:
     """Those that can't run on this model come last, and choosing one says why."""
     methods = workspace.methods.all()
-    blocked = [method for method in methods if workspace.banks.unavailable(method)]
+    blocked = [method for method in methods if workspace.unavailable(method)]
     usable = {method.name: method.title for method in methods if method not in blocked}
     return usable | {method.name: f"⊘ {method.title}" for method in blocked}
 

@@ -14,11 +14,11 @@ from explorer.arrays import Array
 from explorer.concepts.bank import MAX_K, Bank
 from explorer.errors import UserError
 from explorer.figures.bars_html import bars_html
-from explorer.figures.card import Bar, shared_axis
 from explorer.figures.overlays import with_glow
-from explorer.figures.palette import CONCEPT_COLOURS
 from explorer.figures.pictures import image_html, patch_link
-from explorer.figures.wording import counted
+from explorer.views.card import Bar, shared_axis
+from explorer.views.palette import CONCEPT_COLOURS
+from explorer.views.wording import counted
 from explorer.workspace.concept_labels import MAX_NAME_LENGTH, ConceptLabels
 
 COLUMNS = (23, 51, 26)
@@ -29,8 +29,8 @@ HEATMAPS_SHOWN = 3
 def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cells: Array) -> None:
     """`cells` (n, G, G, D) belong to the `images` that the heatmaps are drawn on."""
     target, photos = labels.target, labels.workspace.photos
-    link = {"method": labels.method.name} | labels.workspace.address
-    concepts = bank.leading_concepts(target, min(labels.k, MAX_K))
+    visit, method = current_visit(), labels.spec.method.name
+    concepts = bank.leading_concepts(target, min(labels.spec.k, MAX_K))
     importances = bank.importances[bank.row(target)]
     axis = shared_axis(importances[concepts].tolist())
     heatmaps, colours, names = bank.heatmaps(cells, target), labels.colours(), labels.names()
@@ -47,8 +47,10 @@ def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cell
             _name_input(labels, concept, f"**Concept {concept + 1}**{size}", names.get(concept, ""))
             st.html(bars_html([Bar("Importance", float(importances[concept]), colour)], axis))
 
-        found = labels.workspace.banks.patches(labels.method, labels.k, target, concept)
-        links = [patch_link(photos, patch, True, **link) for patch in found[:PATCHES_SHOWN]]
+        found = labels.workspace.banks.patches(labels.spec, target, concept)
+        links = [
+            patch_link(visit.pictures(), patch, method, True) for patch in found[:PATCHES_SHOWN]
+        ]
         if links:
             patches.html(_strip(links, PATCHES_SHOWN, colour))
         else:
@@ -58,7 +60,7 @@ def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cell
         tiles = []
         for image, view, heatmap in zip(images, views, maps, strict=True):
             name = photos.images.names[image]
-            query = urlencode({"image": name, **link})
+            query = urlencode({"image": name, "method": method, **visit.address})
             picture = image_html(with_glow(view, heatmap, colour), f"Heatmap on {name}")
             tiles.append(
                 f'<a href="images?{escape(query)}" title="{escape(name)}">{picture}'
@@ -73,7 +75,7 @@ def _strip(tiles: Sequence[str], count: int, frame: str = "") -> str:
 
 
 def _name_input(labels: ConceptLabels, concept: int, label: str, name: str) -> None:
-    key = f"name-{labels.method.name}-{labels.k}-{labels.target}-{concept}"
+    key = f"name-{labels.spec.method.name}-{labels.spec.k}-{labels.target}-{concept}"
 
     if current_visit().read_only:
         st.markdown(f"{label}  \n{literal(name)}")

@@ -9,12 +9,12 @@ from explorer.app.address import choose
 from explorer.app.showing import clicked_on
 from explorer.app.text import section
 from explorer.figures.errors import class_chart, confusion_chart, split_chart
-from explorer.figures.wording import METRIC_TEXTS
 from explorer.measures.parsimony import ROUNDING
 from explorer.methods.base import Method
+from explorer.methods.spec import BankSpec
 from explorer.paths import PAGES
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.scoreboard import Row
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.workspace import Workspace
 
 _CONFUSIONS = {"model": "Model against truth", "surrogate": "Surrogate against model"}
@@ -27,7 +27,7 @@ def show_split(rows: Sequence[Row]) -> None:
         "method for its worst images.",
     )
     clicked = clicked_on(split_chart(rows), "split", "Logit error on predicted and other classes")
-    if clicked and clicked[0] in {row.method.name for row in rows if row.method.scope != "control"}:
+    if clicked and clicked[0] in {row.method for row in rows if not row.control}:
         _open_images(method=clicked[0], sort="mae")
 
 
@@ -44,7 +44,7 @@ def show_by_class(workspace: Workspace, method: Method) -> None:
             "Error", "metric", options, widget=st.segmented_control, label_visibility="collapsed"
         )
     images = workspace.images
-    errors = getattr(workspace.scores.by_image(method, DEFAULT_K), metric)
+    errors = getattr(workspace.scores.by_image(BankSpec(method)), metric)
     if errors.max() < ROUNDING:
         st.info(f"{method.title} has no error on any class.", icon=":material/check_circle:")
         return
@@ -75,7 +75,7 @@ def show_confusion(workspace: Workspace, method: Method) -> None:
         pairs = images.labels[images.held_out], predicted
     else:
         filters, axes = ("predicted", "surrogate"), ("Model's class", f"{method.title}'s class")
-        pairs = predicted, workspace.scores.by_image(method, DEFAULT_K).surrogate_predictions
+        pairs = predicted, workspace.scores.by_image(BankSpec(method)).surrogate_predictions
     if (pairs[0] == pairs[1]).all():
         st.info("They agree on every held-out image.", icon=":material/check_circle:")
         return

@@ -11,8 +11,9 @@ from explorer.app.choices import choose_class_or_any
 from explorer.app.text import literal
 from explorer.arrays import Array
 from explorer.figures.pictures import thumbnail_address
-from explorer.figures.wording import counted
-from explorer.workspace.gallery import Filters, orders_for
+from explorer.views.gallery import Filters, orders_for
+from explorer.views.pictures import Pictures
+from explorer.views.wording import counted
 from explorer.workspace.workspace import Workspace
 
 PAGE_SIZE = 28
@@ -48,12 +49,15 @@ def choose_filters(workspace: Workspace) -> Filters:
 def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> None:
     page_count = math.ceil(len(images) / PAGE_SIZE)
     page = whole_number("page", 1, 1, page_count)
+    pictures = Pictures(workspace.photos)
     rules, has_classes = [], workspace.images.outputs.exclusive
     with st.grid(PAGE_SIZE // 2, min_column_width=40, wrap=False, gap="xsmall"):
         for place, image in enumerate(images[(page - 1) * PAGE_SIZE :][:PAGE_SIZE].tolist()):
             name, predicted = workspace.images.names[image], workspace.predictions.classes[image]
             st.button(
-                literal(name + f", predicted {workspace.titles[predicted]}" * has_classes),
+                literal(
+                    f"{name}, predicted {workspace.titles[predicted]}" if has_classes else name
+                ),
                 key=f"tile-{place}",
                 type="primary" if image == chosen else "secondary",
                 width="stretch",
@@ -61,19 +65,16 @@ def show_thumbnails(workspace: Workspace, images: Array, chosen: int | None) -> 
                 args=(name,),
             )
             tile = f".st-key-tile-{place} button"
-            rules.append(
-                f"{tile}{{background-image:url({thumbnail_address(workspace.photos, image)})}}"
-            )
+            rules.append(f"{tile}{{background-image:url({thumbnail_address(pictures, image)})}}")
             if workspace.predictions.wrong[image]:
                 rules.append(f'{tile}::after{{content:"×"}}')
     # The same for every image of a page, so that a click does not make the browser restyle it.
     st.html(f"<style>{''.join(rules)}</style>")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            f"{counted(len(images), 'held-out image')}."
-            + " A red × marks a mistake of the model." * bool(len(workspace.predictions.mistakes)),
-            width="stretch",
-        )
+        caption = f"{counted(len(images), 'held-out image')}."
+        if len(workspace.predictions.mistakes):
+            caption += " A red × marks a mistake of the model."
+        st.caption(caption, width="stretch")
         if page_count > 1:
             st.pagination(page_count, **bind("page", page, 1))
 

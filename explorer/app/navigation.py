@@ -9,10 +9,10 @@ from explorer.app.text import literal
 from explorer.app.visit import Visit, begin_visit, forget_workspace, is_read_only
 from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
-from explorer.figures.wording import counted
 from explorer.models.recipe import TINY
 from explorer.paths import ASSETS, PAGES
 from explorer.setup.scanning import skipped_files
+from explorer.views.wording import counted
 
 _THEME = ASSETS / "theme"
 _MENU = {

@@ -8,14 +8,15 @@ from explorer.app.showing import show_grid
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
-from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.outputs import paired_bars
 from explorer.figures.pictures import image_html
-from explorer.figures.verdicts import output_verdict
-from explorer.figures.wording import truth_text
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.explained_image import Reading
+from explorer.methods.spec import BankSpec
+from explorer.views.card import card_axis, make_card
+from explorer.views.descriptions import truth_text
+from explorer.views.outputs import compare_outputs
+from explorer.views.verdicts import output_verdict
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import puzzle_images
 
 
@@ -40,19 +41,21 @@ def show_output_question(visit: Visit) -> None:
     with explanation:
         with st.container(horizontal=True):
             method = choose_method(width=160)
-            reading = Reading(workspace, workspace.embeddings.of_image(image), method, DEFAULT_K)
-            closest = workspace.images.classes[int(abs(reading.model_logits).argmin())]
+            explained = ExplainedImage(
+                workspace, workspace.embeddings.of_image(image), BankSpec(method)
+            )
+            closest = workspace.images.classes[int(abs(explained.model_logits).argmin())]
             name = choose("Output", "class", class_options(workspace), closest, width=220)
             target = workspace.images.classes.index(name)
-        if not bank_ready(visit, method, DEFAULT_K):
+        if not bank_ready(visit, BankSpec(method)):
             return
-        card = make_card(reading, photo, target)
-        show_grid([card_html(card, card_axis([card]))])
+        card = make_card(explained, target)
+        show_grid([card_html(card, visit.pictures(photo), card_axis([card]))])
         if revealed:
-            answer, reason = output_verdict(reading, target)
+            answer, reason = output_verdict(explained, target)
             st.header(literal(answer), anchor=False)
             st.markdown(literal(f"{reason} {truth_text(workspace, image, target)}"))
-            st.html(paired_bars([reading], [target], probabilities=attributes))
+            st.html(paired_bars(compare_outputs([explained]), [target], probabilities=attributes))
         with st.container(horizontal=True):
             if not revealed:
                 st.button("Reveal", type="primary", on_click=set_address, kwargs={"revealed": 1})

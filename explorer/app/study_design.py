@@ -13,15 +13,15 @@ from explorer.app.text import literal, section
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready, scores_ready
 from explorer.errors import UserError
-from explorer.figures.wording import counted
 from explorer.methods.base import Method
 from explorer.methods.registry import RANDOM
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import data_folder
 from explorer.study.config import AT_TEST, LEARN_FIRST, Config
 from explorer.study.freezing import ArmChoice, create_study, explained_classes, parse_arms
 from explorer.study.selection import pick_items
 from explorer.study.study import Study
-from explorer.workspace.banks import DEFAULT_K
+from explorer.views.wording import counted
 
 _SETTINGS = {setting.name: setting for setting in fields(Config)}
 _PROTOCOLS = {AT_TEST: "Explanations at test", LEARN_FIRST: "Learn with them, predict without"}
@@ -37,7 +37,7 @@ _NUMBERS = {
 
 def show_design(visit: Visit) -> None:
     workspace = visit.workspace
-    methods = [m for m in workspace.methods.all() if not workspace.banks.unavailable(m)]
+    methods = [m for m in workspace.methods.all() if not workspace.unavailable(m)]
     values = _form(methods, workspace.method(None))
     try:
         config = Config(**values)
@@ -50,9 +50,9 @@ def show_design(visit: Visit) -> None:
         st.warning(warning, icon=":material/warning:")
     classes = explained_classes(picks, config)
     fitted = [
-        scores_ready(visit, arm.method, arm.k) and bank_ready(visit, arm.method, arm.k, classes)
+        scores_ready(visit, arm.spec) and bank_ready(visit, arm.spec, classes)
         for arm in arms
-        if arm.method
+        if arm.spec
     ]
 
     section(
@@ -96,10 +96,10 @@ def _form(methods: list[Method], default: Method) -> dict[str, Any]:
         ks = sorted(range(1, MAX_SLIDER_K + 1), key=lambda k: k != DEFAULT_K)
         choices = [
             ArmChoice(None),
-            *(ArmChoice(m, m.valid_k(k)) for k in ks for m in (*methods, RANDOM)),
+            *(ArmChoice(BankSpec(m, k)) for k in ks for m in (*methods, RANDOM)),
         ]
         titles = {choice.name: choice.title for choice in choices}
-        usual = [ArmChoice(default, DEFAULT_K).name, ArmChoice(None).name]
+        usual = [ArmChoice(BankSpec(default)).name, ArmChoice(None).name]
         arms = st.multiselect("Arms", titles, usual, titles.__getitem__, **about("arms"))
         values["arms"] = tuple(arms)
         left, right = st.columns([2, 1])

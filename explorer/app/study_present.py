@@ -9,6 +9,7 @@ from explorer.app.choices import choose_k, choose_method
 from explorer.app.showing import while_embedding
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
+from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.study.presenting import MAX_IMAGES, Presentation, suggested_images
 
@@ -23,9 +24,10 @@ def show_present(visit: Visit) -> None:
     images = _choose_images(visit)
     if not images:
         st.info("Choose at least one image.", icon=":material/photo_library:")
-    if not images or not bank_ready(visit, method, k):
+    spec = BankSpec(method, k)
+    if not images or not bank_ready(visit, spec):
         return
-    presentation = Presentation(workspace, images, method, k)
+    presentation = Presentation(workspace, images, spec)
     with while_embedding(workspace):
         html = presentation.html()
 

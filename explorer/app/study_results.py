@@ -8,7 +8,6 @@ from explorer.app.study_design import show_how_to_serve
 from explorer.app.text import literal, section
 from explorer.errors import UserError
 from explorer.figures.table_html import cell, heading, table
-from explorer.figures.wording import METRIC_TEXTS, counted
 from explorer.study import reporting
 from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
@@ -16,6 +15,7 @@ from explorer.study.freezing import known_studies
 from explorer.study.records import trials_csv
 from explorer.study.screens import Renderer
 from explorer.study.study import STUDY_FILE, Study
+from explorer.views.wording import METRIC_TEXTS, counted
 from explorer.workspace.workspace import Workspace
 
 

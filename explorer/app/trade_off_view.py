@@ -9,10 +9,10 @@ from explorer.app.text import section
 from explorer.app.visit import Visit
 from explorer.app.waiting import ready
 from explorer.figures.trade_off import qualities_html, trade_off_chart
-from explorer.figures.wording import QUALITY_TEXTS, unillustrated_note
 from explorer.jobs.queue import Job
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.scoreboard import Row
+from explorer.methods.spec import DEFAULT_K
+from explorer.views.scores import Row
+from explorer.views.wording import QUALITY_TEXTS, unillustrated_note
 
 
 def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
@@ -30,7 +30,7 @@ def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
             metric = visit.workspace.images.outputs.ranking_metric
             show_chart(trade_off_chart(rows, metric), "trade-off", "Error against distinctness")
     if shown:
-        figures.html(qualities_html([row for row in rows if row.k >= 2 or row.method.imported]))
+        figures.html(qualities_html([row for row in rows if row.k >= 2 or row.imported]))
         for column, name in zip(st.columns(3), shown, strict=False):
             column.caption(f"**{QUALITY_TEXTS[name].title}.** {QUALITY_TEXTS[name].meaning}")
     for row in rows:

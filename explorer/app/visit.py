@@ -2,18 +2,22 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import streamlit as st
+from PIL import Image
 
 from explorer.app.address import set_address
 from explorer.jobs.queue import EVERYONE, Job, JobQueue, Lane
+from explorer.methods.spec import BankSpec
 from explorer.setup.opening import open_workspace
 from explorer.setup.recent_workspaces import known_workspaces, workspace_id
 from explorer.setup.request import Request
+from explorer.views.pictures import Pictures
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.manifest import manifest_time
 from explorer.workspace.workspace import Workspace
 
@@ -36,7 +40,18 @@ class Visit:
     visitor: Visitor
     fallback_reasons: list[str]
     read_only: bool
+    # What a link into the app must carry to open this workspace, and not the server's first.
+    address: dict[str, str]
     needs: dict[Lane, list[Job]] = field(default_factory=lambda: {Lane.SCREEN: [], Lane.QUICK: []})
+
+    def pictures(self, photo: Image.Image | None = None) -> Pictures:
+        return Pictures(self.workspace.photos, photo, self.address)
+
+    def keep_colours(self, spec: BankSpec, targets: Iterable[int]) -> None:
+        """Fix the colours of concepts that are being shown, where anything may be stored."""
+        if not self.read_only:
+            for target in targets:
+                ConceptLabels(self.workspace, spec, target).keep_colours()
 
     def send_needs(self) -> None:
         """Replace what this visitor needed before."""
@@ -89,10 +104,10 @@ def begin_visit() -> Iterator[Visit]:
     folder = _chosen_folder()
     workspace, queue = _open(folder, manifest_time(folder))
     served = folder == _served_folder()
-    workspace.address = {} if served else {"workspace": workspace_id(folder)}
+    address = {} if served else {"workspace": workspace_id(folder)}
     reasons = os.environ.get("SURF_FALLBACK_REASONS", "").splitlines() * served
     visitor = st.session_state.setdefault("visitor", Visitor())
-    visit = visitor.latest = Visit(workspace, queue, visitor, reasons, is_read_only())
+    visit = visitor.latest = Visit(workspace, queue, visitor, reasons, is_read_only(), address)
     try:
         yield visit
     finally:

@@ -9,20 +9,20 @@ from explorer.app.visit import Visit
 from explorer.errors import UserError
 from explorer.jobs.estimates import LONG_SECONDS, duration
 from explorer.jobs.queue import EVERYONE, Job, Lane
-from explorer.methods.base import Method
+from explorer.methods.spec import BankSpec
 from explorer.storage.disk_room import check_room
 from explorer.storage.tasks import total_seconds
 
 
-def bank_ready(visit: Visit, method: Method, k: int, targets: Sequence[int] | None = None) -> bool:
+def bank_ready(visit: Visit, spec: BankSpec, targets: Sequence[int] | None = None) -> bool:
     """Whether the concepts of these classes, or of all, are there. If not, they are sent for."""
-    some = sorted(targets) if targets and method.fits_in_parts else None
-    job = Job("bank", method.name, k, some)
-    return visit.workspace.banks.has(method, k, targets) or ready(visit, job, Lane.SCREEN)
+    some = sorted(targets) if targets and spec.method.fits_in_parts else None
+    job = Job.for_bank("bank", spec, some)
+    return visit.workspace.banks.has(spec, targets) or ready(visit, job, Lane.SCREEN)
 
 
-def scores_ready(visit: Visit, method: Method, k: int) -> bool:
-    return visit.workspace.scores.has(method, k) or ready(visit, Job("scores", method.name, k))
+def scores_ready(visit: Visit, spec: BankSpec) -> bool:
+    return visit.workspace.scores.has(spec) or ready(visit, Job.for_bank("scores", spec))
 
 
 def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK, always_ask: bool = False) -> bool:

@@ -8,15 +8,16 @@ from typer import Option
 from explorer.cli import options
 from explorer.errors import UserError
 from explorer.figures.tables import benchmark_csv, benchmark_record
-from explorer.figures.wording import QUALITY_TEXTS, metric_texts, model_quality
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import print_table, tell_estimate, track
 from explorer.jobs.plans import all_tasks, run_plan
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.scoreboard import Row
+from explorer.views.descriptions import model_quality
+from explorer.views.scores import Row, score_row
+from explorer.views.wording import QUALITY_TEXTS, metric_texts
 from explorer.workspace.workspace import Workspace
 
 
@@ -42,13 +43,13 @@ def benchmark(
         workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
         chosen = None if methods is None else options.parse_methods(methods, workspace)
         wanted, plan = _wanted(workspace, chosen, ks), {}
-        for method, each in wanted:
-            tasks = workspace.scores.plan(method, each)
-            tasks += workspace.qualities_plan(method, each) if distinctness else []
-            plan[f"Scoring {method.title} at K = {each}"] = tasks
+        for spec in wanted:
+            tasks = workspace.scores.plan(spec)
+            tasks += workspace.qualities_plan(spec) if distinctness else []
+            plan[f"Scoring {spec.title}"] = tasks
         tell_estimate(all_tasks(plan))
         run_plan(plan, track)
-    rows = [workspace.scores.row(method, each) for method, each in wanted]
+    rows = [score_row(workspace, spec) for spec in wanted]
     if as_csv:
         print(benchmark_csv(rows), end="")
     else:
@@ -72,15 +73,16 @@ def print_scores(workspace: Workspace, rows: list[Row], as_json: bool) -> None:
 
 def _wanted(
     workspace: Workspace, methods: list[Method] | None, ks: list[int] | None
-) -> list[tuple[Method, int]]:
+) -> list[BankSpec]:
     """A method that was not named is listed at K = 5, or else wherever it has been scored."""
-    scored = {method: workspace.scores.scored_ks(method) for method in workspace.methods.all()}
+    scored = {
+        method: workspace.scores.scored_ks(BankSpec(method)) for method in workspace.methods.all()
+    }
     wanted = []
     for method in methods or [*(method for method in scored if scored[method]), *CONTROLS]:
         elsewhere = not methods and method in scored and DEFAULT_K not in scored[method]
         wanted += [
-            (method, method.valid_k(k))
-            for k in ks or (scored[method] if elsewhere else [DEFAULT_K])
+            BankSpec(method, k) for k in ks or (scored[method] if elsewhere else [DEFAULT_K])
         ]
     return list(dict.fromkeys(wanted))
 
@@ -96,7 +98,7 @@ def _print_table(workspace: Workspace, rows: list[Row]) -> None:
 
     print_table(
         ["Method", "K", *(text.title for text in texts.values())],
-        [[row.method.title, str(row.k), *figures(row)] for row in rows],
+        [[row.method_title, str(row.k), *figures(row)] for row in rows],
         f"Means over {len(workspace.images.having('evaluation'))} evaluation images, "
         f"with 95% intervals. {model_quality(workspace.predictions)}",
     )

@@ -7,18 +7,18 @@ from typer import Option
 
 from explorer.cli import options
 from explorer.errors import UserError
-from explorer.figures.wording import model_quality
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.registry import METHODS, RANDOM
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import ModelChoice
 from explorer.models.class_names import read_class_names
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED_KS
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
-from explorer.workspace.banks import DEFAULT_K
+from explorer.views.descriptions import model_quality
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.manifest import HeadKind
 from explorer.workspace.sanity import sanity_plan
@@ -91,7 +91,7 @@ def build(
             plan["Measuring distinctness and stability"] = [
                 task
                 for each in (*METHODS, RANDOM)
-                for task in workspace.qualities_plan(each, DEFAULT_K)
+                for task in workspace.qualities_plan(BankSpec(each))
             ]
         tell_estimate(all_tasks(plan))
         run_plan(plan, track)

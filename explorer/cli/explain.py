@@ -10,15 +10,17 @@ from explorer.arrays import Array
 from explorer.cli import options
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
-from explorer.figures.card import make_card
-from explorer.figures.tables import explanation_csv
-from explorer.figures.verdicts import prediction_text
-from explorer.figures.wording import METRIC_TEXTS
+from explorer.figures.tables import csv_text
 from explorer.jobs.console import track
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.explained_image import Reading
+from explorer.views.card import make_card
+from explorer.views.outputs import explanation_table
+from explorer.views.pictures import Pictures
+from explorer.views.verdicts import prediction_text
+from explorer.views.wording import METRIC_TEXTS
+from explorer.workspace.explained_image import ExplainedImage
 
 _MAX_CARDS = 8
 
@@ -43,39 +45,43 @@ def explain(
     if out:
         options.check_output(out, ".png", ".csv", ".json")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    chosen = workspace.method(method)
-    k = chosen.valid_k(k)
+    spec = BankSpec(workspace.method(method), k)
     names = [] if classes is None else options.comma_separated(classes, "--classes")
     targets = list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names))
     if out and out.suffix.lower() == ".png" and len(targets) > _MAX_CARDS:
         raise UserError(f"A picture holds at most {_MAX_CARDS} cards; name fewer classes.")
     photo, embedding = workspace.embeddings.of_path(image)
 
-    run_tasks(workspace.banks.plan(chosen, k), f"Fitting {chosen.title}", track)
-    reading = Reading(workspace, embedding, chosen, k)
-    targets = targets or reading.ranking[:2]
-    report = json.dumps(_report(reading, targets), indent=1)
-    print(report if as_json else _summary(reading, targets))
+    run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
+    explained = ExplainedImage(workspace, embedding, spec)
+    targets = targets or explained.ranking[:2]
+    report = json.dumps(_report(explained, targets), indent=1)
+    print(report if as_json else _summary(explained, targets))
     if out and out.suffix.lower() == ".png":
         from explorer.figures.card_png import cards_png
 
-        options.write_output(out, cards_png([make_card(reading, photo, t) for t in targets]))
+        cards = [make_card(explained, target) for target in targets]
+        options.write_output(out, cards_png(cards, Pictures(workspace.photos, photo)))
     elif out:
-        text = report if out.suffix.lower() == ".json" else explanation_csv([reading], targets)
+        text = (
+            report
+            if out.suffix.lower() == ".json"
+            else csv_text(explanation_table([explained], targets))
+        )
         options.write_output(out, text.encode())
 
 
-def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
-    classes = reading.workspace.images.classes
+def _report(explained: ExplainedImage, targets: list[int]) -> dict[str, Any]:
+    classes = explained.workspace.images.classes
     return {
-        "source": reading.workspace.manifest.source,
-        "method": reading.method.name,
-        "k": reading.k,
+        "source": explained.workspace.manifest.source,
+        "method": explained.spec.method.name,
+        "k": explained.spec.k,
         "classes": classes,
-        "model_logits": reading.model_logits.tolist(),
-        "surrogate_logits": reading.surrogate_logits.tolist(),
-        "prediction": reading.outputs.answer(classes, reading.model_logits),
-        **reading.errors,
+        "model_logits": explained.model_logits.tolist(),
+        "surrogate_logits": explained.surrogate_logits.tolist(),
+        "prediction": explained.outputs.answer(classes, explained.model_logits),
+        **explained.errors,
         "explanations": [
             {
                 "class": classes[explanation.target],
@@ -84,29 +90,29 @@ def _report(reading: Reading, targets: list[int]) -> dict[str, Any]:
                 "scores": explanation.scores.tolist(),
                 "contributions": explanation.contributions.tolist(),
             }
-            for explanation in map(reading.explanation, targets)
+            for explanation in map(explained.explanation, targets)
         ],
     }
 
 
-def _summary(reading: Reading, targets: list[int]) -> str:
-    titles, word = reading.workspace.titles, reading.outputs.quantity
+def _summary(explained: ExplainedImage, targets: list[int]) -> str:
+    titles, word = explained.workspace.titles, explained.outputs.quantity
 
     def shares(logits: Array) -> list[str]:
-        if not reading.outputs.discrete:
+        if not explained.outputs.discrete:
             return [""] * len(logits)
-        return [f"{share:.1%}" for share in reading.outputs.probabilities(logits)]
+        return [f"{share:.1%}" for share in explained.outputs.probabilities(logits)]
 
-    model, surrogate = shares(reading.model_logits), shares(reading.surrogate_logits)
+    model, surrogate = shares(explained.model_logits), shares(explained.surrogate_logits)
     errors = (
-        f"{METRIC_TEXTS[n].title} {METRIC_TEXTS[n].number(e)}" for n, e in reading.errors.items()
+        f"{METRIC_TEXTS[n].title} {METRIC_TEXTS[n].number(e)}" for n, e in explained.errors.items()
     )
     lines = [
-        f"The model predicts {prediction_text(reading)}. {reading.method.title} at "
-        f"K = {reading.k} has {' and '.join(errors)} here."
+        f"The model predicts {prediction_text(explained)}. {explained.spec.method.title} at "
+        f"K = {explained.spec.k} has {' and '.join(errors)} here."
     ]
     for target in targets:
-        explanation, labels = reading.explanation(target), reading.labels(target)
+        explanation, labels = explained.explanation(target), explained.labels(target)
         terms = zip(labels.titles(explanation.concepts), explanation.contributions, strict=True)
         rows = [
             *((title, value, "") for title, value in terms),

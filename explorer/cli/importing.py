@@ -11,8 +11,9 @@ from explorer.cli.benchmark import print_scores
 from explorer.jobs.console import track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.registry import BIAS_ONLY
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
-from explorer.workspace.banks import DEFAULT_K
+from explorer.views.scores import score_row
 from explorer.workspace.catalogue import read_concepts
 
 
@@ -31,5 +32,5 @@ def import_concepts(
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
     method = workspace.methods.import_concepts(name, arrays, workspace.model.last_layer.width)
     fit_and_score(workspace, [method], [DEFAULT_K], track)
-    rows = [workspace.scores.row(each, DEFAULT_K) for each in (method, BIAS_ONLY)]
+    rows = [score_row(workspace, BankSpec(each)) for each in (method, BIAS_ONLY)]
     print_scores(workspace, rows, as_json)

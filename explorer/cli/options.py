@@ -9,12 +9,12 @@ from typer import Option
 from explorer.concepts.bank import MAX_K
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
-from explorer.figures.wording import counted
 from explorer.jobs.console import tell, track
 from explorer.methods.base import Method
 from explorer.setup.opening import Opened, open_workspace
 from explorer.setup.request import Request
 from explorer.setup.scanning import SCAN, skipped_files
+from explorer.views.wording import counted
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.workspace import Workspace
 
@@ -98,7 +98,7 @@ def parse_methods(text: str, workspace: Workspace) -> list[Method]:
         for method in (
             workspace.methods.all() if name.lower() == "all" else [workspace.method(name)]
         ):
-            if name.lower() == "all" and (reason := workspace.banks.unavailable(method)):
+            if name.lower() == "all" and (reason := workspace.unavailable(method)):
                 tell(reason)
             else:
                 methods.append(method)

@@ -13,9 +13,9 @@ from explorer.cli import options
 from explorer.cli.ports import free_port
 from explorer.jobs.console import tell, track
 from explorer.methods.registry import CONTROLS
+from explorer.methods.spec import BankSpec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
-from explorer.workspace.banks import DEFAULT_K
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
 
@@ -44,7 +44,7 @@ def serve(
     workspace = opened.workspace
     if workspace.manifest.source == "sample" or workspace.model.record.backbone:
         for method in (*workspace.starting_methods, *CONTROLS):
-            run_tasks(workspace.scores.plan(method, DEFAULT_K), f"Scoring {method.title}", track)
+            run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
 
     if read_only is None and not on_loopback:
         read_only = True

@@ -9,7 +9,6 @@ from typer import Argument, Option, Typer
 
 from explorer.cli import options
 from explorer.cli.ports import free_port
-from explorer.figures.wording import counted
 from explorer.jobs.console import print_table, tell, track
 from explorer.setup.request import Request
 from explorer.storage.store import Store
@@ -18,6 +17,7 @@ from explorer.study.answers import Answers
 from explorer.study.config import Config, read_config
 from explorer.study.records import trials_csv
 from explorer.study.study import Study
+from explorer.views.wording import counted
 from explorer.workspace.catalogue import Catalogue
 
 # Each command imports its own heavier modules, since every start of the explorer passes here.

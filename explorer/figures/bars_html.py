@@ -6,9 +6,9 @@ from html import escape
 from itertools import accumulate
 from typing import TypeAlias
 
-from explorer.figures import palette
-from explorer.figures.card import Bar, Card, shared_axis
-from explorer.figures.wording import signed
+from explorer.views import palette
+from explorer.views.card import Bar, Card, shared_axis
+from explorer.views.wording import signed
 
 Axis: TypeAlias = tuple[float, float]
 

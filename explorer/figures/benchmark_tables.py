@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from explorer.data.output_types import CLASSES
 from explorer.figures.table_html import cell, estimate_cell, heading, table
 from explorer.figures.tables import csv_text
-from explorer.figures.wording import METRIC_TEXTS, metric_texts, texts_of
 from explorer.measures import paper
 from explorer.measures.sanity import SanityRow
-from explorer.workspace.sanity import SANITY_CONTROLS
-from explorer.workspace.scoreboard import Row
+from explorer.methods.controls import SANITY_CONTROLS
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS, metric_texts, texts_of
 
 _SHORT_TITLES = {
     "mae": "MAE",
@@ -35,28 +35,30 @@ def benchmark_html(
 
     def cells(row: Row) -> list[str]:
         ours = [estimate_cell(name, row.summary.metrics[name]) for name in texts]
-        theirs = [cell(text, css_class="surf-paper") for text in _papers(row)] * with_paper
-        return [heading(row.title), *ours, *theirs]
+        theirs = _papers(row) if with_paper else []
+        return [heading(row.title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]
 
-    methods = [cells(row) for row in rows if row.method.scope != "control"]
+    methods = [cells(row) for row in rows if not row.control]
     methods += [
         [heading(title, "surf-off"), cell(why, css_class="surf-off", span=len(titles) - 1)]
         for title, why in (unavailable or {}).items()
     ]
-    controls = [cells(row) for row in rows if row.method.scope == "control"]
+    controls = [cells(row) for row in rows if row.control]
     return table([groups, titles], methods, controls)
 
 
 def benchmark_latex(rows: Sequence[Row], with_paper: bool) -> str:
     texts = texts_of(rows[0].summary)
     groups = ["", rf"\multicolumn{{{len(texts)}}}{{c}}{{Ours [95\% interval]}}"]
-    groups += [rf"\multicolumn{{4}}{{c}}{{{paper.CITATION}, Table 4a}}"] * with_paper
-    titles = ["Method", *(_SHORT_TITLES[name] for name in (*texts, *[*_PAPERS] * with_paper))]
+    titles = ["Method", *(_SHORT_TITLES[name] for name in texts)]
+    if with_paper:
+        groups.append(rf"\multicolumn{{4}}{{c}}{{{paper.CITATION}, Table 4a}}")
+        titles += [_SHORT_TITLES[name] for name in _PAPERS]
     body = [
         [
             row.title,
             *(text.with_interval(row.summary.metrics[n]) for n, text in texts.items()),
-            *_papers(row) * with_paper,
+            *(_papers(row) if with_paper else []),
         ]
         for row in rows
     ]
@@ -99,7 +101,7 @@ def sanity_csv(rows: Sequence[SanityRow]) -> str:
 
 
 def _papers(row: Row) -> list[str]:
-    theirs = paper.TABLE_4A.get(row.method.name) if row.k == paper.K else None
+    theirs = paper.TABLE_4A.get(row.method) if row.k == paper.K else None
     return [text.number(theirs[name]) if theirs else "–" for name, text in _PAPERS.items()]
 
 

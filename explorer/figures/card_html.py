@@ -4,18 +4,26 @@ from collections.abc import Sequence
 from html import escape
 
 from explorer.figures.bars_html import Axis, bars_html
-from explorer.figures.card import Card
-from explorer.figures.pictures import PICTURE_SIZE, image_html, patch_address, patch_link
+from explorer.figures.pictures import (
+    PICTURE_SIZE,
+    card_picture,
+    image_html,
+    patch_address,
+    patch_link,
+)
 from explorer.figures.table_html import cell, heading, table
-from explorer.figures.wording import signed
+from explorer.views.card import Card
+from explorer.views.pictures import Pictures
+from explorer.views.wording import signed
 
 
-def card_html(card: Card, axis: Axis, badge: str = "", links: bool = True) -> str:
-    """Cards that are to be compared are given the same axis. `links` need the app."""
+def card_html(card: Card, pictures: Pictures, axis: Axis, badge: str = "") -> str:
+    """One card. Those that are to be compared are given the same axis."""
     picture = image_html(
-        card.picture(PICTURE_SIZE), "The photo, with a coloured region for each leading concept"
+        card_picture(card, pictures, PICTURE_SIZE),
+        "The photo, with a coloured region for each leading concept",
     )
-    concepts = "".join(_concept(card, index, links) for index in range(len(card.patches)))
+    concepts = "".join(_concept(card, pictures, index) for index in range(len(card.patches)))
     pill = f'<em class="surf-badge">{escape(badge)}</em>' if badge else ""
     note = f'<p class="surf-note">{escape(card.note)}</p>' if card.note else ""
     return (
@@ -35,12 +43,12 @@ def totals_table(cards: Sequence[Card]) -> str:
     return table([titles], rows)
 
 
-def _concept(card: Card, index: int, links: bool) -> str:
+def _concept(card: Card, pictures: Pictures, index: int) -> str:
     bar = card.bars[index]
     tiles = "".join(
-        f'<img src="{patch_address(card.photos, patch)}" alt="Example patch">'
-        if card.anonymous or not links
-        else patch_link(card.photos, patch, **card.link)
+        f'<img src="{patch_address(pictures, patch)}" alt="Example patch">'
+        if card.anonymous or pictures.link is None
+        else patch_link(pictures, patch, card.method)
         for patch in card.patches[index]
     )
     return (

@@ -10,8 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import ImageOps
 
-from explorer.figures.card import Card, card_axis
-from explorer.figures.wording import signed
+from explorer.figures.pictures import card_picture
+from explorer.views.card import Card, card_axis
+from explorer.views.pictures import Pictures
+from explorer.views.wording import signed
 
 _DPI = 300
 # The layout, in inches.
@@ -21,7 +23,7 @@ _RIGHT = _MARGIN + _PHOTO + 0.2
 _INK, _MUTED = "#1D2130", "#666D7E"
 
 
-def cards_png(cards: Sequence[Card]) -> bytes:
+def cards_png(cards: Sequence[Card], pictures: Pictures) -> bytes:
     heights = [
         _HEADER + max(_PHOTO, _GROUP + _CAPTION + _BAR * len(card.bars)) + 0.3 for card in cards
     ]
@@ -34,20 +36,21 @@ def cards_png(cards: Sequence[Card]) -> bytes:
         subtitle = f"{card.subtitle} · the model's {card.quantity} is {signed(card.model_logit)}"
         subtitle = card.subtitle if card.anonymous else subtitle
         _text(page, _WIDTH - _MARGIN, top + 0.24, subtitle, color=_MUTED, ha="right")
-        _draw_pictures(page, card, top + _HEADER)
+        _draw_pictures(page, card, pictures, top + _HEADER)
         _draw_bars(page, card, top + _HEADER + _GROUP + _CAPTION, card_axis(cards))
     png = io.BytesIO()
     figure.savefig(png, format="png", facecolor="white")
     return png.getvalue()
 
 
-def _draw_pictures(page: Axes, card: Card, top: float) -> None:
+def _draw_pictures(page: Axes, card: Card, pictures: Pictures, top: float) -> None:
     def place(pixels: object, left: float, top: float, side: float) -> None:
         extent = (left, left + side, top + side, top)
         page.imshow(np.asarray(pixels), extent=extent, aspect="auto", zorder=2)
 
     side = round(_PHOTO * _DPI)
-    place(ImageOps.pad(card.picture(side), (side, side), color="white"), _MARGIN, top, _PHOTO)
+    photo = ImageOps.pad(card_picture(card, pictures, side), (side, side), color="white")
+    place(photo, _MARGIN, top, _PHOTO)
     frame = 0.035
     tile = (_GROUP - 3 * frame) / 2
     for index, (bar, patches) in enumerate(zip(card.bars, card.patches, strict=False)):
@@ -56,7 +59,7 @@ def _draw_pictures(page: Axes, card: Card, top: float) -> None:
         _text(page, left + _GROUP / 2, top + _GROUP + 0.11, _short(bar.label), ha="center")
         for position, patch in enumerate(patches):
             row, column = (frame + step * (tile + frame) for step in divmod(position, 2))
-            pixels = card.photos.patch(patch, round(tile * _DPI))
+            pixels = pictures.patch(patch, round(tile * _DPI))
             place(pixels, left + column, top + row, tile)
 
 

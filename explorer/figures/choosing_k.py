@@ -1,6 +1,7 @@
 """The table that helps to choose K, with each curve put into words."""
 
-from explorer.figures.curves import Curves
+from collections.abc import Sequence
+
 from explorer.figures.table_html import cell, estimate_cell, heading, table
 from explorer.measures.parsimony import (
     ROUNDING,
@@ -10,6 +11,7 @@ from explorer.measures.parsimony import (
     smallest_k_under,
     trend,
 )
+from explorer.views.scores import MethodCurve
 
 
 def curve_in_words(curve: Curve) -> str:
@@ -24,7 +26,9 @@ def curve_in_words(curve: Curve) -> str:
     return f"Knee at {bend}; {ending}" if bend else f"No knee; {ending}"
 
 
-def choosing_k_table(curves: Curves, k: int, limit: float, metric: str = "emd") -> str:
+def choosing_k_table(
+    curves: Sequence[MethodCurve], k: int, limit: float, metric: str = "emd"
+) -> str:
     header = [
         heading("Method", "surf-left"),
         heading(f"{metric.upper()} at K = {k}"),
@@ -33,13 +37,13 @@ def choosing_k_table(curves: Curves, k: int, limit: float, metric: str = "emd") 
         heading("As K grows", "surf-words"),
     ]
     rows = []
-    for method, summaries in curves.items():
-        curve = {each: summary.metrics[metric] for each, summary in summaries.items()}
+    for scored in curves:
+        curve = scored.of(metric)
         at_k = [cell("Not scored"), cell("–")]
         if k in curve:
-            directions = f"{summaries[k].directions:.1f}".removesuffix(".0")
+            directions = f"{scored.summaries[k].directions:.1f}".removesuffix(".0")
             at_k = [estimate_cell(metric, curve[k]), cell(directions)]
         smallest = cell(str(smallest_k_under(curve, limit) or "None"))
         words = cell(curve_in_words(curve), css_class="surf-words")
-        rows.append([heading(method.title), *at_k, smallest, words])
+        rows.append([heading(scored.title), *at_k, smallest, words])
     return table([header], rows)

@@ -1,36 +1,35 @@
 """SURF against the number of concepts."""
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 from plotly.graph_objects import Figure
 
-from explorer.figures import palette
 from explorer.figures.layout import axis, chart, guide_line
-from explorer.figures.wording import METRIC_TEXTS
 from explorer.measures.parsimony import knee
-from explorer.measures.scores import Summary
-from explorer.methods.base import Method
 from explorer.methods.registry import METHODS
-
-Curves: TypeAlias = Mapping[Method, Mapping[int, Summary]]
+from explorer.views import palette
+from explorer.views.scores import MethodCurve
+from explorer.views.wording import METRIC_TEXTS
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 
 
 def curves_chart(
-    curves: Curves, metric: str, chosen: Method, k: int, baseline: float | None
+    curves: Sequence[MethodCurve], metric: str, chosen: str, k: int, baseline: float | None
 ) -> Figure:
     """Every method's curve and 95% band, with K marked and knees ringed."""
     text = METRIC_TEXTS[metric]
-    every = list(dict.fromkeys((*METHODS, *curves)))
+    every = list(
+        dict.fromkeys([*(method.name for method in METHODS), *(each.method for each in curves)])
+    )
     traces: list[dict[str, Any]] = []
     notes = [{"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"}]
-    for method, summaries in curves.items():
-        curve = {each: summary.metrics[metric] for each, summary in summaries.items()}
-        ks, points, place = list(curve), list(curve.values()), every.index(method)
+    for scored in curves:
+        curve = scored.of(metric)
+        ks, points, place = list(curve), list(curve.values()), every.index(scored.method)
         colour = palette.CONCEPT_COLOURS[place % len(palette.CONCEPT_COLOURS)]
-        common: dict[str, Any] = {"type": "scatter", "legendgroup": method.name}
+        common: dict[str, Any] = {"type": "scatter", "legendgroup": scored.method}
         band = {
             "x": ks + ks[::-1],
             "y": [point.high for point in points] + [point.low for point in points[::-1]],
@@ -39,20 +38,20 @@ def curves_chart(
             "fillcolor": palette.with_alpha(colour, 0.2),
         }
         line = {
-            "name": method.title,
+            "name": scored.title,
             "x": ks,
             "y": [point.mean for point in points],
             "text": [text.with_interval(point) for point in points],
             "mode": "lines+markers",
             "cliponaxis": False,
-            "line": {"color": colour, "width": 3.5 if method == chosen else 1.6},
+            "line": {"color": colour, "width": 3.5 if scored.method == chosen else 1.6},
             "marker": {
                 "symbol": _SYMBOLS[place % len(_SYMBOLS)],
                 "size": [13 if each == k else 6 for each in ks],
                 "opacity": 1,
                 "line": {"width": 0},
             },
-            "hovertemplate": f"{method.title}, K = %{{x}}<br>%{{text}}<extra></extra>",
+            "hovertemplate": f"{scored.title}, K = %{{x}}<br>%{{text}}<extra></extra>",
         }
         traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
         if metric != "agreement" and (bend := knee(curve)):
@@ -70,7 +69,7 @@ def curves_chart(
         }
         style = {"color": palette.GUIDE, "dash": "dot", "width": 2}
         traces.append({"type": "scatter", "mode": "lines", "line": style} | level)
-    largest = max([30, *(each for summaries in curves.values() for each in summaries)])
+    largest = max([30, *(each for scored in curves for each in scored.summaries)])
     return chart(
         traces,
         350,

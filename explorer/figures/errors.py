@@ -7,10 +7,10 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from explorer.arrays import Array
-from explorer.figures import palette
 from explorer.figures.layout import axis, chart, plain
-from explorer.figures.wording import METRIC_TEXTS
-from explorer.workspace.scoreboard import Row
+from explorer.views import palette
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS
 
 CONFUSED_CLASSES = 24
 
@@ -28,7 +28,7 @@ def split_chart(rows: Sequence[Row]) -> Figure:
             {
                 "type": "bar",
                 "name": name,
-                "x": [row.method.title for row in rows],
+                "x": [row.method_title for row in rows],
                 "y": [point.mean for point in points],
                 "error_y": {
                     "array": [point.high - point.mean for point in points],
@@ -36,7 +36,7 @@ def split_chart(rows: Sequence[Row]) -> Figure:
                     "color": palette.GUIDE,
                     "width": 2,
                 },
-                "customdata": [[row.method.name] for row in rows],
+                "customdata": [[row.method] for row in rows],
                 "marker": {"color": colour, "cornerradius": 2},
                 "hovertemplate": f"%{{x}}, {name.lower()}: %{{y:.2f}}<extra></extra>",
             }

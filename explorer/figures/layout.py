@@ -6,7 +6,7 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from explorer.figures import palette
+from explorer.views import palette
 
 
 def plain(text: str) -> str:

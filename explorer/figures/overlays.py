@@ -19,8 +19,7 @@ def with_regions(view: Image.Image, heatmaps: Array, colours: Sequence[str]) -> 
     to its own. One that nowhere fires has none.
     """
     canvas = view.copy()
-    peaks = heatmaps.max(axis=(1, 2), initial=0)
-    levels = [_enlarged(h / (peak or 1), view) for h, peak in zip(heatmaps, peaks, strict=True)]
+    levels = [_enlarged(heatmap / (heatmap.max(initial=0) or 1), view) for heatmap in heatmaps]
     stroke = max(view.size) / 160
     for index, colour in enumerate(colours):
         margin = levels[index] - _REGION_THRESHOLD

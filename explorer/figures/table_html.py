@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from explorer.figures.wording import METRIC_TEXTS
 from explorer.measures.intervals import Estimate
+from explorer.views.wording import METRIC_TEXTS
 
 
 def cell(text: str, small: str = "", css_class: str = "", tag: str = "td", span: int = 0) -> str:
-    attributes = f' class="{css_class}"' * bool(css_class) + f' colspan="{span}"' * bool(span)
+    attributes = f' class="{css_class}"' if css_class else ""
+    if span:
+        attributes += f' colspan="{span}"'
     aside = f"<small>{escape(small)}</small>" if small else ""
     return f"<{tag}{attributes}>{escape(text)}{aside}</{tag}>"
 

@@ -5,14 +5,15 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from explorer.figures import palette
 from explorer.figures.layout import axis, chart, plain
 from explorer.figures.table_html import cell, heading, table
-from explorer.figures.wording import METRIC_TEXTS, QUALITY_TEXTS
 from explorer.measures.intervals import Estimate
 from explorer.methods.registry import METHODS
-from explorer.workspace.scoreboard import Row
+from explorer.views import palette
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS
 
+_BUILT_IN = [method.name for method in METHODS]
 # Label sizes and the band's width, as shares of the plot.
 _LINE_HEIGHT, _LETTER_WIDTH, _BAND = 0.05, 0.016, 0.3
 # In order of preference: where a label starts, in its own lengths, and how many lines up it is.
@@ -45,11 +46,12 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> Figure:
 
     traces = []
     for row, (x, y), side in zip(rows, points, sides, strict=True):
-        colour = palette.NEUTRAL if row.method.scope == "control" else palette.MODEL
-        if row.method in METHODS:
-            colour = palette.CONCEPT_COLOURS[METHODS.index(row.method)]
+        colour = palette.NEUTRAL if row.control else palette.MODEL
+        if row.method in _BUILT_IN:
+            colour = palette.CONCEPT_COLOURS[_BUILT_IN.index(row.method)]
         figures = f"{text.title} {text.with_interval(y)}"
-        figures += f"<br>{quality.title} {quality.with_interval(x)}" * (row.k >= 2)
+        if row.k >= 2:
+            figures += f"<br>{quality.title} {quality.with_interval(x)}"
         traces.append(
             {
                 "type": "scatter",
@@ -100,8 +102,8 @@ def qualities_html(rows: Sequence[Row]) -> str:
         return [heading(row.title), *figures]
 
     titles = [heading("Method", "surf-left"), *(heading(text.title) for text in texts.values())]
-    methods = [cells(row) for row in rows if row.method.scope != "control"]
-    return table([titles], methods, [cells(row) for row in rows if row.method.scope == "control"])
+    methods = [cells(row) for row in rows if not row.control]
+    return table([titles], methods, [cells(row) for row in rows if row.control])
 
 
 def _whisker(estimate: Estimate, colour: str) -> dict[str, Any]:

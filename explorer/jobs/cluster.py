@@ -16,6 +16,7 @@ from typing import Any
 from explorer import __version__
 from explorer.errors import UserError
 from explorer.methods.registry import method_named
+from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import kind_named
 from explorer.storage.store import Store
 from explorer.storage.task_runner import CLUSTER
@@ -118,7 +119,8 @@ def _run_here(version: str, build: str, folder: Path, address: Any) -> None:
     if kind == kinds.SEGMENTS:
         find(*arguments).run()
         return
-    find(method_named(arguments[0]), *arguments[1:]).run()
+    header, *rest = arguments
+    find(BankSpec.varied(method_named(header["method"]), header["k"], header), *rest).run()
 
 
 def _embedder(build: str, folder: Path, record: ModelRecord) -> ShardEmbedder:

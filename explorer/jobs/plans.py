@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
+from explorer.methods.spec import BankSpec
 from explorer.storage.disk_room import check_room
 from explorer.storage.progress import Track
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task, remaining
-from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.workspace import Workspace
 
 
@@ -20,11 +20,11 @@ def build_plan(
     for method in methods:
         plan[f"Fitting and scoring {method.title}"] = [
             task
-            for k in ks
-            for task in (*workspace.banks.plan(method, k), *workspace.scores.plan(method, k))
+            for spec in (BankSpec(method, k) for k in ks)
+            for task in (*workspace.banks.plan(spec), *workspace.scores.plan(spec))
         ]
         workspace.methods.announce(method)
-    return plan | {"Scoring the controls": [workspace.scores.task(c, DEFAULT_K) for c in CONTROLS]}
+    return plan | {"Scoring the controls": [workspace.scores.task(BankSpec(c)) for c in CONTROLS]}
 
 
 def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:

@@ -9,16 +9,17 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
-from typing import Literal
+from typing import Any, Literal, Self, TypeAlias
 
 import psutil
 from filelock import Timeout
 
 from explorer.methods.registry import RANDOM, method_title
+from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.sanity import sanity_plan
@@ -34,6 +35,8 @@ _TITLES = {
     "sanity": "The sanity check",
     "qualities": "The comparison of distinctness and stability",
 }
+
+Goal: TypeAlias = Literal["bank", "scores", "embeddings", "sanity", "qualities"]
 
 
 class Lane(IntEnum):
@@ -52,10 +55,15 @@ class Job:
     "qualities" are the distinctness and stability of every method that is scored at K.
     """
 
-    goal: Literal["bank", "scores", "embeddings", "sanity", "qualities"]
+    goal: Goal
     method: str = ""
     k: int = 0
     targets: Sequence[int] | None = None
+    variant: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def for_bank(cls, goal: Goal, spec: BankSpec, targets: Sequence[int] | None = None) -> Self:
+        return cls(goal, spec.method.name, spec.k, targets, spec.variant)
 
     def plan(self, workspace: Workspace) -> list[Task]:
         if self.goal == "embeddings":
@@ -63,14 +71,13 @@ class Job:
         if self.goal == "sanity":
             return sanity_plan(workspace)
         if self.goal == "qualities":
-            scored = (
-                m for m in (*workspace.methods.all(), RANDOM) if workspace.scores.has(m, self.k)
-            )
-            return remaining(task for m in scored for task in workspace.qualities_plan(m, self.k))
-        method = workspace.methods.named(self.method)
+            specs = (BankSpec(method, self.k) for method in (*workspace.methods.all(), RANDOM))
+            scored = filter(workspace.scores.has, specs)
+            return remaining(task for spec in scored for task in workspace.qualities_plan(spec))
+        spec = BankSpec.varied(workspace.methods.named(self.method), self.k, self.variant)
         if self.goal == "scores":
-            return workspace.scores.plan(method, self.k)
-        return workspace.banks.plan(method, self.k, self.targets)
+            return workspace.scores.plan(spec)
+        return workspace.banks.plan(spec, self.targets)
 
     @property
     def title(self) -> str:

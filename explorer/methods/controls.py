@@ -81,3 +81,4 @@ BIAS_ONLY = Method(
     fit=_bias_only,
     fixed_k=0,
 )
+SANITY_CONTROLS = (PERFECT, RANDOM_IMPORTANCE, RANDOM)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
 SAMPLE_PHOTOS = "photos"
+_TRAINING_SEED = 0
 
 
 def draw_sample(store: Store, track: Track, per_class: int = 60) -> dict[str, str]:
@@ -77,8 +78,7 @@ def _training(store: Store, photos: Photos, base: str, recipe: Recipe, track: Tr
     from explorer.models.network import built_in
     from explorer.setup.training import Training
 
-    seed = Settings().seed
-    classifier = built_in(base, len(photos.images.classes), seed)
+    classifier = built_in(base, len(photos.images.classes), _TRAINING_SEED)
     random_head = classifier.network.get_submodule("fc").state_dict()
     return Training(
         store=store,
@@ -88,6 +88,6 @@ def _training(store: Store, photos: Photos, base: str, recipe: Recipe, track: Tr
         base_key=base,
         cut=Cut(layer=recipe.resnet_cut) if recipe.resnet_cut else None,
         seconds_an_image=built_in_costs(base)[0],
-        seed=seed,
+        seed=_TRAINING_SEED,
         track=track,
     )

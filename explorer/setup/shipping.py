@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from explorer.methods.registry import CONTROLS, METHODS, RANDOM
+from explorer.methods.spec import BankSpec
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store
 from explorer.workspace import kinds
-from explorer.workspace.banks import DEFAULT_K
 from explorer.workspace.manifest import IMAGES, Manifest
 from explorer.workspace.sanity import sanity_task
 from explorer.workspace.trained_weights import weights_name
@@ -25,12 +25,12 @@ def shipped_names(workspace: Workspace) -> list[str]:
     """The results that users get without computing them, as today's code names them."""
     tasks = [
         workspace.predictions_task(),
-        *(workspace.banks.task(method, DEFAULT_K) for method in METHODS),
-        *(workspace.scores.task(method, k) for method in METHODS for k in SHIPPED_KS),
-        *(workspace.scores.task(control, DEFAULT_K) for control in CONTROLS),
+        *(workspace.banks.task(BankSpec(method)) for method in METHODS),
+        *(workspace.scores.task(BankSpec(method, k)) for method in METHODS for k in SHIPPED_KS),
+        *(workspace.scores.task(BankSpec(control)) for control in CONTROLS),
         *workspace.segments.tasks(),
-        *(workspace.distinctness.task(method, DEFAULT_K) for method in (*METHODS, RANDOM)),
-        *(workspace.stability.task(method, DEFAULT_K) for method in METHODS),
+        *(workspace.distinctness.task(BankSpec(method)) for method in (*METHODS, RANDOM)),
+        *(workspace.stability.task(BankSpec(method)) for method in METHODS),
         sanity_task(workspace),
     ]
     return [weights_name(workspace.manifest.model.key), *(task.name for task in tasks)]

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from explorer.errors import UserError
-from explorer.figures.card import card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.measures.surf import METRICS
 from explorer.methods.base import Method
 from explorer.methods.registry import METHODS, RANDOM, method_named
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import ASSETS, cache_folder
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Store
@@ -23,8 +23,9 @@ from explorer.storage.task_runner import run_tasks
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.selection import Pick, pick_items
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study, freeze_stimulus
-from explorer.workspace.banks import DEFAULT_K
-from explorer.workspace.explained_image import Reading
+from explorer.views.card import card_axis, make_card
+from explorer.views.pictures import Pictures
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 _KNOWN_STUDIES = "studies.json"
@@ -33,17 +34,18 @@ _MAX_ARMS = 20
 
 @dataclass(frozen=True)
 class ArmChoice:
-    method: Method | None
-    k: int = 0
+    spec: BankSpec | None
 
     @property
     def name(self) -> str:
-        return f"{self.method.name}:{self.k}" if self.method else NO_EXPLANATION
+        return f"{self.spec.method.name}:{self.spec.k}" if self.spec else NO_EXPLANATION
 
     @property
     def title(self) -> str:
-        kind = "Random concepts" if self.method == RANDOM else self.method and self.method.title
-        return f"{kind}, K = {self.k}" if kind else "No explanation"
+        if not self.spec:
+            return "No explanation"
+        kind = "Random concepts" if self.spec.method == RANDOM else self.spec.method.title
+        return f"{kind}, K = {self.spec.k}"
 
 
 def parse_arms(texts: Sequence[str], methods: Sequence[Method] = METHODS) -> list[ArmChoice]:
@@ -56,7 +58,7 @@ def parse_arms(texts: Sequence[str], methods: Sequence[Method] = METHODS) -> lis
         if name == NO_EXPLANATION or (k and not (k.isdecimal() and len(k) < 9)):
             raise UserError(f"The arm {text!r} makes no sense; write it as craft:5 or none.")
         method = method_named(name, methods)
-        arms.append(ArmChoice(method, method.valid_k(int(k or DEFAULT_K))))
+        arms.append(ArmChoice(BankSpec(method, int(k or DEFAULT_K))))
     if not 1 <= len(arms) <= _MAX_ARMS or len(set(arms)) < len(arms):
         raise UserError(f"A study needs 1 to {_MAX_ARMS} different arms, such as craft:5,none.")
     return arms
@@ -79,9 +81,9 @@ def create_study(
     if workspace.manifest.source == "sample":
         warnings.append("The images are the built-in drawn sample, not Caltech-101.")
     for arm in arms:
-        if arm.method:
-            run_tasks(workspace.scores.plan(arm.method, arm.k), f"Scoring {arm.title}", track)
-            fitting = workspace.banks.plan(arm.method, arm.k, explained_classes(picks, config))
+        if arm.spec:
+            run_tasks(workspace.scores.plan(arm.spec), f"Scoring {arm.title}", track)
+            fitting = workspace.banks.plan(arm.spec, explained_classes(picks, config))
             run_tasks(fitting, f"Fitting {arm.title}", track)
 
     config = replace(
@@ -148,10 +150,12 @@ def _has_cards(pick: Pick, config: Config) -> bool:
 
 
 def _frozen_arm(workspace: Workspace, arm: ArmChoice) -> Arm:
-    if not arm.method:
+    if not arm.spec:
         return Arm(arm.name, arm.title, NO_EXPLANATION, None, None)
-    metrics = workspace.scores.summary(arm.method, arm.k).metrics
-    return Arm(arm.name, arm.title, arm.method.name, arm.k, {m: metrics[m].mean for m in METRICS})
+    metrics = workspace.scores.summary(arm.spec).metrics
+    return Arm(
+        arm.name, arm.title, arm.spec.method.name, arm.spec.k, {m: metrics[m].mean for m in METRICS}
+    )
 
 
 def _item(
@@ -160,24 +164,25 @@ def _item(
     images, photo = workspace.images, workspace.photos.open(pick.image)
     cards, surrogate_predictions = {}, {}
     for arm in arms:
-        if not arm.method:
+        if not arm.spec:
             continue
-        predicted = workspace.scores.by_image(arm.method, arm.k).surrogate_predictions
+        predicted = workspace.scores.by_image(arm.spec).surrogate_predictions
         surrogate_predictions[arm.name] = images.classes[
             predicted[np.searchsorted(images.held_out, pick.image)]
         ]
         if _has_cards(pick, config):
-            reading = Reading(
-                workspace, workspace.embeddings.of_image(pick.image), arm.method, arm.k
+            explained = ExplainedImage(
+                workspace, workspace.embeddings.of_image(pick.image), arm.spec
             )
             # The subtitle and the note would tell participants which arm they are in.
             faces = [
-                replace(
-                    make_card(reading, photo, c, alias=workspace.titles[c]), subtitle="", note=""
-                )
+                replace(make_card(explained, c, alias=workspace.titles[c]), subtitle="", note="")
                 for c in pick.candidates
             ]
-            html = "".join(card_html(face, card_axis(faces)) for face in faces)
+            html = "".join(
+                card_html(face, Pictures(workspace.photos, photo), card_axis(faces))
+                for face in faces
+            )
             cards[arm.name] = freeze_stimulus(folder, html)
     return Item(
         pick.phase,

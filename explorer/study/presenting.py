@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from explorer.figures.card import Card, card_axis, make_card
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.figures.tables import csv_text
-from explorer.figures.verdicts import could_the_cards_tell, view_note
-from explorer.figures.wording import truth_text
-from explorer.methods.base import Method
+from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.study.screens import TEMPLATES
-from explorer.workspace.explained_image import Reading
+from explorer.views.card import Card, card_axis, make_card
+from explorer.views.descriptions import truth_text
+from explorer.views.pictures import Pictures
+from explorer.views.verdicts import answer_badge, could_the_cards_tell, view_note
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle, puzzle_images
 from explorer.workspace.workspace import Workspace
 
@@ -45,8 +46,7 @@ def suggested_images(workspace: Workspace) -> list[int]:
 class Presentation:
     workspace: Workspace
     images: Sequence[int]
-    method: Method
-    k: int
+    spec: BankSpec
 
     def html(self) -> str:
         """A tour of one card and then each image, with every picture, style and script inside."""
@@ -54,10 +54,10 @@ class Presentation:
         sheets = (
             (ASSETS / "theme" / name).read_text("utf-8") for name in ("cards.css", "deck.css")
         )
-        example = self._tour_card()
+        example, pictures = self._tour_card()
         return TEMPLATES.get_template("deck.html").render(
             style="".join(sheets),
-            tour=card_html(example, card_axis([example]), links=False),
+            tour=card_html(example, pictures, card_axis([example])),
             slides=[question.slide() for question in questions],
             credit=_CREDITS[self.workspace.manifest.source],
         )
@@ -71,21 +71,33 @@ class Presentation:
         classes, archive = self.workspace.images.classes, io.BytesIO()
         with zipfile.ZipFile(archive, "w") as files:
             for number, question in enumerate(self._questions(), start=1):
-                name, puzzle, reading = f"stimulus-{number:02}", question.puzzle, question.reading
-                files.writestr(f"{name}-cards.png", cards_png(question.cards(anonymous=True)))
+                name, puzzle, explained = (
+                    f"stimulus-{number:02}",
+                    question.puzzle,
+                    question.explained,
+                )
+                files.writestr(
+                    f"{name}-cards.png",
+                    cards_png(question.cards(anonymous=True), question.pictures),
+                )
                 with files.open(f"{name}-photo.png", "w") as file:
                     self.workspace.photos.view(question.photo, puzzle.view, 672).save(file, "PNG")
                 outcomes = (
-                    reading.ranking[0],
+                    explained.ranking[0],
                     self.workspace.images.labels[puzzle.image],
-                    int(reading.surrogate_logits.argmax()),
+                    int(explained.surrogate_logits.argmax()),
                 )
                 names = [classes[c] for c in outcomes]
-                names[1] *= self.workspace.images.labelled
+                if not self.workspace.images.labelled:
+                    names[1] = ""
                 rows.append(
                     [
                         *(name, self.workspace.images.names[puzzle.image], puzzle.view),
-                        *(self.method.name, self.k, *(classes[c] for c in puzzle.candidates)),
+                        *(
+                            self.spec.method.name,
+                            self.spec.k,
+                            *(classes[c] for c in puzzle.candidates),
+                        ),
                         *(_ALIASES[question.answer], *names),
                     ]
                 )
@@ -96,55 +108,52 @@ class Presentation:
     def _questions(self) -> list["_Question"]:
         return [_Question(self, image) for image in self.images]
 
-    def _tour_card(self) -> Card:
+    def _tour_card(self) -> tuple[Card, Pictures]:
         """Of a confident prediction outside the set, with as much to show as a few tries find."""
         workspace = self.workspace
         surest = workspace.images.held_out[workspace.predictions.confidence.argsort()[::-1]]
         others = [image for image in surest.tolist() if image not in self.images] or [surest[0]]
-        cards = []
+        cards = {}
         for image in others[:: max(1, len(others) // (2 * _TOUR_TRIES))][:_TOUR_TRIES]:
-            reading = Reading(workspace, workspace.embeddings.of_image(image), self.method, self.k)
-            cards.append(make_card(reading, workspace.photos.open(image), reading.ranking[0]))
+            explained = ExplainedImage(workspace, workspace.embeddings.of_image(image), self.spec)
+            cards[image] = make_card(explained, explained.ranking[0])
 
-        def weakest_illustrated(card: Card) -> float:
+        def weakest_illustrated(image: int) -> float:
+            card = cards[image]
             return min((abs(bar.value) for bar in card.bars[: len(card.patches)]), default=0)
 
-        return max(cards, key=weakest_illustrated)
+        best = max(cards, key=weakest_illustrated)
+        return cards[best], Pictures(workspace.photos, workspace.photos.open(best))
 
 
 class _Question:
     def __init__(self, presentation: Presentation, image: int) -> None:
         workspace = presentation.workspace
         self.puzzle, self.photo = make_puzzle(workspace, image), workspace.photos.open(image)
-        self.reading = Reading(
-            workspace, self.puzzle.embedding, presentation.method, presentation.k
-        )
-        self.answer = self.puzzle.candidates.index(self.reading.ranking[0])
+        self.explained = ExplainedImage(workspace, self.puzzle.embedding, presentation.spec)
+        self.pictures = Pictures(workspace.photos, self.photo)
+        self.answer = self.puzzle.candidates.index(self.explained.ranking[0])
 
     def cards(self, anonymous: bool) -> list[Card]:
         return [
-            make_card(
-                self.reading, self.photo, c, self.puzzle.view, alias=alias if anonymous else None
-            )
+            make_card(self.explained, c, self.puzzle.view, alias=alias if anonymous else None)
             for c, alias in zip(self.puzzle.candidates, _ALIASES, strict=True)
         ]
 
     def slide(self) -> dict[str, object]:
-        workspace, hidden, named = self.reading.workspace, self.cards(True), self.cards(False)
-        badges = [a + " · the model's answer" * (i == self.answer) for i, a in enumerate(_ALIASES)]
+        workspace, hidden, named = self.explained.workspace, self.cards(True), self.cards(False)
+        badges = [answer_badge(a, i == self.answer) for i, a in enumerate(_ALIASES)]
         axis = card_axis(named)
         return {
-            "photo": image_html(
-                self.reading.workspace.photos.view(self.photo, self.puzzle.view, 672), "The image"
-            ),
-            "anonymous": "".join(card_html(card, axis) for card in hidden),
+            "photo": image_html(self.pictures.view(self.puzzle.view, 672), "The image"),
+            "anonymous": "".join(card_html(card, self.pictures, axis) for card in hidden),
             "named": "".join(
-                card_html(card, axis, badge, links=False)
+                card_html(card, self.pictures, axis, badge)
                 for card, badge in zip(named, badges, strict=True)
             ),
             "answer": self.answer + 1,
-            "predicted": workspace.titles[self.reading.ranking[0]],
+            "predicted": workspace.titles[self.explained.ranking[0]],
             "truth": truth_text(workspace, self.puzzle.image, 0),
-            "note": view_note(self.reading, self.puzzle),
-            "verdict": could_the_cards_tell(self.reading, self.puzzle, sobol=False),
+            "note": view_note(self.explained, self.puzzle),
+            "verdict": could_the_cards_tell(self.explained, self.puzzle, sobol=False),
         }

@@ -6,11 +6,11 @@ from typing import Any
 from plotly.graph_objects import Figure
 
 from explorer.data.output_types import CLASSES
-from explorer.figures import palette
 from explorer.figures.layout import axis, chart, guide_line
-from explorer.figures.wording import METRIC_TEXTS, metric_texts
 from explorer.study.analysis import ArmResult, Report
 from explorer.study.records import INATTENTIVE, UNFINISHED
+from explorer.views import palette
+from explorer.views.wording import METRIC_TEXTS, metric_texts
 
 # A cell is a figure and, after it, its interval.
 Table = tuple[list[str], list[list[tuple[str, str]]]]

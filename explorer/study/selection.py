@@ -8,9 +8,9 @@ from itertools import zip_longest
 import numpy as np
 
 from explorer.errors import UserError
-from explorer.figures.wording import counted
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.study import Phase
+from explorer.views.wording import counted
 from explorer.workspace.predictions import Predictions
 
 

@@ -1,8 +1,7 @@
 """What a bank's concepts are called, and which colours they wear."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.colouring import assign_colours
 from explorer.errors import UserError
-from explorer.methods.base import Method
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.storage.tasks import Result, Task
-from explorer.workspace.banks import DEFAULT_K
+from explorer.workspace import kinds
 from explorer.workspace.workspace import Workspace
 
 MAX_NAME_LENGTH = 40
@@ -23,12 +22,8 @@ class ConceptLabels:
     """Names and colours for the concepts that one class uses. Shared concepts share them."""
 
     workspace: Workspace
-    method: Method
-    k: int
+    spec: BankSpec
     target: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "k", self.method.valid_k(self.k))
 
     def names(self) -> dict[int, str]:
         """The names that users gave, by concept."""
@@ -52,23 +47,42 @@ class ConceptLabels:
             self.workspace.store.write_json(self._names_file, {"names": everything})
 
     def colours(self) -> Array:
-        """(K,) colour numbers. They are stored on first sight, and never change afterwards."""
-        workspace, store = self.workspace, self.workspace.store
-        default = self.method.valid_k(DEFAULT_K)
-        if self.k != default and workspace.banks.has(self.method, default, [self.target]):
-            # The default bank goes first, so that it looks the same in every workspace.
-            ConceptLabels(workspace, self.method, default, self.target).colours()
-        owner = "shared" if self.method.scope == "shared" else self.target
-        folder = f"colours/{self.method.name}-{workspace.banks.key(self.method)}/{owner}"
-        name, choose = f"{folder}/{self.k}.safetensors", partial(self._choose_colours, folder)
-        return Task(store, name, "Colouring", 0, choose).arrays("colours")["colours"]
+        """(K,) colour numbers: those that were kept, or else those that would be."""
+        task = self._colouring
+        return (task.arrays("colours") if task.done else self._choose_colours()[0])["colours"]
 
-    def _choose_colours(self, folder: str) -> Result:
-        self.workspace.store.discard_damaged(f"{folder}/*.safetensors")
-        other_ks = self.workspace.store.names(f"{folder}/*.safetensors")
-        bank = self.workspace.banks.get(self.method, self.k, [self.target])
-        other_ks.sort(key=lambda name: abs(int(PurePosixPath(name).stem) - self.k))
-        earlier = [self.workspace.store.read_arrays(name) for name in other_ks]
+    def keep_colours(self) -> None:
+        """Store the colours, so that they never change and other K can inherit them."""
+        if not self._colouring.done:
+            if default := self._at_default_k():
+                default.keep_colours()
+            self._colouring.run()
+
+    @property
+    def _colouring(self) -> Task:
+        name = self._colours_file(self.spec.k)
+        return Task(self.workspace.store, name, "Colouring", 0, self._choose_colours)
+
+    def _colours_file(self, k: int | str) -> str:
+        method, key = self.spec.method, self.workspace.banks.key(self.spec)
+        owner = "shared" if method.scope == "shared" else self.target
+        return kinds.COLOURS.file(f"{method.name}-{key}", owner, k)
+
+    def _at_default_k(self) -> "ConceptLabels | None":
+        """The default bank is coloured first, so that it looks the same in every workspace."""
+        default = self.spec.at(DEFAULT_K)
+        if default != self.spec and self.workspace.banks.has(default, [self.target]):
+            return replace(self, spec=default)
+        return None
+
+    def _choose_colours(self) -> Result:
+        store, pattern = self.workspace.store, self._colours_file("*")
+        store.discard_damaged(pattern)
+        known = {int(PurePosixPath(n).stem): store.read_arrays(n) for n in store.names(pattern)}
+        if (default := self._at_default_k()) and default.spec.k not in known:
+            known[default.spec.k] = default._choose_colours()[0]
+        earlier = [known[k] for k in sorted(known, key=lambda k: abs(k - self.spec.k))]
+        bank = self.workspace.banks.get(self.spec, [self.target])
         vectors = bank.vectors[bank.set_of(self.target)]
         usage = bank.usage if bank.shared else bank.usage[[bank.row(self.target)]]
         colours = assign_colours(vectors, usage, [(e["vectors"], e["colours"]) for e in earlier])
@@ -76,12 +90,12 @@ class ConceptLabels:
 
     @property
     def _owner(self) -> str:
-        shared = self.method.scope == "shared"
+        shared = self.spec.method.scope == "shared"
         return "*" if shared else self.workspace.images.classes[self.target]
 
     @property
     def _names_file(self) -> str:
-        return f"names/{self.workspace.banks.stem(self.method, self.k)}.json"
+        return kinds.NAMES.file(self.workspace.banks.stem(self.spec))
 
     def _all_names(self) -> dict[str, dict[str, str]]:
         store = self.workspace.store

@@ -12,14 +12,15 @@ from explorer.concepts.patches import peak_patches
 from explorer.errors import UserError
 from explorer.measures.distinctness import PATCHES_A_CONCEPT, distinctness
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.methods.base import Method
+from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
+from explorer.workspace.banks import Banks
+from explorer.workspace.embedded_set import EmbeddedSet
 
 if TYPE_CHECKING:
     from explorer.models.judge import Judge
-    from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the measure would change.
 REVISION = 1
@@ -29,53 +30,53 @@ _PATCHES_REMEMBERED = 50_000
 
 
 class Distinctness:
-    def __init__(self, workspace: "Workspace") -> None:
-        self._workspace = workspace
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks = embedded, banks
         # Methods often peak at the same places.
-        self._embedded: dict[Patch, Array] = {}
+        self._judged: dict[Patch, Array] = {}
 
-    def stored(self, method: Method, k: int) -> Estimate | None:
+    def stored(self, spec: BankSpec) -> Estimate | None:
         """None until it is measured, and where it is undefined."""
-        found = (task := self.task(method, k)).done and task.details()["distinctness"]
+        found = (task := self.task(spec)).done and task.details()["distinctness"]
         return Estimate(*found) if found else None
 
-    def plan(self, method: Method, k: int) -> list[Task]:
-        if method.valid_k(k) < 2 or (task := self.task(method, k)).done:
+    def plan(self, spec: BankSpec) -> list[Task]:
+        if spec.k < 2 or (task := self.task(spec)).done:
             return []
         if not find_spec("transformers"):
             raise UserError(
                 "Distinctness needs DINOv2, from the distinctness extra; install it with "
                 "pip install transformers."
             )
-        workspace = self._workspace
-        images = np.concatenate([self.images(c) for c in range(len(workspace.images.classes))])
-        embedding = workspace.embeddings.tasks(images)
-        return remaining([*workspace.banks.plan(method, k), *embedding, task])
+        embedded = self._embedded
+        images = np.concatenate([self.images(c) for c in range(len(embedded.images.classes))])
+        embedding = embedded.embeddings.tasks(images)
+        return remaining([*self._banks.plan(spec), *embedding, task])
 
-    def task(self, method: Method, k: int) -> Task:
-        workspace, k = self._workspace, method.valid_k(k)
-        targets = range(len(workspace.images.classes))
+    def task(self, spec: BankSpec) -> Task:
+        embedded, k = self._embedded, spec.k
+        targets = range(len(embedded.images.classes))
 
         def measure() -> Result:
-            bank = workspace.banks.get(method, k)
+            bank = self._banks.get(spec)
             values = (self.of_class(bank, target, k, self.images(target)) for target in targets)
             defined = np.array([value for value in values if value is not None])
             return {}, {"distinctness": bootstrap_mean(defined) if len(defined) else None}
 
-        key = make_key(workspace.banks.key(method), REVISION)
-        name = kinds.DISTINCTNESS.file(f"{method.name}-{k}-{key}")
+        key = make_key(self._banks.key(spec), REVISION)
+        name = kinds.DISTINCTNESS.file(f"{spec.method.name}-{spec.k}-{key}")
         seconds = 8 + len(targets) * k * PATCHES_A_CONCEPT * _SECONDS_A_PATCH
-        return Task(workspace.store, name, "Comparing patches", seconds, measure)
+        return Task(embedded.store, name, "Comparing patches", seconds, measure)
 
     def images(self, target: int) -> Array:
         """Held-out images of the class, and training images only as far as those are too few."""
-        predictions = self._workspace.predictions
+        predictions = self._embedded.predictions
         held_out = predictions.held_out_examples(target)[:_IMAGES_A_CLASS]
         lacking = max(0, PATCHES_A_CONCEPT - len(held_out))
         return np.concatenate([held_out, predictions.training_images(target)[:lacking]])
 
     def of_class(self, bank: Bank, target: int, k: int, images: Array) -> float | None:
-        embeddings, concepts = self._workspace.embeddings, bank.leading_concepts(target, k)
+        embeddings, concepts = self._embedded.embeddings, bank.leading_concepts(target, k)
         if not len(images):
             return None
         if bank.shared:
@@ -102,9 +103,9 @@ class Distinctness:
         """(n, 384), by DINOv2."""
         from explorer.models.judge import INPUT_SIZE
 
-        if len(self._embedded) > _PATCHES_REMEMBERED:
-            self._embedded.clear()
-        if new := sorted(set(patches) - self._embedded.keys()):
-            pixels = np.array([self._workspace.photos.patch(p, INPUT_SIZE) for p in new])
-            self._embedded.update(zip(new, self._judge.embed(pixels), strict=True))
-        return np.stack([self._embedded[patch] for patch in patches])
+        if len(self._judged) > _PATCHES_REMEMBERED:
+            self._judged.clear()
+        if new := sorted(set(patches) - self._judged.keys()):
+            pixels = np.array([self._embedded.photos.patch(p, INPUT_SIZE) for p in new])
+            self._judged.update(zip(new, self._judge.embed(pixels), strict=True))
+        return np.stack([self._judged[patch] for patch in patches])

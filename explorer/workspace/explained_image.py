@@ -10,22 +10,18 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.explanation import Embedding, Explanation, explain
 from explorer.data.output_types import OutputType
 from explorer.measures import surf
-from explorer.methods.base import Method
+from explorer.methods.spec import BankSpec
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Reading:
+class ExplainedImage:
     """An explanation needs only its class to be fitted; the surrogate's logits need them all."""
 
     workspace: Workspace
     embedding: Embedding
-    method: Method
-    k: int
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "k", self.method.valid_k(self.k))
+    spec: BankSpec
 
     @property
     def outputs(self) -> OutputType:
@@ -37,7 +33,7 @@ class Reading:
 
     @cached_property
     def surrogate_logits(self) -> Array:
-        bank = self.workspace.banks.get(self.method, self.k)
+        bank = self.workspace.banks.get(self.spec)
         return bank.surrogate_logits(self.embedding.pooled[None], self.workspace.head.bias)[0]
 
     @property
@@ -52,13 +48,13 @@ class Reading:
         return {name: float(f(self.model_logits, self.surrogate_logits)) for name, f in metrics}
 
     def bank(self, target: int) -> Bank:
-        return self.workspace.banks.get(self.method, self.k, [target])
+        return self.workspace.banks.get(self.spec, [target])
 
     def explanation(self, target: int) -> Explanation:
         return explain(self.bank(target), self.workspace.head, self.embedding, target)
 
     def patches(self, target: int, concept: int) -> list[Patch]:
-        return self.workspace.banks.patches(self.method, self.k, target, concept)
+        return self.workspace.banks.patches(self.spec, target, concept)
 
     def labels(self, target: int) -> ConceptLabels:
-        return ConceptLabels(self.workspace, self.method, self.k, target)
+        return ConceptLabels(self.workspace, self.spec, target)

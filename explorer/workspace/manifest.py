@@ -25,12 +25,11 @@ HeadKind: TypeAlias = Literal["own", "new"]
 
 @dataclass(frozen=True)
 class Settings:
-    """How many of a class's training images the methods use, and their seed."""
+    """How many of a class's training images the methods use."""
 
     fit_images: int = 60
     crop_images: int = 15
     segment_images: int = 15
-    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ class Manifest:
                 content["source"],
                 content["photos"],
                 _model_record(content["model"]),
-                Settings(**content["settings"]),
+                Settings(**{name: n for name, n in content["settings"].items() if name != "seed"}),
                 content.get("labelling") and Labelling(**{"rules": 1} | content["labelling"]),
             )
         except (KeyError, TypeError) as error:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from explorer.arrays import Array
 from explorer.measures.sanity import SEEDS, SanityRow, sanity_check
 from explorer.methods.base import Source
-from explorer.methods.controls import PERFECT, RANDOM, RANDOM_IMPORTANCE
+from explorer.methods.controls import SANITY_CONTROLS
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
@@ -13,7 +13,6 @@ from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the check's results would change.
 REVISION = 1
-SANITY_CONTROLS = (PERFECT, RANDOM_IMPORTANCE, RANDOM)
 _TRAINING_IMAGES_A_CLASS = 20
 
 

@@ -1,97 +1,71 @@
 """Stored SURF scores. A K can be scored without its bank being in the workspace."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from explorer.measures.scores import ImageScores, Summary, score_bank
-from explorer.methods.base import Method
+from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.banks import address
-
-if TYPE_CHECKING:
-    from explorer.workspace.workspace import Workspace
+from explorer.workspace.banks import Banks, address
+from explorer.workspace.embedded_set import EmbeddedSet
 
 # Raise this whenever a metric or its interval would change.
 REVISION = 1
 
 
-class Row(NamedTuple):
-    method: Method
-    k: int
-    summary: Summary
-
-    @property
-    def title(self) -> str:
-        """Imported concepts bring their own K."""
-        return self.method.title + f" (K = {self.k})" * self.method.imported
-
-
 class Scoreboard:
-    def __init__(self, workspace: "Workspace") -> None:
-        self._workspace, self._store = workspace, workspace.store
-        self._summary = cache(lambda *which: Summary.from_stored(self.task(*which).details()))
-        self._by_image = lru_cache(16)(lambda *which: ImageScores(**self.task(*which).arrays()))
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks, self._store = embedded, banks, embedded.store
+        self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
+        self._by_image = lru_cache(16)(lambda spec: ImageScores(**self.task(spec).arrays()))
 
-    def has(self, method: Method, k: int) -> bool:
-        return self.task(method, k).done
+    def has(self, spec: BankSpec) -> bool:
+        return self.task(spec).done
 
-    def scored_ks(self, method: Method) -> list[int]:
-        names = self._store.names(kinds.SCORES.file(f"{method.name}-*-{self._key(method)}"))
+    def scored_ks(self, spec: BankSpec) -> list[int]:
+        """Every K at which a bank that is otherwise this one has been scored."""
+        names = self._store.names(kinds.SCORES.file(f"{spec.method.name}-*-{self._key(spec)}"))
         return sorted(int(name.split("-")[-2]) for name in names)
 
-    def summary(self, method: Method, k: int) -> Summary:
-        return self._summary(method, method.valid_k(k))
+    def summary(self, spec: BankSpec) -> Summary:
+        return self._summary(spec)
 
-    def row(self, method: Method, k: int) -> Row:
-        """With distinctness and stability among its metrics, where they have been measured."""
-        summary = self.summary(method, k)
-        qualities = {
-            "distinctness": self._workspace.distinctness.stored(method, k),
-            "stability": self._workspace.stability.stored(method, k),
-        }
-        metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
-        return Row(method, method.valid_k(k), replace(summary, metrics=metrics))
+    def by_image(self, spec: BankSpec) -> ImageScores:
+        return self._by_image(spec)
 
-    def by_image(self, method: Method, k: int) -> ImageScores:
-        return self._by_image(method, method.valid_k(k))
-
-    def curve(self, method: Method) -> dict[int, Summary]:
-        return {k: self.summary(method, k) for k in self.scored_ks(method)}
-
-    def plan(self, method: Method, k: int) -> list[Task]:
-        if (task := self.task(method, k)).done:
+    def plan(self, spec: BankSpec) -> list[Task]:
+        if (task := self.task(spec)).done:
             return []
-        held_out = self._workspace.embeddings.tasks(self._workspace.images.held_out)
-        return remaining([*self._workspace.banks.plan(method, k), *held_out, task])
+        held_out = self._embedded.embeddings.tasks(self._embedded.images.held_out)
+        return remaining([*self._banks.plan(spec), *held_out, task])
 
-    def task(self, method: Method, k: int) -> Task:
-        k = method.valid_k(k)
-        name = kinds.SCORES.file(f"{method.name}-{k}-{self._key(method)}")
-        images = self._workspace.images
-        seconds = len(images.held_out) * len(images.classes) * (1 + k / 3) / 200_000
-        make = partial(self._score, method, k)
+    def task(self, spec: BankSpec) -> Task:
+        images = self._embedded.images
         return Task(
-            self._store, name, "Scoring", seconds, make, 0, address(kinds.SCORES, method, k)
+            self._store,
+            kinds.SCORES.file(f"{spec.method.name}-{spec.k}-{self._key(spec)}"),
+            "Scoring",
+            len(images.held_out) * len(images.classes) * (1 + spec.k / 3) / 200_000,
+            partial(self._score, spec),
+            address=address(kinds.SCORES, spec),
         )
 
-    def _key(self, method: Method) -> str:
-        return make_key(self._workspace.banks.key(method), REVISION)
+    def _key(self, spec: BankSpec) -> str:
+        return make_key(self._banks.key(spec), REVISION)
 
-    def _score(self, method: Method, k: int) -> Result:
-        workspace = self._workspace
-        held_out = workspace.images.held_out
+    def _score(self, spec: BankSpec) -> Result:
+        images = self._embedded.images
         arrays, summary = score_bank(
-            workspace.banks.get(method, k),
-            workspace.head,
-            workspace.embeddings.batches(held_out),
-            k=k,
-            outputs=workspace.images.outputs,
-            balanced=np.isin(held_out, workspace.images.having("evaluation")),
-            labels=workspace.images.labels[held_out] if workspace.images.labelled else None,
+            self._banks.get(spec),
+            self._embedded.model.head,
+            self._embedded.embeddings.batches(images.held_out),
+            balanced=np.isin(images.held_out, images.having("evaluation")),
+            k=spec.k,
+            outputs=images.outputs,
+            labels=images.labels[images.held_out] if images.labelled else None,
         )
         return arrays, asdict(summary)

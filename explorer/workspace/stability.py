@@ -1,7 +1,6 @@
 """Each method's stability: how alike the concepts are that it finds in two halves of the images."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,14 +8,14 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.measures.distinctness import matched_cosine
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.methods.base import Method, Pieces, Source
+from explorer.methods.base import Pieces
+from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
+from explorer.workspace.banks import Banks
+from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.stored_group import StoredGroup
-
-if TYPE_CHECKING:
-    from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the measure would change.
 REVISION = 1
@@ -40,10 +39,10 @@ class _Half:
         return self.whole.images[self.parity :: 2]
 
     def cells(self) -> Array:
-        return self.whole.workspace.embeddings.cells(self.images)
+        return self.whole.embedded.embeddings.cells(self.images)
 
     def pooled(self) -> Array:
-        return self.whole.workspace.embeddings.pooled(self.images)
+        return self.whole.embedded.embeddings.pooled(self.images)
 
     def rivals(self) -> Array:
         return self.whole.rivals()[self.parity :: 2]
@@ -62,57 +61,55 @@ class _Half:
 
 
 class Stability:
-    def __init__(self, workspace: "Workspace") -> None:
-        self._workspace = workspace
-        self._groups = [StoredGroup(workspace, c) for c in range(len(workspace.images.classes))]
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks = embedded, banks
+        self._groups = banks.groups
         self._measured = self._groups[:: -(-len(self._groups) // MAX_CLASSES)]
 
-    def stored(self, method: Method, k: int) -> Estimate | None:
+    def stored(self, spec: BankSpec) -> Estimate | None:
         """None until it is measured, and where it is undefined."""
-        found = (task := self.task(method, k)).done and task.details()["stability"]
+        found = (task := self.task(spec)).done and task.details()["stability"]
         return Estimate(*found) if found else None
 
-    def plan(self, method: Method, k: int) -> list[Task]:
+    def plan(self, spec: BankSpec) -> list[Task]:
         """Nothing for given concepts, which do not depend on the images."""
-        banks = self._workspace.banks
-        if not method.needs_images or banks.obstacle(method) or (task := self.task(method, k)).done:
+        banks, method = self._banks, spec.method
+        if not method.needs_images or banks.obstacle(method) or (task := self.task(spec)).done:
             return []
         targets = [None] if method.scope == "shared" else [g.target for g in self._measured]
-        return remaining([*(each for t in targets for each in banks.groundwork(method, t)), task])
+        return remaining([*(each for t in targets for each in banks.groundwork(spec, t)), task])
 
-    def task(self, method: Method, k: int) -> Task:
-        workspace, k = self._workspace, method.valid_k(k)
+    def task(self, spec: BankSpec) -> Task:
+        method, k = spec.method, spec.k
         fitted = self._groups if method.scope == "shared" else self._measured
-        key = make_key(workspace.banks.key(method), REVISION)
+        key = make_key(self._banks.key(spec), REVISION)
         return Task(
-            workspace.store,
-            kinds.STABILITY.file(f"{method.name}-{k}-{key}"),
+            self._embedded.store,
+            kinds.STABILITY.file(f"{spec.method.name}-{spec.k}-{key}"),
             "Fitting on halves of the images",
             2 * len(fitted) * (method.prepare_seconds + method.fit_seconds(k)),
-            lambda: self._measure(method, k),
+            lambda: self._measure(spec),
         )
 
-    def _measure(self, method: Method, k: int) -> Result:
-        halves = [self._fit_half(method, k, parity) for parity in (0, 1)]
+    def _measure(self, spec: BankSpec) -> Result:
+        halves = [self._fit_half(spec, parity) for parity in (0, 1)]
         values = []
         for target in (group.target for group in self._measured if len(group.images) > 1):
             first, second = (
-                bank.vectors[bank.set_of(target), bank.leading_concepts(target, k)]
+                bank.vectors[bank.set_of(target), bank.leading_concepts(target, spec.k)]
                 for bank in halves
             )
             values.append(matched_cosine(first, second))
         defined = np.array([value for value in values if value is not None])
         return {}, {"stability": bootstrap_mean(defined) if len(defined) else None}
 
-    def _fit_half(self, method: Method, k: int, parity: int) -> Bank:
-        workspace = self._workspace
+    def _fit_half(self, spec: BankSpec, parity: int) -> Bank:
+        method, reseeded = spec.method, replace(spec, seed=spec.seed + parity)
 
         def fit(groups: list[StoredGroup]) -> Bank:
-            halves = [_Half(g, parity, workspace.banks.prepared(method, g.target)) for g in groups]
-            source = Source(
-                layer=workspace.model.last_layer, readout=workspace.head, groups=halves, seed=parity
-            )
-            return method.fit(source, method.prepare(source), k)
+            halves = [_Half(g, parity, self._banks.prepared(spec, g.target)) for g in groups]
+            source = self._banks.source(reseeded, halves)
+            return method.fit(source, method.prepare(source), spec.k)
 
         if method.scope == "shared":
             return fit(self._groups)

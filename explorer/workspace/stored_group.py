@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,40 +9,38 @@ from explorer.arrays import Array
 from explorer.concepts.patches import squares_around
 from explorer.data.framing import VIEW_SIZE
 from explorer.methods.base import Pieces
-
-if TYPE_CHECKING:
-    from explorer.workspace.workspace import Workspace
+from explorer.workspace.embedded_set import EmbeddedSet
 
 
 @dataclass(frozen=True)
 class StoredGroup:
-    workspace: "Workspace"
+    embedded: EmbeddedSet
     target: int
 
     @cached_property
     def images(self) -> Array:
-        limit = self.workspace.manifest.settings.fit_images
-        return self.workspace.predictions.training_images(self.target)[:limit]
+        limit = self.embedded.manifest.settings.fit_images
+        return self.embedded.predictions.training_images(self.target)[:limit]
 
     def cells(self) -> Array:
-        return self.workspace.embeddings.cells(self.images)
+        return self.embedded.embeddings.cells(self.images)
 
     def pooled(self) -> Array:
-        return self.workspace.embeddings.pooled(self.images)
+        return self.embedded.embeddings.pooled(self.images)
 
     def rivals(self) -> Array:
         """Evenly spread, since the images are in order of class."""
-        images = self.workspace.predictions.rival_images(self.target)
-        count = min(len(images), self.workspace.manifest.settings.fit_images)
+        images = self.embedded.predictions.rival_images(self.target)
+        count = min(len(images), self.embedded.manifest.settings.fit_images)
         return images[np.linspace(0, len(images) - 1, count).astype(int)]
 
     def cells_of(self, images: Array) -> Array:
-        return self.workspace.embeddings.cells(images)
+        return self.embedded.embeddings.cells(images)
 
     def crops(self, boxes: Array) -> Pieces:
-        images = self.images[: self.workspace.manifest.settings.crop_images]
-        embedder = self.workspace.model.embedder()
-        embeddings = [embedder.crops(view, boxes) for view in self.workspace.photos.pixels(images)]
+        images = self.images[: self.embedded.manifest.settings.crop_images]
+        embedder = self.embedded.model.embedder()
+        embeddings = [embedder.crops(view, boxes) for view in self.embedded.photos.pixels(images)]
         return Pieces(
             images.repeat(len(boxes)), np.tile(boxes, (len(images), 1)), np.concatenate(embeddings)
         )
@@ -52,15 +49,15 @@ class StoredGroup:
         from explorer.models.layer_masking import embed_segments
         from explorer.models.regions import region_masks
 
-        workspace = self.workspace
-        width = workspace.model.last_layer.width
+        embedded = self.embedded
+        width = embedded.model.last_layer.width
         parts = [Pieces(np.empty(0, int), np.empty((0, 3), int), np.empty((0, width), np.float32))]
-        segmented = workspace.segments.images(self.target)
-        for image, regions in zip(segmented, workspace.segments.regions(self.target), strict=True):
+        segmented = embedded.segments.images(self.target)
+        for image, regions in zip(segmented, embedded.segments.regions(self.target), strict=True):
             masks = region_masks(regions, VIEW_SIZE)
             masks = masks[masks.any(axis=(1, 2))]
             if image in self.images and len(masks):
-                (pixels,) = workspace.photos.pixels([image])
-                embeddings = embed_segments(workspace.model.embedder(), pixels, masks)
+                (pixels,) = embedded.photos.pixels([image])
+                embeddings = embed_segments(embedded.model.embedder(), pixels, masks)
                 parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

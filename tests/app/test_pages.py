@@ -11,7 +11,9 @@ from support import encoded
 from explorer.app import waiting
 from explorer.jobs.queue import Job, JobQueue
 from explorer.methods.registry import CRAFT, EXACT, ICE, METHODS
+from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
+from explorer.views.scores import score_row
 from explorer.workspace import segments
 from explorer.workspace.distinctness import Distinctness
 
@@ -53,7 +55,7 @@ def test_a_thumbnail_opens_its_image_and_filters_narrow_the_grid(visit, tiny):
     assert name.startswith("bus/")
     assert name in text(app)
     position = tiny.images.held_out.tolist().index(tiny.images.index[name])
-    stored = tiny.scores.by_image(CRAFT, 5).emd[position]
+    stored = tiny.scores.by_image(BankSpec(CRAFT, 5)).emd[position]
     assert labelled(app.metric, "SURF-EMD, CRAFT").value == f"{stored:.3f}"
     assert "Gap" in text(app)
     assert (text(app).count("surf-grouped"), len(app.get("plotly_chart"))) == (2, 1)
@@ -141,7 +143,7 @@ def test_a_long_job_is_asked_about_first_outlives_the_slider_and_can_be_stopped(
     monkeypatch.setattr(waiting, "LONG_SECONDS", 60)
     go(reloaded, "parsimony", method="ice", k="7")
     assert job not in queue.waiting()
-    assert not tiny.scores.has(ICE, 7)
+    assert not tiny.scores.has(BankSpec(ICE, 7))
 
 
 def test_a_method_that_cannot_run_says_why(visit, tiny, monkeypatch):
@@ -183,7 +185,7 @@ def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
 
 
 def test_the_reveal_ends_with_exact_cards_whose_totals_are_the_models_logits(visit, tiny):
-    tiny.banks.get(EXACT, 5)
+    tiny.banks.get(BankSpec(EXACT, 5))
     assert "exact cards" not in text(visit(tiny))
     shown = text(visit(tiny, revealed="1"))
     assert shown.count("Unillustrated share:") == 2
@@ -197,10 +199,10 @@ def test_distinctness_is_measured_only_when_asked_and_then_charted(visit, tiny, 
     monkeypatch.setattr(Distinctness, "_judge", judge)
     app = visit(tiny, "benchmark")
     work(tiny)
-    assert tiny.distinctness.stored(ICE, 5) is None
+    assert tiny.distinctness.stored(BankSpec(ICE, 5)) is None
     checked(app.run().button(key=f"start-{Job('qualities', k=5).key}").click().run())
     work(tiny)
-    shown, measured = text(checked(app.run())), tiny.scores.row(ICE, 5).summary.metrics
+    shown, measured = text(checked(app.run())), score_row(tiny, BankSpec(ICE, 5)).summary.metrics
     assert f"{measured['distinctness'].mean:.3f}" in shown
     assert 0.3 < measured["stability"].mean < 1
     assert "only a study measures people" in shown

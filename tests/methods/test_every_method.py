@@ -9,9 +9,9 @@ from planted import CLASSES, CONCEPTS, cells_under, embedded, planted_source
 
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import explain
-from explorer.figures.card import shortfall_note
 from explorer.methods.registry import EXACT, METHODS
 from explorer.storage.store import Store
+from explorer.views.card import shortfall_note
 
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 SOURCE = planted_source()

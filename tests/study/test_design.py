@@ -9,6 +9,7 @@ import pytest
 
 from explorer.errors import UserError
 from explorer.methods.registry import ICE
+from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
 from explorer.study.config import LEARN_FIRST, Config, read_config
 from explorer.study.freezing import create_study, parse_arms
@@ -104,7 +105,7 @@ def test_each_block_holds_every_arm_and_each_participant_has_their_own_order(stu
 def test_a_study_is_frozen_and_never_overwritten(tiny, tmp_path):
     config = Config(arms=("ice:5", "none"), protocol=LEARN_FIRST, practice_trials=1)
     config = replace(config, test_trials=2, attention_checks=0)
-    ConceptLabels(tiny, ICE, 5, 0).rename(0, "giveaway")
+    ConceptLabels(tiny, BankSpec(ICE, 5), 0).rename(0, "giveaway")
     study = create_study(tiny, tmp_path / "study", config)
     stimuli = Study.open(study.folder).stimuli()
     assert {item.phase for item in study.items if item.cards} == {"practice"}

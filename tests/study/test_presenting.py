@@ -5,12 +5,15 @@ import zipfile
 from PIL import Image
 
 from explorer.methods.registry import ICE
+from explorer.methods.spec import BankSpec
 from explorer.study.presenting import Presentation, suggested_images
 
 
 def test_the_key_matches_the_stimuli_and_the_model(tiny):
     images = suggested_images(tiny)[1:3]
-    with zipfile.ZipFile(io.BytesIO(Presentation(tiny, images, ICE, 5).stimuli_zip())) as files:
+    with zipfile.ZipFile(
+        io.BytesIO(Presentation(tiny, images, BankSpec(ICE)).stimuli_zip())
+    ) as files:
         rows = list(csv.DictReader(files.read("key.csv").decode("utf-8-sig").splitlines()))
         for image, row in zip(images, rows, strict=True):
             predicted = tiny.images.classes[tiny.predictions.classes[image]]

@@ -14,12 +14,13 @@ from support import COMMAND, assert_same_results, kill_tree, wait_until
 
 from explorer.jobs import console
 from explorer.methods.registry import EXACT, ICE
+from explorer.methods.spec import BankSpec
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 from explorer.study.answers import Answers
 from explorer.study.study import Study
 from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.explained_image import Reading
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
@@ -37,13 +38,13 @@ def undisturbed(built_tiny, tmp_path_factory):
 @pytest.fixture
 def used(tiny, built_study):
     """A workspace with a named concept and a study with answers, which must outlive the test."""
-    ConceptLabels(tiny, ICE, 5, 0).rename(1, "rotor")
+    ConceptLabels(tiny, BankSpec(ICE, 5), 0).rename(1, "rotor")
     study = Study.open(shutil.copytree(built_study, tiny.folder / "study"))
     simulate(study, "simulated", lambda arm, item: True)
     before = Answers(study).find("simulated")
     assert before.step > 0
     yield tiny
-    assert ConceptLabels(Workspace(tiny.folder), ICE, 5, 0).names() == {1: "rotor"}
+    assert ConceptLabels(Workspace(tiny.folder), BankSpec(ICE, 5), 0).names() == {1: "rotor"}
     assert Answers(study).find("simulated") == before
 
 
@@ -70,7 +71,7 @@ def test_a_build_killed_at_random_points_resumes_and_redoes_nothing(run, used, u
         finally:
             kill_tree(process)
         assert process.returncode < 0
-    assert not used.scores.has(EXACT, KS[-1])
+    assert not used.scores.has(BankSpec(EXACT, KS[-1]))
     made = written(used)
     run("build", used, *WORK)
     assert made.items() <= written(used).items()
@@ -96,13 +97,22 @@ def test_a_build_names_and_remakes_every_kind_of_truncated_file(run, used, undis
 
 def test_reading_a_truncated_result_remakes_it(used, caplog):
     def answers(workspace):
-        reading = Reading(workspace, workspace.embeddings.of_image(0), ICE, 5)
-        colours = reading.labels(0).colours().tolist()
-        return reading.errors["mae"], workspace.scores.summary(ICE, 5).metrics["mae"].mean, *colours
+        explained = ExplainedImage(workspace, workspace.embeddings.of_image(0), BankSpec(ICE, 5))
+        explained.labels(0).keep_colours()
+        colours = explained.labels(0).colours().tolist()
+        return (
+            explained.errors["mae"],
+            workspace.scores.summary(BankSpec(ICE, 5)).metrics["mae"].mean,
+            *colours,
+        )
 
     expected = answers(used)
     (shard,) = used.embeddings.tasks([0])
-    names = [shard.name, used.banks.task(ICE, 5).name, used.scores.task(ICE, 5).name]
+    names = [
+        shard.name,
+        used.banks.task(BankSpec(ICE, 5)).name,
+        used.scores.task(BankSpec(ICE, 5)).name,
+    ]
     for name in (*names, *used.store.names("colours/*/*/*")):
         cut_in_half(used.folder / name)
     assert answers(Workspace(used.folder)) == pytest.approx(expected, abs=1e-2)

@@ -9,6 +9,7 @@ from support import wait_until
 from explorer.jobs.queue import Job, JobQueue, Lane
 from explorer.jobs.worker import Worker
 from explorer.methods.registry import CRAFT, ICE
+from explorer.methods.spec import BankSpec
 
 
 @pytest.fixture
@@ -31,10 +32,10 @@ def test_the_classes_on_screen_go_first_and_then_the_score(tiny, queue):
     queue.request("me", Lane.QUICK, [Job("scores", "ice", 7)])
     worker = Worker(tiny)
     assert worker.step()
-    assert [c for c in range(6) if tiny.banks.has(ICE, 7, [c])] == [3, 5]
+    assert [c for c in range(6) if tiny.banks.has(BankSpec(ICE, 7), [c])] == [3, 5]
     while worker.step():
         pass
-    assert tiny.scores.scored_ks(ICE) == [5, 7]
+    assert tiny.scores.scored_ks(BankSpec(ICE)) == [5, 7]
 
 
 def test_a_failed_job_is_reported_skipped_and_can_be_retried(tiny, queue):
@@ -46,12 +47,12 @@ def test_a_failed_job_is_reported_skipped_and_can_be_retried(tiny, queue):
     while worker.step():
         pass
     assert "Cannot read" in queue.failure(broken)
-    assert tiny.scores.has(ICE, 2)
+    assert tiny.scores.has(BankSpec(ICE, 2))
     away.rename(tiny.photos.root)
     queue.retry(broken)
     while worker.step():
         pass
-    assert tiny.scores.has(CRAFT, 2)
+    assert tiny.scores.has(BankSpec(CRAFT, 2))
 
 
 def test_requests_of_a_stopped_server_are_dropped(tiny, queue):
@@ -69,7 +70,7 @@ def test_a_real_worker_does_the_job_and_is_restarted_after_a_kill(tiny):
         queue._worker.kill()
         queue._worker.wait()
         queue.wake_worker()
-        wait_until(lambda: tiny.scores.has(ICE, 2))
+        wait_until(lambda: tiny.scores.has(BankSpec(ICE, 2)))
         assert queue._worker.poll() is None
     finally:
         queue._worker.kill()
@@ -101,7 +102,7 @@ def test_the_request_of_a_closed_page_expires_but_a_confirmed_one_does_not(tiny,
 
 def test_a_long_task_is_abandoned_once_nobody_wants_it(tiny, queue):
     worker = Worker(tiny)
-    worker.current = replace(tiny.scores.task(ICE, 2), seconds=100)
+    worker.current = replace(tiny.scores.task(BankSpec(ICE, 2)), seconds=100)
     queue.request("me", Lane.QUICK, [Job("scores", "ice", 2)])
     assert not worker.wastes_time()
     queue.request("me", Lane.QUICK, [Job("scores", "ice", 3)])
@@ -125,4 +126,4 @@ def test_a_finished_job_is_done_again_if_its_files_are_deleted(tiny, queue, monk
     assert [worker.step(), worker.step()] == [True, False]
     tiny.store.remove("parts")
     assert worker.step()
-    assert tiny.banks.has(ICE, 7, [3])
+    assert tiny.banks.has(BankSpec(ICE, 7), [3])

@@ -4,9 +4,10 @@ import pytest
 from explorer.concepts.explanation import Embedding
 from explorer.data.caltech101 import HELICOPTER
 from explorer.data.framing import VIEWS
-from explorer.figures.verdicts import could_the_cards_tell, view_note
 from explorer.methods.registry import ICE
-from explorer.workspace.explained_image import Reading
+from explorer.methods.spec import BankSpec
+from explorer.views.verdicts import could_the_cards_tell, view_note
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle, opening_image, puzzle_images
 
 AIRPLANE, HELI = 0, 4
@@ -22,7 +23,7 @@ def puzzle_when(tiny, monkeypatch, airplane_logits):
 
     monkeypatch.setattr(tiny.embeddings, "of_image", embed)
     puzzle = make_puzzle(tiny, opening_image(tiny))
-    return puzzle, Reading(tiny, puzzle.embedding, ICE, 5)
+    return puzzle, ExplainedImage(tiny, puzzle.embedding, BankSpec(ICE, 5))
 
 
 @pytest.mark.parametrize(
@@ -36,17 +37,17 @@ def puzzle_when(tiny, monkeypatch, airplane_logits):
 def test_the_helicopter_is_the_first_view_called_an_airplane_or_the_closest(
     tiny, monkeypatch, airplane_logits, view, note
 ):
-    puzzle, reading = puzzle_when(tiny, monkeypatch, airplane_logits)
+    puzzle, explained = puzzle_when(tiny, monkeypatch, airplane_logits)
     assert (puzzle.view, set(puzzle.candidates)) == (view, {AIRPLANE, HELI})
-    assert note in view_note(reading, puzzle) if note else view_note(reading, puzzle) == ""
+    assert note in view_note(explained, puzzle) if note else view_note(explained, puzzle) == ""
 
 
 @pytest.mark.parametrize(("lead", "answer"), [(2, "Yes"), (0.01, "Not really"), (-2, "No, they")])
 def test_the_verdict_follows_the_totals(tiny, monkeypatch, lead, answer):
-    puzzle, reading = puzzle_when(tiny, monkeypatch, (6, 6, 6, 6))
-    vars(reading)["surrogate_logits"] = np.eye(6)[AIRPLANE] * lead
-    assert could_the_cards_tell(reading, puzzle, sobol=False)[0].startswith(answer)
-    assert could_the_cards_tell(reading, puzzle, sobol=True)[0] == "Not from these bars."
+    puzzle, explained = puzzle_when(tiny, monkeypatch, (6, 6, 6, 6))
+    vars(explained)["surrogate_logits"] = np.eye(6)[AIRPLANE] * lead
+    assert could_the_cards_tell(explained, puzzle, sobol=False)[0].startswith(answer)
+    assert could_the_cards_tell(explained, puzzle, sobol=True)[0] == "Not from these bars."
 
 
 def test_the_other_puzzles_are_real_mistakes_between_truth_and_prediction(tiny):

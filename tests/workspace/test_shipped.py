@@ -11,6 +11,7 @@ from explorer.data.image_set import split_folders
 from explorer.measures.distinctness import distinctness
 from explorer.measures.scores import Batch, score_bank
 from explorer.methods.registry import CONTROLS, EXACT, METHODS
+from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.setup.shipping import SHIPPED, shipped_names
 from explorer.workspace.workspace import Workspace
@@ -51,13 +52,15 @@ def test_the_shipped_logits_are_recomputed_from_the_photos(caltech):
 
 @pytest.mark.parametrize("method", [*METHODS, *CONTROLS], ids=lambda method: method.name)
 def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
-    assert caltech.banks.has(method, 5)
-    assert caltech.scores.has(method, 5)
+    assert caltech.banks.has(BankSpec(method, 5))
+    assert caltech.scores.has(BankSpec(method, 5))
     embeddings = caltech.embeddings.pooled(caltech.images.having("evaluation"))
     everyone = np.ones(len(embeddings), dtype=bool)
     batch = Batch(embeddings, caltech.head.logits(embeddings))
-    _, summary = score_bank(caltech.banks.get(method, 5), caltech.head, [batch], balanced=everyone)
-    shipped = caltech.scores.summary(method, 5).metrics
+    _, summary = score_bank(
+        caltech.banks.get(BankSpec(method, 5)), caltech.head, [batch], balanced=everyone
+    )
+    shipped = caltech.scores.summary(BankSpec(method, 5)).metrics
     for name, estimate in summary.metrics.items():
         assert estimate == pytest.approx(shipped[name], abs=0.4 if name == "top1" else 2e-3), name
     if method.name == "perfect":
@@ -66,21 +69,21 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 def test_patches_come_only_from_training_images(caltech, method):
-    images = caltech.banks.get(method, 5).patches[..., 0]
+    images = caltech.banks.get(BankSpec(method, 5)).patches[..., 0]
     assert {caltech.images.roles[image] for image in np.unique(images[images >= 0])} == {"train"}
 
 
 def test_exact_is_exact_on_every_held_out_image(caltech):
-    scores = caltech.scores.by_image(EXACT, 5)
+    scores = caltech.scores.by_image(BankSpec(EXACT, 5))
     assert scores.mae.max() < 1e-3
     assert scores.emd.max() < 1e-4
-    assert caltech.scores.summary(EXACT, 5).metrics["two_cards"].mean == 100
+    assert caltech.scores.summary(BankSpec(EXACT, 5)).metrics["two_cards"].mean == 100
 
 
 def test_the_judge_finds_real_concepts_more_distinct_than_shuffled_patches(caltech):
     require(find_spec("transformers"), "install the distinctness extra")
     target = caltech.images.classes.index("helicopter")
-    bank = caltech.banks.get(EXACT, 5)
+    bank = caltech.banks.get(BankSpec(EXACT, 5))
     patches = [patch for concept in range(5) for patch in bank.patches_of(target, concept)[:6]]
     embeddings, images = caltech.distinctness.embed(patches), np.array(patches)[:, 0]
     real = distinctness(embeddings, np.arange(5).repeat(6), images)

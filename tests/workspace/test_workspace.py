@@ -1,20 +1,22 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from explorer.concepts.subspaces import unit_rows
 from explorer.errors import UserError
-from explorer.methods.registry import CRAFT, HUMCD, ICE, SAE
+from explorer.methods.registry import CRAFT, HUMCD, ICE, RANDOM, SAE
+from explorer.methods.spec import BankSpec
+from explorer.views.gallery import Filters, select_images
 from explorer.workspace import segments
 from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.gallery import Filters, select_images
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 
 def test_concepts_are_fitted_on_training_images_grouped_by_prediction(tiny):
-    bank = tiny.banks.get(ICE, 5)
+    bank = tiny.banks.get(BankSpec(ICE, 5))
     for target in bank.targets:
         for concept in bank.leading_concepts(target, 5):
             for patch in bank.patches_of(target, concept):
@@ -25,30 +27,30 @@ def test_concepts_are_fitted_on_training_images_grouped_by_prediction(tiny):
 
 def test_crops_are_embedded_once_for_every_k(tiny, monkeypatch):
     monkeypatch.setattr(tiny.model, "embedder", pytest.fail)
-    assert tiny.banks.get(CRAFT, 7).vectors.shape[:2] == (6, 7)
+    assert tiny.banks.get(BankSpec(CRAFT, 7)).vectors.shape[:2] == (6, 7)
 
 
 def test_a_few_classes_are_fitted_alone_and_agree_with_the_whole(tiny):
-    assert len(tiny.banks.plan(ICE, 3, [4, 1])) == 2
-    part = tiny.banks.get(ICE, 3, [4, 1])
-    assert tiny.banks.has(ICE, 3, [1])
-    assert not tiny.banks.has(ICE, 3)
-    np.testing.assert_array_equal(part.vectors, tiny.banks.get(ICE, 3).vectors[[1, 4]])
+    assert len(tiny.banks.plan(BankSpec(ICE, 3), [4, 1])) == 2
+    part = tiny.banks.get(BankSpec(ICE, 3), [4, 1])
+    assert tiny.banks.has(BankSpec(ICE, 3), [1])
+    assert not tiny.banks.has(BankSpec(ICE, 3))
+    np.testing.assert_array_equal(part.vectors, tiny.banks.get(BankSpec(ICE, 3)).vectors[[1, 4]])
 
 
 def test_a_changed_revision_setting_or_model_never_finds_old_results(tiny):
-    assert tiny.scores.scored_ks(ICE) == [5]
-    assert tiny.scores.scored_ks(replace(ICE, revision=99)) == []
+    assert tiny.scores.scored_ks(BankSpec(ICE)) == [5]
+    assert tiny.scores.scored_ks(BankSpec(replace(ICE, revision=99))) == []
     manifest = tiny.manifest
     tiny.store.write_arrays(
         weights_name("x"), tiny.store.read_arrays(weights_name(manifest.model.key))
     )
     for change in (
-        {"settings": replace(manifest.settings, seed=1)},
+        {"settings": replace(manifest.settings, fit_images=7)},
         {"model": replace(manifest.model, key="x")},
     ):
         replace(manifest, **change).write(tiny.store)
-        assert not Workspace(tiny.folder).banks.has(ICE, 5)
+        assert not Workspace(tiny.folder).banks.has(BankSpec(ICE, 5))
 
 
 def test_an_image_embedded_alone_equals_its_row_in_a_shard(tiny):
@@ -61,7 +63,7 @@ def test_an_image_embedded_alone_equals_its_row_in_a_shard(tiny):
 def test_a_method_says_why_it_cannot_run(tiny, monkeypatch):
     monkeypatch.setattr(segments, "find_spec", lambda name: None)
     with pytest.raises(UserError, match="SAM extra"):
-        tiny.banks.plan(HUMCD, 5)
+        tiny.banks.plan(BankSpec(HUMCD, 5))
     monkeypatch.setattr(tiny.model, "nonnegative_features", False)
     assert "non-negative" in tiny.banks.obstacle(ICE)
     assert tiny.banks.obstacle(SAE) is None
@@ -70,35 +72,38 @@ def test_a_method_says_why_it_cannot_run(tiny, monkeypatch):
 def test_humcd_fits_another_k_from_the_shipped_regions_without_sam(caltech, monkeypatch):
     monkeypatch.setattr(segments, "find_spec", lambda name: None)
     target = caltech.images.classes.index("helicopter")
-    for task in caltech.banks.plan(HUMCD, 4, [target]):
+    for task in caltech.banks.plan(BankSpec(HUMCD, 4), [target]):
         task.run()
-    bank = caltech.banks.get(HUMCD, 4, [target])
+    bank = caltech.banks.get(BankSpec(HUMCD, 4), [target])
     assert bank.leading_concepts(target, 4) == [0, 1, 2, 3]
     assert bank.spans[0] > 4
 
 
 def test_names_belong_to_one_bank_and_class_and_survive_reopening(tiny):
-    ConceptLabels(tiny, ICE, 5, 2).rename(1, "  tail   rotor ")
+    ConceptLabels(tiny, BankSpec(ICE, 5), 2).rename(1, "  tail   rotor ")
     reopened = Workspace(tiny.folder)
-    assert ConceptLabels(reopened, ICE, 5, 2).titles([0, 1]) == ["Concept 1", "2 · tail rotor"]
-    for other in ((CRAFT, 5, 2), (ICE, 6, 2), (ICE, 5, 3)):
-        assert ConceptLabels(reopened, *other).names() == {}
+    assert ConceptLabels(reopened, BankSpec(ICE, 5), 2).titles([0, 1]) == [
+        "Concept 1",
+        "2 · tail rotor",
+    ]
+    for method, k, target in ((CRAFT, 5, 2), (ICE, 6, 2), (ICE, 5, 3)):
+        assert ConceptLabels(reopened, BankSpec(method, k), target).names() == {}
     with pytest.raises(UserError, match="40 characters"):
-        ConceptLabels(tiny, ICE, 5, 2).rename(1, "x" * 41)
-    ConceptLabels(tiny, ICE, 5, 2).rename(1, "")
-    assert ConceptLabels(reopened, ICE, 5, 2).names() == {}
+        ConceptLabels(tiny, BankSpec(ICE, 5), 2).rename(1, "x" * 41)
+    ConceptLabels(tiny, BankSpec(ICE, 5), 2).rename(1, "")
+    assert ConceptLabels(reopened, BankSpec(ICE, 5), 2).names() == {}
 
 
 def test_a_shared_concepts_name_shows_for_every_class(tiny):
-    ConceptLabels(tiny, SAE, 5, 0).rename(17, "wheel")
-    assert ConceptLabels(tiny, SAE, 5, 3).names() == {17: "wheel"}
+    ConceptLabels(tiny, BankSpec(SAE, 5), 0).rename(17, "wheel")
+    assert ConceptLabels(tiny, BankSpec(SAE, 5), 3).names() == {17: "wheel"}
 
 
 def test_concepts_that_persist_from_one_k_to_the_next_keep_their_colours(tiny):
     persisted = 0
     for target in range(6):
-        colours = {k: ConceptLabels(tiny, ICE, k, target).colours() for k in (6, 5)}
-        banks = (tiny.banks.get(ICE, k, [target]) for k in (5, 6))
+        colours = {k: ConceptLabels(tiny, BankSpec(ICE, k), target).colours() for k in (6, 5)}
+        banks = (tiny.banks.get(BankSpec(ICE, k), [target]) for k in (5, 6))
         before, after = (unit_rows(bank.vectors[bank.set_of(target)]) for bank in banks)
         assert colours[5].tolist() == [0, 1, 2, 3, 4]
         assert len(set(colours[6])) == 6
@@ -113,7 +118,7 @@ def test_concepts_that_persist_from_one_k_to_the_next_keep_their_colours(tiny):
 def test_the_gallery_filters_and_sorts(tiny):
     predictions, scores, held_out = (
         tiny.predictions,
-        tiny.scores.by_image(CRAFT, 5),
+        tiny.scores.by_image(BankSpec(CRAFT, 5)),
         tiny.images.held_out,
     )
 
@@ -127,3 +132,31 @@ def test_the_gallery_filters_and_sorts(tiny):
     differing = held_out[scores.surrogate_predictions != predictions.classes[held_out]]
     assert sorted(select(disagreements=True)) == differing.tolist()
     assert select(true=1, predicted=1, mistakes=True) == []
+
+
+def test_colours_that_were_kept_pass_on_to_a_k_that_is_far_from_the_default(tiny):
+    labels = {k: ConceptLabels(tiny, BankSpec(ICE, k), 0) for k in (8, 9)}
+    shown = labels[8].colours()
+    assert not tiny.store.names("colours/*/*/*")
+    labels[8].keep_colours()
+    assert [Path(name).stem for name in tiny.store.names("colours/*/*/*")] == ["5", "8"]
+    labels[9].keep_colours()
+    np.testing.assert_array_equal(labels[8].colours(), shown)
+
+
+def test_a_seed_or_option_makes_another_bank_and_renames_nothing_else(tiny):
+    before = set(tiny.store.names("*/*.safetensors"))
+    specs = [
+        BankSpec(RANDOM, 2),
+        BankSpec(RANDOM, 2, seed=1),
+        BankSpec(CRAFT, 2),
+        BankSpec(CRAFT, 2, options=(("penalty", 0),)),
+    ]
+    plain, reseeded, penalised, free = map(tiny.banks.get, specs)
+    assert not np.allclose(plain.vectors, reseeded.vectors)
+    assert (penalised.projection.ridge > 0, free.projection.ridge) == (True, 0)
+    made = set(tiny.store.names("*/*.safetensors")) - before
+    assert made == {tiny.banks.task(spec).name for spec in specs}
+    for spec in specs:
+        header = tiny.banks.task(spec).details()["spec"]
+        assert BankSpec.varied(tiny.method(header["method"]), header["k"], header) == spec

@@ -1,20 +1,16 @@
 """What an explanation card shows. card_html and card_png draw it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
-from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.data.framing import View
-from explorer.figures import palette
-from explorer.figures.overlays import with_regions
-from explorer.figures.wording import counted
-from explorer.workspace.explained_image import Reading
-from explorer.workspace.photos import Photos
+from explorer.views import palette
+from explorer.views.wording import counted
+from explorer.workspace.explained_image import ExplainedImage
 
 LEADING_CONCEPTS = 3
 PATCHES_SHOWN = 4
@@ -32,47 +28,43 @@ class Bar:
     kind: Literal["term", "total"] = "term"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Card:
     """The first bars are the leading concepts, which `heatmaps` and `patches` illustrate.
 
-    An anonymous card gives away neither its class nor the names of its images. `link` is what
-    a patch's address must carry, and `quantity` is what the bars add up to.
+    Attributes:
+        method: The name of the method.
+        quantity: What the bars add up to.
+        heatmaps: A G × G grid for each leading concept.
+        anonymous: It gives away neither its class nor the names of its images.
     """
 
     title: str
     subtitle: str
-    link: Mapping[str, str]
+    method: str
     quantity: str
-    photo: Image.Image
     view: View
-    heatmaps: Array
+    heatmaps: Sequence[Sequence[Sequence[float]]]
     patches: Sequence[Sequence[Patch]]
-    photos: Photos
     bars: Sequence[Bar]
     model_logit: float
     signed: bool
     anonymous: bool
     note: str
 
-    def picture(self, size: int) -> Image.Image:
-        colours = [bar.colour for bar in self.bars[: len(self.heatmaps)]]
-        return with_regions(self.photos.view(self.photo, self.view, size), self.heatmaps, colours)
-
 
 def make_card(
-    reading: Reading,
-    photo: Image.Image,
+    explained: ExplainedImage,
     target: int,
     view: View = "plain",
     sobol: bool = False,
     alias: str | None = None,
 ) -> Card:
-    """Bars are signed contributions, or with `sobol` the image's own Sobol indices.
+    """One class's card, of signed contributions or, with `sobol`, the image's Sobol indices.
 
     With an `alias` as its title, the card is anonymous.
     """
-    explanation, labels = reading.explanation(target), reading.labels(target)
+    explanation, labels = explained.explanation(target), explained.labels(target)
     values = explanation.sobol_indices if sobol else explanation.contributions
     order = np.argsort(-np.abs(values), kind="stable")
     concepts, values = explanation.concepts[order], values[order]
@@ -90,24 +82,22 @@ def make_card(
 
     # Regions are scaled to their own peak, so a concept that adds nothing would look as strong.
     matters = np.abs(values) > _NEGLIGIBLE_SHARE * np.abs(values).sum()
-    bank = reading.bank(target)
-    notes = ["" if bank.shared else shortfall_note(bank, target, reading.k)]
+    bank = explained.bank(target)
+    notes = ["" if bank.shared else shortfall_note(bank, target, explained.spec.k)]
     if explanation.unillustrated is not None:
         notes.append(
             f"Unillustrated share: {explanation.unillustrated:.0%} of this evidence is in the bars "
             "but not in the patches."
         )
     return Card(
-        title=alias or reading.workspace.titles[target],
-        subtitle=f"{reading.method.title}, K = {reading.k} · "
+        title=alias or explained.workspace.titles[target],
+        subtitle=f"{explained.spec.method.title}, K = {explained.spec.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
-        link={"method": reading.method.name} | reading.workspace.address,
-        quantity=reading.workspace.images.outputs.quantity,
-        photo=photo,
+        method=explained.spec.method.name,
+        quantity=explained.workspace.images.outputs.quantity,
         view=view,
-        heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS],
-        patches=[reading.patches(target, c)[:PATCHES_SHOWN] for c in concepts[:LEADING_CONCEPTS]],
-        photos=reading.workspace.photos,
+        heatmaps=(explanation.heatmaps[order] * matters[:, None, None])[:LEADING_CONCEPTS].tolist(),
+        patches=[explained.patches(target, c)[:PATCHES_SHOWN] for c in concepts[:LEADING_CONCEPTS]],
         bars=bars,
         model_logit=explanation.model_logit,
         signed=not sobol,

@@ -1,19 +1,19 @@
 """What the reveal says, worked out from the numbers."""
 
-from explorer.figures.wording import percent, signed
 from explorer.probabilities import softmax
-from explorer.workspace.explained_image import Reading
+from explorer.views.wording import percent, signed
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import Puzzle
 
 # Totals closer than this differ by under 11% in probability, and look alike as bars.
 TOO_CLOSE = 0.1
 
 
-def could_the_cards_tell(reading: Reading, puzzle: Puzzle, sobol: bool) -> tuple[str, str]:
+def could_the_cards_tell(explained: ExplainedImage, puzzle: Puzzle, sobol: bool) -> tuple[str, str]:
     """A short answer, and the reason for it."""
-    titles, predicted = reading.workspace.titles, reading.ranking[0]
+    titles, predicted = explained.workspace.titles, explained.ranking[0]
     (other,) = set(puzzle.candidates) - {predicted}
-    own, rival = reading.surrogate_logits[[predicted, other]]
+    own, rival = explained.surrogate_logits[[predicted, other]]
     totals = f"{signed(own)} for {titles[predicted]} and {signed(rival)} for {titles[other]}"
     if abs(own - rival) < TOO_CLOSE:
         answer, reading_of_totals = "Not really.", "too close to call"
@@ -22,7 +22,7 @@ def could_the_cards_tell(reading: Reading, puzzle: Puzzle, sobol: bool) -> tuple
     else:
         answer, reading_of_totals = "No, they mislead.", "which points to the wrong class"
     shares = (
-        percent(softmax(y)[predicted]) for y in (reading.surrogate_logits, reading.model_logits)
+        percent(softmax(y)[predicted]) for y in (explained.surrogate_logits, explained.model_logits)
     )
     confidence = "The surrogate gives {} {} where the model gives {}.".format(
         titles[predicted], *shares
@@ -35,9 +35,9 @@ def could_the_cards_tell(reading: Reading, puzzle: Puzzle, sobol: bool) -> tuple
     return answer, f"The totals are {totals}, {reading_of_totals}. {confidence}"
 
 
-def view_note(reading: Reading, puzzle: Puzzle) -> str:
+def view_note(explained: ExplainedImage, puzzle: Puzzle) -> str:
     """Owns up to any view but the plain one, and to a helicopter that fools nobody."""
-    workspace, plain = reading.workspace, puzzle.plain_probabilities
+    workspace, plain = explained.workspace, puzzle.plain_probabilities
     answer = int(plain.argmax())
     rightly = "rightly " if answer == workspace.images.labels[puzzle.image] else ""
     on_plain = (
@@ -55,15 +55,19 @@ def view_note(reading: Reading, puzzle: Puzzle) -> str:
     return ""
 
 
-def output_verdict(reading: Reading, target: int) -> tuple[str, str]:
+def output_verdict(explained: ExplainedImage, target: int) -> tuple[str, str]:
     """The model's answer for one attribute or amount, and how the card compares."""
-    model, total = reading.model_logits[target], reading.surrogate_logits[target]
+    model, total = explained.model_logits[target], explained.surrogate_logits[target]
     gap = f"The card's total is {signed(total)}, which is {abs(total - model):.2f} from the model's"
-    if not reading.workspace.images.outputs.discrete:
+    if not explained.workspace.images.outputs.discrete:
         return f"The model said {model:.2f}", f"{gap} output."
     side = "agrees" if (total > 0) == (model > 0) else "disagrees"
     return f"The model said {'present' if model > 0 else 'absent'}", f"{gap} logit, and {side}."
 
 
-def prediction_text(reading: Reading) -> str:
-    return reading.outputs.answer_text(reading.workspace.titles, reading.model_logits)
+def prediction_text(explained: ExplainedImage) -> str:
+    return explained.outputs.answer_text(explained.workspace.titles, explained.model_logits)
+
+
+def answer_badge(alias: str, is_answer: bool) -> str:
+    return f"{alias} · the model's answer" if is_answer else alias

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from explorer.data.output_types import OutputType
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
-from explorer.workspace.predictions import Predictions
-from explorer.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -101,40 +99,3 @@ def unillustrated_note(title: str, summary: Summary) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def model_quality(predictions: Predictions) -> str:
-    if not predictions.images.outputs.discrete:
-        return (
-            f"The model's mean error on the held-out images is {predictions.regression_error:.3g}."
-        )
-    if predictions.accuracy is None:
-        return "The held-out images have no labels, so the model's accuracy is unknown."
-    return f"The model's class-balanced held-out accuracy is {predictions.accuracy:.1%}."
-
-
-def describe_workspace(workspace: Workspace) -> list[str]:
-    images, model = workspace.images, workspace.model
-    lines = [
-        f"{model.record.base} on {counted(len(images.names), 'image')} with "
-        f"{counted(len(images.classes), images.outputs.noun, images.outputs.plural)}; "
-        f"{len(images.held_out):,} are held out.",
-        model.record.note,
-        model_quality(workspace.predictions),
-        model.heatmap_note,
-    ]
-    return [line for line in lines if line]
-
-
-def truth_text(workspace: Workspace, image: int, target: int) -> str:
-    """What the labels say about this image, and about this output if each has its own."""
-    images, title = workspace.images, workspace.titles[target]
-    if images.outputs.exclusive:
-        true_class = workspace.titles[images.labels[image]]
-        return f"The true class is {true_class}." if images.labelled else ""
-    value = images.values[image][target]
-    if value is None:
-        return f"{title} has no label for this image."
-    if not images.outputs.discrete:
-        return f"The label is {value:g}."
-    return f"{title} is labelled {'present' if value else 'absent'}."

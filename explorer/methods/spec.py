@@ -1,0 +1,62 @@
+"""A bank's identity."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+from explorer.methods.base import Method
+from explorer.models.layers import LAST_LAYER
+
+DEFAULT_K = 5
+
+
+@dataclass(frozen=True)
+class BankSpec:
+    """All that tells one bank of a workspace from another. It is passed around whole.
+
+    Attributes:
+        k: Replaced by the method's own, if it is defined at only one.
+        options: Pairs of a name and a value, which the method reads from its source.
+    """
+
+    method: Method
+    k: int = DEFAULT_K
+    _: KW_ONLY
+    layer: str = LAST_LAYER
+    seed: int = 0
+    options: tuple[tuple[str, float | str], ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k", self.method.valid_k(self.k))
+        object.__setattr__(self, "options", tuple(sorted(dict(self.options).items())))
+
+    @classmethod
+    def varied(cls, method: Method, k: int, variant: Mapping[str, Any]) -> Self:
+        """The spec whose `variant` this is, after it has been through JSON."""
+        options = tuple(variant.get("options", {}).items())
+        layer, seed = variant.get("layer", LAST_LAYER), variant.get("seed", 0)
+        return cls(method, k, layer=layer, seed=seed, options=options)
+
+    @property
+    def title(self) -> str:
+        return f"{self.method.title} at K = {self.k}"
+
+    @property
+    def variant(self) -> dict[str, Any]:
+        """Those of the layer, seed and options that are not at their defaults."""
+        defaults = BankSpec(self.method, self.k).as_header()
+        return {name: value for name, value in self.as_header().items() if value != defaults[name]}
+
+    def at(self, k: int) -> Self:
+        return replace(self, k=k)
+
+    def as_header(self) -> dict[str, Any]:
+        """What a stored bank says about itself."""
+        return {
+            "method": self.method.name,
+            "revision": self.method.revision,
+            "k": self.k,
+            "layer": self.layer,
+            "seed": self.seed,
+            "options": dict(self.options),
+        }

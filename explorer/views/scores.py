@@ -1,0 +1,65 @@
+"""A bank's scores as a row of a table, and a method's as a curve against K."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from explorer.measures.intervals import Estimate
+from explorer.measures.scores import Summary
+from explorer.methods.spec import BankSpec
+from explorer.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """`method` is a method's name. An `imported` one brings its own K."""
+
+    method: str
+    method_title: str
+    k: int
+    control: bool
+    imported: bool
+    summary: Summary
+
+    @property
+    def title(self) -> str:
+        return f"{self.method_title} (K = {self.k})" if self.imported else self.method_title
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodCurve:
+    """One method's summary at every K that is scored."""
+
+    method: str
+    title: str
+    summaries: Mapping[int, Summary]
+
+    def of(self, metric: str) -> dict[int, Estimate]:
+        return {k: summary.metrics[metric] for k, summary in self.summaries.items()}
+
+
+def score_row(workspace: Workspace, spec: BankSpec) -> Row:
+    """The row, with distinctness and stability among its metrics where they are measured."""
+    summary, method = workspace.scores.summary(spec), spec.method
+    qualities = {
+        "distinctness": workspace.distinctness.stored(spec),
+        "stability": workspace.stability.stored(spec),
+    }
+    metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
+    return Row(
+        method=method.name,
+        method_title=method.title,
+        k=spec.k,
+        control=method.scope == "control",
+        imported=method.imported,
+        summary=replace(summary, metrics=metrics),
+    )
+
+
+def method_curves(workspace: Workspace) -> list[MethodCurve]:
+    """A curve for each method that is scored at any K."""
+    curves = []
+    for method in workspace.methods.all():
+        spec, scores = BankSpec(method), workspace.scores
+        if summaries := {k: scores.summary(spec.at(k)) for k in scores.scored_ks(spec)}:
+            curves.append(MethodCurve(method=method.name, title=method.title, summaries=summaries))
+    return curves

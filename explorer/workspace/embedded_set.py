@@ -1,0 +1,51 @@
+"""One model on one image set: the part of a workspace that knows nothing of concepts."""
+
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from explorer.data.image_set import ImageSet
+from explorer.storage.store import Store, make_key
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
+from explorer.workspace.embeddings import Embeddings
+from explorer.workspace.manifest import Manifest
+from explorer.workspace.model import Model
+from explorer.workspace.photos import Photos
+from explorer.workspace.predictions import Predictions, predict
+from explorer.workspace.segments import Segments
+
+
+class EmbeddedSet:
+    """Banks are fitted on it and scored against it."""
+
+    def __init__(self, store: Store, manifest: Manifest, images: ImageSet) -> None:
+        self.store, self.manifest, self.images = store, manifest, images
+        self.photos = Photos(store.root / manifest.photos, images, manifest.model.preprocessing)
+        self.model = Model(store, manifest.model)
+        self.embeddings = Embeddings(store, self.photos, self.model)
+        self.segments = Segments(store, self.photos, manifest.settings.segment_images)
+
+    @cached_property
+    def key(self) -> str:
+        """Covers the weights, the images, their split and the settings."""
+        # Format 1 hashed a seed here, always 0. A seed is a bank's own, but the keys must stay.
+        settings = asdict(self.manifest.settings) | {"seed": 0}
+        return make_key(self.manifest.model.key, self.images.contents, settings)
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        return Predictions(self.images, **self.predictions_task().arrays())
+
+    def predictions_task(self) -> Task:
+        return Task(self.store, kinds.PREDICTIONS.file(self.key), "Predicting", 1, self._predict)
+
+    def predictions_plan(self) -> list[Task]:
+        if (task := self.predictions_task()).done:
+            return []
+        return remaining([*self.embeddings.tasks(range(len(self.images.names))), task])
+
+    def _predict(self) -> Result:
+        batches = self.embeddings.batches(np.arange(len(self.images.names)))
+        return predict(self.images, (batch.logits for batch in batches)), {}
