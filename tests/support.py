@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 import pytest
+from PIL import ImageCms
 
 COMMAND = [sys.executable, "-m", "explorer"]
 
@@ -74,6 +75,12 @@ def encoded(image, kind="PNG", **options):
     data = io.BytesIO()
     image.save(data, kind, **options)
     return data.getvalue()
+
+
+def swapped_profile():
+    """An ICC profile like sRGB's, in which the first channel is blue and the third red."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return profile.replace(b"rXYZ", b"....", 1).replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
 
 
 def assert_same_results(first, second):

@@ -12,6 +12,7 @@ from PIL import Image
 from explorer.api.result import Result
 from explorer.concepts.given import KEYS
 from explorer.data.class_titles import find_class
+from explorer.data.levels import given_range
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.jobs.console import tell, track
@@ -129,6 +130,7 @@ def build_workspace(
     std: Sequence[float] | None = None,
     task: TaskKind | None = None,
     columns: Sequence[str] = (),
+    pixel_range: Sequence[float] | None = None,
     methods: Sequence[str] | None = None,
     k: int = DEFAULT_K,
     retrain: bool = False,
@@ -149,6 +151,8 @@ def build_workspace(
     )
     request = Request(folder=Path(folder), sample=sample, model=choice, retrain=retrain)
     request = replace(request, data=Path(data) if data else None, task=task, columns=columns)
+    if pixel_range is not None:
+        request = replace(request, pixel_range=given_range(pixel_range))
     request = replace(request, head=head, tell=tell, describe=True)
     workspace = opening.open_workspace(request, track).workspace
     chosen = workspace.starting_methods if methods is None else [*map(workspace.method, methods)]

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from explorer.cli import options
+from explorer.data.levels import given_range
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
@@ -35,6 +36,9 @@ def build(
     data: options.Data = None,
     task: options.Task = None,
     columns: Annotated[str, Option(metavar="A,B", help="The CSV's label columns.")] = "",
+    pixel_range: Annotated[
+        str, Option(metavar="LOW,HIGH", help="Black and white in images of more than 8 bits.")
+    ] = "",
     model: Annotated[
         str, Option(metavar="SPEC", help="A timm or torchvision name, or a weights file.")
     ] = "",
@@ -73,6 +77,7 @@ def build(
         task=task,
         columns=wanted,
         head=head,
+        pixel_range=given_range(pixel_range) if pixel_range else None,
     )
     if methods is not None:
         options.check_methods(methods, Catalogue(Store(request.location)))

@@ -1,15 +1,16 @@
 """A labelled set of images and its stratified split."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.data.decoding import ANY_PHOTO, FIRST_RULES, Decoding
 from explorer.data.images import SUFFIXES
 from explorer.data.output_types import OutputType, TaskKind, output_type_named
 from explorer.errors import UserError
@@ -29,12 +30,14 @@ class ImageSet:
     Attributes:
         classes: C names of what the model predicts: classes, attributes or amounts.
         names: N paths relative to the root.
-        digests: N hashes of the files' contents.
+        digests: N hashes of the files' contents, each followed by one of any choice in
+            `decoding` that changes its pixels.
         roles: N parts of the split.
         strata: N class numbers, or none if every name starts with its class's folder. Attribute
             and regression tasks have a single stratum.
         values: (N, C) true attributes or amounts, in those tasks. None is unknown.
         labelled: If not, the strata are the model's own predictions.
+        decoded_by: The fields of their `decoding`.
     """
 
     classes: Sequence[str]
@@ -45,6 +48,14 @@ class ImageSet:
     values: Sequence[Sequence[float | None]] = field(default_factory=list)
     task: TaskKind = "classes"
     labelled: bool = True
+    decoded_by: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def decoding(self) -> Decoding:
+        if self.decoded_by:
+            return Decoding.from_json(self.decoded_by)
+        # Only users' sets have strata, and the first release recorded no decoding for them.
+        return FIRST_RULES if self.strata else ANY_PHOTO
 
     @property
     def outputs(self) -> OutputType:
@@ -89,6 +100,10 @@ class ImageSet:
     @cached_property
     def held_out(self) -> Array:
         return self.having("evaluation", "test")
+
+    def find_file(self, digest: str) -> int | None:
+        """The first image whose file has this hash."""
+        return next((n for n, each in enumerate(self.digests) if each.startswith(digest)), None)
 
     def first_of_each_class(self, count: int, *roles: Role) -> Array:
         images = self.having(*roles)

@@ -1,13 +1,19 @@
 """Decoding photos."""
 
 import io
+import re
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from explorer.arrays import Array
+from explorer.data.decoding import ANY_PHOTO, Decoding
+from explorer.data.levels import PixelRange, choose_range, span, to_bytes
+from explorer.data.profiles import profile_mode, to_srgb
 from explorer.errors import UserError
 
 MAX_MEGAPIXELS = 100
@@ -30,6 +36,8 @@ SUFFIXES = (
 )
 
 _AMPLE_SIDE = 700
+_SIXTEEN_BITS = PixelRange(0, 65535)
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
 register_heif_opener()
 # The limit here is MAX_MEGAPIXELS, which is a little above Pillow's.
@@ -41,18 +49,48 @@ def check_file_size(path: Path) -> None:
         raise UserError(f"{path.name} is over {MAX_FILE_MEGABYTES} MB; save a smaller copy.")
 
 
-def read_image(path: Path, *, whole: bool = False) -> Image.Image:
-    """The photo in a file, upright and in RGB. A large one is reduced, unless wanted `whole`."""
+class Loaded(NamedTuple):
+    """An upright image as Pillow has it, and its (H, W) or (H, W, 3) values if they are `deep`.
+
+    Unless it is to stay `whole`, a large one is reduced on the way to RGB.
+    """
+
+    image: Image.Image
+    deep: Array | None
+    whole: bool
+
+    @property
+    def floating(self) -> bool:
+        return self.image.mode == "F"
+
+
+def read_file(path: Path) -> bytes:
     try:
         check_file_size(path)
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
-    return decode_image(data, path.name, whole=whole)
 
 
-def decode_image(data: bytes, name: str, *, whole: bool = False) -> Image.Image:
+def read_image(path: Path, *, whole: bool = False, decoding: Decoding = ANY_PHOTO) -> Image.Image:
+    """The photo in a file, upright and in RGB. A large one is reduced, unless wanted `whole`."""
+    return decode_image(read_file(path), path.name, whole=whole, decoding=decoding)
+
+
+def decode_image(
+    data: bytes, name: str, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
+) -> Image.Image:
     """The photo in `data`, upright and in RGB, with any transparency laid over white."""
+    return as_rgb(load_image(data, name, whole=whole), decoding)
+
+
+def upright_rgb(
+    image: Image.Image, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
+) -> Image.Image:
+    return as_rgb(_upright(image, whole), decoding)
+
+
+def load_image(data: bytes, name: str, *, whole: bool = False) -> Loaded:
     too_large = UserError(f"{name} is over {MAX_MEGAPIXELS} megapixels; save a smaller copy.")
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
@@ -60,7 +98,11 @@ def decode_image(data: bytes, name: str, *, whole: bool = False) -> Image.Image:
             raise too_large
         if image.format in ("JPEG", "MPO") and not whole:
             image.draft(image.mode, (_AMPLE_SIDE, _AMPLE_SIDE))
-        return upright_rgb(image, whole=whole)
+        if not _has_deep_colour(image):
+            return _upright(image, whole)
+        ImageOps.exif_transpose(image, in_place=True)
+        deep = np.asarray(image)[..., :3].astype(np.uint16) << 8 | _low_bytes(data)
+        return Loaded(image, deep, whole)
     except Image.DecompressionBombError as error:
         raise too_large from error
     except UnidentifiedImageError as error:
@@ -72,9 +114,20 @@ def decode_image(data: bytes, name: str, *, whole: bool = False) -> Image.Image:
         raise UserError(f"{name} is damaged ({error}); save or copy it again.") from error
 
 
-def upright_rgb(image: Image.Image, *, whole: bool = False) -> Image.Image:
+def as_rgb(loaded: Loaded, decoding: Decoding = ANY_PHOTO) -> Image.Image:
+    mode, profile = profile_mode(loaded.image), loaded.image.info.get("icc_profile", b"")
+    image = loaded.image if loaded.deep is None else _in_bytes(loaded, loaded.deep, decoding)
+    if not loaded.whole:
+        image = _reduced(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return to_srgb(image, profile) if decoding.converts(mode) else image.convert("RGB")
+
+
+def _upright(image: Image.Image, whole: bool) -> Loaded:
     ImageOps.exif_transpose(image, in_place=True)
-    return _as_rgb(image if whole else _reduced(image))
+    is_deep = image.mode == "F" or image.mode.startswith("I")
+    return Loaded(image, np.asarray(image) if is_deep else None, whole or is_deep)
 
 
 def _reduced(image: Image.Image) -> Image.Image:
@@ -86,15 +139,41 @@ def _reduced(image: Image.Image) -> Image.Image:
     return image.reduce(factor) if factor > 1 and can_average else image
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        # Pillow's own conversion clips these instead of scaling them.
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        if image.mode.startswith("I;16") or values.max() > 255:
-            values /= 257
-        elif image.mode == "F" and values.max() <= 1:
-            values *= 255
-        image = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+def _in_bytes(loaded: Loaded, values: Array, decoding: Decoding) -> Image.Image:
+    """Pillow's own conversion clips deep greys, and keeps only the high byte of deep colours."""
+    image, within = loaded.image, decoding.range_of(loaded.floating)
+    if not within and decoding.first_rules:
+        within = _first_range(image, values)
+    within = within or choose_range([span(values)], loaded.floating)
+    if values.ndim == 3 and within == _SIXTEEN_BITS:
+        return image
+    scaled = Image.fromarray(to_bytes(values, within))
+    if image.mode == "RGBA":
+        scaled.putalpha(image.getchannel("A"))
+    return scaled
+
+
+def _first_range(image: Image.Image, values: Array) -> PixelRange:
+    top = np.nan_to_num(values).max()
+    if image.mode not in ("I", "F") or top > 255:
+        return _SIXTEEN_BITS
+    return PixelRange(0, 1 if image.mode == "F" and top <= 1 else 255)
+
+
+def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
+    return bool(image.tile) and all(_DEEP_COLOUR.fullmatch(_raw_mode(t.args)) for t in image.tile)
+
+
+def _low_bytes(data: bytes) -> Array:
+    """(H, W, 3). Pillow gives these if it is told that the file's bytes are in the other order."""
+    image = Image.open(io.BytesIO(data), formats=FORMATS)
+    for place, tile in enumerate(image.tile):
+        mode = _raw_mode(tile.args)
+        swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
+        arguments = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
+        image.tile[place] = tile._replace(args=arguments)
+    return np.asarray(ImageOps.exif_transpose(image))[..., :3]
+
+
+def _raw_mode(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)

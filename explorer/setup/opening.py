@@ -64,6 +64,8 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
         if request.data or source == "data":
             _prepare_data(store, existing, request, track)
             return Opened(_finish(store, track))
+        if request.pixel_range:
+            raise UserError("--pixel-range is for your own images; give them with --data.")
         if request.sample or source == "sample":
             return _open_sample(store, existing, request, track)
         try:

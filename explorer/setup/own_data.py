@@ -1,7 +1,7 @@
 """Making a workspace from any model and any images, and keeping it in step with the images."""
 
 import hashlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from explorer.data.image_set import ImageSet
 from explorer.data.listing import RULES
 from explorer.data.summary import describe_labels, describe_split
+from explorer.data.traits import choose_decoding
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50
@@ -52,8 +53,10 @@ class OwnModelBuilder:
     ) -> None:
         """`place` is the images' folder, as the manifest will hold it."""
         root, scan = self._store.root / place, Scan(self._store, self._track)
+        if self._request.pixel_range:
+            labelling = replace(labelling, pixel_range=list(self._request.pixel_range))
         data = UserImages(root, labelling, scan)
-        backbone = self._backbone(Photos(root, data.images))
+        backbone = self._backbone(Photos(root, data.decoded(own_head=True)))
         earlier_choice = labelling.head if self._is_known(backbone) else None
         labelling = replace(labelling, head=self._request.head or earlier_choice)
         plan = HeadPlan(
@@ -63,16 +66,16 @@ class OwnModelBuilder:
             data.leave_out(unusable)
             plan = HeadPlan(self._store, backbone, data.images, labelling.head, labelling.rules)
 
-        images = data.images
+        images = data.decoded(plan.keeps_own)
         fingerprint = make_key(backbone.key, backbone.names_key, images.contents, images.names)
         labelling = replace(labelling, fingerprint=fingerprint)
         old = self._whole()
         if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
             old = None
         if self._request.describe or not old:
-            self._tell(data.describe(), backbone, plan)
+            self._tell(data.describe(images.decoding), backbone, plan)
         is_behind = self._request.describe and labelling.rules < RULES
-        if is_behind and (difference := compare_with_new(data, labelling, scan)):
+        if is_behind and (difference := compare_with_new(data, labelling, scan, plan.keeps_own)):
             self._request.tell(difference)
         scan.save(data.listing.skipped)
         if old:
@@ -84,7 +87,8 @@ class OwnModelBuilder:
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
         chosen = chosen._replace(note=f"{chosen.note} {data.leak}".strip())
-        model = self._save(replace(data.images, classes=chosen.classes), backbone, chosen)
+        images = replace(data.decoded(plan.keeps_own), classes=chosen.classes)
+        model = self._save(images, backbone, chosen)
         Manifest(source, place, model, settings, labelling).write(self._store)
 
     def from_caltech101(self, root: Path, images: ImageSet) -> None:
@@ -94,6 +98,8 @@ class OwnModelBuilder:
             model = old.model
         else:
             plan = HeadPlan(self._store, backbone, images, asked)
+            decoding = choose_decoding((), None, plan.keeps_own, RULES)
+            images = replace(images, decoded_by=asdict(decoding))
             self._tell([describe_labels(images), describe_split(images)], backbone, plan)
             model = self._save(images, backbone, self._head(photos, backbone, plan))
         Manifest("caltech101", str(root), model, Settings()).write(self._store)

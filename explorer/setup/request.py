@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
+from explorer.data.levels import PixelRange
 from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
@@ -39,6 +40,7 @@ class Request:
     task: TaskKind | None = None
     columns: Sequence[str] = ()
     head: HeadKind | None = None
+    pixel_range: PixelRange | None = None
     tell: Callable[[str], None] = lambda message: None
     describe: bool = False
 

@@ -32,14 +32,13 @@ class Scan:
         self._copies = self._stored.get("copies", {})
         self.traits = {key: Traits(*each) for key, each in self._stored.get("traits", {}).items()}
 
-    def digests(self, listing: Listing) -> dict[str, str]:
+    def digests(self, listing: Listing, needs_traits: bool) -> dict[str, str]:
         """Each readable image's hash. Others move from the listing's entries to its `skipped`."""
         known = self._stored["files"] | self._files
         changed = []
         for name in (entry.name for entry in listing.entries):
             stamp, digest = known.get(name, (None, ""))
-            # The first rules kept no traits, and need none.
-            is_examined = digest in self.traits or listing.rules == 1
+            is_examined = digest in self.traits or not needs_traits
             if is_examined and stamp == _stamp(listing.root / name):
                 self._files[name] = known[name]
             else:

@@ -1,13 +1,16 @@
 """A user's folder or table, listed, checked and split under one version of the rules."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from explorer.data import folders, labels
+from explorer.data.decoding import Decoding
 from explorer.data.first_rules import folders as first_folders
 from explorer.data.first_rules import labels as first_labels
 from explorer.data.image_set import ImageSet
+from explorer.data.images import as_rgb, load_image, read_file
+from explorer.data.levels import PixelRange
 from explorer.data.listing import RULES, Listing
 from explorer.data.spelling import class_names, label_key, some
 from explorer.data.splitting import split_listing, untrained_classes
@@ -19,6 +22,7 @@ from explorer.data.summary import (
     describe_split,
     differences,
 )
+from explorer.data.traits import Traits, choose_decoding, decoded_digest, describe_decoding
 from explorer.errors import UserError
 from explorer.setup.scanning import Scan
 from explorer.workspace.manifest import Labelling
@@ -35,7 +39,10 @@ class UserImages:
 
     def __init__(self, root: Path, labelling: Labelling, scan: Scan) -> None:
         self.listing = listing = _listing(root, labelling)
-        self._digests = scan.digests(listing)
+        self._range = PixelRange(*labelling.pixel_range) if labelling.pixel_range else None
+        # The first rules decode every file by itself, so they need not look at them all.
+        self._needs_traits = listing.rules > 1 or bool(self._range)
+        self._digests, self._traits = scan.digests(listing, self._needs_traits), scan.traits
         _check_enough(listing)
         self._originals = scan.originals(root, self._digests) if listing.rules > 1 else {}
         self.images = self._split()
@@ -50,6 +57,26 @@ class UserImages:
     @property
     def leak(self) -> str:
         return describe_leak(self.images, self._originals)
+
+    def decoded(self, own_head: bool) -> ImageSet:
+        """`images`, with the decoding that suits them and the head, and hashes that cover it."""
+        if not self._needs_traits:
+            return self.images
+        traits = self._each_ones_traits()
+        decoding = choose_decoding(traits, self._range, own_head, self.listing.rules)
+        pairs = zip(self.images.digests, traits, strict=True)
+        digests = [decoded_digest(digest, each, decoding) for digest, each in pairs]
+        return replace(self.images, digests=digests, decoded_by=asdict(decoding))
+
+    def has_other_pixels(self, own_head: bool, other: Decoding) -> bool:
+        """Whether any image looks different under the `other` decoding."""
+        images = self.decoded(own_head)
+        for name, traits in zip(images.names, self._each_ones_traits(), strict=True):
+            if traits.span or traits.profile:
+                loaded = load_image(read_file(self.listing.root / name), name)
+                if as_rgb(loaded, images.decoding).tobytes() != as_rgb(loaded, other).tobytes():
+                    return True
+        return False
 
     def leave_out(self, classes: Sequence[str]) -> None:
         """Skip the images of these untrained classes."""
@@ -68,7 +95,7 @@ class UserImages:
         listing.entries = [replace(e, label=classes[number[e.name]]) for e in listing.entries]
         self.images = split_listing(listing, self._digests, classes, False, self._originals)
 
-    def describe(self) -> list[str]:
+    def describe(self, decoding: Decoding) -> list[str]:
         images, listing = self.images, self.listing
         lines = [
             f"Data: {len(images.names):,} images in {listing.root}.",
@@ -81,7 +108,12 @@ class UserImages:
         ]
         if self.untrained:
             lines.append(f"Scored, but without training images: {some(self.untrained, 10)}.")
+        if self._needs_traits:
+            lines += describe_decoding(self._each_ones_traits(), decoding, bool(self._range))
         return [line for line in lines if line]
+
+    def _each_ones_traits(self) -> list[Traits]:
+        return [self._traits[digest] for digest in self.images.digests]
 
     def _split(self) -> ImageSet:
         listing = self.listing
@@ -89,15 +121,18 @@ class UserImages:
         return split_listing(listing, self._digests, classes, bool(classes), self._originals)
 
 
-def compare_with_new(data: UserImages, labelling: Labelling, scan: Scan) -> str:
+def compare_with_new(data: UserImages, labelling: Labelling, scan: Scan, own_head: bool) -> str:
     """A sentence on how a new workspace would read data that is kept under earlier rules."""
     kept = "This workspace keeps the rules for reading data that it was made with."
     try:
         new = UserImages(data.listing.root, replace(labelling, rules=RULES), scan)
     except UserError as error:
         return f"{kept} A new one would refuse this data: {error}"
-    if found := differences(data.images, new.images):
-        return f"{kept} A new one would differ in its {' and '.join(found)}; make one with -w."
+    found = differences(data.images, new.images)
+    if new.has_other_pixels(own_head, data.decoded(own_head).decoding):
+        found.append("pixels")
+    if found:
+        return f"{kept} A new one would differ in its {', '.join(found)}."
     return ""
 
 

@@ -64,10 +64,8 @@ class Embeddings:
         images = self._photos.images
         if not path.exists() and path.as_posix() in images.index:
             path = self._photos.root / path
-        photo, digest = self._photos.read(path), file_digest(path)
-        if digest in images.digests:
-            return photo, self.of_image(images.digests.index(digest))
-        return photo, self.of_photo(photo)
+        photo, known = self._photos.read(path), images.find_file(file_digest(path))
+        return photo, self.of_photo(photo) if known is None else self.of_image(known)
 
     def of_photo(self, photo: Image.Image, view: View = "plain") -> Embedding:
         pixels = self._photos.preprocessing.framing.pixels(photo, view)
@@ -86,7 +84,8 @@ class Embeddings:
 
     def _new_task(self, shard: range) -> Task:
         images, run = self._photos.images, slice(shard.start, shard.stop)
-        return self._shards.task(self._photos.root, images.names[run], images.digests[run])
+        names, digests = images.names[run], images.digests[run]
+        return self._shards.task(self._photos.root, names, digests, images.decoding)
 
     def _gather(self, images: Array, key: str) -> Array:
         rows: dict[int, Array] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -92,7 +93,8 @@ class Labelling:
     """How a user's images are labelled: by their folders, or by a `table` among them.
 
     The `fingerprint` hashes the images, labels and model that the workspace was last built from.
-    `rules` is the version of the rules for reading them, and `head` the one that the user chose.
+    `rules` is the version of the rules for reading them, and `head` and `pixel_range` are
+    the user's choices, if they made any.
     """
 
     table: str = ""
@@ -101,9 +103,11 @@ class Labelling:
     fingerprint: str = ""
     rules: int = RULES
     head: HeadKind | None = None
+    pixel_range: list[float] | None = None
 
     def gives_same_as(self, other: Self) -> bool:
-        return (self.fingerprint, self.head) == (other.fingerprint, other.head)
+        deciding = attrgetter("fingerprint", "head", "pixel_range")
+        return deciding(self) == deciding(other)
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,14 @@ class Photos:
 
     def read(self, path: Path) -> Image.Image:
         """Any file, decoded as the model needs it."""
-        return read_image(path, whole=self._whole)
+        return read_image(path, whole=self._whole, decoding=self.images.decoding)
 
     def decode(self, data: bytes, name: str) -> Image.Image:
-        return decode_image(data, name, whole=self._whole)
+        return decode_image(data, name, whole=self._whole, decoding=self.images.decoding)
 
     def convert(self, photo: Image.Image) -> Image.Image:
         """A copy of any Pillow image, as `read` would give it."""
-        return upright_rgb(photo.copy(), whole=self._whole)
+        return upright_rgb(photo.copy(), whole=self._whole, decoding=self.images.decoding)
 
     def pixels(self, images: Iterable[int]) -> Array:
         """(N, H, W, 3), as the model sees them."""
@@ -52,7 +52,8 @@ class Photos:
 
     def patch(self, patch: Patch, size: int) -> Image.Image:
         """A square tile of `size` pixels."""
-        photo = read_image(self.root / self.images.names[patch.image])
+        path = self.root / self.images.names[patch.image]
+        photo = read_image(path, decoding=self.images.decoding)
         return self.preprocessing.framing.patch(photo, *patch[1:], size)
 
     def key(self, images: Iterable[int]) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from explorer.arrays import Array, Arrays
+from explorer.data.decoding import Decoding
 from explorer.data.images import read_image
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
@@ -28,19 +29,23 @@ class ShardEmbedder:
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
 
-    def task(self, root: Path, names: Sequence[str], digests: Sequence[str]) -> Task:
+    def task(
+        self, root: Path, names: Sequence[str], digests: Sequence[str], decoding: Decoding
+    ) -> Task:
         model = self._model
         return Task(
             self._store,
             kinds.SHARD.file(make_key(model.embedding_key, make_key(digests))),
             "Embedding photos",
             len(names) * model.seconds_an_image,
-            partial(self._embed, root, names, digests),
+            partial(self._embed, root, names, digests, decoding),
             size=len(names) * model.bytes_an_image,
-            address=kinds.SHARD.address(model.record, root.absolute(), names, digests),
+            address=kinds.SHARD.address(model.record, root.absolute(), names, digests, decoding),
         )
 
-    def _embed(self, root: Path, names: Sequence[str], digests: Sequence[str]) -> Result:
+    def _embed(
+        self, root: Path, names: Sequence[str], digests: Sequence[str], decoding: Decoding
+    ) -> Result:
         record = self._model.record
         details = {"model": self._model.embedding_key, "digests": digests}
         if record.recipe and not record.backbone and (layer := record.recipe.resnet_cut):
@@ -54,15 +59,16 @@ class ShardEmbedder:
         rows = [self._earlier_row(digest) for digest in digests]
         if new := [place for place, row in enumerate(rows) if not row]:
             with ThreadPoolExecutor(_DECODERS) as pool:
-                views = pool.map(self._pixels, [root / names[place] for place in new])
+                paths = [root / names[place] for place in new]
+                views = pool.map(partial(self._pixels, decoding), paths)
                 fresh = self._model.embedder().embed(views)
             for index, place in enumerate(new):
                 rows[place] = {key: fresh[key][index] for key in KEYS}
         return {key: np.stack([row[key] for row in rows]) for key in KEYS}, details
 
-    def _pixels(self, path: Path) -> Array:
+    def _pixels(self, decoding: Decoding, path: Path) -> Array:
         framing = self._model.record.preprocessing.framing
-        return framing.pixels(read_image(path, whole=not framing.shrinks_first))
+        return framing.pixels(read_image(path, whole=not framing.shrinks_first, decoding=decoding))
 
     def _earlier_row(self, digest: str) -> Arrays:
         """When a user's images change, so do the shards; but most rows are in the old ones."""

@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from support import swapped_profile
 
 import explorer
 from explorer.data.sample import CLASSES
+from explorer.workspace.manifest import MANIFEST
 from explorer.workspace.workspace import Workspace
 
 SLIP = [name.replace("helicopter", "helicoptor") for name in CLASSES]
@@ -118,3 +120,61 @@ def test_unknown_attributes_are_neither_learnt_nor_scored(build, run, pictures, 
     ]
     report = json.loads(run("benchmark", workspace, "--methods", "bias-only", "--json").out)
     assert report["accuracy"] == pytest.approx(np.mean([np.mean(each) for each in recalls]))
+
+
+def logits(run, folder, image):
+    said = run("explain", folder, image, "--method", "bias-only", "--json").out
+    return json.loads(said)["model_logits"]
+
+
+def in_twelve_bits(pictures):
+    for path in pictures.glob("*/*"):
+        grey = np.asarray(Image.open(path).convert("L"), float)
+        Image.fromarray((grey * 4095 / 255).round().astype(np.uint16)).save(path)
+
+
+def test_twelve_bits_reach_the_model_as_eight_would(build, run, pictures, tmp_path):
+    name, folder, clean = "bus/image_0001.png", tmp_path / "own", tmp_path / "clean.png"
+    Image.open(pictures / name).convert("L").save(clean)
+    in_twelve_bits(pictures)
+    assert "Pixel range: 0 to 4095" in build()
+    right = logits(run, folder, clean)
+    np.testing.assert_allclose(logits(run, folder, name), right, atol=1e-3)
+
+    assert "0 to 8190, as given" in build("--pixel-range", "0,8190")
+    Image.open(clean).point(lambda level: level / 2).save(clean)
+    darker = logits(run, folder, name)
+    assert (
+        np.abs(np.subtract(darker, right)).max()
+        > 3 * np.abs(np.subtract(darker, logits(run, folder, clean))).max()
+    )
+    assert "two rising numbers" in build("--pixel-range", "9,1", status=2)
+
+
+def test_profiles_are_applied_only_for_a_new_head(build, run, pictures, tmp_path):
+    name, folder = "bus/image_0001.png", tmp_path / "own"
+    clean = shutil.copy(pictures / name, tmp_path / "clean.png")
+    swapped = Image.merge("RGB", Image.open(clean).split()[::-1])
+    swapped.save(tmp_path / "plain.png")
+    swapped.save(pictures / name, icc_profile=swapped_profile())
+    assert "1 not applied" in build()
+    plain = logits(run, folder, tmp_path / "plain.png")
+    np.testing.assert_allclose(logits(run, folder, name), plain, atol=1e-3)
+    assert "1 converted to sRGB" in build("--head", "new")
+    np.testing.assert_allclose(logits(run, folder, name), logits(run, folder, clean), atol=0.02)
+
+
+def test_a_workspace_without_a_version_keeps_the_first_rules(build, run, pictures, tmp_path):
+    build()
+    folder = tmp_path / "own"
+    manifest = json.loads((folder / MANIFEST).read_text())
+    del manifest["labelling"]["rules"]
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    assert "A new one" not in build()
+
+    in_twelve_bits(pictures)
+    (pictures / "boat").rename(pictures / "-bus")
+    assert "A new one would differ in its labels, split, pixels" in build()
+    workspace = Workspace(folder)
+    assert len(workspace.images.classes) == 2
+    assert np.asarray(workspace.photos.open(0)).max() <= 16
