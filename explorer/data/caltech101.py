@@ -8,7 +8,6 @@ import hashlib
 import os
 import shutil
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -70,16 +69,22 @@ def locate(path: Path, unpack_to: Path) -> Path:
 def download(folder: Path, url: str = URL, md5: str = MD5) -> Path:
     """The folder that holds the class folders, downloaded under `folder` unless it is there.
 
+    An interrupted download stays under `folder`, and is resumed.
+
     Raises:
         Unavailable: With one sentence that gives the cause, but no remedy.
     """
 
+    archive = folder / f".caltech101-{md5[:12]}.download"
+
     @contextmanager
     def fetched() -> Iterator[IO[bytes]]:
-        # The system deletes this file however the process ends.
-        with tempfile.TemporaryFile(dir=folder) as file:
-            fetch(url, md5, file, "Downloading Caltech-101")
-            yield file
+        fetch(url, md5, archive, "Downloading Caltech-101")
+        try:
+            with archive.open("rb") as file:
+                yield file
+        finally:
+            archive.unlink()
 
     try:
         return _unpack_once(fetched, md5, folder)

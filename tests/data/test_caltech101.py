@@ -6,11 +6,11 @@ import socket
 import subprocess
 import sys
 import tarfile
-import tempfile
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -93,7 +93,13 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("explorer.data.download.TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr("explorer.data.download.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("explorer.data.download.SILENCE_SECONDS", 0.3)
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("explorer.data.download.PAUSES", (0, 0))
 
 
 @pytest.fixture
@@ -112,11 +118,18 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Location", server.url)
             self.end_headers()
             return
-        self.send_response(server.status)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if server.resumes else 0
+        server.starts.append(start)
+        status = server.statuses.pop(0) if server.statuses else server.status
+        if not status:
+            return
+        if start and status == 200:
+            status = 206 if start < len(server.body) else 416
+        self.send_response(status)
         self.send_header("Content-Type", server.content_type)
-        self.send_header("Content-Length", str(len(server.body) + server.missing_bytes))
+        self.send_header("Content-Length", str(len(server.body[start:]) + server.missing_bytes))
         self.end_headers()
-        self.wfile.write(server.body)
+        self.wfile.write(server.body[start:][: server.most_bytes])
         if server.stall_until:
             server.stall_until.wait()
 
@@ -130,6 +143,7 @@ def server():
         server.url = f"http://127.0.0.1:{server.server_port}/caltech-101.zip"
         server.status, server.content_type, server.body = 200, "application/zip", OUTER
         server.requests, server.missing_bytes, server.stall_until = 0, 0, None
+        server.resumes, server.most_bytes, server.statuses, server.starts = False, None, [], []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -264,7 +278,8 @@ def assert_unavailable(store, url, reason, md5=MD5):
     with pytest.raises(Unavailable, match=reason) as raised:
         download(store, url, md5)
     assert len(str(raised.value).replace(str(store), "")) < 100
-    assert leftovers(store) == []
+    kept = [".download"] if "part of the way" in reason else []
+    assert [path.suffix for path in leftovers(store)] == kept
 
 
 @pytest.mark.parametrize(
@@ -284,6 +299,34 @@ def test_a_faulty_server_is_explained_and_can_be_tried_again(server, store, faul
     assert_unavailable(store, server.url, reason)
     vars(server).update(healthy)
     assert class_names(download(store, server.url, MD5)) == CLASSES
+
+
+def test_passing_faults_are_tried_again_and_others_are_not(server, store):
+    server.statuses = [404]
+    assert_unavailable(store, server.url, "no longer has the file")
+    server.statuses = [503, None]  # None hangs up
+    assert class_names(download(store, server.url, MD5)) == CLASSES
+    assert server.requests == 4
+
+
+def test_a_line_that_keeps_dropping_fetches_each_byte_once(server, store, monkeypatch):
+    monkeypatch.setattr("explorer.data.download._CHUNK_BYTES", 50)
+    server.resumes, server.most_bytes = True, 100
+    assert class_names(download(store, server.url, MD5)) == CLASSES
+    assert server.starts == list(range(0, len(OUTER), 100))
+    assert not list(store.glob("*.download"))
+
+
+@pytest.mark.parametrize(
+    ("left", "starts"),
+    [(OUTER[:300], [300]), (OUTER, [len(OUTER)]), (bytes(300), [300, 0])],
+    ids=["part", "whole", "damaged"],
+)
+def test_a_later_start_resumes_what_was_left(server, store, left, starts):
+    write(store / f".caltech101-{MD5[:12]}.download", left)
+    server.resumes = True
+    assert class_names(download(store, server.url, MD5)) == CLASSES
+    assert server.starts == starts
 
 
 def test_a_stalled_download_is_given_up(server, store, impatient, finished):
@@ -318,10 +361,7 @@ def test_a_failed_name_lookup_is_explained(
 
 
 def test_a_full_disk_while_downloading_is_explained(server, store, monkeypatch):
-    class FullFile(io.BytesIO):
-        write = fill_the_disk
-
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda dir: FullFile())
+    monkeypatch.setattr(Path, "open", fill_the_disk)
     assert_unavailable(store, server.url, "No space left")
 
 
