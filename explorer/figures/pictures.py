@@ -1,9 +1,8 @@
-"""Pictures as data addresses, for HTML."""
+"""The addresses of pictures, for HTML: URLs where the caller serves them, or else the data."""
 
 import base64
-import io
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 from pathlib import Path
@@ -13,18 +12,30 @@ import numpy as np
 from PIL import Image
 
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.framing import VIEW_SIZE, View
 from explorer.figures.overlays import with_regions
+from explorer.figures.picture_files import jpeg_bytes, picture_bytes
 from explorer.views.card import Card
-from explorer.views.pictures import Pictures
+from explorer.views.pictures import PHOTO_SIZE, THUMBNAIL_SIZE, Picture, Pictures, Sprite, Whole
 
 PICTURE_SIZE = 384
 
 
+def address(pictures: Pictures, picture: Picture) -> str:
+    if pictures.url:
+        return pictures.url(picture)
+    return _embedded(_Request(pictures.identity(picture), picture, Pictures(pictures.photos)))
+
+
+def photo_address(pictures: Pictures, view: View = "plain") -> str:
+    """The address of the explained photo."""
+    if isinstance(pictures.photo, int):
+        return address(pictures, Whole(pictures.photo, PHOTO_SIZE, view))
+    return data_address(pictures.view(view, PHOTO_SIZE))
+
+
 def data_address(image: Image.Image) -> str:
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=88)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    return _as_address(jpeg_bytes(image))
 
 
 def image_html(image: Image.Image, alt: str) -> str:
@@ -38,12 +49,12 @@ def card_picture(card: Card, pictures: Pictures, size: int) -> Image.Image:
     return with_regions(pictures.view(card.view, size), np.array(card.heatmaps), colours)
 
 
-def patch_address(pictures: Pictures, patch: Patch, size: int = 112) -> str:
-    return _cut(_Cut(pictures.identity(patch.image), patch, size, replace(pictures, photo=None)))
+def patch_address(pictures: Pictures, patch: Patch) -> str:
+    return address(pictures, Sprite((patch,)))
 
 
 def thumbnail_address(pictures: Pictures, image: int) -> str:
-    return patch_address(pictures, Patch(image, 0, 0, VIEW_SIZE), size=144)
+    return address(pictures, Sprite((Patch(image, 0, 0, VIEW_SIZE),), THUMBNAIL_SIZE))
 
 
 def patch_link(pictures: Pictures, patch: Patch, method: str, captioned: bool = False) -> str:
@@ -58,15 +69,18 @@ def patch_link(pictures: Pictures, patch: Patch, method: str, captioned: bool = 
 
 
 @dataclass(frozen=True)
-class _Cut:
+class _Request:
     """Equal wherever the result would be, whichever visit asks for it."""
 
     identity: Hashable
-    patch: Patch
-    size: int
+    picture: Picture
     pictures: Pictures = field(compare=False)
 
 
-@lru_cache(maxsize=4096)
-def _cut(cut: _Cut) -> str:
-    return data_address(cut.pictures.patch(cut.patch, cut.size))
+@lru_cache(maxsize=1024)
+def _embedded(request: _Request) -> str:
+    return _as_address(picture_bytes(request.pictures, request.picture))
+
+
+def _as_address(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

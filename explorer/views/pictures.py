@@ -1,13 +1,45 @@
 """The pixels that a card refers to."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from PIL import Image
 
 from explorer.concepts.bank import Patch
 from explorer.data.framing import View
 from explorer.workspace.photos import Photos
+
+PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE = 448, 224, 144, 112
+MAX_TILES = 40
+
+
+@dataclass(frozen=True)
+class Whole:
+    """An image of the set as the model sees it, with a longer side of `size` pixels."""
+
+    image: int
+    size: int
+    view: View = "plain"
+
+    @property
+    def images(self) -> tuple[int, ...]:
+        return (self.image,)
+
+
+@dataclass(frozen=True)
+class Sprite:
+    """Patches as one column of square tiles, each `size` pixels wide."""
+
+    patches: tuple[Patch, ...]
+    size: int = TILE_SIZE
+
+    @property
+    def images(self) -> tuple[int, ...]:
+        return tuple(patch.image for patch in self.patches)
+
+
+Picture: TypeAlias = Whole | Sprite
 
 
 @dataclass(frozen=True)
@@ -16,20 +48,24 @@ class Pictures:
 
     Attributes:
         photos: The image set, which patches are cut from.
-        photo: The explained photo, where there is one. It need not be in the set.
+        photo: The explained photo, where there is one: any photo, or an index into the set.
         link: What a link to a patch's image must carry to reach this workspace in the app.
             Outside the app it is None, and patches are no links.
+        url: Where a picture is served. Without it, pictures are embedded as data addresses, as
+            a photo from outside the set and an anonymous card's patches always are.
     """
 
     photos: Photos
-    photo: Image.Image | None = None
+    photo: Image.Image | int | None = None
     link: Mapping[str, str] | None = None
+    url: Callable[[Picture], str] | None = None
 
     def view(self, view: View, size: int) -> Image.Image:
         """The explained photo, as the model sees it."""
         if self.photo is None:
             raise ValueError("These pictures have no explained photo.")
-        return self.photos.view(self.photo, view, size)
+        photo = self.photo if isinstance(self.photo, Image.Image) else self.photos.open(self.photo)
+        return self.photos.view(photo, view, size)
 
     def patch(self, patch: Patch, size: int) -> Image.Image:
         return self.photos.patch(patch, size)
@@ -37,6 +73,7 @@ class Pictures:
     def name(self, image: int) -> str:
         return self.photos.images.names[image]
 
-    def identity(self, image: int) -> Hashable:
-        """Differs whenever the image's pixels would."""
-        return self.photos.images.digests[image], self.photos.preprocessing
+    def identity(self, picture: Picture) -> Hashable:
+        """Differs whenever the picture's pixels would."""
+        digests = tuple(self.photos.images.digests[image] for image in picture.images)
+        return picture, digests, self.photos.preprocessing
