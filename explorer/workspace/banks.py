@@ -1,6 +1,7 @@
 """Fitting, storing and loading banks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from explorer.arrays import Array
@@ -143,7 +144,7 @@ class Banks:
             None: 0,
         }[method.pieces]
         seconds = method.prepare_seconds + passes * self._embedded.model.seconds_an_image
-        groups, owner = self._groups_of(target), "all" if target is None else target
+        groups, owner = self._groups_of(spec, target), "all" if target is None else target
         return Task(
             self._store,
             kinds.PREPARED.file(f"{method.name}-{self.key(spec)}", owner),
@@ -158,7 +159,7 @@ class Banks:
     def groundwork(self, spec: BankSpec, target: int | None) -> list[Task]:
         """The embedding and preparing that come before a fit at any K."""
         tasks: list[Task] = []
-        for group in self._groups_of(target):
+        for group in self._groups_of(spec, target):
             if spec.method.pieces == "segments":
                 tasks.append(self._embedded.segments.task(group.target))
             else:
@@ -184,11 +185,12 @@ class Banks:
         """The bytes that this many vectors take in float32."""
         return vectors * 4 * self._embedded.model.last_layer.width
 
-    def _groups_of(self, target: int | None) -> list[StoredGroup]:
-        return self.groups if target is None else [self.groups[target]]
+    def _groups_of(self, spec: BankSpec, target: int | None) -> list[StoredGroup]:
+        groups = self.groups if target is None else [self.groups[target]]
+        return [replace(group, seed=spec.seed) for group in groups] if spec.seed else groups
 
     def _fit(self, spec: BankSpec, target: int | None) -> Result:
-        method, source = spec.method, self.source(spec, self._groups_of(target))
+        method, source = spec.method, self.source(spec, self._groups_of(spec, target))
         if method.obstacle:
             raise UserError(method.obstacle)
         prepared = self.prepared(spec, target).arrays() if method.needs_images else {}

@@ -14,13 +14,16 @@ from explorer.workspace.embedded_set import EmbeddedSet
 
 @dataclass(frozen=True)
 class StoredGroup:
+    """At seed 0 it has all the images that the settings allow; other seeds leave out a fifth."""
+
     embedded: EmbeddedSet
     target: int
+    seed: int = 0
 
     @cached_property
     def images(self) -> Array:
         limit = self.embedded.manifest.settings.fit_images
-        return self.embedded.predictions.training_images(self.target)[:limit]
+        return self._resampled(self.embedded.predictions.training_images(self.target)[:limit])
 
     def cells(self) -> Array:
         return self.embedded.embeddings.cells(self.images)
@@ -32,7 +35,7 @@ class StoredGroup:
         """Evenly spread, since the images are in order of class."""
         images = self.embedded.predictions.rival_images(self.target)
         count = min(len(images), self.embedded.manifest.settings.fit_images)
-        return images[np.linspace(0, len(images) - 1, count).astype(int)]
+        return self._resampled(images[np.linspace(0, len(images) - 1, count).astype(int)])
 
     def cells_of(self, images: Array) -> Array:
         return self.embedded.embeddings.cells(images)
@@ -61,3 +64,10 @@ class StoredGroup:
                 embeddings = embed_segments(embedded.model.embedder(), pixels, masks)
                 parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def _resampled(self, images: Array) -> Array:
+        """Drawn without replacement, since a repeated image would cluster with its own copy."""
+        if not self.seed or len(images) < 2:
+            return images
+        order = np.random.default_rng([self.seed, self.target]).permutation(len(images))
+        return np.delete(images, order[: max(1, len(images) // 5)])
