@@ -10,7 +10,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from explorer.api.arrays import surf_score
-    from explorer.api.workspaces import build_workspace, open_workspace, register_method
+    from explorer.api.registering import register_method
+    from explorer.api.workspaces import build_workspace, open_workspace
     from explorer.errors import UserError
     from explorer.methods.plugins import Concepts
 
@@ -23,7 +24,12 @@ __all__ = [
     "surf_score",
 ]
 
-_HOMES = {"Concepts": "methods.plugins", "UserError": "errors", "surf_score": "api.arrays"}
+_HOMES = {
+    "Concepts": "methods.plugins",
+    "UserError": "errors",
+    "register_method": "api.registering",
+    "surf_score": "api.arrays",
+}
 
 
 def __getattr__(name: str) -> object:

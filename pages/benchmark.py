@@ -10,6 +10,7 @@ from explorer.app.trade_off_view import show_trade_off
 from explorer.app.visit import current_visit
 from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
+from explorer.figures.latex import benchmark_latex, sanity_latex
 from explorer.figures.tables import benchmark_csv
 from explorer.jobs.queue import Job
 from explorer.measures import paper
@@ -50,9 +51,7 @@ for column, text in zip(
     column.caption(f"**{text.title}.** {text.meaning}")
 notes = ["Bias only is what a method scores by saying nothing."]
 notes += [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
-offer_table(
-    "benchmark", " ".join(notes), benchmark_csv(rows), tables.benchmark_latex(rows, with_paper)
-)
+offer_table("benchmark", " ".join(notes), benchmark_csv(rows), benchmark_latex(rows, with_paper))
 
 st.divider()
 controls = [each for each in (PERFECT, RANDOM_IMPORTANCE) if workspace.scores.has(BankSpec(each))]
@@ -86,5 +85,5 @@ if ready(visit, Job("sanity")):
         "all classes and is trained on the model's outputs. Cost is for one image, after the "
         "concepts are scored.",
         tables.sanity_csv(checks),
-        tables.sanity_latex(checks),
+        sanity_latex(checks),
     )

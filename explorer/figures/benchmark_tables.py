@@ -1,4 +1,4 @@
-"""The benchmark and the sanity check as tables, for a page and for a paper."""
+"""The benchmark and the sanity check as tables, for a page."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from explorer.methods.controls import SANITY_CONTROLS
 from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS, metric_texts, texts_of
 
-_SHORT_TITLES = {
+SHORT_TITLES = {
     "mae": "MAE",
     "emd": "EMD",
     "top1": "Top-1 (%)",
@@ -28,10 +28,10 @@ def benchmark_html(
     """`unavailable` gives, by title, why a method has no row of figures."""
     texts = texts_of(rows[0].summary)
     groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
-    titles = [heading("Method", "surf-left"), *(heading(_SHORT_TITLES[name]) for name in texts)]
+    titles = [heading("Method", "surf-left"), *(heading(SHORT_TITLES[name]) for name in texts)]
     if with_paper:
         groups.append(heading("The paper's Table 4a", "surf-paper", span=4))
-        titles += [heading(_SHORT_TITLES[name], "surf-paper") for name in _PAPERS]
+        titles += [heading(SHORT_TITLES[name], "surf-paper") for name in _PAPERS]
 
     def cells(row: Row) -> list[str]:
         ours = [estimate_cell(name, row.summary.metrics[name]) for name in texts]
@@ -47,38 +47,15 @@ def benchmark_html(
     return table([groups, titles], methods, controls)
 
 
-def benchmark_latex(rows: Sequence[Row], with_paper: bool) -> str:
-    texts = texts_of(rows[0].summary)
-    groups = ["", rf"\multicolumn{{{len(texts)}}}{{c}}{{Ours [95\% interval]}}"]
-    titles = ["Method", *(_SHORT_TITLES[name] for name in texts)]
-    if with_paper:
-        groups.append(rf"\multicolumn{{4}}{{c}}{{{paper.CITATION}, Table 4a}}")
-        titles += [_SHORT_TITLES[name] for name in _PAPERS]
-    body = [
-        [
-            row.title,
-            *(text.with_interval(row.summary.metrics[n]) for n, text in texts.items()),
-            *(_papers(row) if with_paper else []),
-        ]
-        for row in rows
-    ]
-    return _tabular(groups, titles, body)
-
-
 def sanity_html(rows: Sequence[SanityRow]) -> str:
     groups = [
         heading(""),
         *(heading(c.title, span=3) for c in SANITY_CONTROLS),
         heading("Cost", span=2),
     ]
-    first, *titles = _sanity_titles()
-    body = [[heading(name), *map(cell, numbers)] for name, *numbers in map(_sanity_cells, rows)]
+    first, *titles = sanity_titles()
+    body = [[heading(name), *map(cell, numbers)] for name, *numbers in map(sanity_cells, rows)]
     return table([groups, [heading(first, "surf-left"), *map(heading, titles)]], body)
-
-
-def sanity_latex(rows: Sequence[SanityRow]) -> str:
-    groups = ["", *(rf"\multicolumn{{3}}{{c}}{{{c.title}}}" for c in SANITY_CONTROLS), "", ""]
-    return _tabular(groups, _sanity_titles(), [_sanity_cells(row) for row in rows])
 
 
 def sanity_csv(rows: Sequence[SanityRow]) -> str:
@@ -105,12 +82,12 @@ def _papers(row: Row) -> list[str]:
     return [text.number(theirs[name]) if theirs else "–" for name, text in _PAPERS.items()]
 
 
-def _sanity_titles() -> list[str]:
-    metrics = [_SHORT_TITLES[name] for name in _SANITY_METRICS] * len(SANITY_CONTROLS)
+def sanity_titles() -> list[str]:
+    metrics = [SHORT_TITLES[name] for name in _SANITY_METRICS] * len(SANITY_CONTROLS)
     return ["Surrogate", *metrics, "Parameters", "FLOPs"]
 
 
-def _sanity_cells(row: SanityRow) -> list[str]:
+def sanity_cells(row: SanityRow) -> list[str]:
     numbers = [
         METRIC_TEXTS[name].number(row.results[control.name][name])
         for control in SANITY_CONTROLS
@@ -124,21 +101,3 @@ def _rounded(count: int) -> str:
         if count >= unit:
             return f"{count / unit:.3g}{suffix}"
     return str(count)
-
-
-def _tabular(groups: list[str], titles: list[str], body: list[list[str]]) -> str:
-    def line(cells: list[str]) -> str:
-        return " & ".join(cells).replace("%", r"\%").replace("_", r"\_").replace("–", "--") + r" \\"
-
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
-        rf"\begin{{tabular}}{{l{'r' * (len(titles) - 1)}}}",
-        r"\toprule",
-        " & ".join(groups) + r" \\",
-        line(titles),
-        r"\midrule",
-        *map(line, body),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
