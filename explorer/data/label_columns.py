@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from explorer.data.listing import folded
 from explorer.data.output_types import TaskKind
 from explorer.data.table import Table
-from explorer.data.values import MISSING, NUMBER, as_number, attribute_meanings
+from explorer.data.values import MISSING, NUMBER, as_number, attribute_meanings, plain
 from explorer.errors import UserError
 
 _CLASS_COLUMNS = (
@@ -69,8 +69,8 @@ def evident_task(table: Table, columns: Sequence[int]) -> TaskKind:
 
 
 def distinct_cells(table: Table, columns: Sequence[int]) -> set[str]:
-    """In lower case."""
-    return {cell.lower() for column in columns for cell in set(table.cells(column))}
+    """In their plain form."""
+    return {plain(cell) for column in columns for cell in table.counts[column]}
 
 
 def holds_answers(table: Table, columns: Sequence[int]) -> bool:
@@ -81,4 +81,5 @@ def holds_answers(table: Table, columns: Sequence[int]) -> bool:
 def _mostly_answers(table: Table, column: int) -> bool:
     """So that one mistyped answer is refused by its line, and does not drop its column."""
     meanings = attribute_meanings(distinct_cells(table, [column]))
-    return sum(cell.lower() in meanings for cell in table.cells(column)) > 0.8 * len(table.rows)
+    answers = sum(n for cell, n in table.counts[column].items() if plain(cell) in meanings)
+    return answers > 0.8 * len(table.rows)

@@ -18,7 +18,7 @@ from explorer.data.output_types import TaskKind, output_type_named
 from explorer.data.spelling import label_key, some
 from explorer.data.table import Table, read_table
 from explorer.data.table_splits import find_split
-from explorer.data.values import ANSWERS, amount, attribute_meanings, is_minus_one, missing_classes
+from explorer.data.values import ANSWERS, amount, attribute_meanings, missing_classes, plain
 from explorer.errors import UserError
 
 # From a row's label cells and its place in words, an entry without a name, or None if unlabelled.
@@ -36,6 +36,9 @@ def list_table(path: Path, task: TaskKind | None = None, columns: Sequence[str] 
     titles = [table.header[column] for column in chosen]
     if chosen:
         listing.notes.append(f"The labels are in {path.name}, under {some(map(repr, titles), 6)}.")
+    used = {table.path_column, *chosen, *([split.column] if split else [])}
+    if unused := [repr(name) for n, name in enumerate(table.header) if name and n not in used]:
+        listing.notes.append(f"Columns that are not used: {some(unused, 10)}.")
     if split:
         listing.notes.append(split.note)
     if not output_type_named(listing.task).exclusive:
@@ -84,7 +87,7 @@ def _class_reader(table: Table, columns: Sequence[int], notes: list[str]) -> Row
     missing = missing_classes(distinct_cells(table, columns))
 
     def read(cells: list[str], where: str) -> Entry | None:
-        return None if cells and cells[0].lower() in missing else Entry("", "".join(cells))
+        return None if cells and plain(cells[0]) in missing else Entry("", "".join(cells))
 
     return read
 
@@ -95,7 +98,7 @@ def _one_hot_reader(table: Table, columns: Sequence[int]) -> RowReader:
         raise UserError(f"There are several label columns ({some(titles)}); choose with --columns.")
 
     def read(cells: list[str], where: str) -> Entry | None:
-        marked = [t for t, cell in zip(titles, cells, strict=True) if ANSWERS.get(cell.lower())]
+        marked = [t for t, cell in zip(titles, cells, strict=True) if ANSWERS.get(plain(cell))]
         if len(marked) > 1:
             raise UserError(
                 f"{where} marks {some(marked)}, but an image has one class; use --task attributes, "
@@ -109,18 +112,18 @@ def _one_hot_reader(table: Table, columns: Sequence[int]) -> RowReader:
 def _attribute_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
     found = distinct_cells(table, columns)
     meanings = attribute_meanings(found)
-    if any(map(is_minus_one, found)):
+    if "-1" in found:
         uncertain = meanings["-1"] is None
         notes.append(f"-1 is read as {'unknown, since 0 is there too' if uncertain else 'absent'}.")
 
     def read(cells: list[str], where: str) -> Entry | None:
         for cell in cells:
-            if cell.lower() not in meanings:
+            if plain(cell) not in meanings:
                 raise UserError(
                     f"{where} has {cell!r} for an attribute; write 1 or 0, or yes or no, or leave "
                     "it blank if it is unknown."
                 )
-        return Entry("", values=tuple(meanings[cell.lower()] for cell in cells))
+        return Entry("", values=tuple(meanings[plain(cell)] for cell in cells))
 
     return read
 

@@ -1,6 +1,7 @@
 """Recognising train, validation and test in the names that people give them."""
 
 import re
+import unicodedata
 
 _PARTS = {
     **dict.fromkeys(("train", "training", "trainval", "trn"), "train"),
@@ -28,5 +29,6 @@ def is_filler(name: str) -> bool:
 
 
 def _words(name: str) -> list[str]:
+    name = unicodedata.normalize("NFKC", name)
     words = (re.sub(f"(?:{_FILLER})$", "", word.lower()) for word in _WORD.findall(name))
     return [word for word in words if word]

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -30,8 +31,11 @@ class Table:
     strays: Rows
     has_header: bool
 
-    def cells(self, column: int) -> list[str]:
-        return [row[column] for row in self.rows.values()]
+    @cached_property
+    def counts(self) -> list[Counter[str]]:
+        """How often each column holds each cell."""
+        rows = self.rows.values()
+        return [Counter(row[column] for row in rows) for column in range(len(self.header))]
 
 
 def read_table(path: Path, is_found: IsImage | None = None) -> Table:
@@ -42,13 +46,15 @@ def read_table(path: Path, is_found: IsImage | None = None) -> Table:
         rows = _rows(text, separator)
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV file ({error}); save it as CSV.") from error
+    if not rows:
+        raise UserError(f"{path} is empty; give it a row for each image.")
     if separator == " " and is_found:
         rows = _rejoined(rows, is_found)
     column = _path_column(rows, is_found if by_id else None)
     if column is None:
         raise UserError(
-            f"No column of {path} names image files; add one with each image's path, or put the "
-            "table above the images that its IDs name."
+            f"No column of {path} names image files; give each image a row with its path, or put "
+            "the table above the images that its IDs name."
         )
     named = _naming_images(rows, column, is_found, by_id)
     first, width = min(named), max(map(len, named.values()))

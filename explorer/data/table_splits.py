@@ -9,7 +9,7 @@ from explorer.data.listing import folded
 from explorer.data.spelling import label_key, some
 from explorer.data.split_names import other_words, part_named
 from explorer.data.table import Table
-from explorer.data.values import ANSWERS, MISSING
+from explorer.data.values import ANSWERS, MISSING, plain
 from explorer.errors import UserError
 
 _SURE_NAMES = ("split", "partition", "eval partition", "data split", "splits")
@@ -36,7 +36,7 @@ def find_split(table: Table, path: Path, labels: Collection[int]) -> SplitColumn
     }
     for column in sorted(names, key=lambda each: (*usual, names[each]).index(names[each])):
         name, title = names[column], table.header[column]
-        counts = Counter(cell for cell in table.cells(column) if cell.lower() not in MISSING)
+        counts = Counter({c: n for c, n in table.counts[column].items() if plain(c) not in MISSING})
         worded = {cell: part_named(cell) for cell in counts}
         if name in usual and 2 * sum(counts[c] for c in counts if worded[c]) > counts.total():
             _refuse_unknown(table, column, path, worded)
@@ -84,10 +84,10 @@ def _flagged(name: str, cells: Collection[str]) -> dict[str, str]:
     """A yes-or-no column such as "is_training_image". A bare "train" may be an attribute."""
     part = part_named(name)
     is_flag = other_words(name) == ("is",) or name == "test"
-    if not (part and is_flag and all(cell.lower() in ANSWERS for cell in cells)):
+    if not (part and is_flag and all(plain(cell) in ANSWERS for cell in cells)):
         return {}
     opposite = "test" if part == "train" else "train"
-    return {cell: part if ANSWERS[cell.lower()] else opposite for cell in cells}
+    return {cell: part if ANSWERS[plain(cell)] else opposite for cell in cells}
 
 
 def _spelt_out(parts: dict[str, str]) -> dict[str, str]:

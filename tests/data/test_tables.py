@@ -80,7 +80,13 @@ def test_chexpert_leaves_blank_and_uncertain_values_unknown(read):
     listing = read(column("Path,Sex,Age,Edema,Fracture", rows))
     assert listing.outputs == ["Edema", "Fracture"]
     assert [e.values for e in listing.entries] == [(1, None), (None, 0), (None, None), (0, None)]
+    assert "Columns that are not used: 'Sex', 'Age'." in listing.notes
     assert "-1 is read as unknown, since 0 is there too." in listing.notes
+
+
+def test_answers_are_numbers_however_they_are_written(read):
+    listing = read(column("file,a,b,c", ["1.0E+00,0,１", "0.000,1,+1"]))
+    assert [entry.values for entry in listing.entries] == [(1, 0, 1), (0, 1, 1)]
 
 
 def test_one_blank_amount_loses_no_row(read):
