@@ -15,7 +15,7 @@ Aliases: TypeAlias = Sequence[Sequence[str]]
 # "3 cat", "003.cat", "3: cat" or, with a WordNet ID, "n02123045 tabby".
 _NUMBERED = re.compile(r"(n\d{8}|\d+)(?:\s*[.:,;)=_|-]\s*|\s+)(\S.*)")
 # Among this many names, unrelated words are often a letter apart, as "cat" and "cab" are.
-_MANY_OUTPUTS = 500
+MANY_OUTPUTS = 500
 _ALIKE, _ALIKE_AMONG_MANY = 0.75, 0.87
 
 
@@ -86,7 +86,7 @@ def near_misses(
     allowed = (len(classes) - 1) // 2 if len(classes) == len(aliases) else 0
     found = {}
     for name in (name for name in classes if name not in matches):
-        if nearest := _nearest(_letters(name), list(spare), len(aliases) >= _MANY_OUTPUTS):
+        if nearest := _nearest(_letters(name), list(spare), len(aliases) >= MANY_OUTPUTS):
             found[name] = spare[nearest]
         elif (allowed := allowed - 1) < 0:
             return {}

@@ -8,6 +8,7 @@ from explorer.data.spelling import some
 from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.models.matching import (
+    MANY_OUTPUTS,
     match_numbered,
     match_outputs,
     near_misses,
@@ -60,7 +61,10 @@ class HeadPlan:
                 "into class folders, or give --class-names."
             )
         if not self.keeps_own and asked != "new":
-            self._check_replacement(classes, is_trained=backbone.architecture != TINY)
+            # ImageNet's "wing" is no slip for an attribute called "Wings".
+            is_other_task = outputs >= MANY_OUTPUTS and not images.outputs.exclusive
+            if asked or not (is_other_task and self.aliases):
+                self._check_replacement(classes, is_trained=backbone.architecture != TINY)
         if images.has_true_classes and len(classes) == 1 and (not self.keeps_own or outputs < 2):
             raise UserError(
                 f"There is only one class, {classes[0]!r}; add another, or point --data at that "
@@ -79,7 +83,7 @@ class HeadPlan:
     def describe(self) -> str:
         if self.keeps_own:
             return "the model's own."
-        return f"a new one. {self.why_new} it takes the place of the model's own."
+        return f"a new one. {self.why_new} the model's own head is not explained."
 
     def _match(self, classes: Sequence[str]) -> dict[str, int]:
         if self._asked == "new":

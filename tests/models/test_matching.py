@@ -1,10 +1,16 @@
 """Class names as people keep them, and telling a slip from another class."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
+from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
 from explorer.models.class_names import read_class_names
 from explorer.models.matching import match_outputs, near_misses, without_line_numbers
+from explorer.setup.head_plan import HeadPlan
+from explorer.storage.store import Store
 
 
 @pytest.mark.parametrize(
@@ -59,3 +65,21 @@ def test_among_a_thousand_names_short_words_are_no_slips():
     aliases = [["cab"], ["hog"], ["dalmatian"], *([f"n{number}"] for number in range(997))]
     assert near_misses(["cat", "dog"], aliases, {}) == {}
     assert near_misses(["dalmation"], aliases, {}) == {"dalmation": "dalmatian"}
+
+
+def plan(folder, names, classes, asked=None, task="classes"):
+    layer = {"weight": np.zeros((len(names), 2)), "bias": np.zeros(len(names))}
+    Store(folder).write_arrays("head", layer, {"aliases": [[name] for name in names]})
+    backbone = SimpleNamespace(head_file="head", architecture="resnet18")
+    return HeadPlan(Store(folder), backbone, ImageSet(classes, [], [], [], task=task), asked)
+
+
+def test_a_general_classifier_has_no_near_misses_among_attributes(tmp_path):
+    names = ["spot", "wing", *(f"n{number}" for number in range(998))]
+    assert not plan(tmp_path, names, ["Spots", "Wings"], task="attributes").keeps_own
+
+
+def test_labels_that_number_the_outputs_are_followed_only_when_asked(tmp_path):
+    with pytest.raises(UserError, match=r"'1' in the data is 'dog' in the model.* --head own"):
+        plan(tmp_path, ["dog", "cat"], ["1", "2"])
+    assert plan(tmp_path, ["dog", "cat"], ["1", "2"], "own").matches == {"1": 0, "2": 1}
