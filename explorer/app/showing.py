@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 from plotly.graph_objects import Figure
 
+from explorer.app.downloads import offer_chart
 from explorer.workspace.workspace import Workspace
 
 
@@ -18,6 +19,7 @@ def show_grid(cells: Iterable[str], columns: str = "1fr") -> None:
 
 def show_chart(figure: Figure, key: str, alt: str) -> None:
     st.plotly_chart(figure, key=key, alt=alt, config={"displayModeBar": False})
+    offer_chart(figure, key)
 
 
 def clicked_on(figure: Figure, key: str, alt: str) -> Any:
@@ -30,6 +32,7 @@ def clicked_on(figure: Figure, key: str, alt: str) -> Any:
         on_select="rerun",
         selection_mode="points",
     )
+    offer_chart(figure, key)
     points = event["selection"]["points"]
     return points[0].get("customdata") if points else None
 
