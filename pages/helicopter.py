@@ -15,7 +15,7 @@ from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.methods.registry import EXACT
 from explorer.methods.spec import BankSpec
-from explorer.views.card import card_axis, make_card
+from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.verdicts import answer_badge
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle, puzzle_images
@@ -66,10 +66,12 @@ with explanations:
         question.html(picture)
         st.stop()
     explained = ExplainedImage(workspace, puzzle.embedding, BankSpec(method))
-    cards = [
-        make_card(explained, target, puzzle.view, sobol, None if revealed else alias)
-        for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)
-    ]
+    cards = side_by_side(
+        [
+            make_card(explained, target, puzzle.view, sobol, None if revealed else alias)
+            for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)
+        ]
+    )
     badges = [
         answer_badge(alias, target == explained.ranking[0]) if revealed else ""
         for target, alias in zip(puzzle.candidates, ALIASES.values(), strict=True)

@@ -13,7 +13,7 @@ from explorer.figures.choosing_k import choosing_k_table
 from explorer.figures.curves import curves_chart
 from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import BankSpec
-from explorer.views.card import card_axis, make_card
+from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.scores import method_curves
 from explorer.views.wording import METRIC_TEXTS, signed
 from explorer.workspace.explained_image import ExplainedImage
@@ -52,7 +52,7 @@ with st.container():
     if method.scope == "shared" and not scored and not workspace.banks.has(spec):
         st.caption(f"{method.title} fits all classes together, so its cards come with its score.")
     elif bank_ready(visit, spec, targets):
-        cards = [make_card(explained, target) for target in targets]
+        cards = side_by_side([make_card(explained, target) for target in targets])
         visit.keep_colours(spec, targets)
         axis, pictures = card_axis(cards), visit.pictures(workspace.photos.open(image))
         faces = (

@@ -7,7 +7,7 @@ from PIL import Image
 
 from explorer.figures.card_html import card_html
 from explorer.paths import ASSETS
-from explorer.views.card import card_axis, make_card
+from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.pictures import Pictures
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
@@ -38,7 +38,7 @@ class Result:
         self.contributions = {name: each.contributions for name, each in explanations.items()}
         self.biases = {name: each.bias for name, each in explanations.items()}
         self._pictures = Pictures(explained.workspace.photos, photo)
-        self._cards = [make_card(explained, target) for target in targets]
+        self._cards = side_by_side([make_card(explained, target) for target in targets])
 
     def save(self, path: str | Path) -> None:
         """Write the cards as a PNG at 300 dots an inch."""

@@ -1,11 +1,7 @@
 """One row for each concept of a class: its name, its patches and where it fires."""
 
 from collections.abc import Sequence
-from html import escape
-from pathlib import Path
-from urllib.parse import urlencode
 
-import numpy as np
 import streamlit as st
 
 from explorer.app.text import literal
@@ -14,30 +10,28 @@ from explorer.arrays import Array
 from explorer.concepts.bank import MAX_K, Bank
 from explorer.errors import UserError
 from explorer.figures.bars_html import bars_html
-from explorer.figures.overlays import with_glow
-from explorer.figures.pictures import image_html, patch_link
-from explorer.views.card import Bar, shared_axis
+from explorer.figures.concept_strips import STRIP_HEATMAPS, heatmap_strips, patch_strip
+from explorer.views.card import Bar, patch_classes, shared_axis
 from explorer.views.palette import CONCEPT_COLOURS
 from explorer.views.wording import counted
 from explorer.workspace.concept_labels import MAX_NAME_LENGTH, ConceptLabels
 
 COLUMNS = (23, 51, 26)
-PATCHES_SHOWN = 6
-HEATMAPS_SHOWN = 3
+HEATMAPS_SHOWN = STRIP_HEATMAPS
 
 
 def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cells: Array) -> None:
     """`cells` (n, G, G, D) belong to the `images` that the heatmaps are drawn on."""
-    target, photos = labels.target, labels.workspace.photos
-    visit, method = current_visit(), labels.spec.method.name
+    target, pictures, method = labels.target, current_visit().pictures(), labels.spec.method.name
     concepts = bank.leading_concepts(target, min(labels.spec.k, MAX_K))
     importances = bank.importances[bank.row(target)]
     axis = shared_axis(importances[concepts].tolist())
-    heatmaps, colours, names = bank.heatmaps(cells, target), labels.colours(), labels.names()
-    views = [photos.view(photos.open(image), size=160) for image in images]
+    colours = [CONCEPT_COLOURS[number] for number in labels.colours()[concepts]]
+    heatmaps, names = bank.heatmaps(cells, target)[..., concepts], labels.names()
+    strips, legend = heatmap_strips(pictures, images, heatmaps, colours, method)
+    st.columns(COLUMNS)[-1].html(legend)
 
-    for concept in concepts:
-        colour = CONCEPT_COLOURS[colours[concept]]
+    for concept, colour, strip in zip(concepts, colours, strips, strict=True):
         about, patches, firing = st.container(border=True).columns(
             COLUMNS, vertical_alignment="center"
         )
@@ -48,30 +42,12 @@ def show_concepts(bank: Bank, labels: ConceptLabels, images: Sequence[int], cell
             st.html(bars_html([Bar("Importance", float(importances[concept]), colour)], axis))
 
         found = labels.workspace.banks.patches(labels.spec, target, concept)
-        links = [
-            patch_link(visit.pictures(), patch, method, True) for patch in found[:PATCHES_SHOWN]
-        ]
-        if links:
-            patches.html(_strip(links, PATCHES_SHOWN, colour))
+        if found:
+            classes = patch_classes(labels.workspace, found) if bank.shared else []
+            patches.html(patch_strip(pictures, found, colour, method, classes))
         else:
             patches.caption("This concept fires on no training image.")
-
-        maps = heatmaps[..., concept] / np.maximum(heatmaps[..., concept].max(), 1e-12)
-        tiles = []
-        for image, view, heatmap in zip(images, views, maps, strict=True):
-            name = photos.images.names[image]
-            query = urlencode({"image": name, "method": method, **visit.address})
-            picture = image_html(with_glow(view, heatmap, colour), f"Heatmap on {name}")
-            tiles.append(
-                f'<a href="images?{escape(query)}" title="{escape(name)}">{picture}'
-                f"<span>{escape(Path(name).stem)}</span></a>"
-            )
-        firing.html(_strip(tiles, HEATMAPS_SHOWN))
-
-
-def _strip(tiles: Sequence[str], count: int, frame: str = "") -> str:
-    classes = "surf-strip surf-framed" if frame else "surf-strip"
-    return f'<div class="{classes}" style="--count:{count};--colour:{frame}">{"".join(tiles)}</div>'
+        firing.html(strip)
 
 
 def _name_input(labels: ConceptLabels, concept: int, label: str, name: str) -> None:

@@ -15,7 +15,7 @@ from explorer.figures.outputs import logit_scatter, paired_bars
 from explorer.figures.overlays import with_box
 from explorer.figures.pictures import image_html
 from explorer.figures.tables import csv_text
-from explorer.views.card import Card, card_axis, make_card, shared_axis
+from explorer.views.card import Card, card_axis, make_card, shared_axis, side_by_side
 from explorer.views.outputs import compare_outputs, explanation_table, leading_classes
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import prediction_text
@@ -51,7 +51,9 @@ def show_summary(by_method: Sequence[ExplainedImage], photo: Image.Image, truth:
 
 def show_cards(by_method: Sequence[ExplainedImage], photo: Image.Image, targets: list[int]) -> None:
     """A row for each class. Beside a card is its waterfall, or the other method's card."""
-    cards = [make_card(explained, target) for target in targets for explained in by_method]
+    cards = side_by_side(
+        [make_card(explained, target) for target in targets for explained in by_method]
+    )
     workspace, pictures = by_method[0].workspace, current_visit().pictures(photo)
     for explained in by_method:
         current_visit().keep_colours(explained.spec, targets)

@@ -11,7 +11,7 @@ from explorer.figures.card_html import card_html, totals_table
 from explorer.figures.outputs import paired_bars
 from explorer.methods.registry import EXACT
 from explorer.methods.spec import BankSpec
-from explorer.views.card import card_axis, make_card
+from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.descriptions import truth_text
 from explorer.views.outputs import compare_outputs, leading_classes
 from explorer.views.verdicts import could_the_cards_tell, view_note
@@ -56,7 +56,9 @@ def show_exact_answer(visit: Visit, puzzle: Puzzle, photo: Image.Image) -> None:
         )
         if not bank_ready(visit, BankSpec(EXACT), puzzle.candidates):
             return
-        cards = [make_card(explained, target, puzzle.view) for target in puzzle.candidates]
+        cards = side_by_side(
+            [make_card(explained, target, puzzle.view) for target in puzzle.candidates]
+        )
         st.html(totals_table(cards))
         st.caption(
             "The catch is the unillustrated share on each card: evidence that the bars count and "

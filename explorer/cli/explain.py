@@ -15,7 +15,7 @@ from explorer.jobs.console import track
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
-from explorer.views.card import make_card
+from explorer.views.card import make_card, side_by_side
 from explorer.views.outputs import explanation_table
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import prediction_text
@@ -60,7 +60,7 @@ def explain(
     if out and out.suffix.lower() == ".png":
         from explorer.figures.card_png import cards_png
 
-        cards = [make_card(explained, target) for target in targets]
+        cards = side_by_side([make_card(explained, target) for target in targets])
         options.write_output(out, cards_png(cards, Pictures(workspace.photos, photo)))
     elif out:
         text = (

@@ -39,6 +39,24 @@ def assign_colours(vectors: Array, usage: Array, earlier: Sequence[tuple[Array, 
     return colours
 
 
+def screen_colours(wishes: Sequence[tuple[int, int]], count: int) -> list[int | None]:
+    """A different one of `count` colours for each concept on a screen, or None once they run out.
+
+    Each bank has its own run of COLOUR_COUNT colours, so that concepts keep theirs from one K to
+    the next whatever stands beside them. One whose colour is taken gets one that nobody wants.
+
+    Args:
+        wishes: The place of each concept's bank on the screen and its own colour number, from
+            the most important concept down.
+    """
+    wanted = [bank * COLOUR_COUNT + own for bank, own in wishes[:count]]
+    spare = iter(colour for colour in range(count) if colour not in wanted)
+    colours: list[int | None] = []
+    for colour in wanted:
+        colours.append(next(spare) if colour >= count or colour in colours else colour)
+    return colours + [None] * (len(wishes) - len(colours))
+
+
 def _matches(vectors: Array, known: Array) -> list[tuple[int, int]]:
     """One-to-one pairs that are the same concept, closest first."""
     cosines = unit_rows(vectors) @ unit_rows(known.astype(np.float32)).T

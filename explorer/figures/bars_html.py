@@ -1,30 +1,30 @@
 """Horizontal bars in HTML, which paint at once and take the page's light or dark theme."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from itertools import accumulate
 from typing import TypeAlias
 
 from explorer.views import palette
-from explorer.views.card import Bar, Card, shared_axis
+from explorer.views.card import Bar, Card, axis_decimals, shared_axis
 from explorer.views.wording import signed
 
 Axis: TypeAlias = tuple[float, float]
 
 
 def bars_html(bars: Iterable[Bar], axis: Axis, with_sign: bool = True) -> str:
-    decimals = max(2, 1 - math.floor(math.log10(axis[1] - axis[0])))
-    rows = [
-        _row(
-            bar.label,
-            _span(0, bar.value, axis, f"background:{bar.colour}"),
-            signed(bar.value, decimals) if with_sign else f"{bar.value:.{decimals}f}",
-            bar.kind,
-        )
-        for bar in bars
-    ]
-    return _chart(rows, axis)
+    return chart_html([bar_html(bar, axis, with_sign) for bar in bars], axis)
+
+
+def bar_html(bar: Bar, axis: Axis, with_sign: bool = True, numbers: bool = True) -> str:
+    decimals = axis_decimals(axis)
+    number = signed(bar.value, decimals) if with_sign else f"{bar.value:.{decimals}f}"
+    style = "" if bar.kind == "gap" else f"background:{bar.colour}"
+    return _row(bar.label, _span(0, bar.value, axis, style), number if numbers else "", bar.kind)
+
+
+def chart_html(rows: Sequence[str], axis: Axis) -> str:
+    return f'<div class="surf-bars" style="--zero:{_place(0, axis):.2f}%">{"".join(rows)}</div>'
 
 
 def grouped_bars_html(
@@ -46,7 +46,7 @@ def grouped_bars_html(
         for title, bars in groups
         for place, bar in enumerate(bars)
     ]
-    return f'<div class="surf-grouped"><p>{legend}</p>{_chart(rows, axis)}</div>'
+    return f'<div class="surf-grouped"><p>{legend}</p>{chart_html(rows, axis)}</div>'
 
 
 def waterfall_levels(card: Card) -> list[float]:
@@ -62,7 +62,8 @@ def waterfall_html(card: Card, axis: Axis) -> str:
         level += bar.value
         joint = f'<u style="left:{_place(level, axis):.2f}%"></u>'
         rows.append(_row(bar.label, step + joint, signed(bar.value), "term"))
-    total, model = card.bars[-1], Bar(f"Model's {card.quantity}", card.model_logit, palette.MODEL)
+    total = next(bar for bar in card.bars if bar.kind == "total")
+    model = Bar(f"Model's {card.quantity}", card.model_logit, palette.MODEL)
     summary = [
         (f"Surrogate {card.quantity}", 0, total.value, f"background:{total.colour}", "total"),
         ("Gap", total.value, model.value, "", "gap"),
@@ -71,9 +72,10 @@ def waterfall_html(card: Card, axis: Axis) -> str:
     for label, start, end, style, kind in summary:
         rows.append(_row(label, _span(start, end, axis, style), signed(end - start), kind))
     return (
-        f'<section class="surf-card surf-waterfall"><header><b>{escape(card.title)}</b>'
-        "<span>From the bias to the total; the gap is what the card leaves out</span></header>"
-        f"{_chart(rows, axis)}</section>"
+        f'<section class="surf-waterfall"><header><b>{escape(card.title)}</b>'
+        f"<span>{escape(card.method_title)}, K = {card.k}</span></header>{chart_html(rows, axis)}"
+        '<p class="surf-note">From the bias to the total. The gap is what the card leaves out.</p>'
+        "</section>"
     )
 
 
@@ -93,10 +95,6 @@ def _span(start: float, end: float, axis: Axis, style: str) -> str:
 
 def _row(label: str, marks: str, number: str, kind: str) -> str:
     return (
-        f'<div class="surf-bar surf-{kind}"><span title="{escape(label)}">{escape(label)}</span>'
+        f'<div class="surf-bar surf-{kind}"><span>{escape(label)}</span>'
         f'<span class="surf-track">{marks}</span><span>{number}</span></div>'
     )
-
-
-def _chart(rows: Sequence[str], axis: Axis) -> str:
-    return f'<div class="surf-bars" style="--zero:{_place(0, axis):.2f}%">{"".join(rows)}</div>'

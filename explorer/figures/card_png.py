@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import ImageOps
 
-from explorer.figures.pictures import card_picture
+from explorer.figures.overlays import with_regions
 from explorer.views.card import Card, card_axis
 from explorer.views.pictures import Pictures
 from explorer.views.wording import signed
@@ -49,15 +49,17 @@ def _draw_pictures(page: Axes, card: Card, pictures: Pictures, top: float) -> No
         page.imshow(np.asarray(pixels), extent=extent, aspect="auto", zorder=2)
 
     side = round(_PHOTO * _DPI)
-    photo = ImageOps.pad(card_picture(card, pictures, side), (side, side), color="white")
+    photo = ImageOps.pad(
+        with_regions(pictures.view(card.view, side), card), (side, side), color="white"
+    )
     place(photo, _MARGIN, top, _PHOTO)
     frame = 0.035
     tile = (_GROUP - 3 * frame) / 2
-    for index, (bar, patches) in enumerate(zip(card.bars, card.patches, strict=False)):
+    for index, (bar, concept) in enumerate(card.leading):
         left = _RIGHT + index * (_GROUP + _GAP)
         page.add_patch(Rectangle((left, top), _GROUP, _GROUP, facecolor=bar.colour))
         _text(page, left + _GROUP / 2, top + _GROUP + 0.11, _short(bar.label), ha="center")
-        for position, patch in enumerate(patches):
+        for position, patch in enumerate(concept.patches):
             row, column = (frame + step * (tile + frame) for step in divmod(position, 2))
             pixels = pictures.patch(patch, round(tile * _DPI))
             place(pixels, left + column, top + row, tile)

@@ -5,20 +5,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
-from pathlib import Path
 from urllib.parse import urlencode
 
-import numpy as np
 from PIL import Image
 
 from explorer.concepts.bank import Patch
 from explorer.data.framing import VIEW_SIZE, View
-from explorer.figures.overlays import with_regions
 from explorer.figures.picture_files import jpeg_bytes, picture_bytes
-from explorer.views.card import Card
 from explorer.views.pictures import PHOTO_SIZE, THUMBNAIL_SIZE, Picture, Pictures, Sprite, Whole
-
-PICTURE_SIZE = 384
 
 
 def address(pictures: Pictures, picture: Picture) -> str:
@@ -43,29 +37,15 @@ def image_html(image: Image.Image, alt: str) -> str:
     return f'<img class="surf-photo"{fit} src="{data_address(image)}" alt="{escape(alt)}">'
 
 
-def card_picture(card: Card, pictures: Pictures, size: int) -> Image.Image:
-    """The photo, with a region for each of the card's leading concepts."""
-    colours = [bar.colour for bar in card.bars[: len(card.heatmaps)]]
-    return with_regions(pictures.view(card.view, size), np.array(card.heatmaps), colours)
-
-
-def patch_address(pictures: Pictures, patch: Patch) -> str:
-    return address(pictures, Sprite((patch,)))
-
-
 def thumbnail_address(pictures: Pictures, image: int) -> str:
     return address(pictures, Sprite((Patch(image, 0, 0, VIEW_SIZE),), THUMBNAIL_SIZE))
 
 
-def patch_link(pictures: Pictures, patch: Patch, method: str, captioned: bool = False) -> str:
-    """A patch that names its source image, and opens it on the Images page."""
-    name, box = pictures.name(patch.image), ",".join(map(str, patch[1:]))
-    query = urlencode({"image": name, "patch": box, "method": method, **(pictures.link or {})})
-    caption = f"<span>{escape(Path(name).stem)}</span>" if captioned else ""
-    return (
-        f'<a href="images?{escape(query)}" title="{escape(name)}">'
-        f'<img src="{patch_address(pictures, patch)}" alt="Patch of {escape(name)}">{caption}</a>'
-    )
+def image_link(pictures: Pictures, image: int, method: str, patch: Patch | None = None) -> str:
+    """The address, escaped for HTML, that opens an image on the Images page."""
+    box = {"patch": ",".join(map(str, patch[1:]))} if patch else {}
+    query = {"image": pictures.name(image), **box, "method": method, **(pictures.link or {})}
+    return escape(f"images?{urlencode(query)}")
 
 
 @dataclass(frozen=True)

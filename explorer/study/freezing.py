@@ -23,7 +23,7 @@ from explorer.storage.task_runner import run_tasks
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.selection import Pick, pick_items
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study, freeze_stimulus
-from explorer.views.card import card_axis, make_card
+from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.pictures import Pictures
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
@@ -175,10 +175,14 @@ def _item(
                 workspace, workspace.embeddings.of_image(pick.image), arm.spec
             )
             # The subtitle and the note would tell participants which arm they are in.
-            faces = [
-                replace(make_card(explained, c, alias=workspace.titles[c]), subtitle="", note="")
-                for c in pick.candidates
-            ]
+            faces = side_by_side(
+                [
+                    replace(
+                        make_card(explained, c, alias=workspace.titles[c]), subtitle="", note=""
+                    )
+                    for c in pick.candidates
+                ]
+            )
             html = "".join(
                 card_html(face, Pictures(workspace.photos, photo), card_axis(faces))
                 for face in faces

@@ -12,7 +12,7 @@ from explorer.figures.tables import csv_text
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.study.screens import TEMPLATES
-from explorer.views.card import Card, card_axis, make_card
+from explorer.views.card import Card, card_axis, make_card, side_by_side
 from explorer.views.descriptions import truth_text
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import answer_badge, could_the_cards_tell, view_note
@@ -120,7 +120,7 @@ class Presentation:
 
         def weakest_illustrated(image: int) -> float:
             card = cards[image]
-            return min((abs(bar.value) for bar in card.bars[: len(card.patches)]), default=0)
+            return min((abs(bar.value) for bar, _ in card.leading), default=0)
 
         best = max(cards, key=weakest_illustrated)
         return cards[best], Pictures(workspace.photos, workspace.photos.open(best))
@@ -135,10 +135,12 @@ class _Question:
         self.answer = self.puzzle.candidates.index(self.explained.ranking[0])
 
     def cards(self, anonymous: bool) -> list[Card]:
-        return [
-            make_card(self.explained, c, self.puzzle.view, alias=alias if anonymous else None)
-            for c, alias in zip(self.puzzle.candidates, _ALIASES, strict=True)
-        ]
+        return side_by_side(
+            [
+                make_card(self.explained, c, self.puzzle.view, alias=alias if anonymous else None)
+                for c, alias in zip(self.puzzle.candidates, _ALIASES, strict=True)
+            ]
+        )
 
     def slide(self) -> dict[str, object]:
         workspace, hidden, named = self.explained.workspace, self.cards(True), self.cards(False)

@@ -7,8 +7,6 @@ from explorer.arrays import Array
 from explorer.views import palette
 from explorer.workspace.explained_image import ExplainedImage
 
-_SURROGATE_COLOURS = (palette.SURROGATE, palette.SECOND_SURROGATE)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Series:
@@ -45,7 +43,7 @@ def compare_outputs(by_method: Sequence[ExplainedImage]) -> Outputs:
         model=series("Model", palette.MODEL, first.model_logits),
         surrogates=[
             series(each.spec.method.title + suffix, colour, each.surrogate_logits)
-            for each, colour in zip(by_method, _SURROGATE_COLOURS, strict=False)
+            for each, colour in zip(by_method, palette.SURROGATES, strict=False)
         ],
     )
 

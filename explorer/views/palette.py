@@ -1,20 +1,17 @@
 """Colours that read on light and dark backgrounds, and with the common colour blindnesses."""
 
-# Okabe and Ito's seven (the yellow darkened, to show on white), and two of Paul Tol's.
+# A bank's concepts wear the first nine, and those of a second bank on the same screen the other
+# nine. The first five of each, which are all that the default K needs, differ the most.
 CONCEPT_COLOURS = (
-    "#0077BB",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#DDCC3A",
-    "#AA3377",
-    "#8A8A2B",
+    *("#0B6FC2", "#E69F00", "#009E73", "#E377B8", "#22C7E6"),
+    *("#C38769", "#8A7A00", "#694B96", "#6996FF"),
+    *("#D93A2B", "#8DB814", "#8F5A2B", "#A51E87", "#1F7A1F"),
+    *("#FF9687", "#C387FF", "#A55A78", "#3CC396"),
 )
 MODEL = "#7B8497"
 SURROGATE = "#6E5BEA"
-SECOND_SURROGATE = "#B9AFFA"
+SECOND_SURROGATE = "#00838F"
+SURROGATES = (SURROGATE, SECOND_SURROGATE)
 NEUTRAL = "#A9AFBC"
 GUIDE = "rgba(128, 134, 150, 0.7)"
 

@@ -53,12 +53,23 @@ class Pictures:
             Outside the app it is None, and patches are no links.
         url: Where a picture is served. Without it, pictures are embedded as data addresses, as
             a photo from outside the set and an anonymous card's patches always are.
+        upload: The name of a photo from outside the set.
     """
 
     photos: Photos
     photo: Image.Image | int | None = None
     link: Mapping[str, str] | None = None
     url: Callable[[Picture], str] | None = None
+    upload: str = ""
+
+    @property
+    def photo_name(self) -> str:
+        return self.name(self.photo) if isinstance(self.photo, int) else self.upload
+
+    @property
+    def photo_digest(self) -> str:
+        """Tells one of the set's photos from another without naming it."""
+        return self.photos.images.digests[self.photo] if isinstance(self.photo, int) else ""
 
     def view(self, view: View, size: int) -> Image.Image:
         """The explained photo, as the model sees it."""

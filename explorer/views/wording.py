@@ -1,6 +1,9 @@
 """What the metrics are called, how they are printed, and the line that explains each."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from explorer.data.output_types import OutputType
 from explorer.measures.intervals import Estimate
@@ -95,6 +98,15 @@ def unillustrated_note(title: str, summary: Summary) -> str:
         f"add up, but its patches leave {percent(own)} of the evidence unillustrated for the "
         f"predicted class, and {percent(rivals)} for the model's second and third choices."
     )
+
+
+def download_name(image: str, methods: Sequence[str], k: int, ending: str) -> str:
+    """A file name for something about an image, such as "ant-image_0007-craft-k5-cards.png"."""
+    path = PurePosixPath(image)
+    words = re.findall(r"\w+", " ".join([path.parent.name, path.stem]))
+    # Most file systems allow 255 bytes, and a letter may take four.
+    stem = "-".join(words)[-40:].strip("-") or "image"
+    return "-".join([stem, *methods, f"k{k}", ending])
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -22,7 +22,7 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address):
     page.goto(address)
     titles = page.locator(".surf-card header b")
     expect(titles).to_have_text(["Class 1", "Class 2"])
-    expect(page.locator(".surf-concepts img")).to_have_count(24)
+    expect(page.locator(".surf-leading .surf-patch")).to_have_count(24)
     page.get_by_role("radio", name="Class 1").click()
     expect(page).to_have_url(re.compile("guess=1"))
     page.get_by_role("button", name="Reveal").click()

@@ -1,6 +1,6 @@
 import numpy as np
 
-from explorer.concepts.colouring import COLOUR_COUNT, assign_colours
+from explorer.concepts.colouring import COLOUR_COUNT, assign_colours, screen_colours
 from explorer.concepts.patches import peak_patches, squares_around
 from explorer.views.palette import CONCEPT_COLOURS
 
@@ -25,7 +25,7 @@ def test_a_persisting_concept_keeps_its_colour_and_a_new_one_avoids_the_vanished
 
 
 def test_colours_repeat_only_when_the_palette_runs_out():
-    assert len(set(CONCEPT_COLOURS)) == COLOUR_COUNT
+    assert len(set(CONCEPT_COLOURS)) == 2 * COLOUR_COUNT
     colours = assign_colours(np.eye(20), 1 / np.arange(1, 21)[None], [])
     assert colours[:COLOUR_COUNT].tolist() == list(range(COLOUR_COUNT))
 
@@ -34,3 +34,8 @@ def test_shared_concepts_that_a_class_uses_together_differ_in_colour():
     usage = np.kron(np.eye(10), np.ones(5))
     colours = assign_colours(np.eye(50), usage, [])
     assert all(len(set(colours[used > 0])) == 5 for used in usage)
+
+
+def test_on_a_screen_each_bank_keeps_its_colours_and_none_repeats():
+    assert screen_colours([(0, 2), (1, 2), (0, 2), (2, 0), (0, 0)], 18) == [2, 11, 1, 3, 0]
+    assert screen_colours([(0, 0)] * 20, 18) == [*range(18), None, None]

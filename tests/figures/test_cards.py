@@ -1,7 +1,8 @@
 import csv
 import io
 import json
-from dataclasses import asdict
+import re
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -10,14 +11,16 @@ from PIL import Image
 from explorer.figures.bars_html import waterfall_html, waterfall_levels
 from explorer.figures.card_html import card_html
 from explorer.figures.card_png import cards_png
-from explorer.figures.overlays import with_regions
+from explorer.figures.picture_files import picture_name
 from explorer.figures.tables import csv_text
 from explorer.methods.registry import CRAFT, ICE
 from explorer.methods.spec import BankSpec
-from explorer.views.card import card_axis, make_card
+from explorer.views.card import card_axis, explanation_card, make_card, without_totals
 from explorer.views.outputs import compare_outputs, explanation_table
 from explorer.views.pictures import Pictures
+from explorer.views.regions import bands, heat_levels, spread
 from explorer.views.scores import method_curves, score_row
+from explorer.views.wording import download_name
 from explorer.workspace.explained_image import ExplainedImage
 
 AWKWARD = '<img src=x> "$\\bad{$" *a*'
@@ -51,9 +54,10 @@ def test_an_anonymous_card_names_nothing(tiny):
     explained, pictures = read(tiny)
     explained.labels(4).rename(0, "rotor")
     card = make_card(explained, 4, alias="Class 1")
-    html = card_html(card, pictures, card_axis([card])).lower()
+    served = replace(pictures, photo=int(tiny.images.held_out[0]), url=picture_name)
+    html = re.sub('"data:[^"]*"', "", card_html(card, served, card_axis([card]))).lower()
     assert "class 1" in html
-    assert not any(word in html for word in ("helicopter", "rotor", "image_0"))
+    assert not any(word in html for word in ("helicopter", "rotor", "image_0", "jpg", "href"))
 
 
 def test_a_name_stays_text_on_the_page_and_in_print(tiny):
@@ -70,13 +74,60 @@ def test_a_name_stays_text_on_the_page_and_in_print(tiny):
 
 def test_a_region_lies_where_its_concept_fires():
     heatmaps = np.zeros((3, 7, 7))
-    heatmaps[0, 1, 5], heatmaps[1, 5, 1] = 9, 0.1
-    picture = with_regions(Image.new("RGB", (224, 224)), heatmaps, ["red", "blue", "lime"])
-    lit = np.asarray(picture) > 0
-    assert lit[48, 176].tolist() == [True, False, False]
-    assert lit[176, 48].tolist() == [False, False, True]
-    assert not lit[112, 112].any()
-    assert not lit[..., 1].any()
+    heatmaps[0, 1, 5], heatmaps[1, 5, 1] = 9, -0.1
+    grids = spread(heatmaps, np.array([1, -1, 0]), np.array([2, -1.5, 0]))
+    assert grids.mean(axis=(1, 2)) == pytest.approx([2, 1.5, 0])
+    first, second, absent = (bands(grid, heat_levels(list(grids))) for grid in grids)
+    for region, centre in ((first, [176, 48]), (second, [48, 176])):
+        ring = np.array(region[1][0])
+        assert (ring.min(axis=0) + ring.max(axis=0)) / 2 == pytest.approx(centre, abs=1)
+    assert absent == []
+
+
+def test_a_region_that_fills_the_photo_is_closed_along_its_edges():
+    ((ring,),) = bands(np.ones((2, 3)), [0.5])
+    assert (np.min(ring), np.max(ring), ring[0]) == (0, 224, ring[-1])
+
+
+def test_a_bar_that_reads_as_zero_has_no_region_however_sharp_its_peak(tiny):
+    explained, _ = read(tiny)
+    heatmaps = np.ones((5, 7, 7))
+    heatmaps[0, :4], heatmaps[1:] = 1.2, 0
+    heatmaps[1:, 3, 3] = 1000
+    values = np.array([0.1, 0.004, 0, 0, 0])
+    explanation = replace(
+        explained.explanation(0), heatmaps=heatmaps, contributions=values, scores=values, bias=1
+    )
+    card = explanation_card(explained, explanation, "Made up")
+    found = [bool(bands(concept.heatmap, card.levels)) for _, concept in card.concepts]
+    assert found == [True, False, False, False, False]
+
+
+def test_a_card_of_two_classes_concepts_names_each_by_its_class(tiny):
+    explained, _ = read(tiny)
+    explanation = replace(explained.explanation(0), concepts=np.array([0, 1, 2, 0, 1]))
+    card = explanation_card(explained, explanation, "Why", classes=[1, 1, 1, 4, 4])
+    labels = {bar.label for bar, _ in card.concepts}
+    assert labels == {"Boat 1", "Boat 2", "Boat 3", "Helicopter 1", "Helicopter 2"}
+    assert len({bar.colour for bar, _ in card.concepts}) == 5
+
+
+def test_a_card_can_be_drawn_without_totals_or_numbers(tiny):
+    explained, pictures = read(tiny)
+    card = without_totals(replace(make_card(explained, 0, alias="One"), subtitle="", note=""))
+    html = card_html(card, pictures, card_axis([card]), numbers=False)
+    words = re.sub(r"Concept \d", "", re.sub("<[^>]*>", " ", html))
+    assert "Bias" in words
+    assert not re.search(r"Total|\d", words)
+    assert 'data-method="" data-k=""' in html
+
+
+@pytest.mark.parametrize(
+    ("image", "stem"),
+    [("ant/image_0007.jpg", "ant-image_0007"), ('猫 "1".PNG', "猫-1"), ("", "image")],
+)
+def test_a_download_names_its_image(image, stem):
+    assert download_name(image, ["ice", "sae"], 5, "cards.png") == f"{stem}-ice-sae-k5-cards.png"
 
 
 def test_the_csv_adds_up_and_is_safe_in_a_spreadsheet(tiny):
