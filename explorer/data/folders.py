@@ -69,8 +69,10 @@ def _split_folders(images: Sequence[Parts]) -> dict[Parts, str]:
             for parent, children in families.items()
             for name in _splits_among(children)
         }
-        inside = sum(parts[: depth + 1] in found for parts in images)
-        if found and (depth == 0 or 2 * inside >= len(images)):
+        inside = [parts for parts in images if parts[: depth + 1] in found]
+        # Further down, a few images under such names may only be one class's own folders.
+        is_whole = len(set(found.values())) > 1 and all(len(each) > depth + 2 for each in inside)
+        if found and (depth == 0 or is_whole or 2 * len(inside) >= len(images)):
             return found
     return {}
 

@@ -15,7 +15,6 @@ from explorer.errors import UserError
 MAX_TABLE_MEGABYTES = 100
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 65536
-_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers", ".mat")
 
 Rows: TypeAlias = dict[int, list[str]]
 IsImage: TypeAlias = Callable[[str], bool]
@@ -90,8 +89,6 @@ def read_table(path: Path, is_found: IsImage | None = None) -> Table:
 
 
 def _text(path: Path) -> str:
-    if path.suffix.lower() in _SPREADSHEETS:
-        raise UserError(f"{path} is not a table in plain text; save it as CSV UTF-8.")
     try:
         if path.stat().st_size > MAX_TABLE_MEGABYTES * 2**20:
             raise UserError(f"{path} is over {MAX_TABLE_MEGABYTES} MB; list fewer images.")

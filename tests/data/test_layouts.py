@@ -30,6 +30,7 @@ def read(root, *folders):
         ("1-train2017/{}", "2-test2017/{}", []),
         ("trainset/{}", "public test/{}", []),
         ("archive/data/train/{}", "archive/data/test/{}", ["samples"]),
+        ("data/train/{}", "data/test/{}", [f"raw/{letter}" for letter in "abcde"]),
         ("xray/train/{}", "xray/test/{}", ["xray/xray/train/cat", "xray/xray/test/cat"]),
         ("train/{}/images", "test/{}", ["val/images"]),
         ("train/{}", "test/{}", ["val/unknown"]),
