@@ -21,7 +21,7 @@ visit = current_visit()
 workspace = visit.workspace
 image = opening_image(workspace)
 target = int(workspace.predictions.classes[image])
-method = workspace.method(None) if workspace.unavailable(ICE) else ICE
+method = workspace.opening_method if workspace.unavailable(ICE) else ICE
 prose = (ASSETS / "about.md").read_text("utf-8")
 prose = prose.replace(
     "<!-- metrics -->",

@@ -14,9 +14,14 @@ def test_an_unknown_projection_is_an_error_and_not_a_linear_one():
 @pytest.mark.parametrize("name", PROJECTIONS)
 def test_a_projection_is_rebuilt_from_its_own_parameters(name):
     given = {"ridge": 2.0, "encoder": np.eye(3), "encoder_bias": np.ones(3), "active": 2}
+    given["vectors"] = np.eye(3)[None]
     projection = load_projection(name, {key: np.array(value) for key, value in given.items()})
     assert projection.name == name
-    for key, value in load_projection(name, projection.parameters()).parameters().items():
+    for key, value in (
+        load_projection(name, projection.parameters() | {"vectors": given["vectors"]})
+        .parameters()
+        .items()
+    ):
         np.testing.assert_array_equal(value, given[key])
 
 

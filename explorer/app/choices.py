@@ -30,7 +30,7 @@ def method_options(workspace: Workspace) -> dict[str, str]:
 
 def choose_method(**arguments: Any) -> Method:
     workspace = current_visit().workspace
-    options, default = method_options(workspace), workspace.method(None).name
+    options, default = method_options(workspace), workspace.opening_method.name
     if usable := sum(not label.startswith("⊘") for label in options.values()) % len(options):
         st.html(_GREYED_OUT.format(first=usable + 1))
     name = choose("Method", "method", options, default, **arguments)

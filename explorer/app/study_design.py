@@ -38,7 +38,7 @@ _NUMBERS = {
 def show_design(visit: Visit) -> None:
     workspace = visit.workspace
     methods = [m for m in workspace.methods.all() if not workspace.unavailable(m)]
-    values = _form(methods, workspace.method(None))
+    values = _form(methods, workspace.opening_method)
     try:
         config = Config(**values)
         arms = parse_arms(config.arms, methods)

@@ -12,7 +12,7 @@ from explorer.figures.trade_off import qualities_html, trade_off_chart
 from explorer.jobs.queue import Job
 from explorer.methods.spec import DEFAULT_K
 from explorer.views.scores import Row
-from explorer.views.wording import QUALITY_TEXTS, unillustrated_note
+from explorer.views.wording import QUALITY_TEXTS, pictured_note
 
 
 def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
@@ -34,5 +34,5 @@ def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
         for column, name in zip(st.columns(3), shown, strict=False):
             column.caption(f"**{QUALITY_TEXTS[name].title}.** {QUALITY_TEXTS[name].meaning}")
     for row in rows:
-        if note := unillustrated_note(row.title, row.summary):
-            st.caption(note)
+        if "mismatch" in row.summary.metrics:
+            st.caption(pictured_note(row.title, row.summary.metrics))

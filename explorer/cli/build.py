@@ -16,7 +16,7 @@ from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import ModelChoice
 from explorer.models.class_names import read_class_names
 from explorer.setup.request import Request
-from explorer.setup.shipping import SHIPPED_KS
+from explorer.setup.shipping import SHIPPED_KS, shipped_ks
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.views.descriptions import model_quality
@@ -92,6 +92,13 @@ def build(
         chosen = chosen if methods is None else options.parse_methods(methods, workspace)
         plan = build_plan(workspace, chosen, ks or (SHIPPED_KS if everything else [DEFAULT_K]))
         if everything and methods is None:
+            plan["Scoring the other K"] = [
+                task
+                for each in METHODS
+                for more in shipped_ks(each)
+                if more not in SHIPPED_KS
+                for task in workspace.scores.plan(BankSpec(each, more))
+            ]
             plan["Running the sanity check"] = sanity_plan(workspace)
             plan["Measuring distinctness and stability"] = [
                 task

@@ -1,13 +1,13 @@
 """A bank: the concepts of one method at one K, as plain data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
-from explorer.concepts.projections import Projection, load_projection
+from explorer.concepts.projections import NonNegative, Projection, Pursuit, load_projection
 
 MAX_K = 50
 PATCH_COUNT = 8
@@ -130,11 +130,27 @@ class Bank:
         total = np.einsum("...k,...k", self.scores(embeddings), self.importances)
         return bias[self.targets] + total
 
-    def heatmaps(self, cells: Array, target: int) -> Array:
-        """(..., G, G, D) cells to (..., G, G, K) activations of the class's concepts."""
+    def heatmaps(self, cells: Array, target: int, concepts: Array | None = None) -> Array:
+        """(..., G, G, D) cells to (..., G, G, K) activations of the class's concepts, or of some.
+
+        Pursuit codes each cell over the given concepts alone, as it did the image.
+        """
         flat = cells.reshape(-1, cells.shape[-1]).astype(np.float32)
-        maps = self.projection.activations(flat, self.vectors[self.set_of(target)][None])
-        return maps.reshape(*cells.shape[:-1], -1)
+        vectors = self.vectors[self.set_of(target)]
+        if concepts is None:
+            maps = self.projection.activations(flat, vectors[None])
+        elif isinstance(self.projection, Pursuit) and len(concepts):
+            maps = NonNegative().activations(flat, vectors[concepts][None])
+        else:
+            maps = self.projection.activations(flat, vectors[None])[..., concepts]
+        return maps.reshape(*cells.shape[:-1], maps.shape[-1])
+
+    def choosing(self, k: int) -> Self:
+        """The same dictionary, from which pursuit chooses K concepts an image."""
+        if not isinstance(self.projection, Pursuit):
+            raise TypeError(f"A {self.projection.name} bank is fitted for one K.")
+        spans = np.minimum((self.importances != 0).sum(axis=1), k)
+        return replace(self, projection=replace(self.projection, active=k), spans=spans)
 
     def _array_names(self) -> tuple[str, ...]:
         return _FIELDS if self.pictured is None else (*_FIELDS, "pictured")

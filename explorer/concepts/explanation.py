@@ -35,7 +35,8 @@ class Explanation:
         contributions: (A,) signed, α · P(h).
         heatmaps: (A, G, G) where each responds.
         head_weights: (A,) w·v, the change in the true logit along each concept.
-        unillustrated: See `unillustrated_share`. None where the bank has no pictured factors.
+        pictured: (A,) `pictured_contributions`, where the patches show other factors than the
+            ones that are scored.
     """
 
     target: int
@@ -46,7 +47,7 @@ class Explanation:
     head_weights: Array
     bias: float
     model_logit: float
-    unillustrated: float | None
+    pictured: Array | None
 
     @property
     def surrogate_logit(self) -> float:
@@ -69,38 +70,73 @@ def sobol_indices(effects: Array) -> Array:
     return squares / np.where(total > 0, total, 1)
 
 
-def unillustrated_share(factors: Array, weight: Array, embeddings: Array) -> Array:
-    """|ρ| / (|ρ| + Σ_k |α_k u_k|): how much of a class's evidence its patches do not show.
+def pictured_contributions(factors: Array, weight: Array, embeddings: Array) -> Array:
+    """(N, K): α_k u_k, what the bars would be if they counted what the patches show.
 
-    u are the non-negative codes of (N, D) embeddings over the (K, D) factors, α_k = w·v_k, and
-    ρ = y - b - Σ_k α_k u_k. Returns (N,) shares from 0 to 1.
+    u are the non-negative codes of (N, D) embeddings over the (K, D) factors, and α_k = w·v_k.
     """
-    embeddings = embeddings.astype(np.float64)
-    shown = NonNegative().scores(embeddings, factors[None])[:, 0] * (factors @ weight)
-    rest = np.abs(embeddings @ weight - shown.sum(axis=1))
+    codes = NonNegative().scores(embeddings.astype(np.float64), factors[None])[:, 0]
+    return codes * (factors @ weight)
+
+
+def unillustrated_share(factors: Array, weight: Array, embeddings: Array) -> Array:
+    """(N,): |ρ| / (|ρ| + Σ_k |α_k u_k|), where ρ = y - b - Σ_k α_k u_k.
+
+    It compares totals, so it can be small while the `mismatch` of the bars is large.
+    """
+    shown = pictured_contributions(factors, weight, embeddings)
+    rest = np.abs(embeddings.astype(np.float64) @ weight - shown.sum(axis=1))
     return rest / np.maximum(rest + np.abs(shown).sum(axis=1), 1e-30)
 
 
+def mismatch(bars: Array, pictured: Array) -> Array:
+    """Σ_k |bar_k - α_k u_k| / Σ_k |bar_k|, along the last axis."""
+    return np.abs(bars - pictured).sum(axis=-1) / np.maximum(np.abs(bars).sum(axis=-1), 1e-30)
+
+
 def explain(bank: Bank, readout: Readout, embedding: Embedding, target: int) -> Explanation:
-    vectors, row = bank.vectors[bank.set_of(target)], bank.row(target)
+    """Why the model gives this class its logit."""
+    return _explain(bank, readout, embedding, {target: 1})
+
+
+def contrast(
+    bank: Bank, readout: Readout, embedding: Embedding, target: int, rival: int
+) -> Explanation:
+    """Why `target` rather than `rival`: each term is the first's less the second's.
+
+    Only a shared dictionary gives the two classes the same concepts and scores.
+    """
+    if not bank.shared or target == rival:
+        raise ValueError("A contrast needs a shared dictionary and two different classes.")
+    return _explain(bank, readout, embedding, {target: 1, rival: -1})
+
+
+def _explain(
+    bank: Bank, readout: Readout, embedding: Embedding, signs: dict[int, int]
+) -> Explanation:
+    """The explanation of a signed sum of logits, whose first class is its target."""
+    targets, sign = list(signs), np.array(list(signs.values()), dtype=np.float32)
+    target, rows = targets[0], [bank.row(each) for each in targets]
+    vectors, weight = bank.vectors[bank.set_of(target)], sign @ readout.weight[targets]
     scores = bank.projection.scores(embedding.pooled[None].astype(np.float64), vectors[None])[0, 0]
     if bank.projection.active:
         concepts = np.flatnonzero(scores)
     else:
-        concepts = np.flatnonzero((bank.usage[row] > 0) | (bank.importances[row] != 0))
-    share = None
+        used = (bank.usage[rows] > 0) | (bank.importances[rows] != 0)
+        concepts = np.flatnonzero(used.any(axis=0))
+    pictured = None
     if bank.pictured is not None:
-        (share,) = unillustrated_share(
-            bank.pictured[row], readout.weight[target], embedding.pooled[None]
-        )
+        factors = bank.pictured[rows[0]]
+        pictured = pictured_contributions(factors, weight, embedding.pooled[None])[0, concepts]
+    importances = sign @ bank.importances[rows][:, concepts].astype(np.float64)
     return Explanation(
         target,
         concepts,
         scores[concepts],
-        contributions=scores[concepts] * bank.importances[row, concepts],
-        heatmaps=bank.heatmaps(embedding.cells, target).transpose(2, 0, 1)[concepts],
-        head_weights=vectors[concepts] @ readout.weight[target],
-        bias=float(readout.bias[target]),
-        model_logit=float(embedding.logits[target]),
-        unillustrated=share,
+        contributions=scores[concepts] * importances,
+        heatmaps=bank.heatmaps(embedding.cells, target, concepts).transpose(2, 0, 1),
+        head_weights=vectors[concepts] @ weight,
+        bias=float(sign @ readout.bias[targets].astype(np.float64)),
+        model_logit=float(sign @ embedding.logits[targets]),
+        pictured=pictured,
     )

@@ -7,8 +7,9 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
+from explorer.concepts.matching_pursuit import Dictionary
 from explorer.concepts.patches import no_patches
-from explorer.concepts.projections import Linear, NonNegative, Projection, TopK
+from explorer.concepts.projections import Linear, NonNegative, Projection, Pursuit, TopK
 from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
@@ -80,14 +81,19 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
                 f"nnls takes a ridge of 0 or more, and {MAX_NNLS_CONCEPTS} concepts at most."
             )
         return NonNegative(float(ridge))
-    if name == TopK.name and shared:
+    if name in (TopK.name, Pursuit.name) and shared:
         active = int(checked(arrays, "active", {}))
-        if not 1 <= active <= size:
-            raise UserError(f"active is {active}; give a number from 1 to {size}.")
+        most = size if name == TopK.name else min(size, MAX_NNLS_CONCEPTS)
+        if not 1 <= active <= most:
+            raise UserError(f"active is {active}; give a number from 1 to {most}.")
+        if name == Pursuit.name:
+            vectors = checked(arrays, "concept_vectors", {"M": size, "D": width})
+            return Pursuit(Dictionary(vectors), active)
         encoder = checked(arrays, "encoder", {"M": size, "D": width})
         return TopK(encoder, checked(arrays, "encoder_bias", {"M": size}), active)
     raise UserError(
-        f"The projection is {name or 'missing'}; choose linear, nnls or, for shared concepts, topk."
+        f"The projection is {name or 'missing'}; choose linear, nnls or, for shared concepts, "
+        "topk or pursuit."
     )
 
 

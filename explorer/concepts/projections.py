@@ -9,6 +9,7 @@ from typing import ClassVar, Self, TypeAlias, get_args
 import numpy as np
 
 from explorer.arrays import Array, Arrays
+from explorer.concepts.matching_pursuit import Dictionary
 from explorer.concepts.nnls import nonnegative_codes
 from explorer.errors import UserError
 
@@ -97,7 +98,29 @@ class TopK:
         }
 
 
-Projection: TypeAlias = Linear | NonNegative | TopK
+@dataclass(frozen=True)
+class Pursuit:
+    """P(h) = the `active` concepts that best rebuild h, and their non-negative amounts."""
+
+    dictionary: Dictionary
+    active: int
+    name: ClassVar[str] = "pursuit"
+
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        return cls(Dictionary(parameters["vectors"][0]), int(parameters["active"]))
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        return self.dictionary.codes(embeddings, self.active)[:, None]
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        return self.scores(cells, vectors)
+
+    def parameters(self) -> Arrays:
+        return {"active": np.array(self.active)}
+
+
+Projection: TypeAlias = Linear | NonNegative | TopK | Pursuit
 PROJECTIONS: dict[str, type[Projection]] = {kind.name: kind for kind in get_args(Projection)}
 
 

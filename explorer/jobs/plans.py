@@ -21,7 +21,11 @@ def build_plan(
         plan[f"Fitting and scoring {method.title}"] = [
             task
             for spec in (BankSpec(method, k) for k in ks)
-            for task in (*workspace.banks.plan(spec), *workspace.scores.plan(spec))
+            for task in (
+                *workspace.banks.plan(spec),
+                *workspace.scores.plan(spec),
+                *workspace.pictured.plan(spec),
+            )
         ]
         workspace.methods.announce(method)
     return plan | {"Scoring the controls": [workspace.scores.task(BankSpec(c)) for c in CONTROLS]}

@@ -81,6 +81,9 @@ class Method:
             embedding. The second is a function of K.
         pieces: What has to be embedded besides whole images.
         uses_rivals: It also reads the cells of a class's rival images.
+        one_dictionary: Its concepts are the same at every K, so one stored bank serves all.
+        reads_head: Its scores, and not only its importances, are computed from the head's weights.
+        demonstration: It is fitted like a method, but is there to show that SURF can be gamed.
         fixed_k: The only K at which the method is defined, if there is one.
         imported: Its concepts are given, so it is not fitted to images.
         obstacle: Why it can't be fitted in this process, if it can't.
@@ -99,10 +102,17 @@ class Method:
     uses_rivals: bool = False
     needs_nonnegative_features: bool = False
     has_sobol_indices: bool = False
+    one_dictionary: bool = False
+    reads_head: bool = False
+    demonstration: bool = False
     fixed_k: int | None = None
     needs_classes: bool = False
     imported: bool = False
     obstacle: str = ""
+
+    @property
+    def is_control(self) -> bool:
+        return self.scope == "control" or self.demonstration
 
     @property
     def needs_images(self) -> bool:

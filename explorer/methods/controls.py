@@ -53,6 +53,7 @@ PERFECT = Method(
     revision=1,
     scope="control",
     fit=_perfect,
+    reads_head=True,
     fixed_k=1,
 )
 RANDOM_IMPORTANCE = Method(
@@ -62,6 +63,7 @@ RANDOM_IMPORTANCE = Method(
     revision=1,
     scope="control",
     fit=_random_importance,
+    reads_head=True,
     fixed_k=1,
 )
 RANDOM = Method(

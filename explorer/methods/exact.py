@@ -1,4 +1,4 @@
-"""Exact: this project's own method, whose concepts add up to the head's weights.
+"""Exact: a control that games SURF, with the head's own weights behind pictures of other things.
 
 For one class with weights w:
 
@@ -9,8 +9,8 @@ For one class with weights w:
    its factor leads, not wherever it is present.
 4. Each probe takes its share of e = w - Σ α_k r_k, after which Σ α_k r_k = w.
 
-P(h) = Vh, with unit vectors and the scale in α, so the surrogate is the model's logit. What the
-factors do not show is reported as the unillustrated share.
+P(h) = Vh, with unit vectors and the scale in α, so the surrogate is the model's logit. But step 4
+makes one probe nearly ±w, so the bars are far from the α_k u_k that the patches stand for.
 
 Departures: none, since it is not a published method. A class with no images gets w as its only
 concept, and one with no rivals, or K = 1, gets no concept for the evidence against it.
@@ -79,8 +79,8 @@ def _weights_alone(target: int, k: int, weight: Array) -> Bank:
 EXACT = Method(
     name="exact",
     title="Exact",
-    summary="This project's own method: probes for NMF concepts, completed so that the bars add "
-    "up to the model's logit.",
+    summary="A control that games SURF: its bars are built from the head's weights, so they add "
+    "up exactly, and its patches show something else.",
     revision=1,
     scope="class",
     prepare=ice.prepare,
@@ -88,4 +88,6 @@ EXACT = Method(
     prepare_seconds=0.15,
     fit_seconds=lambda k: 0.3 + 0.015 * k,
     uses_rivals=True,
+    reads_head=True,
+    demonstration=True,
 )

@@ -66,6 +66,7 @@ HUMCD = Method(
     "object parts.",
     revision=1,
     scope="class",
+    reads_head=True,
     prepare=prepare,
     fit=fit,
     prepare_seconds=0.1,

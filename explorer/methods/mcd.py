@@ -74,6 +74,7 @@ MCD = Method(
     "directions.",
     revision=1,
     scope="class",
+    reads_head=True,
     prepare=prepare,
     fit=fit,
     prepare_seconds=1.5,

@@ -12,6 +12,7 @@ from explorer.methods.exact import EXACT
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.sae import SAE
 
 METHODS: tuple[Method, ...] = (
@@ -22,13 +23,14 @@ METHODS: tuple[Method, ...] = (
     MCD,
     HUMCD,
     SAE,
+    PURSUIT,
     EXACT,
 )
 CONTROLS: tuple[Method, ...] = (PERFECT, RANDOM_IMPORTANCE, RANDOM, BIAS_ONLY)
 
-STARTING_METHODS = (CRAFT, ICE)
+STARTING_METHODS = (CRAFT, ICE, PURSUIT)
 # For a user's own model: these need nothing beyond the embeddings of whole images.
-QUICK_METHODS = (ICE, EXACT)
+QUICK_METHODS = (ICE, PURSUIT)
 
 
 def method_title(name: str) -> str:

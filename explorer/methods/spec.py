@@ -47,6 +47,11 @@ class BankSpec:
         defaults = BankSpec(self.method, self.k).as_header()
         return {name: value for name, value in self.as_header().items() if value != defaults[name]}
 
+    @property
+    def stored(self) -> Self:
+        """The spec under which its concepts, and their names, are kept."""
+        return self.at(DEFAULT_K) if self.method.one_dictionary else self
+
     def at(self, k: int) -> Self:
         return replace(self, k=k)
 

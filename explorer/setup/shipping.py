@@ -4,10 +4,12 @@
 """
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from explorer.methods.registry import CONTROLS, METHODS, RANDOM
+from explorer.methods.base import Method
+from explorer.methods.registry import CONTROLS, EXACT, METHODS, RANDOM
 from explorer.methods.spec import BankSpec
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store
@@ -21,16 +23,27 @@ SHIPPED = Store(SHIPPED_FOLDER)
 SHIPPED_KS = (1, 2, 3, 5, 10, 15, 20, 30)
 
 
+def shipped_ks(method: Method) -> Sequence[int]:
+    """Every K of the app's slider where one fit serves them all, and otherwise a few."""
+    return range(1, max(SHIPPED_KS) + 1) if method.one_dictionary else SHIPPED_KS
+
+
 def shipped_names(workspace: Workspace) -> list[str]:
     """The results that users get without computing them, as today's code names them."""
     tasks = [
         workspace.predictions_task(),
         *(workspace.banks.task(BankSpec(method)) for method in METHODS),
-        *(workspace.scores.task(BankSpec(method, k)) for method in METHODS for k in SHIPPED_KS),
+        *(
+            workspace.scores.task(BankSpec(method, k))
+            for method in METHODS
+            for k in shipped_ks(method)
+        ),
         *(workspace.scores.task(BankSpec(control)) for control in CONTROLS),
         *workspace.segments.tasks(),
         *(workspace.distinctness.task(BankSpec(method)) for method in (*METHODS, RANDOM)),
         *(workspace.stability.task(BankSpec(method)) for method in METHODS),
+        workspace.distinctness.fixed_positions_task(),
+        workspace.pictured.task(BankSpec(EXACT)),
         sanity_task(workspace),
     ]
     return [weights_name(workspace.manifest.model.key), *(task.name for task in tasks)]

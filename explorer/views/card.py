@@ -15,7 +15,7 @@ from explorer.concepts.explanation import Explanation
 from explorer.data.framing import View
 from explorer.views import palette
 from explorer.views.regions import heat_levels, spread
-from explorer.views.wording import counted
+from explorer.views.wording import counted, mismatch_note
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
@@ -126,11 +126,7 @@ def make_card(
     """
     explanation, bank = explained.explanation(target), explained.bank(target)
     notes = ["" if bank.shared else shortfall_note(bank, target, explained.spec.k)]
-    if explanation.unillustrated is not None:
-        notes.append(
-            f"Unillustrated share: {explanation.unillustrated:.0%} of this evidence is in the bars "
-            "but not in the patches."
-        )
+    notes.append(mismatch_note(explanation))
     title = alias or explained.workspace.titles[target]
     card = explanation_card(
         explained, explanation, title, view=view, sobol=sobol, anonymous=bool(alias)
@@ -256,7 +252,8 @@ def shortfall_note(bank: Bank, target: int, k: int) -> str:
     if count == k:
         return ""
     if bank.shared:
-        return f"This class's training images use {counted(count, 'shared concept')}, not {k}."
+        used = counted(count, "shared concept")
+        return f"This class's training images mainly use {used}, not {k}."
     return (
         f"{counted(count, 'concept')}, not {k}: the training images predicted as this class are "
         "too few or too alike for more."

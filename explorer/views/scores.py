@@ -3,21 +3,29 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from explorer.measures.head_use import rebuilds_head
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
+from explorer.methods.registry import CONTROLS, METHODS
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """`method` is a method's name. An `imported` one brings its own K."""
+    """One bank's scores.
+
+    Attributes:
+        method: The method's name. An `imported` one brings its own K.
+        reads_head: Its scores are computed from the head's weights, or can rebuild them.
+    """
 
     method: str
     method_title: str
     k: int
     control: bool
     imported: bool
+    reads_head: bool = False
     summary: Summary
 
     @property
@@ -45,12 +53,14 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
         "stability": workspace.stability.stored(spec),
     }
     metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
+    metrics |= workspace.pictured.stored(spec)
     return Row(
         method=method.name,
         method_title=method.title,
         k=spec.k,
-        control=method.scope == "control",
+        control=method.is_control,
         imported=method.imported,
+        reads_head=_reads_head(workspace, spec),
         summary=replace(summary, metrics=metrics),
     )
 
@@ -63,3 +73,10 @@ def method_curves(workspace: Workspace) -> list[MethodCurve]:
         if summaries := {k: scores.summary(spec.at(k)) for k in scores.scored_ks(spec)}:
             curves.append(MethodCurve(method=method.name, title=method.title, summaries=summaries))
     return curves
+
+
+def _reads_head(workspace: Workspace, spec: BankSpec) -> bool:
+    """A built-in method says so itself. Any other's bank is examined."""
+    if spec.method in (*METHODS, *CONTROLS) or not workspace.banks.has(spec):
+        return spec.method.reads_head
+    return rebuilds_head(workspace.banks.get(spec), workspace.head)

@@ -1,10 +1,11 @@
 """What the metrics are called, how they are printed, and the line that explains each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from explorer.concepts.explanation import Explanation, mismatch
 from explorer.data.output_types import OutputType
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
@@ -87,16 +88,30 @@ def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
     return notes
 
 
-def unillustrated_note(title: str, summary: Summary) -> str:
-    if "unillustrated_rivals" not in summary.metrics:
+def mismatch_note(explanation: Explanation) -> str:
+    """A warning for a card whose bars are not what its patches show, or else nothing."""
+    if explanation.pictured is None:
         return ""
-    own, rivals = (
-        summary.metrics[f"unillustrated_{each}"].mean for each in ("predicted", "rivals")
+    share = float(mismatch(explanation.contributions, explanation.pictured))
+    total = explanation.bias + float(explanation.pictured.sum())
+    return (
+        f"A control: these bars are built from the head's weights, and differ by {percent(share)} "
+        f"from what the patches show. The pictured concepts alone total {signed(total)}."
+    )
+
+
+def pictured_note(title: str, metrics: Mapping[str, Estimate]) -> str:
+    """What is left of a gamed score when only the pictured factors count."""
+    errors = (
+        f"{METRIC_TEXTS[name].title} {METRIC_TEXTS[name].number(metrics[f'pictured_{name}'].mean)}"
+        for name in ("mae", "emd")
+        if f"pictured_{name}" in metrics
     )
     return (
-        f"**The limit of {title}.** It is this project's method, not the paper's. Its bars always "
-        f"add up, but its patches leave {percent(own)} of the evidence unillustrated for the "
-        f"predicted class, and {percent(rivals)} for the model's second and third choices."
+        f"{title} shows that SURF alone can be gamed. Its bars add up because they are built from "
+        f"the head's weights, and on the card of the model's highest output they differ by "
+        f"{percent(metrics['mismatch'].mean)} from what the patches show. The pictured concepts "
+        f"alone have {' and '.join(errors)}."
     )
 
 

@@ -41,7 +41,7 @@ class Banks:
 
     def stem(self, spec: BankSpec) -> str:
         """The name of this bank's file, and of its concepts' names."""
-        return f"{spec.method.name}-{spec.k}-{self.key(spec)}"
+        return f"{spec.method.name}-{spec.stored.k}-{self.key(spec)}"
 
     def key(self, spec: BankSpec) -> str:
         """A hash of all but K, so the same for every bank that shares `prepared`."""
@@ -107,7 +107,7 @@ class Banks:
 
     def task(self, spec: BankSpec) -> Task:
         """The task that makes the bank of all classes."""
-        method, classes = spec.method, len(self.groups)
+        spec, method, classes = spec.stored, spec.method, len(self.groups)
 
         def make() -> Result:
             if method.fits_in_parts:
@@ -204,6 +204,8 @@ class Banks:
         return self._load(spec).heatmaps(cells, target)
 
     def _read(self, spec: BankSpec) -> Bank:
+        if spec != spec.stored:
+            return self._load(spec.stored).choosing(spec.k)
         return Bank.from_stored(*self.task(spec).result())
 
 

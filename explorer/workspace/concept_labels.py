@@ -60,7 +60,7 @@ class ConceptLabels:
 
     @property
     def _colouring(self) -> Task:
-        name = self._colours_file(self.spec.k)
+        name = self._colours_file(self.spec.stored.k)
         return Task(self.workspace.store, name, "Colouring", 0, self._choose_colours)
 
     def _colours_file(self, k: int | str) -> str:
@@ -71,7 +71,7 @@ class ConceptLabels:
     def _at_default_k(self) -> "ConceptLabels | None":
         """The default bank is coloured first, so that it looks the same in every workspace."""
         default = self.spec.at(DEFAULT_K)
-        if default != self.spec and self.workspace.banks.has(default, [self.target]):
+        if default != self.spec.stored and self.workspace.banks.has(default, [self.target]):
             return replace(self, spec=default)
         return None
 

@@ -1,5 +1,6 @@
 """Each bank's distinctness, from patches that are cut in the same way for every method."""
 
+from collections.abc import Callable
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
-from explorer.concepts.patches import peak_patches
+from explorer.concepts.patches import FIXED_BOXES, peak_patches
 from explorer.errors import UserError
 from explorer.measures.distinctness import PATCHES_A_CONCEPT, distinctness
 from explorer.measures.intervals import Estimate, bootstrap_mean
@@ -32,6 +33,7 @@ _PATCHES_REMEMBERED = 50_000
 class Distinctness:
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks = embedded, banks
+        self._targets = range(len(embedded.images.classes))
         # Methods often peak at the same places.
         self._judged: dict[Patch, Array] = {}
 
@@ -40,7 +42,13 @@ class Distinctness:
         found = (task := self.task(spec)).done and task.details()["distinctness"]
         return Estimate(*found) if found else None
 
+    def fixed_positions(self) -> Estimate | None:
+        """The control's value: no concepts, only patches from five fixed places of the images."""
+        found = (task := self.fixed_positions_task()).done and task.details()["distinctness"]
+        return Estimate(*found) if found else None
+
     def plan(self, spec: BankSpec) -> list[Task]:
+        """The work for this bank, and for the control that its value is read against."""
         if spec.k < 2 or (task := self.task(spec)).done:
             return []
         if not find_spec("transformers"):
@@ -48,25 +56,37 @@ class Distinctness:
                 "Distinctness needs DINOv2, from the distinctness extra; install it with "
                 "pip install transformers."
             )
-        embedded = self._embedded
-        images = np.concatenate([self.images(c) for c in range(len(embedded.images.classes))])
-        embedding = embedded.embeddings.tasks(images)
-        return remaining([*self._banks.plan(spec), *embedding, task])
+        images = np.concatenate([self.images(target) for target in self._targets])
+        embedding = self._embedded.embeddings.tasks(images)
+        return remaining([*self._banks.plan(spec), *embedding, task, self.fixed_positions_task()])
 
     def task(self, spec: BankSpec) -> Task:
-        embedded, k = self._embedded, spec.k
-        targets = range(len(embedded.images.classes))
-
-        def measure() -> Result:
-            bank = self._banks.get(spec)
-            values = (self.of_class(bank, target, k, self.images(target)) for target in targets)
-            defined = np.array([value for value in values if value is not None])
-            return {}, {"distinctness": bootstrap_mean(defined) if len(defined) else None}
+        def of_class(target: int) -> float | None:
+            return self.of_class(self._banks.get(spec), target, spec.k, self.images(target))
 
         key = make_key(self._banks.key(spec), REVISION)
-        name = kinds.DISTINCTNESS.file(f"{spec.method.name}-{spec.k}-{key}")
-        seconds = 8 + len(targets) * k * PATCHES_A_CONCEPT * _SECONDS_A_PATCH
-        return Task(embedded.store, name, "Comparing patches", seconds, measure)
+        return self._task(f"{spec.method.name}-{spec.k}-{key}", spec.k, of_class)
+
+    def fixed_positions_task(self) -> Task:
+        def of_class(target: int) -> float | None:
+            images = self.images(target)[:PATCHES_A_CONCEPT].tolist()
+            patches = [Patch(image, *box) for box in FIXED_BOXES for image in images]
+            if not patches:
+                return None
+            places = np.arange(len(FIXED_BOXES)).repeat(len(images))
+            return distinctness(self.embed(patches), places, np.array(patches)[:, 0])
+
+        name = f"fixed-positions-{make_key(self._embedded.key, REVISION)}"
+        return self._task(name, len(FIXED_BOXES), of_class)
+
+    def _task(self, name: str, k: int, of_class: Callable[[int], float | None]) -> Task:
+        def measure() -> Result:
+            defined = [value for value in map(of_class, self._targets) if value is not None]
+            return {}, {"distinctness": bootstrap_mean(np.array(defined)) if defined else None}
+
+        seconds = 8 + len(self._targets) * k * PATCHES_A_CONCEPT * _SECONDS_A_PATCH
+        file = kinds.DISTINCTNESS.file(name)
+        return Task(self._embedded.store, file, "Comparing patches", seconds, measure)
 
     def images(self, target: int) -> Array:
         """Held-out images of the class, and training images only as far as those are too few."""
@@ -85,7 +105,7 @@ class Distinctness:
             concepts = [int(c) for c in np.argsort(-sizes, kind="stable")[:k] if sizes[c] > 0]
         if len(concepts) < 2:
             return None
-        maps = bank.heatmaps(embeddings.cells(images), target)[..., concepts]
+        maps = bank.heatmaps(embeddings.cells(images), target, np.array(concepts))
         rows = peak_patches(images, maps)[:, :PATCHES_A_CONCEPT]
         owners, places = np.nonzero(rows[..., 0] >= 0)
         patches = [Patch(*row) for row in rows[owners, places].tolist()]

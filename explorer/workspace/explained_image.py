@@ -7,8 +7,9 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
-from explorer.concepts.explanation import Embedding, Explanation, explain
+from explorer.concepts.explanation import Embedding, Explanation, contrast, explain
 from explorer.data.output_types import OutputType
+from explorer.errors import UserError
 from explorer.measures import surf
 from explorer.methods.spec import BankSpec
 from explorer.workspace.concept_labels import ConceptLabels
@@ -52,6 +53,19 @@ class ExplainedImage:
 
     def explanation(self, target: int) -> Explanation:
         return explain(self.bank(target), self.workspace.head, self.embedding, target)
+
+    def contrast(self, target: int, rival: int) -> Explanation:
+        """Why one class rather than another, for a shared dictionary."""
+        method = self.spec.method
+        if method.scope != "shared":
+            raise UserError(
+                f"{method.title} gives each class its own concepts, so two classes have no bars "
+                "in common; choose a shared dictionary, such as pursuit."
+            )
+        if target == rival:
+            title = self.workspace.titles[target]
+            raise UserError(f"{title} can't be contrasted with itself; name another class.")
+        return contrast(self.bank(target), self.workspace.head, self.embedding, target, rival)
 
     def patches(self, target: int, concept: int) -> list[Patch]:
         return self.workspace.banks.patches(self.spec, target, concept)

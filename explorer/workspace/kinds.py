@@ -19,6 +19,7 @@ BANK = register(Kind(name="bank", path="banks/{}.safetensors", found_at="banks.t
 SCORES = register(Kind(name="scores", path="scores/{}.safetensors", found_at="scores.task"))
 DISTINCTNESS = register(Kind(name="distinctness", path="checks/distinctness-{}.safetensors"))
 STABILITY = register(Kind(name="stability", path="checks/stability-{}.safetensors"))
+PICTURED = register(Kind(name="pictured", path="checks/pictured-{}.safetensors"))
 SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
 COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 

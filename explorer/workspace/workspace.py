@@ -4,7 +4,7 @@ from pathlib import Path
 
 from explorer.data.class_titles import class_title
 from explorer.methods.base import Method
-from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
+from explorer.methods.registry import PURSUIT, QUICK_METHODS, STARTING_METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.storage.store import Store
@@ -14,6 +14,7 @@ from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.distinctness import Distinctness
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.manifest import Manifest, read_images
+from explorer.workspace.pictured import PicturedScores
 from explorer.workspace.scoreboard import Scoreboard
 from explorer.workspace.stability import Stability
 
@@ -33,6 +34,7 @@ class Workspace(EmbeddedSet):
         self.banks = Banks(self)
         self.scores = Scoreboard(self, self.banks)
         self.distinctness = Distinctness(self, self.banks)
+        self.pictured = PicturedScores(self, self.banks)
         self.stability = Stability(self, self.banks)
 
     @property
@@ -46,6 +48,11 @@ class Workspace(EmbeddedSet):
         """By name, or else the default."""
         return self.starting_methods[0] if name is None else self.methods.named(name)
 
+    @property
+    def opening_method(self) -> Method:
+        """What the app shows until another is chosen."""
+        return PURSUIT if self.model.record.backbone else self.method(None)
+
     def unavailable(self, method: Method) -> str | None:
         """Why this method can't be shown here at all, if it can't."""
         return None if self.scores.scored_ks(BankSpec(method)) else self.banks.obstacle(method)
@@ -55,4 +62,5 @@ class Workspace(EmbeddedSet):
         return self.model.head
 
     def qualities_plan(self, spec: BankSpec) -> list[Task]:
-        return remaining([*self.distinctness.plan(spec), *self.stability.plan(spec)])
+        checks = (self.distinctness, self.stability, self.pictured)
+        return remaining(task for check in checks for task in check.plan(spec))

@@ -26,7 +26,7 @@ def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):
 def test_benchmark_lists_all_seven_methods_and_exact_on_caltech(run, caltech):
     report = json.loads(run("benchmark", caltech, "--json").out)
     listed = [row["method"] for row in report["rows"][:8]]
-    assert listed == ["cdisco", "ice", "craft", "cshap", "mcd", "humcd", "sae", "exact"]
+    assert listed == ["cdisco", "ice", "craft", "cshap", "mcd", "humcd", "sae", "pursuit", "exact"]
     assert report["evaluation_images"] == 606
 
 

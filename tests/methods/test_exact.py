@@ -8,7 +8,7 @@ from planted import CLASSES, CONCEPTS, VECTORS, WIDTH, embedded, planted_source
 from sklearn.linear_model import Ridge
 
 from explorer.concepts.bank import Bank
-from explorer.concepts.explanation import explain
+from explorer.concepts.explanation import explain, unillustrated_share
 from explorer.concepts.probes import complete, ridge_probes
 from explorer.measures.distinctness import matched_cosine
 from explorer.methods.exact import EXACT
@@ -54,7 +54,7 @@ def test_the_surrogate_and_the_heatmaps_give_the_logit_on_any_input(signed, k):
         assert seen.surrogate_logit == pytest.approx(seen.model_logit, abs=1e-5)
         painted = seen.heatmaps.mean(axis=(1, 2)) @ bank.importances[target, seen.concepts]
         assert painted + seen.bias == pytest.approx(seen.model_logit, abs=1e-5)
-        assert 0 <= seen.unillustrated <= 1
+        assert seen.pictured.shape == seen.contributions.shape
 
 
 def test_it_recovers_planted_concepts_and_shows_nearly_all_of_their_evidence():
@@ -63,8 +63,8 @@ def test_it_recovers_planted_concepts_and_shows_nearly_all_of_their_evidence():
     for group in source.groups:
         for planted in VECTORS[group.target]:
             assert (bank.pictured[group.target] @ planted).max() > 0.95
-        embedding = embedded(source, group.cells()[0])
-        assert explain(bank, source.readout, embedding, group.target).unillustrated < 0.05
+        factors, weight = bank.pictured[group.target], source.readout.weight[group.target]
+        assert unillustrated_share(factors, weight, group.pooled()[:1]) < 0.05
     assert matched_cosine(bank.vectors[0], source.readout.weight[[0] * (CONCEPTS + 1)]) < 0.7
 
 
@@ -74,6 +74,5 @@ def test_evidence_against_a_class_has_its_own_concept_with_patches_from_its_riva
     assert (np.sign(bank.importances[0]) == [1, 1, 1, -1]).all()
     owners = [{patch.image // 100 for patch in bank.patches_of(0, c)} for c in range(4)]
     assert owners == [{0}, {0}, {0}, {1, 2}]
-    rival = source.groups[1]
-    seen = explain(bank, source.readout, embedded(source, rival.cells()[0]), 0)
-    assert seen.unillustrated < 0.05
+    rival = source.groups[1].pooled()[:1]
+    assert unillustrated_share(bank.pictured[0], source.readout.weight[0], rival) < 0.05

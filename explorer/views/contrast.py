@@ -1,0 +1,50 @@
+"""The contrast card: why the model prefers one class to another, in concepts that both share."""
+
+from dataclasses import replace
+
+from explorer.concepts.explanation import Explanation
+from explorer.data.framing import View
+from explorer.views import palette
+from explorer.views.card import Bar, Card, explanation_card, side_by_side
+from explorer.workspace.explained_image import ExplainedImage
+
+
+def contrast_card(
+    explained: ExplainedImage,
+    target: int,
+    rival: int,
+    view: View = "plain",
+    aliases: tuple[str, str] | None = None,
+) -> Card:
+    """Bars to the right speak for `target`, and bars to the left for `rival`.
+
+    The concepts and the bias make the total, and the total and the unexplained part make the
+    model's margin. With `aliases` for the two classes the card is anonymous, and leaves those
+    last two out, since they give the model's answer away.
+    """
+    explanation = explained.contrast(target, rival)
+    first, second = aliases or (explained.workspace.titles[each] for each in (target, rival))
+    title = f"{first} against {second}" if aliases else contrast_title(explanation, first, second)
+    card = explanation_card(explained, explanation, title, view=view, anonymous=bool(aliases))
+    bars = list(card.bars)
+    if not aliases:
+        margin = explanation.model_logit
+        bars.append(
+            Bar("Unexplained", margin - explanation.surrogate_logit, palette.NEUTRAL, "gap")
+        )
+        bars.append(Bar("Model's margin", margin, palette.MODEL, "model"))
+    card = replace(
+        card,
+        subtitle=f"{card.method_title}, K = {card.k} · difference in {card.quantity}s",
+        quantity="margin",
+        bars=bars,
+        note=f"Bars to the right speak for {first}, and bars to the left for {second}.",
+    )
+    return side_by_side([card])[0]
+
+
+def contrast_title(explanation: Explanation, first: str, second: str) -> str:
+    """A "why" that holds whichever of the two the model prefers."""
+    if explanation.model_logit < 0:
+        return f"Why not {first} rather than {second}"
+    return f"Why {first} rather than {second}"

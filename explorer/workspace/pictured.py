@@ -1,0 +1,47 @@
+"""How far a bank's bars are from its patches, where it keeps the pictured factors apart."""
+
+from explorer.measures.head_use import pictured_scores
+from explorer.measures.intervals import Estimate
+from explorer.methods.spec import BankSpec
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
+from explorer.workspace.banks import Banks
+from explorer.workspace.embedded_set import EmbeddedSet
+
+# Raise this whenever the measure would change.
+REVISION = 1
+
+
+class PicturedScores:
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks = embedded, banks
+
+    def stored(self, spec: BankSpec) -> dict[str, Estimate]:
+        """`pictured_scores` on the evaluation images, or nothing until they are measured."""
+        if not (task := self.task(spec)).done:
+            return {}
+        return {name: Estimate(*values) for name, values in task.details()["metrics"].items()}
+
+    def plan(self, spec: BankSpec) -> list[Task]:
+        if not spec.method.demonstration or (task := self.task(spec)).done:
+            return []
+        evaluation = self._embedded.images.having("evaluation")
+        return remaining(
+            [*self._banks.plan(spec), *self._embedded.embeddings.tasks(evaluation), task]
+        )
+
+    def task(self, spec: BankSpec) -> Task:
+        embedded = self._embedded
+
+        def measure() -> Result:
+            bank = self._banks.get(spec)
+            if bank.pictured is None:
+                return {}, {"metrics": {}}
+            images = embedded.embeddings.batches(embedded.images.having("evaluation"))
+            readout, outputs = embedded.model.head, embedded.images.outputs
+            return {}, {"metrics": pictured_scores(bank, bank.pictured, readout, images, outputs)}
+
+        key = make_key(self._banks.key(spec), REVISION)
+        name = kinds.PICTURED.file(f"{spec.method.name}-{spec.k}-{key}")
+        return Task(embedded.store, name, "Comparing bars with patches", 3, measure)

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import CONCEPTS, VECTORS, WIDTH, embedded, planted_source
+from scipy.optimize import nnls
+
+from explorer.concepts.explanation import contrast, explain
+from explorer.concepts.matching_pursuit import Dictionary
+from explorer.concepts.subspaces import unit_rows
+from explorer.methods.pursuit import PURSUIT, duplicates
+from explorer.methods.spec import BankSpec
+from explorer.models.head import Head
+from explorer.workspace.concept_labels import ConceptLabels
+
+SOURCE = replace(planted_source(), options={"concepts_a_class": CONCEPTS})
+
+
+def fit(source, k=CONCEPTS):
+    return PURSUIT.fit(source, PURSUIT.prepare(source), k)
+
+
+def plain_pursuit(vectors, embedding, k):
+    chosen, code = [], np.zeros(len(vectors))
+    for _ in range(k):
+        gains = unit_rows(vectors) @ (embedding - code @ vectors)
+        gains[chosen] = -np.inf
+        if gains.max() < 1e-7:
+            break
+        chosen.append(gains.argmax())
+        code[chosen] = nnls(vectors[chosen].T, embedding)[0]
+    return code
+
+
+@given(st.integers(0, 10**6), st.integers(1, 12), st.booleans())
+def test_the_codes_match_a_loop_over_scipys_solver(seed, k, signed):
+    random = np.random.default_rng(seed)
+    vectors, embeddings = (random.normal(size=(count, 16)) for count in (9, 4))
+    if not signed:
+        vectors, embeddings = np.abs(vectors), np.abs(embeddings)
+    expected = [plain_pursuit(vectors, embedding, k) for embedding in embeddings]
+    np.testing.assert_allclose(Dictionary(vectors).codes(embeddings, k), expected, atol=1e-6)
+
+
+def test_pursuit_by_hand():
+    dictionary = Dictionary(np.array([[1.0, 0], [0.6, 0.8], [0, -1], [0, 0]]))
+    embeddings = np.array([[3.0, 2], [-1, 0], [0, 0]])
+    nothing = [0, 0, 0, 0]
+    np.testing.assert_allclose(dictionary.codes(embeddings, 1), [[0, 3.4, 0, 0], nothing, nothing])
+    np.testing.assert_allclose(dictionary.codes(embeddings[:1] * [1, 0], 3), [[3, 0, 0, 0]])
+    np.testing.assert_allclose(dictionary.codes(np.array([[2.0, 2]]), 3), [[0.5, 2.5, 0, 0]])
+
+
+def test_it_recovers_the_planted_concepts_and_nearly_the_logits():
+    bank = fit(SOURCE)
+    assert (VECTORS.reshape(-1, WIDTH) @ bank.vectors[0].T).max(axis=1).min() > 0.99
+    embeddings = SOURCE.groups[2].pooled()
+    surrogate = bank.surrogate_logits(embeddings, SOURCE.readout.bias)
+    np.testing.assert_allclose(surrogate, SOURCE.readout.logits(embeddings), atol=0.05)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_another_head_changes_the_importances_and_no_score(signed):
+    source = replace(planted_source(subspaces=signed), options=SOURCE.options)
+    weight = np.random.default_rng(0).normal(size=(3, WIDTH)).astype(np.float32)
+    own, other = fit(source), fit(replace(source, readout=Head(weight, np.zeros(3))))
+    embeddings = source.groups[0].pooled()
+    assert own.scores(embeddings).any()
+    np.testing.assert_array_equal(own.scores(embeddings), other.scores(embeddings))
+    np.testing.assert_array_equal(own.patches, other.patches)
+    np.testing.assert_allclose(other.importances, weight @ own.vectors[0].T)
+
+
+def test_duplicates_gather_round_the_vector_with_most_neighbours():
+    angles = np.radians([0, 90, 20, 40])
+    families = duplicates(np.column_stack([np.cos(angles), np.sin(angles)]), cosine=0.9)
+    assert [family.tolist() for family in families] == [[0, 2, 3], [1]]
+
+
+def test_a_contrast_is_one_explanation_less_the_other():
+    bank, embedding = fit(SOURCE), embedded(SOURCE, SOURCE.groups[0].cells()[0])
+    first, second = (explain(bank, SOURCE.readout, embedding, target) for target in (0, 2))
+    both = contrast(bank, SOURCE.readout, embedding, 0, 2)
+    np.testing.assert_allclose(both.contributions, first.contributions - second.contributions)
+    assert both.bias == pytest.approx(0.3 - 0.1)
+    assert both.model_logit == pytest.approx(embedding.logits[0] - embedding.logits[2])
+
+
+def test_every_k_shares_one_stored_bank_and_its_names(tiny):
+    ConceptLabels(tiny, BankSpec(PURSUIT, 5), 0).rename(3, "wheel")
+    embeddings = tiny.embeddings.pooled(tiny.images.held_out)
+    for k in (1, 9):
+        spec = BankSpec(PURSUIT, k)
+        assert tiny.banks.plan(spec) == []
+        assert np.count_nonzero(tiny.banks.get(spec).scores(embeddings), axis=2).max() == k
+        assert ConceptLabels(tiny, spec, 2).names() == {3: "wheel"}
+
+
+def test_an_export_scores_the_same_when_it_is_imported(tiny, run, tmp_path):
+    run("export", tiny, "--method", "pursuit", "--k", 3, "--out", tmp_path / "p.npz")
+    arrays = np.load(tmp_path / "p.npz")
+    assert (arrays["projection"], arrays["active"]) == ("pursuit", 3)
+    vectors = arrays["concept_vectors"].astype(float)
+    code = plain_pursuit(vectors, arrays["embeddings"][0], 3)
+    expected = arrays["importances"] @ code + arrays["head_bias"]
+    np.testing.assert_allclose(arrays["surrogate_logits"][0], expected, atol=1e-4)
+    run("import", tiny, tmp_path / "p.npz", "--name", "again")
+    specs = BankSpec(PURSUIT, 3), BankSpec(tiny.method("again"))
+    np.testing.assert_allclose(*(tiny.scores.by_image(spec).mae for spec in specs), atol=1e-5)
