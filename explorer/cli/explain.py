@@ -12,10 +12,12 @@ from explorer.data.class_titles import find_class
 from explorer.errors import UserError
 from explorer.figures.tables import csv_text
 from explorer.jobs.console import track
+from explorer.methods.registry import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
-from explorer.views.card import make_card, side_by_side
+from explorer.views.card import Card, make_card, side_by_side
+from explorer.views.contrast import contrast_card, contrast_record, contrasted_class
 from explorer.views.outputs import explanation_table
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import prediction_text
@@ -35,6 +37,10 @@ def explain(
     classes: Annotated[
         str | None, Option(metavar="A,B", help="Default: the model's first two choices.")
     ] = None,
+    versus: Annotated[
+        str | None,
+        Option(metavar="CLASS", help="Explain why not this class. Default method: pursuit."),
+    ] = None,
     as_json: options.Json = False,
     out: Annotated[
         Path | None,
@@ -45,7 +51,8 @@ def explain(
     if out:
         options.check_output(out, ".png", ".csv", ".json")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    spec = BankSpec(workspace.method(method), k)
+    spec = BankSpec(PURSUIT if versus and not method else workspace.method(method), k)
+    rival = None if versus is None else find_class(workspace.images.classes, versus)
     names = [] if classes is None else options.comma_separated(classes, "--classes")
     targets = list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names))
     if out and out.suffix.lower() == ".png" and len(targets) > _MAX_CARDS:
@@ -54,13 +61,21 @@ def explain(
 
     run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
     explained = ExplainedImage(workspace, embedding, spec)
-    targets = targets or explained.ranking[:2]
-    report = json.dumps(_report(explained, targets), indent=1)
-    print(report if as_json else _summary(explained, targets))
+    if rival is None:
+        targets = targets or explained.ranking[:2]
+        numbers, summary = _report(explained, targets), _summary(explained, targets)
+    else:
+        targets = [contrasted_class(explained, targets, rival), rival]
+        numbers = _report(explained, targets) | {"contrast": contrast_record(explained, *targets)}
+        contrast = contrast_card(explained, targets[0], rival)
+        summary = f"{_summary(explained, [])}\n\n{_card_text(contrast)}"
+    report = json.dumps(numbers, indent=1)
+    print(report if as_json else summary)
     if out and out.suffix.lower() == ".png":
         from explorer.figures.card_png import cards_png
 
-        cards = side_by_side([make_card(explained, target) for target in targets])
+        faces = [make_card(explained, t) for t in targets] if rival is None else [contrast]
+        cards = side_by_side(faces)
         options.write_output(out, cards_png(cards, Pictures(workspace.photos, photo)))
     elif out:
         text = (
@@ -93,6 +108,11 @@ def _report(explained: ExplainedImage, targets: list[int]) -> dict[str, Any]:
             for explanation in map(explained.explanation, targets)
         ],
     }
+
+
+def _card_text(card: Card) -> str:
+    width = max(len(bar.label) for bar in card.bars)
+    return "\n".join([card.title, *(f"  {b.label:<{width}} {b.value:+9.3f}" for b in card.bars)])
 
 
 def _summary(explained: ExplainedImage, targets: list[int]) -> str:

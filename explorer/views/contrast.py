@@ -1,9 +1,12 @@
 """The contrast card: why the model prefers one class to another, in concepts that both share."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from explorer.concepts.explanation import Explanation
 from explorer.data.framing import View
+from explorer.errors import UserError
 from explorer.views import palette
 from explorer.views.card import Bar, Card, explanation_card, side_by_side
 from explorer.workspace.explained_image import ExplainedImage
@@ -48,3 +51,27 @@ def contrast_title(explanation: Explanation, first: str, second: str) -> str:
     if explanation.model_logit < 0:
         return f"Why not {first} rather than {second}"
     return f"Why {first} rather than {second}"
+
+
+def contrasted_class(explained: ExplainedImage, named: Sequence[int], rival: int) -> int:
+    """The class to set against the rival: the one named, or else the model's best other."""
+    if len(named) > 1:
+        raise UserError("A contrast sets one class against another; name at most one besides it.")
+    if len(explained.ranking) < 2:
+        raise UserError("This model has one output, so there is nothing to contrast it with.")
+    return named[0] if named else next(each for each in explained.ranking if each != rival)
+
+
+def contrast_record(explained: ExplainedImage, target: int, rival: int) -> dict[str, Any]:
+    """The card's numbers. The contributions, bias and unexplained part add up to the margin."""
+    explanation, classes = explained.contrast(target, rival), explained.workspace.images.classes
+    return {
+        "class": classes[target],
+        "versus": classes[rival],
+        "concepts": explanation.concepts.tolist(),
+        "scores": explanation.scores.tolist(),
+        "contributions": explanation.contributions.tolist(),
+        "bias": explanation.bias,
+        "unexplained": explanation.model_logit - explanation.surrogate_logit,
+        "model_margin": explanation.model_logit,
+    }
