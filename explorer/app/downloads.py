@@ -1,12 +1,14 @@
 """Buttons that save a figure for a paper. Nothing is drawn until one is pressed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import streamlit as st
 from plotly.graph_objects import Figure
 
 from explorer.figures.formats import MEDIA_TYPES
+from explorer.views.card import Card
+from explorer.views.pictures import Pictures
 
 
 def offer_figure(name: str, draw: Callable[[str], bytes], alt: str) -> None:
@@ -33,3 +35,12 @@ def offer_chart(figure: Figure, name: str) -> None:
         return chart_file(figure, file_format)
 
     offer_figure(name, draw, "this chart")
+
+
+def offer_cards(cards: Sequence[Card], pictures: Pictures, name: str) -> None:
+    def draw(file_format: str) -> bytes:
+        from explorer.figures.card_print import cards_file
+
+        return cards_file(cards, pictures, file_format)
+
+    offer_figure(name, draw, "these cards")

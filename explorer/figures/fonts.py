@@ -1,5 +1,6 @@
 """Finding installed fonts for whatever characters a printed figure holds."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,6 +9,9 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 BASE_FAMILY = "DejaVu Sans"
+
+# A fallback font seldom has a bold face, and its regular one serves.
+logging.getLogger(font_manager.__name__).addFilter(lambda note: "font weight" not in str(note.msg))
 
 
 @dataclass
