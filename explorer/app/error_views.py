@@ -8,7 +8,7 @@ import streamlit as st
 from explorer.app.address import choose
 from explorer.app.showing import clicked_on
 from explorer.app.text import section
-from explorer.figures.errors import class_chart, confusion_chart, split_chart
+from explorer.figures.errors import class_chart, class_rows, confusion_chart, split_chart
 from explorer.measures.parsimony import ROUNDING
 from explorer.methods.base import Method
 from explorer.methods.spec import BankSpec
@@ -48,9 +48,12 @@ def show_by_class(workspace: Workspace, method: Method) -> None:
     if errors.max() < ROUNDING:
         st.info(f"{method.title} has no error on any class.", icon=":material/check_circle:")
         return
-    figure = class_chart(errors, images.labels[images.held_out], workspace.titles, metric)
-    if clicked := clicked_on(figure, "by-class", f"Error of {method.title} for each class"):
-        _open_images(method=method.name, true=images.classes[clicked[0]], sort=metric)
+    labels = images.labels[images.held_out]
+    for row in range(class_rows(labels)):
+        figure = class_chart(errors, labels, workspace.titles, metric, row)
+        key = f"by-class-{row + 1}" if row else "by-class"
+        if clicked := clicked_on(figure, key, f"Error of {method.title} for each class"):
+            _open_images(method=method.name, true=images.classes[clicked[0]], sort=metric)
 
 
 def show_confusion(workspace: Workspace, method: Method) -> None:

@@ -1,5 +1,6 @@
 """Where a method's error lies. Marks carry custom data, so that a click can open the images."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +14,9 @@ from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS
 
 CONFUSED_CLASSES = 24
+# As many names as stay readable on a screen 1,024 pixels wide.
+_CLASSES_A_ROW, _MAX_ROWS = 52, 4
+_LARGEST_DOT, _ROW_PITCH, _CONFUSION_FOOT = 22, 25, 150
 
 
 def split_chart(rows: Sequence[Row]) -> Figure:
@@ -44,11 +48,23 @@ def split_chart(rows: Sequence[Row]) -> Figure:
     return chart(traces, 320, xaxis=axis(), yaxis=axis("Mean logit error"), bargap=0.3)
 
 
-def class_chart(errors: Array, labels: Array, titles: Sequence[str], metric: str) -> Figure:
-    """The mean of the images' `errors` for each true class, worst first. Custom data: the class."""
+def class_rows(labels: Array) -> int:
+    """How many rows of `class_chart` these images' classes fill."""
+    return min(_MAX_ROWS, math.ceil(len(np.unique(labels)) / _CLASSES_A_ROW))
+
+
+def class_chart(
+    errors: Array, labels: Array, titles: Sequence[str], metric: str, row: int = 0
+) -> Figure:
+    """The mean of the images' `errors` for each true class, worst first. Custom data: the class.
+
+    Many classes are drawn a row at a time, on one scale.
+    """
     counts = np.bincount(labels)
     means = np.bincount(labels, errors) / counts.clip(min=1)
-    order = [target for target in np.argsort(-means, kind="stable").tolist() if counts[target]]
+    ranked = [target for target in np.argsort(-means, kind="stable").tolist() if counts[target]]
+    length = min(_CLASSES_A_ROW, math.ceil(len(ranked) / class_rows(labels)))
+    order = ranked[row * length :][:length]
     text = METRIC_TEXTS[metric]
     bars = {
         "type": "bar",
@@ -58,8 +74,17 @@ def class_chart(errors: Array, labels: Array, titles: Sequence[str], metric: str
         "marker": {"color": palette.SURROGATE},
         "hovertemplate": f"%{{x}}: %{{y:.{text.decimals}f}}<extra></extra>",
     }
-    crowded = {"tickangle": -90, "tickfont": {"size": 10}} if len(order) > 20 else {}
-    return chart([bars], 340, xaxis=axis(type="category", **crowded), yaxis=axis(text.title))
+    crowded = {"tickangle": -90, "tickfont": {"size": 12}} if len(order) > 20 else {}
+    part = None
+    if len(order) < len(ranked):
+        first = row * length + 1
+        part = f"Classes {first} to {first + len(order) - 1} of {len(ranked):,}, worst first"
+    return chart(
+        [bars],
+        340,
+        xaxis=axis(part, type="category", range=[-0.5, length - 0.5], **crowded),
+        yaxis=axis(text.title, range=[0, 1.05 * means.max()]),
+    )
 
 
 def confusion_chart(
@@ -84,7 +109,7 @@ def confusion_chart(
         "customdata": [list(pair) for pair in shown],
         "marker": {
             "color": palette.SURROGATE,
-            "size": [min(30, 12 + 4 * count**0.5) for count in shown.values()],
+            "size": [min(_LARGEST_DOT, 13 + 3 * count**0.5) for count in shown.values()],
             "opacity": 1,
             "line": {"width": 0},
         },
@@ -92,9 +117,12 @@ def confusion_chart(
         "<extra></extra>",
     }
     classes = {"type": "category", "showgrid": True, "dtick": 1, "tickfont": {"size": 12}}
+    height = len({row for row, _ in shown})
+    # A fixed range and foot give every row its pitch, so no dot reaches into the next.
     return chart(
         [dots],
-        190 + 20 * len({row for row, _ in shown}),
+        _CONFUSION_FOOT + _ROW_PITCH * height,
         xaxis=axis(column_title, tickangle=-40, **classes),
-        yaxis=axis(row_title, autorange="reversed", **classes),
+        yaxis=axis(row_title, range=[height - 0.5, -0.5], **classes),
+        margin={"l": 0, "r": 10, "t": 0, "b": _CONFUSION_FOOT},
     )
