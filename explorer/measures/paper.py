@@ -3,10 +3,14 @@
 CITATION = "Kumar and Ahuja (2026)"
 ACCURACY = 0.9561
 K = 5
+METRICS = ("mae", "emd", "top1", "rank_corr")
+# Not stated in the paper, but implied by the MAE of its random concepts in Table 3.
+MEAN_LOGIT = -3.2
+RANDOM_MAE = 3.17
 
 # Table 4a: Caltech-101, ResNet-50, K = 5.
 TABLE_4A = {
-    method: dict(zip(("mae", "emd", "top1", "rank_corr"), values, strict=True))
+    method: dict(zip(METRICS, values, strict=True))
     for method, values in {
         "cdisco": (3.40, 0.932, 0.2, 0.002),
         "ice": (3.33, 0.628, 98.9, 0.093),
@@ -17,3 +21,4 @@ TABLE_4A = {
         "sae": (1.04, 0.195, 99.2, 0.366),
     }.items()
 }
+TABLE_4A["cdisco-released"] = TABLE_4A["cdisco"]

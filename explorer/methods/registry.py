@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.cdisco import CDISCO
+from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.methods.craft import CRAFT
 from explorer.methods.cshap import CSHAP
@@ -17,6 +18,7 @@ from explorer.methods.sae import SAE
 
 METHODS: tuple[Method, ...] = (
     CDISCO,
+    CDISCO_RELEASED,
     ICE,
     CRAFT,
     CSHAP,
