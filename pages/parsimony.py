@@ -61,7 +61,7 @@ with st.container():
         )
         show_grid(faces, "1fr 1fr")
 
-curves = method_curves(workspace)
+curves = method_curves(workspace, chosen=method)
 nothing = (
     scores.summary(BankSpec(BIAS_ONLY, 0)).metrics if scores.has(BankSpec(BIAS_ONLY, 0)) else {}
 )
@@ -73,9 +73,7 @@ for column, metric in zip(curves_place.columns(len(metrics), gap="large"), metri
         baseline = nothing[metric].mean if nothing else None
         figure = curves_chart(curves, metric, method.name, k, baseline)
         show_chart(figure, f"curves-{metric}", f"{text.title} against K for every method")
-curves_place.caption(
-    "Bands are 95% intervals. A ring marks a knee, after which error falls much more slowly."
-)
+curves_place.caption("Bands are 95% intervals. A ring marks the K that the table below advises.")
 
 title, limit_column = st.columns([3, 1], vertical_alignment="bottom")
 with title:

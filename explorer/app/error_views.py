@@ -14,17 +14,18 @@ from explorer.methods.base import Method
 from explorer.methods.spec import BankSpec
 from explorer.paths import PAGES
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS
+from explorer.views.wording import METRIC_TEXTS, counted
 from explorer.workspace.workspace import Workspace
 
 _CONFUSIONS = {"model": "Model against truth", "surrogate": "Surrogate against model"}
 
 
-def show_split(rows: Sequence[Row]) -> None:
+def show_split(workspace: Workspace, rows: Sequence[Row]) -> None:
+    evaluated = counted(len(workspace.images.having("evaluation")), "image")
     section(
         "The predicted class against all the others",
-        "Concepts made for one class may fit its own images and fail on the rest. Click a "
-        "method for its worst images.",
+        "Concepts made for one class may fit its own images and fail on the rest. On the table's "
+        f"{evaluated}; click a method for its worst.",
     )
     clicked = clicked_on(split_chart(rows), "split", "Logit error on predicted and other classes")
     if clicked and clicked[0] in {row.method for row in rows if not row.control}:
@@ -36,7 +37,7 @@ def show_by_class(workspace: Workspace, method: Method) -> None:
     with title:
         section(
             f"{method.title} by class",
-            "Mean error over each class's held-out images. Click a bar for its worst images.",
+            f"Mean error, on {_all_held_out(workspace)}. Click a bar for its worst images.",
         )
     with switch.container(horizontal_alignment="right"):
         options = {name: METRIC_TEXTS[name].title for name in ("emd", "mae")}
@@ -61,7 +62,7 @@ def show_confusion(workspace: Workspace, method: Method) -> None:
     with title:
         section(
             "Confusions",
-            "The most frequent, counted in held-out images. Click a dot to see its images.",
+            f"The most frequent, among {_all_held_out(workspace)}. Click a dot for its images.",
         )
     with switch.container(horizontal_alignment="right"):
         kind = choose(
@@ -86,6 +87,10 @@ def show_confusion(workspace: Workspace, method: Method) -> None:
     if clicked := clicked_on(figure, f"confusion-{kind}", _CONFUSIONS[kind]):
         chosen = {name: images.classes[c] for name, c in zip(filters, clicked, strict=True)}
         _open_images(method=method.name, **chosen)
+
+
+def _all_held_out(workspace: Workspace) -> str:
+    return f"all {counted(len(workspace.images.held_out), 'held-out image')}"
 
 
 def _open_images(**selection: str) -> NoReturn:

@@ -19,20 +19,28 @@ def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
     section(
         "Faithful and distinct",
         "SURF alone is easy to game: the head's own weights score zero and explain nothing. A "
-        "useful method belongs at the top right.",
+        "useful method belongs at the top right. Errors are the table's.",
     )
     ready(visit, Job("qualities", k=DEFAULT_K), always_ask=True)
     shown = [name for name in QUALITY_TEXTS if any(name in row.summary.metrics for row in rows)]
+    fixed_positions = visit.workspace.distinctness.fixed_positions()
     figures = st.container()
     if "distinctness" in shown:
         left, figures = figures.columns([11, 9], gap="medium")
         with left:
             metric = visit.workspace.images.outputs.ranking_metric
-            show_chart(trade_off_chart(rows, metric), "trade-off", "Error against distinctness")
+            figure = trade_off_chart(rows, metric, fixed_positions)
+            show_chart(figure, "trade-off", "Error against distinctness")
     if shown:
-        figures.html(qualities_html([row for row in rows if row.k >= 2 or row.imported]))
+        with_concepts = [row for row in rows if row.k >= 2 or row.imported]
+        figures.html(qualities_html(with_concepts, fixed_positions))
         for column, name in zip(st.columns(3), shown, strict=False):
             column.caption(f"**{QUALITY_TEXTS[name].title}.** {QUALITY_TEXTS[name].meaning}")
+    if fixed_positions:
+        st.caption(
+            "Fixed positions is a control with no concepts: its five groups of patches are the "
+            "corners and the centre of each photo. Layout alone earns that much distinctness."
+        )
     for row in rows:
         if "mismatch" in row.summary.metrics:
             st.caption(pictured_note(row.title, row.summary.metrics))

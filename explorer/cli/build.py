@@ -22,6 +22,7 @@ from explorer.storage.store import Store
 from explorer.views.descriptions import model_quality
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.manifest import HeadKind
+from explorer.workspace.paper_checks import paper_checks_task
 from explorer.workspace.sanity import sanity_plan
 
 Levels = Annotated[
@@ -100,6 +101,7 @@ def build(
                 for task in workspace.scores.plan(BankSpec(each, more))
             ]
             plan["Running the sanity check"] = sanity_plan(workspace)
+            plan["Comparing with the paper"] = [paper_checks_task(workspace)]
             plan["Measuring distinctness and stability"] = [
                 task
                 for each in (*METHODS, RANDOM)

@@ -8,6 +8,7 @@ from explorer.figures.tables import csv_text
 from explorer.measures import paper
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
+from explorer.views.findings import is_best, is_worse_than_nothing
 from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS, metric_texts, texts_of
 
@@ -34,9 +35,12 @@ def benchmark_html(
         titles += [heading(SHORT_TITLES[name], "surf-paper") for name in _PAPERS]
 
     def cells(row: Row) -> list[str]:
-        ours = [estimate_cell(name, row.summary.metrics[name]) for name in texts]
+        ours = [
+            estimate_cell(name, row.summary.metrics[name], _mark(rows, row, name)) for name in texts
+        ]
         theirs = _papers(row) if with_paper else []
-        return [heading(row.title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]
+        title = f"{row.title} †" if row.reads_head else row.title
+        return [heading(title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]
 
     methods = [cells(row) for row in rows if not row.control]
     methods += [
@@ -45,6 +49,22 @@ def benchmark_html(
     ]
     controls = [cells(row) for row in rows if row.control]
     return table([groups, titles], methods, controls)
+
+
+def marks_note(rows: Sequence[Row]) -> str:
+    """What the marks that `benchmark_html` uses for these rows mean."""
+    marks = {_mark(rows, row, name) for row in rows for name in texts_of(row.summary)}
+    notes = []
+    if "surf-best" in marks:
+        notes.append("Bold is the best of the methods.")
+    if "surf-worse" in marks:
+        notes.append("▾ is worse than bias only.")
+    if any(row.reads_head for row in rows):
+        notes.append(
+            "† computes its scores from the head's weights, or has bars that can rebuild them, "
+            "so a low error says less about what its patches show."
+        )
+    return " ".join(notes)
 
 
 def sanity_html(rows: Sequence[SanityRow]) -> str:
@@ -75,6 +95,12 @@ def sanity_csv(rows: Sequence[SanityRow]) -> str:
     return csv_text(
         [["surrogate", "explanation", "seeds", "parameters", "flops", *metrics], *lines]
     )
+
+
+def _mark(rows: Sequence[Row], row: Row, metric: str) -> str:
+    if is_worse_than_nothing(rows, row, metric):
+        return "surf-worse"
+    return "surf-best" if is_best(rows, row, metric) else ""
 
 
 def _papers(row: Row) -> list[str]:

@@ -3,27 +3,25 @@
 from collections.abc import Sequence
 
 from explorer.figures.table_html import cell, estimate_cell, heading, table
-from explorer.measures.parsimony import (
-    ROUNDING,
-    Curve,
-    knee,
-    last_useful_k,
-    smallest_k_under,
-    trend,
-)
+from explorer.measures.parsimony import smallest_k_under
 from explorer.views.scores import MethodCurve
 
 
-def curve_in_words(curve: Curve) -> str:
-    if len(curve) < 2:
-        return "Only one K is scored"
-    if all(point.mean < ROUNDING for point in curve.values()):
-        return "No error at any K"
-    if (direction := trend(curve)) != "falls":
-        return "More concepts don't help" if direction == "flat" else "More concepts make it worse"
-    bend, last = knee(curve), last_useful_k(curve)
-    ending = f"still improving at {last}" if last == max(curve) else f"no clear gain beyond {last}"
-    return f"Knee at {bend}; {ending}" if bend else f"No knee; {ending}"
+def advice_in_words(curve: MethodCurve) -> str:
+    """Why the advised K is the one to choose, and whether more concepts do harm."""
+    advice, largest = curve.advice, max(curve.summaries)
+    metric = advice.metric.upper()
+    reason = {
+        "only": "Only one K is scored",
+        "exact": "No error at any K",
+        "enough": f"No larger K lowers {metric} by a clear 5%",
+        "knee": f"It has {advice.gain:.0%} of the whole fall in {metric}",
+        "largest": f"{metric} is still falling at the largest K scored",
+    }[advice.reason]
+    if not advice.rises:
+        return reason
+    rises = " and ".join(f"{name.upper()} {rise:.0%}" for name, rise in advice.rises.items())
+    return f"{reason}. K = {largest} hurts, with {rises} higher"
 
 
 def choosing_k_table(
@@ -33,8 +31,9 @@ def choosing_k_table(
         heading("Method", "surf-left"),
         heading(f"{metric.upper()} at K = {k}"),
         heading(f"Directions at K = {k}"),
-        heading(f"Smallest scored K with {metric.upper()} under {limit:g}"),
-        heading("As K grows", "surf-words"),
+        heading(f"First K with {metric.upper()} under {limit:g}"),
+        heading("Choose K ="),
+        heading("Why", "surf-words"),
     ]
     rows = []
     for scored in curves:
@@ -44,6 +43,7 @@ def choosing_k_table(
             directions = f"{scored.summaries[k].directions:.1f}".removesuffix(".0")
             at_k = [estimate_cell(metric, curve[k]), cell(directions)]
         smallest = cell(str(smallest_k_under(curve, limit) or "None"))
-        words = cell(curve_in_words(curve), css_class="surf-words")
-        rows.append([heading(scored.title), *at_k, smallest, words])
+        advised = cell(str(scored.advice.k) if len(curve) > 1 else "–", css_class="surf-best")
+        words = cell(advice_in_words(scored), css_class="surf-words")
+        rows.append([heading(scored.title), *at_k, smallest, advised, words])
     return table([header], rows)

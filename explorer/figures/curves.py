@@ -6,7 +6,6 @@ from typing import Any
 from plotly.graph_objects import Figure
 
 from explorer.figures.layout import axis, chart, guide_line
-from explorer.measures.parsimony import knee
 from explorer.methods.registry import METHODS
 from explorer.views import palette
 from explorer.views.scores import MethodCurve
@@ -18,7 +17,7 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", 
 def curves_chart(
     curves: Sequence[MethodCurve], metric: str, chosen: str, k: int, baseline: float | None
 ) -> Figure:
-    """Every method's curve and 95% band, with K marked and knees ringed."""
+    """Every method's curve and 95% band, with K marked and the advised K ringed."""
     text = METRIC_TEXTS[metric]
     every = list(
         dict.fromkeys([*(method.name for method in METHODS), *(each.method for each in curves)])
@@ -54,7 +53,8 @@ def curves_chart(
             "hovertemplate": f"{scored.title}, K = %{{x}}<br>%{{text}}<extra></extra>",
         }
         traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
-        if metric != "agreement" and (bend := knee(curve)):
+        if len(curve) > 1:
+            bend = scored.advice.k
             ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
             spot = {"x": [bend], "y": [curve[bend].mean], "mode": "markers", "marker": ring}
             traces.append(common | spot | {"hoverinfo": "skip", "showlegend": False})

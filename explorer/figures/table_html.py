@@ -19,9 +19,9 @@ def heading(text: str, css_class: str = "", span: int = 0) -> str:
     return cell(text, css_class=css_class, tag="th", span=span)
 
 
-def estimate_cell(metric: str, estimate: Estimate) -> str:
+def estimate_cell(metric: str, estimate: Estimate, css_class: str = "") -> str:
     text = METRIC_TEXTS[metric]
-    return cell(text.number(estimate.mean), text.interval(estimate))
+    return cell(text.number(estimate.mean), text.interval(estimate), css_class)
 
 
 def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> str:

@@ -1,11 +1,11 @@
 """Faithfulness against distinctness: the chart, and the table beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plotly.graph_objects import Figure
 
-from explorer.figures.layout import axis, chart, plain
+from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.figures.table_html import cell, heading, table
 from explorer.measures.intervals import Estimate
 from explorer.methods.registry import METHODS
@@ -14,6 +14,7 @@ from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS
 
 _BUILT_IN = [method.name for method in METHODS]
+_FIXED_POSITIONS = "Fixed positions"
 # Label sizes and the band's width, as shares of the plot.
 _LINE_HEIGHT, _LETTER_WIDTH, _BAND = 0.05, 0.016, 0.3
 # In order of preference: where a label starts, in its own lengths, and how many lines up it is.
@@ -26,14 +27,18 @@ _SIDES = {
 }
 
 
-def trade_off_chart(rows: Sequence[Row], metric: str) -> Figure:
+def trade_off_chart(
+    rows: Sequence[Row], metric: str, fixed_positions: Estimate | None = None
+) -> Figure:
     """Error falls upwards, so the best corner is the top right.
 
-    Rows with fewer than two concepts have no distinctness, and stand in a band on the left.
+    Rows with fewer than two concepts have no distinctness, and stand in a band on the left. The
+    distinctness of `fixed_positions` has no error, and is an upright line.
     """
     text, quality = METRIC_TEXTS[metric], QUALITY_TEXTS["distinctness"]
     rows = [row for row in rows if row.k < 2 or "distinctness" in row.summary.metrics]
     measured = [row.summary.metrics["distinctness"] for row in rows if row.k >= 2]
+    measured += [fixed_positions] if fixed_positions else []
     low = min([0.0, *(each.low for each in measured)])
     width = 1.15 * max([0.05, *(each.high for each in measured)]) - low
     left, height = low - _BAND * width, 1.06 * max(r.summary.metrics[metric].high for r in rows)
@@ -70,6 +75,13 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> Figure:
     band = {"x0": left, "x1": low - 0.01 * width, "y0": 0, "y1": 1, "yref": "paper"}
     shade = {"fillcolor": palette.with_alpha(palette.NEUTRAL, 0.16), "line": {"width": 0}}
     label = {"x": (left + low) / 2, "y": 0.5, "yref": "paper", "showarrow": False}
+    shapes = [{"type": "rect", "layer": "below"} | band | shade]
+    notes = [label | {"text": "Undefined:<br>under two<br>concepts", "opacity": 0.7}]
+    if fixed_positions:
+        at = fixed_positions.mean
+        shapes.append(guide_line("dot", x0=at, x1=at, y0=0, y1=1, yref="paper", layer="below"))
+        above = {"x": at, "y": 1, "yanchor": "bottom", "text": _FIXED_POSITIONS, "opacity": 0.7}
+        notes.append(label | above)
     step = 0.02 if width < 0.12 else 0.05 if width < 0.35 else 0.1
     return chart(
         traces,
@@ -82,13 +94,14 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> Figure:
         yaxis=axis(
             f"{text.title} (more faithful →)", range=[height, -0.05 * height], zeroline=False
         ),
-        shapes=[{"type": "rect", "layer": "below"} | band | shade],
-        annotations=[label | {"text": "Undefined:<br>under two<br>concepts", "opacity": 0.7}],
+        shapes=shapes,
+        annotations=notes,
+        margin={"l": 0, "r": 10, "t": 24, "b": 0},
         showlegend=False,
     )
 
 
-def qualities_html(rows: Sequence[Row]) -> str:
+def qualities_html(rows: Sequence[Row], fixed_positions: Estimate | None = None) -> str:
     """Only the columns that some row has."""
     texts = {
         name: text
@@ -96,14 +109,17 @@ def qualities_html(rows: Sequence[Row]) -> str:
         if any(name in row.summary.metrics for row in rows)
     }
 
-    def cells(row: Row) -> list[str]:
-        found = ((text, row.summary.metrics.get(name)) for name, text in texts.items())
+    def cells(title: str, metrics: Mapping[str, Estimate]) -> list[str]:
+        found = ((text, metrics.get(name)) for name, text in texts.items())
         figures = (cell(t.number(e.mean), t.interval(e)) if e else cell("–") for t, e in found)
-        return [heading(row.title), *figures]
+        return [heading(title), *figures]
 
     titles = [heading("Method", "surf-left"), *(heading(text.title) for text in texts.values())]
-    methods = [cells(row) for row in rows if not row.control]
-    return table([titles], methods, [cells(row) for row in rows if row.control])
+    methods = [cells(row.title, row.summary.metrics) for row in rows if not row.control]
+    controls = [cells(row.title, row.summary.metrics) for row in rows if row.control]
+    if fixed_positions:
+        controls.append(cells(_FIXED_POSITIONS, {"distinctness": fixed_positions}))
+    return table([titles], methods, controls)
 
 
 def _whisker(estimate: Estimate, colour: str) -> dict[str, Any]:

@@ -1,59 +1,92 @@
-"""Reading a curve of error against K."""
+"""Reading errors against K. Two values of K are compared image by image."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+import numpy as np
+
+from explorer.arrays import Array
 from explorer.measures.intervals import Estimate
 
 Curve: TypeAlias = Mapping[int, Estimate]
-Trend: TypeAlias = Literal["falls", "flat", "rises"]
+# For each K, the (N,) errors of the same images.
+Errors: TypeAlias = Mapping[int, Array]
+Reason: TypeAlias = Literal["only", "exact", "enough", "knee", "largest"]
 
 _WORTHWHILE_CHANGE = 0.05
+_STANDARD_ERRORS = 1.96
 _KNEE_DEPTH = 0.25
 # An error below this is only the rounding of floating-point sums.
 ROUNDING = 1e-4
 
 
-def trend(curve: Curve) -> Trend:
-    """Against the smallest K. A change counts if it is 5% or more and the intervals part."""
-    first, last = curve[min(curve)], curve[max(curve)]
-    if any(_clearly_below(point, first) for point in curve.values()):
-        return "falls"
-    return "rises" if _clearly_below(first, last) else "flat"
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """The K to choose, by one `metric`.
 
-
-def knee(curve: Curve) -> int | None:
-    """The K after which error falls much more slowly, if there is one.
-
-    With K and the error both scaled to [0, 1], it is the point farthest below the straight line
-    from the first point to the lowest error at the largest K, if that is 0.25 or more.
+    Attributes:
+        reason: It is the "only" K scored; every K is "exact"; no larger K is clearly better, so
+            it is "enough"; it is the "knee" of a curve that still falls; or it is the "largest".
+        gain: Its share of the whole fall in the error, from the smallest K to the lowest point.
+        rises: For each metric that is clearly higher at the largest K, by what share of its value.
     """
-    if len(curve) < 3 or trend(curve) != "falls":
-        return None
-    smallest, largest = min(curve), max(curve)
-    start, lowest = curve[smallest].mean, min(point.mean for point in curve.values())
-    depths = {
-        k: (start - point.mean) / (start - lowest) - (k - smallest) / (largest - smallest)
-        for k, point in sorted(curve.items())
-    }
-    deepest = max(depths, key=depths.__getitem__)
-    return deepest if depths[deepest] >= _KNEE_DEPTH else None
+
+    k: int
+    metric: str
+    reason: Reason
+    gain: float = 1.0
+    rises: Mapping[str, float]
 
 
-def last_useful_k(curve: Curve) -> int:
-    """The smallest K that no larger one clearly improves on."""
-    return min(
-        k
-        for k, point in curve.items()
-        if not any(_clearly_below(curve[later], point) for later in curve if later > k)
-        and not any(_clearly_below(curve[earlier], point) for earlier in curve if earlier < k)
+def advise(errors: Mapping[str, Errors], metric: str) -> Advice:
+    """The smaller of the knee and the first K that is enough, from each metric's errors."""
+    curve = errors[metric]
+    means = {k: float(curve[k].mean()) for k in sorted(curve)}
+    smallest, largest = min(means), max(means)
+    if smallest == largest:
+        return Advice(k=smallest, metric=metric, reason="only", rises={})
+    if max(means.values()) < ROUNDING:
+        return Advice(k=smallest, metric=metric, reason="exact", rises={})
+    enough = min(k for k in means if not any(clearly_below(e, curve[k]) for e in curve.values()))
+    k = min(enough, _knee(means) or enough) if enough > smallest else enough
+    fall = means[smallest] - min(means.values())
+    return Advice(
+        k=k,
+        metric=metric,
+        reason="knee" if k < enough else "largest" if k == largest else "enough",
+        gain=(means[smallest] - means[k]) / fall if fall else 1.0,
+        rises={
+            name: float(each[largest].mean() / each[k].mean() - 1)
+            for name, each in errors.items()
+            if clearly_below(each[k], each[largest]) and each[k].mean() >= ROUNDING
+        },
     )
+
+
+def clearly_below(errors: Array, others: Array) -> bool:
+    """Whether these (N,) errors are 5% lower or more, and their paired 95% interval excludes 0."""
+    gains = others.astype(np.float64) - errors
+    if len(gains) < 2 or gains.mean() < max(_WORTHWHILE_CHANGE * others.mean(), ROUNDING):
+        return False
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def smallest_k_under(curve: Curve, limit: float) -> int | None:
     return min((k for k, point in curve.items() if point.mean < limit), default=None)
 
 
-def _clearly_below(point: Estimate, other: Estimate) -> bool:
-    worthwhile = other.mean - point.mean >= max(_WORTHWHILE_CHANGE * other.mean, ROUNDING)
-    return worthwhile and point.high < other.low
+def _knee(means: Mapping[int, float]) -> int | None:
+    """The K after which a falling error falls much more slowly, if there is one.
+
+    With K and the error both scaled to [0, 1], it is the point farthest below the straight line
+    from the first point to the lowest error at the largest K, if that is 0.25 or more.
+    """
+    smallest, largest = min(means), max(means)
+    start, lowest = means[smallest], min(means.values())
+    depths = {
+        k: (start - mean) / (start - lowest) - (k - smallest) / (largest - smallest)
+        for k, mean in means.items()
+    }
+    deepest = max(depths, key=depths.__getitem__)
+    return deepest if depths[deepest] >= _KNEE_DEPTH else None

@@ -2,6 +2,10 @@
 
 ŷ_c = w_c·(W₂ ReLU(a·s_c + e) + e₂) + b_c, with 500 hidden units shared by all classes. The head
 is folded into the second layer, which leaves one row of weights and one offset a class.
+
+Departures: the paper trains the network unfolded, and until the rate falls to 1e-7, not 1e-4.
+Its surrogate fails on the perfect explanation and this one nearly recovers it, so the paper's
+result is not reproduced. Which departure is the cause is untested.
 """
 
 from typing import Literal, TypeAlias

@@ -29,7 +29,7 @@ from explorer.methods.empty import empty_bank
 from explorer.methods.subspace_bank import subspace_bank
 
 GAMMA = 10
-_SAMPLED_CELLS = 1000
+SAMPLED_CELLS = 1000
 _INLIER_PERCENTILE = 75
 _MIN_VARIANCE_RATIO = 0.05
 
@@ -42,7 +42,7 @@ def prepare(source: Source) -> Arrays:
     usable = np.flatnonzero(cells.any(axis=1))
     if len(usable) < 2:
         return {}
-    sampled = np.random.default_rng(source.seed).permutation(usable)[:_SAMPLED_CELLS]
+    sampled = np.random.default_rng(source.seed).permutation(usable)[:SAMPLED_CELLS]
     norms = np.abs(self_representation(unit_rows(cells[sampled]), GAMMA)).sum(axis=1)
     inliers = sampled[norms <= np.percentile(norms, _INLIER_PERCENTILE)]
     coefficients = self_representation(unit_rows(cells[inliers]), GAMMA)

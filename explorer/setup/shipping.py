@@ -15,6 +15,7 @@ from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store
 from explorer.workspace import kinds
 from explorer.workspace.manifest import IMAGES, Manifest
+from explorer.workspace.paper_checks import paper_checks_task
 from explorer.workspace.sanity import sanity_task
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
@@ -45,6 +46,7 @@ def shipped_names(workspace: Workspace) -> list[str]:
         workspace.distinctness.fixed_positions_task(),
         workspace.pictured.task(BankSpec(EXACT)),
         sanity_task(workspace),
+        paper_checks_task(workspace),
     ]
     return [weights_name(workspace.manifest.model.key), *(task.name for task in tasks)]
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from explorer.measures.head_use import rebuilds_head
 from explorer.measures.intervals import Estimate
+from explorer.measures.parsimony import Advice, advise
 from explorer.measures.scores import Summary
+from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS, METHODS
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
@@ -35,11 +37,12 @@ class Row:
 
 @dataclass(frozen=True, kw_only=True)
 class MethodCurve:
-    """One method's summary at every K that is scored."""
+    """One method's summary at every K that is scored, and the K to choose."""
 
     method: str
     title: str
     summaries: Mapping[int, Summary]
+    advice: Advice
 
     def of(self, metric: str) -> dict[int, Estimate]:
         return {k: summary.metrics[metric] for k, summary in self.summaries.items()}
@@ -65,13 +68,21 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
     )
 
 
-def method_curves(workspace: Workspace) -> list[MethodCurve]:
-    """A curve for each method that is scored at any K."""
+def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[MethodCurve]:
+    """A curve for each method that is scored at any K. A control has one only if it is `chosen`."""
     curves = []
     for method in workspace.methods.all():
         spec, scores = BankSpec(method), workspace.scores
-        if summaries := {k: scores.summary(spec.at(k)) for k in scores.scored_ks(spec)}:
-            curves.append(MethodCurve(method=method.name, title=method.title, summaries=summaries))
+        if (ks := scores.scored_ks(spec)) and (method == chosen or not method.is_control):
+            by_k = {k: scores.errors(spec.at(k)) for k in ks}
+            errors = {name: {k: by_k[k][name] for k in ks} for name in by_k[ks[0]]}
+            curve = MethodCurve(
+                method=method.name,
+                title=method.title,
+                summaries={k: scores.summary(spec.at(k)) for k in ks},
+                advice=advise(errors, workspace.images.outputs.ranking_metric),
+            )
+            curves.append(curve)
     return curves
 
 

@@ -54,10 +54,14 @@ QUALITY_TEXTS = {
     "two_cards": MetricText(
         "Taller card (%)",
         0,
-        "On the model's mistakes, how often its prediction has a taller total than the true "
-        "class. Chance is 50.",
+        "On all the model's held-out mistakes, how often its prediction has a taller total than "
+        "the true class. Chance is 50.",
     ),
 }
+
+
+def lower_is_better(metric: str) -> bool:
+    return metric in ("mae", "emd")
 
 
 def metric_texts(outputs: OutputType) -> dict[str, MetricText]:

@@ -21,6 +21,7 @@ DISTINCTNESS = register(Kind(name="distinctness", path="checks/distinctness-{}.s
 STABILITY = register(Kind(name="stability", path="checks/stability-{}.safetensors"))
 PICTURED = register(Kind(name="pictured", path="checks/pictured-{}.safetensors"))
 SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
+PAPER_CHECKS = register(Kind(name="paper-checks", path="checks/paper-{}.safetensors"))
 COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 
 # What people gave, which nothing can make again.

@@ -5,6 +5,7 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
+from explorer.arrays import Arrays
 from explorer.measures.scores import ImageScores, Summary, score_bank
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
@@ -21,6 +22,7 @@ class Scoreboard:
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks, self._store = embedded, banks, embedded.store
         self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
+        self._errors = lru_cache(1024)(self._evaluation_errors)
         self._by_image = lru_cache(16)(lambda spec: ImageScores(**self.task(spec).arrays()))
 
     def has(self, spec: BankSpec) -> bool:
@@ -36,6 +38,10 @@ class Scoreboard:
 
     def by_image(self, spec: BankSpec) -> ImageScores:
         return self._by_image(spec)
+
+    def errors(self, spec: BankSpec) -> Arrays:
+        """(N,) "mae", and with classes "emd", of the evaluation images."""
+        return self._errors(spec)
 
     def plan(self, spec: BankSpec) -> list[Task]:
         if (task := self.task(spec)).done:
@@ -53,6 +59,11 @@ class Scoreboard:
             partial(self._score, spec),
             address=address(kinds.SCORES, spec),
         )
+
+    def _evaluation_errors(self, spec: BankSpec) -> Arrays:
+        images, stored = self._embedded.images, self.task(spec).arrays()
+        kept = np.isin(images.held_out, images.having("evaluation"))
+        return {name: stored[name][kept] for name in ("emd", "mae") if name in stored}
 
     def _key(self, spec: BankSpec) -> str:
         return make_key(self._banks.key(spec), REVISION)

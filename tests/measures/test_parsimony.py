@@ -1,39 +1,75 @@
+import numpy as np
 import pytest
 
-from explorer.figures.choosing_k import curve_in_words
+from explorer.figures.choosing_k import advice_in_words
 from explorer.measures.intervals import Estimate
-from explorer.measures.parsimony import knee, smallest_k_under
+from explorer.measures.parsimony import advise, clearly_below, smallest_k_under
+from explorer.views.scores import MethodCurve
+
+KS = (1, 2, 3, 5, 10, 15, 20, 30)
+SWING = np.resize([-1.0, 1.0], 100)
 
 
-def curve(*means, spread=0.01):
-    ks = (1, 2, 3, 5, 10, 15, 20, 30)
-    return {k: Estimate(m, m - spread, m + spread) for k, m in zip(ks, means, strict=False)}
+def errors(*means, noise=0.0):
+    """Every second K is noisy, so that neighbours differ by a swing of `noise` on each image."""
+    return {
+        k: m + noise * SWING * (place % 2)
+        for place, (k, m) in enumerate(zip(KS, means, strict=False))
+    }
+
+
+def said(emd, mae=None):
+    advice = advise({"emd": emd} | ({"mae": mae} if mae else {}), "emd")
+    curve = MethodCurve(method="m", title="M", summaries=dict.fromkeys(emd), advice=advice)
+    return advice.k, advice_in_words(curve)
 
 
 @pytest.mark.parametrize(
-    ("points", "words"),
+    ("emd", "k", "words"),
     [
-        (curve(0.9, 0.7, 0.5, 0.2, 0.2, 0.2, 0.2, 0.2), "Knee at 5; no clear gain beyond 5"),
-        (curve(0.89, 0.88, 0.87, 0.85, 0.8, 0.75, 0.7, 0.6), "No knee; still improving at 30"),
-        (curve(0.9, 0.9, 0.89, 0.9, 0.9, 0.9, 0.9, 0.89), "More concepts don't help"),
-        (curve(0.9, 0.8, 0.7, spread=0.2), "More concepts don't help"),
-        (curve(0.5, 0.6, 0.7), "More concepts make it worse"),
-        (curve(0.5), "Only one K is scored"),
+        (errors(0.9, 0.7, 0.5, *[0.2] * 5), 5, "No larger K lowers EMD by a clear 5%"),
+        (
+            errors(0.9, 0.7, 0.5, 0.3, 0.25, 0.2, 0.15, 0.1),
+            5,
+            "It has 75% of the whole fall in EMD",
+        ),
+        (
+            errors(0.89, 0.88, 0.87, 0.85, 0.8, 0.75, 0.7, 0.6),
+            30,
+            "EMD is still falling at the largest K scored",
+        ),
+        (errors(0.9, 0.895, *[0.89] * 6), 1, "No larger K lowers EMD by a clear 5%"),
+        (errors(0.9, 0.8, noise=1), 1, "No larger K lowers EMD by a clear 5%"),
+        (
+            errors(0.5, 0.6, 0.7),
+            1,
+            "No larger K lowers EMD by a clear 5%. K = 3 hurts, with EMD 40% higher",
+        ),
+        (errors(0.5), 1, "Only one K is scored"),
+        (errors(9e-8, 3e-8, 1e-8), 1, "No error at any K"),
     ],
 )
-def test_a_curve_is_put_into_words(points, words):
-    assert curve_in_words(points) == words
+def test_a_curve_gets_one_answer_and_its_reason(emd, k, words):
+    assert said(emd) == (k, words)
 
 
-def test_noise_on_a_flat_curve_is_no_knee():
-    assert knee(curve(0.9, 0.895, 0.89, 0.89, 0.89, 0.89, 0.89, 0.89, spread=0.001)) is None
+def test_a_curve_that_turns_up_again_says_so_for_each_metric():
+    emd = errors(0.4, 0.2, 0.128, 0.125, 0.15, 0.16, 0.18, 0.192)
+    mae = errors(3, 2, 1, 1, 1, 1, 1, 2)
+    assert said(emd, mae) == (
+        3,
+        "No larger K lowers EMD by a clear 5%. K = 30 hurts, with EMD 50% and MAE 100% higher",
+    )
+
+
+def test_pairing_sees_a_steady_gain_that_overlapping_intervals_would_hide():
+    hardness = np.random.default_rng(0).exponential(size=50)
+    better = 0.9 * hardness
+    assert hardness.mean() - better.mean() < hardness.std() / np.sqrt(50)
+    assert clearly_below(better, hardness)
+    assert not clearly_below(np.roll(better, 1), hardness)
 
 
 def test_smallest_k_under_a_limit():
-    points = curve(0.9, 0.4, 0.6, 0.3)
+    points = {k: Estimate(m, m, m) for k, m in zip(KS, (0.9, 0.4, 0.6, 0.3), strict=False)}
     assert [smallest_k_under(points, limit) for limit in (0.5, 0.4, 0.1)] == [2, 5, None]
-
-
-def test_rounding_error_has_no_knee():
-    points = curve(9e-8, 3e-8, 1e-8, 1e-8, 1e-8, 1e-8, 1e-8, 1e-8, spread=1e-10)
-    assert (knee(points), curve_in_words(points)) == (None, "No error at any K")

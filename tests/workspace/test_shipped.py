@@ -24,8 +24,8 @@ def test_every_shipped_result_is_there_and_none_is_stale():
 def test_the_assets_are_small_and_hold_no_photo():
     files = [path for path in ASSETS.rglob("*") if path.is_file()]
     sizes = [path.stat().st_size for path in files]
-    assert sum(sizes) < 60e6
-    assert max(sizes) < 40e6
+    assert sum(sizes) < 95e6
+    assert max(sizes) < 50e6
     assert {path.suffix for path in files} == {".safetensors", ".json", ".css", ".svg", ".md"}
 
 

@@ -1,0 +1,80 @@
+"""The benchmark's conclusion, worked out from its numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from explorer.measures.intervals import Estimate, bootstrap_mean
+from explorer.measures.parsimony import ROUNDING
+from explorer.methods.registry import BIAS_ONLY
+from explorer.methods.spec import BankSpec
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS, lower_is_better
+from explorer.workspace.workspace import Workspace
+
+
+def most_faithful(workspace: Workspace, rows: Sequence[Row]) -> str:
+    """Which of these scored methods has the lowest error, and how clearly. Empty if none."""
+    metric = workspace.images.outputs.ranking_metric
+    text = METRIC_TEXTS[metric]
+    ranked = sorted(
+        (row for row in rows if not row.control), key=lambda row: row.summary.metrics[metric].mean
+    )
+    if not ranked:
+        return ""
+    first, *others = ranked
+
+    def value(row: Row) -> str:
+        return text.number(row.summary.metrics[metric].mean)
+
+    if others:
+        lead, second = _lead(workspace, first, others[0], metric), others[0]
+        gap = f"{text.with_interval(lead)}, image by image"
+        if lead.low > 0 and lead.mean >= ROUNDING:
+            sentences = [
+                f"{first.title} is the most faithful, with a {text.title} of {value(first)}.",
+                f"Next is {second.title}, higher by {gap}.",
+            ]
+        else:
+            sentences = [
+                f"{first.title} and {second.title} have the lowest {text.title}, {value(first)} "
+                f"and {value(second)}, and these images don't tell them apart: the gap is {gap}."
+            ]
+    else:
+        sentences = [f"{first.title} has a {text.title} of {value(first)}."]
+    if first.reads_head:
+        sentences.append(f"But {first.title}'s scores use the head's weights, which flatters it.")
+    if nothing := _bias_only(rows):
+        beaten = nothing.summary.metrics[metric].mean <= first.summary.metrics[metric].mean
+        ending = ", so no method does better than that." if beaten else "."
+        sentences.append(f"Saying nothing scores {value(nothing)}{ending}")
+    return " ".join(sentences)
+
+
+def is_best(rows: Sequence[Row], row: Row, metric: str) -> bool:
+    """Whether no other method does better, as printed. Controls take no part."""
+    merits = [_merit(each, metric) for each in rows if not each.control]
+    return not row.control and len(merits) > 1 and _merit(row, metric) == max(merits)
+
+
+def is_worse_than_nothing(rows: Sequence[Row], row: Row, metric: str) -> bool:
+    """Whether a method does worse than the bias alone, as printed."""
+    nothing = _bias_only(rows)
+    return bool(nothing and not row.control and _merit(row, metric) < _merit(nothing, metric))
+
+
+def _merit(row: Row, metric: str) -> float:
+    printed = round(row.summary.metrics[metric].mean, METRIC_TEXTS[metric].decimals)
+    return -printed if lower_is_better(metric) else printed
+
+
+def _bias_only(rows: Sequence[Row]) -> Row | None:
+    return next((row for row in rows if row.method == BIAS_ONLY.name), None)
+
+
+def _lead(workspace: Workspace, first: Row, second: Row, metric: str) -> Estimate:
+    lower, higher = (
+        workspace.scores.errors(BankSpec(workspace.methods.named(row.method), row.k))[metric]
+        for row in (first, second)
+    )
+    return bootstrap_mean(higher.astype(np.float64) - lower)

@@ -1,0 +1,69 @@
+"""Why rows differ from the paper's Table 4a: what was tested, and what is left unexplained."""
+
+from collections.abc import Sequence
+
+from explorer.measures import paper
+from explorer.methods.mcd import SAMPLED_CELLS
+from explorer.methods.registry import BIAS_ONLY, CDISCO, CDISCO_RELEASED, CRAFT, HUMCD, ICE, MCD
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS, signed
+from explorer.workspace.paper_checks import PaperChecks, stored_paper_checks
+from explorer.workspace.workspace import Workspace
+
+# A row differs if it is farther than this from the paper's.
+_NEAR = {"emd": 0.1, "top1": 10}
+
+
+def paper_notes(workspace: Workspace, rows: Sequence[Row]) -> dict[str, str]:
+    """A note by title, for the whole table and for each row that differs."""
+    checks = stored_paper_checks(workspace)
+    notes = {"Every row": _model_note(checks)}
+    for row in rows:
+        if row.k == paper.K and (gaps := _gaps(row)):
+            notes[row.title] = f"{gaps}. {_cause(workspace, row.method, checks)}"
+    return notes
+
+
+def _model_note(checks: PaperChecks | None) -> str:
+    note = "The model is not the paper's, whose weights and training settings we don't have."
+    if not checks:
+        return note
+    return (
+        f"{note} Our mean logit is {signed(checks.mean_logit, 1)} and theirs about "
+        f"{signed(paper.MEAN_LOGIT, 1)}. With ours moved there, which changes no probability, "
+        f"bias only has an MAE of {checks.at_papers_offset[BIAS_ONLY.name]['mae']:.2f}; the "
+        f"paper's random concepts have {paper.RANDOM_MAE:.2f}. Read MAE and rank correlation "
+        "against the bias-only row."
+    )
+
+
+def _gaps(row: Row) -> str:
+    theirs, gaps = paper.TABLE_4A.get(row.method), []
+    for name, near in _NEAR.items():
+        ours, text = row.summary.metrics[name].mean, METRIC_TEXTS[name]
+        if theirs and abs(ours - theirs[name]) > near:
+            gaps.append(f"{text.title} is {text.number(ours)}, not {text.number(theirs[name])}")
+    return "; ".join(gaps)
+
+
+def _cause(workspace: Workspace, method: str, checks: PaperChecks | None) -> str:
+    untested = "Whether that is the cause is untested."
+    causes = {
+        CDISCO.name: "Ours ranks the vectors that it shows, which the released code does not. "
+        f"Compare the paper's row with {CDISCO_RELEASED.title}.",
+        MCD.name: f"We fit it on {SAMPLED_CELLS:,} cells a class, and the paper on up to 10,000. "
+        f"{untested}",
+        HUMCD.name: f"We segment {workspace.manifest.settings.segment_images} images a class with "
+        f"a small SAM, and the method's authors up to 400 with the largest. {untested}",
+    }
+    if checks:
+        ice, craft = checks.at_papers_offset[ICE.name], checks.without_bias[CRAFT.name]
+        causes[ICE.name] = (
+            f"At the paper's mean logit it has an EMD of {ice['emd']:.3f} and a Top-1 of "
+            f"{ice['top1']:.1f}. The rest is unexplained."
+        )
+        causes[CRAFT.name] = (
+            "Its totals are so small that the head's biases often pick the winner: with none in "
+            f"model or surrogate, its Top-1 is {craft['top1']:.1f}. The rest is unexplained."
+        )
+    return causes.get(method, "The cause is untested.")
