@@ -24,7 +24,8 @@ from harness import (
 )
 from playwright.sync_api import Page
 
-from explorer.jobs.queue import EVERYONE, Job, JobQueue, Lane
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import EVERYONE, JobQueue, Lane
 from explorer.workspace.workspace import Workspace
 
 LATER_STARTS = 5

@@ -9,5 +9,9 @@ class Unavailable(UserError):
     """Something that has to be downloaded could not be had."""
 
 
+class Interrupted(UserError):
+    """The request was sound, but a disk or a cluster gave out. What is done is worth keeping."""
+
+
 class ConvergenceWarning(UserWarning):
     """A solver reached its limit of steps. The message says what that means for the result."""

@@ -12,7 +12,7 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.latex import sanity_latex
-from explorer.jobs.queue import Job
+from explorer.jobs.goals import Job
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
 from explorer.methods.registry import PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.methods.spec import BankSpec

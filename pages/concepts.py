@@ -7,7 +7,7 @@ from explorer.app.address import choose
 from explorer.app.choices import choose_k, choose_method, class_options
 from explorer.app.concept_rows import COLUMNS, HEATMAPS_SHOWN, show_concepts
 from explorer.app.showing import while_embedding
-from explorer.app.text import page_heading, section
+from explorer.app.text import literal, page_heading, section
 from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.methods.spec import BankSpec
@@ -45,6 +45,13 @@ if not bank_ready(visit, spec, [target]):
 bank = workspace.banks.get(spec, [target])
 if note := shortfall_note(bank, target, spec.k):
     st.info(note, icon=":material/info:")
+labels = ConceptLabels(workspace, spec, target)
+if unmatched := labels.unmatched_names():
+    st.info(
+        "These concepts have been fitted anew, and some earlier names could not be matched to "
+        f"them: {literal(', '.join(unmatched))}.",
+        icon=":material/label_off:",
+    )
 examples = workspace.predictions.held_out_examples(target)[:HEATMAPS_SHOWN].tolist()
 with while_embedding(workspace):
     cells = np.stack([workspace.embeddings.of_image(image).cells for image in examples])
@@ -60,4 +67,4 @@ for column, heading in zip(
     with column:
         section(*heading)
 visit.keep_colours(spec, [target])
-show_concepts(bank, ConceptLabels(workspace, spec, target), examples, cells)
+show_concepts(bank, labels, examples, cells)

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from explorer.app.text import literal, page_heading, section
-from explorer.app.visit import current_visit, switch_workspace
-from explorer.app.workspace_forms import show_build_form, show_import_form
+from explorer.app.concept_imports import show_import_form, show_imports
+from explorer.app.text import literal, page_heading
+from explorer.app.visit import current_visit, is_read_only
+from explorer.app.workspace_forms import show_build_form
+from explorer.app.workspace_list import show_other_workspaces
 from explorer.figures.table_html import cell, heading, table
-from explorer.setup.recent_workspaces import known_workspaces
 from explorer.setup.scanning import skipped_files
 from explorer.views.descriptions import describe_workspace
 from explorer.views.wording import counted
@@ -16,7 +17,7 @@ SKIPPED_SHOWN = 200
 visit = current_visit()
 workspace = visit.workspace
 page_heading("Workspaces", "A workspace is one model and one set of images. Bring your own.")
-if visit.read_only:
+if is_read_only():
     st.stop()
 
 listing, forms = st.columns(2, gap="large")
@@ -26,6 +27,8 @@ with listing:
         for line in describe_workspace(workspace):
             st.markdown(literal(line))
         st.caption(literal(str(workspace.folder)))
+        if visit.read_only:
+            st.caption("This folder is read-only, so nothing can be named, imported or fitted.")
         if skipped := skipped_files(workspace.store):
             with st.expander(f"{counted(len(skipped), 'item')} skipped", icon=":material/warning:"):
                 shown = list(skipped.items())[:SKIPPED_SHOWN]
@@ -33,18 +36,11 @@ with listing:
                 st.html(table([], rows))
                 st.caption("All of them are listed in `scan.json`, in the workspace's folder.")
 
-    others = {key: path for key, path in known_workspaces().items() if path != workspace.folder}
-    section(
-        "Your other workspaces",
-        "Every one that you have built or opened." if others else "None yet.",
-    )
-    for key, folder in others.items():
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap=None):
-                st.markdown(f"**{literal(folder.name)}**")
-                st.caption(literal(str(folder)))
-            st.button("Open", key=f"open-{key}", on_click=switch_workspace, args=(folder,))
+    if not visit.read_only:
+        show_imports(workspace)
+    show_other_workspaces(workspace.folder)
 with forms:
     show_build_form()
-    st.divider()
-    show_import_form(workspace)
+    if not visit.read_only:
+        st.divider()
+        show_import_form(workspace)

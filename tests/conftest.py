@@ -142,3 +142,20 @@ def tiny_weights(built_tiny, tmp_path_factory):
     workspace, path = Workspace(built_tiny), tmp_path_factory.mktemp("weights") / "mine.safetensors"
     save_file(workspace.store.read_arrays(weights_name(workspace.manifest.model.key)), path)
     return path
+
+
+@pytest.fixture
+def read_only_mount(monkeypatch):
+    """Makes a folder look read-only, and fails the test if anything in it changes after that."""
+    access, before = os.access, {}
+
+    def state(folder):
+        return {path: path.stat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
+
+    def allowed(path, mode, **options):
+        mounted = any(Path(path).is_relative_to(folder) for folder in before)
+        return access(path, mode, **options) and not (mounted and mode & os.W_OK)
+
+    monkeypatch.setattr(os, "access", allowed)
+    yield lambda folder: before.update({folder: state(folder)})
+    assert {folder: state(folder) for folder in before} == before

@@ -83,6 +83,13 @@ def swapped_profile():
     return profile.replace(b"rXYZ", b"....", 1).replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
 
 
+def zero_the_end(path, count=64):
+    """Overwrite an array's last bytes, which leaves the file's size and header as they were."""
+    data = path.read_bytes()
+    assert any(data[-count:])
+    path.write_bytes(data[:-count] + bytes(count))
+
+
 def assert_same_results(first, second):
     """The same banks and scores, but for their last digits."""
     names = first.store.names("scores/*.safetensors")

@@ -16,6 +16,7 @@ from explorer.models.choice import ModelChoice
 from explorer.setup import opening
 from explorer.setup.request import Request
 from explorer.workspace.manifest import HeadKind
+from explorer.workspace.notices import carry_names
 
 if TYPE_CHECKING:
     from torch import nn
@@ -74,4 +75,6 @@ def build_workspace(
     workspace = opening.open_workspace(request, track).workspace
     chosen = workspace.starting_methods if methods is None else [*map(workspace.method, methods)]
     fit_and_score(workspace, chosen, [k], track)
+    for line in carry_names(workspace):
+        tell(line)
     return OpenWorkspace(workspace)

@@ -4,7 +4,7 @@ import math
 
 import streamlit as st
 from PIL import Image
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from explorer.app.address import bind, choose, set_address, whole_number
 from explorer.app.choices import choose_class_or_any

@@ -13,6 +13,7 @@ from explorer.models.recipe import TINY
 from explorer.paths import ASSETS, PAGES
 from explorer.setup.scanning import skipped_files
 from explorer.views.wording import counted
+from explorer.workspace.notices import unusable_files
 
 _THEME = ASSETS / "theme"
 _MENU = {
@@ -42,6 +43,9 @@ def run_app() -> None:
     try:
         with begin_visit() as visit:
             _banner(visit)
+            if not is_read_only():
+                for problem in unusable_files(visit.workspace):
+                    st.warning(literal(problem), icon=":material/warning:")
             show_long_jobs(visit)
             carry_method_to(page.url_path)
             page.run()

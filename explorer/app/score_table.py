@@ -11,7 +11,7 @@ from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.latex import benchmark_latex
 from explorer.figures.tables import benchmark_csv
-from explorer.jobs.queue import Job
+from explorer.jobs.goals import Job
 from explorer.measures import paper
 from explorer.methods.registry import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec

@@ -9,7 +9,7 @@ from explorer.app.text import section
 from explorer.app.visit import Visit
 from explorer.app.waiting import ready
 from explorer.figures.trade_off import qualities_html, trade_off_chart
-from explorer.jobs.queue import Job
+from explorer.jobs.goals import Job
 from explorer.methods.spec import DEFAULT_K
 from explorer.views.scores import Row
 from explorer.views.wording import QUALITY_TEXTS, pictured_note

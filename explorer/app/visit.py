@@ -11,7 +11,8 @@ import streamlit as st
 from PIL import Image
 
 from explorer.app.address import set_address
-from explorer.jobs.queue import EVERYONE, Job, JobQueue, Lane
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import EVERYONE, JobQueue, Lane
 from explorer.methods.spec import BankSpec
 from explorer.setup.opening import open_workspace
 from explorer.setup.recent_workspaces import known_workspaces, workspace_id
@@ -56,7 +57,7 @@ class Visit:
     def send_needs(self) -> None:
         """Replace what this visitor needed before."""
         # An interrupted run can end after the one that replaced it.
-        if self.visitor.latest is self:
+        if self.visitor.latest is self and not self.read_only:
             for lane, jobs in self.needs.items():
                 self.queue.request(self.visitor.name, lane, jobs)
 
@@ -75,10 +76,10 @@ def switch_workspace(folder: Path) -> None:
 
 
 def forget_workspace() -> None:
-    switch_workspace(_served_folder())
+    switch_workspace(served_folder())
 
 
-def _served_folder() -> Path:
+def served_folder() -> Path:
     named = os.environ.get("SURF_WORKSPACE")
     return Path(named).resolve() if named else _default_folder()
 
@@ -90,7 +91,7 @@ def _default_folder() -> Path:
 
 def _chosen_folder() -> Path:
     """The address says which. Streamlit clears it on a change of page, so the session does too."""
-    served = _served_folder()
+    served = served_folder()
     key = st.query_params.get("workspace") or st.session_state.get("workspace")
     folder = known_workspaces().get(key, served) if key and not is_read_only() else served
     st.session_state["workspace"] = None if folder == served else key
@@ -103,16 +104,17 @@ def _chosen_folder() -> Path:
 def begin_visit() -> Iterator[Visit]:
     folder = _chosen_folder()
     workspace, queue = _open(folder, manifest_time(folder))
-    served = folder == _served_folder()
+    served = folder == served_folder()
     address = {} if served else {"workspace": workspace_id(folder)}
     reasons = os.environ.get("SURF_FALLBACK_REASONS", "").splitlines() * served
     visitor = st.session_state.setdefault("visitor", Visitor())
-    visit = visitor.latest = Visit(workspace, queue, visitor, reasons, is_read_only(), address)
+    read_only = is_read_only() or not workspace.store.writable
+    visit = visitor.latest = Visit(workspace, queue, visitor, reasons, read_only, address)
     try:
         yield visit
     finally:
         visit.send_needs()
-        if os.environ.get("SURF_BACKGROUND") != "0" and not queue.idle_work_done:
+        if os.environ.get("SURF_BACKGROUND") != "0" and not (read_only or queue.idle_work_done):
             queue.idle_work_done = not _HELD_OUT.plan(workspace)
             wanted = not (queue.idle_work_done or queue.failure(_HELD_OUT))
             queue.request(EVERYONE, Lane.IDLE, [_HELD_OUT] if wanted else [])
@@ -122,8 +124,9 @@ def begin_visit() -> Iterator[Visit]:
 def _open(folder: Path, written: int) -> tuple[Workspace, JobQueue]:
     """`written` is there so that a workspace rebuilt under the running app is opened anew."""
     # `serve` has just brought its own workspace up to date.
-    fresh = folder == _served_folder() and written
+    fresh = folder == served_folder() and written
     workspace = Workspace(folder) if fresh else open_workspace(Request(folder=folder)).workspace
     queue = JobQueue(workspace)
-    queue.forget_failures()
+    if not is_read_only():
+        queue.forget_failures()
     return workspace, queue

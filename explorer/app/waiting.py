@@ -1,6 +1,7 @@
 """Having work done in the background, so that no page ever freezes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import streamlit as st
 
@@ -8,7 +9,8 @@ from explorer.app.text import literal
 from explorer.app.visit import Visit
 from explorer.errors import UserError
 from explorer.jobs.estimates import LONG_SECONDS, duration
-from explorer.jobs.queue import EVERYONE, Job, Lane
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import EVERYONE, Lane
 from explorer.methods.spec import BankSpec
 from explorer.storage.disk_room import check_room
 from explorer.storage.tasks import total_seconds
@@ -67,8 +69,13 @@ def show_long_jobs(visit: Visit) -> None:
 
 
 def _long_jobs(visit: Visit) -> list[Job]:
-    jobs = visit.queue.requested(EVERYONE, Lane.CONFIRMED)
-    return [job for job in jobs if job.plan(visit.workspace)]
+    unfinished = []
+    for job in visit.queue.requested(EVERYONE, Lane.CONFIRMED):
+        # Its method may have been removed since, which must not block every page.
+        with suppress(UserError):
+            if job.plan(visit.workspace):
+                unfinished.append(job)
+    return unfinished
 
 
 def _start(visit: Visit, job: Job) -> None:

@@ -1,20 +1,23 @@
-"""The Workspaces page's forms: building from your own images and model, and importing concepts."""
+"""The Workspaces page's form for building from your own images and model."""
 
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import streamlit as st
 
+from explorer.app.form_wording import in_form_words
 from explorer.app.text import literal, section
 from explorer.app.visit import switch_workspace
-from explorer.data.images import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
-from explorer.paths import PAGES, cache_folder, data_folder
-from explorer.workspace.catalogue import read_concepts
-from explorer.workspace.workspace import Workspace
+from explorer.models.recipe import RESNET50
+from explorer.paths import cache_folder, data_folder
+from explorer.setup.opening import subject
+from explorer.storage.store import Store
+from explorer.workspace.manifest import MANIFEST, Manifest
 
 _TASKS = {
     "": "Tell from the labels",
@@ -22,23 +25,29 @@ _TASKS = {
     "attributes": "Attributes",
     "regression": "Regression",
 }
-_PROJECTIONS = {
-    "": "As the file says",
-    "linear": "Dot product",
-    "nnls": "Non-negative least squares",
-    "topk": "Top-K",
-}
+_HEADS = {"": "Tell from the class names", "own": "The model’s own", "new": "Train a new one"}
+# Holds the name and the fields of a build that would replace a workspace.
+_ASKED = "build-to-confirm"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Build:
     folder: Path
     log: Path
     process: subprocess.Popen[bytes]
+    stopped: bool = False
+
+    def stop(self) -> None:
+        # On Windows, the exit status does not tell a kill from a failure.
+        self.stopped = True
+        self.process.kill()
 
     def last_line(self) -> str:
+        """Or all of the error that it ended with."""
         text = self.log.read_text("utf-8", "replace") if self.log.exists() else ""
-        return text.strip().rpartition("\n")[2] or "Starting…"
+        _, failed, error = f"\n{text}".rpartition("\nError: ")
+        line = error if failed else text.strip().rpartition("\n")[2]
+        return in_form_words(" ".join(line.split())) or "Starting…"
 
 
 @st.cache_resource
@@ -65,25 +74,63 @@ def show_build_form() -> None:
                 "class-names": right.text_input("Class names", placeholder="cat,dog or a file"),
                 "task": left.selectbox("Task", _TASKS, format_func=_TASKS.__getitem__),
                 "columns": right.text_input("Label columns", placeholder="All that fit"),
+                "head": left.selectbox("Head", _HEADS, format_func=_HEADS.__getitem__),
             }
         submitted = st.form_submit_button("Build", type="primary")
-    if submitted:
-        try:
-            _start(name.strip(), {"data": data, "model": model, **values})
-        except UserError as error:
-            st.error(literal(str(error)), icon=":material/error:")
+    try:
+        if submitted:
+            _submit(name.strip(), {"data": data, "model": model, **values})
+        if _ASKED in st.session_state:
+            _ask(*st.session_state[_ASKED])
+    except UserError as error:
+        st.error(literal(in_form_words(str(error))), icon=":material/error:")
     for key, build in list(_builds().items()):
         running = build.process.poll() is None
         st.fragment(_show_build, run_every=1 if running else None)(key, build, running)
 
 
-def _start(name: str, values: dict[str, str]) -> None:
+def _submit(name: str, values: dict[str, str]) -> None:
+    st.session_state.pop(_ASKED, None)
     # "Copy as path" puts quotes around it.
     values = {flag: text.strip().strip('"') for flag, text in values.items() if text.strip()}
     if "data" not in values:
         raise UserError("No images were given; enter the path of a folder or a CSV file.")
     name = re.sub(r"\W+", "-", name or Path(values["data"]).stem).strip("-") or "workspace"
-    if name in _builds() and _builds()[name].process.poll() is None:
+    if (data_folder() / name / MANIFEST).is_file() and not _is_running(name):
+        st.session_state[_ASKED] = name, values
+    else:
+        _start(name, values)
+
+
+def _ask(name: str, values: dict[str, str]) -> None:
+    names = (f"{name}-{number}" for number in count(2))
+    free = next(n for n in names if not ((data_folder() / n).exists() or _is_running(n)))
+    try:
+        manifest = Manifest.read(Store(data_folder() / name))
+        holds, replaceable = f", of {literal(subject(manifest))}", manifest.source == "data"
+    except UserError:
+        holds, replaceable = "", False
+    with st.container(border=True):
+        st.markdown(f"There is already a workspace called **{literal(name)}**{holds}.")
+        with st.container(horizontal=True):
+            both = st.button(f"Keep both: build {literal(free)}", key="keep-both", type="primary")
+            replaced = replaceable and st.button("Replace it", key="replace-workspace")
+            cancelled = st.button("Cancel", key="cancel-build")
+    if both or replaced or cancelled:
+        del st.session_state[_ASKED]
+        if both:
+            _start(free, values)
+        elif replaced:
+            _start(name, {"model": RESNET50} | values, "--retrain")
+        st.rerun()
+
+
+def _is_running(name: str) -> bool:
+    return name in _builds() and _builds()[name].process.poll() is None
+
+
+def _start(name: str, values: dict[str, str], *switches: str) -> None:
+    if _is_running(name):
         raise UserError(f"{name} is being built already; wait for it, or choose another name.")
     folder, log = data_folder().resolve() / name, cache_folder() / "builds" / f"{name}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -96,6 +143,7 @@ def _start(name: str, values: dict[str, str]) -> None:
         "explorer",
         "build",
         f"--workspace={folder}",
+        *switches,
     ]
     with log.open("wb") as file:
         process = subprocess.Popen(
@@ -115,9 +163,10 @@ def _show_build(name: str, build: _Build, was_running: bool) -> None:
         title = f"**{literal(name)}**"
         if status is None:
             st.markdown(f"{title} :shimmer[{literal(build.last_line())}]", width="stretch")
-            st.button("Stop", key=f"stop-{name}", on_click=build.process.kill)
+            st.button("Stop", key=f"stop-{name}", on_click=build.stop)
         elif status:
-            why = "It was stopped; building again resumes it." if status < 0 else build.last_line()
+            killed = build.stopped or status < 0
+            why = "It was stopped; building again resumes it." if killed else build.last_line()
             st.markdown(f"{title} :red[{literal(why)}]", width="stretch")
             if st.button("Dismiss", key=f"dismiss-{name}"):
                 _builds().pop(name, None)
@@ -128,29 +177,3 @@ def _show_build(name: str, build: _Build, was_running: bool) -> None:
                 _builds().pop(name, None)
                 switch_workspace(build.folder)
                 st.rerun()
-
-
-def show_import_form(workspace: Workspace) -> None:
-    classes, width = workspace.head.weight.shape
-    section(
-        "Import concepts",
-        f"An .npz file with `concept_vectors` ({classes} × K × {width}, or M × {width} if shared) "
-        "and `importances`. They become a method of the open workspace.",
-    )
-    with st.form("import", border=False):
-        file = st.file_uploader("Concepts", ["npz"], max_upload_size=MAX_FILE_MEGABYTES)
-        left, right = st.columns(2)
-        name = left.text_input("Method name", "mine", max_chars=30).strip().lower()
-        projection = right.selectbox(
-            "Projection", _PROJECTIONS, format_func=_PROJECTIONS.__getitem__
-        )
-        if not st.form_submit_button("Import and score"):
-            return
-    try:
-        if not file:
-            raise UserError("No file was given; choose an .npz file.")
-        workspace.methods.import_concepts(name, read_concepts(file, projection), width)
-    except UserError as error:
-        st.error(literal(str(error)), icon=":material/error:")
-        return
-    st.switch_page(PAGES / "benchmark.py", query_params={"method": name})

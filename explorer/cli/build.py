@@ -22,6 +22,7 @@ from explorer.storage.store import Store
 from explorer.views.descriptions import model_quality
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.manifest import HeadKind
+from explorer.workspace.notices import carry_names
 from explorer.workspace.paper_checks import paper_checks_task
 from explorer.workspace.sanity import sanity_plan
 
@@ -109,6 +110,8 @@ def build(
             ]
         tell_estimate(all_tasks(plan))
         run_plan(plan, track)
+    for line in carry_names(workspace):
+        tell(line)
     tell(f"{model_quality(workspace.predictions)} Open the workspace with:".strip())
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
 

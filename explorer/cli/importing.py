@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from explorer.cli import options
 from explorer.cli.benchmark import print_scores
-from explorer.jobs.console import track
+from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
@@ -30,7 +30,10 @@ def import_concepts(
     arrays = read_concepts(file, projection)
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
+    replaces = name in workspace.methods.stored_names()
     method = workspace.methods.import_concepts(name, arrays, workspace.model.last_layer.width)
+    if replaces:
+        tell(f"Replaced the concepts that were called {name!r}; use --name to keep both next time.")
     fit_and_score(workspace, [method], [DEFAULT_K], track)
     rows = [score_row(workspace, BankSpec(each)) for each in (method, BIAS_ONLY)]
     print_scores(workspace, rows, as_json)

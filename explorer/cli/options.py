@@ -14,6 +14,7 @@ from explorer.methods.base import Method
 from explorer.setup.opening import Opened, open_workspace
 from explorer.setup.request import Request
 from explorer.setup.scanning import SCAN, skipped_files
+from explorer.storage.files import write_whole
 from explorer.views.wording import counted
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.workspace import Workspace
@@ -122,12 +123,8 @@ def check_output(path: Path, *suffixes: str) -> None:
 
 def write_output(path: Path, data: bytes) -> None:
     """An earlier file of that name survives a failed write."""
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
+        write_whole(path, data)
     except OSError as error:
-        if partial.is_file():
-            partial.unlink()
         raise UserError(f"Cannot write {path} ({error.strerror}); choose another place.") from error
     tell(f"Wrote {path}")

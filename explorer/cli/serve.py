@@ -42,7 +42,9 @@ def serve(
         Request(folder=folder, caltech101=caltech101, sample=sample, data=data, task=task)
     )
     workspace = opened.workspace
-    if workspace.manifest.source == "sample" or workspace.model.record.backbone:
+    if not workspace.store.writable:
+        tell(f"{workspace.folder} is read-only, so the app shows only what is computed already.")
+    elif workspace.manifest.source == "sample" or workspace.model.record.backbone:
         for method in (*workspace.starting_methods, *CONTROLS):
             run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer import __version__
-from explorer.errors import UserError
+from explorer.errors import Interrupted, UserError
 from explorer.methods.registry import method_named
 from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import kind_named
@@ -80,14 +80,16 @@ def _run_remotely(client: Any, build: str, tasks: Sequence[Task]) -> Iterator[No
                 )
             yield
     except KilledWorker as error:
-        raise UserError(
+        raise Interrupted(
             "One task kept killing its workers, which may lack memory; give them more and run "
             "this again to resume."
         ) from error
     except ModuleNotFoundError as error:
         raise UserError(f"The workers lack {error.name}; install SURF Explorer on each.") from error
     except (CancelledError, ConnectionError) as error:
-        raise UserError("The scheduler has gone; start it and run this again to resume.") from error
+        raise Interrupted(
+            "The scheduler has gone; start it and run this again to resume."
+        ) from error
 
 
 def _wait(client: Any, future: Any) -> None:
@@ -98,7 +100,7 @@ def _wait(client: Any, future: Any) -> None:
             if future.done():
                 return future.result()
             if not client.nthreads():
-                raise UserError(
+                raise Interrupted(
                     "The scheduler has no workers; start some with `dask worker` and run this "
                     "again to resume."
                 ) from None

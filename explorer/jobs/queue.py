@@ -9,20 +9,16 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from enum import IntEnum
-from typing import Any, Literal, Self, TypeAlias
 
 import psutil
 from filelock import Timeout
 
-from explorer.methods.registry import RANDOM, method_title
-from explorer.methods.spec import BankSpec
-from explorer.storage.store import make_key
-from explorer.storage.tasks import Task, remaining
-from explorer.workspace.sanity import sanity_plan
+from explorer.jobs.goals import Job
+from explorer.storage.store import Damaged, make_key
 from explorer.workspace.workspace import Workspace
 
 WORKER_LOCK = "worker"
@@ -30,13 +26,6 @@ EVERYONE = "everyone"
 # A waiting page repeats its request as it polls; one that has fallen silent was closed.
 _SILENT_SECONDS = 120
 _MAX_CRASHES = 3
-_TITLES = {
-    "embeddings": "The held-out embeddings",
-    "sanity": "The sanity check",
-    "qualities": "The comparison of distinctness and stability",
-}
-
-Goal: TypeAlias = Literal["bank", "scores", "embeddings", "sanity", "qualities"]
 
 
 class Lane(IntEnum):
@@ -46,51 +35,6 @@ class Lane(IntEnum):
     QUICK = 1
     CONFIRMED = 2
     IDLE = 3
-
-
-@dataclass(frozen=True)
-class Job:
-    """A bank for some classes (or all), its scores, or something for the whole workspace.
-
-    "qualities" are the distinctness and stability of every method that is scored at K.
-    """
-
-    goal: Goal
-    method: str = ""
-    k: int = 0
-    targets: Sequence[int] | None = None
-    variant: Mapping[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def for_bank(cls, goal: Goal, spec: BankSpec, targets: Sequence[int] | None = None) -> Self:
-        return cls(goal, spec.method.name, spec.k, targets, spec.variant)
-
-    def plan(self, workspace: Workspace) -> list[Task]:
-        if self.goal == "embeddings":
-            return remaining(workspace.embeddings.tasks(workspace.images.held_out))
-        if self.goal == "sanity":
-            return sanity_plan(workspace)
-        if self.goal == "qualities":
-            specs = (BankSpec(method, self.k) for method in (*workspace.methods.all(), RANDOM))
-            scored = filter(workspace.scores.has, specs)
-            return remaining(task for spec in scored for task in workspace.qualities_plan(spec))
-        spec = BankSpec.varied(workspace.methods.named(self.method), self.k, self.variant)
-        if self.goal == "scores":
-            return workspace.scores.plan(spec)
-        return workspace.banks.plan(spec, self.targets)
-
-    @property
-    def title(self) -> str:
-        if self.goal in _TITLES:
-            return _TITLES[self.goal]
-        fit = f"{method_title(self.method)} at K = {self.k}"
-        if self.goal == "scores":
-            return f"The score of {fit}"
-        return f"{fit} for {'the classes on screen' if self.targets else 'every class'}"
-
-    @property
-    def key(self) -> str:
-        return make_key(asdict(self))
 
 
 class JobQueue:
@@ -117,7 +61,7 @@ class JobQueue:
     def requested(self, visitor: str, lane: Lane) -> list[Job]:
         try:
             request = self._store.read_json(self._name(visitor, lane))
-        except FileNotFoundError:
+        except (FileNotFoundError, Damaged):
             return []
         return [Job(**job) for job in request["jobs"]] if request["asker"] == os.getpid() else []
 
@@ -125,7 +69,7 @@ class JobQueue:
         """Everyone's jobs, by lane and then newest first. Abandoned ones are dropped."""
         requests = []
         for name in self._store.names("jobs/request-*.json"):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, Damaged):
                 request = self._store.read_json(name)
                 silence = time.time() - (self._folder / name).stat().st_mtime
                 wanted = request["lane"] >= Lane.CONFIRMED or silence < _SILENT_SECONDS
@@ -137,8 +81,7 @@ class JobQueue:
         return [Job(**job) for request in requests for job in request["jobs"]]
 
     def failure(self, job: Job) -> str | None:
-        name = self._failure_name(job)
-        return self._store.read_json(name)["message"] if self._store.has(name) else None
+        return self._store.read_optional(self._failure_name(job), "message", "") or None
 
     def record_failure(self, job: Job, message: str) -> None:
         self._store.write_json(self._failure_name(job), {"message": message})

@@ -14,7 +14,8 @@ import psutil
 from filelock import Timeout
 
 from explorer.errors import UserError
-from explorer.jobs.queue import WORKER_LOCK, Job, JobQueue
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import WORKER_LOCK, JobQueue
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task
@@ -71,8 +72,12 @@ class Worker:
         task = self.current
         if task is None or task.seconds < _LONG_TASK_SECONDS:
             return False
-        jobs = (job for job in self._queue.waiting() if not self._queue.failure(job))
-        needed = {each.name for job in jobs for each in job.plan(self._workspace)}
+        needed: set[str] = set()
+        for job in self._queue.waiting():
+            # A job's method may have been removed since it was asked for.
+            with suppress(UserError):
+                if not self._queue.failure(job):
+                    needed |= {each.name for each in job.plan(self._workspace)}
         return task.name not in needed and not task.done
 
     def run(self, server_pid: int) -> None:

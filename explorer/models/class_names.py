@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path
 
+from explorer.data.listing import is_image_name
 from explorer.errors import UserError
 
 _MAX_BYTES = 2**22
@@ -21,6 +22,8 @@ def read_class_names(text: str) -> list[str]:
     is_file = os.path.isfile(path) or text.lower().endswith(".txt")  # noqa: PTH113
     if "," in text and not is_file:
         return _on_one_line(text)
+    if is_image_name(path.name):
+        raise UserError(f"{path} is a photo; give the class names, or a text file that lists them.")
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise UserError(f"{path} is over 4 MB, so it is not a list of names; check the path.")

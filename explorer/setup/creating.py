@@ -34,12 +34,16 @@ def draw_sample(store: Store, track: Track, per_class: int = 60) -> dict[str, st
     return TABLES
 
 
-def create_sample(store: Store, base: str, track: Track, per_class: int = 60) -> None:
+def sample_images(store: Store) -> ImageSet:
     from explorer.data.sample import CLASSES
 
+    return split_folders(store.root / SAMPLE_PHOTOS, CLASSES)
+
+
+def create_sample(store: Store, base: str, track: Track, per_class: int = 60) -> None:
     draw_sample(store, track, per_class)
     root, recipes = store.root / SAMPLE_PHOTOS, [FROM_SCRATCH if base == TINY else HEAD_ONLY]
-    model = _train(store, Photos(root, split_folders(root, CLASSES)), base, recipes, track)
+    model = _train(store, Photos(root, sample_images(store)), base, recipes, track)
     Manifest("sample", SAMPLE_PHOTOS, model, SAMPLE_SETTINGS).write(store)
 
 

@@ -1,19 +1,15 @@
 """From what the user asked for to an open workspace, creating it if need be."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import Timeout
-
 from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, file_digest
-from explorer.data.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Unavailable, UserError
 from explorer.models.pretrained import base_weights
 from explorer.models.recipe import RESNET50, TINY
 from explorer.paths import data_folder
+from explorer.setup.claiming import claimed
 from explorer.setup.creating import (
     SAMPLE_PHOTOS,
     SAMPLE_SETTINGS,
@@ -21,16 +17,26 @@ from explorer.setup.creating import (
     create_sample,
     draw_sample,
     retrain_caltech101,
+    sample_images,
 )
 from explorer.setup.own_data import OwnModelBuilder
 from explorer.setup.recent_workspaces import remember
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED, copy_shipped_results, start_from_shipped
 from explorer.storage.progress import Track, silently
-from explorer.storage.store import Store
+from explorer.storage.store import Damaged, Store
 from explorer.storage.task_runner import run_tasks
 from explorer.workspace import kinds
-from explorer.workspace.manifest import MANIFEST, Labelling, Manifest, Settings, read_images
+from explorer.workspace.manifest import (
+    IMAGES,
+    MANIFEST,
+    Labelling,
+    Manifest,
+    Settings,
+    read_images,
+    write_images,
+)
+from explorer.workspace.notices import unusable_files
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.training_cache import SCRATCH
 from explorer.workspace.workspace import Workspace
@@ -54,61 +60,77 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
             f"There is no workspace in {request.folder}; check the path, or make one with "
             "`surf-explorer build`."
         )
-    store = _claim(request.location)
-    with _turn_to_open(store, track):
+    with claimed(request, track) as store:
         existing = Manifest.read(store) if store.has(MANIFEST) else None
         if existing:
             _check_agreement(store, existing, request)
+            existing = _with_sound_images(store, existing, request)
         store.discard_damaged(f"{kinds.WEIGHTS.folder}/*.safetensors", kinds.TRAINING.pattern)
-        source = existing.source if existing else None
-        if request.data or source == "data":
-            _prepare_data(store, existing, request, track)
-            return Opened(_finish(store, track))
-        if request.pixel_range:
-            raise UserError("--pixel-range is for your own images; give them with --data.")
-        if request.sample or source == "sample":
-            return _open_sample(store, existing, request, track)
-        try:
-            _prepare_caltech101(store, existing, request, track)
-        except Unavailable as error:
-            if existing or request.retrain or request.named_caltech101:
-                raise
-            # Kept apart, so that the folder is still free for the real photos.
-            folder = store.root / "sample" if request.folder else None
-            sample = open_workspace(replace(request, folder=folder, sample=True), track)
-            return Opened(
-                sample.workspace, tuple(dict.fromkeys((str(error), *sample.fallback_reasons)))
-            )
+        opened = _open_source(store, existing, request, track)
+    if not existing and opened.workspace.folder == store.root:
+        request.tell(f"Made a new workspace of {subject(opened.workspace.manifest)}: {store.root}")
+    for problem in unusable_files(opened.workspace):
+        request.tell(problem)
+    return opened
+
+
+def subject(manifest: Manifest) -> str:
+    """What a workspace is of, such as "Caltech-101 with resnet50.a1_in1k"."""
+    images = _SOURCE_TITLES[manifest.source]
+    if manifest.source == "data" and manifest.labelling:
+        images = f"the images in {Path(manifest.photos, manifest.labelling.table)}"
+    return f"{images} with {manifest.model.base}"
+
+
+def _open_source(store: Store, existing: Manifest | None, request: Request, track: Track) -> Opened:
+    source = existing.source if existing else None
+    if request.data or source == "data":
+        _prepare_data(store, existing, request, track)
         return Opened(_finish(store, track))
-
-
-@contextmanager
-def _turn_to_open(store: Store, track: Track) -> Iterator[None]:
-    lock = store.lock("opening")
+    if request.pixel_range:
+        raise UserError("--pixel-range is for your own images; give them with --data.")
+    if request.sample or source == "sample":
+        return _open_sample(store, existing, request, track)
     try:
-        lock.acquire(timeout=2)
-    except Timeout:
-        for _ in track([lock], "Waiting for another command to finish building this workspace"):
-            lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        _prepare_caltech101(store, existing, request, track)
+    except Unavailable as error:
+        if existing or request.retrain or request.named_caltech101:
+            raise
+        # Kept apart, so that the folder is still free for the real photos.
+        folder = store.root / "sample" if request.folder else None
+        sample = open_workspace(replace(request, folder=folder, sample=True), track)
+        return Opened(
+            sample.workspace, tuple(dict.fromkeys((str(error), *sample.fallback_reasons)))
+        )
+    return Opened(_finish(store, track))
 
 
-def _claim(folder: Path) -> Store:
+def _with_sound_images(store: Store, existing: Manifest, request: Request) -> Manifest:
+    """The manifest to go on with, once a lost, damaged or stale list of images is seen to."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        entries = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-        if entries - {"locks"} and MANIFEST not in entries and not is_workspace(folder):
-            raise UserError(f"{folder} holds other files; give -w a workspace or an empty folder.")
-        if not is_workspace(folder):
-            (folder / WORKSPACE_MARK).touch()
-    except OSError as error:
+        read_images(store)
+        return existing
+    except Damaged:
+        if not store.writable:
+            raise
+    request.tell(f"{store.root / IMAGES} is missing, damaged or stale, so it is made again.")
+    if existing.labelling:
+        # Without its fingerprint, the workspace is built again from the user's files.
+        return replace(existing, labelling=replace(existing.labelling, fingerprint=""))
+    if existing.model.shipped:
+        store.copy_from(SHIPPED, IMAGES)
+    elif existing.source == "sample":
+        write_images(store, sample_images(store))
+    else:
+        write_images(store, caltech101_images(_caltech101_photos(existing, request)))
+    try:
+        read_images(store)
+    except Damaged as error:
         raise UserError(
-            f"Cannot keep a workspace in {folder} ({error.strerror}); choose another with -w."
+            f"The photos have changed since {store.root / IMAGES} was made; restore that file, or "
+            "build in another folder with -w."
         ) from error
-    return Store(folder)
+    return existing
 
 
 def _check_agreement(store: Store, existing: Manifest, request: Request) -> None:
@@ -148,7 +170,7 @@ def _open_sample(store: Store, existing: Manifest | None, request: Request, trac
     known = existing.labelling if existing else None
     if known or request.task not in (None, "classes") or not request.built_in_model:
         task = request.task or (known and known.task) or "classes"
-        if existing and task != read_images(store).task:
+        if existing and task != ((known and known.task) or "classes"):
             raise UserError(f"{store.root} is for another task; choose another folder with -w.")
         labelling = known or Labelling(draw_sample(store, track).get(task, ""), task)
         builder = _builder(store, existing, request, track)

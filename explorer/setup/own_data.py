@@ -102,7 +102,8 @@ class OwnModelBuilder:
             images = replace(images, decoded_by=asdict(decoding))
             self._tell([describe_labels(images), describe_split(images)], backbone, plan)
             model = self._save(images, backbone, self._head(photos, backbone, plan))
-        Manifest("caltech101", str(root), model, Settings()).write(self._store)
+        if (manifest := Manifest("caltech101", str(root), model, Settings())) != self._existing:
+            manifest.write(self._store)
 
     def _tell(self, about_data: list[str], backbone: Backbone, plan: HeadPlan) -> None:
         lines = [
@@ -140,6 +141,11 @@ class OwnModelBuilder:
         return backbone
 
     def _head(self, photos: Photos, backbone: Backbone, plan: HeadPlan) -> Chosen:
+        if not self._store.writable:
+            raise UserError(
+                f"{self._store.root} is read-only, and its images, labels or head are not what it "
+                "was built from; copy it to a folder that you can write to."
+            )
         if not plan.keeps_own:
             training_images(photos.images)  # refuses before the embedding, not after it
         model = Model(self._store, ModelRecord(backbone.title, "", backbone=backbone))

@@ -1,5 +1,6 @@
 """The workspaces that this user has opened, so that the app can switch between them."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +18,11 @@ def workspace_id(folder: Path) -> str:
 
 
 def known_workspaces() -> dict[str, Path]:
-    return {workspace_id(folder): folder for folder in _listed() if (folder / MANIFEST).is_file()}
+    return {
+        workspace_id(folder): folder
+        for folder in _listed()
+        if os.access(folder / MANIFEST, os.R_OK)
+    }
 
 
 def remember(folder: Path) -> None:
@@ -28,7 +33,14 @@ def remember(folder: Path) -> None:
             store.write_json(_LIST, {"folders": [*map(str, folders), str(folder)]})
 
 
+def forget(folder: Path) -> None:
+    """Take it off the list. Its files stay."""
+    store = Store(data_folder())
+    with store.holding(_LIST):
+        store.write_json(_LIST, {"folders": [str(each) for each in _listed() if each != folder]})
+
+
 def _listed() -> list[Path]:
-    with suppress(UserError, OSError):
+    with suppress(UserError, OSError, KeyError, TypeError):
         return [Path(folder) for folder in Store(data_folder()).read_json(_LIST)["folders"]]
     return []

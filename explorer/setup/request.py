@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from explorer.data.levels import PixelRange
+from explorer.data.listing import is_image_name
 from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
@@ -55,6 +56,8 @@ class Request:
             raise UserError(f"There is no head {self.head!r}; choose own or new.")
         if self.data and not self.data.expanduser().exists():
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
+        if self.data and self.data.expanduser().is_file() and is_image_name(self.data.name):
+            raise UserError(f"{self.data} is one photo; give its folder, or a table of labels.")
 
     @property
     def named_caltech101(self) -> Path | None:

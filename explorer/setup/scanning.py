@@ -27,7 +27,7 @@ class Scan:
         self._store, self._track = store, track
         self._stored: dict[str, Any] = {"files": {}}
         with suppress(FileNotFoundError, UserError):
-            self._stored = store.read_json(SCAN)
+            self._stored |= store.read_json(SCAN)
         self._files: dict[str, list[Any]] = {}
         self._copies = self._stored.get("copies", {})
         self.traits = {key: Traits(*each) for key, each in self._stored.get("traits", {}).items()}
@@ -65,7 +65,7 @@ class Scan:
         digests = (digest for _, digest in self._files.values() if digest in self.traits)
         if traits := {digest: list(self.traits[digest]) for digest in digests}:
             content |= {"traits": traits, "copies": self._copies}
-        if content != self._stored:
+        if content != self._stored and self._store.writable:
             self._store.write_json(SCAN, content, indent=None)
             self._stored = content
 
@@ -86,7 +86,7 @@ class Scan:
 
 
 def skipped_files(store: Store) -> dict[str, str]:
-    return store.read_json(SCAN)["skipped"] if store.has(SCAN) else {}
+    return store.read_optional(SCAN, "skipped", {})
 
 
 def _stamp(path: Path) -> list[int]:

@@ -61,7 +61,7 @@ def copy_shipped_results(store: Store) -> None:
     pattern = "*/*.safetensors" if Manifest.read(store).model.shipped else kinds.SEGMENTS.pattern
     for name in SHIPPED.names(pattern):
         if not store.has(name):
-            store.copy_from(SHIPPED, name)
+            store.for_results.copy_from(SHIPPED, name)
 
 
 def ship(workspace: Workspace, destination: Store = SHIPPED) -> None:

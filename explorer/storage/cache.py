@@ -1,11 +1,12 @@
 """A disk cache for arrays that can always be computed again."""
 
 import sqlite3
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from diskcache import Cache, Disk
+from diskcache import Cache, Disk, Timeout
 from diskcache.core import MODE_PICKLE
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -14,8 +15,9 @@ from explorer.arrays import Arrays
 from explorer.paths import cache_folder
 
 _SIZE_LIMIT = 2**28
+_CHECKSUM_BYTES = 4
 # A cache that is full, damaged or deleted in mid-use is only a miss.
-_MISHAPS = (OSError, sqlite3.Error, SafetensorError)
+_MISHAPS = (OSError, sqlite3.Error, SafetensorError, Timeout, TypeError, ValueError)
 
 
 class _NeverUnpickles(Disk):  # type: ignore[misc]
@@ -29,12 +31,18 @@ class _NeverUnpickles(Disk):  # type: ignore[misc]
 
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     with suppress(*_MISHAPS), _opened() as cache:
-        if (stored := cache.get(key)) is not None:
-            return load(stored)
+        stored = cache.get(key)
+        if isinstance(stored, bytes) and stored == _sealed(key, stored[_CHECKSUM_BYTES:]):
+            return load(stored[_CHECKSUM_BYTES:])
     arrays = compute()
     with suppress(*_MISHAPS), _opened() as cache:
-        cache[key] = save(arrays)
+        cache[key] = _sealed(key, save(arrays))
     return arrays
+
+
+def _sealed(key: str, data: bytes) -> bytes:
+    """The data behind its checksum, which covers the key in case the index is what is damaged."""
+    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES) + data
 
 
 def _opened() -> Any:

@@ -17,7 +17,7 @@ def disk_space(size: int) -> str:
 def check_room(tasks: Sequence[Task]) -> None:
     """Refuse work that would not fit on the disk."""
     if size := sum(task.size for task in tasks):
-        folder = tasks[0].store.root
+        folder = tasks[0].store.for_results.root
         if (free := shutil.disk_usage(folder).free) < size + _SPARE_BYTES:
             raise UserError(
                 f"This needs about {disk_space(size + _SPARE_BYTES)} in {folder}, and "

@@ -8,25 +8,33 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
 from filelock import FileLock
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from explorer.arrays import Array, Arrays
-from explorer.errors import UserError
+from explorer.errors import Interrupted, UserError
 from explorer.paths import SHIPPED_FOLDER
+from explorer.storage.array_file import ArrayFile, Corrupt, encode, open_arrays
+from explorer.storage.files import patiently, write_whole
 
 FORMAT_VERSION = 1
 
 Details: TypeAlias = dict[str, Any]
+Field = TypeVar("Field")
+
+_log = logging.getLogger(__name__)
 
 
 class Damaged(UserError):
-    """A file of arrays that is cut short, or is not one."""
+    """A file that is cut short, altered, or not of its kind."""
+
+
+class ReadOnly(UserError):
+    """Something had to be kept in a folder that cannot be written."""
 
 
 def make_key(*parts: object) -> str:
@@ -34,28 +42,55 @@ def make_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
+@cache
+def _temporary_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="surf-explorer-", ignore_cleanup_errors=True)
+
+
 @dataclass(frozen=True)
 class Store:
-    """Files are named relative to `root`. A reader sees all of a file or none of it."""
+    """Files are named relative to `root`. A reader sees all of a file or none of it.
+
+    Where `root` cannot be written, what `ensure` makes lasts only as long as this process.
+    """
 
     root: Path
 
+    @cached_property
+    def writable(self) -> bool:
+        return os.access(self.root, os.W_OK) or not os.access(self.root, os.F_OK)
+
+    @cached_property
+    def for_results(self) -> "Store":
+        """The store that takes new results and locks: this one, or else a temporary one."""
+        if self.writable:
+            return self
+        folder = Path(_temporary_folder().name, make_key(str(self.root)))
+        folder.mkdir(exist_ok=True)
+        return Store(folder)
+
     def has(self, name: str) -> bool:
-        return (self.root / name).is_file()
+        return self._path(name).is_file()
 
     def names(self, pattern: str) -> list[str]:
-        return sorted(path.relative_to(self.root).as_posix() for path in self.root.glob(pattern))
+        roots = {self.root, self.for_results.root}
+        return sorted(
+            {p.relative_to(root).as_posix() for root in roots for p in root.glob(pattern)}
+        )
 
     def lock(self, name: str) -> FileLock:
         """Held by whoever makes or changes `name`. The system releases it if they are killed."""
-        return FileLock(self.root / "locks" / f"{make_key(name)}.lock", is_singleton=True)
+        path = self.for_results.root / "locks" / f"{make_key(name)}.lock"
+        return FileLock(path, is_singleton=True)
 
     @contextmanager
-    def holding(self, name: str) -> Iterator[None]:
+    def holding(self, name: str, timeout: float = -1) -> Iterator[None]:
         """`lock`, with a message if not even its empty file can be made."""
         lock = self.lock(name)
         try:
-            lock.acquire()
+            lock.acquire(timeout)
+        except TimeoutError:
+            raise
         except OSError as error:
             raise self._unwritable(name, error) from error
         try:
@@ -68,17 +103,18 @@ class Store:
         if not self.has(name):
             with self.holding(name):
                 if not self.has(name):
-                    self.write_arrays(name, *make())
+                    self.for_results.write_arrays(name, *make())
 
     def discard_if_damaged(self, name: str) -> None:
         """Say so and clear the way for a new one. A shipped result is put back at once."""
-        if self._is_damaged(name):
+        if self.writable and self._is_damaged(name):
             with self.holding(name):
                 if self._is_damaged(name):
-                    log = logging.getLogger(__name__)
-                    log.warning("%s is damaged, so it is made again.", self.root / name)
-                    shipped = Store(SHIPPED_FOLDER)
-                    self.copy_from(shipped, name) if shipped.has(name) else self.remove(name)
+                    _log.warning("%s is damaged, so it is made again.", self.root / name)
+                    if (shipped := Store(SHIPPED_FOLDER)).has(name):
+                        self.copy_from(shipped, name)
+                    else:
+                        self.remove(name)
 
     def discard_damaged(self, *patterns: str) -> None:
         for pattern in patterns:
@@ -86,95 +122,134 @@ class Store:
                 self.discard_if_damaged(name)
 
     def write_arrays(self, name: str, arrays: Arrays, details: Details | None = None) -> None:
-        header = {"surf": json.dumps({"format": FORMAT_VERSION, **(details or {})})}
-        contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
-        self.write_bytes(name, save(contiguous, header))
+        text = json.dumps({"format": FORMAT_VERSION, **(details or {})})
+        self.write_bytes(name, encode(arrays, text))
 
     def read_arrays(self, name: str, *keys: str) -> Arrays:
         """The named arrays of a file, or all of them."""
         with self._open(name) as file:
-            return {key: file.get_tensor(key) for key in keys or file.keys()}
+            return {key: file.array(key) for key in keys or file.keys}
 
     def read_row(self, name: str, key: str, row: int) -> Array:
         with self._open(name) as file:
-            return file.get_slice(key)[row : row + 1][0]
+            return file.row(key, row)
 
     def read_details(self, name: str) -> Details:
         with self._open(name) as file:
-            return self._without_version(name, json.loads(file.metadata()["surf"]))
+            return self._parsed(name, file.text)
 
     def write_json(self, name: str, content: Details, indent: int | None = 1) -> None:
         text = json.dumps({"format": FORMAT_VERSION, **content}, indent=indent, ensure_ascii=False)
         self.write_bytes(name, f"{text}\n".encode())
 
     def read_json(self, name: str) -> Details:
+        """A missing file raises FileNotFoundError, since what that means is for the caller."""
         try:
-            content = json.loads((self.root / name).read_bytes())
-        except ValueError as error:
-            raise UserError(
-                f"{self.root / name} is damaged ({error}); mend it or restore it from a backup."
-            ) from error
-        return self._without_version(name, content)
+            return self._parsed(name, patiently((self.root / name).read_bytes))
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            raise self._unreadable(name, error) from error
+
+    def read_optional(self, name: str, field: str, empty: Field) -> Field:
+        """One field of a JSON file that work can go on without, or else `empty`."""
+        try:
+            value = self.read_json(name).get(field)
+        except FileNotFoundError:
+            return empty
+        except Damaged:
+            value = None
+        if isinstance(value, type(empty)):
+            return value
+        _log.warning("%s is damaged, so it is passed over.", self.root / name)
+        return empty
 
     def write_bytes(self, name: str, data: bytes) -> None:
+        self.check_writable()
         path = self.root / name
-        # One temporary name a file, so that what a killed writer left is overwritten.
-        partial = path.with_name(f".{path.name}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with self.lock(name):
-                with partial.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
+                write_whole(path, data)
         except OSError as error:
-            if partial.is_file():
-                partial.unlink(missing_ok=True)
             raise self._unwritable(name, error) from error
+
+    def check_writable(self) -> None:
+        if not self.writable:
+            raise ReadOnly(f"{self.root} is read-only; copy it to a folder that you can write to.")
 
     def copy_from(self, other: "Store", name: str) -> None:
         self.write_bytes(name, (other.root / name).read_bytes())
 
     def remove(self, name: str) -> None:
         """Delete a file or a folder, if it is there."""
-        path = self.root / name
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
+        path = self.for_results.root / name
+        try:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                patiently(lambda: path.unlink(missing_ok=True))
+        except OSError as error:
+            raise UserError(
+                f"Cannot delete {path} ({error.strerror}); close whatever has it open."
+            ) from error
 
-    def _unwritable(self, name: str, error: OSError) -> UserError:
+    def _path(self, name: str) -> Path:
+        path = self.root / name
+        return path if self.writable or path.exists() else self.for_results.root / name
+
+    def _unwritable(self, name: str, error: OSError) -> Interrupted:
+        remedy = "free some space"
+        if isinstance(error, PermissionError):
+            remedy = "check its permissions, close whatever has it open"
+        return Interrupted(
+            f"Cannot write {self.root / name} ({error.strerror}); {remedy}, or choose another "
+            "workspace with -w."
+        )
+
+    def _unreadable(self, name: str, error: OSError) -> UserError:
         return UserError(
-            f"Cannot write {self.root / name} ({error.strerror}); free some space or choose "
-            "another workspace with -w."
+            f"Cannot read {self.root / name} ({error.strerror or error}); check its permissions."
         )
 
     def _is_damaged(self, name: str) -> bool:
         try:
-            with self._open(name):
-                return False
+            with self._open(name) as file:
+                self._parsed(name, file.text)
+                file.check(*file.keys)
         except UserError as error:
             return isinstance(error, Damaged)
+        return False
 
     @contextmanager
-    def _open(self, name: str) -> Iterator[Any]:
+    def _open(self, name: str) -> Iterator[ArrayFile]:
+        original = None if self.root == SHIPPED_FOLDER else SHIPPED_FOLDER / name
         try:
-            with safe_open(self.root / name, framework="numpy") as file:
+            with open_arrays(self._path(name), original) as file:
                 yield file
         except FileNotFoundError as error:
             raise UserError(
                 f"{self.root / name} is missing; restore it, or repeat the `surf-explorer build` "
                 "command that made this workspace."
             ) from error
-        except SafetensorError as error:
+        except OSError as error:
+            raise self._unreadable(name, error) from error
+        except Corrupt as error:
             raise Damaged(
                 f"{self.root / name} is damaged; repeat the `surf-explorer` build or import "
                 "command that made it."
             ) from error
 
-    def _without_version(self, name: str, content: Details) -> Details:
-        if content.pop("format", FORMAT_VERSION) > FORMAT_VERSION:
+    def _parsed(self, name: str, text: str | bytes) -> Details:
+        try:
+            content = dict(json.loads(text).items())
+            newer = content.pop("format", FORMAT_VERSION) > FORMAT_VERSION
+        except (ValueError, TypeError, AttributeError) as error:
+            why = f" ({error})" if isinstance(error, ValueError) else ""
+            raise Damaged(
+                f"{self.root / name} is damaged{why}; mend it or restore it from a backup."
+            ) from error
+        if newer:
             raise UserError(
                 f"{self.root / name} was written by a newer SURF Explorer; upgrade to open it."
             )

@@ -17,6 +17,7 @@ from explorer.methods.base import Method
 from explorer.methods.registry import METHODS, RANDOM, method_named
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import ASSETS, cache_folder
+from explorer.storage.files import patiently
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
@@ -120,14 +121,15 @@ def create_study(
             Store(draft).remove("locks")
             note = "# A record of this study's design. Editing it changes nothing here.\n\n"
             (draft / "design.toml").write_text(note + config.as_toml(), "utf-8")
-            draft.replace(folder)
+            patiently(lambda: draft.replace(folder))
     except OSError as error:
         raise UserError(
             f"Cannot create {folder} ({error.strerror}); choose another place."
         ) from error
-    with workspace.store.lock(_KNOWN_STUDIES):
-        folders = dict.fromkeys(map(str, [folder, *known_studies(workspace)]))
-        workspace.store.write_json(_KNOWN_STUDIES, {"folders": list(folders)})
+    if workspace.store.writable:
+        with workspace.store.holding(_KNOWN_STUDIES):
+            folders = dict.fromkeys(map(str, [folder, *known_studies(workspace)]))
+            workspace.store.write_json(_KNOWN_STUDIES, {"folders": list(folders)})
     return replace(study, folder=folder)
 
 
@@ -140,9 +142,8 @@ def check_new_folder(folder: Path) -> None:
 
 def known_studies(workspace: Workspace) -> list[Path]:
     """Those created from this workspace, newest first."""
-    if not workspace.store.has(_KNOWN_STUDIES):
-        return []
-    return [Path(folder) for folder in workspace.store.read_json(_KNOWN_STUDIES)["folders"]]
+    folders: list[str] = workspace.store.read_optional(_KNOWN_STUDIES, "folders", [])
+    return [Path(folder) for folder in folders]
 
 
 def _has_cards(pick: Pick, config: Config) -> bool:

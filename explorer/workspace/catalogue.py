@@ -2,7 +2,8 @@
 
 import hashlib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -16,26 +17,49 @@ from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.plugins import REGISTERED, check_method_name, installed_methods, plugin_method
 from explorer.methods.registry import METHODS, method_named
-from explorer.storage.store import Store, make_key
+from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
 
 MAX_IMPORT_GIGABYTES = 2
 
 
 class Catalogue:
-    def __init__(self, store: Store, classes: Sequence[str] = ()) -> None:
-        self._store, self._classes = store, classes
-        self._stored = lru_cache(64)(self._read)
+    """Given only the store, it knows names, but not whether an import still fits."""
+
+    def __init__(
+        self, store: Store, classes: Sequence[str] = (), width: Callable[[], int] | None = None
+    ) -> None:
+        self._store, self._classes, self._width = store, classes, width
+        self._read_version = lru_cache(64)(self._read)
 
     def all(self) -> list[Method]:
-        """Without the controls."""
-        paths = sorted(self._store.root.glob(kinds.IMPORT.file("[!.]*")))
-        stored = [self._stored(path.stem, path.stat().st_mtime_ns) for path in paths]
+        """Without the controls, and without imports that cannot be used."""
+        stored = [each for each in self._stored().values() if isinstance(each, Method)]
         every = (*METHODS, *stored, *installed_methods(), *REGISTERED.values())
         return list({method.name: method for method in every}.values())
 
     def named(self, name: str) -> Method:
+        key = name.strip().lower()
+        if key not in REGISTERED and (problem := self.problems().get(key)):
+            raise UserError(problem)
         return method_named(name, self.all())
+
+    def stored_names(self) -> list[str]:
+        """Of what was imported or registered here, usable or not."""
+        return list(self._stored())
+
+    def problems(self) -> dict[str, str]:
+        """Why each stale or damaged import is left out, by name."""
+        return {name: why for name, why in self._stored().items() if isinstance(why, str)}
+
+    def remove(self, name: str) -> None:
+        """Delete an import with its banks and scores. Names wait for it to be imported again."""
+        self._store.check_writable()
+        self._store.remove(kinds.IMPORT.file(name))
+        for kind in (kinds.BANK, kinds.SCORES):
+            for file in self._store.names(kind.pattern):
+                if Path(file).stem.rsplit("-", 2)[0] == name:
+                    self._store.remove(file)
 
     def import_concepts(self, name: str, arrays: Arrays, width: int) -> Method:
         """Keep concepts that were made elsewhere. Importing a name again replaces them."""
@@ -58,22 +82,51 @@ class Catalogue:
 
     def announce(self, method: Method) -> None:
         """Let other processes, such as the app, find what a registered method has fitted here."""
-        if REGISTERED.get(method.name) is not method:
+        if REGISTERED.get(method.name) is not method or not self._store.writable:
             return
-        if self._store.has(
-            file := kinds.IMPORT.file(method.name)
-        ) and "k" in self._store.read_details(file):
-            raise UserError(f"Imported concepts are called {method.name!r}; register another name.")
+        file = kinds.IMPORT.file(method.name)
+        with suppress(Damaged):
+            if self._store.has(file) and "k" in self._store.read_details(file):
+                raise UserError(
+                    f"Imported concepts are called {method.name!r}; register another name."
+                )
         self._store.write_arrays(file, {}, {"revision": method.revision})
 
-    def _read(self, name: str, written: int) -> Method:
+    def _stored(self) -> dict[str, Method | str]:
+        """Each file's method, or why it cannot be used."""
+        found = {}
+        for file in self._store.names(kinds.IMPORT.file("[!.]*")):
+            path = self._store.root / file
+            with suppress(FileNotFoundError):
+                found[path.stem] = self._read_version(path.stem, path.stat().st_mtime_ns)
+        return found
+
+    def _read(self, name: str, written: int) -> Method | str:
+        file, width = kinds.IMPORT.file(name), self._width and self._width()
+        try:
+            method = self._method(name)
+            if method.imported and width:
+                self._bank(name, width)
+        except (Damaged, KeyError):
+            why = f"{self._store.root / file} is damaged"
+        except UserError as error:
+            why = f"they do not fit this workspace any more ({str(error).partition(';')[0]})"
+        else:
+            return method
+        return f"The concepts imported as {name!r} are left out: {why}. Import them again."
+
+    def _bank(self, name: str, width: int) -> Bank:
+        file = kinds.IMPORT.file(name)
+        arrays = self._store.read_details(file) | self._store.read_arrays(file)
+        return given_bank(arrays, self._classes, width)
+
+    def _method(self, name: str) -> Method:
         details = self._store.read_details(kinds.IMPORT.file(name))
         if "k" not in details:
             return plugin_method(name, details["revision"], None, "registered from Python")
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-            arrays = details | self._store.read_arrays(kinds.IMPORT.file(name))
-            return given_bank(arrays, self._classes, source.layer.width)
+            return self._bank(name, source.layer.width)
 
         return Method(
             name,
@@ -102,11 +155,13 @@ def read_concepts(file: Path | IO[bytes], projection: str | None = None) -> Arra
                 key: np.lib.format.read_array(archive.open(member), allow_pickle=False)
                 for key, member in wanted.items()
             }
-    except OSError as error:
+    except UserError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise UserError(f"Cannot read {file} ({error.strerror}); check the path.") from error
-    except (zipfile.BadZipFile, ValueError, EOFError, MemoryError) as error:
+    except Exception as error:  # zipfile, its decompressors and NumPy each fail in their own ways
         raise UserError(
-            f"{name} is not an .npz file of plain arrays ({error}); save it with numpy.savez, "
-            "without Python objects."
+            f"{name} is damaged, or is not an .npz file of plain arrays ({error}); save it with "
+            "numpy.savez, without Python objects."
         ) from error
     return arrays | ({"projection": np.array(projection)} if projection else {})

@@ -12,6 +12,7 @@ from explorer.errors import UserError
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
+from explorer.workspace.concept_names import ConceptNames
 from explorer.workspace.workspace import Workspace
 
 MAX_NAME_LENGTH = 40
@@ -27,8 +28,11 @@ class ConceptLabels:
 
     def names(self) -> dict[int, str]:
         """The names that users gave, by concept."""
-        stored = self._all_names().get(self._owner, {})
-        return {int(number) - 1: name for number, name in stored.items()}
+        return self._names.current()
+
+    def unmatched_names(self) -> list[str]:
+        """Names from before the bank was fitted anew, which match none of its concepts."""
+        return [each.name for each in self._names.earlier() if each.match is None]
 
     def titles(self, concepts: Iterable[int], with_names: bool = True) -> list[str]:
         """Such as "Concept 2", or "2 · rotor" once it has a name."""
@@ -40,11 +44,7 @@ class ConceptLabels:
         name = " ".join(name.split())
         if len(name) > MAX_NAME_LENGTH:
             raise UserError(f"A name may have {MAX_NAME_LENGTH} characters; shorten it.")
-        with self.workspace.store.holding(self._names_file):
-            everything = self._all_names()
-            names = everything.get(self._owner, {}) | {str(concept + 1): name}
-            everything[self._owner] = {number: text for number, text in names.items() if text}
-            self.workspace.store.write_json(self._names_file, {"names": everything})
+        self._names.save({concept: name})
 
     def colours(self) -> Array:
         """(K,) colour numbers: those that were kept, or else those that would be."""
@@ -89,14 +89,5 @@ class ConceptLabels:
         return {"vectors": vectors.astype(np.float16), "colours": colours}, {}
 
     @property
-    def _owner(self) -> str:
-        shared = self.spec.method.scope == "shared"
-        return "*" if shared else self.workspace.images.classes[self.target]
-
-    @property
-    def _names_file(self) -> str:
-        return kinds.NAMES.file(self.workspace.banks.stem(self.spec))
-
-    def _all_names(self) -> dict[str, dict[str, str]]:
-        store = self.workspace.store
-        return store.read_json(self._names_file)["names"] if store.has(self._names_file) else {}
+    def _names(self) -> ConceptNames:
+        return ConceptNames(self.workspace, self.spec, self.target)

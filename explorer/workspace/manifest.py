@@ -1,6 +1,7 @@
 """The two JSON files that say what a workspace is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from operator import attrgetter
 from pathlib import Path
@@ -14,11 +15,13 @@ from explorer.errors import UserError
 from explorer.models.anatomy import RESNET, Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.recipe import Recipe
-from explorer.storage.store import Store
+from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
 
 MANIFEST = "workspace.json"
 IMAGES = "images.json"
+_IMAGES_KEY = "images_key"
+_REBUILD = "run `surf-explorer build` on this workspace to make it again"
 
 SourceKind: TypeAlias = Literal["caltech101", "sample", "data"]
 HeadKind: TypeAlias = Literal["own", "new"]
@@ -121,15 +124,16 @@ class Manifest:
     labelling: Labelling | None = None
 
     def write(self, store: Store) -> None:
-        content = asdict(self)
+        """Write it after `write_images`, since it records which images it goes with."""
+        content: dict[str, Any] = {_IMAGES_KEY: _images_key(_stored_images(store)), **asdict(self)}
         if self.model.backbone:
             content["model"]["backbone"]["preprocessing"] = self.model.preprocessing.to_json()
         store.write_json(MANIFEST, {"package_version": __version__, **content})
 
     @classmethod
     def read(cls, store: Store) -> Self:
-        content = store.read_json(MANIFEST)
         try:
+            content = store.read_json(MANIFEST)
             return cls(
                 content["source"],
                 content["photos"],
@@ -137,7 +141,7 @@ class Manifest:
                 Settings(**{name: n for name, n in content["settings"].items() if name != "seed"}),
                 content.get("labelling") and Labelling(**{"rules": 1} | content["labelling"]),
             )
-        except (KeyError, TypeError) as error:
+        except (FileNotFoundError, KeyError, TypeError, AttributeError) as error:
             raise UserError(
                 f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose "
                 "another folder with -w."
@@ -160,9 +164,29 @@ def manifest_time(folder: Path) -> int:
 
 
 def write_images(store: Store, images: ImageSet) -> None:
+    """Until the manifest is written too, `read_images` refuses images that differ from before."""
+    # A manifest from before there was a key gets one now, in case we are killed in between.
+    with suppress(FileNotFoundError, Damaged):
+        if _IMAGES_KEY not in (manifest := store.read_json(MANIFEST)):
+            store.write_json(MANIFEST, manifest | {_IMAGES_KEY: _images_key(_stored_images(store))})
     content = {each.name: getattr(images, each.name) for each in fields(images)}
     store.write_json(IMAGES, content, indent=None)
 
 
 def read_images(store: Store) -> ImageSet:
-    return ImageSet(**store.read_json(IMAGES))
+    """The images that the manifest was written with. Any others count as damage."""
+    images = _stored_images(store)
+    if store.read_json(MANIFEST).get(_IMAGES_KEY) not in (None, _images_key(images)):
+        raise Damaged(f"{store.root / IMAGES} does not go with {MANIFEST}; {_REBUILD}.")
+    return images
+
+
+def _stored_images(store: Store) -> ImageSet:
+    try:
+        return ImageSet(**store.read_json(IMAGES))
+    except (FileNotFoundError, Damaged, TypeError) as error:
+        raise Damaged(f"{store.root / IMAGES} is missing or damaged; {_REBUILD}.") from error
+
+
+def _images_key(images: ImageSet) -> str:
+    return make_key(images.contents, images.names)

@@ -30,7 +30,7 @@ class Workspace(EmbeddedSet):
         super().__init__(store, Manifest.read(store), read_images(store))
         self.folder = folder
         self.titles = [class_title(name) for name in self.images.classes]
-        self.methods = Catalogue(store, self.images.classes)
+        self.methods = Catalogue(store, self.images.classes, lambda: self.model.last_layer.width)
         self.banks = Banks(self)
         self.scores = Scoreboard(self, self.banks)
         self.distinctness = Distinctness(self, self.banks)

@@ -1,5 +1,6 @@
 """Every page, on other models, tasks and concepts; and the read-only app."""
 
+import io
 import os
 import re
 
@@ -11,9 +12,13 @@ from support import wait_until
 
 import explorer
 from explorer.app import workspace_forms
+from explorer.app.form_wording import in_form_words
 from explorer.cli import serve
+from explorer.errors import UserError
+from explorer.jobs.queue import JobQueue
 from explorer.methods.plugins import REGISTERED
 from explorer.setup.recent_workspaces import remember, workspace_id
+from explorer.setup.request import Request
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 
@@ -126,3 +131,78 @@ def test_the_read_only_app_changes_nothing_and_shows_no_paths(visit, tiny, built
     app.query_params = {}
     assert "server" in app.run().error[0].value
     assert "workspace" not in app.error[0].value
+
+
+def test_the_read_only_app_starts_no_worker(visit, tiny, monkeypatch):
+    monkeypatch.setenv("SURF_READ_ONLY", "1")
+    monkeypatch.delenv("SURF_BACKGROUND")
+    monkeypatch.setattr(JobQueue, "wake_worker", lambda self: pytest.fail("A worker was started."))
+    tiny.store.remove("embeddings")
+    visit(tiny, "concepts")
+    assert tiny.store.names("jobs/*") == []
+
+
+def test_every_page_opens_on_a_read_only_mount(visit, tiny, read_only_mount):
+    tiny.store.remove("colours"), tiny.store.remove("embeddings")
+    read_only_mount(tiny.folder)
+    app = visit(tiny)
+    seen = {page: text(go(app, page, revealed="1")) for page in PAGES}
+    assert "surf-card" in seen["images"]
+    assert "This folder is read-only" in seen["workspaces"]
+
+
+def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
+    visit, tiny, pictures, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SURF_DATA_DIR", str(tmp_path / "data"))
+    first = explorer.build_workspace(tmp_path / "data" / "birds", pictures, "tiny", methods=[])
+    (second := tmp_path / "other" / "birds").mkdir(parents=True)
+    started = []
+    monkeypatch.setattr(workspace_forms, "_start", lambda *call: started.append(call))
+    app = visit(tiny, "workspaces")
+    labelled(app.text_input, "Images").set_value(str(second))
+    for answer in ("cancel-build", "keep-both", "replace-workspace"):
+        checked(labelled(app.button, "Build").click().run())
+        assert f"called **birds**, of the images in {pictures}" in text(app)
+        checked(app.button(key=answer).click().run())
+    assert [(name, *switches) for name, _, *switches in started] == [
+        ("birds-2",),
+        ("birds", "--retrain"),
+    ]
+    checked(app.button(key=f"delete-{workspace_id(first.folder)}").click().run())
+    assert not first.folder.exists()
+
+
+def test_a_taken_import_is_asked_about_and_a_damaged_one_blocks_no_page(visit, tiny):
+    weight = tiny.model.head.weight
+
+    def upload(k):
+        arrays = {"concept_vectors": np.stack([weight] * k, 1), "importances": np.ones((6, k))}
+        np.savez(file := io.BytesIO(), **arrays, projection="linear")
+        go(app, "workspaces").file_uploader[0].set_value(
+            ("c.npz", file.getvalue(), "application/zip")
+        )
+        checked(labelled(app.button, "Import and score").click().run())
+
+    app = visit(tiny)
+    upload(1), upload(2)
+    assert tiny.methods.named("mine").fixed_k == 1
+    checked(app.button(key="replace-import").click().run())
+    assert tiny.methods.named("mine").fixed_k == 2
+    (tiny.folder / "methods" / "mine.safetensors").write_bytes(b"")
+    for page in ("benchmark", "concepts", "workspaces"):
+        assert "'mine' are left out" in text(go(app, page, method="mine"))
+    checked(app.button(key="delete-import-mine").click().run())
+    assert tiny.store.names("methods/*") == []
+
+
+def test_the_forms_messages_name_its_fields_and_no_flags(pictures):
+    assert in_form_words("a--b.pt holds only weights; name its architecture with --arch.") == (
+        "a--b.pt holds only weights; name its architecture with “Architecture”."
+    )
+    assert in_form_words(
+        "x holds another model; add --retrain to replace it, or choose another folder with -w."
+    ) == ("x holds another model; choose another workspace name.")
+    assert "--" not in in_form_words("The images are too dark; give --pixel-range.")
+    with pytest.raises(UserError, match="is one photo; give its folder"):
+        Request(data=next(pictures.glob("bus/*")))

@@ -9,7 +9,8 @@ from PIL import Image
 from support import encoded
 
 from explorer.app import waiting
-from explorer.jobs.queue import Job, JobQueue
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue
 from explorer.methods.registry import CRAFT, EXACT, ICE, METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder

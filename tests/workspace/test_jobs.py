@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from support import wait_until
 
-from explorer.jobs.queue import Job, JobQueue, Lane
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue, Lane
 from explorer.jobs.worker import Worker
 from explorer.methods.registry import CRAFT, ICE
 from explorer.methods.spec import BankSpec

@@ -1,14 +1,20 @@
 import errno
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 from diskcache import Cache
+from safetensors.numpy import save_file
+from support import zero_the_end
 
 from explorer.errors import UserError
+from explorer.setup.shipping import SHIPPED
+from explorer.storage import array_file
 from explorer.storage.cache import cached_arrays
-from explorer.storage.store import Store
+from explorer.storage.store import Damaged, Store
 
 ONES = {"x": np.ones(3)}
 
@@ -64,3 +70,80 @@ def test_the_cache_remembers_and_never_unpickles(tmp_path, monkeypatch):
     with Cache(str(tmp_path / "arrays")) as plain:
         plain["pickled"] = {"x": "from a pickle"}
     assert cached_arrays("pickled", lambda: ONES)["x"].tolist() == [1, 1, 1]
+
+
+def test_any_changed_byte_of_a_file_is_noticed_or_harmless(store):
+    arrays = {"x": np.arange(1, 5, dtype=np.float32), "y": np.array(7), "none": np.ones((0, 2))}
+    store.write_arrays("sound", arrays, {"mean": 0.25})
+    data, noticed = (store.root / "sound").read_bytes(), 0
+    for place, value in product(range(len(data)), (0, ord("3"))):
+        name = f"changed-{place}-{value}"
+        (store.root / name).write_bytes(data[:place] + bytes([value]) + data[place + 1 :])
+        try:
+            found = store.read_arrays(name), store.read_details(name)
+        except Damaged:
+            noticed += 1
+        else:
+            np.testing.assert_equal(found, (arrays, {"mean": 0.25}))
+    assert noticed > len(data)
+
+
+def test_rows_are_checked_once_for_each_version_of_a_file(store, monkeypatch):
+    store.write_arrays("shard", {"cells": np.ones((20, 50))})
+    checked, checksum = [], array_file._checksum
+    monkeypatch.setattr(array_file, "_checksum", lambda a: checked.append(1) or checksum(a))
+    assert [store.read_row("shard", "cells", row).sum() for row in (0, 19)] == [50, 50]
+    assert checked == [1]
+    zero_the_end(store.root / "shard")
+    os.utime(store.root / "shard", (0, 0))
+    with pytest.raises(Damaged):
+        store.read_row("shard", "cells", 19)
+
+
+def test_a_file_from_before_checksums_opens_and_a_shipped_one_is_checked_by_its_original(store):
+    save_file(ONES, store.root / "released", {"surf": '{"format": 1}'})
+    assert store.read_arrays("released")["x"].tolist() == [1, 1, 1]
+    name = SHIPPED.names("banks/ice-*")[0]
+    store.copy_from(SHIPPED, name)
+    zero_the_end(store.root / name, 100_000)
+    with pytest.raises(Damaged):
+        store.read_arrays(name)
+    store.discard_if_damaged(name)
+    assert (store.root / name).read_bytes() == (SHIPPED.root / name).read_bytes()
+
+
+@pytest.mark.parametrize("content", [b"", b'{"folders": ["a', bytes(40), b"[]", b'{"format": "x"}'])
+def test_damaged_json_is_named(store, content, caplog):
+    (store.root / "studies.json").write_bytes(content)
+    with pytest.raises(Damaged, match=r"studies\.json is damaged"):
+        store.read_json("studies.json")
+    assert store.read_optional("studies.json", "folders", []) == []
+    assert "studies.json is damaged" in caplog.text
+
+
+def test_zeroed_bytes_in_the_cache_are_a_miss(tmp_path, monkeypatch):
+    monkeypatch.setenv("SURF_CACHE_DIR", str(tmp_path))
+    large = {"x": np.ones(10_000)}
+    cached_arrays("known", lambda: large)
+    (value,) = tmp_path.rglob("*.val")
+    zero_the_end(value)
+    assert cached_arrays("known", lambda: large)["x"].all()
+    assert cached_arrays("known", pytest.fail)["x"].all()
+
+
+@pytest.mark.parametrize("action", ["replace", "unlink"])
+def test_a_file_that_is_open_elsewhere_is_waited_for_as_windows_needs(store, monkeypatch, action):
+    store.write_json("names.json", {"name": "rotor"})
+    real, denials = getattr(Path, action), [PermissionError(errno.EACCES, "Access is denied")] * 2
+
+    def in_use(*arguments, **options):
+        if denials:
+            raise denials.pop()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(Path, action, in_use)
+    store.write_json("names.json", {"name": "wing"})
+    assert store.read_json("names.json") == {"name": "wing"}
+    store.remove("names.json")
+    assert not denials
+    assert not store.has("names.json")

@@ -1,0 +1,90 @@
+"""The Workspaces page's form for importing concepts, and the list of those imported."""
+
+from typing import NamedTuple
+
+import streamlit as st
+
+from explorer.app.text import literal, section
+from explorer.arrays import Arrays
+from explorer.data.images import MAX_FILE_MEGABYTES
+from explorer.errors import UserError
+from explorer.paths import PAGES
+from explorer.workspace.catalogue import read_concepts
+from explorer.workspace.workspace import Workspace
+
+_PROJECTIONS = {
+    "": "As the file says",
+    "linear": "Dot product",
+    "nnls": "Non-negative least squares",
+    "topk": "Top-K",
+}
+
+
+class _Import(NamedTuple):
+    name: str
+    arrays: Arrays
+
+
+def show_import_form(workspace: Workspace) -> None:
+    classes, width = len(workspace.images.classes), workspace.model.last_layer.width
+    section(
+        "Import concepts",
+        f"An .npz file with `concept_vectors` ({classes} × K × {width}, or M × {width} if shared) "
+        "and `importances`. They become a method of the open workspace.",
+    )
+    with st.form("import", border=False):
+        file = st.file_uploader("Concepts", ["npz"], max_upload_size=MAX_FILE_MEGABYTES)
+        left, right = st.columns(2)
+        name = left.text_input("Method name", "mine", max_chars=30).strip().lower()
+        projection = right.selectbox(
+            "Projection", _PROJECTIONS, format_func=_PROJECTIONS.__getitem__
+        )
+        submitted = st.form_submit_button("Import and score")
+    asked = f"import-into-{workspace.folder}"
+    try:
+        if submitted:
+            st.session_state.pop(asked, None)
+            if not file:
+                raise UserError("No file was given; choose an .npz file.")
+            wanted = _Import(name, read_concepts(file, projection))
+            if name not in workspace.methods.stored_names():
+                _import(workspace, wanted)
+            st.session_state[asked] = wanted
+        if asked in st.session_state:
+            _ask(workspace, asked)
+    except UserError as error:
+        st.error(literal(str(error)), icon=":material/error:")
+
+
+def _ask(workspace: Workspace, asked: str) -> None:
+    with st.container(border=True):
+        st.markdown(
+            f"This workspace already has a method called **{literal(st.session_state[asked].name)}"
+            "**. To keep both, import under another name."
+        )
+        with st.container(horizontal=True):
+            replaced = st.button("Replace it", key="replace-import")
+            st.button("Cancel", key="cancel-import", on_click=st.session_state.pop, args=(asked, 0))
+    if replaced:
+        _import(workspace, st.session_state.pop(asked))
+
+
+def _import(workspace: Workspace, wanted: _Import) -> None:
+    workspace.methods.import_concepts(*wanted, workspace.model.last_layer.width)
+    st.switch_page(PAGES / "benchmark.py", query_params={"method": wanted.name})
+
+
+def show_imports(workspace: Workspace) -> None:
+    if not (names := workspace.methods.stored_names()):
+        return
+    section("Your methods", "Imported into the open workspace, or registered from Python.")
+    for name in names:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            badge = " :orange-badge[Left out]" if name in workspace.methods.problems() else ""
+            st.markdown(f"**{literal(name)}**{badge}", width="stretch")
+            with st.popover("Remove"):
+                st.markdown(f"Delete **{literal(name)}** and its scores from this workspace?")
+                deleted = st.button("Delete it", key=f"delete-import-{name}", type="primary")
+        if deleted:
+            workspace.methods.remove(name)
+            st.rerun()

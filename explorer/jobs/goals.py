@@ -1,0 +1,83 @@
+"""What the background worker can be asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Self
+
+from explorer.methods.registry import RANDOM, method_title
+from explorer.methods.spec import BankSpec
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Task, remaining
+from explorer.workspace.sanity import sanity_plan
+from explorer.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Job:
+    """One of the `GOALS`, with the bank and the classes that it is about, if any."""
+
+    goal: str
+    method: str = ""
+    k: int = 0
+    targets: Sequence[int] | None = None
+    variant: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.goal not in GOALS:
+            raise LookupError(f"No goal is called {self.goal!r}: {', '.join(GOALS)}.")
+
+    @classmethod
+    def for_bank(cls, goal: str, spec: BankSpec, targets: Sequence[int] | None = None) -> Self:
+        return cls(goal, spec.method.name, spec.k, targets, spec.variant)
+
+    def spec(self, workspace: Workspace) -> BankSpec:
+        return BankSpec.varied(workspace.methods.named(self.method), self.k, self.variant)
+
+    def plan(self, workspace: Workspace) -> list[Task]:
+        return GOALS[self.goal].plan(self, workspace)
+
+    @property
+    def title(self) -> str:
+        return GOALS[self.goal].title.format(
+            bank=f"{method_title(self.method)} at K = {self.k}",
+            classes="the classes on screen" if self.targets else "every class",
+        )
+
+    @property
+    def key(self) -> str:
+        return make_key(asdict(self))
+
+
+class Goal(NamedTuple):
+    """`title` may hold {bank} and {classes}. `plan` lists the tasks that are left."""
+
+    title: str
+    plan: Callable[[Job, Workspace], list[Task]]
+
+
+def _bank(job: Job, workspace: Workspace) -> list[Task]:
+    return workspace.banks.plan(job.spec(workspace), job.targets)
+
+
+def _scores(job: Job, workspace: Workspace) -> list[Task]:
+    return workspace.scores.plan(job.spec(workspace))
+
+
+def _embeddings(job: Job, workspace: Workspace) -> list[Task]:
+    return remaining(workspace.embeddings.tasks(workspace.images.held_out))
+
+
+def _qualities(job: Job, workspace: Workspace) -> list[Task]:
+    """The distinctness and stability of every method that is scored at K."""
+    specs = (BankSpec(method, job.k) for method in (*workspace.methods.all(), RANDOM))
+    scored = filter(workspace.scores.has, specs)
+    return remaining(task for spec in scored for task in workspace.qualities_plan(spec))
+
+
+GOALS = {
+    "bank": Goal("{bank} for {classes}", _bank),
+    "scores": Goal("The score of {bank}", _scores),
+    "embeddings": Goal("The held-out embeddings", _embeddings),
+    "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
+    "qualities": Goal("The comparison of distinctness and stability", _qualities),
+}

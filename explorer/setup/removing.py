@@ -1,0 +1,38 @@
+"""Deleting a workspace, and nothing else that is kept in its folder."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from explorer.data.listing import WORKSPACE_MARK
+from explorer.errors import UserError
+from explorer.setup.claiming import OPENING_LOCK
+from explorer.setup.creating import SAMPLE_PHOTOS
+from explorer.setup.recent_workspaces import forget
+from explorer.setup.scanning import SCAN
+from explorer.storage.kinds import KINDS
+from explorer.storage.store import Store
+from explorer.workspace.manifest import IMAGES, MANIFEST, Manifest
+
+
+def delete_workspace(folder: Path) -> None:
+    """The user's images, and studies with their answers, stay even if they lie inside it."""
+    store = Store(folder)
+    store.check_writable()
+    owned = ["jobs", "studies.json", SCAN, IMAGES, MANIFEST]
+    with suppress(UserError):
+        if Manifest.read(store).source == "sample":
+            owned.insert(0, SAMPLE_PHOTOS)
+    try:
+        with store.holding(OPENING_LOCK, timeout=1):
+            results = [name for kind in KINDS.values() for name in store.names(kind.pattern)]
+            for name in (*results, *owned, WORKSPACE_MARK):
+                store.remove(name)
+    except TimeoutError:
+        raise UserError(f"{folder} is being built; wait for that to end, or stop it.") from None
+    store.remove("locks")
+    forget(folder)
+    tops = {folder / kind.folder for kind in KINDS.values()}
+    inner = [path for top in tops for path in top.glob("**/")]
+    for emptied in sorted({folder, *tops, *inner}, reverse=True):
+        with suppress(OSError):
+            emptied.rmdir()

@@ -1,0 +1,148 @@
+"""The names of one class's concepts, which follow them when their bank is fitted anew."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank
+from explorer.concepts.colouring import SAME_CONCEPT_COSINE
+from explorer.concepts.subspaces import unit_rows
+from explorer.errors import UserError
+from explorer.methods.spec import BankSpec
+from explorer.storage.store import Store
+from explorer.workspace import kinds
+from explorer.workspace.names_file import EVERY_CLASS, NamesFile
+from explorer.workspace.workspace import Workspace
+
+_LOCK = "names"
+
+
+class EarlierName(NamedTuple):
+    """A name given in an earlier bank. `match` is the concept that it belongs to now, if any."""
+
+    file: NamesFile
+    concept: int
+    name: str
+    match: int | None
+
+
+@dataclass(frozen=True)
+class ConceptNames:
+    """A name without a match stays in its earlier file, and is tried again on each later bank."""
+
+    workspace: Workspace
+    spec: BankSpec
+    target: int
+
+    def current(self) -> dict[int, str]:
+        """By concept, with those that are carried over. Nothing is written."""
+        carried = {each.match: each.name for each in self.earlier() if each.match is not None}
+        return carried | self._file().names.get(self._owner, {})
+
+    def earlier(self) -> list[EarlierName]:
+        """The names of earlier banks of this method and K. None until this bank is fitted."""
+        files = [file for file in self._earlier_files() if file.names.get(self._owner)]
+        if not files or not self.workspace.banks.has(self.spec, [self.target]):
+            return []
+        taken, found = dict(self._file().names.get(self._owner, {})), []
+        for file in files:
+            matches = self._matches(file)
+            for concept, name in file.names[self._owner].items():
+                match = matches.get(concept)
+                if match is not None and taken.setdefault(match, name) != name:
+                    match = None
+                found.append(EarlierName(file, concept, name, match))
+        return found
+
+    def save(self, changes: dict[int, str]) -> None:
+        """Store these names, and move those that are carried over into this bank's file."""
+        with self.workspace.store.holding(_LOCK):
+            file, moved = self._file(), [e for e in self.earlier() if e.match is not None]
+            file.names[self._owner] = self.current() | changes
+            file.targets[self._owner] = self.target
+            file.variant, file.network = self.spec.variant, self._network
+            file.write()
+            for each in moved:
+                del each.file.names[self._owner][each.concept]
+            for earlier in {each.file.stem: each.file for each in moved}.values():
+                earlier.write()
+
+    @property
+    def _owner(self) -> str:
+        if self.spec.method.scope == "shared":
+            return EVERY_CLASS
+        return self.workspace.images.classes[self.target]
+
+    @property
+    def _network(self) -> str:
+        model = self.workspace.manifest.model
+        return model.backbone.digest if model.backbone else model.base
+
+    def _file(self) -> NamesFile:
+        return NamesFile.read(self.workspace.store, self.workspace.banks.stem(self.spec))
+
+    def _earlier_files(self) -> list[NamesFile]:
+        method, stem = self.spec.method, self.workspace.banks.stem(self.spec)
+        return [
+            file
+            for file in NamesFile.read_all(self.workspace.store, f"{method.name}-")
+            if (file.method, file.variant) == (method.name, self.spec.variant)
+            and (file.k == self.spec.k or method.fixed_k)
+            and file.stem != stem
+        ]
+
+    def _matches(self, file: NamesFile) -> dict[int, int]:
+        """For each concept of that file's bank that is still there, its number in this one."""
+        bank = self.workspace.banks.get(self.spec, [self.target])
+        now = _looks(bank)[bank.set_of(self.target)]
+        sets = _stored_looks(self.workspace.store, file.stem)
+        sets = {t: vectors for t, vectors in sets.items() if vectors.shape[1] == now.shape[1]}
+        if not sets or file.network not in ("", self._network):
+            return {}
+        if bank.shared:
+            target = 0
+        elif self._owner in file.targets:
+            target = file.targets[self._owner]
+        elif len(sets) == len(self.workspace.images.classes):
+            target = self.target
+        else:
+            # The first release did not note a class's number, and the classes may have changed.
+            target = max(sets, key=lambda t: _cosines(sets[t], now).max(axis=1).mean())
+        return same_concepts(sets[target], now) if target in sets else {}
+
+
+def same_concepts(before: Array, after: Array) -> dict[int, int]:
+    """Rows of `before` (K, D) to rows of `after` (L, D): close, and each the other's nearest."""
+    cosines = _cosines(before, after)
+    nearest_before = cosines.argmax(axis=0)
+    return {
+        row: column
+        for row, column in enumerate(cosines.argmax(axis=1).tolist())
+        if nearest_before[column] == row and cosines[row, column] >= SAME_CONCEPT_COSINE
+    }
+
+
+def _cosines(before: Array, after: Array) -> Array:
+    return unit_rows(before.astype(np.float32)) @ unit_rows(after.astype(np.float32)).T
+
+
+def _looks(bank: Bank) -> Array:
+    """(B, K, D) the vectors that the patches show, since those are what people name."""
+    return bank.vectors if bank.pictured is None else bank.pictured
+
+
+@lru_cache(maxsize=4)
+def _stored_looks(store: Store, stem: str) -> dict[int, Array]:
+    """Each class's (K, D) concepts in a stored bank, or in as many of its parts as there are."""
+    sets: dict[int, Array] = {}
+    whole = kinds.BANK.file(stem)
+    for file in [whole] if store.has(whole) else store.names(kinds.PART.file(stem, "*")):
+        with suppress(UserError):
+            bank = Bank.from_stored(store.read_arrays(file), store.read_details(file))
+            targets = [0] if bank.shared else bank.targets.tolist()
+            sets |= dict(zip(targets, _looks(bank), strict=True))
+    return sets
