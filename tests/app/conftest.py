@@ -17,7 +17,9 @@ def visit(monkeypatch):
     """Opens a page through the router. Background work waits until a test calls `work`."""
     monkeypatch.setattr(JobQueue, "wake_worker", lambda self: None)
     # Quadrants stand in for SAM, which tests/models/test_regions.py runs.
-    monkeypatch.setattr(Segments, "_segmenter", SimpleNamespace(regions=lambda photo: QUADRANTS))
+    monkeypatch.setattr(
+        Segments, "_segmenter", SimpleNamespace(regions=lambda photo, framing: QUADRANTS)
+    )
 
     def visit(workspace, page="helicopter", /, **query):
         monkeypatch.setenv("SURF_WORKSPACE", str(workspace.folder))
