@@ -25,5 +25,5 @@ assets: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -e ".[dev,sam,distinctness,dask]"
+	$(BIN)/pip install -e ".[dev,transformers,sam,distinctness,dask]"
 	touch $@

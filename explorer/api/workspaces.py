@@ -1,9 +1,11 @@
 """Opening and building workspaces from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from explorer.api.opened import OpenWorkspace
 from explorer.data.levels import given_range
@@ -12,13 +14,14 @@ from explorer.errors import UserError
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.spec import DEFAULT_K
-from explorer.models.choice import ModelChoice
+from explorer.models.choice import InterpolationName, ModelChoice, Sides, choose_pixels
 from explorer.setup import opening
 from explorer.setup.request import Request
 from explorer.workspace.manifest import HeadKind
 from explorer.workspace.notices import carry_names
 
 if TYPE_CHECKING:
+    import torch
     from torch import nn
 
 
@@ -43,9 +46,15 @@ def build_workspace(
     architecture: str = "",
     class_names: Sequence[str] = (),
     head: HeadKind | None = None,
-    size: int | None = None,
-    mean: Sequence[float] | None = None,
-    std: Sequence[float] | None = None,
+    weights_key: str = "",
+    finetune: bool = False,
+    size: Sides | None = None,
+    resize: Sides | None = None,
+    interpolation: InterpolationName | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    transform: Callable[..., Any] | None = None,
+    device: "str | torch.device | None" = None,
     task: TaskKind | None = None,
     columns: Sequence[str] = (),
     pixel_range: Sequence[float] | None = None,
@@ -53,20 +62,34 @@ def build_workspace(
     k: int = DEFAULT_K,
     retrain: bool = False,
 ) -> OpenWorkspace:
-    """What `surf-explorer build` does. `model` may also be a live module, which is only copied."""
+    """What `surf-explorer build` does. `model` may also be a live module, which is only copied.
+
+    `transform` is the torchvision or timm transform, or the Hugging Face processor, that the model
+    is evaluated with. `device` holds for the rest of this process.
+    """
     if isinstance(class_names, str) or isinstance(columns, str) or isinstance(methods, str):
         raise UserError("class_names, columns and methods are lists; put a single name in one.")
-    levels = {
-        name: tuple(map(float, v)) for name, v in (("mean", mean), ("std", std)) if v is not None
-    }
-    named = isinstance(model, str | Path)
-    choice = ModelChoice(
-        str(model) if named else "",
-        architecture,
-        None if isinstance(model, str | Path) else model,
-        list(map(str, class_names)),
-        levels | ({"size": size} if size else {}),
+    pixels = choose_pixels(
+        size,
+        resize,
+        interpolation=interpolation,
+        mean=_levels(mean),
+        std=_levels(std),
+        transform=transform,
     )
+    choice = ModelChoice(
+        spec=str(model) if isinstance(model, str | Path) else "",
+        architecture=architecture,
+        weights_key=weights_key,
+        module=None if isinstance(model, str | Path) else model,
+        class_names=list(map(str, class_names)),
+        pixels=pixels,
+        finetune=finetune,
+    )
+    if device:
+        from explorer.models.devices import choose_device
+
+        choose_device(str(device))
     request = Request(folder=Path(folder), sample=sample, model=choice, retrain=retrain)
     request = replace(request, data=Path(data) if data else None, task=task, columns=columns)
     if pixel_range is not None:
@@ -78,3 +101,7 @@ def build_workspace(
     for line in carry_names(workspace):
         tell(line)
     return OpenWorkspace(workspace)
+
+
+def _levels(given: float | Sequence[float] | None) -> tuple[float, ...] | None:
+    return None if given is None else tuple(map(float, np.ravel(given)))

@@ -1,7 +1,7 @@
 """surf-explorer build"""
 
 import shlex
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -13,7 +13,7 @@ from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.registry import METHODS, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.models.choice import ModelChoice
+from explorer.models.choice import InterpolationName, ModelChoice, choose_pixels
 from explorer.models.class_names import read_class_names
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED_KS, shipped_ks
@@ -27,7 +27,7 @@ from explorer.workspace.paper_checks import paper_checks_task
 from explorer.workspace.sanity import sanity_plan
 
 Levels = Annotated[
-    str | None, Option(metavar="R,G,B", help="Input normalisation. Default: the architecture's.")
+    str | None, Option(metavar="R,G,B", help="Input normalisation. Default: the model's.")
 ]
 
 
@@ -42,9 +42,16 @@ def build(
         str, Option(metavar="LOW,HIGH", help="Black and white in images of more than 8 bits.")
     ] = "",
     model: Annotated[
-        str, Option(metavar="SPEC", help="A timm or torchvision name, or a weights file.")
+        str,
+        Option(
+            metavar="SPEC",
+            help="A timm or torchvision name, a Hugging Face ID or folder, or a file.",
+        ),
     ] = "",
     arch: Annotated[str, Option(metavar="NAME", help="The architecture of a weights file.")] = "",
+    weights_key: Annotated[
+        str, Option(metavar="KEY", help="Which of a checkpoint's sets of weights to use.")
+    ] = "",
     class_names: Annotated[
         str, Option(metavar="A,B|FILE", help="The model's outputs in order; in a file, one a line.")
     ] = "",
@@ -52,7 +59,17 @@ def build(
         HeadKind | None,
         Option(help="Explain the model's own head, or train a new one. Default: by class names."),
     ] = None,
-    size: Annotated[int | None, Option(metavar="N", help="Input size in pixels.")] = None,
+    finetune: Annotated[
+        bool, Option("--finetune", help="Train the model's upper layers on these images.")
+    ] = False,
+    size: Annotated[
+        str | None, Option(metavar="N|HxW", help="What the network receives, in pixels.")
+    ] = None,
+    resize: Annotated[
+        str | None,
+        Option(metavar="N|HxW", help="The shorter side, or both, before the crop to --size."),
+    ] = None,
+    interpolation: Annotated[InterpolationName | None, Option(help="For resizing.")] = None,
     mean: Levels = None,
     std: Levels = None,
     methods: options.Methods = None,
@@ -60,6 +77,9 @@ def build(
     retrain: Annotated[
         bool, Option("--retrain", help="Replace the model; on Caltech-101, remake what is shipped.")
     ] = False,
+    device: Annotated[
+        str, Option(metavar="D", help="cpu, cuda, cuda:1 or mps. Default: the best there is.")
+    ] = "",
     scheduler: options.Scheduler = None,
 ) -> None:
     """Create or complete a workspace: embed the images, fit concepts and score them.
@@ -67,7 +87,21 @@ def build(
     A killed build resumes where it stopped, and a damaged file is named and made again.
     """
     names = read_class_names(class_names) if class_names else ()
-    choice = ModelChoice(model, arch, None, names, _preprocessing(size, mean, std))
+    pixels = choose_pixels(
+        size,
+        resize,
+        interpolation=interpolation,
+        mean=_levels(mean, "--mean"),
+        std=_levels(std, "--std"),
+    )
+    choice = ModelChoice(
+        spec=model,
+        architecture=arch,
+        weights_key=weights_key,
+        class_names=names,
+        pixels=pixels,
+        finetune=finetune,
+    )
     wanted = options.comma_separated(columns, "--columns") if columns else ()
     request = Request(
         folder=folder,
@@ -84,6 +118,10 @@ def build(
     if methods is not None:
         options.check_methods(methods, Catalogue(Store(request.location)))
     ks = None if k is None else options.parse_ks(k)
+    if device:
+        from explorer.models.devices import choose_device
+
+        choose_device(device)
 
     with on_cluster(scheduler):
         workspace = options.open_and_tell(request, in_full=True).workspace
@@ -116,13 +154,10 @@ def build(
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
 
 
-def _preprocessing(size: int | None, mean: str | None, std: str | None) -> dict[str, Any]:
-    given: dict[str, Any] = {} if size is None else {"size": size}
-    for name, text in (("mean", mean), ("std", std)):
-        try:
-            given |= {name: tuple(map(float, text.split(",")))} if text else {}
-        except ValueError:
-            raise UserError(
-                f"--{name} is {text!r}; give three numbers, as in 0.5,0.5,0.5."
-            ) from None
-    return given
+def _levels(text: str | None, option: str) -> tuple[float, ...] | None:
+    try:
+        return tuple(map(float, text.split(","))) if text else None
+    except ValueError:
+        raise UserError(
+            f"{option} is {text!r}; give three numbers, as in 0.5,0.5,0.5, or one."
+        ) from None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, compact
 from explorer.concepts.projections import NonNegative, Projection, Pursuit, load_projection
 
 MAX_K = 50
@@ -25,7 +25,7 @@ class Patch(NamedTuple):
 
 def to_half_precision(array: Array) -> Array:
     """Round as storage will, so that what is scored is what is saved."""
-    return array.astype(np.float16).astype(np.float32)
+    return compact(array).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class Bank:
         } | self.projection.parameters()
         for name in arrays.keys() & {"vectors", "encoder", "pictured"}:
             if np.array_equal(arrays[name], to_half_precision(arrays[name])):
-                arrays[name] = arrays[name].astype(np.float16)
+                arrays[name] = compact(arrays[name])
         details = {"projection": self.projection.name, "shared": self.shared, "facts": self.facts}
         return arrays, details
 

@@ -20,7 +20,7 @@ VIEWS: tuple[View, ...] = ("plain", "mirrored", "zoomed", "mirrored and zoomed")
 
 Fit: TypeAlias = Literal["shorter side", "stretch", "cover", "contain"]
 Interpolation: TypeAlias = Literal["bilinear", "bicubic", "nearest", "lanczos", "box", "hamming"]
-Resizer: TypeAlias = Literal["pillow", "torch bytes", "torch floats"]
+Resizer: TypeAlias = Literal["pillow", "torch bytes", "torch floats", "torch rounded"]
 
 _ZOOM_FRACTION = 0.9
 _FIRST_CROP_FRACTION = 0.95
@@ -102,7 +102,7 @@ class Framing:
     def pixels(self, photo: Image.Image, view: View = "plain") -> Array:
         """(H, W, 3) levels from 0 to 255: exactly what is standardised for the network.
 
-        They are bytes, unless the resizer works in floats.
+        They are bytes, unless the resizer is "torch floats".
         """
         photo = self._without_far_ends(photo)
         if "zoomed" in view:
@@ -188,9 +188,11 @@ class Framing:
         from torchvision.transforms.v2 import InterpolationMode, functional
 
         levels = torch.tensor(np.asarray(photo)).permute(2, 0, 1)
-        levels = levels.float() if self.resizer == "torch floats" else levels
+        levels = levels if self.resizer == "torch bytes" else levels.float()
         mode = InterpolationMode(self.interpolation)
         resized = functional.resize(levels, [height, width], mode, antialias=self.antialias)
+        if self.resizer == "torch rounded":
+            resized = resized.clamp(0, 255).round().byte()
         return resized.permute(1, 2, 0).numpy()
 
     def _cropped(self, pixels: Array) -> Array:
@@ -214,7 +216,7 @@ def _in_grey(pixels: Array) -> Array:
     if pixels.dtype == np.uint8:
         return np.asarray(Image.fromarray(pixels).convert("L").convert("RGB"))
     # torchvision's weights, which fall just short of Pillow's.
-    return (pixels @ np.float32([0.2989, 0.587, 0.114]))[..., None].repeat(3, axis=-1)
+    return (pixels @ np.array([0.2989, 0.587, 0.114], np.float32))[..., None].repeat(3, axis=-1)
 
 
 def _centre(image: Image.Image, width: int, height: int) -> Image.Image:

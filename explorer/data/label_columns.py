@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from explorer.data.listing import folded
-from explorer.data.output_types import TaskKind
+from explorer.data.output_types import TaskKind, asked_type
 from explorer.data.table import Table
 from explorer.data.values import MISSING, NUMBER, as_number, attribute_meanings, plain
 from explorer.errors import UserError
@@ -35,10 +35,10 @@ def evident_columns(table: Table, task: TaskKind | None, split: int | None) -> l
         and distinct_cells(table, [column]) - MISSING
     ]
     usual = [column for name in _CLASS_COLUMNS for column in usable if names[column] == name]
-    if usual and task in (None, "classes"):
+    if usual and asked_type(task).exclusive:
         return usual[:1]
     answers = [column for column in usable if holds_answers(table, [column])]
-    if task != "regression" and len(answers) > 1 and 2 * len(answers) >= len(usable):
+    if asked_type(task).discrete and len(answers) > 1 and 2 * len(answers) >= len(usable):
         return [c for c in usable if c in answers or _mostly_answers(table, c)]
     return usable
 

@@ -126,6 +126,11 @@ AMOUNTS: OutputType = _Amounts()
 OUTPUT_TYPES = {each.name: each for each in (CLASSES, ATTRIBUTES, AMOUNTS)}
 
 
+def asked_type(task: TaskKind | None) -> OutputType:
+    """The type that the user named, or classes if they named none."""
+    return output_type_named(task) if task else CLASSES
+
+
 def output_type_named(name: str) -> OutputType:
     for each in OUTPUT_TYPES.values():
         if each.name == name:

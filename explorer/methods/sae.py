@@ -11,7 +11,7 @@ clipping. Dead latents are not revived.
 
 import numpy as np
 
-from explorer.arrays import Arrays
+from explorer.arrays import Arrays, compact
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.projections import TopK
 from explorer.methods.base import Method, Source
@@ -29,7 +29,7 @@ def prepare(source: Source) -> Arrays:
         if len(group.images):
             cells = group.cells()
             cells = cells.reshape(-1, cells.shape[-1])
-            samples.append(cells[random.permutation(len(cells))[:count]].astype(np.float16))
+            samples.append(compact(cells[random.permutation(len(cells))[:count]]))
     return {"cells": np.concatenate(samples)}
 
 

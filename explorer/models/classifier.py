@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from explorer.arrays import Array, Arrays
+from explorer.data.framing import Size
 from explorer.models.anatomy import Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 
@@ -35,7 +36,7 @@ class Classifier:
     def inputs(self, pixels: Array, device: torch.device) -> Tensor:
         """(N, H, W, 3) pixels as the network takes them, resized bilinearly if need be."""
         inputs, size = normalise(pixels, device, self.preprocessing), self.preprocessing.input_size
-        if inputs.shape[2:] != size:
+        if Size(*inputs.shape[2:]) != size:
             inputs = resize(inputs, size)
         return inputs if self.anatomy.folded else inputs.contiguous()
 

@@ -99,8 +99,8 @@ class Embedder:
             return listen(self.network, self.anatomy, inputs)[0], self._crop_cells(inputs)
         if self.anatomy.cells == "carried":
             # One image at a time, since each becomes G × H of them on its way to the head.
-            pooled, cells = zip(*map(self._carried, inputs.split(1)), strict=True)
-            return torch.stack(pooled), torch.stack(cells)
+            rows, grids = zip(*map(self._carried, inputs.split(1)), strict=True)
+            return torch.stack(rows), torch.stack(grids)
         pooled, output = listen(self.network, self.anatomy, inputs)
         # Each of two heads reads a token of its own, and h is both side by side.
         return pooled, self._cells(output).repeat(1, 1, 1, len(self.anatomy.heads))

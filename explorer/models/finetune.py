@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from explorer.arrays import Array, Arrays
-from explorer.data.output_types import TaskKind
+from explorer.data.output_types import CLASSES, OutputType
 from explorer.errors import UserError
 from explorer.models import speeding
 from explorer.models.classifier import Classifier
@@ -34,7 +35,7 @@ class Examples:
 
     rows: Callable[[Array], Array]
     targets: Array
-    task: TaskKind = "classes"
+    outputs: OutputType = CLASSES
     cut: Cut | None = None
 
 
@@ -63,9 +64,8 @@ class Trainer:
         body = [
             p.requires_grad_() for name, p in self._network.named_parameters() if self._owns(name)
         ]
-        self._optimiser = torch.optim.AdamW(
-            [{"params": self._head}, {"params": body}], weight_decay=recipe.weight_decay, fused=True
-        )
+        groups: list[dict[str, Any]] = [{"params": self._head}, {"params": body}]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 
     def train_epoch(self) -> None:
         count = len(self._examples.targets)
@@ -171,13 +171,13 @@ class Trainer:
         return nn.functional.linear(pooled, *self._head)
 
     def _loss(self, logits: Tensor, batch: Array) -> Tensor:
-        if self._examples.task == "classes":
+        if self._examples.outputs.exclusive:
             labels = torch.tensor(batch, device=self._device)
             smoothing = self._recipe.label_smoothing
             return nn.functional.cross_entropy(logits, labels, label_smoothing=smoothing)
         values = torch.tensor(batch, dtype=torch.float32, device=self._device)
         known, values = values.isfinite(), values.nan_to_num()
-        if self._examples.task == "attributes":
+        if self._examples.outputs.discrete:
             losses = nn.functional.binary_cross_entropy_with_logits(
                 logits, values, reduction="none"
             )

@@ -1,117 +1,111 @@
 """Building the network that a user named, or whose weights they saved."""
 
 import hashlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import timm
 import torch
 import torchvision
-from safetensors.torch import load_file
-from timm.data import ImageNetInfo, infer_imagenet_subset
 from torch import Tensor, nn
 
+from explorer.data.framing import Size
 from explorer.errors import Unavailable, UserError
+from explorer.models.architectures import (
+    RESCALE_INPUT,
+    TORCHVISION,
+    TRANSFORMERS,
+    all_names,
+    known_architectures,
+    size_options,
+)
+from explorer.models.checkpoints import Checkpoint, Weights
 from explorer.models.choice import ModelChoice
+from explorer.models.fitting import Misfit, fit_weights
 from explorer.models.network import create_network
-from explorer.models.preprocessing import Preprocessing
-from explorer.models.pretrained import pretrained_file
+from explorer.models.output_labels import imagenet_aliases, timm_aliases, transformers_aliases
+from explorer.models.pretrained import download_failure, pretrained_file
+from explorer.models.published import Published, structure
 from explorer.models.recipe import TINY
 
-TORCHVISION = "torchvision:"
-_WRAPPERS = ("module.", "_orig_mod.", "model.")
-_CONTAINERS = ("state_dict", "model_state_dict", "model")
+_RESCALING_NOTE = (
+    "transform_input=True is assumed, as in torchvision's pretrained model; if yours was trained "
+    "without it, give the live module in Python."
+)
 
 
-class Loaded(NamedTuple):
-    """`aliases` holds, for each output, the names that it goes by; or nothing if unknown."""
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    """A network, and what came with it.
+
+    Attributes:
+        architecture, options: What builds it again. A live module has neither.
+        aliases: For each output, the names that it goes by; or nothing if they are unknown.
+        local: Its weights cannot be fetched again by name.
+        bare: Its weights came without settings, so the architecture's are only a guess.
+        has_head: If not, its head is a stand-in that marks where the features are.
+        published: Where its image processor may be.
+        notes: What was assumed or left out, in sentences.
+    """
 
     network: nn.Module
-    architecture: str
-    aliases: list[list[str]]
+    title: str
+    architecture: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    aliases: list[list[str]] = field(default_factory=list)
+    local: bool = False
+    bare: bool = False
+    has_head: bool = True
+    published: Published | None = None
+    notes: Sequence[str] = ()
 
 
-def load_choice(choice: ModelChoice) -> Loaded:
+def load_choice(choice: ModelChoice, size: Size | None = None) -> Loaded:
+    """A network that is tied to one input size is built for `size`, if that is given."""
     if choice.module is not None:
-        if not isinstance(choice.module, nn.Module):
-            raise UserError("The model is not a torch.nn.Module; give one, or a model's name.")
-        loaded = Loaded(choice.module, "", [])
+        loaded = _live(choice.module)
     elif choice.file:
-        loaded = from_state(choice.architecture, _read_state(choice.file))
+        loaded = _from_file(choice.file, choice.architecture, choice.weights_key, size)
+    elif architectures := known_architectures(choice.spec):
+        loaded = load_named(architectures[0], size_options(architectures[0], size))
     else:
-        loaded = load_named(choice.spec)
+        loaded = _from_published(_published(choice.spec), size)
+    if choice.class_names and not loaded.has_head:
+        raise UserError(f"{loaded.title} has no head, so no outputs to name; drop --class-names.")
     given = [[name] for name in choice.class_names]
-    return loaded._replace(aliases=given or loaded.aliases)
+    return replace(loaded, aliases=given or loaded.aliases)
 
 
-def load_named(name: str) -> Loaded:
-    """With its pretrained weights. A name that both libraries know is timm's."""
-    architecture = _architectures(name)[0]
+def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
+    """With its pretrained weights."""
+    named = partial(Loaded, title=architecture, architecture=architecture, options=dict(options))
     if architecture == TINY:
-        return Loaded(create_network(TINY, 2), TINY, [])
+        return named(network=create_network(TINY, 2))
+    if architecture.startswith(TRANSFORMERS):
+        return _from_published(Published(architecture.removeprefix(TRANSFORMERS)), None)
     if architecture.startswith(TORCHVISION):
-        try:
-            network = torchvision.models.get_model(
-                name.removeprefix(TORCHVISION), weights="DEFAULT"
-            )
-        except OSError as error:
-            raise Unavailable(
-                f"The weights of {architecture} could not be downloaded from pytorch.org; connect "
-                "to the internet, or give a weights file with --arch."
-            ) from error
-        return Loaded(network, architecture, imagenet_aliases("imagenet-1k"))
+        return named(network=_torchvision(architecture), aliases=imagenet_aliases("imagenet-1k"))
     config = timm.get_pretrained_cfg(architecture)
     if not config or not config.hf_hub_id:
-        raise UserError(f"timm has no weights for {name}; give a weights file with --arch {name}.")
+        raise UserError(f"timm has no weights for {architecture}; give a weights file with --arch.")
     overlay = {"file": pretrained_file(config.hf_hub_id, "model.safetensors"), "custom_load": False}
-    network = timm.create_model(architecture, pretrained=True, pretrained_cfg_overlay=overlay)
-    subset = infer_imagenet_subset(network)
-    return Loaded(network, architecture, imagenet_aliases(subset) if subset else [])
+    network: Any = timm.create_model(
+        architecture, pretrained=True, pretrained_cfg_overlay=overlay, **options
+    )
+    if not network.num_classes:
+        network.reset_classifier(2)
+        _fill_stand_in(network.get_classifier())
+        return named(network=network, has_head=False)
+    return named(network=network, aliases=timm_aliases(network.pretrained_cfg))
 
 
-def from_state(name: str, state: Mapping[str, Tensor]) -> Loaded:
-    """The number of outputs is read from the weights."""
-    problem = ""
-    for architecture in _architectures(name):
-        with torch.device("meta"):
-            probe = _create(architecture, 1234).state_dict()
-        sized = [key for key, tensor in probe.items() if tensor.shape[:1] == (1234,)]
-        network = _create(architecture, next((len(state[k]) for k in sized if k in state), 1000))
-        expected = network.state_dict()
-        wrong = [
-            *(f"{k} is missing" for k in expected if k not in state and "num_batches" not in k),
-            *(f"{key} has no place" for key in state if key not in expected),
-            *(
-                f"{key} is {tuple(state[key].shape)}, not {tuple(tensor.shape)}"
-                for key, tensor in expected.items()
-                if key in state and state[key].shape != tensor.shape
-            ),
-        ]
-        if not wrong:
-            network.load_state_dict(state, strict=False)
-            return Loaded(network, architecture, [])
-        problem = problem or wrong[0]
-    raise UserError(f"The weights do not fit {name} ({problem}); check --arch.")
-
-
-def default_preprocessing(network: nn.Module) -> Preprocessing:
-    if config := getattr(network, "pretrained_cfg", None):
-        return Preprocessing.through_224(
-            config["input_size"][-1], tuple(config["mean"]), tuple(config["std"])
-        )
-    return Preprocessing.through_224()
-
-
-def imagenet_aliases(subset: str) -> list[list[str]]:
-    """Each synonym, all of them together, and the WordNet ID alone and before the first."""
-    info, aliases = ImageNetInfo(subset), []
-    for synset in info.label_names():
-        synonyms = info.label_name_to_description(synset).split(", ")
-        aliases.append([*synonyms, ", ".join(synonyms), f"{synset} {synonyms[0]}", synset])
-    return aliases
+def rebuild(architecture: str, options: Mapping[str, Any], state: dict[str, Tensor]) -> nn.Module:
+    """A network that was loaded before, from its own state dict."""
+    return fit_weights(architecture, options, lambda _: Weights(state=state, beside={})).network
 
 
 def weights_digest(network: nn.Module) -> str:
@@ -122,50 +116,124 @@ def weights_digest(network: nn.Module) -> str:
     return digest.hexdigest()
 
 
-def _architectures(name: str) -> list[str]:
-    """What the name can mean."""
-    theirs = torchvision.models.list_models(torchvision.models)
-    plain = name.removeprefix("timm:").removeprefix("timm/")
-    found = [TINY] * (name == TINY)
-    with suppress(RuntimeError):  # an unknown tag
-        found += [plain] if timm.is_model(plain) and timm.get_pretrained_cfg(plain) else []
-    if name.removeprefix(TORCHVISION) in theirs:
-        found.append(TORCHVISION + name.removeprefix(TORCHVISION))
-    if not found:
-        known = [*timm.list_pretrained(), *timm.list_models(), *(TORCHVISION + n for n in theirs)]
-        (nearest,) = get_close_matches(name, known, n=1, cutoff=0)
-        raise UserError(f"Neither timm nor torchvision has a model {name!r}; try {nearest!r}.")
-    return found
+def _live(module: nn.Module) -> Loaded:
+    if not isinstance(module, nn.Module):
+        raise UserError("The model is not a torch.nn.Module; give one, or a model's name.")
+    source = str(getattr(module, "name_or_path", ""))
+    return Loaded(
+        network=module,
+        title=type(module).__name__,
+        aliases=transformers_aliases(module),
+        bare=True,
+        published=Published.at(source) if source else None,
+    )
 
 
-def _create(architecture: str, outputs: int) -> nn.Module:
-    if architecture == TINY:
-        return create_network(TINY, outputs)
-    if architecture.startswith(TORCHVISION):
-        name = architecture.removeprefix(TORCHVISION)
-        return torchvision.models.get_model(name, num_classes=outputs)
-    return timm.create_model(architecture, num_classes=outputs)
-
-
-def _read_state(path: Path) -> dict[str, Tensor]:
-    remedy = "save the model's state_dict() with torch.save, or as safetensors"
-    try:
-        if path.suffix.lower() == ".safetensors":
-            content: Any = load_file(path)
-        else:
-            content = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # each format has errors of its own
+def _published(name: str) -> Published:
+    if published := Published.at(name):
+        return published
+    if Path(name).expanduser().is_file():
         raise UserError(
-            f"{path} is damaged, or holds Python objects, which are never loaded; {remedy}."
-        ) from error
-    if isinstance(content, dict):
-        content = next(
-            (content[k] for k in _CONTAINERS if isinstance(content.get(k), dict)), content
+            f"{name} is a file; if it holds weights, name their architecture with --arch."
         )
-    if not isinstance(content, dict) or not all(isinstance(t, Tensor) for t in content.values()):
-        raise UserError(f"{path} is not a state dict; {remedy}.")
-    while wrapper := next((w for w in _WRAPPERS if all(k.startswith(w) for k in content)), ""):
-        if not content:
+    if len(Path(name).parts) > 1 or name.startswith("."):
+        raise UserError(f"There is no folder {name}; check the path.")
+    (nearest,) = get_close_matches(name, all_names(), n=1, cutoff=0)
+    raise UserError(
+        f"Neither timm nor torchvision has a model {name!r}; try {nearest!r}, or a Hugging Face ID "
+        "such as microsoft/resnet-50."
+    )
+
+
+def _torchvision(architecture: str) -> nn.Module:
+    try:
+        return torchvision.models.get_model(
+            architecture.removeprefix(TORCHVISION), weights="DEFAULT"
+        )
+    except (OSError, RuntimeError) as error:
+        raise Unavailable(
+            f"The weights of {architecture} could not be downloaded from pytorch.org: "
+            f"{download_failure(error, torch.hub.get_dir())}. Or give a weights file with --arch."
+        ) from error
+
+
+def _from_file(path: Path, name: str, key: str, size: Size | None) -> Loaded:
+    """Of the architectures that the name can mean, the first that fits with nothing left out."""
+    published, options = None, {a: size_options(a, size) for a in known_architectures(name)}
+    if not options:
+        config = (published := _published(name)).config()
+        if "model_type" not in config:
+            raise UserError(f"{name} is a timm model; give --arch {config['architecture']}.")
+        options = {TRANSFORMERS + published.name: structure(config)}
+    find, misfits, fits = partial(Checkpoint(path).weights_for, key=key), [], {}
+    for architecture, given in options.items():
+        assumed = {"transform_input": True} if architecture in RESCALE_INPUT else {}
+        try:
+            fits[architecture] = fit_weights(architecture, given | assumed, find)
+        except Misfit as error:
+            misfits.append(error)
+        if architecture in fits and not fits[architecture].left_out:
             break
-        content = {key.removeprefix(wrapper): tensor for key, tensor in content.items()}
-    return content
+    if not fits:
+        raise misfits[0]
+    architecture = min(fits, key=lambda each: len(fits[each].left_out))
+    network, fitted_options, notes, _ = fits[architecture]
+    return Loaded(
+        network=network,
+        title=f"{architecture.removeprefix(TRANSFORMERS)} ({path.name})",
+        architecture=architecture,
+        options=fitted_options,
+        local=True,
+        bare=True,
+        published=published,
+        notes=[*notes, _RESCALING_NOTE] if architecture in RESCALE_INPUT else notes,
+    )
+
+
+def _from_published(published: Published, size: Size | None) -> Loaded:
+    config = published.config()
+    if "model_type" not in config:
+        return _from_timm_config(published, config, size)
+    network, has_head = published.network()
+    if not has_head:
+        _fill_stand_in(*(m for name, m in network.named_children() if "classifier" in name))
+    return Loaded(
+        network=network,
+        title=published.name,
+        architecture=TRANSFORMERS + published.name,
+        options=structure(config),
+        aliases=transformers_aliases(network) if has_head else [],
+        local=published.folder is not None,
+        has_head=has_head,
+        published=published,
+    )
+
+
+def _from_timm_config(published: Published, config: dict[str, Any], size: Size | None) -> Loaded:
+    architecture = str(config["architecture"])
+    if not timm.is_model(architecture):
+        raise UserError(
+            f"{published.name} is a {architecture}, which this timm lacks; upgrade timm."
+        )
+    settings = config.get("pretrained_cfg", {}) | config
+    options = size_options(architecture, size) | (config.get("model_args") or {})
+    fitted = fit_weights(architecture, options, Checkpoint(published.weights()).weights_for)
+    network: Any = fitted.network
+    network.pretrained_cfg = network.pretrained_cfg | settings
+    return Loaded(
+        network=network,
+        title=published.name,
+        architecture=architecture,
+        options=fitted.options,
+        aliases=timm_aliases(settings),
+        local=True,
+        notes=fitted.notes,
+    )
+
+
+@torch.no_grad()
+def _fill_stand_in(*heads: nn.Module) -> None:
+    """The same weights at every loading, since they are part of the network's hash."""
+    for head in heads:
+        for parameter in head.parameters():
+            parameter.copy_(torch.arange(parameter.numel()).reshape(parameter.shape) % 7 - 3)

@@ -40,5 +40,16 @@ class Recipe:
 
 
 FINETUNE = Recipe(trains="layer4", epochs=4, balanced=True)
+# For a user's network, whose lowest trained layer is found later. Its head is already good, and
+# its images may be few, so the steps are small and batch norm keeps its statistics.
+UPPER_LAYERS = Recipe(
+    trains="",
+    epochs=5,
+    images_per_class=200,
+    batch_size=16,
+    head_rate=1e-4,
+    body_rate=1e-4,
+    updates_statistics=False,
+)
 HEAD_ONLY = Recipe(trains="head", epochs=30, head_rate=1e-2)
 FROM_SCRATCH = Recipe(trains="all", epochs=15, batch_size=16, head_rate=1e-2, body_rate=1e-2)

@@ -64,7 +64,8 @@ class HeadPlan:
             # ImageNet's "wing" is no slip for an attribute called "Wings".
             is_other_task = outputs >= MANY_OUTPUTS and not images.outputs.exclusive
             if asked or not (is_other_task and self.aliases):
-                self._check_replacement(classes, is_trained=backbone.architecture != TINY)
+                is_random = backbone.architecture == TINY and not backbone.copied
+                self._check_replacement(classes, is_trained=backbone.has_head and not is_random)
         if images.has_true_classes and len(classes) == 1 and (not self.keeps_own or outputs < 2):
             raise UserError(
                 f"There is only one class, {classes[0]!r}; add another, or point --data at that "
@@ -98,7 +99,8 @@ class HeadPlan:
 
     def _check_replacement(self, classes: Sequence[str], is_trained: bool) -> None:
         outputs = len(self.own.bias)
-        if not self.aliases and (self._asked or (is_trained and outputs == len(classes))):
+        could_fit = outputs == len(classes) or (outputs, len(classes)) == (1, 2)
+        if not self.aliases and (self._asked or (is_trained and could_fit)):
             raise UserError(
                 f"The model has {outputs:,} outputs and the data {len(classes):,} classes, which "
                 "are matched by name; give the outputs' names, in order, with --class-names. "

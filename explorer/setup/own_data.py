@@ -1,10 +1,7 @@
 """Making a workspace from any model and any images, and keeping it in step with the images."""
 
-import hashlib
 from dataclasses import asdict, replace
 from pathlib import Path
-
-import numpy as np
 
 from explorer.data.image_set import ImageSet
 from explorer.data.listing import RULES
@@ -34,9 +31,7 @@ from explorer.workspace.manifest import (
 )
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
-from explorer.workspace.trained_weights import weights_name
-
-_PROBE_IMAGES = 4
+from explorer.workspace.trained_weights import weights_name, write_on_backbone
 
 
 class OwnModelBuilder:
@@ -69,7 +64,7 @@ class OwnModelBuilder:
         images = data.decoded(plan.keeps_own)
         fingerprint = make_key(backbone.key, backbone.names_key, images.contents, images.names)
         labelling = replace(labelling, fingerprint=fingerprint)
-        old = self._whole()
+        old = self._whole(backbone)
         if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
             old = None
         if self._request.describe or not old:
@@ -86,32 +81,34 @@ class OwnModelBuilder:
         chosen = self._head(Photos(root, images), backbone, plan)
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
-        chosen = chosen._replace(note=f"{chosen.note} {data.leak}".strip())
-        images = replace(data.decoded(plan.keeps_own), classes=chosen.classes)
-        model = self._save(images, backbone, chosen)
+        photos = Photos(root, data.decoded(plan.keeps_own))
+        model = self._save(photos, backbone, plan, chosen, data.leak)
         Manifest(source, place, model, settings, labelling).write(self._store)
 
     def from_caltech101(self, root: Path, images: ImageSet) -> None:
         photos, asked = Photos(root, images), self._request.head
         backbone = self._backbone(photos)
-        if (old := self._whole()) and self._is_known(backbone) and not asked:
+        if (old := self._whole(backbone)) and self._is_known(backbone) and not asked:
             model = old.model
         else:
             plan = HeadPlan(self._store, backbone, images, asked)
             decoding = choose_decoding((), None, plan.keeps_own, RULES)
             images = replace(images, decoded_by=asdict(decoding))
+            photos = Photos(root, images)
             self._tell([describe_labels(images), describe_split(images)], backbone, plan)
-            model = self._save(images, backbone, self._head(photos, backbone, plan))
+            model = self._save(photos, backbone, plan, self._head(photos, backbone, plan))
         if (manifest := Manifest("caltech101", str(root), model, Settings())) != self._existing:
             manifest.write(self._store)
 
     def _tell(self, about_data: list[str], backbone: Backbone, plan: HeadPlan) -> None:
         lines = [
             *about_data,
-            f"Model: {backbone.title}.",
+            " ".join([f"Model: {backbone.title}.", *backbone.notes]),
             f"Preprocessing: {backbone.preprocessing.describe()}.",
             f"Head: {plan.describe()}",
         ]
+        if self._finetunes(backbone):
+            lines.append("Finetuning: the upper layers are trained together with that head.")
         self._request.tell("\n".join(lines))
 
     def _is_known(self, backbone: Backbone) -> bool:
@@ -119,24 +116,40 @@ class OwnModelBuilder:
         known = self._existing and self._existing.model.backbone
         return bool(known and known.head_file == backbone.head_file)
 
-    def _whole(self) -> Manifest | None:
-        """The existing manifest, unless its head has to be made again."""
+    def _whole(self, backbone: Backbone) -> Manifest | None:
+        """The existing manifest, unless its head or its trained layers have to be made again."""
         old = self._existing
-        return old if old and self._store.has(weights_name(old.model.key)) else None
+        if not old or bool(old.model.recipe) != self._finetunes(backbone):
+            return None
+        return old if self._store.has(weights_name(old.model.key)) else None
+
+    def _finetunes(self, backbone: Backbone) -> bool:
+        """A workspace remembers that it was finetuned, until its model is replaced."""
+        was = self._existing and self._existing.model.recipe and self._is_known(backbone)
+        return self._choice.finetune or bool(was and not self._may_replace)
 
     def _backbone(self, photos: Photos) -> Backbone:
-        known = self._existing and self._existing.model.backbone
+        backbone = self._chosen_backbone(photos)
+        if self._request.describe and backbone.preprocessing.second_size:
+            from explorer.setup.backbones import compare_with_new_pixels
+
+            if difference := compare_with_new_pixels(backbone, photos):
+                self._request.tell(difference)
+        return backbone
+
+    def _chosen_backbone(self, photos: Photos) -> Backbone:
+        known = self._existing.model.backbone if self._existing else None
         if known and not self._choice.given:
             return known
         from explorer.setup.backbones import adopt
 
-        spread = np.linspace(0, len(photos.images.names) - 1, _PROBE_IMAGES).astype(int)
-        choice = self._choice if self._choice.given else ModelChoice(RESNET50)
-        backbone = adopt(self._store, choice, photos.pixels(spread))
+        choice = self._choice if self._choice.given else ModelChoice(spec=RESNET50)
+        backbone = adopt(self._store, choice, photos, None if self._may_replace else known)
         if self._existing and not self._may_replace and (not known or known.key != backbone.key):
             raise UserError(
-                f"{self._store.root} holds another model ({self._existing.model.base}); add "
-                "--retrain to replace it, or choose another folder with -w."
+                f"{self._store.root} holds another model ({self._existing.model.base}), or "
+                "prepares its input differently; add --retrain to replace it, or choose another "
+                "folder with -w."
             )
         return backbone
 
@@ -146,7 +159,14 @@ class OwnModelBuilder:
                 f"{self._store.root} is read-only, and its images, labels or head are not what it "
                 "was built from; copy it to a folder that you can write to."
             )
-        if not plan.keeps_own:
+        images, finetunes = photos.images, self._finetunes(backbone)
+        if finetunes and (
+            not images.labelled or (images.outputs.exclusive and len(images.classes) < 2)
+        ):
+            raise UserError(
+                "Finetuning needs labelled images of two classes or more; drop --finetune."
+            )
+        if finetunes or not plan.keeps_own:
             training_images(photos.images)  # refuses before the embedding, not after it
         model = Model(self._store, ModelRecord(backbone.title, "", backbone=backbone))
         embeddings = Embeddings(self._store, photos, model)
@@ -154,10 +174,20 @@ class OwnModelBuilder:
         run_tasks(remaining(tasks), "Embedding images", self._track)
         return choose_head(plan, photos.images, embeddings)
 
-    def _save(self, images: ImageSet, backbone: Backbone, chosen: Chosen) -> ModelRecord:
-        weights = {"fc.weight": chosen.head.weight, "fc.bias": chosen.head.bias}
-        digests = [hashlib.sha256(array.tobytes()).hexdigest() for array in weights.values()]
-        key = make_key(backbone.key, digests)
-        self._store.write_arrays(weights_name(key), weights)
-        write_images(self._store, images)
-        return ModelRecord(backbone.title, key, backbone=backbone, note=chosen.note)
+    def _save(
+        self, photos: Photos, backbone: Backbone, plan: HeadPlan, chosen: Chosen, remark: str = ""
+    ) -> ModelRecord:
+        if self._finetunes(backbone):
+            from explorer.setup.finetuning import finetune
+
+            images = training_images(photos.images)
+            photos = replace(photos, preprocessing=backbone.preprocessing)
+            record = finetune(self._store, photos, backbone, chosen.head, images, self._track)
+            note = (
+                record.note if plan.keeps_own else f"{record.note} {plan.why_new} the head is new."
+            )
+        else:
+            key = write_on_backbone(self._store, backbone, chosen.head, {})
+            record, note = ModelRecord(backbone.title, key, backbone=backbone), chosen.note
+        write_images(self._store, replace(photos.images, classes=chosen.classes))
+        return replace(record, note=" ".join(filter(None, (note, remark, backbone.assumptions))))

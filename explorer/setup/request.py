@@ -9,7 +9,7 @@ from typing import get_args
 
 from explorer.data.levels import PixelRange
 from explorer.data.listing import is_image_name
-from explorer.data.output_types import TaskKind, output_type_named
+from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50, TINY
@@ -67,7 +67,7 @@ class Request:
     @property
     def built_in_model(self) -> bool:
         """Whether the model is one that has a training recipe of its own here."""
-        built_in = (ModelChoice(), ModelChoice(RESNET50), ModelChoice(TINY))
+        built_in = (ModelChoice(), ModelChoice(spec=RESNET50), ModelChoice(spec=TINY))
         return self.model in built_in and not self.head
 
     @property
@@ -76,10 +76,12 @@ class Request:
         if self.folder:
             return self.folder.expanduser().resolve()
         parts = ["sample" if self.sample else "caltech101"]
-        if self.task not in (None, "classes"):
+        if not asked_type(self.task).exclusive:
             parts.append(str(self.task))
         if not self.built_in_model:
             parts.append(Path(self.model.spec).name)
+        if self.model.finetune:
+            parts.append("finetuned")
         if self.data:
             data = self.data.expanduser().resolve()
             parts = [data.stem, make_key(str(data))[:4]]

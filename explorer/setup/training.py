@@ -40,17 +40,16 @@ class Training:
     base_key: str
     cut: Cut | None
     seconds_an_image: float
-    seed: int
+    seed: int = 0
     track: Track
 
     def run(self, recipe: Recipe, images: Array) -> Trainer:
         """The trainer after its last epoch on these images."""
         labelled = self.photos.images
-        targets = np.array(labelled.values, float) if labelled.values else labelled.labels
         examples = Examples(
             rows=self._rows(recipe, images, "Reading training images"),
-            targets=targets[images],
-            task=labelled.task,
+            targets=labelled.targets[images],
+            outputs=labelled.outputs,
             cut=self.cut,
         )
         trainer = Trainer(self.classifier, self.head, recipe, examples, self.seed)

@@ -12,6 +12,7 @@ from explorer.data.image_set import ImageSet
 from explorer.data.images import as_rgb, load_image, read_file
 from explorer.data.levels import PixelRange
 from explorer.data.listing import RULES, Listing
+from explorer.data.output_types import asked_type
 from explorer.data.spelling import class_names, label_key, some
 from explorer.data.splitting import split_listing, untrained_classes
 from explorer.data.summary import (
@@ -147,7 +148,7 @@ def _listing(root: Path, labelling: Labelling) -> Listing:
     list_folders, list_table = _READERS[labelling.rules]
     if labelling.table:
         return list_table(root / labelling.table, labelling.task, labelling.columns)
-    if labelling.task not in (None, "classes") or labelling.columns:
+    if not asked_type(labelling.task).exclusive or labelling.columns:
         raise UserError("--task and --columns describe a table; give a CSV of labels as --data.")
     return list_folders(root)
 

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-import numpy as np
-
-from explorer.arrays import Array
+from explorer.arrays import Array, compact
 from explorer.concepts.colouring import assign_colours
 from explorer.errors import UserError
 from explorer.methods.spec import DEFAULT_K, BankSpec
@@ -86,7 +84,7 @@ class ConceptLabels:
         vectors = bank.vectors[bank.set_of(self.target)]
         usage = bank.usage if bank.shared else bank.usage[[bank.row(self.target)]]
         colours = assign_colours(vectors, usage, [(e["vectors"], e["colours"]) for e in earlier])
-        return {"vectors": vectors.astype(np.float16), "colours": colours}, {}
+        return {"vectors": compact(vectors), "colours": colours}, {}
 
     @property
     def _names(self) -> ConceptNames:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -68,9 +69,13 @@ class Embeddings:
         return photo, self.of_photo(photo) if known is None else self.of_image(known)
 
     def of_photo(self, photo: Image.Image, view: View = "plain") -> Embedding:
-        pixels = self._photos.preprocessing.framing.pixels(photo, view)
+        framing = self._photos.preprocessing.framing
+        # Pillow's pixels name the result, so that finding it in the cache needs no torch.
+        pixels = replace(framing, resizer="pillow").pixels(photo, view)
         key = make_key(self._model.embedding_key, hashlib.sha256(pixels.tobytes()).hexdigest())
-        arrays = cached_arrays(key, lambda: self._model.embedder().embed(pixels[None]))
+        arrays = cached_arrays(
+            key, lambda: self._model.embedder().embed([framing.pixels(photo, view)])
+        )
         return self._with_logits(arrays["pooled"][0], arrays["cells"][0])
 
     def drop_unused(self) -> None:

@@ -36,15 +36,18 @@ class Settings:
     segment_images: int = 15
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Backbone:
     """A user's network, which is never changed.
 
     Attributes:
         key: Hashes all that its embeddings depend on.
-        architecture: Its timm or torchvision name. A live module has none.
+        architecture, options: Its name in its library, and the arguments that build it. A live
+            module has neither.
         digest, names_key: Hashes of its weights, and of its outputs' names.
         copied: Its weights came from a file, and the workspace has a copy.
+        has_head: If not, its head is only a stand-in that marks where the features are.
+        notes: What was assumed or left out when it was loaded, in sentences.
     """
 
     key: str
@@ -57,6 +60,16 @@ class Backbone:
     anatomy: Anatomy
     seconds_an_image: float
     bytes_an_image: int
+    options: dict[str, Any] = field(default_factory=dict)
+    has_head: bool = True
+    notes: Sequence[str] = ()
+
+    @property
+    def assumptions(self) -> str:
+        """The `notes`, and the preprocessing if any of it is a guess."""
+        if "assumed" not in self.preprocessing.origin:
+            return " ".join(self.notes)
+        return " ".join([*self.notes, f"Preprocessing: {self.preprocessing.describe()}."])
 
     @property
     def head_file(self) -> str:

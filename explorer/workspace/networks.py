@@ -4,7 +4,7 @@ import torch
 
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
-from explorer.models.loading import from_state, load_named, weights_digest
+from explorer.models.loading import load_named, rebuild, weights_digest
 from explorer.models.network import built_in
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, ModelRecord
@@ -23,9 +23,9 @@ def _reload(store: Store, backbone: Backbone) -> Classifier:
     if backbone.copied:
         arrays = store.read_arrays(backbone.weights_file)
         state = {name: torch.tensor(array) for name, array in arrays.items()}
-        network = from_state(backbone.architecture, state).network
+        network = rebuild(backbone.architecture, backbone.options, state)
     else:
-        network = load_named(backbone.architecture).network
+        network = load_named(backbone.architecture, backbone.options).network
     if weights_digest(network) != backbone.digest:
         raise UserError(
             f"The published weights of {backbone.title} have changed since this workspace was "

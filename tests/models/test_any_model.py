@@ -7,14 +7,15 @@ import torch
 import torchvision
 from torch import nn
 
+from explorer.data.output_types import AMOUNTS, ATTRIBUTES, CLASSES
 from explorer.errors import UserError
-from explorer.models.choice import ModelChoice
 from explorer.models.classifier import normalise
 from explorer.models.dissection import dissect
 from explorer.models.embedder import Embedder
-from explorer.models.loading import imagenet_aliases, load_choice, weights_digest
+from explorer.models.loading import weights_digest
 from explorer.models.matching import match_outputs
 from explorer.models.new_head import train_head
+from explorer.models.output_labels import imagenet_aliases
 from explorer.models.preprocessing import Preprocessing
 
 PIXELS = np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
@@ -115,18 +116,6 @@ def test_a_model_that_does_not_end_in_a_linear_layer_is_refused(network, reason)
         dissect(network, Preprocessing(), PIXELS)
 
 
-def test_a_training_checkpoint_loads_and_a_wrong_or_pickled_one_is_refused(tmp_path):
-    network, path = tv.squeezenet1_1(num_classes=3), tmp_path / "last.pt"
-    torch.save({"epoch": 3, "state_dict": nn.DataParallel(network).state_dict()}, path)
-    loaded = load_choice(ModelChoice(str(path), "squeezenet1_1"))
-    assert weights_digest(loaded.network) == weights_digest(network)
-    with pytest.raises(UserError, match="do not fit resnet18"):
-        load_choice(ModelChoice(str(path), "resnet18"))
-    torch.save(network, path)
-    with pytest.raises(UserError, match="never loaded"):
-        load_choice(ModelChoice(str(path), "squeezenet1_1"))
-
-
 def test_imagenet_classes_are_matched_by_any_of_their_names():
     aliases = imagenet_aliases("imagenet-1k")
     classes = ["Tabby_Cat", "n01440764", "golden-retriever", "n02690373_airliner"]
@@ -139,9 +128,9 @@ def test_imagenet_classes_are_matched_by_any_of_their_names():
 def test_a_new_head_learns_each_task_on_unscaled_embeddings():
     embeddings = np.random.default_rng(0).normal(50, 20, (300, 4)).astype(np.float32)
     present = embeddings[:, :2] > 50
-    classes = train_head(embeddings, present[:, 0].astype(int), "classes")
+    classes = train_head(embeddings, present[:, 0].astype(int), CLASSES)
     assert (classes.logits(embeddings).argmax(axis=1) == present[:, 0]).mean() > 0.97
-    attributes = train_head(embeddings, present.astype(float), "attributes")
+    attributes = train_head(embeddings, present.astype(float), ATTRIBUTES)
     assert ((attributes.logits(embeddings) > 0) == present).mean() > 0.97
-    amounts = train_head(embeddings, 2 * embeddings[:, 3:] + 7, "regression")
+    amounts = train_head(embeddings, 2 * embeddings[:, 3:] + 7, AMOUNTS)
     np.testing.assert_allclose([*amounts.weight[0], *amounts.bias], [0, 0, 0, 2, 7], atol=0.01)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from explorer.data.first_rules.folders import SPLITS, walk
 from explorer.data.listing import Entry, Listing, folded
-from explorer.data.output_types import TaskKind
+from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.data.table import Table, read_table
 from explorer.errors import UserError
 
@@ -33,12 +33,13 @@ def list_table(path: Path, task: TaskKind | None = None, columns: Sequence[str] 
     split = next((names.index(name) for name in _SPLIT_COLUMNS if name in names), None)
     chosen = _label_columns(table, columns, task, split)
     task = task or _evident_task(table, chosen)
-    if len(chosen) > 1 and task == "classes":
+    kind = output_type_named(task)
+    if len(chosen) > 1 and kind.exclusive:
         raise UserError(f"{path} has several label columns; choose one with --columns.")
-    if not chosen and task != "classes":
+    if not chosen and not kind.exclusive:
         raise UserError(f"{path} has no column of values; add one beside the paths.")
 
-    outputs = [] if task == "classes" else [table.header[column] for column in chosen]
+    outputs = [] if kind.exclusive else [table.header[column] for column in chosen]
     if len(set(map(folded, outputs))) < len(outputs):
         raise UserError(f"Two columns of {path} have the same name; rename one.")
     listing, finder = Listing(path.parent, [], task, outputs, rules=1), _Finder(path.parent)
@@ -54,7 +55,7 @@ def list_table(path: Path, task: TaskKind | None = None, columns: Sequence[str] 
         part = "" if split is None else folded(row[split])
         if part and part not in SPLITS:
             raise UserError(f"{where} has the split {part!r}; write train, val or test.")
-        values = () if task == "classes" else tuple(_value(cell, task, where) for cell in cells)
+        values = () if kind.exclusive else tuple(_value(cell, task, where) for cell in cells)
         entry = Entry(name, "" if values else "".join(cells), values, SPLITS.get(part, ""))
         if entries.setdefault(name, entry) != entry:
             raise UserError(f"{where} labels {name} differently from an earlier line; remove one.")
@@ -79,7 +80,7 @@ def _label_columns(
         and _cells(table, [column])
     ]
     usual = [column for name in _CLASS_COLUMNS for column in usable if names[column] == name]
-    return usual[:1] if usual and task in (None, "classes") else usable
+    return usual[:1] if usual and asked_type(task).exclusive else usable
 
 
 def _cells(table: Table, columns: Sequence[int]) -> set[str]:
@@ -111,7 +112,7 @@ def _evident_task(table: Table, columns: Sequence[int]) -> TaskKind:
 
 def _value(cell: str, task: TaskKind, where: str) -> float:
     cell = cell.replace("−", "-")
-    if task == "attributes":
+    if output_type_named(task).discrete:
         if cell.casefold() not in _ANSWERS:
             raise UserError(f"{where} has {cell!r} for an attribute; write 1 or 0, or yes or no.")
         return _ANSWERS[cell.casefold()]

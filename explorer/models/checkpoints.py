@@ -1,0 +1,181 @@
+"""Finding a network's weights in a file that a training script saved. No code is unpickled."""
+
+import argparse
+import datetime
+import decimal
+import pathlib
+import re
+import types
+from collections import Counter, OrderedDict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from explorer.errors import UserError
+
+_REMEDY = "save the model's state_dict() with torch.save, or as safetensors"
+_MAX_DEPTH = 4
+_EMA = re.compile(r"(^|[._])ema([._]|$)", re.IGNORECASE)
+_USUAL_PLACES = ("state_dict", "model_state_dict", "model")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    """One network's `state`, the tensors saved `beside` it, and a `note` on why it was chosen."""
+
+    state: dict[str, Tensor]
+    beside: dict[str, Tensor]
+    note: str = ""
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._dicts = dict(_tensor_dicts(_read(path), ""))
+        if not self._dicts:
+            raise UserError(f"{path} is not a state dict; {_REMEDY}.")
+
+    def weights_for(self, expected: Collection[str], key: str = "") -> Weights:
+        """The tensors under whichever prefix has these names. With several, `key` says which."""
+        votes = Counter(
+            (place, name[: dot.end()])
+            for place, tensors in self._dicts.items()
+            for name in tensors
+            for dot in re.finditer(r"^|\.", name)
+            if name[dot.end() :] in expected
+        )
+        if not votes:
+            return Weights(state=next(iter(self._dicts.values())), beside={})
+        most = max(votes.values())
+        sets = {"".join(where).strip("."): where for where, n in votes.items() if n >= 0.9 * most}
+        chosen, note = self._choose(list(sets), key)
+        place, prefix = sets[chosen]
+        tensors = self._dicts[place]
+        taken = tuple(start for other, start in sets.values() if other == place)
+        # A key that reaches into the dict says that the rest of it is not part of the model.
+        is_alone = bool(key and prefix) and f"{key}." not in place
+        rivals = tuple(start for start in taken if len(start) > len(prefix))
+        return Weights(
+            state={
+                name.removeprefix(prefix): tensor
+                for name, tensor in tensors.items()
+                if name.startswith(prefix) and not name.startswith(rivals)
+            },
+            beside={n: t for n, t in tensors.items() if not is_alone and not n.startswith(taken)},
+            note=note,
+        )
+
+    def _choose(self, names: list[str], key: str) -> tuple[str, str]:
+        listed = ", ".join(name or "(the top level)" for name in names)
+        if key:
+            first = [name for name in names if f"{name}.".startswith(f"{key}.")]
+            found = [key] if key in names else first or [n for n in names if f".{key}." in f".{n}."]
+            if len(found) != 1:
+                raise UserError(
+                    f"--weights-key {key} does not pick one set of weights in {self._path}; it has "
+                    f"{listed}."
+                )
+            return found[0], ""
+        if len(names) == 1:
+            return names[0], ""
+        averaged = [name for name in names if _EMA.search(name)]
+        usual = [name for name in names if name.partition(".")[0] in _USUAL_PLACES]
+        if len(averaged) == 1:
+            other = next(name for name in names if name not in averaged)
+            note = f"The EMA weights under {averaged[0]} are used, as timm does"
+            if other:
+                note += f"; --weights-key {other} gives the others"
+            return averaged[0], f"{note}."
+        if len(usual) == 1 and not averaged:
+            return usual[0], f"Of the weights under {listed}, those under {usual[0]} are used."
+        raise UserError(
+            f"{self._path} holds several sets of weights ({listed}); choose with --weights-key."
+        )
+
+
+def _read(path: Path) -> Any:
+    try:
+        if path.suffix.lower() == ".safetensors":
+            return load_file(path)
+        with torch.serialization.safe_globals(_harmless_objects()):
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # each format has errors of its own
+        refused = ", ".join(_refused_objects(path)[:3])
+        what = (
+            f"holds Python objects ({refused})"
+            if refused
+            else "is damaged, or holds Python objects"
+        )
+        raise UserError(f"{path} {what}, which are never loaded; {_REMEDY}.") from error
+
+
+def _refused_objects(path: Path) -> list[str]:
+    """Read from the pickle's instructions, without following them."""
+    with suppress(Exception), torch.serialization.safe_globals(_harmless_objects()):
+        return sorted(torch.serialization.get_unsafe_globals_in_checkpoint(path))
+    return []
+
+
+class _Ignored:
+    """Stands in for a record of a training run, which is read as nothing."""
+
+    def __init__(self, *arguments: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        pass
+
+
+def _plain_dict(*factory: Any) -> dict[Any, Any]:
+    return {}
+
+
+def _harmless_objects() -> list[Any]:
+    """The plain data that training scripts save beside their weights."""
+    kept = [argparse.Namespace, types.SimpleNamespace, dict, list, tuple, int, float]
+    dates = (datetime.datetime, datetime.date, datetime.timedelta, datetime.timezone)
+    paths = ("Path", "PosixPath", "WindowsPath", "PurePosixPath", "PureWindowsPath")
+    ignored = [
+        *(f"{each.__module__}.{each.__name__}" for each in (*dates, decimal.Decimal, range, slice)),
+        *(f"{module}.{name}" for module in (pathlib.__name__, "pathlib._local") for name in paths),
+        *(
+            f"numpy.{core}.multiarray.{name}"
+            for core in ("core", "_core")
+            for name in ("scalar", "_reconstruct")
+        ),
+        *(f"numpy.{each.__name__}" for each in (np.dtype, np.ndarray)),
+        "builtins.frozenset",
+        "torch.torch_version.TorchVersion",
+    ]
+    mappings = [
+        f"{package}.AttributeDict"
+        for package in (
+            "lightning.fabric.utilities.data",
+            "lightning_fabric.utilities.data",
+            "pytorch_lightning.utilities.parsing",
+        )
+    ]
+    stand_ins = [*((_Ignored, n) for n in ignored), *((OrderedDict, n) for n in mappings)]
+    return [*kept, *stand_ins, (_plain_dict, "collections.defaultdict")]
+
+
+def _tensor_dicts(
+    content: Any, place: str, depth: int = 0
+) -> Iterator[tuple[str, dict[str, Tensor]]]:
+    """Every dict that holds tensors, with the keys that lead to it, each followed by a dot."""
+    if depth > _MAX_DEPTH or not isinstance(content, Mapping | list | tuple):
+        return
+    items = content.items() if isinstance(content, Mapping) else list(enumerate(content[:8]))
+    # torch.compile puts its own name before whichever module it wraps.
+    tensors = {str(k).replace("_orig_mod.", ""): v for k, v in items if isinstance(v, Tensor)}
+    if tensors:
+        yield place, tensors
+    for key, value in items:
+        yield from _tensor_dicts(value, f"{place}{key}.", depth + 1)

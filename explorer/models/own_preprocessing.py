@@ -1,0 +1,173 @@
+"""A model's preprocessing: from its own settings, from what the user said, or else assumed."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import timm
+import torchvision
+from PIL import Image
+from torch import nn
+
+from explorer.data.framing import Fit, Framing, Size
+from explorer.errors import Unavailable, UserError
+from explorer.models.architectures import TORCHVISION, TRANSFORMERS, first_convolution
+from explorer.models.choice import PixelChoice
+from explorer.models.loading import Loaded
+from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preprocessing
+from explorer.models.recipe import TINY
+from explorer.models.transform_reading import as_function, read_transform
+
+_USUAL_SETTINGS = {
+    "input_size": (3, 224, 224),
+    "crop_pct": 0.95,
+    "interpolation": "bicubic",
+    "mean": IMAGENET_MEAN,
+    "std": IMAGENET_STD,
+}
+
+
+def asked_size(asked: PixelChoice, photo: Image.Image) -> Size | None:
+    """The input size that the user gave, which some networks have to be built for."""
+    if asked.transform is not None:
+        return Size(*as_function(asked.transform, photo)(photo).shape[1:])
+    return asked.size
+
+
+def choose_preprocessing(
+    loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image]
+) -> Preprocessing:
+    """Its `origin` has the word "assumed" if anything was."""
+    first = first_convolution(loaded.network)
+    channels = first[1].in_channels if first else len(asked.mean or IMAGENET_MEAN)
+    if first and channels not in (1, 3):
+        channels = 3  # it is not the first to run, or else running it will say what is wrong
+    if asked.transform is not None:
+        prepare = as_function(asked.transform, photos[0], channels)
+        return read_transform(prepare, photos, "the transform")
+
+    size = asked.size
+    own = _from_processor(loaded, asked, photos, channels)
+    if own is None:
+        own = default_preprocessing(loaded.architecture, loaded.network, size)
+    elif size:
+        own = replace(own, framing=_at_size(own.framing, size))
+    if loaded.bare and "assumed" not in own.origin:
+        own = replace(own, origin=f"assumed {own.origin}")
+    return _with_choices(own, asked, channels)
+
+
+def default_preprocessing(
+    architecture: str, network: nn.Module | None = None, size: Size | None = None
+) -> Preprocessing:
+    """By timm's or torchvision's settings for it, at `size` if that is given."""
+    size = size or _built_for(network)
+    if architecture.startswith(TORCHVISION):
+        name = architecture.removeprefix(TORCHVISION)
+        steps = torchvision.models.get_model_weights(name).DEFAULT.transforms()
+        framing = Framing(
+            size=Size(*steps.crop_size * 2),
+            resize=Size(*steps.resize_size * 2),
+            interpolation=steps.interpolation.value,
+        )
+        return Preprocessing(
+            framing=_at_size(framing, size or framing.size),
+            mean=tuple(steps.mean),
+            std=tuple(steps.std),
+            origin=f"from torchvision's settings for {name}",
+        )
+    settings = getattr(network, "pretrained_cfg", None)
+    is_timms = architecture not in ("", TINY) and not architecture.startswith(TRANSFORMERS)
+    if not settings and is_timms and (config := timm.get_pretrained_cfg(architecture)):
+        settings = config.to_dict()
+    if settings:
+        return _from_timm(settings, size, "from the model's timm settings")
+    return _from_timm(_USUAL_SETTINGS, size, "assumed, since the model does not say")
+
+
+def _from_processor(
+    loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image], channels: int
+) -> Preprocessing | None:
+    """None if there is no image processor, or the user has described what takes its place."""
+    try:
+        if loaded.published and (processor := loaded.published.processor()):
+            prepare = as_function(processor, photos[0], channels)
+            return read_transform(prepare, photos, "the model's image processor")
+    except UserError as error:
+        is_optional = loaded.bare and isinstance(error, Unavailable)
+        if not asked.resize and not is_optional:
+            raise
+    return None
+
+
+def _built_for(network: nn.Module | None) -> Size | None:
+    """The one input size that a transformer takes."""
+    if (settings := getattr(network, "pretrained_cfg", None)) and not settings.get(
+        "fixed_input_size"
+    ):
+        return None
+    patches, config = getattr(network, "patch_embed", None), getattr(network, "config", None)
+    for owner, name in ((patches, "img_size"), (network, "image_size"), (config, "image_size")):
+        sides = getattr(owner, name, None)
+        with suppress(TypeError):
+            return Size(sides, sides) if isinstance(sides, int) else Size(*sides)  # type: ignore[misc]
+    return None
+
+
+def _from_timm(settings: Mapping[str, Any], size: Size | None, origin: str) -> Preprocessing:
+    """What timm's `create_transform` does for evaluation."""
+    size = size or Size(*settings["input_size"][1:])
+    resize = Size(*(math.floor(side / (settings.get("crop_pct") or 0.875)) for side in size))
+    fits: dict[str, Fit] = {"squash": "stretch", "border": "contain"}
+    fit = fits.get(settings.get("crop_mode", ""), _keeping_shape(resize))
+    mean, std = tuple(settings["mean"]), tuple(settings["std"])
+    framing = Framing(size=size, resize=resize, fit=fit, interpolation=settings["interpolation"])
+    if fit == "contain":
+        framing = replace(framing, border=tuple(round(255 * level) for level in _each(mean, 3)))
+    return Preprocessing(framing=framing, mean=mean, std=std, origin=origin)
+
+
+def _keeping_shape(resize: Size) -> Fit:
+    return "shorter side" if resize.height == resize.width else "cover"
+
+
+def _at_size(framing: Framing, size: Size) -> Framing:
+    """Cropping the same share of the photo."""
+    sides = zip(size, framing.resize, framing.size, strict=True)
+    resize = Size(*(side * resized // cropped for side, resized, cropped in sides))
+    fit = _keeping_shape(resize) if framing.fit in ("shorter side", "cover") else framing.fit
+    return replace(framing, size=size, resize=resize, fit=fit)
+
+
+def _with_choices(own: Preprocessing, asked: PixelChoice, channels: int) -> Preprocessing:
+    framing, origin = own.framing, own.origin
+    if asked.resize:
+        fit: Fit = "stretch" if isinstance(asked.resize, Size) else "shorter side"
+        resize = (
+            asked.resize if isinstance(asked.resize, Size) else Size(asked.resize, asked.resize)
+        )
+        # Unless it is asked for, a crop never reaches beyond the photo.
+        size = asked.size or Size(*map(min, framing.size, resize))
+        framing = Framing(size=size, resize=resize, fit=fit, interpolation=framing.interpolation)
+    if asked.interpolation:
+        framing = replace(framing, interpolation=asked.interpolation)
+    if channels == 1 and framing.grey == "no":
+        framing = replace(framing, grey="before")
+    if channels == 1 and max(len(asked.mean or ()), len(asked.std or ())) > 1:
+        raise UserError("The model takes one channel; give --mean and --std one number each.")
+    if channels < own.channels and not (asked.mean and asked.std):
+        origin += "; the mean and std of its one channel are assumed to be the three's average"
+    if given := asked.given:
+        names = f"{', '.join(given[:-1])} and {given[-1]}" if len(given) > 1 else given[0]
+        origin = "as given" if len(given) == 5 else f"{names} as given, the rest {origin}"
+    mean, std = _each(asked.mean or own.mean, channels), _each(asked.std or own.std, channels)
+    return replace(own, framing=framing, mean=mean, std=std, origin=origin)
+
+
+def _each(levels: Sequence[float], channels: int) -> tuple[float, ...]:
+    """A number for each channel. Any other count is left for `Preprocessing` to refuse."""
+    if len(levels) == 1:
+        return tuple(levels) * channels
+    return (sum(levels) / 3,) if (channels, len(levels)) == (1, 3) else tuple(levels)

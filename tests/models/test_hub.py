@@ -1,0 +1,71 @@
+"""Downloads that fail say why, and the shipped model's base is the one that it was trained on."""
+
+import errno
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import huggingface_hub as hub
+import pytest
+from support import free_port
+
+from explorer.errors import Unavailable, UserError
+from explorer.models import pretrained
+from explorer.models.recipe import RESNET50
+
+ANSWERS = {
+    "absent": (404, "RepoNotFound"),
+    "gated": (403, "GatedRepo"),
+    "private": (403, ""),
+    "down": (503, ""),
+}
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        status, code = ANSWERS.get(self.path.strip("/"), (200, ""))
+        self.send_response(status)
+        self.send_header("X-Error-Code", code)
+        self.end_headers()
+
+
+@pytest.fixture
+def local_hub(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        ports = {"offline": free_port()}
+
+        def address(repository, name):
+            kind = repository.removeprefix("someone/")
+            return f"http://127.0.0.1:{ports.get(kind, server.server_port)}/{kind}"
+
+        def fill_the_disk(repository, name):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        monkeypatch.setattr(hub, "hf_hub_url", address)
+        monkeypatch.setattr(hub, "hf_hub_download", fill_the_disk)
+        yield
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("absent", "no such model"),
+        ("gated", "accept its terms"),
+        ("private", r"refused \(403\)"),
+        ("down", "error 503"),
+        ("large", "is full"),
+        ("offline", "connect to the internet"),
+    ],
+)
+def test_a_failed_download_names_its_cause(local_hub, name, cause):
+    with pytest.raises(Unavailable, match=cause) as raised:
+        pretrained.pretrained_file(f"someone/{name}", "model.safetensors")
+    assert ("internet" in str(raised.value)) == (name == "offline")
+
+
+def test_other_base_weights_are_refused(monkeypatch, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"other weights")
+    monkeypatch.setattr(pretrained, "pretrained_file", lambda _, name: tmp_path / name)
+    with pytest.raises(UserError, match="does not hold the weights"):
+        pretrained.base_weights(RESNET50)
