@@ -33,7 +33,8 @@ def surf_score(
         concept_vectors: (C, K, D), or (M, D) if all classes share them.
         importances: (C, K), or (C, M).
         projection: P: "linear" (dot products), "nnls" (with `ridge`), or for shared concepts
-            "topk" (with `encoder` (M, D), `encoder_bias` (M,) and `active`).
+            "topk" (with `encoder` (M, D), `encoder_bias` (M,) and `active`) or "pursuit" (with
+            `active`).
 
     Returns:
         Each of the task's metrics as (mean, low, high), with a 95% bootstrap interval over images.

@@ -1,28 +1,51 @@
 """An open workspace, as Python programs see it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from PIL import Image
 
-from explorer.api.result import Result
-from explorer.concepts.given import KEYS
+from explorer.api import arguments
+from explorer.api.benchmarking import Wanted, named_methods, run_benchmark
+from explorer.api.given_images import given_images, is_batch
+from explorer.api.result import Question, Result
+from explorer.arrays import Array
+from explorer.concepts.given import KEYS, as_array
 from explorer.data.class_titles import find_class
+from explorer.figures.tables import comparison_records
 from explorer.jobs.console import track
 from explorer.measures.intervals import Estimate
+from explorer.methods.asking import asked_spec
 from explorer.methods.base import Method
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.methods.registry import PURSUIT
+from explorer.methods.spec import BankSpec
 from explorer.setup.scanning import skipped_files
 from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import remaining
+from explorer.views.comparison import Comparison
+from explorer.views.provenance import provenance
 from explorer.workspace.catalogue import read_concepts
-from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.exporting import split_images
+from explorer.workspace.image_errors import errors_plan
 from explorer.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from explorer.api.charts import Chart
+
+Names: TypeAlias = str | Sequence[str] | None
+Ks: TypeAlias = int | Sequence[int] | None
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)
 
 
 class OpenWorkspace:
-    """What `open_workspace` and `build_workspace` return.
+    """What `open_workspace` and `build_workspace` return. Without `k`, K is 5.
 
     Attributes:
         accuracy: Class-balanced, on the held-out images. None without labels, or in a regression.
@@ -38,53 +61,164 @@ class OpenWorkspace:
         self.note = workspace.manifest.model.note
         self.skipped = skipped_files(workspace.store)
 
+    @property
+    def head_weight(self) -> Array:
+        """(C, D), so that the logits are embeddings @ head_weight.T + head_bias."""
+        return self._workspace.head.weight.copy()
+
+    @property
+    def head_bias(self) -> Array:
+        """(C,)."""
+        return self._workspace.head.bias.copy()
+
+    def images(self) -> "DataFrame":
+        """A row an image: `image`, `split`, `class`, `prediction` and `confidence`."""
+        from explorer.api.frames import images_frame
+
+        return images_frame(self._workspace)
+
+    def embeddings(self, split: str = "train", cells: bool = False) -> Array:
+        """(N, D), or (N, G, G, D) `cells`, in the order of `images()` within this split."""
+        embeddings = self._workspace.embeddings
+        images = split_images(self._workspace.images, arguments.text(split, "split"))
+        run_tasks(remaining(embeddings.tasks(images)), f"Embedding {split} photos", track)
+        if not len(images):
+            return self.embeddings("evaluation", cells)[:0]
+        return embeddings.cells(images) if cells else embeddings.pooled(images)
+
+    def concepts(self, method: str | None = None, k: int | None = None) -> "DataFrame":
+        """A row a concept, with its vector, importances, name and patches."""
+        from explorer.api.frames import concepts_frame
+
+        return concepts_frame(self._workspace, self._fitted(self._spec(method, k)))
+
+    def errors(self, method: str | None = None, k: int | None = None) -> "DataFrame":
+        """A row an evaluation image, with its SURF by each metric."""
+        from explorer.api.frames import errors_frame
+
+        spec = self._scored(self._spec(method, k))
+        run_tasks(errors_plan(self._workspace, spec), "Embedding evaluation photos", track)
+        return errors_frame(self._workspace, spec)
+
     def explain(
         self,
-        image: str | Path | Image.Image,
+        image: Any,
         method: str | None = None,
-        k: int = DEFAULT_K,
-        classes: Sequence[str] = (),
-    ) -> Result:
-        """Explain a file, an image of the workspace by name, or a Pillow image.
+        k: int | None = None,
+        classes: Names = (),
+        *,
+        versus: str | None = None,
+    ) -> Any:
+        """A `Result` for one image, or a list of them for a list or a batch.
 
-        Without `classes`, for the model's two highest outputs.
+        An image is a file, a name in the workspace, a Pillow image, an array or a tensor.
+        Without `classes`, its two highest outputs are explained. `versus` asks why not that class.
         """
-        workspace, spec = self._workspace, BankSpec(self._method(method), k)
-        names = [classes] if isinstance(classes, str) else classes
-        targets = [find_class(self.classes, name) for name in names]
-        if isinstance(image, Image.Image):
-            photo = workspace.photos.convert(image)
-            embedding = workspace.embeddings.of_photo(photo)
-        else:
-            photo, embedding = workspace.embeddings.of_path(Path(image))
-        run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
-        explained = ExplainedImage(workspace, embedding, spec)
-        return Result(explained, photo, targets or explained.ranking[:2])
+        if versus is not None and method is None:
+            method = PURSUIT.name
+        spec, rival = self._spec(method, k), None
+        if versus is not None:
+            rival = find_class(self.classes, arguments.text(versus, "versus"))
+        names = arguments.texts(classes, "classes", may_be_empty=True)
+        targets = list(dict.fromkeys(find_class(self.classes, name) for name in names))
+        given = given_images(self._workspace, image if is_batch(image) else [image], track)
+        question = Question(
+            workspace=self._workspace, spec=self._fitted(spec), targets=targets, rival=rival
+        )
+        results: list[Result] = list(question.results(given))
+        return results if is_batch(image) else results[0]
 
-    def score(self, method: str | None = None, k: int = DEFAULT_K) -> dict[str, Estimate]:
+    def score(self, method: str | None = None, k: int | None = None) -> dict[str, Estimate]:
         """SURF on the evaluation images, as (mean, low, high) for each metric."""
-        workspace, spec = self._workspace, BankSpec(self._method(method), k)
-        run_tasks(workspace.scores.plan(spec), f"Scoring {spec.method.title}", track)
-        metrics = workspace.scores.summary(spec).metrics
-        return {name: metrics[name] for name in workspace.images.outputs.metrics}
+        metrics = self._workspace.scores.summary(self._scored(self._spec(method, k))).metrics
+        return {name: metrics[name] for name in self._workspace.images.outputs.metrics}
+
+    def benchmark(
+        self, methods: Names = None, k: Ks = None, seeds: int = 1, against: str | None = None
+    ) -> "DataFrame":
+        """The rows of `benchmark --json`. Its `attrs["provenance"]` says what they came from."""
+        from pandas import DataFrame
+
+        table = DataFrame(comparison_records(self._compared(methods, k, seeds, against)))
+        table.attrs["provenance"] = provenance(self._workspace, seeds)
+        return table
+
+    def latex(
+        self,
+        methods: Names = None,
+        k: Ks = None,
+        seeds: int = 1,
+        against: str | None = None,
+        *,
+        columns: Names = None,
+        intervals: bool = True,
+    ) -> str:
+        """`benchmark` as LaTeX tables, with these metrics as their `columns`."""
+        from explorer.figures.latex import benchmark_latex
+
+        comparison = self._compared(methods, k, seeds, against, columns)
+        return benchmark_latex(comparison, intervals=intervals)
+
+    def chart(
+        self,
+        methods: Names = None,
+        k: Ks = None,
+        seeds: int = 1,
+        against: str | None = None,
+        *,
+        kind: str | None = None,
+        metric: str | None = None,
+    ) -> "Chart":
+        """`benchmark` as a chart. Without `kind`: "scores", or "curves" for several K."""
+        from explorer.api.charts import benchmark_chart, check_chart
+
+        check_chart(self._workspace, None if kind is None else arguments.text(kind, "kind"))
+        metric = None if metric is None else arguments.text(metric, "metric")
+        comparison = self._compared(methods, k, seeds, against, metric)
+        return benchmark_chart(self._workspace, comparison, kind, metric)
 
     def import_concepts(
         self, name: str, concepts: str | Path | Mapping[str, Any], projection: str | None = None
     ) -> None:
         """Add a method from an .npz file, or from arrays under the keys that `export` writes."""
         if isinstance(concepts, Mapping):
-            arrays = {key: np.asarray(concepts[key]) for key in KEYS if key in concepts}
+            arrays = {key: as_array(concepts[key], key) for key in KEYS if key in concepts}
             arrays |= {"projection": np.array(projection)} if projection else {}
         else:
-            arrays = read_concepts(Path(concepts), projection)
+            arrays = read_concepts(arguments.path(concepts, "concepts"), projection)
         self._workspace.methods.import_concepts(
-            name, arrays, self._workspace.model.last_layer.width
+            arguments.text(name, "name"), arrays, self._workspace.model.last_layer.width
         )
 
     def __repr__(self) -> str:
         return f"OpenWorkspace({str(self.folder)!r}, {len(self.classes)} classes)"
 
     def _method(self, name: str | None) -> Method:
-        method = self._workspace.method(name)
+        method = self._workspace.method(None if name is None else arguments.text(name, "method"))
         self._workspace.methods.announce(method)
         return method
+
+    def _spec(self, method: str | None, k: int | None) -> BankSpec:
+        return asked_spec(self._method(method), None if k is None else arguments.one_k(k), _warn)
+
+    def _fitted(self, spec: BankSpec) -> BankSpec:
+        run_tasks(self._workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
+        return spec
+
+    def _scored(self, spec: BankSpec) -> BankSpec:
+        run_tasks(self._workspace.scores.plan(spec), f"Scoring {spec.method.title}", track)
+        return spec
+
+    def _compared(
+        self, methods: Names, k: Ks, seeds: int, against: str | None, columns: Names = None
+    ) -> Comparison:
+        names = None if methods is None else arguments.texts(methods, "methods")
+        ks = None if k is None else arguments.several(k, "k")
+        wanted = Wanted(
+            methods=None if names is None else named_methods(self._workspace, names, _warn),
+            ks=ks and sorted({arguments.whole_number(each, "One of k") for each in ks}),
+            seeds=arguments.whole_number(seeds, "seeds"),
+            against=None if against is None else self._method(arguments.text(against, "against")),
+            columns=None if columns is None else arguments.texts(columns, "columns"),
+        )
+        return run_benchmark(self._workspace, wanted, _warn)

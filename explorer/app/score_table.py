@@ -1,7 +1,5 @@
 """The top of the Benchmark page: its conclusion, its table, and the methods not yet in it."""
 
-from collections.abc import Sequence
-
 import streamlit as st
 
 from explorer.app.showing import offer_table
@@ -10,15 +8,16 @@ from explorer.app.visit import Visit
 from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.latex import benchmark_latex
-from explorer.figures.tables import benchmark_csv
 from explorer.jobs.goals import Job
+from explorer.figures.tables import comparison_csv
 from explorer.measures import paper
 from explorer.methods.registry import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.views.comparison import Comparison, compare
 from explorer.views.descriptions import model_quality
 from explorer.views.findings import most_faithful
 from explorer.views.paper_notes import paper_notes
-from explorer.views.scores import Row, score_row
+from explorer.views.scores import Row
 from explorer.views.wording import counted, fit_notes, metric_texts
 from explorer.workspace.workspace import Workspace
 
@@ -31,16 +30,17 @@ def show_score_table(visit: Visit) -> list[Row]:
     specs = [BankSpec(method) for method in methods if method.title not in unavailable]
     scored = list(filter(workspace.scores.has, specs))
     scored += [spec for spec in map(BankSpec, (RANDOM, BIAS_ONLY)) if scores_ready(visit, spec)]
-    rows = [score_row(workspace, spec) for spec in scored]
-    if rows:
-        _show_rows(workspace, rows, unavailable)
+    comparison = compare(workspace, scored)
+    if scored:
+        _show_rows(workspace, comparison, unavailable)
     for spec in specs:
         if spec not in scored and ready(visit, Job.for_bank("scores", spec), always_ask=True):
             st.rerun()
-    return rows
+    return comparison.rows
 
 
-def _show_rows(workspace: Workspace, rows: Sequence[Row], unavailable: dict[str, str]) -> None:
+def _show_rows(workspace: Workspace, comparison: Comparison, unavailable: dict[str, str]) -> None:
+    rows = comparison.rows
     images, with_paper = workspace.images, workspace.manifest.source == "caltech101"
     if finding := most_faithful(workspace, rows):
         st.container(key="finding").markdown(literal(finding))
@@ -56,8 +56,8 @@ def _show_rows(workspace: Workspace, rows: Sequence[Row], unavailable: dict[str,
         column.caption(f"**{text.title}.** {text.meaning}")
     notes = ["Bias only is what a method scores by saying nothing.", tables.marks_note(rows)]
     notes += [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
-    latex = benchmark_latex(rows, with_paper)
-    offer_table("benchmark", " ".join(filter(None, notes)), benchmark_csv(rows), latex)
+    latex = benchmark_latex(comparison, with_paper=with_paper)
+    offer_table("benchmark", " ".join(filter(None, notes)), comparison_csv(comparison), latex)
     if with_paper:
         with st.expander("Why our rows differ from the paper's"):
             for title, note in paper_notes(workspace, rows).items():

@@ -1,23 +1,32 @@
 """surf-explorer benchmark"""
 
 import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from explorer.api.benchmarking import Wanted, run_benchmark
 from explorer.cli import options
 from explorer.errors import UserError
-from explorer.figures.tables import benchmark_csv, benchmark_record
+from explorer.figures.formats import SUFFIXES, format_of
+from explorer.figures.tables import comparison_csv, comparison_records
 from explorer.jobs.cluster import on_cluster
-from explorer.jobs.console import print_table, tell_estimate, track
-from explorer.jobs.plans import all_tasks, run_plan
-from explorer.methods.base import Method
-from explorer.methods.registry import CONTROLS
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.jobs.console import print_table, tell
 from explorer.setup.request import Request
+from explorer.views.comparison import Comparison, Entry
+from explorer.views.comparison_text import (
+    TEXTS,
+    Cell,
+    difference_cell,
+    head_note,
+    marked_name,
+    score_cell,
+)
 from explorer.views.descriptions import model_quality
-from explorer.views.scores import Row, score_row
-from explorer.views.wording import QUALITY_TEXTS, metric_texts
+from explorer.views.provenance import provenance
 from explorer.workspace.workspace import Workspace
 
 
@@ -25,8 +34,28 @@ def benchmark(
     folder: options.Folder = None,
     methods: options.Methods = None,
     k: options.Ks = None,
+    seeds: options.Seeds = 1,
+    against: options.Against = None,
     as_json: options.Json = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    as_latex: Annotated[bool, Option("--latex", help="Print LaTeX tables.")] = False,
+    columns: Annotated[
+        str | None,
+        Option(metavar="A,B", help="The metrics of the table or LaTeX. The first is plotted."),
+    ] = None,
+    intervals: Annotated[bool, Option(help="Whether LaTeX shows 95% intervals.")] = True,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a chart (.svg, .pdf or .png).")
+    ] = None,
+    chart: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What --plot draws: scores, curves, differences, trade-off, split, classes or "
+            "confusion. Default: scores, or curves for several K.",
+        ),
+    ] = None,
+    width: options.FigureWidth = None,
     distinctness: Annotated[
         bool, Option("--distinctness", help="Also measure distinctness and stability if missing.")
     ] = False,
@@ -36,69 +65,82 @@ def benchmark(
 
     Without --methods: every method already scored, and the controls. Without --k: K = 5.
     """
-    if as_json and as_csv:
-        raise UserError("--json and --csv are two different formats; give only one.")
+    from explorer.api.charts import benchmark_chart, check_chart
+
+    if as_json + as_csv + as_latex > 1:
+        raise UserError("--json, --csv and --latex are different formats; give only one.")
+    if plot:
+        options.check_output(plot, *SUFFIXES, option="--plot")
+    elif chart or width:
+        raise UserError("--chart and --width describe a chart; add --plot FILE to save one.")
     ks = None if k is None else options.parse_ks(k)
+    shown = None if columns is None else options.comma_separated(columns.lower(), "--columns")
     with on_cluster(scheduler):
         workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-        chosen = None if methods is None else options.parse_methods(methods, workspace)
-        wanted, plan = _wanted(workspace, chosen, ks), {}
-        for spec in wanted:
-            tasks = workspace.scores.plan(spec)
-            tasks += workspace.qualities_plan(spec) if distinctness else []
-            plan[f"Scoring {spec.title}"] = tasks
-        tell_estimate(all_tasks(plan))
-        run_plan(plan, track)
-    rows = [score_row(workspace, spec) for spec in wanted]
+        check_chart(workspace, chart)
+        wanted = Wanted(
+            methods=None if methods is None else options.parse_methods(methods, workspace),
+            ks=ks,
+            seeds=seeds,
+            against=None if against is None else workspace.method(against),
+            columns=shown,
+            qualities=distinctness,
+        )
+        comparison = run_benchmark(workspace, wanted, tell)
+    if plot:
+        figure = benchmark_chart(workspace, comparison, chart, shown[0] if shown else None)
+        options.write_output(plot, figure.printed(format_of(plot), width))
     if as_csv:
-        print(benchmark_csv(rows), end="")
+        print(comparison_csv(comparison), end="")
+    elif as_latex:
+        from explorer.figures.latex import benchmark_latex
+
+        print(benchmark_latex(comparison, intervals=intervals), end="")
     else:
-        print_scores(workspace, rows, as_json)
+        print_scores(workspace, comparison, as_json)
 
 
-def print_scores(workspace: Workspace, rows: list[Row], as_json: bool) -> None:
-    if as_json:
-        report = {
-            "source": workspace.manifest.source,
-            "model": workspace.manifest.model.base,
-            "task": workspace.images.task,
-            "accuracy": workspace.predictions.accuracy,
-            "evaluation_images": len(workspace.images.having("evaluation")),
-            "rows": [benchmark_record(row) for row in rows],
-        }
-        print(json.dumps(report, indent=1))
-    else:
-        _print_table(workspace, rows)
-
-
-def _wanted(
-    workspace: Workspace, methods: list[Method] | None, ks: list[int] | None
-) -> list[BankSpec]:
-    """A method that was not named is listed at K = 5, or else wherever it has been scored."""
-    scored = {
-        method: workspace.scores.scored_ks(BankSpec(method)) for method in workspace.methods.all()
+def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) -> None:
+    if not as_json:
+        _print_tables(workspace, comparison)
+        return
+    report = {
+        "source": workspace.manifest.source,
+        "model": workspace.manifest.model.base,
+        "task": workspace.images.task,
+        "accuracy": workspace.predictions.accuracy,
+        "evaluation_images": comparison.images,
+        "provenance": provenance(workspace, comparison.seeds),
+        "rows": comparison_records(comparison),
     }
-    wanted = []
-    for method in methods or [*(method for method in scored if scored[method]), *CONTROLS]:
-        elsewhere = not methods and method in scored and DEFAULT_K not in scored[method]
-        wanted += [
-            BankSpec(method, k) for k in ks or (scored[method] if elsewhere else [DEFAULT_K])
-        ]
-    return list(dict.fromkeys(wanted))
+    print(json.dumps(report, indent=1))
 
 
-def _print_table(workspace: Workspace, rows: list[Row]) -> None:
-    texts = metric_texts(workspace.images.outputs)
-    if any("distinctness" in row.summary.metrics for row in rows):
-        texts["distinctness"] = QUALITY_TEXTS["distinctness"]
+def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
+    metrics = list(comparison.metrics)
+    measured = any("distinctness" in row.summary.metrics for row in comparison.rows)
+    if measured and comparison.metrics == workspace.images.outputs.metrics:
+        metrics.append("distinctness")
+    notes = [f"Means over {comparison.images} evaluation images, with 95% intervals."]
+    if comparison.seeds > 1:
+        notes.append(comparison.seeds_note)
+    notes += [head_note(comparison), model_quality(workspace.predictions)]
+    scores = partial(score_cell, comparison)
+    _print_table(comparison.entries, metrics, scores, " ".join(filter(None, notes)))
+    if metrics := comparison.differing_metrics:
+        note = comparison.differences_note
+        _print_table(comparison.compared, metrics, difference_cell, note, prefix="Δ ")
 
-    def figures(row: Row) -> list[str]:
-        found = ((text, row.summary.metrics.get(name)) for name, text in texts.items())
-        return [text.with_interval(estimate) if estimate else "–" for text, estimate in found]
 
-    print_table(
-        ["Method", "K", *(text.title for text in texts.values())],
-        [[row.method_title, str(row.k), *figures(row)] for row in rows],
-        f"Means over {len(workspace.images.having('evaluation'))} evaluation images, "
-        f"with 95% intervals. {model_quality(workspace.predictions)}",
-    )
+def _print_table(
+    entries: Sequence[Entry],
+    metrics: Sequence[str],
+    cell_of: Callable[[Entry, str], Cell],
+    note: str,
+    prefix: str = "",
+) -> None:
+    rows = [
+        [marked_name(entry.row), str(entry.row.k), *(str(cell_of(entry, m)) for m in metrics)]
+        for entry in entries
+    ]
+    print_table(["Method", "K", *(prefix + TEXTS[metric].title for metric in metrics)], rows, note)

@@ -10,10 +10,11 @@ from explorer.arrays import Array
 from explorer.cli import options
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
+from explorer.figures.formats import SUFFIXES, format_of
 from explorer.figures.tables import csv_text
-from explorer.jobs.console import track
+from explorer.jobs.console import tell, track
+from explorer.methods.asking import asked_spec
 from explorer.methods.registry import PURSUIT
-from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
 from explorer.views.card import Card, make_card, side_by_side
@@ -33,7 +34,7 @@ def explain(
     ],
     folder: options.Folder = None,
     method: options.OneMethod = None,
-    k: options.OneK = DEFAULT_K,
+    k: options.OneK = None,
     classes: Annotated[
         str | None, Option(metavar="A,B", help="Default: the model's first two choices.")
     ] = None,
@@ -44,18 +45,27 @@ def explain(
     as_json: options.Json = False,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Save the cards (.png) or the numbers (.csv, .json)."),
+        Option(metavar="FILE", help="Save the cards (.svg, .pdf, .png) or numbers (.csv, .json)."),
     ] = None,
+    plot: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Save the chart of every surrogate output against the model's."
+        ),
+    ] = None,
+    width: options.FigureWidth = None,
 ) -> None:
     """Explain one photo, and set the surrogate's answer beside the model's."""
     if out:
-        options.check_output(out, ".png", ".csv", ".json")
+        options.check_output(out, *SUFFIXES, ".csv", ".json")
+    if plot:
+        options.check_output(plot, *SUFFIXES, option="--plot")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    spec = BankSpec(PURSUIT if versus and not method else workspace.method(method), k)
+    spec = asked_spec(PURSUIT if versus and not method else workspace.method(method), k, tell)
     rival = None if versus is None else find_class(workspace.images.classes, versus)
     names = [] if classes is None else options.comma_separated(classes, "--classes")
     targets = list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names))
-    if out and out.suffix.lower() == ".png" and len(targets) > _MAX_CARDS:
+    if out and out.suffix.lower() in SUFFIXES and len(targets) > _MAX_CARDS:
         raise UserError(f"A picture holds at most {_MAX_CARDS} cards; name fewer classes.")
     photo, embedding = workspace.embeddings.of_path(image)
 
@@ -71,12 +81,18 @@ def explain(
         summary = f"{_summary(explained, [])}\n\n{_card_text(contrast)}"
     report = json.dumps(numbers, indent=1)
     print(report if as_json else summary)
-    if out and out.suffix.lower() == ".png":
-        from explorer.figures.card_png import cards_png
+    if plot:
+        from explorer.api.charts import outputs_chart
+
+        options.write_output(
+            plot, outputs_chart(explained, targets).printed(format_of(plot), width)
+        )
+    if out and out.suffix.lower() in SUFFIXES:
+        from explorer.figures.card_print import cards_file
 
         faces = [make_card(explained, t) for t in targets] if rival is None else [contrast]
-        cards = side_by_side(faces)
-        options.write_output(out, cards_png(cards, Pictures(workspace.photos, photo)))
+        cards, pictures = side_by_side(faces), Pictures(workspace.photos, photo)
+        options.write_output(out, cards_file(cards, pictures, format_of(out), width))
     elif out:
         text = (
             report

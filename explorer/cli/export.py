@@ -8,27 +8,35 @@ import numpy as np
 from typer import Option
 
 from explorer.cli import options
-from explorer.jobs.console import track
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.jobs.console import tell, track
+from explorer.methods.asking import asked_spec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
-from explorer.workspace.exporting import export_arrays
+from explorer.workspace.exporting import Split, check_export_size, export_arrays, split_images
 
 
 def export(
     method: options.OneMethod,
     out: Annotated[Path, Option(metavar="FILE.npz", help="Where to write the arrays.")],
     folder: options.Folder = None,
-    k: options.OneK = DEFAULT_K,
+    k: options.OneK = None,
+    split: Annotated[
+        Split, Option(help="Whose embeddings. Fit on train; the score is taken on evaluation.")
+    ] = "evaluation",
 ) -> None:
-    """Save a bank with the embeddings, logits and contributions of the evaluation images."""
+    """Save a bank with the embeddings, logits and contributions of one split's images."""
     options.check_output(out, ".npz")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    spec = BankSpec(workspace.method(method), k)
+    spec = asked_spec(workspace.method(method), k, tell)
     run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
-    embedding = workspace.embeddings.tasks(workspace.images.having("evaluation"))
-    run_tasks(remaining(embedding), "Embedding evaluation photos", track)
+    check_export_size(workspace, spec, split)
+    embedding = workspace.embeddings.tasks(split_images(workspace.images, split))
+    run_tasks(remaining(embedding), f"Embedding {split} photos", track)
     archive = io.BytesIO()
-    np.savez_compressed(archive, allow_pickle=False, **export_arrays(workspace, spec))
+    np.savez_compressed(archive, allow_pickle=False, **export_arrays(workspace, spec, split))
     options.write_output(out, archive.getvalue())
+    if split != "train":
+        tell(
+            "Scores are taken on these images, so fit nothing on them; use --split train for that."
+        )

@@ -13,7 +13,7 @@ from explorer.jobs.plans import fit_and_score
 from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
-from explorer.views.scores import score_row
+from explorer.views.comparison import compare
 from explorer.workspace.catalogue import read_concepts
 
 
@@ -22,7 +22,8 @@ def import_concepts(
     folder: options.Folder = None,
     name: Annotated[str, Option(help="What to call the method. Default: my-FILE.")] = "",
     projection: Annotated[
-        str | None, Option(metavar="P", help="linear, nnls or topk. Default: the file's.")
+        str | None,
+        Option(metavar="P", help="linear, nnls, topk, jumprelu or pursuit. Default: the file's."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -35,5 +36,4 @@ def import_concepts(
     if replaces:
         tell(f"Replaced the concepts that were called {name!r}; use --name to keep both next time.")
     fit_and_score(workspace, [method], [DEFAULT_K], track)
-    rows = [score_row(workspace, BankSpec(each)) for each in (method, BIAS_ONLY)]
-    print_scores(workspace, rows, as_json)
+    print_scores(workspace, compare(workspace, [BankSpec(method), BankSpec(BIAS_ONLY)]), as_json)

@@ -6,9 +6,12 @@ from typing import Annotated
 
 from typer import Option
 
+from explorer.api.benchmarking import named_methods
+from explorer.api.saving import write_file
 from explorer.concepts.bank import MAX_K
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
+from explorer.figures.formats import Width
 from explorer.jobs.console import tell, track
 from explorer.methods.base import Method
 from explorer.setup.opening import Opened, open_workspace
@@ -42,7 +45,9 @@ Task = Annotated[
     TaskKind | None, Option("--task", help="What the CSV's, or the sample's, labels are.")
 ]
 OneMethod = Annotated[str | None, Option("--method", metavar="M", help="A method or a control.")]
-OneK = Annotated[int, Option("--k", metavar="K", help=f"Concepts a class, 1 to {MAX_K}.")]
+OneK = Annotated[
+    int | None, Option("--k", metavar="K", help=f"Number of concepts, 1 to {MAX_K}. Default: 5.")
+]
 Methods = Annotated[
     str | None, Option("--methods", metavar="A,B", help="Methods and controls, or 'all'.")
 ]
@@ -54,6 +59,15 @@ Host = Annotated[str, Option("--host", metavar="H", help="The address to listen 
 Scheduler = Annotated[
     str | None,
     Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
+]
+Seeds = Annotated[
+    int, Option("--seeds", metavar="N", help="Fit each method this many times, and average.")
+]
+Against = Annotated[
+    str | None, Option("--against", metavar="M", help="Add paired differences from this method.")
+]
+FigureWidth = Annotated[
+    Width | None, Option("--width", help="A figure's width in a two-column paper.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -93,17 +107,7 @@ def check_methods(text: str, catalogue: Catalogue) -> None:
 
 
 def parse_methods(text: str, workspace: Workspace) -> list[Method]:
-    """The name "all" leaves out, with the reason, what cannot run on this model."""
-    methods: list[Method] = []
-    for name in comma_separated(text, "--methods"):
-        for method in (
-            workspace.methods.all() if name.lower() == "all" else [workspace.method(name)]
-        ):
-            if name.lower() == "all" and (reason := workspace.unavailable(method)):
-                tell(reason)
-            else:
-                methods.append(method)
-    return list(dict.fromkeys(methods))
+    return named_methods(workspace, comma_separated(text, "--methods"), tell)
 
 
 def parse_ks(text: str) -> list[int]:
@@ -113,18 +117,15 @@ def parse_ks(text: str) -> list[int]:
     return sorted({int(item) for item in items})
 
 
-def check_output(path: Path, *suffixes: str) -> None:
+def check_output(path: Path, *suffixes: str, option: str = "--out") -> None:
     """Refuse before the work, not after it."""
     if path.suffix.lower() not in suffixes or path.is_dir():
-        raise UserError(f"--out is {path}; give a file name that ends in {' or '.join(suffixes)}.")
+        endings = " or ".join(suffixes)
+        raise UserError(f"{option} is {path}; give a file name that ends in {endings}.")
     if not path.parent.is_dir():
         raise UserError(f"The folder {path.parent} does not exist; create it or choose another.")
 
 
 def write_output(path: Path, data: bytes) -> None:
-    """An earlier file of that name survives a failed write."""
-    try:
-        write_whole(path, data)
-    except OSError as error:
-        raise UserError(f"Cannot write {path} ({error.strerror}); choose another place.") from error
+    write_file(path, data)
     tell(f"Wrote {path}")

@@ -1,5 +1,6 @@
 """The explanation of one image for one class. Pages, figures and exports all read this."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,6 +112,14 @@ def contrast(
     return _explain(bank, readout, embedding, {target: 1, rival: -1})
 
 
+def speaking_concepts(bank: Bank, targets: Sequence[int], scores: Array) -> Array:
+    """(A,) the concepts that get a bar for these classes, given an image's (K,) scores."""
+    if bank.projection.active:
+        return np.flatnonzero(scores)
+    rows = [bank.row(target) for target in targets]
+    return np.flatnonzero(((bank.usage[rows] > 0) | (bank.importances[rows] != 0)).any(axis=0))
+
+
 def _explain(
     bank: Bank, readout: Readout, embedding: Embedding, signs: dict[int, int]
 ) -> Explanation:
@@ -119,11 +128,7 @@ def _explain(
     target, rows = targets[0], [bank.row(each) for each in targets]
     vectors, weight = bank.vectors[bank.set_of(target)], sign @ readout.weight[targets]
     scores = bank.projection.scores(embedding.pooled[None].astype(np.float64), vectors[None])[0, 0]
-    if bank.projection.active:
-        concepts = np.flatnonzero(scores)
-    else:
-        used = (bank.usage[rows] > 0) | (bank.importances[rows] != 0)
-        concepts = np.flatnonzero(used.any(axis=0))
+    concepts = speaking_concepts(bank, targets, scores)
     pictured = None
     if bank.pictured is not None:
         factors = bank.pictured[rows[0]]

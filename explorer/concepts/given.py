@@ -20,6 +20,16 @@ KEYS = (
 MAX_NNLS_CONCEPTS = 200
 
 
+def as_array(value: Any, name: str) -> Array:
+    """An array, a tensor on any device, or nested lists, as a NumPy array."""
+    if hasattr(value, "detach"):
+        value = (value.float() if value.is_floating_point() else value).detach().cpu()
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise UserError(f"{name} is not an array ({error}); give rows of one length.") from error
+
+
 def checked(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | None]) -> Array:
     """A finite float32 array of one of these shapes, each a mapping of letters to sizes or None."""
     wanted = " or ".join(
@@ -29,7 +39,7 @@ def checked(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | Non
     )
     if arrays.get(key) is None:
         raise UserError(f"{key} is missing; give it as {wanted}.")
-    array = np.asarray(arrays[key])
+    array = as_array(arrays[key], key)
     if not any(
         array.ndim == len(shape)
         and all(

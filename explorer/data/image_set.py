@@ -19,6 +19,7 @@ from explorer.errors import UserError
 Role: TypeAlias = Literal["train", "validation", "evaluation", "test"]
 
 HELD_OUT_SHARE = 0.2
+_DIGEST_LENGTH = 10
 _VALIDATION_SHARE = 0.08
 _VALIDATION_RANGE = (2, 10)
 
@@ -103,7 +104,11 @@ class ImageSet:
 
     def find_file(self, digest: str) -> int | None:
         """The first image whose file has this hash."""
-        return next((n for n, each in enumerate(self.digests) if each.startswith(digest)), None)
+        return self._by_file.get(digest)
+
+    @cached_property
+    def _by_file(self) -> dict[str, int]:
+        return {each[:_DIGEST_LENGTH]: n for n, each in reversed(list(enumerate(self.digests)))}
 
     def first_of_each_class(self, count: int, *roles: Role) -> Array:
         images = self.having(*roles)
@@ -112,7 +117,7 @@ class ImageSet:
 
 
 def file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:10]
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def split_folders(

@@ -2,11 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
+from explorer.views.comparison import Comparison
 from explorer.views.scores import Row
 from explorer.views.wording import texts_of
+
+_DIFFERENCE_ENDINGS = ("difference", "difference_low", "difference_high", "p")
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
@@ -28,10 +31,29 @@ def benchmark_record(row: Row) -> dict[str, Any]:
         mean, low, high = row.summary.metrics[name]
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     record |= {name: record.get(name) for name in ("distinctness", "stability")}
-    return record | {"directions": row.summary.directions, **row.summary.facts}
+    record |= {"directions": row.summary.directions, **row.summary.facts}
+    return record | {"reads_head": row.reads_head}
 
 
-def benchmark_csv(rows: Sequence[Row]) -> str:
-    records = [benchmark_record(row) for row in rows]
+def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
+    """The rows of `benchmark --json`. A difference that was not taken is None."""
+    records = []
+    for entry in comparison.entries:
+        record = benchmark_record(entry.row)
+        if comparison.seeds > 1:
+            record["seeds"] = comparison.seeds
+            record |= {f"{name}_sd": spread for name, spread in entry.spread.items()}
+        if comparison.against:
+            record |= {"against": comparison.against, "against_k": entry.against_k}
+            for name in texts_of(entry.row.summary):
+                values = entry.differences.get(name, [None] * len(_DIFFERENCE_ENDINGS))
+                keys = (f"{name}_{ending}" for ending in _DIFFERENCE_ENDINGS)
+                record |= dict(zip(keys, values, strict=True))
+        records.append(record)
+    return records
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    records = comparison_records(comparison)
     header = list(dict.fromkeys(name for record in records for name in record))
     return csv_text([header, *([record.get(name, "") for name in header] for record in records)])

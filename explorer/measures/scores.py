@@ -49,6 +49,7 @@ class ImageScores:
     surrogate_predictions: Array
     emd: Array | None = None
     agreement: Array | None = None
+    rank_corr: Array | None = None
 
 
 class Batch(NamedTuple):
@@ -97,7 +98,7 @@ def score_bank(
         short_classes=int(((bank.usage > 0).sum(axis=1) < k).sum()),
         facts=bank.facts,
     )
-    kept = values.keys() & {"mae", "emd", "agreement"}
+    kept = values.keys() & {"mae", "emd", "agreement", "rank_corr"}
     arrays = {name: values[name].astype(np.float32) for name in sorted(kept)}
     return arrays | {"surrogate_predictions": predictions.astype(np.int32)}, summary
 

@@ -49,3 +49,9 @@ def metrics_of(outputs: OutputType) -> dict[str, Callable[[Array, Array], Array]
     """The metrics that are defined for this type of output, by name."""
     every = METRICS | {"agreement": agreement}
     return {name: every[name] for name in outputs.metrics}
+
+
+def leading_errors(outputs: OutputType, model: Array, surrogate: Array) -> dict[str, float]:
+    """One image's SURF, by the two metrics that matter most in its task."""
+    metrics = list(metrics_of(outputs).items())[:2]
+    return {name: float(metric(model, surrogate)) for name, metric in metrics}

@@ -1,6 +1,7 @@
 """Embeddings: stored in shards for the image set, and cached one by one for any other photo."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -33,6 +34,9 @@ class Embeddings:
 
     def tasks(self, images: Iterable[int]) -> list[Task]:
         return [self._task(shard) for shard in self._photos.shards(images)]
+
+    def has(self, image: int) -> bool:
+        return self._task(self._photos.shard(image)).done
 
     def pooled(self, images: Array) -> Array:
         """(N, D), embedding whichever shards are missing."""
@@ -93,7 +97,14 @@ class Embeddings:
         return self._shards.task(self._photos.root, names, digests, images.decoding)
 
     def _gather(self, images: Array, key: str) -> Array:
-        rows: dict[int, Array] = {}
-        for shard in self._photos.shards(images):
-            rows.update(zip(shard, self._task(shard).arrays(key)[key], strict=True))
-        return np.array([rows[image] for image in images.tolist()], dtype=np.float32)
+        """Filled a shard at a time, so that it takes little more memory than the result."""
+        places = defaultdict(list)
+        for place, image in enumerate(images.tolist()):
+            places[self._photos.shard(image)].append(place)
+        gathered = np.empty(0, dtype=np.float32)
+        for shard, chosen in places.items():
+            rows = self._task(shard).arrays(key)[key]
+            if not len(gathered):
+                gathered = np.empty((len(images), *rows.shape[1:]), dtype=np.float32)
+            gathered[chosen] = rows[images[chosen] - shard.start]
+        return gathered

@@ -44,9 +44,7 @@ class ExplainedImage:
 
     @property
     def errors(self) -> dict[str, float]:
-        """This image's SURF, by the two metrics that matter most in its task."""
-        metrics = list(surf.metrics_of(self.outputs).items())[:2]
-        return {name: float(f(self.model_logits, self.surrogate_logits)) for name, f in metrics}
+        return surf.leading_errors(self.outputs, self.model_logits, self.surrogate_logits)
 
     def bank(self, target: int) -> Bank:
         return self.workspace.banks.get(self.spec, [target])

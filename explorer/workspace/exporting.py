@@ -1,29 +1,63 @@
 """A bank and everything needed to check its score, as plain arrays."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
-from explorer.arrays import Arrays
+from explorer.arrays import Array, Arrays
+from explorer.data.image_set import ImageSet, Role
+from explorer.errors import UserError
 from explorer.measures.scores import surrogate_logits
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import FORMAT_VERSION
 from explorer.workspace.workspace import Workspace
 
+Split: TypeAlias = Literal["evaluation", "held-out", "train"]
 
-def export_arrays(workspace: Workspace, spec: BankSpec) -> Arrays:
-    """Over the N balanced evaluation images. docs/cli.md lists the keys and their shapes."""
-    images, head = workspace.images, workspace.head
-    evaluation = images.having("evaluation")
-    bank, embeddings = workspace.banks.get(spec), workspace.embeddings.pooled(evaluation)
-    contributions = np.empty((len(evaluation), *bank.importances.shape), dtype=np.float32)
-    for start in range(0, len(evaluation), 32):
+_SPLITS: dict[str, tuple[Role, ...]] = {
+    "train": ("train",),
+    "validation": ("validation",),
+    "evaluation": ("evaluation",),
+    "test": ("test",),
+    "held-out": ("evaluation", "test"),
+    "all": ("train", "validation", "evaluation", "test"),
+}
+_MAX_GIGABYTES = 4
+
+
+def split_images(images: ImageSet, split: str) -> Array:
+    """Ascending indices of the images in one part of the split, or in "held-out" or "all"."""
+    if split not in _SPLITS:
+        raise UserError(f"There is no split {split!r}; choose from {', '.join(_SPLITS)}.")
+    return images.having(*_SPLITS[split])
+
+
+def check_export_size(workspace: Workspace, spec: BankSpec, split: Split) -> None:
+    count = len(split_images(workspace.images, split))
+    size = 4 * count * workspace.banks.get(spec).importances.size / 2**30
+    if split != "evaluation" and size > _MAX_GIGABYTES:
+        raise UserError(
+            f"The contributions of {spec.title} on this split would take {size:.0f} GB; export "
+            "--method bias-only for the embeddings alone, or a method with fewer concepts."
+        )
+
+
+def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluation") -> Arrays:
+    """Over the N images of this split. docs/cli.md lists the keys and their shapes."""
+    images, head, bank = workspace.images, workspace.head, workspace.banks.get(spec)
+    chosen = split_images(images, split)
+    embeddings = workspace.embeddings.pooled(chosen)
+    contributions = np.empty((len(chosen), *bank.importances.shape), dtype=np.float32)
+    for start in range(0, len(chosen), 32):
         contributions[start : start + 32] = bank.contributions(embeddings[start : start + 32])
     return {
         "format": np.array(FORMAT_VERSION),
         "method": np.array(spec.method.name),
         "task": np.array(images.task),
+        "split": np.array(split),
         "k": np.array(spec.k),
-        "images": np.array([images.names[image] for image in evaluation]),
-        "labels": images.targets[evaluation],
+        "images": np.array([images.names[image] for image in chosen]),
+        "labels": images.targets[chosen],
         "classes": np.array(images.classes),
         "embeddings": embeddings,
         "head_weight": head.weight,

@@ -59,6 +59,9 @@ class Photos:
     def key(self, images: Iterable[int]) -> str:
         return make_key([self.images.digests[image] for image in images])
 
+    def shard(self, image: int) -> range:
+        return self._shard_of[image]
+
     def shards(self, images: Iterable[int]) -> list[range]:
         """The shards that hold these images, in order of first use."""
         return list(dict.fromkeys(self._shard_of[image] for image in images))

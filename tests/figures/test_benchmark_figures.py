@@ -2,7 +2,6 @@ import numpy as np
 
 from explorer.figures.benchmark_tables import benchmark_html
 from explorer.figures.errors import class_chart, confusion_chart
-from explorer.figures.latex import benchmark_latex
 from explorer.methods.registry import BIAS_ONLY, ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.scores import score_row
@@ -10,19 +9,9 @@ from explorer.views.scores import score_row
 
 def test_the_papers_figures_appear_only_under_its_name(tiny):
     rows = [score_row(tiny, BankSpec(method, 5)) for method in (ICE, BIAS_ONLY)]
-    for draw in (benchmark_html, benchmark_latex):
-        assert "Table 4a" in draw(rows, with_paper=True)
-        assert "98.9" in draw(rows, with_paper=True)
-        assert "98.9" not in draw(rows, with_paper=False)
-
-
-def test_latex_rows_fill_the_columns_and_escape_percent_signs(tiny):
-    _, begin, *lines = benchmark_latex(
-        [score_row(tiny, BankSpec(ICE, 5))], with_paper=True
-    ).splitlines()
-    assert begin == r"\begin{tabular}{lrrrrrrrr}"
-    assert [line.count("&") for line in lines if line.startswith(("Method", "ICE"))] == [8, 8]
-    assert "%" not in "".join(lines).replace(r"\%", "")
+    assert "Table 4a" in benchmark_html(rows, with_paper=True)
+    assert "98.9" in benchmark_html(rows, with_paper=True)
+    assert "98.9" not in benchmark_html(rows, with_paper=False)
 
 
 def test_classes_are_charted_worst_first_with_their_names_as_text():

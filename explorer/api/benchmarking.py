@@ -1,0 +1,105 @@
+"""Scoring whatever a table needs, for the commands and for Python alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from explorer.errors import UserError
+from explorer.jobs.console import tell_estimate, track
+from explorer.jobs.plans import all_tasks, run_plan
+from explorer.methods.asking import fixed_k_note, seeded
+from explorer.methods.base import Method
+from explorer.methods.registry import CONTROLS
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.views.comparison import Comparison, compare, reference_for
+from explorer.views.comparison_text import TEXTS
+from explorer.workspace.image_errors import errors_plan
+from explorer.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """Without `methods`: all that are scored, and the controls. Without `ks`: K = 5.
+
+    Attributes:
+        columns: The metrics that tables show, if not all of SURF's.
+        qualities: Distinctness and stability are measured too, where they are missing.
+    """
+
+    methods: Sequence[Method] | None = None
+    ks: Sequence[int] | None = None
+    seeds: int = 1
+    against: Method | None = None
+    columns: Sequence[str] | None = None
+    qualities: bool = False
+
+    def specs(self, workspace: Workspace) -> list[BankSpec]:
+        """A method that was not named is listed at K = 5, or else wherever it has been scored."""
+        scored = {m: workspace.scores.scored_ks(BankSpec(m)) for m in workspace.methods.all()}
+        specs = []
+        for method in self.methods or [*(each for each in scored if scored[each]), *CONTROLS]:
+            elsewhere = not self.methods and method in scored and DEFAULT_K not in scored[method]
+            ks = self.ks or (scored[method] if elsewhere else [DEFAULT_K])
+            specs += [BankSpec(method, k) for k in ks]
+        if self.against:
+            specs += [reference_for(spec, self.against, self.ks or [DEFAULT_K]) for spec in specs]
+        return list(dict.fromkeys(specs))
+
+
+def named_methods(
+    workspace: Workspace, names: Sequence[str], warn: Callable[[str], None]
+) -> list[Method]:
+    """The name "all" leaves out what cannot run on this model, and `warn` hears why."""
+    methods: list[Method] = []
+    for name in names:
+        if name.lower() != "all":
+            methods.append(workspace.method(name))
+            continue
+        for method in workspace.methods.all():
+            if reason := workspace.unavailable(method):
+                warn(reason)
+            else:
+                methods.append(method)
+    return list(dict.fromkeys(methods))
+
+
+def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], None]) -> Comparison:
+    """The comparison, after computing the scores that it lacks. `warn` hears what it leaves out."""
+    _check_columns(workspace, wanted.columns or ())
+    specs, plan = wanted.specs(workspace), {}
+    runs = {spec: seeded(spec, wanted.seeds) for spec in specs}
+    for spec in specs:
+        workspace.methods.announce(spec.method)
+        tasks = [task for run in runs[spec] for task in workspace.scores.plan(run)]
+        if wanted.qualities:
+            tasks += workspace.qualities_plan(spec)
+        plan[f"Scoring {spec.title}"] = tasks
+    # A control has a K of its own by definition, so only other methods are pointed out.
+    named = (spec.method for spec in specs if not spec.method.is_control)
+    if note := fixed_k_note(named, wanted.ks or ()):
+        warn(note)
+    tell_estimate(all_tasks(plan))
+    run_plan(plan, track)
+    if wanted.against and "rank_corr" in (wanted.columns or workspace.images.outputs.metrics):
+        tasks = [task for spec in specs for task in errors_plan(workspace, spec)]
+        run_plan({"Embedding evaluation photos": tasks}, track)
+    comparison = compare(
+        workspace,
+        specs,
+        seeds=wanted.seeds,
+        against=wanted.against,
+        ks=wanted.ks or [DEFAULT_K],
+        metrics=wanted.columns,
+    )
+    if comparison.missing_note:
+        warn(comparison.missing_note)
+    return comparison
+
+
+def _check_columns(workspace: Workspace, columns: Sequence[str]) -> None:
+    known = [*workspace.images.outputs.metrics, "distinctness", "stability"]
+    if workspace.images.outputs.exclusive:
+        known.append("two_cards")
+    for name in columns:
+        if name not in known:
+            what = "This model has no" if name in TEXTS else "There is no"
+            raise UserError(f"{what} metric {name!r}; choose from {', '.join(known)}.")

@@ -1,0 +1,121 @@
+"""The benchmark's charts by name, for the commands and for Python."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from plotly.graph_objects import Figure
+
+from explorer.api import arguments
+from explorer.api.saving import write_file
+from explorer.errors import UserError
+from explorer.figures.comparison_charts import curves_over_k, differences_chart, scores_chart
+from explorer.figures.errors import class_chart, confusion_chart, split_chart
+from explorer.figures.formats import Width, format_of
+from explorer.figures.layout import plain
+from explorer.figures.outputs import logit_scatter
+from explorer.figures.trade_off import trade_off_chart
+from explorer.methods.spec import BankSpec
+from explorer.views.comparison import Comparison
+from explorer.views.outputs import compare_outputs
+from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.image_errors import stored_errors
+from explorer.workspace.workspace import Workspace
+
+
+class Chart:
+    """A chart that shows in a notebook. `figure` is its Plotly figure, which may be edited."""
+
+    def __init__(self, figure: Figure) -> None:
+        self.figure = figure
+
+    def save(self, path: str | Path, width: Width | None = None) -> None:
+        """Write an .svg, .pdf or .png file, a "column" or a "page" wide."""
+        file = arguments.path(path, "path")
+        write_file(file, self.printed(format_of(file), width))
+
+    def printed(self, file_format: str, width: Width | None = None) -> bytes:
+        from explorer.figures.chart_print import chart_file
+
+        return chart_file(self.figure, file_format, width)
+
+    def _repr_svg_(self) -> str:
+        return self.printed("svg").decode()
+
+
+def outputs_chart(explained: ExplainedImage, marked: Sequence[int]) -> Chart:
+    return Chart(logit_scatter(compare_outputs([explained]), marked))
+
+
+@dataclass(frozen=True)
+class _Subject:
+    workspace: Workspace
+    comparison: Comparison
+    metric: str
+
+    @property
+    def spec(self) -> BankSpec:
+        """The only bank that is charted."""
+        if len(self.comparison.specs) > 1:
+            raise UserError("This chart shows one method at one K; name only that.")
+        return self.comparison.specs[0]
+
+
+def _differences(subject: _Subject) -> Figure:
+    if not any(subject.metric in each.differences for each in subject.comparison.compared):
+        raise UserError("There are no differences to chart; name a method to compare against.")
+    return differences_chart(subject.comparison, subject.metric)
+
+
+def _trade_off(subject: _Subject) -> Figure:
+    if not any("distinctness" in row.summary.metrics for row in subject.comparison.rows):
+        raise UserError("No row has its distinctness measured; run `benchmark --distinctness`.")
+    return trade_off_chart(subject.comparison.rows, subject.metric)
+
+
+def _classes(subject: _Subject) -> Figure:
+    workspace, images = subject.workspace, subject.workspace.images
+    if subject.metric not in ("emd", "mae"):
+        raise UserError("Errors by class are charted for emd or mae; choose one of those.")
+    errors = stored_errors(workspace, subject.spec)[subject.metric]
+    labels = images.labels[images.held_out]
+    return class_chart(errors, labels, workspace.titles, subject.metric)
+
+
+def _confusion(subject: _Subject) -> Figure:
+    workspace, spec = subject.workspace, subject.spec
+    model = workspace.predictions.classes[workspace.images.held_out]
+    surrogate = workspace.scores.by_image(spec).surrogate_predictions
+    if (model == surrogate).all():
+        raise UserError(f"{spec.title} agrees with the model on every held-out image.")
+    titles = "Model's class", f"{plain(spec.method.title)}'s class"
+    return confusion_chart(model, surrogate, workspace.titles, *titles)
+
+
+CHARTS: dict[str, Callable[[_Subject], Figure]] = {
+    "scores": lambda subject: scores_chart(subject.comparison, subject.metric),
+    "curves": lambda subject: curves_over_k(subject.comparison, subject.metric),
+    "differences": _differences,
+    "trade-off": _trade_off,
+    "split": lambda subject: split_chart(subject.comparison.rows),
+    "classes": _classes,
+    "confusion": _confusion,
+}
+_NEED_CLASSES = ("split", "classes", "confusion")
+
+
+def check_chart(workspace: Workspace, name: str | None) -> None:
+    if name is not None and name not in CHARTS:
+        raise UserError(f"There is no chart {name!r}; choose from {', '.join(CHARTS)}.")
+    if name in _NEED_CLASSES and not workspace.images.outputs.exclusive:
+        raise UserError(f"The chart {name!r} needs a model of classes; choose scores or curves.")
+
+
+def benchmark_chart(
+    workspace: Workspace, comparison: Comparison, name: str | None, metric: str | None
+) -> Chart:
+    """Without a name, curves if there are several K and otherwise scores."""
+    check_chart(workspace, name)
+    draw = CHARTS[name or ("curves" if len(comparison.ks) > 1 else "scores")]
+    metric = metric or workspace.images.outputs.ranking_metric
+    return Chart(draw(_Subject(workspace, comparison, metric)))

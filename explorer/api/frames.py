@@ -1,0 +1,115 @@
+"""A workspace's images, concepts and errors as pandas data frames."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pandas import DataFrame
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Patch
+from explorer.methods.spec import BankSpec
+from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.image_errors import image_errors
+from explorer.workspace.workspace import Workspace
+
+
+def images_frame(workspace: Workspace) -> DataFrame:
+    """Only held-out images' logits are stored, so the others' come from their embeddings."""
+    images, predictions = workspace.images, workspace.predictions
+    outputs, everyone = images.outputs, np.arange(len(images.names))
+    confidence = np.full(len(everyone), np.nan)
+    answers: list[Any] = [None] * len(everyone)
+    if outputs.exclusive:
+        answers = [images.classes[target] for target in predictions.classes]
+    elif predictions.present is not None:
+        answers = [outputs.answer(images.classes, row) for row in predictions.present]
+    for chosen, logits in _known_logits(workspace):
+        if outputs.discrete:
+            confidence[chosen] = outputs.confidence(logits)
+        else:
+            for image, row in zip(chosen, logits, strict=True):
+                answers[image] = outputs.answer(images.classes, row)
+    return DataFrame(
+        {
+            "image": images.names,
+            "split": images.roles,
+            "class": _labels(workspace, everyone),
+            "prediction": answers,
+            "confidence": confidence,
+        }
+    )
+
+
+def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
+    images, errors = workspace.images, image_errors(workspace, spec)
+    evaluation = images.having("evaluation")
+    if set(images.outputs.metrics) - set(errors):
+        warnings.warn(
+            "These scores were stored without rank_corr by image, so it is NaN until their bank "
+            "is fitted here; `concepts` does that.",
+            stacklevel=3,
+        )
+    columns: dict[str, Any] = {"image": [images.names[image] for image in evaluation]}
+    columns |= {name: errors.get(name, np.nan) for name in images.outputs.metrics}
+    columns["class"] = _labels(workspace, evaluation)
+    if images.outputs.exclusive:
+        surrogate = workspace.scores.by_image(spec).surrogate_predictions
+        names = np.array(images.classes, dtype=object)
+        columns["prediction"] = names[workspace.predictions.classes[evaluation]]
+        columns["surrogate_prediction"] = names[surrogate[np.isin(images.held_out, evaluation)]]
+    return DataFrame(columns)
+
+
+def concepts_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
+    """A shared concept has no class. An unused place in a class's set has no row."""
+    bank, classes = workspace.banks.get(spec), workspace.images.classes
+    rows = []
+    for owner, vectors in enumerate(bank.vectors):
+        names = ConceptLabels(workspace, spec, owner).names()
+        for concept, vector in enumerate(vectors):
+            importances = bank.importances[:, concept].copy()
+            if not bank.shared:
+                importances[np.arange(len(classes)) != owner] = 0
+                if not vector.any():
+                    continue
+            user = int(bank.usage[:, concept].argmax()) if bank.shared else owner
+            patches = workspace.banks.patches(spec, user, concept)
+            rows.append(
+                (
+                    None if bank.shared else classes[owner],
+                    concept,
+                    names.get(concept),
+                    float(importances[np.abs(importances).argmax()]),
+                    importances,
+                    vector.copy(),
+                    [_patch_record(workspace, patch) for patch in patches],
+                )
+            )
+    columns = ["class", "concept", "name", "importance", "importances", "vector", "patches"]
+    return DataFrame(rows, columns=columns)
+
+
+def _patch_record(workspace: Workspace, patch: Patch) -> dict[str, Any]:
+    return {"image": workspace.images.names[patch.image], "box": list(patch[1:])}
+
+
+def _labels(workspace: Workspace, chosen: Array) -> list[Any]:
+    """Each image's class; or its attributes that are present; or its known amounts, by name."""
+    images = workspace.images
+    if not images.labelled:
+        return [None] * len(chosen)
+    if images.outputs.exclusive:
+        return [images.classes[label] for label in images.labels[chosen]]
+    return [images.outputs.answer(images.classes, row) for row in images.targets[chosen]]
+
+
+def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
+    """Some images, and their (n, C) logits, for all those that need not be embedded first."""
+    images, embeddings = workspace.images, workspace.embeddings
+    yield images.held_out, workspace.predictions.held_out_logits
+    for shard in workspace.photos.shards(images.having("train", "validation")):
+        if embeddings.has(shard.start):
+            chosen = np.array(shard)
+            yield chosen, workspace.head.logits(embeddings.pooled(chosen))

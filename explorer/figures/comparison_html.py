@@ -1,0 +1,42 @@
+"""A comparison's scores and paired differences as HTML tables."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from html import escape
+
+from explorer.figures.table_html import heading, table
+from explorer.views.comparison import Comparison, Entry
+from explorer.views.comparison_text import TEXTS, Cell, difference_cell, marked_title, score_cell
+
+
+def scores_html(comparison: Comparison) -> str:
+    return _table(
+        comparison, comparison.entries, comparison.metrics, partial(score_cell, comparison)
+    )
+
+
+def differences_html(comparison: Comparison) -> str:
+    return _table(comparison, comparison.compared, comparison.differing_metrics, difference_cell)
+
+
+def _table(
+    comparison: Comparison,
+    entries: Sequence[Entry],
+    metrics: Sequence[str],
+    cell_of: Callable[[Entry, str], Cell],
+) -> str:
+    def cells(entry: Entry) -> list[str]:
+        figures = (_cell(cell_of(entry, metric)) for metric in metrics)
+        return [heading(marked_title(comparison, entry.row)), *figures]
+
+    titles = [heading(TEXTS[metric].title) for metric in metrics]
+    return table(
+        [[heading("Method", "surf-left"), *titles]],
+        [cells(entry) for entry in entries if not entry.row.control],
+        [cells(entry) for entry in entries if entry.row.control],
+    )
+
+
+def _cell(cell: Cell) -> str:
+    figure = f"<b>{escape(cell.figure)}</b>" if cell.strong else escape(cell.figure)
+    return f"<td>{figure} {escape(cell.aside)}<small>{escape(cell.interval)}</small></td>"

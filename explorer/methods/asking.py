@@ -1,0 +1,41 @@
+"""From the K and the seeds that someone asks for to the banks that answer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from explorer.errors import UserError
+from explorer.methods.base import Method
+from explorer.methods.controls import BIAS_ONLY, PERFECT
+from explorer.methods.spec import DEFAULT_K, BankSpec
+
+MAX_SEEDS = 20
+
+
+def seeded(spec: BankSpec, seeds: int) -> list[BankSpec]:
+    """The bank at seeds 0 to `seeds` - 1. One that no seed can change is repeated."""
+    if not 1 <= seeds <= MAX_SEEDS:
+        raise UserError(f"{seeds} seeds is out of range; choose from 1 to {MAX_SEEDS}.")
+    if spec.method.imported or spec.method in (PERFECT, BIAS_ONLY):
+        return [spec] * seeds
+    return [replace(spec, seed=seed) for seed in range(seeds)]
+
+
+def asked_spec(method: Method, k: int | None, warn: Callable[[str], None]) -> BankSpec:
+    """The bank at this K, or at the default. `warn` hears if the method has only another."""
+    if k is None:
+        return BankSpec(method, DEFAULT_K)
+    if note := fixed_k_note([method], [k]):
+        warn(note)
+    return BankSpec(method, k)
+
+
+def fixed_k_note(methods: Iterable[Method], ks: Sequence[int]) -> str:
+    """Says which methods are given at their own K and not at those asked for. Empty if none."""
+    fixed = [
+        f"{method.title} exists only at K = {method.fixed_k}"
+        for method in dict.fromkeys(methods)
+        if method.fixed_k is not None and set(ks) - {method.fixed_k}
+    ]
+    if not fixed:
+        return ""
+    return f"{'; '.join(fixed)}. That K is used, though you asked for {', '.join(map(str, ks))}."

@@ -1,0 +1,81 @@
+"""A comparison's cells as text, for the terminal, a page and a paper alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from explorer.measures.intervals import Estimate
+from explorer.views.comparison import Comparison, Entry
+from explorer.views.scores import Row
+from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS, signed
+
+TEXTS = METRIC_TEXTS | QUALITY_TEXTS
+LEVEL = 0.05
+_LOWER_IS_BETTER = ("mae", "emd")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """A `figure`, what follows it on its line, and its `interval`. A `strong` one is set bold."""
+
+    figure: str = "–"
+    aside: str = ""
+    interval: str = ""
+    strong: bool = False
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.figure, self.aside, self.interval)))
+
+
+def lower_is_better(metric: str) -> bool:
+    return metric in _LOWER_IS_BETTER
+
+
+def marked_name(row: Row) -> str:
+    return row.method_title + ("†" if row.reads_head else "")
+
+
+def marked_title(comparison: Comparison, row: Row) -> str:
+    """With its K where that is needed, and a dagger if it reads the head."""
+    return comparison.title(row) + ("†" if row.reads_head else "")
+
+
+def head_note(comparison: Comparison) -> str:
+    """What the dagger means, if any row has one."""
+    if not any(row.reads_head for row in comparison.rows):
+        return ""
+    return "† Its concept scores read the head's weights, or can rebuild them, so it is not ranked."
+
+
+def contenders(comparison: Comparison) -> list[Entry]:
+    """The rows that may be called best: no controls, and none that reads the head."""
+    return [e for e in comparison.entries if not (e.row.control or e.row.reads_head)]
+
+
+def score_cell(comparison: Comparison, entry: Entry, metric: str) -> Cell:
+    """Strong if it is, as printed, the best of two or more contenders."""
+    text, estimate = TEXTS[metric], entry.row.summary.metrics.get(metric)
+    if estimate is None:
+        return Cell()
+    rivals = [each for each in contenders(comparison) if metric in each.row.summary.metrics]
+    means: Sequence[float] = [each.row.summary.metrics[metric].mean for each in rivals]
+    best = (min if lower_is_better(metric) else max)(means, default=0)
+    figure = text.number(estimate.mean)
+    return Cell(
+        figure=figure,
+        aside=f"± {text.number(entry.spread[metric])}" if metric in entry.spread else "",
+        interval=text.interval(estimate),
+        strong=len(rivals) > 1 and entry in rivals and figure == text.number(best),
+    )
+
+
+def difference_cell(entry: Entry, metric: str) -> Cell:
+    """Strong if its corrected p-value is under `LEVEL`."""
+    if metric not in entry.differences:
+        return Cell()
+    text, (mean, low, high, p) = TEXTS[metric], entry.differences[metric]
+    return Cell(
+        figure=signed(mean, text.decimals),
+        aside="(p < 0.001)" if p < 0.001 else f"(p = {p:.3f})",
+        interval=text.interval(Estimate(mean, low, high)).replace("-", "−"),
+        strong=p < LEVEL,
+    )
