@@ -3,15 +3,12 @@
 from pathlib import Path
 
 from explorer.errors import UserError
+from explorer.storage.files import write_whole
 
 
 def write_file(path: Path, data: bytes) -> None:
     """An earlier file of that name survives a failed write."""
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
+        write_whole(path, data)
     except OSError as error:
-        if partial.is_file():
-            partial.unlink()
         raise UserError(f"Cannot write {path} ({error.strerror}); choose another place.") from error

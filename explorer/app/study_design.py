@@ -17,9 +17,10 @@ from explorer.methods.base import Method
 from explorer.methods.registry import RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import data_folder
+from explorer.study.arms import ArmChoice
 from explorer.study.config import AT_TEST, LEARN_FIRST, Config
-from explorer.study.freezing import ArmChoice, create_study, explained_classes, parse_arms
-from explorer.study.selection import pick_items
+from explorer.study.design import Design
+from explorer.study.freezing import create_study
 from explorer.study.study import Study
 from explorer.views.wording import counted
 
@@ -41,14 +42,13 @@ def show_design(visit: Visit) -> None:
     values = _form(methods, workspace.opening_method)
     try:
         config = Config(**values)
-        arms = parse_arms(config.arms, methods)
-        picks, warnings = pick_items(workspace.predictions, config)
+        design = Design(workspace, config)
     except UserError as error:
         st.error(literal(str(error)), icon=":material/error:")
         return
-    for warning in warnings:
+    arms, picks, classes = design.arms, design.picks, design.classes
+    for warning in design.warnings():
         st.warning(warning, icon=":material/warning:")
-    classes = explained_classes(picks, config)
     fitted = [
         scores_ready(visit, arm.spec) and bank_ready(visit, arm.spec, classes)
         for arm in arms

@@ -11,7 +11,7 @@ from explorer.figures.table_html import cell, heading, table
 from explorer.study import reporting
 from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
-from explorer.study.freezing import known_studies
+from explorer.study.known_studies import known_studies
 from explorer.study.records import trials_csv
 from explorer.study.screens import Renderer
 from explorer.study.study import STUDY_FILE, Study

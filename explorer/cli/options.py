@@ -17,7 +17,6 @@ from explorer.methods.base import Method
 from explorer.setup.opening import Opened, open_workspace
 from explorer.setup.request import Request
 from explorer.setup.scanning import SCAN, skipped_files
-from explorer.storage.files import write_whole
 from explorer.views.wording import counted
 from explorer.workspace.catalogue import Catalogue
 from explorer.workspace.workspace import Workspace

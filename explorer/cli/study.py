@@ -1,7 +1,8 @@
 """surf-explorer study"""
 
 import json
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,51 +10,119 @@ from typer import Argument, Option, Typer
 
 from explorer.cli import options
 from explorer.cli.ports import free_port
+from explorer.errors import UserError
 from explorer.jobs.console import print_table, tell, track
 from explorer.setup.request import Request
 from explorer.storage.store import Store
 from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
+from explorer.study.arms import SUGGESTED_ARMS, parse_arms
 from explorer.study.config import Config, read_config
-from explorer.study.records import trials_csv
+from explorer.study.prolific import EXAMPLE_ADDRESS, study_link
+from explorer.study.records import APPROVE, roster, roster_csv, trials_csv
+from explorer.study.simulation import Assumptions, budget, strategy_scores
 from explorer.study.study import Study
 from explorer.views.wording import counted
 from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.workspace import Workspace
 
 # Each command imports its own heavier modules, since every start of the explorer passes here.
 study = Typer(help="Create, serve and analyse a user study.", rich_markup_mode=None)
 
 Folder = Annotated[Path, Argument(metavar="STUDY", help="The study's folder.")]
+Arms = Annotated[
+    str | None, Option("--arms", metavar="craft:5+no-totals,none", help="The arms to compare.")
+]
+ConfigFile = Annotated[
+    Path | None, Option("--config", metavar="FILE.toml", help="Settings; see `study template`.")
+]
 
 
 @study.command()
 def template() -> None:
-    """Print a commented TOML file with every setting at its default."""
-    print(Config().as_toml(), end="")
+    """Print a commented TOML file with every setting, and a suggested design."""
+    print(Config(arms=SUGGESTED_ARMS).as_toml(), end="")
+
+
+@study.command()
+def simulate(
+    folder: Annotated[
+        Path | None, Argument(metavar="[STUDY]", help="A study, in place of a design.")
+    ] = None,
+    workspace: options.Folder = None,
+    arms: Arms = None,
+    config: ConfigFile = None,
+    baseline: Annotated[float, Option(help="The control's accuracy, in %.")] = Assumptions.baseline,
+    effect: Annotated[float, Option(help="The points that an arm adds.")] = Assumptions.effect,
+    spread: Annotated[float, Option(help="People's SD, in points.")] = Assumptions.spread,
+    seconds: Annotated[float, Option(help="For one trial.")] = Assumptions.seconds,
+    hourly_pay: Annotated[float, Option(help="In your currency.")] = Assumptions.hourly_pay,
+    lost: Annotated[float, Option(help="Paid but left out, in %.")] = Assumptions.lost,
+    fee: Annotated[float, Option(help="The platform's, in %.")] = Assumptions.fee,
+    as_json: options.Json = False,
+) -> None:
+    """List a design's items, and simulate its size, its cost and simple strategies."""
+    from explorer.study import forecasts
+    from explorer.study.design import Design
+
+    assumed = Assumptions(
+        baseline=baseline,
+        effect=effect,
+        spread=spread,
+        seconds=seconds,
+        hourly_pay=hourly_pay,
+        lost=lost,
+        fee=fee,
+    )
+    if folder and (arms or config):
+        raise UserError("A study's design is frozen; give either STUDY, or --arms and --config.")
+    if folder:
+        frozen = Study.open(folder)
+        settings, items = frozen.config, frozen.items
+        titles = {arm.name: arm.title for arm in frozen.arms}
+    else:
+        settings = _settings(config, arms)
+        design = Design(_open_for(settings, workspace), settings)
+        design.prepare(track)
+        _warn([*design.warnings(), *design.card_warnings()])
+        items = [design.item(pick) for pick in design.picks]
+        titles = {arm.name: arm.title for arm in design.arms}
+    needed, scores = budget(settings, assumed), strategy_scores(items, titles)
+    if as_json:
+        print(json.dumps(forecasts.forecast_record(assumed, needed, scores, items), indent=1))
+        return
+    _print(*forecasts.items_table(items), "" if folder else forecasts.ITEMS_NOTE)
+    _print(*forecasts.strategy_table(scores), forecasts.STRATEGY_NOTE)
+    _print(*forecasts.budget_table(needed), forecasts.budget_note(settings, assumed))
 
 
 @study.command()
 def create(
-    folder: Folder,
-    workspace: options.Folder = None,
-    arms: Annotated[str | None, Option(metavar="craft:5,none", help="The arms to compare.")] = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Settings; see `study template`.")
-    ] = None,
+    folder: Folder, workspace: options.Folder = None, arms: Arms = None, config: ConfigFile = None
 ) -> None:
     """Choose the items and freeze their stimuli in a new folder."""
-    from explorer.study.freezing import check_new_folder, create_study, parse_arms
+    from explorer.study.freezing import check_new_folder, create_study
 
-    design = read_config(config) if config else Config()
-    design = design if arms is None else replace(design, arms=tuple(arms.split(",")))
-    request = Request(folder=workspace, create=False)
-    parse_arms(design.arms, Catalogue(Store(request.location)).all())
+    settings = _settings(config, arms)
     check_new_folder(folder)
-    opened = options.open_and_tell(request)
-    created = create_study(opened.workspace, folder, design, track)
-    for warning in created.warnings:
-        tell(f"Warning: {warning}")
+    created = create_study(_open_for(settings, workspace), folder, settings, track)
+    _warn(created.warnings)
     tell(f"Created {created.folder}. Its completion code is {created.config.completion_code}.")
+    tell("`surf-explorer study link` gives the link to paste into Prolific.")
+
+
+@study.command()
+def link(
+    folder: Folder,
+    url: Annotated[
+        str, Option(metavar="ADDRESS", help="Where participants reach your server.")
+    ] = EXAMPLE_ADDRESS,
+) -> None:
+    """Print the link and the completion code to paste into Prolific."""
+    code = Study.open(folder).config.completion_code
+    print(f"Study link: {study_link(url)}\nCompletion code: {code}")
+    if url == EXAMPLE_ADDRESS:
+        tell("That address is an example; give your own with --url.")
 
 
 @study.command()
@@ -63,16 +132,18 @@ def serve(folder: Folder, port: options.Port = None, host: options.Host = "127.0
 
     from explorer.study.server import ParticipantApp
 
-    app = ParticipantApp(Study.open(folder))
+    app = ParticipantApp(served := Study.open(folder))
     port, _ = free_port(host, port, first=8601)
     tell(f"Serving the study at http://{f'[{host}]' if ':' in host else host}:{port}/")
+    tell(f"For Prolific, with your own public address: {study_link(EXAMPLE_ADDRESS)}")
+    tell(f"The completion code is {served.config.completion_code}.")
     # No access log: it would tie participants' IDs to their network addresses.
     uvicorn.run(app.asgi, host=host, port=port, access_log=False, log_level="warning")
 
 
 @study.command()
 def report(folder: Folder, as_json: options.Json = False) -> None:
-    """Print accuracy, tests, confidence, times and exclusions for each arm."""
+    """Print accuracy, tests, trends with SURF, confidence, times and exclusions."""
     from explorer.study import reporting
 
     results = analyse(Study.open(folder))
@@ -81,13 +152,37 @@ def report(folder: Folder, as_json: options.Json = False) -> None:
     elif not results.enrolled:
         print("Nobody has taken part yet, so there are no answers to report.")
     else:
-        tables = [
-            (reporting.accuracy_table(results), reporting.accuracy_note(results)),
-            (reporting.conduct_table(results), reporting.CONDUCT_NOTE),
-            (reporting.surf_table(results), reporting.SURF_NOTE),
-        ]
-        for (header, rows), note in tables:
-            print_table(header, [[" ".join(cell).strip() for cell in row] for row in rows], note)
+        _print(*reporting.accuracy_table(results), reporting.accuracy_note(results))
+        _print(*reporting.trend_table(results), reporting.TREND_NOTE)
+        _print(*reporting.conduct_table(results), reporting.CONDUCT_NOTE)
+        _print(*reporting.surf_table(results), reporting.SURF_NOTE)
+
+
+@study.command()
+def participants(
+    folder: Folder,
+    as_json: options.Json = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    approved: Annotated[
+        bool, Option("--approved", help="Print only the IDs to approve, for Prolific's bulk form.")
+    ] = False,
+) -> None:
+    """List everyone who consented, by real ID, with their status and what to do about pay."""
+    from explorer.study import reporting
+
+    if as_json + as_csv + approved > 1:
+        raise UserError("--json, --csv and --approved each replace the table; give one.")
+    standings = roster(Study.open(folder))
+    if as_json:
+        print(json.dumps({"participants": list(map(asdict, standings))}, indent=1))
+    elif as_csv:
+        print(roster_csv(standings), end="")
+    elif approved:
+        print(",".join(each.participant for each in standings if each.payment == APPROVE))
+    elif standings:
+        _print(*reporting.roster_table(standings), reporting.ROSTER_NOTE)
+    else:
+        print("Nobody has taken part yet.")
 
 
 @study.command()
@@ -113,3 +208,25 @@ def delete(
     tell(
         f"Deleted the participant and {counted(count, 'answer')}. Earlier exports still hold them."
     )
+
+
+def _settings(file: Path | None, arms: str | None) -> Config:
+    settings = read_config(file) if file else Config()
+    settings.check_for_new_study()
+    return settings if arms is None else replace(settings, arms=tuple(arms.split(",")))
+
+
+def _open_for(settings: Config, folder: Path | None) -> Workspace:
+    """The workspace. A misspelt arm is refused first, since opening can take long."""
+    request = Request(folder=folder, create=False)
+    parse_arms(settings.arms, Catalogue(Store(request.location)).all())
+    return options.open_and_tell(request).workspace
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        tell(f"Warning: {warning}")
+
+
+def _print(header: Sequence[str], rows: Sequence[Sequence[tuple[str, str]]], note: str) -> None:
+    print_table(header, [[" ".join(cell).strip() for cell in row] for row in rows], note)

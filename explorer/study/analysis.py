@@ -8,14 +8,17 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.measures.intervals import Estimate, bootstrap_mean
+from explorer.measures.paired import holm
 from explorer.study.answers import Answer, Answers
 from explorer.study.records import exclusion
-from explorer.study.study import NO_EXPLANATION, Arm, Study
+from explorer.study.simulation import naming_score
+from explorer.study.study import NO_EXPLANATION, Arm, Item, Study
+from explorer.study.trends import METRICS, Trend, trend_across_arms, trend_across_items
 
 PERMUTATIONS = 9999
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ArmResult:
     """Over the included participants' test trials. What cannot be computed yet is absent.
 
@@ -23,7 +26,7 @@ class ArmResult:
         excluded: Counts by reason.
         estimates: "accuracy", "when_right" and "when_wrong" (of the model), "confidence" (1 to
             5), and "seconds", the mean of participants' medians as measured at the server.
-        p_chance, p_control: Two-sided, and Holm-corrected across the arms.
+        p_chance, p_naming, p_control: Two-sided, and Holm-corrected across the arms.
     """
 
     arm: Arm
@@ -31,14 +34,19 @@ class ArmResult:
     excluded: Mapping[str, int]
     estimates: Mapping[str, Estimate]
     p_chance: float | None
+    p_naming: float | None
     p_control: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Report:
+    """`naming` is what always naming the object scores. `trends` are by unit, then by metric."""
+
     chance: float
+    naming: float
     control: Arm | None
     arms: Sequence[ArmResult]
+    trends: Mapping[str, Mapping[str, Trend | None]]
 
     @property
     def enrolled(self) -> int:
@@ -46,71 +54,79 @@ class Report:
 
 
 def analyse(study: Study) -> Report:
-    measures: dict[str, list[dict[str, float]]] = {arm.name: [] for arm in study.arms}
+    test = {index: item for index, item in enumerate(study.items) if item.phase == "test"}
+    items = list(test.values())
+    included: dict[str, list[list[Answer]]] = {arm.name: [] for arm in study.arms}
     excluded: dict[str, Counter[str]] = {arm.name: Counter() for arm in study.arms}
     for person, answers in Answers(study).everything().items():
-        if reason := exclusion(study, answers):
+        if reason := exclusion(study, person, answers):
             excluded[person.arm][reason] += 1
         else:
-            measures[person.arm].append(_participant_measures(study, answers))
+            by_item = {answer.item: answer for answer in answers}
+            included[person.arm].append([by_item[index] for index in test])
 
-    chance = 1 / study.config.candidates
-    controls = [
-        arm for method in (NO_EXPLANATION, "random") for arm in study.arms if arm.method == method
-    ]
-    control = controls[0] if controls else None
-    accuracies = {
-        name: np.array([person["accuracy"] for person in people])
-        for name, people in measures.items()
-        if len(people) > 1
-    }
-    against_chance = holm({name: _p_value(values - chance) for name, values in accuracies.items()})
+    correct = {name: _correct(items, people) for name, people in included.items() if people[1:]}
+    accuracies = {name: answers.mean(axis=1) for name, answers in correct.items()}
+    chance, naming, control = 1 / study.config.candidates, naming_score(items), _control(study)
+    against_chance, against_naming = (
+        _corrected({name: _p_value(values - level) for name, values in accuracies.items()})
+        for level in (chance, naming)
+    )
     baseline = accuracies.pop(control.name, None) if control else None
-    against_control = holm(
+    against_control = _corrected(
         {
-            name: _p_value(values, baseline)
-            for name, values in accuracies.items()
+            name: _p_value(each, baseline)
+            for name, each in accuracies.items()
             if baseline is not None
         }
     )
     results = [
         ArmResult(
-            arm,
-            len(people := measures[arm.name]),
-            dict(excluded[arm.name]),
-            {
-                name: bootstrap_mean(np.array([p[name] for p in people]))
-                for name in next(iter(people), ())
-            },
-            against_chance.get(arm.name),
-            against_control.get(arm.name),
+            arm=arm,
+            participants=len(included[arm.name]),
+            excluded=dict(excluded[arm.name]),
+            estimates=_estimates(items, included[arm.name]),
+            p_chance=against_chance.get(arm.name),
+            p_naming=against_naming.get(arm.name),
+            p_control=against_control.get(arm.name),
         )
         for arm in study.arms
     ]
-    return Report(chance, control, results)
+    trends = {
+        "arms": {metric: trend_across_arms(study.arms, correct, metric) for metric in METRICS},
+        "items": {metric: trend_across_items(items, correct, metric) for metric in METRICS},
+    }
+    return Report(chance=chance, naming=naming, control=control, arms=results, trends=trends)
 
 
-def holm(p_values: Mapping[str, float]) -> dict[str, float]:
-    """The i-th smallest of m is multiplied by m - i + 1, and none may fall below the one before."""
-    adjusted, floor = {}, 0.0
-    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
-        floor = adjusted[name] = min(1, max(floor, (len(p_values) - rank) * p_values[name]))
-    return adjusted
+def _control(study: Study) -> Arm | None:
+    arms = (arm for name in (NO_EXPLANATION, "random") for arm in study.arms if arm.method == name)
+    return next(arms, None)
 
 
-def _participant_measures(study: Study, answers: Sequence[Answer]) -> dict[str, float]:
-    trials = [(study.items[a.item], a) for a in answers if study.items[a.item].phase == "test"]
-    correct = np.array([answer.response == item.answer for item, answer in trials])
-    model_right = np.array([item.model_prediction == item.true_label for item, _ in trials])
+def _correct(items: Sequence[Item], people: Sequence[Sequence[Answer]]) -> Array:
+    """(participants, items) whether each answer was right."""
+    responses = np.array([[answer.response for answer in answers] for answers in people])
+    return responses == np.array([item.answer for item in items])
+
+
+def _estimates(items: Sequence[Item], people: Sequence[Sequence[Answer]]) -> dict[str, Estimate]:
+    if not people:
+        return {}
+    correct, mistakes = _correct(items, people), np.array([item.is_mistake for item in items])
     parts = {
         "accuracy": correct,
-        "when_right": correct[model_right],
-        "when_wrong": correct[~model_right],
+        "when_right": correct[:, ~mistakes],
+        "when_wrong": correct[:, mistakes],
+        "confidence": np.array([[answer.confidence for answer in answers] for answers in people]),
     }
-    return {name: float(part.mean()) for name, part in parts.items() if len(part)} | {
-        "confidence": float(np.mean([answer.confidence for _, answer in trials])),
-        "seconds": float(np.median([answer.seconds for _, answer in trials])),
-    }
+    measures = {name: part.mean(axis=1) for name, part in parts.items() if part.size}
+    measures["seconds"] = np.median([[answer.seconds for answer in each] for each in people], 1)
+    return {name: bootstrap_mean(values) for name, values in measures.items()}
+
+
+def _corrected(p_values: Mapping[str, float]) -> dict[str, float]:
+    return dict(zip(p_values, holm(list(p_values.values())), strict=True))
 
 
 def _p_value(values: Array, others: Array | None = None) -> float:

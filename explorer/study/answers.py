@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from filelock import FileLock
+
 from explorer.errors import UserError
 from explorer.study.journey import arm_for
 from explorer.study.study import Study
@@ -70,10 +72,14 @@ class Answers:
         self._turn = threading.Lock()
 
     def prepare(self) -> None:
-        with self._transaction(write=True) as database:
-            if not self._version(database):
-                for statement in _SCHEMA:
-                    database.execute(statement)
+        """Create the database, whole or not at all, or check the one that is there."""
+        try:
+            with FileLock(self._path.with_name(f".{ANSWERS_FILE}.lock")):
+                if not self._path.exists():
+                    self._create()
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise self._unusable(error) from error
+        self.everything()
 
     def find(self, identity: str) -> Participant | None:
         with self._transaction() as database:
@@ -96,7 +102,9 @@ class Answers:
                 (identity, prolific_study, prolific_session, arm, now, now),
             )
 
-    def advance(self, number: int, step: int, answer: tuple[int, str, int] | None = None) -> None:
+    def advance(
+        self, number: int, step: int, to: int, answer: tuple[int, str, int] | None = None
+    ) -> None:
         """Leave `step`, storing its (item, response, confidence). A repeat does nothing."""
         with self._transaction(write=True) as database:
             query = "SELECT step_began_at FROM participants WHERE number = ? AND step = ?"
@@ -105,7 +113,7 @@ class Answers:
             now = time.time()
             database.execute(
                 "UPDATE participants SET step = ?, step_began_at = ? WHERE number = ?",
-                (step + 1, now, number),
+                (to, now, number),
             )
             if answer:
                 item, response, confidence = answer
@@ -122,8 +130,6 @@ class Answers:
         if not self._path.exists():
             return {}
         with self._transaction() as database:
-            if not self._version(database):
-                return {}
             people = database.execute("SELECT * FROM participants ORDER BY number").fetchall()
             rows = database.execute("SELECT * FROM answers ORDER BY participant, step").fetchall()
         by_number: dict[int, list[Answer]] = {person[0]: [] for person in people}
@@ -140,28 +146,45 @@ class Answers:
                 return len(answers)
         raise UserError(f"This study has no participant {name!r}; give their ID or pseudonym.")
 
-    def _version(self, database: sqlite3.Connection) -> int:
+    def _create(self) -> None:
+        draft = self._path.with_name(f".{ANSWERS_FILE}.partial")
+        draft.unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft)) as database:
+            database.executescript(";".join(_SCHEMA))
+        draft.replace(self._path)
+
+    def _check_version(self, database: sqlite3.Connection) -> None:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > SCHEMA_VERSION:
             raise UserError(
                 f"{self._path} was written by a newer SURF Explorer; upgrade to open it."
             )
-        return version
+        if not version:
+            raise StorageError(
+                f"{self._path} is empty, as after a copy that was cut short. Copy it again or "
+                "restore it from a backup; delete it only if nobody has taken part."
+            )
+
+    def _unusable(self, error: Exception) -> StorageError:
+        return StorageError(
+            f"Cannot use {self._path} ({error}); check the disk's free space and the file."
+        )
 
     @contextmanager
     def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        # Left to itself, SQLite would put an empty file in the place of a missing one.
+        address = f"{self._path.resolve().as_uri()}?mode=rw"
         try:
             with (
                 self._turn,
-                closing(sqlite3.connect(self._path, 20, isolation_level=None)) as database,
+                closing(sqlite3.connect(address, 20, isolation_level=None, uri=True)) as database,
             ):
                 # With the default rollback journal, secure_delete leaves no copy of a deleted row.
                 for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
                     database.execute(f"PRAGMA {pragma}")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._check_version(database)
                 yield database
                 database.execute("COMMIT")
         except sqlite3.DatabaseError as error:
-            raise StorageError(
-                f"Cannot use {self._path} ({error}); check the disk's free space and the file."
-            ) from error
+            raise self._unusable(error) from error

@@ -1,8 +1,12 @@
-"""A study's design, and the TOML file that sets it."""
+"""A study's settings, and the TOML file that sets them.
+
+Messages put a setting's name in backticks, so that the form can put its own label there.
+"""
 
 import json
 import textwrap
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,6 +16,7 @@ from explorer.errors import UserError
 
 AT_TEST, LEARN_FIRST = "at-test", "learn-then-predict"
 MAX_FILE_BYTES = 2**20
+_KINDS = {int: "a whole number", bool: "true or false", str: "text in quotes", tuple: "a list"}
 
 
 def _setting(default: Any, about: str, allowed: range | tuple[Any, ...] | None = None) -> Any:
@@ -24,21 +29,33 @@ class Config:
     arms: tuple[str, ...] = _setting(
         ("craft:5", "none"),
         'Each participant sees one arm: "METHOD:K", "random:K" for random concepts, or "none" for '
-        "no explanation. --arms overrides this.",
+        "no explanation. After METHOD:K may come +no-totals, +no-numbers, +contrast (one card that "
+        "weighs two classes) and +names (the concepts' names). --arms overrides this.",
     )
     protocol: str = _setting(
         AT_TEST,
         f'"{AT_TEST}" shows explanations in every trial. "{LEARN_FIRST}" shows them only in '
-        "practice, and uses a few often-confused pairs of classes in both phases.",
+        "practice, and tests only confusions that were practised.",
         (AT_TEST, LEARN_FIRST),
     )
     candidates: int = _setting(2, "Classes to choose from: 2 or 4.", (2, 4))
     practice_trials: int = _setting(3, "Trials with feedback.", range(51))
     test_trials: int = _setting(12, "Trials without feedback. Half are mistakes.", range(2, 201))
     attention_checks: int = _setting(2, "Extra trials that say what to choose.", range(11))
-    class_pairs: int = _setting(3, f'Pairs of classes, for "{LEARN_FIRST}".', range(1, 21))
+    class_pairs: int = _setting(3, f'Confusions to teach, in "{LEARN_FIRST}".', range(1, 21))
     allowed_failures: int = _setting(
-        0, "Participants who fail more attention checks than this are excluded.", range(11)
+        0,
+        "Participants who fail more attention checks than this are left out of the analysis. It "
+        "has no bearing on their payment.",
+        range(11),
+    )
+    check_understanding: bool = _setting(
+        True, "Ask about the instructions before the trials. Failing twice ends the study."
+    )
+    exclude_classes: tuple[str, ...] = _setting((), "Classes that are neither shown nor offered.")
+    show_faces: bool = _setting(False, "Whether Caltech-101's photos of people may be shown.")
+    swap_images: tuple[str, ...] = _setting(
+        (), "Images to replace, in turn. The other items stay. `study simulate` lists them."
     )
     seed: int = _setting(0, "Fixes the items, the arm order and each trial order.", range(2**31))
     consent: str = _setting(
@@ -61,21 +78,31 @@ class Config:
         for setting in fields(self):
             value, allowed = getattr(self, setting.name), setting.metadata["allowed"]
             if type(value) is not type(setting.default):
-                kind = {int: "a whole number", str: "text in quotes", tuple: "a list of arms"}
-                raise UserError(f"{setting.name} is {value!r}; give {kind[type(setting.default)]}.")
+                kind = _KINDS[type(setting.default)]
+                raise UserError(f"`{setting.name}` is {value!r}; give {kind}.")
             if allowed and value not in allowed:
                 choices = (
                     f"from {allowed[0]} to {allowed[-1]}"
                     if isinstance(allowed, range)
                     else " or ".join(map(json.dumps, allowed))
                 )
-                raise UserError(f"{setting.name} is {value!r}; choose {choices}.")
+                raise UserError(f"`{setting.name}` is {value!r}; choose {choices}.")
         if self.completion_url and not self.completion_url.startswith(("https://", "http://")):
-            raise UserError("completion_url is not a web address; start it with https://.")
+            raise UserError("`completion_url` is not a web address; start it with https://.")
         if not self.consent.strip():
-            raise UserError("consent is empty; give the text that participants agree to.")
+            raise UserError("`consent` is empty; give the text that participants agree to.")
         if self.protocol == LEARN_FIRST and not self.practice_trials:
-            raise UserError(f'"{LEARN_FIRST}" needs trials to learn from; raise practice_trials.')
+            raise UserError("This `protocol` needs trials to learn from; raise `practice_trials`.")
+
+    def check_for_new_study(self) -> None:
+        """Refuse what a study that already exists may still hold."""
+        if self.allowed_failures > self.attention_checks:
+            raise UserError(
+                f"`allowed_failures` is {self.allowed_failures}, but `attention_checks` is only "
+                f"{self.attention_checks}; allow fewer."
+            )
+        if not self.title.strip():
+            raise UserError("`title` is empty; give the heading that participants see.")
 
     def as_toml(self) -> str:
         """Every setting, under a comment that explains it."""
@@ -88,6 +115,12 @@ class Config:
             value = json.dumps(getattr(self, setting.name), ensure_ascii=False)
             blocks.append(f"{comment}\n{setting.name} = {value}\n")
         return "\n".join(blocks)
+
+
+def stored_config(values: Mapping[str, Any]) -> Config:
+    """The settings of a frozen study. Those from before there was a check never had one."""
+    tuples = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    return Config(**{"check_understanding": False, "show_faces": True, **values, **tuples})
 
 
 def read_config(path: Path) -> Config:
@@ -114,8 +147,10 @@ def read_config(path: Path) -> Config:
         if name in values:
             raise UserError(f"{path} sets {name} twice; remove one.")
         values[name] = value
-    if isinstance(arms := values.get("arms"), str | list):
-        values["arms"] = tuple(map(str, arms.split(",") if isinstance(arms, str) else arms))
+    for name, value in values.items():
+        if isinstance(getattr(Config, name), tuple) and isinstance(value, str | list):
+            parts = value.split(",") if isinstance(value, str) else map(str, value)
+            values[name] = tuple(part.strip() for part in parts if part.strip())
     if isinstance(values.get("protocol"), str):
         values["protocol"] = values["protocol"].strip().lower()
     return Config(**values)

@@ -5,21 +5,34 @@ study that is under way.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from explorer.study.study import Study
 
 Thing = TypeVar("Thing", int, str)
+TOUR_STOPS = 3
+# Prolific requires that a check of understanding can be tried twice.
+TRIES = 2
 
 
 class Screen(NamedTuple):
-    """`item` indexes the study's items, for a trial and its feedback."""
+    """`item` indexes the study's items. `turn` counts the tour's stops, and tries at the check."""
 
     kind: Literal[
-        "consent", "instructions", "trial", "feedback", "interlude", "debrief", "declined"
+        "consent",
+        "declined",
+        "instructions",
+        "tour",
+        "check",
+        "trial",
+        "feedback",
+        "interlude",
+        "debrief",
+        "dismissed",
     ]
     item: int = -1
+    turn: int = 0
 
 
 def arm_for(study: Study, number: int) -> str:
@@ -28,7 +41,7 @@ def arm_for(study: Study, number: int) -> str:
     return _shuffled((arm.name for arm in study.arms), study.config.seed, "block", block)[place]
 
 
-def screens_for(study: Study, number: int) -> list[Screen]:
+def screens_for(study: Study, number: int, arm: str) -> list[Screen]:
     """Trials are shuffled within their phase, and attention checks spread through the test."""
 
     def order(phase: str) -> list[int]:
@@ -40,10 +53,20 @@ def screens_for(study: Study, number: int) -> list[Screen]:
     for done, check in enumerate(checks):
         test.insert(round(spacing * (done + 1)) + done, check)
     screens = [Screen("instructions")]
+    if study.arm(arm).example:
+        screens += [Screen("tour", turn=stop) for stop in range(TOUR_STOPS)]
+    if study.config.check_understanding:
+        screens += [*(Screen("check", turn=turn) for turn in range(TRIES)), Screen("dismissed")]
     for item in practice:
         screens += [Screen("trial", item), Screen("feedback", item)]
-    screens += [Screen("interlude")] * bool(practice)
+    if practice:
+        screens.append(Screen("interlude"))
     return [*screens, *(Screen("trial", item) for item in test), Screen("debrief")]
+
+
+def step_after_check(screens: Sequence[Screen]) -> int:
+    """Where passing leads. Failing leads on by one step: to another try, and then out."""
+    return screens.index(Screen("dismissed")) + 1
 
 
 def _shuffled(things: Iterable[Thing], *seed: object) -> list[Thing]:

@@ -1,19 +1,28 @@
 """A study's results as rows of text and as a chart, for the page and the command alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from plotly.graph_objects import Figure
 
 from explorer.data.output_types import CLASSES
-from explorer.figures.layout import axis, chart, guide_line
+from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.study.analysis import ArmResult, Report
-from explorer.study.records import INATTENTIVE, UNFINISHED
+from explorer.study.records import INATTENTIVE, MISUNDERSTOOD, UNFINISHED, Standing
+from explorer.study.trends import Trend
 from explorer.views import palette
-from explorer.views.wording import METRIC_TEXTS, metric_texts
+from explorer.views.wording import METRIC_TEXTS, metric_texts, signed
 
 # A cell is a figure and, after it, its interval.
 Table = tuple[list[str], list[list[tuple[str, str]]]]
+
+_TREND_UNITS = {"emd": 0.1, "mae": 1}
+_EXCLUSIONS = {
+    UNFINISHED: "Unfinished",
+    MISUNDERSTOOD: "Did not understand",
+    INATTENTIVE: "Inattentive",
+}
 
 
 def accuracy_table(report: Report) -> Table:
@@ -26,11 +35,11 @@ def accuracy_table(report: Report) -> Table:
                 _estimate(result, n, lambda x: f"{100 * x:.1f}")
                 for n in ("accuracy", "when_right", "when_wrong")
             ),
-            *((_p_text(p), "") for p in (result.p_chance, result.p_control)),
+            *((_p_text(p), "") for p in (result.p_chance, result.p_naming, result.p_control)),
         ]
         for result in report.arms
     ]
-    return [*header, "p, chance", "p, control"], rows
+    return [*header, "p, chance", "p, naming", "p, control"], rows
 
 
 def accuracy_note(report: Report) -> str:
@@ -39,19 +48,42 @@ def accuracy_note(report: Report) -> str:
     )
     return (
         "How often people named the model's prediction in test trials, with 95% intervals over "
-        f"participants. Chance is {report.chance:.0%} and {control}. The p-values are from "
-        "two-sided permutation tests, with Holm's correction down each column."
+        f"participants. Chance is {report.chance:.0%}, naming the object without thinking of the "
+        f"model scores {report.naming:.0%}, and {control}. The p-values are from two-sided "
+        "permutation tests, with Holm's correction down each column."
     )
 
 
+def trend_table(report: Report) -> Table:
+    def cell(trend: Trend | None, unit: float) -> tuple[str, str]:
+        if not trend:
+            return "–", ""
+        slope, low, high = (signed(100 * unit * value, 1) for value in trend)
+        return slope, f"[{low}, {high}]"
+
+    header = [f"Points per {unit:g} of {METRIC_TEXTS[m].title}" for m, unit in _TREND_UNITS.items()]
+    rows = [
+        [(f"Across {across}", ""), *(cell(trends[m], unit) for m, unit in _TREND_UNITS.items())]
+        for across, trends in report.trends.items()
+    ]
+    return ["Trend", *header], rows
+
+
+TREND_NOTE = (
+    "The slope of accuracy on SURF, with its 95% interval. It is negative if people do better with "
+    "more faithful cards, though arms and items differ in other ways too. It takes two arms with "
+    "cards, or test items whose cards were shown and whose own SURF was recorded."
+)
+
+
 def conduct_table(report: Report) -> Table:
-    header = ["Arm", "Confidence (1–5)", "Seconds a trial", "Unfinished", "Failed checks"]
+    header = ["Arm", "Confidence (1–5)", "Seconds a trial", *_EXCLUSIONS.values()]
     rows = [
         [
             (result.arm.title, ""),
             _estimate(result, "confidence", "{:.2f}".format),
             _estimate(result, "seconds", "{:.1f}".format),
-            *((str(result.excluded.get(reason, 0)), "") for reason in (UNFINISHED, INATTENTIVE)),
+            *((str(result.excluded.get(reason, 0)), "") for reason in _EXCLUSIONS),
         ]
         for result in report.arms
     ]
@@ -60,7 +92,25 @@ def conduct_table(report: Report) -> Table:
 
 CONDUCT_NOTE = (
     "Times are participants' medians, measured at the server, so they include the network. People "
-    "who have not finished, or who failed attention checks, are excluded from every figure."
+    "counted in the last three columns are left out of every figure."
+)
+
+
+def roster_table(standings: Sequence[Standing]) -> Table:
+    header = ["Participant", "Arm", "Status", "Answered", "Failed checks", "Minutes", "Analysed"]
+    rows = [
+        (
+            *(each.participant, each.arm, each.status, str(each.answered), str(each.failed_checks)),
+            *(f"{each.minutes:.1f}", "yes" if each.analysed else "no", each.payment),
+        )
+        for each in standings
+    ]
+    return [*header, "Payment"], [[(text, "") for text in row] for row in rows]
+
+
+ROSTER_NOTE = (
+    "Everyone who consented. Leaving someone out of the analysis is no ground for withholding pay: "
+    "on Prolific, rejecting takes two failed attention checks in a study of five minutes or more."
 )
 
 
@@ -87,6 +137,7 @@ def report_record(report: Report) -> dict[str, Any]:
             "excluded": result.excluded,
             **{name: estimate._asdict() for name, estimate in result.estimates.items()},
             "p_chance": result.p_chance,
+            "p_naming": result.p_naming,
             "p_control": result.p_control,
             "surf": result.arm.surf,
         }
@@ -94,15 +145,23 @@ def report_record(report: Report) -> dict[str, Any]:
     ]
     return {
         "chance": report.chance,
+        "naming": report.naming,
         "control": report.control and report.control.name,
         "arms": arms,
+        "trends": {
+            across: {metric: trend and trend._asdict() for metric, trend in trends.items()}
+            for across, trends in report.trends.items()
+        },
     }
 
 
 def accuracy_against_surf(report: Report, metric: str) -> Figure:
-    """One point an arm with explanations. Chance and the arm without are level lines."""
+    """One point an arm with explanations. The baselines and the arm without are level lines."""
     points: list[dict[str, Any]] = []
-    levels = [("Chance", 100 * report.chance, "dot", 0)]
+    baselines = {report.chance: "Chance", report.naming: "Naming the object"}
+    if report.naming == report.chance:
+        baselines[report.chance] = "Chance, and naming the object"
+    levels = [(name, 100 * level, "dot", 0) for level, name in baselines.items()]
     for result in report.arms:
         if not result.participants:
             continue
@@ -117,8 +176,8 @@ def accuracy_against_surf(report: Report, metric: str) -> Figure:
                 "x": [result.arm.surf[metric]],
                 "y": [mean],
                 "error_y": {"array": [high - mean], "arrayminus": [mean - low], "width": 4},
-                "text": [f" {result.arm.title}"],
-                "textposition": "middle right",
+                "text": [f" {plain(result.arm.title)}"],
+                "textposition": "top right",
                 "cliponaxis": False,
                 "marker": {"color": palette.SURROGATE, "size": 12},
                 "hovertemplate": "%{text}: %{y:.1f}% at %{x:.3f}<extra></extra>",
@@ -126,11 +185,11 @@ def accuracy_against_surf(report: Report, metric: str) -> Figure:
         )
     widest = max([1.0, *(point["x"][0] for point in points)])
     return chart(
-        points,
+        [*points, *_trend_line(report, metric)],
         400,
         xaxis=axis(
             f"{METRIC_TEXTS[metric].title} (lower is more faithful)",
-            range=[-0.02 * widest, 1.15 * widest],
+            range=[-0.02 * widest, 1.25 * widest],
         ),
         yaxis=axis("Human accuracy (%)", range=[0, 103]),
         shapes=[guide_line(dash, x0=0, x1=1, xref="paper", y0=y, y1=y) for _, y, dash, _ in levels],
@@ -147,6 +206,19 @@ def accuracy_against_surf(report: Report, metric: str) -> Figure:
         ],
         showlegend=False,
     )
+
+
+def _trend_line(report: Report, metric: str) -> list[dict[str, Any]]:
+    """The trend across arms, through the mean of the participants that it was fitted to."""
+    if not (trend := report.trends["arms"][metric]):
+        return []
+    fitted = [(r, r.arm.surf[metric]) for r in report.arms if r.arm.surf and r.participants > 1]
+    points = np.array([(error, r.estimates["accuracy"].mean) for r, error in fitted])
+    x, y = np.average(points, axis=0, weights=[r.participants for r, _ in fitted])
+    ends = np.array([points[:, 0].min(), points[:, 0].max()])
+    line = {"color": palette.SURROGATE, "width": 1.5}
+    heights = 100 * (y + trend.slope * (ends - x))
+    return [{"mode": "lines", "x": ends, "y": heights, "line": line, "hoverinfo": "skip"}]
 
 
 def _estimate(result: ArmResult, name: str, number: Callable[[float], str]) -> tuple[str, str]:

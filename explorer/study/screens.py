@@ -1,19 +1,20 @@
 """The HTML of the participant's screens. A test trial's never holds its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from explorer.study.arms import CONTRAST
 from explorer.study.config import LEARN_FIRST
 from explorer.study.journey import Screen, screens_for
-from explorer.study.study import Study
+from explorer.study.prolific import completion_link
+from explorer.study.study import Arm, Study
+from explorer.study.teaching import questions, tour
 
 CONFIDENCE_LEVELS = ("Guessing", "Unsure", "Fairly sure", "Sure", "Certain")
-_PROLIFIC_COMPLETION = "https://app.prolific.com/submissions/complete"
 
 TEMPLATES = Environment(
     loader=PackageLoader("explorer.study"),
@@ -45,41 +46,54 @@ class Renderer:
         screens: Sequence[Screen],
         step: int = 0,
         arm: str = "",
-        chosen: str = "",
-        confidence: str = "",
+        ticked: Mapping[str, str] | None = None,
         from_prolific: bool = False,
     ) -> str:
-        """`chosen` is a candidate's position: the answer to give feedback on, or to keep ticked."""
+        """`ticked` are a form's fields: those to keep, or the "response" to give feedback on."""
         config, screen = self.study.config, screens[step]
-        prolific = f"{_PROLIFIC_COMPLETION}?{urlencode({'cc': config.completion_code})}"
+        way_back = completion_link(config.completion_code) if from_prolific else ""
         values: dict[str, Any] = {
             "config": config,
             "step": step,
-            "explained": any(arm in item.cards for item in self.study.items),
-            "learn_first": config.protocol == LEARN_FIRST,
-            "completion_url": config.completion_url or prolific * from_prolific,
+            "turn": screen.turn,
+            "ticked": ticked or {},
+            "from_prolific": from_prolific,
+            "completion_url": config.completion_url or way_back,
         }
+        if arm:
+            values |= self._arm_values(self.study.arm(arm))
         if screen.item >= 0:
             values |= self._trial_values(screens, screen, arm)
-            values |= {"chosen": chosen, "confidence": confidence, "levels": CONFIDENCE_LEVELS}
         return TEMPLATES.get_template(f"{screen.kind}.html").render(values)
 
     def preview(self, arm: str) -> str:
         """The whole journey as one page, which sends nothing anywhere."""
-        screens = [Screen("consent"), *screens_for(self.study, 0)]
-        variants = [
-            [
-                self.screen(screens, step, arm, chosen=str(place))
-                for place in range(self.study.config.candidates)
-            ]
-            if screen.kind == "feedback"
-            else [self.screen(screens, step, arm)]
+        screens = [Screen("consent"), Screen("declined"), *screens_for(self.study, 0, arm)]
+        responses = [{"response": str(place)} for place in range(self.study.config.candidates)]
+        steps = [
+            {
+                "kind": screen.kind,
+                "aside": screen.kind in ("declined", "dismissed")
+                or screen == Screen("check", turn=1),
+                "variants": [
+                    self.screen(screens, step, arm, ticked, from_prolific=True)
+                    for ticked in (responses if screen.kind == "feedback" else [{}])
+                ],
+            }
             for step, screen in enumerate(screens)
         ]
-        declined = self.screen([Screen("declined")])
-        return self.page(
-            TEMPLATES.get_template("preview.html").render(steps=variants, declined=declined)
-        )
+        key = {each.field: str(each.right) for each in questions(self.study.arm(arm))}
+        return self.page(TEMPLATES.get_template("preview.html").render(steps=steps, key=key))
+
+    def _arm_values(self, arm: Arm) -> dict[str, Any]:
+        return {
+            "explained": any(arm.name in item.cards for item in self.study.items),
+            "learn_first": self.study.config.protocol == LEARN_FIRST,
+            "contrast": CONTRAST in arm.options,
+            "example": self.stimuli[arm.example] if arm.example else "",
+            "stops": tour(arm.options),
+            "questions": questions(arm),
+        }
 
     def _trial_values(self, screens: Sequence[Screen], screen: Screen, arm: str) -> dict[str, Any]:
         items, titles = self.study.items, self.study.titles
@@ -97,6 +111,7 @@ class Renderer:
             "photo": self.stimuli[item.photo],
             "cards": self.stimuli[item.cards[arm]] if arm in item.cards else "",
             "candidates": [titles[name] for name in item.candidates],
+            "levels": CONFIDENCE_LEVELS,
             "instructed": titles[item.answer] if item.phase == "attention" else "",
             "predicted": titles[item.answer] if screen.kind == "feedback" else "",
             "truth": titles[item.true_label] if screen.kind == "feedback" else "",

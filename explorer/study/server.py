@@ -17,9 +17,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from explorer.study.answers import Answers, Participant, StorageError
-from explorer.study.journey import Screen, screens_for
+from explorer.study.journey import Screen, screens_for, step_after_check
+from explorer.study.prolific import ANONYMOUS, Arrival, read_link
 from explorer.study.screens import CONFIDENCE_LEVELS, Renderer
 from explorer.study.study import Study
+from explorer.study.teaching import understood
 
 _MAX_FORM_BYTES = 2048
 _VALID_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -30,7 +32,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
 }
 _BAD_LINK = "The ID in this link is not valid. Please open the study again from your invitation."
-_INCOMPLETE = "Please choose a class and say how sure you are."
+_INCOMPLETE = "Please answer each question on this page."
 _NOT_SAVED = (
     "This could not be saved, because the server's disk is full or failing. Your earlier answers "
     "are safe. Please tell the researcher, and try again in a moment."
@@ -56,10 +58,10 @@ class ParticipantApp:
         return response
 
     def _respond(self, query: dict[str, str], form: Mapping[str, str] | None) -> Response:
-        identity = query.get("PROLIFIC_PID") or query.get("id")
-        if not identity:
-            return _redirect(query | {"id": f"anon-{secrets.token_hex(8)}"})
-        prolific = [query.get(name, "") for name in ("STUDY_ID", "SESSION_ID")]
+        arrival = read_link(query)
+        if (identity := arrival.identity) is None:
+            return _redirect(query | {"id": f"{ANONYMOUS}{secrets.token_hex(8)}"})
+        prolific = arrival.study, arrival.session
         if not all(_VALID_ID.fullmatch(text) for text in (identity, *filter(None, prolific))):
             return HTMLResponse(self._renderer.page("", _BAD_LINK), 400)
 
@@ -67,30 +69,36 @@ class ParticipantApp:
         try:
             person = self._answers.find(identity)
             if form is None:
-                return self._show(person, query)
+                return self._show(person, arrival)
             if person:
                 if not self._submit(person, form):
-                    return self._show(person, query, form, _INCOMPLETE, 422)
+                    return self._show(person, arrival, form, _INCOMPLETE, 422)
             elif form.get("consent") == "yes":
                 self._answers.enrol(identity, *prolific)
             elif form.get("consent") == "no":
-                return HTMLResponse(
-                    self._renderer.page(self._renderer.screen([Screen("declined")]))
-                )
+                declined = [Screen("declined")]
+                body = self._renderer.screen(declined, from_prolific=arrival.from_prolific)
+                return HTMLResponse(self._renderer.page(body))
         except StorageError as error:
             logging.getLogger(__name__).error("%s", error)
             if form is None:
                 return HTMLResponse(self._renderer.page("", _NOT_SAVED), 507)
-            return self._show(person, query, form, _NOT_SAVED, 507)
+            return self._show(person, arrival, form, _NOT_SAVED, 507)
         return _redirect(query)
 
     def _submit(self, person: Participant, form: Mapping[str, str]) -> bool:
         """False if the form is incomplete. One for another step is ignored."""
-        screen = screens_for(self._study, person.number)[person.step]
-        if form.get("step") != str(person.step) or screen.kind == "debrief":
+        screens = screens_for(self._study, person.number, person.arm)
+        screen = screens[person.step]
+        if form.get("step") != str(person.step) or screen.kind in ("debrief", "dismissed"):
             return True
-        answer = None
-        if screen.kind == "trial":
+        answer, to = None, person.step + 1
+        if screen.kind == "check":
+            if (passed := understood(self._study.arm(person.arm), form)) is None:
+                return False
+            if passed:
+                to = step_after_check(screens)
+        elif screen.kind == "trial":
             candidates = {
                 str(i): name for i, name in enumerate(self._study.items[screen.item].candidates)
             }
@@ -98,13 +106,13 @@ class ParticipantApp:
             if form.get("response") not in candidates or form.get("confidence") not in levels:
                 return False
             answer = screen.item, candidates[form["response"]], int(form["confidence"])
-        self._answers.advance(person.number, person.step, answer)
+        self._answers.advance(person.number, person.step, to, answer)
         return True
 
     def _show(
         self,
         person: Participant | None,
-        query: Mapping[str, str],
+        arrival: Arrival,
         form: Mapping[str, str] | None = None,
         alert: str = "",
         status: int = 200,
@@ -112,15 +120,11 @@ class ParticipantApp:
         if not person:
             body = self._renderer.screen([Screen("consent")])
             return HTMLResponse(self._renderer.page(body, alert), status)
-        screens = screens_for(self._study, person.number)
-        chosen, confidence = ((form or {}).get(name, "") for name in ("response", "confidence"))
+        screens = screens_for(self._study, person.number, person.arm)
         if (screen := screens[person.step]).kind == "feedback":
             response = self._answers.response(person.number, screen.item)
-            chosen = str(self._study.items[screen.item].candidates.index(response))
-        from_prolific = bool(query.get("PROLIFIC_PID"))
-        body = self._renderer.screen(
-            screens, person.step, person.arm, chosen, confidence, from_prolific
-        )
+            form = {"response": str(self._study.items[screen.item].candidates.index(response))}
+        body = self._renderer.screen(screens, person.step, person.arm, form, arrival.from_prolific)
         return HTMLResponse(self._renderer.page(body, alert), status)
 
 

@@ -2,31 +2,42 @@
 
 import hashlib
 import hmac
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.errors import UserError
 from explorer.storage.store import Store
-from explorer.study.config import Config
+from explorer.study.config import Config, stored_config
 
 STUDY_FILE = "study.json"
 NO_EXPLANATION = "none"
+# Format 1 has no example card, no check of understanding, and no figures for single items.
+FORMAT = 2
 
 Phase: TypeAlias = Literal["practice", "test", "attention"]
 
 
 @dataclass(frozen=True)
 class Arm:
-    """`surf` holds the mean of each metric at creation. The arm without explanations has none."""
+    """One condition of a study.
+
+    Attributes:
+        surf: The mean of each metric at creation. The arm without explanations has none.
+        options: How its cards are drawn; see `arms.OPTIONS`.
+        example: The hash of the card that its tour explains, if it has one.
+    """
 
     name: str
     title: str
     method: str
     k: int | None
     surf: Mapping[str, float] | None
+    options: Sequence[str] = ()
+    example: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,8 @@ class Item:
         candidates: In the order shown.
         answer: The model's prediction or, in an attention check, the class to choose.
         photo, cards: Hashes of the stimuli. `cards` is by arm, and lacks arms that see none.
+        surf: This image's SURF-EMD and SURF-MAE, by arm.
+        card_rules: By arm, the class that each simple rule for reading its cards would choose.
     """
 
     phase: Phase
@@ -48,6 +61,12 @@ class Item:
     surrogate_predictions: Mapping[str, str]
     photo: str
     cards: Mapping[str, str]
+    surf: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    card_rules: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @property
+    def is_mistake(self) -> bool:
+        return self.model_prediction != self.true_label
 
 
 @dataclass(frozen=True)
@@ -66,32 +85,37 @@ class Study:
 
     def write(self) -> None:
         content = {name: value for name, value in asdict(self).items() if name != "folder"}
-        Store(self.folder).write_json(STUDY_FILE, {"package_version": __version__, **content})
+        versions = {"format": FORMAT, "package_version": __version__}
+        Store(self.folder).write_json(STUDY_FILE, versions | content)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        if not (folder / STUDY_FILE).is_file():
+        if not (path := folder / STUDY_FILE).is_file():
             raise UserError(
                 f"There is no study in {folder}; check the path, or make one with "
                 "`surf-explorer study create`."
             )
-        content = Store(folder).read_json(STUDY_FILE)
         try:
+            content = json.loads(path.read_bytes())
+            if content.pop("format") > FORMAT:
+                raise UserError(f"{path} was written by a newer SURF Explorer; upgrade to open it.")
             del content["package_version"]
-            content["config"] = Config(
-                **content["config"] | {"arms": tuple(content["config"]["arms"])}
-            )
+            content["config"] = stored_config(content["config"])
             content["arms"] = [Arm(**arm) for arm in content["arms"]]
             content["items"] = [Item(**item) for item in content["items"]]
             return cls(folder, **content)
-        except (KeyError, TypeError) as error:
-            raise UserError(
-                f"{folder / STUDY_FILE} is damaged; restore it from a backup."
-            ) from error
+        except OSError as error:
+            raise UserError(f"Cannot read {path} ({error.strerror}); check its owner.") from error
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise UserError(f"{path} is damaged; restore it from a backup.") from error
+
+    def arm(self, name: str) -> Arm:
+        return next(arm for arm in self.arms if arm.name == name)
 
     def stimuli(self) -> dict[str, str]:
         """Every stimulus by its hash, each checked against it."""
         shown = {digest for item in self.items for digest in (item.photo, *item.cards.values())}
+        shown |= {arm.example for arm in self.arms if arm.example}
         found = {}
         for digest in (self.style, *shown):
             path = stimulus_path(self.folder, digest)

@@ -2,7 +2,7 @@ from driving import checked, go, labelled, text, work
 from participants import simulate
 
 from explorer.study.answers import Answers
-from explorer.study.freezing import known_studies
+from explorer.study.known_studies import known_studies
 from explorer.study.study import Study
 
 
