@@ -4,6 +4,7 @@ import torch
 
 from explorer.measures.sanity import norm_l1
 from explorer.measures.trained_surrogate import network_output, trained_logits
+from explorer.methods.registry import RANDOM_IMPORTANCE
 from explorer.workspace.sanity import sanity_rows
 
 
@@ -29,13 +30,18 @@ def test_norm_l1_by_hand():
     assert norm_l1(np.array([[1.0, -4]]), np.array([[9.0, -3]]), np.array([1])) == [0.25]
 
 
-def test_only_surf_sees_random_importances(tiny):
+def test_only_surf_sees_random_importances(tiny, monkeypatch):
+    monkeypatch.setattr("explorer.measures.sanity.TRAINED_SEEDS", 1)
     surf, *older = sanity_rows(tiny)
+    # Checked together, banks with the same concepts share a trained network, and so cannot differ.
+    monkeypatch.setattr("explorer.workspace.sanity.SANITY_CONTROLS", [RANDOM_IMPORTANCE])
+    _, *checked_alone = sanity_rows(tiny)
     assert surf.results["perfect"]["mae"] == pytest.approx(0, abs=1e-5)
     assert surf.results["random-importance"]["mae"] > 0.1
     assert older[0].results["perfect"]["mae"] == pytest.approx(0, abs=1e-5)
     assert len(older) == 3
-    for row in older:
-        assert row.results["random-importance"] == pytest.approx(row.results["perfect"])
+    for row, alone in zip(older, checked_alone, strict=True):
+        assert alone.results == {"random-importance": pytest.approx(row.results["perfect"])}
+        assert alone.results["random-importance"] == pytest.approx(row.results["random-importance"])
         assert row.results["random"] != row.results["perfect"]
     assert (surf.flops, older[0].flops) == (2 * 6, 6 * 128 * 3)

@@ -1,0 +1,112 @@
+"""--retrain, and the shipping that follows it in `make assets`."""
+
+import shutil
+from dataclasses import replace
+from importlib.util import find_spec
+
+import pytest
+from PIL import Image
+from support import require
+
+from explorer.cli import build
+from explorer.jobs.plans import all_tasks
+from explorer.methods.registry import ICE
+from explorer.methods.spec import BankSpec
+from explorer.models.recipe import FROM_SCRATCH, RESNET50, TINY
+from explorer.setup import creating, opening
+from explorer.setup.shipping import SHIPPED, SHIPPED_KS, ship, shipped_names, start_from_shipped
+from explorer.storage.store import Store
+from explorer.workspace.manifest import Manifest
+from explorer.workspace.workspace import Workspace
+
+
+@pytest.fixture
+def small_caltech(built_tiny, tmp_path):
+    """Drawn pictures, laid out as Caltech-101 is."""
+    root = tmp_path / "101_ObjectCategories"
+    for name in ("boat", "helicopter"):
+        (root / name).mkdir(parents=True)
+        for number, path in enumerate(sorted((built_tiny / "photos" / name).iterdir()), start=35):
+            Image.open(path).save(root / name / f"image_{number:04d}.jpg")
+    return root
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """The networks that were to be trained. The tiny one is trained in their place, briefly."""
+    bases = []
+
+    def retrain(store, root, base, track):
+        bases.append(base)
+        creating.retrain_caltech101(store, root, TINY, track)
+
+    monkeypatch.setattr(creating, "FROM_SCRATCH", replace(FROM_SCRATCH, epochs=2))
+    monkeypatch.setattr(opening, "retrain_caltech101", retrain)
+    return bases
+
+
+def test_retraining_replaces_the_shipped_model_once(run, small_caltech, trainings, tmp_path):
+    folder, source = tmp_path / "workspace", ("--caltech101", small_caltech, "--methods", "ice")
+    assert "--retrain" in run("build", folder, *source, status=2).err
+    assert trainings == []
+
+    start_from_shipped(Store(folder), small_caltech)
+    run("build", folder, *source, "--retrain")
+    workspace = Workspace(folder)
+    assert trainings == [RESNET50]
+    assert not workspace.manifest.model.shipped
+    assert workspace.images.classes == ["boat", "helicopter"]
+    assert workspace.scores.scored_ks(BankSpec(ICE)) == list(SHIPPED_KS)
+    assert not set(workspace.store.names("banks/*")) & set(SHIPPED.names("banks/*"))
+
+    run("build", folder, *source, "--retrain")
+    assert trainings == [RESNET50]
+    assert Workspace(folder).key == workspace.key
+
+
+def test_retraining_plans_everything_that_is_shipped(
+    run, small_caltech, trainings, tmp_path, monkeypatch
+):
+    require(find_spec("transformers"), "install the sam and distinctness extras")
+    planned = []
+    monkeypatch.setattr(build, "run_plan", lambda plan, track: planned.extend(all_tasks(plan)))
+    run("build", tmp_path / "workspace", "--caltech101", small_caltech, "--retrain")
+    workspace = Workspace(tmp_path / "workspace")
+    wanted = {name for name in shipped_names(workspace) if not workspace.store.has(name)}
+    assert len(wanted) > 100
+    assert wanted - {task.name for task in planned} == set()
+
+
+def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, tiny_weights):
+    other = ("--model", tiny_weights, "--arch", "tiny", "--size", 64, "--methods", "ice")
+    assert "add --retrain" in run("build", tiny, *other, status=2).err
+    assert Workspace(tiny.folder).manifest == tiny.manifest
+    run("build", tiny, *other, "--retrain")
+    replaced = Workspace(tiny.folder)
+    assert replaced.manifest.model.backbone.title == tiny_weights.name
+    assert replaced.key != tiny.key
+    assert replaced.scores.has(BankSpec(ICE))
+
+
+def test_shipping_takes_the_results_and_nothing_of_the_makers(tmp_path):
+    made = Store(shutil.copytree(SHIPPED.root, tmp_path / "made"))
+    manifest = Manifest.read(made)
+    private = replace(manifest, photos=str(tmp_path), model=replace(manifest.model, shipped=False))
+    private.write(made)
+    made.write_json("names/ice-5-000000000000.json", {"names": {}})
+    made.write_arrays("banks/ice-7-000000000000.safetensors", {})
+    assets = Store(tmp_path / "assets")
+    assets.write_arrays(stale := "scores/ice-5-000000000000.safetensors", {})
+
+    last = made.root / shipped_names(Workspace(made.root))[-1]
+    away = last.rename(tmp_path / "away")
+    with pytest.raises(FileNotFoundError):
+        ship(Workspace(made.root), assets)
+    assert assets.names("*/*.safetensors") == [stale]
+
+    away.rename(last)
+    ship(Workspace(made.root), assets)
+    assert assets.names("*/*") == SHIPPED.names("*/*")
+    assert Manifest.read(assets) == manifest
+    for name in ("images.json", *assets.names("*/*")):
+        assert (assets.root / name).read_bytes() == (SHIPPED.root / name).read_bytes(), name
