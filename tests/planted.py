@@ -43,7 +43,13 @@ class PlantedGroup:
     def cells_of(self, images):
         return np.array([self.everyone[image // 100].grids[image % 100] for image in images])
 
-    def crops(self, boxes):
+    def random_pooled(self, count):
+        return np.concatenate([group.pooled() for group in self.everyone])[:count]
+
+    def superpixels(self, images, count):
+        return self.segments()
+
+    def crops(self, boxes, enlarged=True):
         means = [cells_under(grid, *box).mean(axis=(0, 1)) for grid in self.grids for box in boxes]
         return Pieces(
             self.images.repeat(len(boxes)),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
 from explorer.arrays import Array
 
@@ -29,21 +29,27 @@ class CompleteConcepts:
         """(N, M): v·h, zeroed where the cosine is not positive."""
         return (embeddings @ self.vectors.T).clip(min=0)
 
-    def predict(self, scores: Array, coalition: Array) -> Array:
-        """(N,) classes recovered from the concepts in the boolean (M,) coalition alone.
+    def recovers(self, scores: Array, coalition: Array, answers: Array) -> Array:
+        """Where the concepts in the boolean (M,) coalition alone give the model's `answers`.
 
+        Those are (N,) classes or (N, C) attributes' presence, and the result has their shape.
         The decoder has no biases, so dividing the scores by their sum, as in training, would
-        change no prediction. With no score left it has none, and gives -1.
+        change no answer. With no score left it has none.
         """
         kept = scores[:, coalition]
         logits = np.maximum(kept @ self.hidden[coalition], 0) @ self.output
-        return np.where(kept.any(axis=1), logits.argmax(axis=1), -1)
+        if answers.ndim == 1:
+            return kept.any(axis=1) & (logits.argmax(axis=1) == answers)
+        return kept.any(axis=1, keepdims=True) & ((logits > 0) == answers)
 
 
 def learn_concepts(
     embeddings: Array, predictions: Array, class_count: int, concept_count: int, seed: int
 ) -> CompleteConcepts:
-    """Adam on cross-entropy - 10·mean(each concept's 2 highest cosines) + 10·mean(VVᵀ - I)."""
+    """Adam on cross-entropy - 10·mean(each concept's 2 highest cosines) + 10·mean(VVᵀ - I).
+
+    `predictions` are (N,) classes or, for a binary cross-entropy, (N, C) attributes' presence.
+    """
     random = np.random.default_rng(seed)
 
     def uniform(bound: float, *shape: int) -> torch.Tensor:
@@ -54,6 +60,8 @@ def learn_concepts(
     output = uniform(0.1, _HIDDEN_UNITS, class_count).requires_grad_()
     optimiser = torch.optim.Adam([raw, hidden, output], lr=_RATE, fused=True)
     inputs, targets = torch.tensor(embeddings), torch.tensor(predictions)
+    error = cross_entropy if targets.ndim == 1 else binary_cross_entropy_with_logits
+    targets = targets if targets.ndim == 1 else targets.float()
     lengths = inputs.norm(dim=1, keepdim=True).clamp(min=1e-12)
     for _ in range(_STEPS):
         batch = torch.tensor(random.permutation(len(inputs))[:_BATCH_SIZE])
@@ -63,7 +71,7 @@ def learn_concepts(
         shares = scores / (scores.sum(dim=1, keepdim=True) + _SUM_FLOOR)
         nearest = (products / lengths[batch]).topk(min(_NEIGHBOURS, len(batch)), dim=0).values
         overlap = vectors @ vectors.T - torch.eye(concept_count)
-        loss = cross_entropy((shares @ hidden).relu() @ output, targets[batch])
+        loss = error((shares @ hidden).relu() @ output, targets[batch])
         optimiser.zero_grad()
         (loss + _PENALTY * (overlap.mean() - nearest.mean())).backward()
         optimiser.step()

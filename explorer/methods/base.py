@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K, Bank
+from explorer.data.output_types import CLASSES, OutputType
 from explorer.errors import UserError
 from explorer.models.layers import Layer, Readout
 
@@ -40,8 +41,14 @@ class Group(Protocol):
     def cells_of(self, images: Array) -> Array:
         """(n, G, G, D), for any of its images and rivals."""
 
-    def crops(self, boxes: Array) -> Pieces:
+    def random_pooled(self, count: int) -> Array:
+        """(count, D) or fewer, of training images of any class. Every group gets the same."""
+
+    def crops(self, boxes: Array, enlarged: bool = True) -> Pieces:
         """These squares (left, top, side) of the first few images, each embedded on its own."""
+
+    def superpixels(self, images: int, count: int) -> Pieces:
+        """About `count` of each of the first `images`, each embedded on grey."""
 
     def segments(self) -> Pieces:
         """SAM's regions of the first few images, embedded by layer masking."""
@@ -56,6 +63,7 @@ class Source:
     groups: Sequence[Group] = ()
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
+    outputs: OutputType = CLASSES
 
     @property
     def group(self) -> Group:
@@ -98,7 +106,7 @@ class Method:
     prepare: Callable[[Source], Arrays] = prepare_nothing
     prepare_seconds: float = 0.0
     fit_seconds: Callable[[int], float] = lambda k: 0.0
-    pieces: Literal["crops", "segments"] | None = None
+    pieces: Literal["crops", "small crops", "superpixels", "segments"] | None = None
     uses_rivals: bool = False
     needs_nonnegative_features: bool = False
     has_sobol_indices: bool = False
@@ -107,6 +115,7 @@ class Method:
     demonstration: bool = False
     fixed_k: int | None = None
     needs_classes: bool = False
+    needs_discrete_outputs: bool = False
     imported: bool = False
     obstacle: str = ""
 

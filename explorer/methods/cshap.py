@@ -2,7 +2,8 @@
 
 100 concepts and a decoder are trained to recover the model's predictions. For class c, a set of
 concepts is worth the number of class-c images that it recovers, over all images; α is each
-concept's Shapley value in that game. As in SURF's benchmark, a class keeps the K concepts with
+concept's Shapley value in that game. For an attribute it is worth the share of all images'
+answers that it recovers for that attribute. As in SURF's benchmark, a class keeps the K concepts with
 the largest |α|, and P = Vh.
 
 Departures: concepts are learned on pooled embeddings, not cells, for 1,500 steps; the head is
@@ -30,15 +31,20 @@ def prepare(source: Source) -> Arrays:
     class_count = len(source.groups)
     pooled = {group.target: group.pooled() for group in source.groups if len(group.images)}
     embeddings = np.concatenate(list(pooled.values()))
-    predictions = np.concatenate([np.full(len(rows), target) for target, rows in pooled.items()])
+    if source.outputs.exclusive:
+        predictions = np.repeat(list(pooled), [len(rows) for rows in pooled.values()])
+    else:
+        predictions = embeddings @ source.readout.weight.T + source.readout.bias > 0
     learned = learn_concepts(embeddings, predictions, class_count, CONCEPT_COUNT, source.seed)
 
     valued = np.concatenate([np.arange(len(rows)) < _VALUED_IMAGES for rows in pooled.values()])
     scores, answers = learned.scores(embeddings[valued]), predictions[valued]
 
     def recovered(coalition: Array) -> Array:
-        right = learned.predict(scores, coalition) == answers
-        return np.bincount(answers[right], minlength=class_count) / len(answers)
+        right = learned.recovers(scores, coalition, answers)
+        if source.outputs.exclusive:
+            return np.bincount(answers[right], minlength=class_count) / len(answers)
+        return right.mean(axis=0) / class_count
 
     vectors = to_half_precision(learned.vectors)
     mean_scores = np.zeros((class_count, CONCEPT_COUNT))
@@ -74,5 +80,5 @@ CSHAP = Method(
     prepare=prepare,
     fit=fit,
     prepare_seconds=0.4,
-    needs_classes=True,
+    needs_discrete_outputs=True,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from explorer.errors import UserError
+from explorer.methods.ace import ACE
 from explorer.methods.base import Method
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.cdisco_released import CDISCO_RELEASED
@@ -10,6 +11,7 @@ from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTA
 from explorer.methods.craft import CRAFT
 from explorer.methods.cshap import CSHAP
 from explorer.methods.exact import EXACT
+from explorer.methods.face import FACE
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
@@ -25,6 +27,8 @@ METHODS: tuple[Method, ...] = (
     MCD,
     HUMCD,
     SAE,
+    ACE,
+    FACE,
     PURSUIT,
     EXACT,
 )

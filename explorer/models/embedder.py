@@ -12,7 +12,7 @@ from explorer.arrays import Array, Arrays, compact
 from explorer.data.framing import VIEW_SIZE
 from explorer.errors import UserError
 from explorer.models import speeding
-from explorer.models.classifier import Classifier, resize
+from explorer.models.classifier import Classifier, normalise, resize
 from explorer.models.cuts import Cut
 from explorer.models.devices import best_device, reduced_precision
 from explorer.models.listening import as_grid, listen
@@ -54,27 +54,45 @@ class Embedder:
         """
         return _stored(*self._run(pixels, lambda batch: self.pooled_and_cells(self.inputs(batch))))
 
-    def crops(self, pixels: Array, boxes: Iterable[tuple[int, int, int]]) -> Array:
-        """Pooled (boxes, D) embeddings of squares (left, top, side) of a view, in its 224 units.
-
-        They serve only to fit concepts, so they use bfloat16 where the processor has it.
-        """
+    def crops(
+        self, pixels: Array, boxes: Iterable[tuple[int, int, int]], enlarged: bool = True
+    ) -> Array:
+        """`pieces` of squares (left, top, side) of a view, in its 224 units."""
         size = self.preprocessing.framing.size
 
         def span(start: int, side: int, length: int) -> slice:
             first = start * length // VIEW_SIZE
             return slice(first, first + max(1, side * length // VIEW_SIZE))
 
-        def embed(batch: Array) -> list[Tensor]:
-            inputs = self.inputs(batch)
-            with reduced_precision(self.device):
-                return [listen(self.network, self.anatomy, inputs, Tensor.float)[0]]
-
         crops = [
             pixels[span(top, side, size.height), span(left, side, size.width)]
             for left, top, side in boxes
         ]
-        return self._run(crops, embed)[0]
+        try:
+            return self.pieces(crops, enlarged)
+        except (AssertionError, RuntimeError, ValueError) as error:
+            if enlarged:
+                raise
+            raise UserError(
+                "This method embeds small crops at their own size, which the model refuses "
+                f"({error}); choose another method."
+            ) from error
+
+    def pieces(self, pictures: Iterable[Array], enlarged: bool = True) -> Array:
+        """Pooled (N, D) embeddings of pictures of one size, `enlarged` to the network's or not.
+
+        They serve only to fit concepts, so they use bfloat16 where the processor has it.
+        """
+
+        def embed(batch: Array) -> list[Tensor]:
+            if enlarged:
+                inputs = self.inputs(batch)
+            else:
+                inputs = normalise(batch, self.device, self.preprocessing).contiguous()
+            with reduced_precision(self.device):
+                return [listen(self.network, self.anatomy, inputs, Tensor.float)[0]]
+
+        return self._run(pictures, embed)[0]
 
     def lower_half(self, cut: Cut, pixels: Array) -> Array:
         """(N, H, W, 3) pixels to the input of the cut's layer, in float16 where that holds it."""

@@ -8,6 +8,7 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.patches import peak_patches
 from explorer.errors import UserError
+from explorer.methods.ace import SEGMENTED_IMAGES, SUPERPIXELS
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.craft import CROP_BOXES
 from explorer.methods.registry import METHODS
@@ -21,6 +22,7 @@ from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.stored_group import StoredGroup
 
 _PASSES_A_SEGMENTED_IMAGE = 2
+_PASSES_FOR_SMALL_CROPS = 2
 _PREPARED_VECTORS_A_CLASS = 300
 
 
@@ -54,7 +56,9 @@ class Banks:
         if method.needs_nonnegative_features and not model.last_layer.nonnegative:
             return f"{method.title} needs non-negative features, and this model's are signed."
         if method.needs_classes and not embedded.images.outputs.exclusive:
-            return f"{method.title} is defined by classification accuracy, so it needs classes."
+            return f"{method.title} sets one class against the others, so it needs classes."
+        if method.needs_discrete_outputs and not embedded.images.outputs.discrete:
+            return f"{method.title} is defined by accuracy, so it needs classes or attributes."
         if method.pieces == "segments" and not model.maskable:
             return f"{method.title} masks every layer, which works here only on plain ResNets."
         if method.pieces and model.obstacle:
@@ -140,6 +144,8 @@ class Banks:
         method, settings = spec.method, self._embedded.manifest.settings
         passes = {
             "crops": settings.crop_images * len(CROP_BOXES),
+            "small crops": settings.crop_images * _PASSES_FOR_SMALL_CROPS,
+            "superpixels": SEGMENTED_IMAGES * SUPERPIXELS,
             "segments": settings.segment_images * _PASSES_A_SEGMENTED_IMAGE,
             None: 0,
         }[method.pieces]
@@ -179,6 +185,7 @@ class Banks:
             groups=groups,
             seed=spec.seed,
             options=dict(spec.options),
+            outputs=self._embedded.images.outputs,
         )
 
     def _size(self, vectors: int) -> int:

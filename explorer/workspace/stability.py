@@ -50,7 +50,13 @@ class _Half:
     def cells_of(self, images: Array) -> Array:
         return self.whole.cells_of(images)
 
-    def crops(self, boxes: Array) -> Pieces:
+    def random_pooled(self, count: int) -> Array:
+        return self.prepared.arrays()["random"]
+
+    def crops(self, boxes: Array, enlarged: bool = True) -> Pieces:
+        return self.segments()
+
+    def superpixels(self, images: int, count: int) -> Pieces:
         return self.segments()
 
     def segments(self) -> Pieces:

@@ -8,6 +8,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.patches import squares_around
 from explorer.data.framing import VIEW_SIZE
+from explorer.data.superpixels import cut_outs, superpixel_masks
 from explorer.methods.base import Pieces
 from explorer.workspace.embedded_set import EmbeddedSet
 
@@ -40,13 +41,27 @@ class StoredGroup:
     def cells_of(self, images: Array) -> Array:
         return self.embedded.embeddings.cells(images)
 
-    def crops(self, boxes: Array) -> Pieces:
+    def random_pooled(self, count: int) -> Array:
+        training = self.embedded.images.having("train")
+        images = np.random.default_rng(self.seed).permutation(training)[:count].tolist()
+        return np.array([self.embedded.embeddings.of_image(image).pooled for image in images])
+
+    def crops(self, boxes: Array, enlarged: bool = True) -> Pieces:
         images = self.images[: self.embedded.manifest.settings.crop_images]
         embedder = self.embedded.model.embedder()
-        embeddings = [embedder.crops(view, boxes) for view in self.embedded.photos.pixels(images)]
+        views = self.embedded.photos.pixels(images)
+        embeddings = [embedder.crops(view, boxes, enlarged) for view in views]
         return Pieces(
             images.repeat(len(boxes)), np.tile(boxes, (len(images), 1)), np.concatenate(embeddings)
         )
+
+    def superpixels(self, images: int, count: int) -> Pieces:
+        embedder, chosen, parts = self.embedded.model.embedder(), self.images[:images], []
+        for image, view in zip(chosen, self.embedded.photos.pixels(chosen), strict=True):
+            masks = superpixel_masks(view, count)
+            embeddings = embedder.pieces(cut_outs(view, masks))
+            parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
+        return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def segments(self) -> Pieces:
         from explorer.models.layer_masking import embed_segments

@@ -127,7 +127,8 @@ def test_the_other_two_tasks_have_no_softmax(
     if task == "attributes":
         assert rows["ice"]["agreement"] == pytest.approx(100 * (model * surrogate > 0).mean())
     assert ("%" in run("explain", folder, "bus/image_0001.png").out) == (task == "attributes")
-    assert "needs classes" in run("build", folder, "--methods", "cshap", status=2).err
+    refused = "face" if task == "attributes" else "cshap"
+    assert "needs classes" in run("build", folder, "--methods", refused, status=2).err
 
 
 @pytest.mark.parametrize("method", ["craft", "cdisco", "sae", "exact"])
