@@ -8,8 +8,8 @@ from explorer.app.visit import Visit
 from explorer.app.waiting import ready, scores_ready
 from explorer.figures import benchmark_tables as tables
 from explorer.figures.latex import benchmark_latex
-from explorer.jobs.goals import Job
 from explorer.figures.tables import comparison_csv
+from explorer.jobs.goals import Job
 from explorer.measures import paper
 from explorer.methods.registry import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
