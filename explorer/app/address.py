@@ -9,25 +9,30 @@ from typing import Any
 
 import streamlit as st
 
+from explorer.app.fragments.draft import number_in
+
 
 def set_address(**values: object) -> None:
-    """Set query parameters. None removes one."""
-    for name, value in values.items():
-        if value is None:
-            st.query_params.pop(name, None)
-        else:
-            st.query_params[name] = str(value)
+    """Set query parameters, of which None removes one.
+
+    The whole address is sent at once, even if it looks unchanged: this run may have started
+    before the browser heard of the last change.
+    """
+    kept = {name: st.query_params.get_all(name) for name in st.query_params if name not in values}
+    given = {name: [str(value)] for name, value in values.items() if value is not None}
+    st.query_params.from_dict(kept | given)
 
 
 def whole_number(name: str, default: int, low: int, high: int) -> int:
-    text = st.query_params.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 9 and low <= int(text) <= high else default
+    return number_in(st.query_params.get(name, ""), default, low, high)
 
 
 def bind(name: str, current: object, default: object, clears: Sequence[str] = ()) -> dict[str, Any]:
     """The arguments that make a widget show `current` and write its changes to the address."""
     key = f"address-{name}"
-    st.session_state[key] = current
+    # Setting it is sent to the browser, where it would undo whatever was chosen since this run began.
+    if st.session_state.get(key) != current:
+        st.session_state[key] = current
 
     def write() -> None:
         value = st.session_state[key]

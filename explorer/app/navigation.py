@@ -1,12 +1,11 @@
 """The frame around every page: theme, menu, banner and error handling."""
 
-import logging
-
 import streamlit as st
 
-from explorer.app.choices import carry_method_to
+from explorer.app.component import keep_history
+from explorer.app.served import is_read_only, public_message
 from explorer.app.text import literal
-from explorer.app.visit import Visit, begin_visit, forget_workspace, is_read_only
+from explorer.app.visit import Visit, begin_visit, forget_workspace
 from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
 from explorer.models.recipe import TINY
@@ -16,6 +15,7 @@ from explorer.views.wording import counted
 from explorer.workspace.notices import unusable_files
 
 _THEME = ASSETS / "theme"
+_SHEETS = ("app.css", "cards.css", "pages.css")
 _MENU = {
     "helicopter": ("The helicopter", ":material/helicopter:"),
     "images": ("Images", ":material/photo_library:"),
@@ -38,8 +38,9 @@ def run_app() -> None:
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · SURF Explorer")
     st.logo(str(_THEME / "wordmark.svg"))
-    sheets = "".join((_THEME / name).read_text("utf-8") for name in ("app.css", "cards.css"))
+    sheets = "".join((_THEME / name).read_text("utf-8") for name in _SHEETS)
     st.html(f"<style>{sheets}</style>")
+    keep_history()
     try:
         with begin_visit() as visit:
             _banner(visit)
@@ -47,14 +48,9 @@ def run_app() -> None:
                 for problem in unusable_files(visit.workspace):
                     st.warning(literal(problem), icon=":material/warning:")
             show_long_jobs(visit)
-            carry_method_to(page.url_path)
             page.run()
     except UserError as error:
-        if is_read_only():
-            # The message may name the server's files.
-            logging.getLogger(__name__).error("%s", error)
-        message = "This could not be shown; the server's log says why." if is_read_only() else error
-        st.error(literal(str(message)), icon=":material/error:")
+        st.error(literal(public_message(error)), icon=":material/error:")
         if st.session_state.get("workspace"):
             st.button("Back to the first workspace", on_click=forget_workspace)
 

@@ -1,19 +1,15 @@
 """Having work done in the background, so that no page ever freezes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import streamlit as st
 
 from explorer.app.text import literal
 from explorer.app.visit import Visit
-from explorer.errors import UserError
-from explorer.jobs.estimates import LONG_SECONDS, duration
 from explorer.jobs.goals import Job
-from explorer.jobs.queue import EVERYONE, Lane
+from explorer.jobs.queue import Lane
+from explorer.jobs.standing import Standing, standing
 from explorer.methods.spec import BankSpec
-from explorer.storage.disk_room import check_room
-from explorer.storage.tasks import total_seconds
 
 
 def bank_ready(visit: Visit, spec: BankSpec, targets: Sequence[int] | None = None) -> bool:
@@ -29,75 +25,53 @@ def scores_ready(visit: Visit, spec: BankSpec) -> bool:
 
 def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK, always_ask: bool = False) -> bool:
     """Whether the job is done. If not, show its progress, first asking if it is a long one."""
-    try:
-        tasks = job.plan(visit.workspace)
-        check_room([] if visit.read_only else tasks)
-    except UserError as error:
-        st.info(literal(str(error)), icon=":material/block:")
-        return False
-    if not tasks:
-        return True
-    if visit.read_only:
-        st.info(f"{job.title} has not been computed, and this explorer is read-only.")
-        return False
-    seconds = total_seconds(tasks)
-    if message := visit.queue.failure(job):
-        st.error(f"{job.title} could not be computed. {literal(message)}", icon=":material/error:")
-        st.button("Try again", key=f"retry-{job.key}", on_click=visit.queue.retry, args=(job,))
-    elif job in _long_jobs(visit):
-        st.caption(f"{job.title} will appear here; its progress is at the top of the page.")
-    elif seconds <= LONG_SECONDS and not always_ask and job.key not in visit.visitor.stopped:
+    stands, queue = _standing(visit, job, always_ask), visit.queue
+    if stands.state == "blocked":
+        st.info(literal(stands.text), icon=":material/block:")
+    elif stands.state == "failed":
+        st.error(literal(stands.text), icon=":material/error:")
+        st.button("Try again", key=f"retry-{job.key}", on_click=queue.retry, args=(job,))
+    elif stands.state == "confirmed":
+        st.caption(
+            literal(f"{job.title} will appear here; its progress is at the top of the page.")
+        )
+    elif stands.state == "wanted":
         visit.needs[lane].append(job)
-        st.fragment(_progress, run_every=0.15 if seconds < 5 else 1)(visit, job, can_stop=False)
-    else:
+        st.fragment(_progress, run_every=0.15 if stands.seconds < 5 else 1)(visit, job, "wanted")
+    elif stands.state == "offered":
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(
-                f"**{job.title}** has not been computed. It takes about {duration(seconds)} on "
-                "two CPU cores, in the background, and is kept.",
-                width="stretch",
-            )
-            st.button("Compute it", key=f"start-{job.key}", on_click=_start, args=(visit, job))
-    return False
+            st.markdown(literal(stands.text), width="stretch")
+            st.button("Compute it", key=f"start-{job.key}", on_click=queue.confirm, args=(job,))
+    return stands.state == "done"
 
 
 def show_long_jobs(visit: Visit) -> None:
     """They belong to the workspace, so they outlive a reload and show on every page."""
     with st.container():
-        for job in [] if visit.read_only else _long_jobs(visit):
-            if not visit.queue.failure(job):
-                st.fragment(_progress, run_every=1)(visit, job, can_stop=True)
+        for job in [] if visit.read_only else visit.queue.confirmed():
+            state = _standing(visit, job).state
+            if state == "confirmed":
+                st.fragment(_progress, run_every=1)(visit, job, state)
+            # A job is blocked if its method has been removed since.
+            elif state in ("done", "blocked"):
+                visit.queue.withdraw(job)
 
 
-def _long_jobs(visit: Visit) -> list[Job]:
-    unfinished = []
-    for job in visit.queue.requested(EVERYONE, Lane.CONFIRMED):
-        # Its method may have been removed since, which must not block every page.
-        with suppress(UserError):
-            if job.plan(visit.workspace):
-                unfinished.append(job)
-    return unfinished
+def _standing(visit: Visit, job: Job, always_ask: bool = False) -> Standing:
+    return standing(visit.workspace, None if visit.read_only else visit.queue, job, always_ask)
 
 
-def _start(visit: Visit, job: Job) -> None:
-    if job not in (jobs := _long_jobs(visit)):
-        visit.queue.request(EVERYONE, Lane.CONFIRMED, [*jobs, job])
-
-
-def _progress(visit: Visit, job: Job, can_stop: bool) -> None:
-    tasks = job.plan(visit.workspace)
-    if not tasks or visit.queue.failure(job) or (can_stop and job not in _long_jobs(visit)):
+def _progress(visit: Visit, job: Job, state: str) -> None:
+    """Runs the whole page again once the job has left this state."""
+    stands = _standing(visit, job)
+    if stands.state != state:
         st.rerun()
-    if can_stop:
+    if state == "confirmed":
         visit.queue.wake_worker()
     else:
         visit.send_needs()
-    left = total_seconds(tasks)
-    whole = max(left, st.session_state.setdefault(f"whole-{job.key}", left))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        text = f"{job.title}. {tasks[0].stage}: about {duration(left)} left."
-        st.progress(1 - left / whole if whole else 0, text)
-        if can_stop and st.button("Stop", key=f"stop-{job.key}"):
-            visit.visitor.stopped.add(job.key)
-            others = [other for other in _long_jobs(visit) if other != job]
-            visit.queue.request(EVERYONE, Lane.CONFIRMED, others)
+        st.progress(stands.progress, literal(stands.text))
+        if state == "confirmed" and st.button("Stop", key=f"stop-{job.key}"):
+            visit.queue.stop(job)
             st.rerun()

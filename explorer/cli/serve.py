@@ -18,6 +18,7 @@ from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
+_LAUNCHER = ROUTER.with_name("launcher.py")
 
 
 def serve(
@@ -51,7 +52,7 @@ def serve(
     if read_only is None and not on_loopback:
         read_only = True
         tell("Others can reach this address, so the app is read-only; --allow-changes lifts that.")
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(ROUTER)]
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(_LAUNCHER)]
     command += [f"--server.address={host}", f"--server.port={port}"]
     if on_loopback:
         # Stops a web page from reaching the server through a name that it points here.

@@ -4,7 +4,6 @@ A concept's bar, patches and region share one element, and the sheet puts each i
 pointing at any of them lights all three, with no script.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from html import escape
 from itertools import zip_longest
@@ -13,11 +12,9 @@ from explorer.figures.bars_html import Axis, bar_html, chart_html
 from explorer.figures.patches_html import Tiles, classes_text
 from explorer.figures.pictures import photo_address
 from explorer.figures.regions_svg import legend_html, region_paths, region_svg, regions_image
-from explorer.figures.table_html import cell, heading, table
 from explorer.views.card import LEADING_CONCEPTS, MAX_CONCEPT_BARS, Bar, Card, Concept
 from explorer.views.pictures import Pictures
 from explorer.views.regions import bands
-from explorer.views.wording import signed
 
 _SCALE = (
     "Each bar is spread over the photo where its concept responds. A shade is the size that the "
@@ -71,15 +68,6 @@ def card_html(
         f'<div class="surf-card-body" style="{_measures(card)}">'
         f'<div class="surf-scene">{scene}</div>{bars}</div>{note}</section>'
     )
-
-
-def totals_table(cards: Sequence[Card]) -> str:
-    titles = [heading("Class", "surf-left"), heading("Card's total"), heading("Model's logit")]
-    rows = [
-        [heading(card.title), cell(signed(card.total)), cell(signed(card.model_logit))]
-        for card in cards
-    ]
-    return table([titles], rows)
 
 
 def _hooks(card: Card, pictures: Pictures) -> str:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from plotly.graph_objects import Figure
-
-from explorer.figures.layout import axis, chart, guide_line
+from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.methods.registry import METHODS
 from explorer.views import palette
 from explorer.views.scores import MethodCurve
@@ -14,16 +12,20 @@ from explorer.views.wording import METRIC_TEXTS
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 
 
-def curves_chart(
-    curves: Sequence[MethodCurve], metric: str, chosen: str, k: int, baseline: float | None
-) -> Figure:
-    """Every method's curve and 95% band, with K marked and the advised K ringed."""
+def curves_spec(
+    curves: Sequence[MethodCurve],
+    metric: str,
+    chosen: str,
+    baseline: float | None,
+    limit: float | None = None,
+    k: int | None = None,
+) -> ChartSpec:
+    """Every method's curve and 95% band, with the advised K ringed, and lines at `limit` and `k`."""
     text = METRIC_TEXTS[metric]
     every = list(
         dict.fromkeys([*(method.name for method in METHODS), *(each.method for each in curves)])
     )
     traces: list[dict[str, Any]] = []
-    notes = [{"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"}]
     for scored in curves:
         curve = scored.of(metric)
         ks, points, place = list(curve), list(curve.values()), every.index(scored.method)
@@ -37,7 +39,7 @@ def curves_chart(
             "fillcolor": palette.with_alpha(colour, 0.2),
         }
         line = {
-            "name": scored.title,
+            "name": plain(scored.title),
             "x": ks,
             "y": [point.mean for point in points],
             "text": [text.with_interval(point) for point in points],
@@ -50,7 +52,7 @@ def curves_chart(
                 "opacity": 1,
                 "line": {"width": 0},
             },
-            "hovertemplate": f"{scored.title}, K = %{{x}}<br>%{{text}}<extra></extra>",
+            "hovertemplate": f"{plain(scored.title)}, K = %{{x}}<br>%{{text}}<extra></extra>",
         }
         traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
         if len(curve) > 1:
@@ -59,24 +61,42 @@ def curves_chart(
             spot = {"x": [bend], "y": [curve[bend].mean], "mode": "markers", "marker": ring}
             traces.append(common | spot | {"hoverinfo": "skip", "showlegend": False})
 
-    shapes = [guide_line("solid", x0=k, x1=k, y0=0, y1=1, yref="paper", layer="below")]
+    shapes: list[dict[str, Any]] = []
+    notes: list[dict[str, Any]] = []
+    if k is not None:
+        shapes.append(guide_line("solid", x0=k, x1=k, y0=0, y1=1, yref="paper", layer="below"))
+        notes.append({"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"})
+    if limit is not None:
+        traces.append(_level(f"Limit, {limit:g}", limit, "dash"))
     if baseline is not None:
-        level: dict[str, Any] = {
-            "x": [0, 60],
-            "y": [baseline] * 2,
-            "name": "Bias only",
-            "hoverinfo": "skip",
-        }
-        style = {"color": palette.GUIDE, "dash": "dot", "width": 2}
-        traces.append({"type": "scatter", "mode": "lines", "line": style} | level)
+        traces.append(_level("Bias only", baseline, "dot"))
     largest = max([30, *(each for scored in curves for each in scored.summaries)])
-    return chart(
+    return chart_spec(
         traces,
-        350,
-        xaxis=axis("Concepts a class (K)", range=[0, largest + 1], tickvals=[1, *range(5, 51, 5)]),
+        340,
+        xaxis=axis(
+            "Concepts per class (K)", range=[0, largest + 1], tickvals=[1, *range(5, 51, 5)]
+        ),
         yaxis=axis(rangemode="normal" if metric == "agreement" else "tozero"),
         shapes=shapes,
         annotations=[note | {"showarrow": False} for note in notes],
         margin={"l": 0, "r": 10, "t": 24, "b": 0},
         legend={"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
     )
+
+
+def place_of_k(spec: ChartSpec, k: int) -> float:
+    """How far along the chart's axis this K lies, from 0 to 1."""
+    return k / spec["layout"]["xaxis"]["range"][1]
+
+
+def _level(name: str, height: float, dash: str) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": [0, 60],
+        "y": [height] * 2,
+        "line": {"color": palette.GUIDE, "dash": dash, "width": 2},
+        "hoverinfo": "skip",
+    }

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import Any, TypeAlias
 
 from plotly.graph_objects import Figure
 
 from explorer.views import palette
+
+# A chart as Plotly's script reads it. A `Figure` checks every value, which takes longer than a frame.
+ChartSpec: TypeAlias = dict[str, Any]
 
 
 def plain(text: str) -> str:
@@ -15,6 +18,10 @@ def plain(text: str) -> str:
 
 
 def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    return Figure(chart_spec(traces, height, **layout))
+
+
+def chart_spec(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> ChartSpec:
     """Without a template, which is slow to copy, so that the page's theme supplies the rest."""
     defaults = {
         "template": {"layout": {}},
@@ -24,7 +31,7 @@ def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figur
         "dragmode": False,
         "font": {"size": 13},
     }
-    return Figure(list(traces), defaults | layout)
+    return {"data": list(traces), "layout": defaults | layout}
 
 
 def axis(title: str | None = None, /, **settings: Any) -> dict[str, Any]:

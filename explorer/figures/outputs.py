@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from plotly.graph_objects import Figure
-
 from explorer.figures.bars_html import grouped_bars_html
-from explorer.figures.layout import axis, chart, guide_line, plain
+from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.views.card import Bar
 from explorer.views.outputs import Outputs, Series
 from explorer.views.wording import percent, signed
@@ -25,11 +22,10 @@ def paired_bars(outputs: Outputs, targets: list[int], probabilities: bool) -> st
     return grouped_bars_html(groups, percent if probabilities else signed)
 
 
-def logit_scatter(outputs: Outputs, marked: Sequence[int]) -> Figure:
+def logit_scatter_spec(outputs: Outputs, marked: Sequence[int]) -> ChartSpec:
     """Every class's surrogate logit against the model's. Faithful points lie on the diagonal."""
     model, word = outputs.model.logits, outputs.quantity
     titles = [plain(title) for title in outputs.titles]
-    is_marked = np.isin(np.arange(len(model)), marked)
     traces: list[dict[str, Any]] = [
         {
             "type": "scatter",
@@ -40,7 +36,7 @@ def logit_scatter(outputs: Outputs, marked: Sequence[int]) -> Figure:
             "text": titles,
             "marker": {
                 "color": each.colour,
-                "size": np.where(is_marked, 12, 7),
+                "size": [12 if c in marked else 7 for c in range(len(model))],
                 "line": {"width": 0},
             },
             "hovertemplate": "%{text}<br>Model %{x:.2f}<br>Surrogate %{y:.2f}<extra></extra>",
@@ -53,7 +49,7 @@ def logit_scatter(outputs: Outputs, marked: Sequence[int]) -> Figure:
         | {"xanchor": "right", "yshift": shift, "font": {"size": 12}}
         for c, shift in zip(marked, (14, -14), strict=False)
     ]
-    return chart(
+    return chart_spec(
         traces,
         330,
         xaxis=axis(f"Model's {word}", zeroline=False),

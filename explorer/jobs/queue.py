@@ -29,12 +29,17 @@ _MAX_CRASHES = 3
 
 
 class Lane(IntEnum):
-    """Lower lanes go first. CONFIRMED holds a long job that a visitor agreed to."""
+    """Lower lanes go first.
+
+    AHEAD holds what a visitor will probably want next, and CONFIRMED the long jobs that somebody
+    has agreed to.
+    """
 
     SCREEN = 0
     QUICK = 1
-    CONFIRMED = 2
-    IDLE = 3
+    AHEAD = 2
+    CONFIRMED = 3
+    IDLE = 4
 
 
 class JobQueue:
@@ -42,6 +47,9 @@ class JobQueue:
         self._folder, self._store = workspace.folder, workspace.store
         self._starting = threading.Lock()
         self.idle_work_done = False
+        # The keys of jobs that must not start again without asking.
+        self.stopped: set[str] = set()
+        self._longest: dict[str, float] = {}
         self._crashes = 0
         self._worker: subprocess.Popen[bytes] | None = None
 
@@ -79,6 +87,26 @@ class JobQueue:
                     self._store.remove(name)
         requests.sort(key=lambda request: (request["lane"], -request["time"]))
         return [Job(**job) for request in requests for job in request["jobs"]]
+
+    def confirmed(self) -> list[Job]:
+        """The long jobs, which belong to the workspace and not to the visitor who agreed to them."""
+        return self.requested(EVERYONE, Lane.CONFIRMED)
+
+    def confirm(self, job: Job) -> None:
+        if job not in (jobs := self.confirmed()):
+            self.request(EVERYONE, Lane.CONFIRMED, [*jobs, job])
+
+    def stop(self, job: Job) -> None:
+        self.stopped.add(job.key)
+        self.withdraw(job)
+
+    def withdraw(self, job: Job) -> None:
+        self.request(EVERYONE, Lane.CONFIRMED, [each for each in self.confirmed() if each != job])
+
+    def progress(self, job: Job, seconds_left: float) -> float:
+        """From 0 to 1, of the most that was ever seen to be left."""
+        whole = self._longest[job.key] = max(seconds_left, self._longest.get(job.key, 0))
+        return 1 - seconds_left / whole if whole else 0
 
     def failure(self, job: Job) -> str | None:
         return self._store.read_optional(self._failure_name(job), "message", "") or None
@@ -126,3 +154,8 @@ class JobQueue:
 
     def _failure_name(self, job: Job) -> str:
         return f"jobs/failed-{job.key}.json"
+
+
+def no_needs() -> dict[Lane, list[Job]]:
+    """An empty list for each lane that belongs to one visitor."""
+    return {Lane.SCREEN: [], Lane.QUICK: [], Lane.AHEAD: []}

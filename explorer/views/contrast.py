@@ -46,6 +46,21 @@ def contrast_card(
     return side_by_side([card])[0]
 
 
+def apart_from(others: Sequence[Card], card: Card) -> Card:
+    """The card recoloured to stand beside others that keep their own colours, axis and scale."""
+    worn = {(c.owner, c.index): bar.colour for other in others for bar, c in other.concepts}
+    worn = {key: colour for key, colour in worn.items() if colour != palette.NEUTRAL}
+    spare = (colour for colour in palette.CONCEPT_COLOURS if colour not in worn.values())
+
+    def recoloured(bar: Bar) -> Bar:
+        if bar.concept is None:
+            return bar
+        colour = worn.get((bar.concept.owner, bar.concept.index))
+        return replace(bar, colour=colour or next(spare, palette.NEUTRAL))
+
+    return replace(card, bars=[recoloured(bar) for bar in card.bars])
+
+
 def contrast_title(explanation: Explanation, first: str, second: str) -> str:
     """A "why" that holds whichever of the two the model prefers."""
     if explanation.model_logit < 0:

@@ -1,7 +1,9 @@
 """Sentences about a workspace's model, images and labels."""
 
+from explorer.data.caltech101 import HELICOPTER
 from explorer.views.wording import counted
 from explorer.workspace.predictions import Predictions
+from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.workspace import Workspace
 
 
@@ -26,6 +28,26 @@ def describe_workspace(workspace: Workspace) -> list[str]:
         model.heatmap_note,
     ]
     return [line for line in lines if line]
+
+
+def model_in_brief(workspace: Workspace) -> str:
+    """What the model is, for somebody who has never heard of it."""
+    images, base = workspace.images, workspace.model.record.base
+    name = "ResNet-50" if base.startswith("resnet50") else base
+    outputs = counted(len(images.classes), images.outputs.noun, images.outputs.plural)
+    task = f"sorts images into {outputs}" if images.outputs.exclusive else f"predicts {outputs}"
+    return f"The model is a neural network ({name}) that {task}."
+
+
+def puzzle_origin(workspace: Workspace, puzzle: Puzzle, position: int, count: int) -> str:
+    """Why this image is asked about. `position` counts from 0 among `count` puzzles."""
+    if not position:
+        authors = workspace.images.names[puzzle.image] == HELICOPTER
+        origin = "The SURF authors' photo" if authors else "A held-out image"
+        return f"{origin}." if puzzle.view == "plain" else f"{origin}, {puzzle.view}."
+    if len(workspace.predictions.mistakes):
+        return f"Image {position + 1} of {count}: one of the model's mistakes on held-out images."
+    return f"Image {position + 1} of {count}: one of the held-out images it is least sure of."
 
 
 def truth_text(workspace: Workspace, image: int, target: int) -> str:

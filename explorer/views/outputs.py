@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from explorer.arrays import Array
 from explorer.views import palette
 from explorer.workspace.explained_image import ExplainedImage
@@ -46,6 +48,19 @@ def compare_outputs(by_method: Sequence[ExplainedImage]) -> Outputs:
             for each, colour in zip(by_method, palette.SURROGATES, strict=False)
         ],
     )
+
+
+def image_errors(explained: ExplainedImage, image: int | None) -> dict[str, float]:
+    """An image's own SURF: from the bank, or else from stored scores, or else nothing."""
+    workspace, spec = explained.workspace, explained.spec
+    if workspace.banks.has(spec):
+        return explained.errors
+    places = np.flatnonzero(workspace.images.held_out == image)
+    if not len(places) or not workspace.scores.has(spec):
+        return {}
+    stored = workspace.scores.by_image(spec)
+    every = {name: getattr(stored, name) for name in explained.outputs.metrics[:2]}
+    return {name: float(errors[places[0]]) for name, errors in every.items()}
 
 
 def leading_classes(

@@ -1,0 +1,47 @@
+"""Mounting the one script, assets/theme/explorer.js, which shows fragments and keeps the history."""
+
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+import streamlit as st
+from plotly import __version__ as plotly_version
+
+from explorer.app.fragments.pages import PAGES, draw_fragment
+from explorer.app.showing import while_embedding
+from explorer.app.visit import current_visit
+from explorer.paths import ASSETS
+
+
+def show_fragment(page: str) -> None:
+    """Draw this page of `PAGES` for the address. The script fetches every later view itself."""
+    visit = current_visit()
+    with while_embedding(visit.workspace):
+        fragment = draw_fragment(visit.served.scene(), page, st.query_params.to_dict())
+    for lane, jobs in fragment.draft.needs.items():
+        visit.needs[lane] += jobs
+    data = {
+        "page": page,
+        "parameters": PAGES[page].parameters,
+        "link": visit.served.link,
+        "visitor": "" if visit.read_only else visit.visitor.name,
+        "plotly": f"surf/plotly/{plotly_version}.js",
+        "query": urlencode(fragment.draft.query),
+        "html": fragment.html,
+    }
+    # A started job reruns the script, which puts it at the top of the page with its Stop.
+    _mount(key=f"surf-{page}", data=data, on_started_change=lambda: None)
+
+
+def keep_history() -> None:
+    """On every page, so that one action is one history entry and the method follows the menu."""
+    _mount(key="surf-history")
+
+
+def _mount(**arguments: Any) -> None:
+    st.components.v2.component("surf-explorer", js=_script(), isolate_styles=False)(**arguments)
+
+
+@cache
+def _script() -> str:
+    return (ASSETS / "theme" / "explorer.js").read_text("utf-8")

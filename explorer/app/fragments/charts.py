@@ -1,0 +1,61 @@
+"""Plotly charts in a fragment, which the script draws as they come into view, and their files."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.markup import attributes
+from explorer.figures.layout import ChartSpec
+from explorer.views.card import Card
+from explorer.views.pictures import Pictures
+
+# It reads on light and dark pages, and pages.css gives the text the page's colour.
+_GRID = "rgba(128, 134, 150, 0.22)"
+
+
+def plotly_script() -> Path:
+    """The copy of plotly.js that comes with the Python package."""
+    return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def chart_html(spec: ChartSpec, alt: str) -> Markup:
+    layout = dict(spec["layout"])
+    for side in ("xaxis", "yaxis"):
+        layout[side] = {"gridcolor": _GRID, "zerolinecolor": _GRID, **layout.get(side, {})}
+    clear = dict.fromkeys(("paper_bgcolor", "plot_bgcolor"), "rgba(0, 0, 0, 0)")
+    spec, style = {**spec, "layout": layout | clear}, f"height:{layout['height']}px"
+    marks = attributes({"data-figure": spec, "role": "img", "aria-label": alt, "style": style})
+    return Markup('<div class="surf-plot"{}></div>').format(marks)
+
+
+def offer_chart(draft: Draft, name: str, spec: Callable[[], ChartSpec]) -> Markup:
+    """Links to the chart as a vector figure."""
+
+    def draw(file_format: str) -> bytes:
+        # Matplotlib takes half a second to import, and only downloads need it.
+        from explorer.figures.chart_print import chart_file
+
+        return chart_file(Figure(spec()), file_format)
+
+    return Markup().join(
+        draft.offer(each.upper(), f"{name}.{each}", partial(draw, each)) for each in ("svg", "pdf")
+    )
+
+
+def offer_cards(draft: Draft, name: str, cards: Sequence[Card], pictures: Pictures) -> Markup:
+    """Links to the cards as a picture, and as a vector figure."""
+
+    def draw(file_format: str) -> bytes:
+        from explorer.figures.card_print import cards_file
+
+        return cards_file(cards, pictures, file_format)
+
+    labels = {"png": "Cards (PNG)", "svg": "SVG", "pdf": "PDF"}
+    return Markup().join(
+        draft.offer(label, f"{name}.{each}", partial(draw, each)) for each, label in labels.items()
+    )

@@ -1,0 +1,89 @@
+"""Concepts: a class's patches, importances and heatmaps, with a place to name each concept."""
+
+from functools import partial
+
+import numpy as np
+from markupsafe import Markup
+
+from explorer.app.fragments import controls
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.readiness import fit_ahead, keep_colours, missing_concepts
+from explorer.concepts.bank import MAX_K
+from explorer.figures.bars_html import bars_html
+from explorer.figures.concept_strips import STRIP_HEATMAPS, heatmap_strips, patch_strip
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.views.card import Bar, patch_classes, shared_axis, shortfall_note
+from explorer.views.palette import CONCEPT_COLOURS
+from explorer.workspace.concept_labels import MAX_NAME_LENGTH, ConceptLabels
+from explorer.workspace.puzzles import opening_image
+
+PARAMETERS = ("class", "method", "k")
+
+
+def concepts_page(draft: Draft) -> Markup:
+    workspace, excerpt = draft.workspace, draft.scene.excerpt
+    images = workspace.images
+    options = controls.class_options(workspace, excerpt.classes if excerpt else None)
+    opening = images.classes[images.labels[opening_image(workspace)]]
+    label = "Class" if images.outputs.exclusive else "Output"
+    name, classes = controls.select(
+        draft, label, "class", options, opening if opening in options else None
+    )
+    method, methods = controls.choose_method(draft)
+    k, slider = (DEFAULT_K, Markup()) if excerpt else controls.choose_k(draft, method)
+    spec, target = BankSpec(method, k), images.classes.index(name)
+    rows = missing_concepts(draft, spec, [target]) or _rows_html(draft, spec, target)
+    if not excerpt:
+        fit_ahead(draft, [spec], [target])
+    return draft.render("concepts", fields=[classes, methods], slider=slider, spec=spec, rows=rows)
+
+
+def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
+    workspace, pictures, method = draft.workspace, draft.scene.pictures(), spec.method.name
+    keep_colours(draft, spec, [target])
+    bank, labels = workspace.banks.get(spec, [target]), ConceptLabels(workspace, spec, target)
+    concepts = bank.leading_concepts(target, min(spec.k, MAX_K))
+    importances = bank.importances[bank.row(target)]
+    axis, names = shared_axis(importances[concepts].tolist()), labels.names()
+    colours = [CONCEPT_COLOURS[number] for number in labels.colours()[concepts]]
+    examples = workspace.predictions.held_out_examples(target)[:STRIP_HEATMAPS].tolist()
+    cells = np.stack([draft.embedding(image).cells for image in examples])
+    heatmaps = bank.heatmaps(cells, target)[..., concepts]
+    strips, legend = heatmap_strips(pictures, examples, heatmaps, colours, method)
+
+    rows = []
+    for concept, colour, strip in zip(map(int, concepts), colours, strips, strict=True):
+        action = f"name-{method}-{spec.k}-{target}-{concept}"
+        if draft.scene.queue:
+            draft.actions[action] = partial(_rename, labels, concept)
+        found = workspace.banks.patches(spec, target, concept)
+        classes = patch_classes(workspace, found) if bank.shared else []
+        bar = Bar("Importance", float(importances[concept]), colour)
+        row = {
+            "number": concept + 1,
+            "directions": int(bank.directions[bank.set_of(target), concept]),
+            "name": names.get(concept, ""),
+            "action": action,
+            "importance": Markup(bars_html([bar], axis)),
+            "patches": Markup(patch_strip(pictures, found, colour, method, classes))
+            if found
+            else "",
+            "heatmaps": Markup(strip),
+        }
+        rows.append(row)
+    return draft.render(
+        "concept_rows",
+        spec=spec,
+        rows=rows,
+        legend=Markup(legend),
+        note=shortfall_note(bank, target, spec.k),
+        unmatched=labels.unmatched_names(),
+        longest=MAX_NAME_LENGTH,
+    )
+
+
+def _rename(labels: ConceptLabels, concept: int, name: str) -> str:
+    labels.rename(concept, name)
+    if saved := labels.names().get(concept):
+        return f"Saved: concept {concept + 1} is “{saved}”."
+    return f"Saved: concept {concept + 1} has no name."

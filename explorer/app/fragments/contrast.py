@@ -1,0 +1,36 @@
+"""The contrast card, with the words that say how to read it."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from explorer.app.fragments.charts import offer_cards
+from explorer.app.fragments.draft import Draft
+from explorer.data.framing import View
+from explorer.figures.card_html import card_html
+from explorer.views.card import Card, card_axis
+from explorer.views.contrast import apart_from, contrast_card
+from explorer.views.pictures import Pictures
+from explorer.views.wording import download_name
+from explorer.workspace.explained_image import ExplainedImage
+
+
+def contrast_html(
+    draft: Draft,
+    explained: ExplainedImage,
+    classes: tuple[int, int],
+    pictures: Pictures,
+    *,
+    beside: Sequence[Card],
+    view: View = "plain",
+) -> Markup:
+    """Why the first class rather than the second, in colours that agree with the cards `beside`."""
+    card, spec = apart_from(beside, contrast_card(explained, *classes, view)), explained.spec
+    name = download_name(pictures.photo_name, [spec.method.name], spec.k, "contrast")
+    return draft.render(
+        "contrast",
+        method=spec.method,
+        titles=[draft.workspace.titles[each] for each in classes],
+        card=Markup(card_html(card, pictures, card_axis([card]))),
+        downloads=offer_cards(draft, name, [card], pictures),
+    )

@@ -1,0 +1,92 @@
+"""A fragment while it is being drawn, and what it asks of the script and of the worker."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+from urllib.parse import urlencode
+
+from markupsafe import Markup
+
+from explorer.app.fragments.markup import attributes, render
+from explorer.app.fragments.scene import Scene
+from explorer.concepts.explanation import Embedding
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane, no_needs
+from explorer.workspace.workspace import Workspace
+
+# New values for some parameters of an address. None removes one.
+Changes: TypeAlias = Mapping[str, object]
+# Takes what was typed, if anything, and returns a confirmation or nothing.
+Action: TypeAlias = Callable[[str], str]
+
+
+class NotInAdvance(Exception):
+    """This view would run the model, which is done only for somebody who is waiting."""
+
+
+@dataclass(kw_only=True)
+class Draft:
+    """Drawing changes no request and no name: whoever serves the fragment does that.
+
+    Attributes:
+        neighbours: Where the visitor may go next, likeliest first. The script prefetches them.
+        needs: The work that this view waits for, or would like.
+        actions: What its fields and buttons do, by name.
+        files: What makes each of its downloads, by file name.
+        complete: Its cards are there, so the script may keep it.
+        again_ms: When the script should ask again, if it should.
+        version: Differs when other fragments of the page are out of date.
+    """
+
+    scene: Scene
+    page: str
+    query: Mapping[str, str]
+    neighbours: list[Changes] = field(default_factory=list)
+    needs: dict[Lane, list[Job]] = field(default_factory=no_needs)
+    actions: dict[str, Action] = field(default_factory=dict)
+    files: dict[str, Callable[[], bytes]] = field(default_factory=dict)
+    complete: bool = True
+    again_ms: int | None = None
+    version: str = ""
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.scene.workspace
+
+    def embedding(self, image: int) -> Embedding:
+        if self.scene.in_advance and not self.scene.has_embedding(image):
+            raise NotInAdvance
+        embedding = self.workspace.embeddings.of_image(image)
+        self.scene.seen.add(image)
+        return embedding
+
+    def number(self, name: str, default: int, low: int, high: int) -> int:
+        return number_in(self.query.get(name, ""), default, low, high)
+
+    def href(self, changes: Changes) -> str:
+        changed = {**self.query, **self.scene.link, **changes}
+        return "?" + urlencode(sorted((n, v) for n, v in changed.items() if v is not None))
+
+    def leads_to(self, changes: Changes) -> Markup:
+        """The attributes of a link that makes these changes."""
+        return attributes({"href": self.href(changes), "data-set": changes})
+
+    def ask_again(self, milliseconds: int) -> None:
+        self.again_ms = min(milliseconds, self.again_ms or milliseconds)
+
+    def offer(self, label: str, name: str, make: Callable[[], bytes]) -> Markup:
+        """A link that downloads what `make` returns. Nothing is made until it is followed."""
+        if self.scene.downloads is None:
+            return Markup()
+        self.files[name] = make
+        href = f"{self.scene.downloads}{self.page}{self.href({'file': name})}"
+        link = Markup('<a class="surf-download" role="button" href="{}" download="{}">{}</a>')
+        return link.format(href, name, label)
+
+    def render(self, template: str, **values: Any) -> Markup:
+        return render(template, draft=self, **values)
+
+
+def number_in(text: str, default: int, low: int, high: int) -> int:
+    """The whole number that `text` spells, if it is in range, and otherwise the default."""
+    return int(text) if text.isdecimal() and len(text) < 9 and low <= int(text) <= high else default

@@ -1,0 +1,149 @@
+"""Everything about one image: its errors, cards, waterfalls, outputs and downloads."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from markupsafe import Markup
+from PIL import Image
+
+from explorer.app.fragments.charts import chart_html, offer_cards, offer_chart
+from explorer.app.fragments.contrast import contrast_html
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.readiness import keep_colours, waiting_for
+from explorer.concepts.explanation import Embedding
+from explorer.data.framing import VIEW_SIZE
+from explorer.figures.bars_html import waterfall_html, waterfall_levels
+from explorer.figures.card_html import card_html
+from explorer.figures.outputs import logit_scatter_spec, paired_bars
+from explorer.figures.overlays import with_box
+from explorer.figures.pictures import image_html
+from explorer.figures.tables import csv_text
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane
+from explorer.views.card import card_axis, make_card, shared_axis, side_by_side
+from explorer.views.descriptions import truth_text
+from explorer.views.outputs import compare_outputs, explanation_table, image_errors, leading_classes
+from explorer.views.pictures import Pictures
+from explorer.views.verdicts import prediction_text
+from explorer.views.wording import METRIC_TEXTS, download_name, percent
+from explorer.workspace.explained_image import ExplainedImage
+
+_LEADING_CLASSES = 5
+
+
+class Subject(NamedTuple):
+    """The explained photo: an index into the set, or an upload."""
+
+    name: str
+    photo: Image.Image | int
+    embedding: Embedding
+
+    @property
+    def image(self) -> int | None:
+        return self.photo if isinstance(self.photo, int) else None
+
+    def pictures(self, draft: Draft) -> Pictures:
+        return draft.scene.pictures(self.photo, self.name)
+
+
+def summary_html(
+    draft: Draft, subject: Subject, by_method: Sequence[ExplainedImage], targets: Sequence[int]
+) -> Markup:
+    workspace, first = draft.workspace, by_method[0]
+    facts = []
+    if first.outputs.exclusive:
+        certainty = percent(float(first.outputs.confidence(first.model_logits)))
+        facts.append(f"With probability {certainty}.")
+    if subject.image is not None:
+        facts.append(truth_text(workspace, subject.image, targets[0]))
+        if subject.image not in workspace.images.held_out:
+            facts.append("This is a training image.")
+    patch = ""
+    if box := _addressed_box(draft):
+        view = subject.pictures(draft).view("plain", VIEW_SIZE)
+        patch = image_html(with_box(view, *box), "The image, with the patch outlined")
+    return draft.render(
+        "image_summary",
+        name=subject.name,
+        patch=Markup(patch),
+        prediction=prediction_text(first),
+        facts=" ".join(facts),
+        errors=errors_html(draft, by_method, subject.image),
+    )
+
+
+def errors_html(draft: Draft, by_method: Sequence[ExplainedImage], image: int | None) -> Markup:
+    """The image's own SURF by each method, or a dash while only some classes are fitted."""
+    errors = [(each.spec.method.title, image_errors(each, image)) for each in by_method]
+    texts = {name: METRIC_TEXTS[name] for name in by_method[0].outputs.metrics[:2]}
+    return draft.render("image_errors", errors=errors, texts=texts)
+
+
+def detail_html(
+    draft: Draft, subject: Subject, by_method: Sequence[ExplainedImage], targets: list[int]
+) -> Markup:
+    """A card for each class and method, then their waterfalls, and every class's outputs."""
+    workspace, pictures = draft.workspace, subject.pictures(draft)
+    for explained in by_method:
+        keep_colours(draft, explained.spec, targets)
+    cards = side_by_side([make_card(each, target) for target in targets for each in by_method])
+    roles = ("Predicted", "Rival") if workspace.images.outputs.exclusive else ("",)
+    badges = [role for role in roles for _ in by_method]
+    axis = card_axis(cards)
+    levels = shared_axis(level for card in cards for level in waterfall_levels(card))
+
+    methods = [each.spec.method.name for each in by_method]
+    named = partial(download_name, subject.name, methods, by_method[0].spec.k)
+    downloads = [offer_cards(draft, named("cards"), cards, pictures)]
+    shared = [each for each in by_method if each.spec.method.scope == "shared"]
+    contrasts = [
+        contrast_html(draft, each, (targets[0], targets[1]), pictures, beside=cards)
+        for each in shared
+        if len(targets) == 2
+    ]
+    unfitted = [each.spec for each in by_method if not workspace.banks.has(each.spec)]
+    if unfitted:
+        jobs = (Job.for_bank("bank", spec) for spec in unfitted)
+        outputs = Markup().join(waiting_for(draft, job, Lane.QUICK, True) for job in jobs)
+    else:
+        numbers = partial(_csv, by_method, targets)
+        downloads.append(draft.offer("Numbers (CSV)", named("numbers.csv"), numbers))
+        outputs = _outputs_html(draft, by_method, targets, named("scatter"))
+    return draft.render(
+        "image_detail",
+        cards=[Markup(card_html(c, pictures, axis, b)) for c, b in zip(cards, badges, strict=True)],
+        waterfalls=[Markup(waterfall_html(card, levels)) for card in cards],
+        quantity=cards[0].quantity,
+        downloads=downloads,
+        contrasts=contrasts,
+        outputs=outputs,
+    )
+
+
+def _outputs_html(
+    draft: Draft, by_method: Sequence[ExplainedImage], targets: list[int], name: str
+) -> Markup:
+    leading = leading_classes(by_method, _LEADING_CLASSES, also=targets)
+    kind, outputs = by_method[0].outputs, compare_outputs(by_method)
+    alt = f"Surrogate against model {kind.quantity}s"
+    return draft.render(
+        "image_outputs",
+        kind=kind,
+        count=len(outputs.titles),
+        logits=Markup(paired_bars(outputs, leading, False)),
+        probabilities=Markup(paired_bars(outputs, leading, True) if kind.discrete else ""),
+        scatter=chart_html(logit_scatter_spec(outputs, targets), alt),
+        downloads=offer_chart(draft, name, partial(logit_scatter_spec, outputs, targets)),
+    )
+
+
+def _csv(by_method: Sequence[ExplainedImage], targets: Sequence[int]) -> bytes:
+    return csv_text(explanation_table(by_method, targets)).encode("utf-8-sig")
+
+
+def _addressed_box(draft: Draft) -> list[int]:
+    """The patch that a link points at, as left, top and side."""
+    parts = draft.query.get("patch", "").split(",")
+    box = [int(part) for part in parts if part.isdecimal() and len(part) < 4]
+    return box if len(box) == 3 and max(box) <= VIEW_SIZE else []

@@ -1,0 +1,95 @@
+"""Saying what a view is waiting for, and fitting the K that it will want next."""
+
+from collections.abc import Callable, Sequence
+
+from markupsafe import Markup
+
+from explorer.app.fragments.controls import k_changes, other_ks
+from explorer.app.fragments.draft import Action, Draft
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane
+from explorer.jobs.standing import Standing, standing
+from explorer.methods.spec import BankSpec
+from explorer.workspace.concept_labels import ConceptLabels
+
+_SOON_MS, _LATER_MS = 150, 1000
+
+
+def missing_concepts(draft: Draft, spec: BankSpec, targets: Sequence[int] | None = None) -> Markup:
+    """Nothing if these classes, or all, are fitted. Otherwise what stands in their cards' place."""
+    if draft.workspace.banks.has(spec, targets):
+        return Markup()
+    notice = waiting_for(draft, _fit(spec, targets), Lane.SCREEN)
+    draft.complete = draft.complete and not notice
+    return notice
+
+
+def missing_scores(draft: Draft, spec: BankSpec) -> Markup:
+    """Nothing if the bank is scored. Scoring gives way to the cards that are being fitted ahead."""
+    if draft.workspace.scores.has(spec):
+        return Markup()
+    lane = Lane.AHEAD if draft.needs[Lane.AHEAD] else Lane.QUICK
+    return waiting_for(draft, Job.for_bank("scores", spec), lane)
+
+
+def waiting_for(draft: Draft, job: Job, lane: Lane, always_ask: bool = False) -> Markup:
+    """Nothing if the job is done. Otherwise its progress, or a button that starts it."""
+    scene, queue = draft.scene, draft.scene.queue
+    if scene.in_advance or scene.excerpt:
+        # Planning is slow, so it is left until somebody looks.
+        stands = Standing("blocked", f"{job.title} has not been computed.")
+    else:
+        stands = standing(draft.workspace, queue, job, always_ask)
+    if stands.state == "done":
+        return Markup()
+    if stands.state == "wanted":
+        draft.needs[lane].append(job)
+    if stands.state in ("wanted", "confirmed"):
+        draft.ask_again(_SOON_MS if lane == Lane.SCREEN and stands.seconds < 5 else _LATER_MS)
+    action = f"start-{job.key}"
+    if queue and stands.state in ("offered", "failed"):
+        start = queue.confirm if stands.state == "offered" else queue.retry
+        draft.actions[action] = _quietly(start, job)
+    return draft.render("waiting", standing=stands, action=action)
+
+
+def fit_ahead(draft: Draft, specs: Sequence[BankSpec], targets: Sequence[int]) -> None:
+    """Prefetch every other K that is fitted for these classes, nearest first, and fit the rest."""
+    banks, queue = draft.workspace.banks, draft.scene.queue
+    if specs[0].method.fixed_k or draft.scene.in_advance:
+        return
+    # Embedding a class for its first fit may be a long job, and none of those starts unasked.
+    may_fit: dict[str, bool] = {}
+    for k in other_ks(specs[0].k):
+        absent = [spec.at(k) for spec in specs if not banks.has(spec.at(k), targets)]
+        if not absent:
+            draft.neighbours.append(k_changes(k))
+        for spec in absent:
+            if not (queue and spec.method.fits_in_parts):
+                continue
+            job, name = _fit(spec, targets), spec.method.name
+            if name not in may_fit:
+                may_fit[name] = standing(draft.workspace, queue, job).state == "wanted"
+            if may_fit[name] and not queue.failure(job):
+                draft.needs[Lane.AHEAD].append(job)
+                draft.ask_again(_LATER_MS)
+
+
+def keep_colours(draft: Draft, spec: BankSpec, targets: Sequence[int]) -> None:
+    """Fix the colours of concepts that are being shown, where anything may be stored."""
+    if draft.scene.queue:
+        for target in targets:
+            ConceptLabels(draft.workspace, spec, target).keep_colours()
+
+
+def _fit(spec: BankSpec, targets: Sequence[int] | None) -> Job:
+    some = sorted(targets) if targets and spec.method.fits_in_parts else None
+    return Job.for_bank("bank", spec, some)
+
+
+def _quietly(act: Callable[[Job], None], job: Job) -> Action:
+    def action(typed: str) -> str:
+        act(job)
+        return ""
+
+    return action

@@ -1,0 +1,53 @@
+"""What a fragment is drawn from, besides its address."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+from explorer.jobs.queue import JobQueue
+from explorer.views.pictures import Picture, Pictures
+from explorer.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """All that a static site holds. Its pages offer these choices and no others."""
+
+    methods: Sequence[str]
+    images: Sequence[int]
+    classes: Sequence[int]
+    puzzles: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """A workspace, and how the browser reaches it.
+
+    Attributes:
+        picture_url: Where a picture is served. Without it, pictures are embedded.
+        downloads: What a download's name is appended to. Without it, none is offered.
+        link: What a link must carry to open this workspace.
+        excerpt: What a static site holds, if this is for one.
+        queue: Takes requests for work. Without it, nothing is computed or stored.
+        seen: The images that have been opened, whose embeddings are therefore at hand.
+        in_advance: Nobody is looking yet, so missing work is named but not planned.
+    """
+
+    workspace: Workspace
+    picture_url: Callable[[Picture], str] | None = None
+    downloads: str | None = None
+    link: Mapping[str, str] = field(default_factory=dict)
+    queue: JobQueue | None = None
+    excerpt: Excerpt | None = None
+    seen: set[int] = field(default_factory=set)
+    in_advance: bool = False
+
+    def pictures(self, photo: Image.Image | int | None = None, upload: str = "") -> Pictures:
+        # A site has no page for a patch's image.
+        link = None if self.excerpt else self.link
+        return Pictures(self.workspace.photos, photo, link, self.picture_url, upload)
+
+    def has_embedding(self, image: int) -> bool:
+        """Whether this image can be explained without running the model."""
+        return image in self.seen or self.workspace.embeddings.tasks([image])[0].done
