@@ -6,6 +6,7 @@ from explorer.storage.kinds import Kind, register
 WEIGHTS = register(Kind(name="weights", path="model/weights-{}.safetensors", remade=False))
 BACKBONE = register(Kind(name="backbone", path="model/backbone-{}.safetensors", remade=False))
 OWN_HEAD = register(Kind(name="own-head", path="model/own-head-{}.safetensors", remade=False))
+REMOVED = register(Kind(name="removed", path="model/removed-{}.safetensors", remade=False))
 
 TRAINING = register(Kind(name="training", path="training/{}.safetensors"))
 SHARD = register(Kind(name="shard", path="embeddings/{}.safetensors"))
@@ -22,6 +23,8 @@ STABILITY = register(Kind(name="stability", path="checks/stability-{}.safetensor
 PICTURED = register(Kind(name="pictured", path="checks/pictured-{}.safetensors"))
 SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
 PAPER_CHECKS = register(Kind(name="paper-checks", path="checks/paper-{}.safetensors"))
+AMOUNTS = register(Kind(name="amounts", path="atlas/amounts-{}.safetensors"))
+MAP = register(Kind(name="map", path="atlas/map-{}.safetensors"))
 COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 
 # What people gave, which nothing can make again.

@@ -1,0 +1,33 @@
+"""How often something holds, with its count and interval."""
+
+import math
+from typing import NamedTuple
+
+from explorer.arrays import Array
+
+_Z = 1.959964
+
+
+class Rate(NamedTuple):
+    """`right` of `images`. With no images, it has no share and no interval."""
+
+    right: int
+    images: int
+
+    @property
+    def share(self) -> float | None:
+        return self.right / self.images if self.images else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Wilson's 95% interval, which stays honest at a handful of images and at 0% or 100%."""
+        if not self.images:
+            return None
+        centre, total = self.right + _Z**2 / 2, self.images + _Z**2
+        reach = _Z * math.sqrt(self.right * (1 - self.right / self.images) + _Z**2 / 4)
+        return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
+
+
+def rate(right: Array) -> Rate:
+    """Of (N,) truth values."""
+    return Rate(int(right.sum()), len(right))

@@ -1,0 +1,113 @@
+"""How much of each of a bank's concepts the images of a workspace hold."""
+
+import hashlib
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.concepts.bank import PATCH_COUNT, Bank
+from explorer.concepts.presence import cell_codes
+from explorer.concepts.projections import Pursuit
+from explorer.methods.spec import BankSpec
+from explorer.storage.cache import cached_arrays
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
+from explorer.workspace.workspace import Workspace
+
+# Raise this whenever an amount would change.
+REVISION = 1
+SECONDS_AN_IMAGE = 0.003
+
+
+class ConceptAmounts:
+    """An amount is the bank's score P(h), or for Pursuit the mean of the `cell_codes`.
+
+    Amounts do not depend on the head, so they are cached by the concepts and the shard, and an
+    edited workspace finds those of its original.
+    """
+
+    def __init__(self, workspace: Workspace, spec: BankSpec) -> None:
+        self._workspace, self._spec = workspace, spec
+        self._of_shard = lru_cache(maxsize=1024)(self._cached)
+
+    def of(self, images: Array, owner: int, place: int) -> Array:
+        """(N,) for one concept of one of the bank's sets."""
+        found = np.zeros(len(self._workspace.images.names))
+        for shard in self._workspace.photos.shards(images):
+            found[shard] = self._of_shard(shard)[:, owner, place]
+        return found[images]
+
+    def maps(self, cells: Array, places: Array) -> Array:
+        """(..., G, G, n) from (..., G, G, D) cells, for (n, 2) sets and places in them."""
+        if isinstance(self._bank.projection, Pursuit):
+            return cell_codes(self._bank.vectors[0], self._gram, cells)[..., places[:, 1]]
+        sets = {owner: self._bank.heatmaps(cells, owner) for owner in set(places[:, 0].tolist())}
+        return np.stack([sets[owner][..., place] for owner, place in places.tolist()], axis=-1)
+
+    def summary_plan(self) -> list[Task]:
+        if (task := self.summary_task()).done:
+            return []
+        images = np.concatenate([group.images for group in self._workspace.banks.groups])
+        return remaining([*self._workspace.embeddings.tasks(images), task])
+
+    def summary_task(self) -> Task:
+        """Makes `means` (C, B, K), on each class's fitted images, and `strong` (B, K).
+
+        That is the mean of a concept's highest few amounts on all those images.
+        """
+        workspace = self._workspace
+        name = f"{workspace.banks.stem(self._spec)}-{REVISION}"
+        images = len(workspace.titles) * workspace.manifest.settings.fit_images
+        seconds = min(images, len(workspace.images.names)) * SECONDS_AN_IMAGE
+        file = kinds.AMOUNTS.file(name)
+        return Task(workspace.store, file, "Measuring reliance", seconds, self._summarise)
+
+    def _summarise(self) -> Result:
+        groups, shape = self._workspace.banks.groups, self._bank.vectors.shape[:2]
+        means, best = np.zeros((len(groups), *shape), np.float32), np.zeros((0, *shape), np.float32)
+        counted: set[int] = set()
+        for group in groups:
+            if images := group.images.tolist():
+                amounts = np.array([self._of_image(image) for image in images])
+                means[group.target] = amounts.mean(axis=0)
+                new = amounts[[image not in counted for image in images]]
+                best = np.sort(np.concatenate([best, new]), axis=0)[-PATCH_COUNT:]
+                counted.update(images)
+        return {"means": means, "strong": best.sum(axis=0) / max(1, len(best))}, {}
+
+    def _of_image(self, image: int) -> Array:
+        (shard,) = self._workspace.photos.shards([image])
+        return self._of_shard(shard)[shard.index(image)]
+
+    def _cached(self, shard: range) -> Array:
+        (embedding,) = self._workspace.embeddings.tasks(shard)
+
+        def compute() -> Arrays:
+            bank = self._bank
+            if isinstance(bank.projection, Pursuit):
+                codes = cell_codes(bank.vectors[0], self._gram, embedding.arrays("cells")["cells"])
+                amounts = codes.mean(axis=(1, 2))[:, None]
+            else:
+                amounts = bank.scores(embedding.arrays("pooled")["pooled"])
+            return {"amounts": amounts.astype(np.float32)}
+
+        return cached_arrays(make_key(REVISION, self._digest, embedding.name), compute)["amounts"]
+
+    @cached_property
+    def _bank(self) -> Bank:
+        return self._workspace.banks.get(self._spec)
+
+    @cached_property
+    def _gram(self) -> Array:
+        vectors = self._bank.vectors[0]
+        return (vectors @ vectors.T).astype(np.float64)
+
+    @cached_property
+    def _digest(self) -> str:
+        projection, vectors = self._bank.projection, self._bank.vectors
+        digest = hashlib.sha256(f"{projection.name} {vectors.shape}".encode())
+        for array in (vectors, *projection.parameters().values()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,119 @@
+"""What the images say about one concept: where it is, and how the model fares with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Patch
+from explorer.concepts.patches import peaks
+from explorer.measures.rates import Rate, rate
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.workspace import Workspace
+
+# Weaker patches come from images that hold about these shares of the highest amount.
+WEAKER_SHARES = (0.5, 0.25, 0.1)
+_BAND = 0.75
+# A class relies on a concept that gives it this share of what all its concepts do.
+RELIED_SHARE = 0.04
+
+
+class Split(NamedTuple):
+    """Accuracy on held-out images where the concept is `present`, and where it is `absent`."""
+
+    present: Rate
+    absent: Rate
+
+
+def embedded_images(workspace: Workspace) -> Array:
+    """Ascending indices of the images that are embedded already."""
+    everyone = range(len(workspace.images.names))
+    pairs = zip(workspace.photos.shards(everyone), workspace.embeddings.tasks(everyone), strict=True)
+    return np.array([image for shard, task in pairs if task.done for image in shard], dtype=int)
+
+
+def reliance_shares(atlas: Atlas) -> Array:
+    """(C, M) each concept's share of a class's positive reliance."""
+    positive = atlas.reliance.clip(min=0)
+    return positive / positive.sum(axis=1, keepdims=True).clip(min=1e-30)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """It ranks the given `images`. Accuracy is always on all the held-out ones."""
+
+    atlas: Atlas
+    concept: int
+    images: Array
+
+    @cached_property
+    def ranking(self) -> tuple[Array, Array]:
+        """The images and their amounts, highest first."""
+        amounts = self.atlas.amounts(self.images, self.concept)
+        order = np.argsort(-amounts, kind="stable")
+        return self.images[order], amounts[order]
+
+    @cached_property
+    def relying(self) -> list[int]:
+        """The classes that rely on it, the most reliant first."""
+        shares = reliance_shares(self.atlas)[:, self.concept]
+        order = np.argsort(-self.atlas.reliance[:, self.concept], kind="stable")
+        return order[shares[order] >= RELIED_SHARE].tolist()
+
+    def peak(self, image: int) -> Patch:
+        """The square of this image in which the concept is strongest."""
+        cells = self.atlas.workspace.embeddings.of_image(image).cells
+        boxes, _ = peaks(self.atlas.maps(cells, [self.concept])[None])
+        return Patch(image, *boxes[0, 0].tolist())
+
+    def weaker_patches(self, count: int) -> dict[float, list[Patch]]:
+        """For each of WEAKER_SHARES, up to `count` patches from the images just below it."""
+        images, amounts = self.ranking
+        top = amounts.max(initial=0)
+        bands = {
+            share: images[(amounts <= share * top) & (amounts > _BAND * share * top)][:count]
+            for share in WEAKER_SHARES
+        }
+        return {share: [*map(self.peak, band.tolist())] for share, band in bands.items() if len(band)}
+
+    @cached_property
+    def present(self) -> Array:
+        """(H,) whether each held-out image has it."""
+        return self._held_out_amounts > self.atlas.threshold(self.concept)
+
+    def accuracy(self, target: int | None = None) -> Split | None:
+        """On all held-out images, or one class's. None where no answer is right or wrong."""
+        workspace, images = self.atlas.workspace, self.atlas.workspace.images
+        if not (images.labelled and images.outputs.discrete):
+            return None
+        right = ~workspace.predictions.wrong[images.held_out]
+        kept = np.ones(len(right), dtype=bool)
+        if target is not None:
+            if not images.outputs.exclusive:
+                return None
+            kept = images.labels[images.held_out] == target
+        return Split(rate(right[kept & self.present]), rate(right[kept & ~self.present]))
+
+    @cached_property
+    def mistakes(self) -> list[tuple[int, float]]:
+        """The held-out mistakes in which it is present and favours the wrong answer, and by how
+        much: its contribution to the wrong outputs less that to the missed ones. Largest first.
+        """
+        workspace, images = self.atlas.workspace, self.atlas.workspace.images
+        predictions, held_out = workspace.predictions, images.held_out
+        effects = self.atlas.effects[:, self.concept]
+        if predictions.present is not None:
+            lean = np.nan_to_num(predictions.present[held_out] - images.targets[held_out]) @ effects
+        elif images.has_true_classes:
+            lean = effects[predictions.classes[held_out]] - effects[images.labels[held_out]]
+        else:
+            return []
+        pushes = np.where(self.present, self._held_out_amounts * lean, 0)
+        order = np.argsort(-pushes, kind="stable")[: (pushes > 0).sum()]
+        return list(zip(held_out[order].tolist(), pushes[order].tolist(), strict=True))
+
+    @cached_property
+    def _held_out_amounts(self) -> Array:
+        return self.atlas.amounts(self.atlas.workspace.images.held_out, self.concept)

@@ -1,0 +1,122 @@
+"""The head that a workspace's model would have without some concepts. Nothing is stored."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.head_edit import Lesson, orthonormal_basis, refitted, without
+from explorer.concepts.transplanting import Transplants, transplant
+from explorer.errors import UserError
+from explorer.models.head import Head
+from explorer.storage.tasks import Task, remaining
+from explorer.workspace import kinds
+from explorer.workspace.atlas import Atlas
+
+_TRAINING_IMAGES = 6000
+# Concepts are moved among this many evenly spread images, and as many that lie nearest to them.
+_MOVED_IMAGES = 100
+_MOVED_WEIGHT = 0.2
+_LEAST_KEPT = 1e-3
+
+
+class Removal:
+    """Each concept gives two directions, to which the new head is blind.
+
+    One is its vector. The other is the mean change that putting it into an image makes to h,
+    which also holds what the concept does to the cells around it.
+    """
+
+    def __init__(self, atlas: Atlas, concepts: Sequence[int]) -> None:
+        if not concepts:
+            raise UserError("No concept was named; give the ID of at least one to remove.")
+        if len(set(concepts)) == len(atlas):
+            raise UserError(
+                f"Removing all {len(atlas):,} concepts would leave the model nothing; name fewer."
+            )
+        self.atlas, self.concepts, self.workspace = atlas, list(concepts), atlas.workspace
+        self.ids = [atlas.ids[concept] for concept in concepts]
+
+    def plan(self) -> list[Task]:
+        """The work that stands before the new head, and before comparing it with the old."""
+        needed = np.concatenate([self.training, self.workspace.images.held_out])
+        return remaining([*self.atlas.plan(), *self.workspace.embeddings.tasks(needed)])
+
+    @cached_property
+    def training(self) -> Array:
+        """The images that the head is refitted on. None of them is held out."""
+        images = self.workspace.images
+        strata = len(np.unique(images.labels))
+        limit = max(self.workspace.manifest.settings.fit_images, _TRAINING_IMAGES // strata)
+        if not len(chosen := images.first_of_each_class(limit, "train")):
+            raise UserError("There are no training images to refit the head on; add some.")
+        return chosen
+
+    @cached_property
+    def basis(self) -> Array:
+        """(R, D) all that the head is blind to, with what earlier edits removed."""
+        workspace, record = self.workspace, self.workspace.manifest.model
+        directions = list(self.atlas.directions[self.concepts])
+        for had, changes in self._transplants:
+            if changes[~had].any():
+                directions.append(changes[~had].mean(axis=0))
+        if record.edits:
+            directions += list(workspace.store.read_arrays(kinds.REMOVED.file(record.key))["basis"])
+        basis, weight = orthonormal_basis(np.array(directions)), workspace.head.weight
+        if np.linalg.norm(without(weight, basis)) <= _LEAST_KEPT * np.linalg.norm(weight):
+            raise UserError(
+                "These concepts span all that the head reads, so removing them would leave the "
+                "model nothing; name fewer."
+            )
+        return basis
+
+    @cached_property
+    def head(self) -> Head:
+        workspace = self.workspace
+        return refitted(workspace.head, self.basis, self._lesson(), workspace.images.outputs)
+
+    def _lesson(self) -> Lesson:
+        """Every class weighs the same. Without true labels, the model's own answers stand in."""
+        images, pooled = self.workspace.images, self._pooled
+        labels = images.labels[self.training]
+        weights = 1 / np.bincount(labels)[labels]
+        rows, embeddings, shares = [np.arange(len(pooled))], [pooled], [weights / weights.sum()]
+        for _, changes in self._transplants:
+            rows.append(self._moved)
+            embeddings.append(pooled[self._moved] + changes)
+            share = _MOVED_WEIGHT / len(self._transplants)
+            shares.append(share * weights[self._moved] / weights[self._moved].sum())
+        return Lesson(
+            embeddings=np.concatenate(embeddings),
+            targets=images.targets[self.training[np.concatenate(rows)]],
+            weights=np.concatenate(shares) / np.concatenate(shares).sum(),
+        )
+
+    @cached_property
+    def _pooled(self) -> Array:
+        return self.workspace.embeddings.pooled(self.training)
+
+    @cached_property
+    def _moved(self) -> Array:
+        """The places, in `training`, of the images that concepts are taken out of or put into."""
+        spread = np.linspace(0, len(self.training) - 1, _MOVED_IMAGES).astype(int)
+        nearness = (self._pooled @ self.atlas.directions[self.concepts].T).max(axis=1)
+        return np.union1d(spread, np.argsort(-nearness, kind="stable")[:_MOVED_IMAGES])
+
+    @cached_property
+    def _transplants(self) -> list[Transplants]:
+        """For each concept that has patches, whose images are its donors."""
+        atlas, found = self.atlas, []
+        cells = self._cells(self.training[self._moved].tolist())
+        maps = atlas.maps(cells, self.concepts)
+        for place, concept in enumerate(self.concepts):
+            if patches := atlas.patches(concept):
+                donors = self._cells([patch.image for patch in patches])
+                donor_maps = atlas.maps(donors, [concept])[..., 0]
+                found.append(transplant(cells, maps[..., place], donors, donor_maps))
+        return found
+
+    def _cells(self, images: Sequence[int]) -> Array:
+        grids = [self.workspace.embeddings.of_image(image).cells for image in images]
+        return np.array(grids, dtype=np.float32)
