@@ -36,13 +36,13 @@ def best_boxes(images: Array, boxes: Array, strengths: Array) -> Array:
     return patches
 
 
-def peaks(heatmaps: Array) -> tuple[Array, Array]:
+def peaks(heatmaps: Array, side: int = PATCH_SIDE) -> tuple[Array, Array]:
     """(n, G, G, K) heatmaps to the (n, K, 3) squares around their peaks and (n, K) heights."""
     count, height, width, k = heatmaps.shape
     flat = heatmaps.reshape(count, height * width, k)
     rows, columns = np.divmod(flat.argmax(axis=1), width)
     centres = (np.stack([columns, rows], axis=-1) + 0.5) * VIEW_SIZE / [width, height]
-    return _squares(centres, np.full(rows.shape, PATCH_SIDE)), flat.max(axis=1)
+    return _squares(centres, np.full(rows.shape, side)), flat.max(axis=1)
 
 
 def _squares(centres: Array, sides: Array) -> Array:
@@ -59,9 +59,9 @@ def squares_around(masks: Array) -> Array:
     return _squares((starts + ends) / 2, (ends - starts).max(axis=1))
 
 
-def peak_patches(images: Array, heatmaps: Array) -> Array:
+def peak_patches(images: Array, heatmaps: Array, side: int = PATCH_SIDE) -> Array:
     """Patches around the highest cells of distinct images, from (n, G, G, K) heatmaps."""
-    return best_boxes(images, *peaks(heatmaps))
+    return best_boxes(images, *peaks(heatmaps, side))
 
 
 def no_patches(concept_count: int) -> Array:

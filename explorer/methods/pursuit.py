@@ -15,6 +15,7 @@ Departures: none, since it is not a published method.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,13 +40,22 @@ def prepare(source: Source) -> Arrays:
 
     The options "concepts_a_class" and "duplicate_cosine" replace the defaults.
     """
-    usual = max(CONCEPTS_A_CLASS, math.ceil(SMALLEST_DICTIONARY / len(source.groups)))
-    count = int(source.options.get("concepts_a_class", min(usual, MAX_K)))
+    count = int(source.options.get("concepts_a_class", concepts_a_class(len(source.groups))))
     found = [each for group in source.groups if (each := _concepts(group, count, source.seed))]
+    return merged_dictionary(found, source.options.get("duplicate_cosine", DUPLICATE_COSINE))
+
+
+def concepts_a_class(classes: int) -> int:
+    """How many concepts each class brings to the dictionary."""
+    return min(max(CONCEPTS_A_CLASS, math.ceil(SMALLEST_DICTIONARY / classes)), MAX_K)
+
+
+def merged_dictionary(found: Sequence[tuple[Array, Array]], cosine: float) -> Arrays:
+    """`vectors` and `patches`, from each class's unit vectors and their patches."""
     if not found:
         raise UserError("No training image has any feature to make concepts of; add images.")
     vectors, patches = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
-    families = duplicates(vectors, source.options.get("duplicate_cosine", DUPLICATE_COSINE))
+    families = duplicates(vectors, cosine)
     merged = unit_rows(np.array([vectors[family].mean(axis=0) for family in families]))
     return {
         "vectors": to_half_precision(merged),

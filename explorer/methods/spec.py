@@ -39,7 +39,8 @@ class BankSpec:
 
     @property
     def title(self) -> str:
-        return f"{self.method.title} at K = {self.k}"
+        title = f"{self.method.title} at K = {self.k}"
+        return f"{title} in {self.layer}" if self.inner else title
 
     @property
     def variant(self) -> dict[str, Any]:
@@ -50,7 +51,13 @@ class BankSpec:
     @property
     def stored(self) -> Self:
         """The spec under which its concepts, and their names, are kept."""
-        return self.at(DEFAULT_K) if self.method.one_dictionary else self
+        # At an inner layer even one dictionary's importances are fitted for each K.
+        return self.at(DEFAULT_K) if self.method.one_dictionary and not self.inner else self
+
+    @property
+    def inner(self) -> bool:
+        """Whether it is fitted at a named layer, and not on the head's own input."""
+        return self.layer != LAST_LAYER
 
     def at(self, k: int) -> Self:
         return replace(self, k=k)

@@ -122,7 +122,7 @@ def _possible_anatomies(
     grids = [
         replace(found, grid=name, layout=layout, sequence_grid=shape)
         for name, output in outputs.items()
-        for layout, shape in _layouts(output, size)
+        for layout, shape in grid_layouts(output, size)
     ]
     for grid in grids:
         output = outputs[grid.grid]
@@ -138,7 +138,7 @@ def _possible_anatomies(
     yield replace(found, grid=found.head, cells="crops")
 
 
-def _layouts(output: Any, size: Size) -> list[tuple[Layout, tuple[int, ...]]]:
+def grid_layouts(output: Any, size: Size) -> list[tuple[Layout, tuple[int, ...]]]:
     """The ways in which a tensor could be a grid over an input of this size."""
     if not isinstance(output, Tensor) or not output.is_floating_point():
         return []

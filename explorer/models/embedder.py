@@ -29,8 +29,9 @@ class Embedder:
         self.device = best_device()
         self.preprocessing, self.anatomy = classifier.preprocessing, classifier.anatomy
         self.network = classifier.copy_on(self.device)
+        self.folded_convolutions: list[nn.Module] = []
         if self.anatomy.folded:
-            speeding.fold_batch_norm(self.network)
+            self.folded_convolutions = speeding.fold_batch_norm(self.network)
             speeding.put_channels_last(self.network)
         if self.device.type == "cpu":
             speeding.keep_to_one_kernel(self.network)
@@ -42,7 +43,7 @@ class Embedder:
         # On a CPU, small batches stay in the cache.
         self._batch_size = 4 if self.device.type == "cpu" else 64
         # Hooks belong to the network, so one thread's would hear another's images.
-        self._running = threading.Lock()
+        self.running = threading.Lock()
 
     def inputs(self, pixels: Array) -> Tensor:
         return self._frozen.inputs(pixels, self.device)
@@ -157,7 +158,7 @@ class Embedder:
     ) -> list[Array]:
         rows, outputs = iter(inputs), []
         while batch := list(islice(rows, self._batch_size)):
-            with self._running:
+            with self.running:
                 outputs.append(step(np.stack(batch)))
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
 

@@ -8,14 +8,17 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 
-def fold_batch_norm(network: nn.Module) -> None:
-    """Assumes that a batch norm follows the convolution registered before it."""
+def fold_batch_norm(network: nn.Module) -> list[nn.Module]:
+    """The new convolutions. Assumes that a batch norm follows the one registered before it."""
+    folded: list[nn.Module] = []
     for parent in list(network.modules()):
         for (name, layer), (norm_name, norm) in pairwise(list(parent.named_children())):
             if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, name, fuse_conv_bn_eval(layer, norm))
+                folded.append(fuse_conv_bn_eval(layer, norm))
+                setattr(parent, name, folded[-1])
                 rest = norm.act if isinstance(norm, BatchNormAct2d) else nn.Identity()
                 setattr(parent, norm_name, rest)
+    return folded
 
 
 def put_channels_last(network: nn.Module) -> None:

@@ -11,6 +11,7 @@ from explorer.errors import UserError
 from explorer.methods.ace import SEGMENTED_IMAGES, SUPERPIXELS
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.craft import CROP_BOXES
+from explorer.methods.inner import layer_obstacle
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import Kind
@@ -18,6 +19,7 @@ from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.layers.fits import LayerFits
 from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.stored_group import StoredGroup
 
@@ -28,7 +30,8 @@ _PREPARED_VECTORS_A_CLASS = 300
 
 def address(kind: Kind, spec: BankSpec, *arguments: int | None) -> tuple[object, ...]:
     """How another machine finds this task. Only the built-in methods are sure to exist there."""
-    return kind.address(spec.as_header(), *arguments) if spec.method in METHODS else ()
+    travels = spec.method in METHODS and not spec.inner
+    return kind.address(spec.as_header(), *arguments) if travels else ()
 
 
 class Banks:
@@ -38,6 +41,7 @@ class Banks:
         self._embedded, self._store = embedded, embedded.store
         self._all_targets = range(len(embedded.images.classes))
         self.groups = [StoredGroup(embedded, target) for target in self._all_targets]
+        self.inner = LayerFits(embedded)
         self._load = lru_cache(maxsize=12)(self._read)
         self._example_maps = lru_cache(maxsize=16)(self._heatmaps)
 
@@ -48,6 +52,8 @@ class Banks:
     def key(self, spec: BankSpec) -> str:
         """A hash of all but K, so the same for every bank that shares `prepared`."""
         parts = (self._embedded.key, spec.method.name, spec.method.revision)
+        if spec.inner:
+            return make_key(*parts, spec.variant, self.inner.key)
         return make_key(*parts, spec.variant) if spec.variant else make_key(*parts)
 
     def obstacle(self, method: Method) -> str | None:
@@ -99,7 +105,7 @@ class Banks:
         whole = self.task(spec)
         if whole.done or not spec.method.needs_images:
             return remaining([whole])
-        if obstacle := self.obstacle(spec.method):
+        if obstacle := layer_obstacle(spec.method) if spec.inner else self.obstacle(spec.method):
             raise UserError(obstacle)
         if spec.method.scope == "shared":
             return remaining([*self.groundwork(spec, None), whole])
@@ -164,6 +170,8 @@ class Banks:
 
     def groundwork(self, spec: BankSpec, target: int | None) -> list[Task]:
         """The embedding and preparing that come before a fit at any K."""
+        if spec.inner:
+            return self.inner.groundwork(spec, target)
         tasks: list[Task] = []
         for group in self._groups_of(spec, target):
             if spec.method.pieces == "segments":
@@ -177,8 +185,8 @@ class Banks:
     def source(self, spec: BankSpec, groups: Sequence[Group]) -> Source:
         """What the method is handed, to fit these groups."""
         model = self._embedded.model
-        if spec.layer != model.last_layer.name:
-            raise UserError(f"Concepts are fitted at the last layer only, not at {spec.layer!r}.")
+        if spec.inner:
+            raise UserError(f"This is done at the last layer only, not at {spec.layer!r}.")
         return Source(
             layer=model.last_layer,
             readout=model.head,
@@ -197,6 +205,8 @@ class Banks:
         return [replace(group, seed=spec.seed) for group in groups] if spec.seed else groups
 
     def _fit(self, spec: BankSpec, target: int | None) -> Result:
+        if spec.inner:
+            return _stored(self.inner.fit(spec, target), spec)
         method, source = spec.method, self.source(spec, self._groups_of(spec, target))
         if method.obstacle:
             raise UserError(method.obstacle)

@@ -25,6 +25,12 @@ SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
 PAPER_CHECKS = register(Kind(name="paper-checks", path="checks/paper-{}.safetensors"))
 AMOUNTS = register(Kind(name="amounts", path="atlas/amounts-{}.safetensors"))
 MAP = register(Kind(name="map", path="atlas/map-{}.safetensors"))
+LAYER_LIST = register(Kind(name="layer-list", path="layers/list-{}.safetensors"))
+LAYER_CELLS = register(Kind(name="layer-cells", path="layers/cells/{}.safetensors"))
+LAYER_CONCEPTS = register(Kind(name="layer-concepts", path="layers/concepts/{}/{}.safetensors"))
+LAYER_SLOPES = register(Kind(name="layer-slopes", path="layers/slopes/{}/{}.safetensors"))
+LAYER_OUTPUTS = register(Kind(name="layer-outputs", path="layers/outputs/{}/{}.safetensors"))
+TRACE = register(Kind(name="trace", path="layers/traces/{}.safetensors"))
 COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 
 # What people gave, which nothing can make again.

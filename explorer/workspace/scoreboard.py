@@ -13,6 +13,7 @@ from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.banks import Banks, address
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.layers.scores import LayerScores
 
 # Raise this whenever a metric or its interval would change.
 REVISION = 1
@@ -21,6 +22,7 @@ REVISION = 1
 class Scoreboard:
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks, self._store = embedded, banks, embedded.store
+        self.inner = LayerScores(embedded, banks)
         self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
         self._errors = lru_cache(1024)(self._evaluation_errors)
         self._by_image = lru_cache(16)(lambda spec: ImageScores(**self.task(spec).arrays()))
@@ -46,6 +48,8 @@ class Scoreboard:
     def plan(self, spec: BankSpec) -> list[Task]:
         if (task := self.task(spec)).done:
             return []
+        if spec.inner:
+            return remaining([*self.inner.groundwork(spec), task])
         held_out = self._embedded.embeddings.tasks(self._embedded.images.held_out)
         return remaining([*self._banks.plan(spec), *held_out, task])
 
@@ -69,6 +73,8 @@ class Scoreboard:
         return make_key(self._banks.key(spec), REVISION)
 
     def _score(self, spec: BankSpec) -> Result:
+        if spec.inner:
+            return self.inner.score(spec)
         images = self._embedded.images
         arrays, summary = score_bank(
             self._banks.get(spec),

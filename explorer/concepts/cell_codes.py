@@ -1,0 +1,110 @@
+"""Coding every cell of a layer, which is how concepts are scored below the last one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank
+from explorer.concepts.nnls import nonnegative_codes
+from explorer.concepts.projections import Pursuit
+
+_MAX_SWEEPS = 300
+_TOLERANCE = 1e-4
+# Few enough that a sweep stays in the processor's cache.
+_CELLS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True)
+class Coded:
+    """N images of P cells, in a bank's concepts.
+
+    Attributes:
+        scores: (N, B, K) P(cells), each concept's code averaged over the cells.
+        vectors: (N, A, D) for each image, the concepts that rebuild it best: those that pursuit
+            chose, or one class's. The model's answer plays no part in that choice.
+        codes: (N, P, A) the cells' codes over those.
+    """
+
+    scores: Array
+    vectors: Array
+    codes: Array
+
+    def rebuilt(self) -> Array:
+        """(N, P, D) the layer, with nothing but the concepts left in it."""
+        return self.codes @ self.vectors
+
+
+def code_images(bank: Bank, cells: Array) -> Coded:
+    """(N, P, D) cells in every set of the bank's concepts."""
+    if isinstance(bank.projection, Pursuit):
+        return code_by_pursuit(bank.projection, bank.vectors[0], cells)
+    count, places, width = cells.shape
+    rows = cells.reshape(-1, width)
+    scores = np.zeros((count, *bank.vectors.shape[:2]))
+    best = np.zeros(count, dtype=int)
+    gains, kept = np.full(count, -np.inf), np.zeros((count, places, scores.shape[2]), np.float32)
+    products = (bank.vectors.reshape(-1, width) @ rows.T).reshape(*scores.shape[1:], -1)
+    for sets in _slices(len(products), len(rows)):
+        codes = _sweep(_grams(bank.vectors[sets]), products[sets])
+        by_image = codes.reshape(*codes.shape[:2], count, places)
+        scores[:, sets] = by_image.mean(axis=3, dtype=np.float64).transpose(2, 0, 1)
+        # At the optimum, u·Vx is how much of a cell's squared length its code accounts for.
+        gained = (codes * products[sets]).reshape(by_image.shape).sum(axis=(1, 3), dtype=np.float64)
+        for image in np.flatnonzero(gained.max(axis=0) > gains):
+            winner = gained[:, image].argmax()
+            best[image], gains[image] = sets.start + winner, gained[winner, image]
+            kept[image] = by_image[winner, :, image].T
+    return Coded(scores, bank.vectors[best], kept)
+
+
+def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
+    """Pursuit chooses from the (M, D) dictionary by the mean cell, and then codes every cell."""
+    amounts = pursuit.dictionary.codes(cells.mean(axis=1, dtype=np.float64), pursuit.active)
+    chosen = np.argsort(-amounts, axis=1, kind="stable")[:, : pursuit.active]
+    vectors = dictionary[chosen] * (np.take_along_axis(amounts, chosen, axis=1) > 0)[..., None]
+    codes = _sweep(_grams(vectors), vectors @ cells.transpose(0, 2, 1))
+    scores = np.zeros(amounts.shape)
+    np.put_along_axis(scores, chosen, codes.mean(axis=2, dtype=np.float64), axis=1)
+    return Coded(scores[:, None], vectors, codes.transpose(0, 2, 1))
+
+
+def code_cells(vectors: Array, cells: Array) -> Array:
+    """(..., K) non-negative least-squares codes of (..., D) cells over (K, D) concepts."""
+    if not len(vectors):
+        return np.zeros((*cells.shape[:-1], 0), np.float32)
+    products = vectors @ cells.reshape(-1, cells.shape[-1]).T
+    return _sweep(_grams(vectors[None]), products[None])[0].T.reshape(*cells.shape[:-1], -1)
+
+
+def _sweep(grams: Array, products: Array) -> Array:
+    """(B, K, n) codes from (B, K, K) grams and (B, K, n) products, by coordinate descent.
+
+    It solves what `nonnegative_codes` does, but shares each gram among its n cells, and so takes
+    a small part of the time. Concepts too alike for it to settle are handed to that solver.
+    """
+    diagonal = np.einsum("bkk->bk", grams)
+    scale = 1 / np.where(diagonal > 0, diagonal, 1)[..., None]
+    others = (grams * scale * (1 - np.eye(grams.shape[1]))).astype(np.float32)
+    alone = (products * scale).astype(np.float32)
+    codes = (np.linalg.pinv(grams, 1e-6, hermitian=True).astype(np.float32) @ products).clip(min=0)
+    codes = np.ascontiguousarray(codes * (diagonal > 0)[..., None], dtype=np.float32)
+    for _ in range(_MAX_SWEEPS):
+        before = codes.copy()
+        for row in range(codes.shape[1]):
+            np.maximum(alone[:, row] - (others[:, [row]] @ codes)[:, 0], 0, out=codes[:, row])
+        if np.abs(codes - before).max() <= _TOLERANCE * codes.max():
+            return codes
+    exact = nonnegative_codes(grams, products.transpose(2, 0, 1))
+    return exact.transpose(1, 2, 0).astype(np.float32)
+
+
+def _grams(vectors: Array) -> Array:
+    wide = vectors.astype(np.float64)
+    return wide @ wide.transpose(0, 2, 1)
+
+
+def _slices(sets: int, cells: int) -> Iterator[slice]:
+    step = max(1, _CELLS_AT_ONCE // cells)
+    return (slice(start, start + step) for start in range(0, sets, step))

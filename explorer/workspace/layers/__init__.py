@@ -1,0 +1,1 @@
+"""Concepts below the last layer: their cells, fits, scores and traces."""

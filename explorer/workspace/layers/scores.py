@@ -1,0 +1,107 @@
+"""Scoring the rows of an inner layer on the evaluation images."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.cell_codes import code_images
+from explorer.measures.intervals import bootstrap_mean
+from explorer.measures.scores import Summary
+from explorer.measures.surf import metrics_of
+from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL, ridge
+from explorer.methods.spec import BankSpec
+from explorer.models.inner_layers import InnerLayer
+from explorer.storage.tasks import Result, Task
+from explorer.workspace import kinds
+from explorer.workspace.banks import Banks
+from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.layers.cells import Run
+
+_REBUILT_BY = {through: method for method, through in THROUGH_MODEL.items()}
+_CODES_A_SECOND = 5e6
+
+
+class LayerScores:
+    """A scores file of an inner layer holds each metric for each evaluation image."""
+
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks, self._cells = embedded, banks, banks.inner.cells
+
+    def runs_read(self, spec: BankSpec) -> list[Run]:
+        """The images whose cells this row needs."""
+        cells = self._cells
+        if spec.method == BASELINE:
+            return cells.evaluation_runs
+        if _concepts_of(spec).method.fits_in_parts:
+            classes = range(len(self._embedded.images.classes))
+            return [*map(cells.class_run, classes), *cells.evaluation_runs]
+        return [*cells.training_runs, *cells.evaluation_runs]
+
+    def groundwork(self, spec: BankSpec) -> list[Task]:
+        layer = self._cells.layers.named(spec.layer)
+        tasks = self._cells.tasks(self.runs_read(spec), [layer])
+        if spec.method in (BASELINE, LINEAR_REFERENCE):
+            return tasks
+        bank = _concepts_of(spec)
+        outputs = [self._outputs(bank, layer, run) for run in self._cells.evaluation_runs]
+        return [*tasks, *self._banks.plan(bank), *outputs]
+
+    def score(self, spec: BankSpec) -> Result:
+        layer, runs = self._cells.layers.named(spec.layer), self._cells.evaluation_runs
+        pooled, model = map(
+            np.concatenate, zip(*(self._cells.pooled(run, layer) for run in runs), strict=True)
+        )
+        summary = Summary(metrics={}, directions=0, short_classes=0, facts={})
+        if spec.method == BASELINE:
+            answers = np.broadcast_to(self._cells.baseline(layer), model.shape)
+        elif spec.method == LINEAR_REFERENCE:
+            answers = self._linear_reference(layer, pooled)
+            summary = replace(summary, directions=layer.width)
+        else:
+            bank_spec = _concepts_of(spec)
+            key = "surrogate" if spec == bank_spec else "through"
+            answers = np.concatenate([self._outputs(bank_spec, layer, r).arrays()[key] for r in runs])
+            bank = self._banks.get(bank_spec)
+            short = int(((bank.usage > 0).sum(axis=1) < spec.k).sum())
+            summary = Summary({}, float(bank.spans.mean()), short, bank.facts)
+        metrics = metrics_of(self._embedded.images.outputs)
+        values = {name: metric(model, answers) for name, metric in metrics.items()}
+        estimates = {name: bootstrap_mean(each) for name, each in values.items()}
+        arrays = {name: each.astype(np.float32) for name, each in values.items()}
+        return arrays, asdict(replace(summary, metrics=estimates))
+
+    def _linear_reference(self, layer: InnerLayer, pooled: Array) -> Array:
+        rows: dict[int, tuple[Array, Array]] = {}
+        for run in self._cells.training_runs:
+            rows.update(zip(run, zip(*self._cells.pooled(run, layer), strict=True), strict=True))
+        features, logits = map(np.array, zip(*rows.values(), strict=True))
+        weights, intercepts = ridge(features, logits, intercept=True)
+        return pooled @ weights.T + intercepts
+
+    def _outputs(self, spec: BankSpec, layer: InnerLayer, run: Run) -> Task:
+        """A run's (N, C) "surrogate" outputs, and those "through" the model."""
+        embedded, cells = self._embedded, self._cells
+
+        def make() -> Result:
+            bank = self._banks.get(spec)
+            coded = code_images(bank, cells.batch(run, layer).cells)
+            surrogate = cells.baseline(layer) + (coded.scores * bank.importances).sum(axis=2)
+            through = embedded.model.head.logits(cells.halves().finish(layer, coded.rebuilt()))
+            return {"surrogate": surrogate, "through": through}, {}
+
+        classes = len(embedded.images.classes)
+        codes = layer.cell_count * spec.k * (classes if spec.method.fits_in_parts else 1)
+        return Task(
+            embedded.store,
+            kinds.LAYER_OUTPUTS.file(self._banks.stem(spec), run[0]),
+            f"Scoring {spec.title}",
+            len(run) * (cells.upper_seconds(layer) + codes / _CODES_A_SECOND),
+            make,
+            size=16 * len(run) * classes,
+        )
+
+
+def _concepts_of(spec: BankSpec) -> BankSpec:
+    """The bank whose concepts this row uses."""
+    return replace(spec, method=_REBUILT_BY.get(spec.method, spec.method))
