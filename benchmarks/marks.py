@@ -56,7 +56,9 @@ def write_folder(
     masks, placing = {}, np.random.default_rng(1)
     for name in classes:
         files = sorted((caltech / name).glob("*.jpg"))
-        for place, index in enumerate(np.random.default_rng(0).permutation(len(files))[: 2 * count]):
+        for place, index in enumerate(
+            np.random.default_rng(0).permutation(len(files))[: 2 * count]
+        ):
             photo = ImageOps.fit(Image.open(files[index]).convert("RGB"), (SIDE, SIDE))
             file = f"{'train' if place < count else 'test'}/{name}/{files[index].stem}.png"
             if mark and name == classes[0] and place < MARKED_SHARE * count:

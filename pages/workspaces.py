@@ -3,8 +3,9 @@
 import streamlit as st
 
 from explorer.app.concept_imports import show_import_form, show_imports
+from explorer.app.served import is_read_only
 from explorer.app.text import literal, page_heading
-from explorer.app.visit import current_visit, is_read_only
+from explorer.app.visit import current_visit
 from explorer.app.workspace_forms import show_build_form
 from explorer.app.workspace_list import show_other_workspaces
 from explorer.figures.table_html import cell, heading, table

@@ -13,7 +13,7 @@ from explorer.figures.comparison_charts import curves_over_k, differences_chart,
 from explorer.figures.errors import class_chart, confusion_chart, split_chart
 from explorer.figures.formats import Width, format_of
 from explorer.figures.layout import plain
-from explorer.figures.outputs import logit_scatter
+from explorer.figures.outputs import logit_scatter_spec
 from explorer.figures.trade_off import trade_off_chart
 from explorer.methods.spec import BankSpec
 from explorer.views.comparison import Comparison
@@ -44,7 +44,7 @@ class Chart:
 
 
 def outputs_chart(explained: ExplainedImage, marked: Sequence[int]) -> Chart:
-    return Chart(logit_scatter(compare_outputs([explained]), marked))
+    return Chart(Figure(logit_scatter_spec(compare_outputs([explained]), marked)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import numpy as np
 from pandas import DataFrame
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Patch
 from explorer.methods.spec import BankSpec
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.image_errors import image_errors
@@ -67,32 +66,32 @@ def concepts_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
     bank, classes = workspace.banks.get(spec), workspace.images.classes
     rows = []
     for owner, vectors in enumerate(bank.vectors):
-        names = ConceptLabels(workspace, spec, owner).names()
+        labels = ConceptLabels(workspace, spec, owner)
+        names, proposals = labels.names(), labels.proposals()
         for concept, vector in enumerate(vectors):
             importances = bank.importances[:, concept].copy()
             if not bank.shared:
                 importances[np.arange(len(classes)) != owner] = 0
                 if not vector.any():
                     continue
-            user = int(bank.usage[:, concept].argmax()) if bank.shared else owner
-            patches = workspace.banks.patches(spec, user, concept)
+            patches = workspace.banks.examples(spec, owner, concept)
+            proposal = proposals.get(concept)
             rows.append(
                 (
+                    labels.identifier(concept),
                     None if bank.shared else classes[owner],
                     concept,
                     names.get(concept),
+                    (proposal and proposal.name) or None,
                     float(importances[np.abs(importances).argmax()]),
                     importances,
                     vector.copy(),
-                    [_patch_record(workspace, patch) for patch in patches],
+                    [workspace.photos.patch_record(patch) for patch in patches],
                 )
             )
-    columns = ["class", "concept", "name", "importance", "importances", "vector", "patches"]
+    columns = ["id", "class", "concept", "name", "proposed_name"]
+    columns += ["importance", "importances", "vector", "patches"]
     return DataFrame(rows, columns=columns)
-
-
-def _patch_record(workspace: Workspace, patch: Patch) -> dict[str, Any]:
-    return {"image": workspace.images.names[patch.image], "box": list(patch[1:])}
 
 
 def _labels(workspace: Workspace, chosen: Array) -> list[Any]:

@@ -37,7 +37,7 @@ def is_batch(images: Any) -> bool:
     """Whether these are several images, however few, and not one."""
     if _is_pixels(images):
         return images.ndim == 4
-    single = str | bytes | os.PathLike | Image.Image | Mapping
+    single = (str, bytes, os.PathLike, Image.Image, Mapping)
     return isinstance(images, Iterable) and not isinstance(images, single)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from explorer.api import arguments
 from explorer.api.benchmarking import Wanted, named_methods, run_benchmark
+from explorer.api.editing import fitted_atlas, prepared_removal
 from explorer.api.given_images import given_images, is_batch
 from explorer.api.result import Question, Result
 from explorer.arrays import Array
@@ -21,6 +22,9 @@ from explorer.methods.asking import asked_spec
 from explorer.methods.base import Method
 from explorer.methods.registry import PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.setup.editing import check_destination, save_edit
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
 from explorer.setup.scanning import skipped_files
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
@@ -189,6 +193,29 @@ class OpenWorkspace:
         self._workspace.methods.import_concepts(
             arguments.text(name, "name"), arrays, self._workspace.model.last_layer.width
         )
+
+    def remove_concepts(
+        self,
+        ids: str | int | Sequence[str | int],
+        folder: str | Path,
+        method: str | None = None,
+        k: int | None = None,
+    ) -> "OpenWorkspace":
+        """A new workspace in `folder`, whose head is blind to these concepts.
+
+        They are Pursuit's, unless `method` says otherwise, and go by the `id` of `concepts`.
+        """
+        destination = check_destination(self._workspace, arguments.path(folder, "folder"))
+        name = None if method is None else arguments.text(method, "method")
+        atlas = fitted_atlas(
+            self._workspace, name, None if k is None else arguments.one_k(k), _warn
+        )
+        saved = save_edit(prepared_removal(atlas, ids), destination)
+        return OpenWorkspace(open_workspace(Request(folder=saved), track).workspace)
+
+    def forget(self, method: str) -> None:
+        """Delete an imported or registered method, with all that was computed for it."""
+        self._workspace.methods.remove(arguments.text(method, "method"))
 
     def __repr__(self) -> str:
         return f"OpenWorkspace({str(self.folder)!r}, {len(self.classes)} classes)"

@@ -30,7 +30,7 @@ def whole_number(name: str, default: int, low: int, high: int) -> int:
 def bind(name: str, current: object, default: object, clears: Sequence[str] = ()) -> dict[str, Any]:
     """The arguments that make a widget show `current` and write its changes to the address."""
     key = f"address-{name}"
-    # Setting it is sent to the browser, where it would undo whatever was chosen since this run began.
+    # Setting it reaches the browser, where it would undo what was chosen since this run began.
     if st.session_state.get(key) != current:
         st.session_state[key] = current
 

@@ -1,4 +1,4 @@
-"""Mounting the one script, assets/theme/explorer.js, which shows fragments and keeps the history."""
+"""Mounting the script in assets/script, which shows fragments and keeps the history."""
 
 from functools import cache
 from typing import Any

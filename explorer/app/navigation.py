@@ -58,13 +58,14 @@ def run_app() -> None:
 def _banner(visit: Visit) -> None:
     manifest = visit.workspace.manifest
     if manifest.source != "sample":
-        if manifest.model.backbone:
+        if not manifest.model.as_built_in:
             skipped = len(skipped_files(visit.workspace.store)) * (not visit.read_only)
             parts = [f"**{literal(manifest.model.base)}.**", literal(manifest.model.note)]
             parts += [f"{counted(skipped, 'item')} skipped; see Workspaces."] * bool(skipped)
             st.caption(" ".join(parts))
         return
     lines = ["**This is the built-in drawn sample, not Caltech-101.**"]
+    lines += [literal(manifest.model.note)] * bool(manifest.model.edits)
     lines += map(literal, [] if visit.read_only else visit.fallback_reasons)
     lines.append(
         "For the real photos, start `surf-explorer` while online, or download Caltech-101 from "

@@ -1,4 +1,4 @@
-"""Taking a visitor's photo, and naming it in the address so that the Images page shows it."""
+"""Taking a visitor's photo, and naming it in the address so that the page shows it."""
 
 import streamlit as st
 
@@ -9,12 +9,14 @@ from explorer.app.visit import current_visit
 from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
 
+_OF_ANOTHER_PHOTO = ("image", "rival", "patch", "off", "like", "region", "search", "concept")
 
-def offer_upload() -> None:
+
+def offer_upload(label: str = "Upload a photo") -> None:
     obstacle = current_visit().workspace.model.obstacle
-    with st.container(key="upload").popover("Upload a photo", icon=":material/upload:"):
+    with st.container(key="upload").popover(label, icon=":material/upload:"):
         st.file_uploader(
-            "A photo to explain",
+            "Your photo",
             SUFFIXES,
             key=_uploader_key(),
             disabled=bool(obstacle),
@@ -42,4 +44,4 @@ def _take_upload() -> None:
     except UserError as error:
         st.session_state["problem-with-upload"] = str(error)
         return
-    set_address(upload=keep_upload(file.name, photo), image=None, rival=None, patch=None)
+    set_address(upload=keep_upload(file.name, photo), **dict.fromkeys(_OF_ANOTHER_PHOTO))

@@ -37,7 +37,7 @@ def benchmark(
     seeds: options.Seeds = 1,
     against: options.Against = None,
     as_json: options.Json = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    as_csv: options.Csv = False,
     as_latex: Annotated[bool, Option("--latex", help="Print LaTeX tables.")] = False,
     columns: Annotated[
         str | None,

@@ -68,6 +68,8 @@ Against = Annotated[
 FigureWidth = Annotated[
     Width | None, Option("--width", help="A figure's width in a two-column paper.")
 ]
+AtlasMethod = Annotated[str | None, Option("--method", metavar="M", help="Default: pursuit.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

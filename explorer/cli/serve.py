@@ -45,7 +45,7 @@ def serve(
     workspace = opened.workspace
     if not workspace.store.writable:
         tell(f"{workspace.folder} is read-only, so the app shows only what is computed already.")
-    elif workspace.manifest.source == "sample" or workspace.model.record.backbone:
+    elif workspace.manifest.source == "sample" or not workspace.model.record.as_built_in:
         for method in (*workspace.starting_methods, *CONTROLS):
             run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
 

@@ -19,13 +19,21 @@ def cell_codes(vectors: Array, gram: Array, cells: Array) -> Array:
     return pursue(gram, products, CONCEPTS_A_CELL).reshape(*cells.shape[:-1], -1)
 
 
+def parts_of(projection: Projection, vectors: Array) -> Array:
+    """(M, D): what one unit of each concept's score stands for in h.
+
+    That is v for a code, and v / ‖v‖² for a linear score v·h.
+    """
+    if projection.name != "linear":
+        return vectors
+    return vectors / np.square(vectors).sum(axis=1, keepdims=True).clip(min=1e-30)
+
+
 def unit_effects(projection: Projection, vectors: Array, weight: Array, exclusive: bool) -> Array:
     """(C, M): what one unit of each of the (M, D) concepts' scores adds to each output, w_c·v.
 
-    A linear score v·h stands for the part v (v·h) / ‖v‖² of h. Where the outputs compete, their
-    mean is taken off, since adding the same to all of them changes nothing.
+    Where the outputs compete, their mean is taken off, since adding the same to all of them
+    changes nothing.
     """
-    effects = weight @ vectors.T
-    if projection.name == "linear":
-        effects = effects / np.square(vectors).sum(axis=1).clip(min=1e-30)
+    effects = weight @ parts_of(projection, vectors).T
     return effects - effects.mean(axis=0) if exclusive else effects

@@ -29,7 +29,7 @@ def transplant(cells: Array, maps: Array, donors: Array, donor_maps: Array) -> T
     """
     floor = max(0.0, _PEAK_SHARE * float(np.median(donor_maps.max(axis=(1, 2)))))
     regions, given = _regions(maps, floor), _regions(donor_maps, floor)
-    had = (maps > floor).any(axis=(1, 2))
+    had: Array = np.asarray((maps > floor).any(axis=(1, 2)))
     changes = []
     for place, (grid, region) in enumerate(zip(cells, regions, strict=True)):
         if had[place]:

@@ -23,9 +23,15 @@ _SCALE = (
 
 
 def card_html(
-    card: Card, pictures: Pictures, axis: Axis, badge: str = "", *, numbers: bool = True
+    card: Card,
+    pictures: Pictures,
+    axis: Axis,
+    badge: str = "",
+    *,
+    numbers: bool = True,
+    foot: str = "",
 ) -> str:
-    """One card. Those that are to be compared are given the same axis.
+    """One card. Those that are to be compared are given the same axis. `foot` is HTML.
 
     To leave out the totals too, draw `without_totals(card)`, on an axis made without them.
     """
@@ -66,7 +72,7 @@ def card_html(
         f'<section class="surf-card"{hooks}><header><b>{escape(card.title)}</b>{pill}'
         f"<span>{escape(card.subtitle)}</span></header>"
         f'<div class="surf-card-body" style="{_measures(card)}">'
-        f'<div class="surf-scene">{scene}</div>{bars}</div>{note}</section>'
+        f'<div class="surf-scene">{scene}</div>{bars}</div>{note}{foot}</section>'
     )
 
 

@@ -137,7 +137,7 @@ def _draw_shape(canvas: Canvas, shape: Any) -> None:
         paint, size = colour(shape.fillcolor), (x[1] - x[0], y[1] - y[0])
         canvas.axes.add_artist(Rectangle((x[0], y[0]), *size, fc=paint, **common))
         return
-    stroke = {
+    stroke: dict[str, Any] = {
         "lw": POINTS_A_PIXEL * (shape.line.width or 2),
         "ls": DASHES.get(shape.line.dash, "-"),
     }

@@ -1,12 +1,13 @@
 """A concept's row on the Concepts page: its patches, and where it responds on a few images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import zip_longest
 from pathlib import PurePosixPath
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Patch
+from explorer.data.framing import VIEW_SIZE
 from explorer.figures.patches_html import Tiles
 from explorer.figures.pictures import address, image_link
 from explorer.figures.regions_svg import legend_html, region_paths, regions_image
@@ -36,6 +37,19 @@ def patch_strip(
         f'<div class="surf-strip surf-framed" style="--count:{STRIP_PATCHES};--colour:{colour}">'
         f"{''.join(cells)}</div>"
     )
+
+
+def photo_strip(pictures: Pictures, captions: Mapping[int, str], method: str) -> str:
+    """Whole images, each with its caption and a link to its explanation."""
+    patches = [Patch(image, 0, 0, VIEW_SIZE) for image in captions]
+    tiles = Tiles(pictures, patches, method)
+    cells = "".join(
+        f'<div><a href="{image_link(pictures, patch.image, method)}" '
+        f'title="{escape(name)}">{tiles.bare(patch, name)}</a>'
+        f"<small>{escape(captions[patch.image])}</small></div>"
+        for patch, name in zip(patches, map(pictures.name, captions), strict=True)
+    )
+    return f'<div class="surf-strip" style="--count:{STRIP_PATCHES}">{cells}</div>'
 
 
 def heatmap_strips(

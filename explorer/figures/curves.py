@@ -20,7 +20,7 @@ def curves_spec(
     limit: float | None = None,
     k: int | None = None,
 ) -> ChartSpec:
-    """Every method's curve and 95% band, with the advised K ringed, and lines at `limit` and `k`."""
+    """Every method's curve and 95% band, its advised K ringed, and lines at `limit` and `k`."""
     text = METRIC_TEXTS[metric]
     every = list(
         dict.fromkeys([*(method.name for method in METHODS), *(each.method for each in curves)])

@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 
 from explorer.views import palette
 
-# A chart as Plotly's script reads it. A `Figure` checks every value, which takes longer than a frame.
+# A chart as Plotly's script reads it. A `Figure` checks every value, which takes over a frame.
 ChartSpec: TypeAlias = dict[str, Any]
 
 

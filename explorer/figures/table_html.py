@@ -32,3 +32,14 @@ def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> 
 
     body = "".join(f"<tbody>{rows(part)}</tbody>" for part in bodies if part)
     return f'<div class="surf-table"><table><thead>{rows(header)}</thead>{body}</table></div>'
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Each row starts with its title. What follows a figure in brackets is set small."""
+
+    def figure(text: str) -> str:
+        value, _, aside = text.partition(" (")
+        return cell(value, aside.removesuffix(")"))
+
+    titles = [heading(header[0], "surf-left"), *map(heading, header[1:])]
+    return table([titles], [[heading(title), *map(figure, rest)] for title, *rest in rows])

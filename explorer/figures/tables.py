@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from explorer.views.comparison import Comparison
@@ -23,6 +23,10 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
         for row in rows
     )
     return text.getvalue()
+
+
+def records_csv(records: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
+    return csv_text([columns, *([record.get(name) for name in columns] for record in records)])
 
 
 def benchmark_record(row: Row) -> dict[str, Any]:
@@ -55,5 +59,4 @@ def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
 
 def comparison_csv(comparison: Comparison) -> str:
     records = comparison_records(comparison)
-    header = list(dict.fromkeys(name for record in records for name in record))
-    return csv_text([header, *([record.get(name, "") for name in header] for record in records)])
+    return records_csv(records, list(dict.fromkeys(name for record in records for name in record)))

@@ -8,6 +8,8 @@ from explorer.methods.registry import RANDOM, method_title
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
+from explorer.workspace.atlas import Atlas, atlas_of
+from explorer.workspace.removal import removal_plan
 from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.workspace import Workspace
 
@@ -67,6 +69,18 @@ def _embeddings(job: Job, workspace: Workspace) -> list[Task]:
     return remaining(workspace.embeddings.tasks(workspace.images.held_out))
 
 
+def _atlas(job: Job, workspace: Workspace) -> Atlas:
+    return atlas_of(workspace, job.spec(workspace))
+
+
+def _names(job: Job, workspace: Workspace) -> list[Task]:
+    return _bank(job, workspace) or workspace.proposals.plan(job.spec(workspace))
+
+
+def _removal(job: Job, workspace: Workspace) -> list[Task]:
+    return removal_plan(_atlas(job, workspace))
+
+
 def _qualities(job: Job, workspace: Workspace) -> list[Task]:
     """The distinctness and stability of every method that is scored at K."""
     specs = (BankSpec(method, job.k) for method in (*workspace.methods.all(), RANDOM))
@@ -78,6 +92,13 @@ GOALS = {
     "bank": Goal("{bank} for {classes}", _bank),
     "scores": Goal("The score of {bank}", _scores),
     "embeddings": Goal("The held-out embeddings", _embeddings),
+    "atlas": Goal("The atlas of {bank}", lambda *asked: _atlas(*asked).plan()),
+    "names": Goal("Proposing names for {bank}", _names),
+    "held-out-amounts": Goal(
+        "The search of the held-out images", lambda *asked: _atlas(*asked).amounts_plan()
+    ),
+    "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
+    "removal": Goal("The groundwork for editing the head", _removal),
     "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
     "qualities": Goal("The comparison of distinctness and stability", _qualities),
 }

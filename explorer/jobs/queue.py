@@ -89,7 +89,7 @@ class JobQueue:
         return [Job(**job) for request in requests for job in request["jobs"]]
 
     def confirmed(self) -> list[Job]:
-        """The long jobs, which belong to the workspace and not to the visitor who agreed to them."""
+        """The long jobs, which belong to the workspace and not to whoever agreed to them."""
         return self.requested(EVERYONE, Lane.CONFIRMED)
 
     def confirm(self, job: Job) -> None:

@@ -3,8 +3,8 @@
 100 concepts and a decoder are trained to recover the model's predictions. For class c, a set of
 concepts is worth the number of class-c images that it recovers, over all images; α is each
 concept's Shapley value in that game. For an attribute it is worth the share of all images'
-answers that it recovers for that attribute. As in SURF's benchmark, a class keeps the K concepts with
-the largest |α|, and P = Vh.
+answers that it recovers for that attribute. As in SURF's benchmark, a class keeps the K concepts
+with the largest |α|, and P = Vh.
 
 Departures: concepts are learned on pooled embeddings, not cells, for 1,500 steps; the head is
 folded into the decoder; a coalition is valued by masking, without retraining, on up to 20

@@ -86,7 +86,7 @@ class Halves:
 
 
 def main_tensor(output: Any) -> Any:
-    """What a module returns or, as with transformer blocks that return several things, the first."""
+    """What a module returns or, if it returns several things as some blocks do, the first."""
     return output[0] if type(output) in (tuple, list) and output else output
 
 

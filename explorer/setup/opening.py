@@ -84,6 +84,9 @@ def subject(manifest: Manifest) -> str:
 
 def _open_source(store: Store, existing: Manifest | None, request: Request, track: Track) -> Opened:
     source = existing.source if existing else None
+    if existing and existing.model.edits:
+        _prepare_edited(store, existing, request)
+        return Opened(_finish(store, track))
     if request.data or source == "data":
         _prepare_data(store, existing, request, track)
         return Opened(_finish(store, track))
@@ -111,7 +114,7 @@ def _with_sound_images(store: Store, existing: Manifest, request: Request) -> Ma
         read_images(store)
         return existing
     except Damaged:
-        if not store.writable:
+        if not store.writable or existing.model.edits:
             raise
     request.tell(f"{store.root / IMAGES} is missing, damaged or stale, so it is made again.")
     if existing.labelling:
@@ -152,6 +155,24 @@ def _builder(
     store: Store, existing: Manifest | None, request: Request, track: Track
 ) -> OwnModelBuilder:
     return OwnModelBuilder(store, existing, request, track)
+
+
+def _prepare_edited(store: Store, existing: Manifest, request: Request) -> None:
+    """It keeps the images that it was edited on, since building it again would undo the edits."""
+    changes = (request.retrain, request.data, request.task, request.columns, request.pixel_range)
+    if any(changes) or request.head or request.model.given:
+        raise UserError(
+            f"{store.root} holds an edited model, which building again would undo; change the "
+            "original workspace, and edit that anew."
+        )
+    if existing.source == "caltech101":
+        _follow_photos(store, existing, _caltech101_photos(existing, request))
+
+
+def _follow_photos(store: Store, existing: Manifest, root: Path) -> None:
+    if existing.photos != str(root):
+        _check_photos(root, read_images(store))
+        replace(existing, photos=str(root)).write(store)
 
 
 def _prepare_data(store: Store, existing: Manifest | None, request: Request, track: Track) -> None:
@@ -211,9 +232,8 @@ def _prepare_caltech101(
         _check_photos(root, read_images(SHIPPED))
         base_weights(base)
         start_from_shipped(store, root)
-    elif existing.photos != str(root):
-        _check_photos(root, read_images(store))
-        replace(existing, photos=str(root)).write(store)
+    else:
+        _follow_photos(store, existing, root)
     copy_shipped_results(store)
     if not _has_weights(store):
         retrain_caltech101(store, root, base, track)

@@ -46,7 +46,7 @@ def questions(arm: Arm) -> list[Question]:
     """One about the task and, where there are cards, one about their bars."""
     task = Question(
         "task",
-        "A photo shows a dog, but you think that the model takes it for a wolf. What do you choose?",
+        "A photo shows a dog, but you think the model takes it for a wolf. What do you choose?",
         ("Dog, since that is what it shows", "Wolf, since that is the model's answer", "Either"),
         1,
     )
@@ -64,6 +64,6 @@ def questions(arm: Arm) -> list[Question]:
 def understood(arm: Arm, form: Mapping[str, str]) -> bool | None:
     """Whether every answer in the form is right, or None if one is missing."""
     asked = questions(arm)
-    if any(form.get(each.field) not in map(str, range(len(each.choices))) for each in asked):
+    if any(form.get(each.field, "") not in map(str, range(len(each.choices))) for each in asked):
         return None
     return all(form[each.field] == str(each.right) for each in asked)

@@ -38,7 +38,7 @@ class Concept:
 
     Attributes:
         index: Its place in the bank.
-        name: The one it was given, if any.
+        name: The one it was given or, with a question mark, the one proposed for it, if any.
         own_colour: The colour number that it keeps from one K to the next.
         heatmap: G × G, the size of its bar spread over the photo. See `regions.spread`.
         patch_classes: The class of each patch, where that need not be the card's own.
@@ -288,7 +288,7 @@ def _concepts(
     shared = spec.method.scope == "shared"
     labels = {target: explained.labels(target) for target in set(targets)}
     colours = {target: each.colours() for target, each in labels.items()}
-    names = {target: {} if anonymous else each.names() for target, each in labels.items()}
+    names = {target: {} if anonymous else each.shown_names() for target, each in labels.items()}
     concepts = []
     for index, target, heatmap in zip(indices, targets, heatmaps, strict=True):
         patches = explained.patches(target, index)[:PATCHES_SHOWN]

@@ -1,11 +1,12 @@
 """One image's outputs, by the model and by each surrogate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.data.output_types import OutputType
 from explorer.views import palette
 from explorer.workspace.explained_image import ExplainedImage
 
@@ -30,24 +31,28 @@ class Outputs:
     surrogates: Sequence[Series]
 
 
+def series_of(kind: OutputType, name: str, colour: str, logits: Array) -> Series:
+    shares = kind.probabilities(logits).tolist() if kind.discrete else []
+    return Series(name=name, colour=colour, logits=logits.tolist(), probabilities=shares)
+
+
+def model_outputs(explained: ExplainedImage) -> Outputs:
+    """The model's alone."""
+    kind = explained.outputs
+    model = series_of(kind, "Model", palette.MODEL, explained.model_logits)
+    return Outputs(
+        titles=explained.workspace.titles, quantity=kind.quantity, model=model, surrogates=[]
+    )
+
+
 def compare_outputs(by_method: Sequence[ExplainedImage]) -> Outputs:
     """The outputs of one image, as one or two methods explain it."""
-    first, kind = by_method[0], by_method[0].outputs
-
-    def series(name: str, colour: str, logits: Array) -> Series:
-        shares = kind.probabilities(logits).tolist() if kind.discrete else []
-        return Series(name=name, colour=colour, logits=logits.tolist(), probabilities=shares)
-
     suffix = " surrogate" if len(by_method) == 1 else ""
-    return Outputs(
-        titles=first.workspace.titles,
-        quantity=kind.quantity,
-        model=series("Model", palette.MODEL, first.model_logits),
-        surrogates=[
-            series(each.spec.method.title + suffix, colour, each.surrogate_logits)
-            for each, colour in zip(by_method, palette.SURROGATES, strict=False)
-        ],
-    )
+    surrogates = [
+        series_of(each.outputs, each.spec.method.title + suffix, colour, each.surrogate_logits)
+        for each, colour in zip(by_method, palette.SURROGATES, strict=False)
+    ]
+    return replace(model_outputs(by_method[0]), surrogates=surrogates)
 
 
 def image_errors(explained: ExplainedImage, image: int | None) -> dict[str, float]:

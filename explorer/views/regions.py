@@ -1,7 +1,7 @@
 """Where on a photo a concept responds, as polygons on a scale that concepts share."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from contourpy import LineType, contour_generator
@@ -61,5 +61,6 @@ def bands(heatmap: Grid, levels: Sequence[float]) -> list[list[Ring]]:
     smooth = Image.fromarray(small).resize((_STEPS, _STEPS), Image.Resampling.BICUBIC)
     heights[1:-1, 1:-1] = np.pad(np.asarray(smooth), 1, "edge")
     contours = contour_generator(_EDGES, _EDGES, heights, line_type=LineType.Separate)
-    found = ([np.round(ring, 1).tolist() for ring in contours.lines(level)] for level in passed)
+    lines: list[Any] = [contours.lines(level) for level in passed]
+    found = ([np.round(ring, 1).tolist() for ring in rings] for rings in lines)
     return [rings for rings in found if rings]

@@ -2,24 +2,38 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank, Patch
+from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
 from explorer.concepts.presence import unit_effects
 from explorer.concepts.subspaces import unit_rows
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
-from explorer.storage.tasks import Task, remaining
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
 from explorer.workspace.concept_amounts import ConceptAmounts
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 # Of the amount on the training images that hold the most of it.
 PRESENT_SHARE = 0.25
+
+
+class Name(NamedTuple):
+    """Its `origin` is "person" or "model". A concept without a name has neither."""
+
+    text: str = ""
+    origin: str | None = None
+
+    @property
+    def shown(self) -> str:
+        return f"{self.text}?" if self.origin == "model" else self.text
 
 
 class Atlas:
@@ -36,11 +50,28 @@ class Atlas:
                 "a method, such as pursuit."
             )
         self.workspace, self.spec = workspace, spec.stored
-        self._amounts = ConceptAmounts(workspace, self.spec)
+        self.measured = ConceptAmounts(workspace, self.spec)
 
     def plan(self) -> list[Task]:
         """The work that stands before the list and its reliance."""
-        return remaining([*self.workspace.banks.plan(self.spec), *self._amounts.summary_plan()])
+        fitting = self.workspace.banks.plan(self.spec)
+        return remaining([*fitting, *self.measured.summary_plan(), self.map_task()])
+
+    def amounts_plan(self, whole: bool = False) -> list[Task]:
+        """The work that stands before `amounts` on the held-out images, or on the whole set."""
+        return remaining([*self.workspace.banks.plan(self.spec), *self.measured.table_plan(whole)])
+
+    def map_task(self) -> Task:
+        def make() -> Result:
+            return {"grid": grid_of_neighbours(self.directions)}, {}
+
+        name = kinds.MAP.file(f"{self.workspace.banks.stem(self.spec)}-{MAP_REVISION}")
+        return Task(self.workspace.store, name, "Laying out the map", 4, make)
+
+    @cached_property
+    def grid(self) -> Array:
+        """(columns, rows) of concepts, with -1 in the empty places. Alike ones lie together."""
+        return self.map_task().arrays()["grid"]
 
     @cached_property
     def bank(self) -> Bank:
@@ -56,11 +87,7 @@ class Atlas:
 
     @cached_property
     def ids(self) -> list[str]:
-        classes = self.workspace.images.classes
-        return [
-            f"{place + 1}" if self.bank.shared else f"{classes[owner]}:{place + 1}"
-            for owner, place in self.places.tolist()
-        ]
+        return [labels.identifier(place) for labels, place in map(self.labels, range(len(self)))]
 
     def find(self, given: object) -> int:
         """The concept with this ID. Its class may be spelt as anywhere else."""
@@ -69,7 +96,9 @@ class Atlas:
             classes = self.workspace.images.classes
             owner = classes[find_class(classes, owner)]
         if (wanted := f"{owner}:{number}" if owner else number) not in self._by_id:
-            known = f"its IDs run from {self.ids[0]} to {self.ids[-1]}" if self.ids else "it has none"
+            known = (
+                f"its IDs run from {self.ids[0]} to {self.ids[-1]}" if self.ids else "it has none"
+            )
             raise UserError(f"{self.spec.title} has no concept {str(given)!r}; {known}.")
         return self._by_id[wanted]
 
@@ -80,20 +109,33 @@ class Atlas:
             is_named = ":" in given
             items = re.split(r"(?<=\d)\s*,", given) if is_named else given.split(",")
             given = [item for item in items if item.strip()]
-        items = list(given) if isinstance(given, Iterable) else [given]
-        return list(dict.fromkeys(map(self.find, items)))
+        each = given if isinstance(given, Iterable) else [given]
+        return list(dict.fromkeys(map(self.find, each)))
 
     def labels(self, concept: int) -> tuple[ConceptLabels, int]:
         """Where its name is kept, and its number there."""
         owner, place = self.places[concept].tolist()
         return ConceptLabels(self.workspace, self.spec, owner), place
 
+    def name(self, concept: int) -> Name:
+        return self.names([concept])[0]
+
+    def names(self, concepts: Iterable[int]) -> list[Name]:
+        """A person's, or else a sure proposal."""
+        given = cache(lambda labels: (labels.names(), labels.proposals()))
+        names = []
+        for labels, place in map(self.labels, concepts):
+            by_people, by_model = given(labels)
+            if place in by_people:
+                names.append(Name(by_people[place], "person"))
+            elif place in by_model and by_model[place].sure:
+                names.append(Name(by_model[place].name, "model"))
+            else:
+                names.append(Name())
+        return names
+
     def patches(self, concept: int) -> list[Patch]:
-        owner, place = self.places[concept].tolist()
-        if self.spec.method.needs_images:
-            return self.bank.patches_of(owner, place)
-        user = int(self.reliance[:, concept].argmax()) if self.bank.shared else owner
-        return self.workspace.banks.patches(self.spec, user, place)
+        return self.workspace.banks.examples(self.spec, *self.places[concept].tolist())
 
     @cached_property
     def directions(self) -> Array:
@@ -122,7 +164,7 @@ class Atlas:
 
     def amounts(self, images: Array, concept: int) -> Array:
         """(N,) how much of the concept each image holds, embedding any that need it."""
-        return self._amounts.of(images, *self.places[concept].tolist())
+        return self.measured.of(images, *self.places[concept].tolist())
 
     def threshold(self, concept: int) -> float:
         """The amount above which the concept counts as present."""
@@ -130,7 +172,7 @@ class Atlas:
 
     def maps(self, cells: Array, concepts: Sequence[int]) -> Array:
         """(..., G, G, n) these concepts' amounts in each of the (..., G, G, D) cells."""
-        return self._amounts.maps(cells, self.places[list(concepts)])
+        return self.measured.maps(cells, self.places[list(concepts)])
 
     @cached_property
     def _by_id(self) -> dict[str, int]:
@@ -138,7 +180,7 @@ class Atlas:
 
     @cached_property
     def _summary(self) -> Arrays:
-        return self._amounts.summary_task().arrays()
+        return self.measured.summary_task().arrays()
 
 
 @lru_cache(maxsize=4)

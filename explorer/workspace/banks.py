@@ -86,6 +86,12 @@ class Banks:
         (rows,) = peak_patches(images, maps[..., [concept]]).tolist()
         return [Patch(*row) for row in rows if row[0] >= 0]
 
+    def examples(self, spec: BankSpec, owner: int, place: int) -> list[Patch]:
+        """`patches`, by a concept's set and place. A shared one is sought in its chief user."""
+        bank = self.get(spec)
+        user = int(bank.usage[:, place].argmax()) if bank.shared else owner
+        return self.patches(spec, user, place)
+
     def has(self, spec: BankSpec, targets: Sequence[int] | None = None) -> bool:
         """Whether `get` would return at once."""
         if not spec.method.needs_images or self.task(spec).done:

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, compact
 from explorer.concepts.bank import PATCH_COUNT, Bank
 from explorer.concepts.presence import cell_codes
 from explorer.concepts.projections import Pursuit
@@ -24,20 +24,37 @@ SECONDS_AN_IMAGE = 0.003
 class ConceptAmounts:
     """An amount is the bank's score P(h), or for Pursuit the mean of the `cell_codes`.
 
-    Amounts do not depend on the head, so they are cached by the concepts and the shard, and an
-    edited workspace finds those of its original.
+    Each shard's are cached, so that the summary and both tables work them out only once.
     """
 
     def __init__(self, workspace: Workspace, spec: BankSpec) -> None:
         self._workspace, self._spec = workspace, spec
-        self._of_shard = lru_cache(maxsize=1024)(self._cached)
+        self._of_shard = lru_cache(maxsize=8)(self._cached)
 
     def of(self, images: Array, owner: int, place: int) -> Array:
         """(N,) for one concept of one of the bank's sets."""
-        found = np.zeros(len(self._workspace.images.names))
-        for shard in self._workspace.photos.shards(images):
-            found[shard] = self._of_shard(shard)[:, owner, place]
-        return found[images]
+        everyone = self._workspace.images
+        whole = self.table_task(True).done or not np.isin(images, everyone.held_out).all()
+        row = self.table_task(whole).row("amounts", owner * self._bank.vectors.shape[1] + place)
+        return row[images if whole else np.searchsorted(everyone.held_out, images)].astype(float)
+
+    def table_plan(self, whole: bool) -> list[Task]:
+        if self.table_task(True).done or (task := self.table_task(whole)).done:
+            return []
+        return remaining([*self._workspace.embeddings.tasks(self._images(whole)), task])
+
+    def table_task(self, whole: bool) -> Task:
+        """Makes (B·K, N) `amounts`, on the `whole` set or on its held-out images."""
+
+        def make() -> Result:
+            rows = [
+                compact(self._of_image(image).ravel()) for image in self._images(whole).tolist()
+            ]
+            return {"amounts": np.stack(rows, axis=1)}, {}
+
+        name = f"{self._workspace.banks.stem(self._spec)}-{'all' if whole else 'held'}-{REVISION}"
+        file, seconds = kinds.AMOUNT_TABLE.file(name), len(self._images(whole)) * SECONDS_AN_IMAGE
+        return Task(self._workspace.store, file, "Finding concepts in images", seconds, make)
 
     def maps(self, cells: Array, places: Array) -> Array:
         """(..., G, G, n) from (..., G, G, D) cells, for (n, 2) sets and places in them."""
@@ -63,6 +80,10 @@ class ConceptAmounts:
         seconds = min(images, len(workspace.images.names)) * SECONDS_AN_IMAGE
         file = kinds.AMOUNTS.file(name)
         return Task(workspace.store, file, "Measuring reliance", seconds, self._summarise)
+
+    def _images(self, whole: bool) -> Array:
+        images = self._workspace.images
+        return np.arange(len(images.names)) if whole else images.held_out
 
     def _summarise(self) -> Result:
         groups, shape = self._workspace.banks.groups, self._bank.vectors.shape[:2]

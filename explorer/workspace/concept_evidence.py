@@ -11,7 +11,6 @@ from explorer.concepts.bank import Patch
 from explorer.concepts.patches import peaks
 from explorer.measures.rates import Rate, rate
 from explorer.workspace.atlas import Atlas
-from explorer.workspace.workspace import Workspace
 
 # Weaker patches come from images that hold about these shares of the highest amount.
 WEAKER_SHARES = (0.5, 0.25, 0.1)
@@ -25,13 +24,6 @@ class Split(NamedTuple):
 
     present: Rate
     absent: Rate
-
-
-def embedded_images(workspace: Workspace) -> Array:
-    """Ascending indices of the images that are embedded already."""
-    everyone = range(len(workspace.images.names))
-    pairs = zip(workspace.photos.shards(everyone), workspace.embeddings.tasks(everyone), strict=True)
-    return np.array([image for shard, task in pairs if task.done for image in shard], dtype=int)
 
 
 def reliance_shares(atlas: Atlas) -> Array:
@@ -62,21 +54,20 @@ class Evidence:
         order = np.argsort(-self.atlas.reliance[:, self.concept], kind="stable")
         return order[shares[order] >= RELIED_SHARE].tolist()
 
-    def peak(self, image: int) -> Patch:
+    def peak(self, image: int, cells: Array) -> Patch:
         """The square of this image in which the concept is strongest."""
-        cells = self.atlas.workspace.embeddings.of_image(image).cells
         boxes, _ = peaks(self.atlas.maps(cells, [self.concept])[None])
         return Patch(image, *boxes[0, 0].tolist())
 
-    def weaker_patches(self, count: int) -> dict[float, list[Patch]]:
-        """For each of WEAKER_SHARES, up to `count` patches from the images just below it."""
+    def weaker_images(self, count: int) -> dict[float, list[int]]:
+        """For each of WEAKER_SHARES, up to `count` images that lie just below it."""
         images, amounts = self.ranking
         top = amounts.max(initial=0)
         bands = {
             share: images[(amounts <= share * top) & (amounts > _BAND * share * top)][:count]
             for share in WEAKER_SHARES
         }
-        return {share: [*map(self.peak, band.tolist())] for share, band in bands.items() if len(band)}
+        return {share: band.tolist() for share, band in bands.items() if len(band)}
 
     @cached_property
     def present(self) -> Array:

@@ -11,9 +11,9 @@ from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
 from explorer.workspace.concept_names import ConceptNames
+from explorer.workspace.proposals import Proposal
+from explorer.workspace.vocabulary import MAX_NAME_LENGTH
 from explorer.workspace.workspace import Workspace
-
-MAX_NAME_LENGTH = 40
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,21 @@ class ConceptLabels:
     def names(self) -> dict[int, str]:
         """The names that users gave, by concept."""
         return self._names.current()
+
+    def proposals(self) -> dict[int, Proposal]:
+        """What a model would call them, by concept."""
+        return self.workspace.proposals.of_set(self.spec, self.target)
+
+    def shown_names(self) -> dict[int, str]:
+        """People's names, or else sure proposals, which end in a question mark."""
+        sure = {c: f"{each.name}?" for c, each in self.proposals().items() if each.sure}
+        return sure | self.names()
+
+    def identifier(self, concept: int) -> str:
+        """The number that a card shows: "286", or "minaret:4" where each class has its own."""
+        if self.spec.method.scope == "shared":
+            return str(concept + 1)
+        return f"{self.workspace.images.classes[self.target]}:{concept + 1}"
 
     def unmatched_names(self) -> list[str]:
         """Names from before the bank was fitted anew, which match none of its concepts."""

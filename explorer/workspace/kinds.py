@@ -31,6 +31,10 @@ LAYER_CONCEPTS = register(Kind(name="layer-concepts", path="layers/concepts/{}/{
 LAYER_SLOPES = register(Kind(name="layer-slopes", path="layers/slopes/{}/{}.safetensors"))
 LAYER_OUTPUTS = register(Kind(name="layer-outputs", path="layers/outputs/{}/{}.safetensors"))
 TRACE = register(Kind(name="trace", path="layers/traces/{}.safetensors"))
+AMOUNT_TABLE = register(Kind(name="amount-table", path="atlas/table-{}.safetensors"))
+WORDS = register(Kind(name="words", path="proposals/words-{}.safetensors"))
+LOOKS_PART = register(Kind(name="looks-part", path="proposals/parts/{}/{}.safetensors"))
+LOOKS = register(Kind(name="looks", path="proposals/looks-{}.safetensors"))
 COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 
 # What people gave, which nothing can make again.

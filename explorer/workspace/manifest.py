@@ -84,7 +84,9 @@ class Backbone:
 class ModelRecord:
     """A user's `backbone` or else a built-in `base`, and the `recipe` by which it was trained here.
 
-    `key` hashes the weights. `validation` is class-balanced accuracy, by recipe.
+    `key` hashes the weights. `validation` is class-balanced accuracy, by recipe. Each of the
+    `edits` removed some concepts from the head; the embeddings are still those `embedded_by` the
+    model of that key.
     """
 
     base: str
@@ -94,6 +96,13 @@ class ModelRecord:
     shipped: bool = False
     backbone: Backbone | None = None
     note: str = ""
+    edits: Sequence[dict[str, Any]] = ()
+    embedded_by: str = ""
+
+    @property
+    def as_built_in(self) -> bool:
+        """Whether it is one of our own models, as it was trained."""
+        return not (self.backbone or self.edits)
 
     @property
     def preprocessing(self) -> Preprocessing:

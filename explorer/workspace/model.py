@@ -37,7 +37,8 @@ class Model:
         self._loading = threading.Lock()
         self._embedder: Embedder | None = None
         backbone = record.backbone
-        self.embedding_key = backbone.key if backbone and not record.recipe else record.key
+        frozen = backbone.key if backbone and not record.recipe else ""
+        self.embedding_key = frozen or record.embedded_by or record.key
         if backbone:
             self.seconds_an_image = backbone.seconds_an_image
             self.bytes_an_image = backbone.bytes_an_image

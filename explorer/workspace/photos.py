@@ -56,6 +56,10 @@ class Photos:
         photo = read_image(path, decoding=self.images.decoding)
         return self.preprocessing.framing.patch(photo, *patch[1:], size)
 
+    def patch_record(self, patch: Patch) -> dict[str, object]:
+        """Its image's name, and its `box` as left, top and side."""
+        return {"image": self.images.names[patch.image], "box": list(patch[1:])}
+
     def key(self, images: Iterable[int]) -> str:
         return make_key([self.images.digests[image] for image in images])
 

@@ -13,12 +13,33 @@ from explorer.models.head import Head
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.atlas import Atlas
+from explorer.workspace.workspace import Workspace
 
 _TRAINING_IMAGES = 6000
 # Concepts are moved among this many evenly spread images, and as many that lie nearest to them.
 _MOVED_IMAGES = 100
 _MOVED_WEIGHT = 0.2
 _LEAST_KEPT = 1e-3
+
+
+def removal_plan(atlas: Atlas) -> list[Task]:
+    """The work that stands before any new head, and before comparing it with the old."""
+    workspace = atlas.workspace
+    needed = np.concatenate([_training_images(workspace), workspace.images.held_out])
+    embedding, measuring = workspace.embeddings.tasks(needed), atlas.measured.summary_plan()
+    return remaining(
+        [*workspace.banks.plan(atlas.spec), *embedding, *measuring, *atlas.amounts_plan()]
+    )
+
+
+def _training_images(workspace: Workspace) -> Array:
+    """The images that the head is refitted on. None of them is held out."""
+    images = workspace.images
+    strata = len(np.unique(images.labels))
+    limit = max(workspace.manifest.settings.fit_images, _TRAINING_IMAGES // strata)
+    if not len(chosen := images.first_of_each_class(limit, "train")):
+        raise UserError("There are no training images to refit the head on; add some.")
+    return chosen
 
 
 class Removal:
@@ -38,20 +59,9 @@ class Removal:
         self.atlas, self.concepts, self.workspace = atlas, list(concepts), atlas.workspace
         self.ids = [atlas.ids[concept] for concept in concepts]
 
-    def plan(self) -> list[Task]:
-        """The work that stands before the new head, and before comparing it with the old."""
-        needed = np.concatenate([self.training, self.workspace.images.held_out])
-        return remaining([*self.atlas.plan(), *self.workspace.embeddings.tasks(needed)])
-
     @cached_property
     def training(self) -> Array:
-        """The images that the head is refitted on. None of them is held out."""
-        images = self.workspace.images
-        strata = len(np.unique(images.labels))
-        limit = max(self.workspace.manifest.settings.fit_images, _TRAINING_IMAGES // strata)
-        if not len(chosen := images.first_of_each_class(limit, "train")):
-            raise UserError("There are no training images to refit the head on; add some.")
-        return chosen
+        return _training_images(self.workspace)
 
     @cached_property
     def basis(self) -> Array:
@@ -70,6 +80,14 @@ class Removal:
                 "model nothing; name fewer."
             )
         return basis
+
+    @property
+    def first_weight(self) -> Array:
+        """(C, D) the head's weights before any edit, which identify its rows in the network."""
+        workspace, record = self.workspace, self.workspace.manifest.model
+        if not record.edits:
+            return workspace.head.weight
+        return workspace.store.read_arrays(kinds.REMOVED.file(record.key))["first_weight"]
 
     @cached_property
     def head(self) -> Head:

@@ -62,7 +62,7 @@ def report_on(removal: Removal) -> RemovalReport:
         (workspace.head.logits(pooled), removal.head.logits(pooled))
         for pooled in workspace.embeddings.pooled_batches(held_out)
     ]
-    logits = np.concatenate(batches, axis=1)
+    logits: Array = np.concatenate(batches, axis=1)
     if not images.outputs.discrete:
         gaps = np.ma.masked_invalid(np.abs(logits - images.targets[held_out])).mean(axis=1)
         errors = {c: Change(*pair) for c, pair in enumerate(gaps.T.tolist()) if None not in pair}

@@ -37,6 +37,14 @@ def write_on_backbone(store: Store, backbone: Backbone, head: Head, layers: Arra
     return key
 
 
+def write_with_head(source: Store, record: ModelRecord, head: Head, store: Store) -> str:
+    """The `source`'s weights with another head, in `store`. Returns the new model's key."""
+    changed = dict(zip(_HEAD, (head.weight, head.bias), strict=True))
+    key = make_key(record.key, _digests(changed))
+    store.write_arrays(weights_name(key), source.read_arrays(weights_name(record.key)) | changed)
+    return key
+
+
 def read_head(store: Store, record: ModelRecord) -> Head:
     weight, bias = store.read_arrays(weights_name(record.key), *_HEAD).values()
     return Head(weight.astype(np.float32), bias)

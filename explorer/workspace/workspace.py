@@ -15,6 +15,7 @@ from explorer.workspace.distinctness import Distinctness
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.manifest import Manifest, read_images
 from explorer.workspace.pictured import PicturedScores
+from explorer.workspace.proposals import Proposals
 from explorer.workspace.scoreboard import Scoreboard
 from explorer.workspace.stability import Stability
 
@@ -36,11 +37,12 @@ class Workspace(EmbeddedSet):
         self.distinctness = Distinctness(self, self.banks)
         self.pictured = PicturedScores(self, self.banks)
         self.stability = Stability(self, self.banks)
+        self.proposals = Proposals(self, self.banks)
 
     @property
     def starting_methods(self) -> list[Method]:
         """What is fitted before it opens, the default first. Others are fitted when chosen."""
-        if not self.model.record.backbone:
+        if self.model.record.as_built_in:
             return list(STARTING_METHODS)
         return [method for method in QUICK_METHODS if not self.banks.obstacle(method)]
 
@@ -51,7 +53,7 @@ class Workspace(EmbeddedSet):
     @property
     def opening_method(self) -> Method:
         """What the app shows until another is chosen."""
-        return PURSUIT if self.model.record.backbone else self.method(None)
+        return self.method(None) if self.model.record.as_built_in else PURSUIT
 
     def unavailable(self, method: Method) -> str | None:
         """Why this method can't be shown here at all, if it can't."""

@@ -1,12 +1,11 @@
 """Concepts: a class's patches, importances and heatmaps, with a place to name each concept."""
 
-from functools import partial
-
 import numpy as np
 from markupsafe import Markup
 
 from explorer.app.fragments import controls
 from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.naming import naming_html, offer_proposals
 from explorer.app.fragments.readiness import fit_ahead, keep_colours, missing_concepts
 from explorer.concepts.bank import MAX_K
 from explorer.figures.bars_html import bars_html
@@ -14,7 +13,7 @@ from explorer.figures.concept_strips import STRIP_HEATMAPS, heatmap_strips, patc
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.card import Bar, patch_classes, shared_axis, shortfall_note
 from explorer.views.palette import CONCEPT_COLOURS
-from explorer.workspace.concept_labels import MAX_NAME_LENGTH, ConceptLabels
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.puzzles import opening_image
 
 PARAMETERS = ("class", "method", "k")
@@ -44,7 +43,7 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
     bank, labels = workspace.banks.get(spec, [target]), ConceptLabels(workspace, spec, target)
     concepts = bank.leading_concepts(target, min(spec.k, MAX_K))
     importances = bank.importances[bank.row(target)]
-    axis, names = shared_axis(importances[concepts].tolist()), labels.names()
+    axis = shared_axis(importances[concepts].tolist())
     colours = [CONCEPT_COLOURS[number] for number in labels.colours()[concepts]]
     examples = workspace.predictions.held_out_examples(target)[:STRIP_HEATMAPS].tolist()
     cells = np.stack([draft.embedding(image).cells for image in examples])
@@ -53,17 +52,15 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
 
     rows = []
     for concept, colour, strip in zip(map(int, concepts), colours, strips, strict=True):
-        action = f"name-{method}-{spec.k}-{target}-{concept}"
-        if draft.scene.queue:
-            draft.actions[action] = partial(_rename, labels, concept)
         found = workspace.banks.patches(spec, target, concept)
         classes = patch_classes(workspace, found) if bank.shared else []
         bar = Bar("Importance", float(importances[concept]), colour)
+        title, identifier = f"Concept {concept + 1}", labels.identifier(concept)
+        if (directions := int(bank.directions[bank.set_of(target), concept])) > 1:
+            title += f" · {directions} directions"
         row = {
-            "number": concept + 1,
-            "directions": int(bank.directions[bank.set_of(target), concept]),
-            "name": names.get(concept, ""),
-            "action": action,
+            "naming": naming_html(draft, labels, concept, title),
+            "atlas": draft.link_to("atlas", {"method": method, "k": spec.k, "concept": identifier}),
             "importance": Markup(bars_html([bar], axis)),
             "patches": Markup(patch_strip(pictures, found, colour, method, classes))
             if found
@@ -78,12 +75,5 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
         legend=Markup(legend),
         note=shortfall_note(bank, target, spec.k),
         unmatched=labels.unmatched_names(),
-        longest=MAX_NAME_LENGTH,
+        proposing=offer_proposals(draft, spec),
     )
-
-
-def _rename(labels: ConceptLabels, concept: int, name: str) -> str:
-    labels.rename(concept, name)
-    if saved := labels.names().get(concept):
-        return f"Saved: concept {concept + 1} is “{saved}”."
-    return f"Saved: concept {concept + 1} has no name."

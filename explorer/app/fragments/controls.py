@@ -73,9 +73,20 @@ def checkbox(draft: Draft, label: str, name: str, also: Changes) -> Control[bool
     return Control(checked, Markup(tag).format(binding, label))
 
 
-def choose_method(draft: Draft, also: Changes | None = None) -> Control[Method]:
+def text_field(draft: Draft, label: str, name: str, hint: str, also: Changes) -> Control[str]:
+    """It takes effect on Enter, or when it is left."""
+    value = draft.query.get(name, "")
+    binding = {"name": name, "data-value": value, "data-default": "", "data-set": also}
+    tag = '<label class="surf-field surf-wide"><span>{}</span><input type="text"{}></label>'
+    marks = attributes(binding | {"placeholder": hint, "autocomplete": "off"})
+    return Control(value, Markup(tag).format(label, marks))
+
+
+def choose_method(
+    draft: Draft, also: Changes | None = None, usual: Method | None = None
+) -> Control[Method]:
     workspace, options = draft.workspace, offered_methods(draft)
-    default = workspace.opening_method.name
+    default = (usual or workspace.opening_method).name
     default = default if default in options else next(iter(options))
     name, html = select(draft, "Method", "method", options, default, also)
     return Control(workspace.method(name), html)

@@ -54,8 +54,8 @@ class Draft:
         return self.scene.workspace
 
     def embedding(self, image: int) -> Embedding:
-        if self.scene.in_advance and not self.scene.has_embedding(image):
-            raise NotInAdvance
+        if not self.scene.has_embedding(image):
+            self.needs_model()
         embedding = self.workspace.embeddings.of_image(image)
         self.scene.seen.add(image)
         return embedding
@@ -66,6 +66,15 @@ class Draft:
     def href(self, changes: Changes) -> str:
         changed = {**self.query, **self.scene.link, **changes}
         return "?" + urlencode(sorted((n, v) for n, v in changed.items() if v is not None))
+
+    def link_to(self, page: str, query: Changes) -> str:
+        """The address of another page, or nothing in a static site, which may not hold it."""
+        return "" if self.scene.excerpt else f"{page}?{urlencode({**query, **self.scene.link})}"
+
+    def needs_model(self) -> None:
+        """Call before slow work, which is done only for somebody who is waiting."""
+        if self.scene.in_advance:
+            raise NotInAdvance
 
     def leads_to(self, changes: Changes) -> Markup:
         """The attributes of a link that makes these changes."""

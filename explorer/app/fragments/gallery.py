@@ -16,7 +16,7 @@ from explorer.views.gallery import Filters, orders_for, select_images
 from explorer.views.wording import counted
 
 PAGE_SIZE = 28
-_OF_THE_IMAGE = ("upload", "patch", "rival", "page")
+_OF_THE_IMAGE = ("upload", "patch", "rival", "page", "off")
 _RESET = dict.fromkeys(("image", *_OF_THE_IMAGE))
 
 

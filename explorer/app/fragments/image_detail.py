@@ -11,7 +11,9 @@ from explorer.app.fragments.charts import chart_html, offer_cards, offer_chart
 from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.readiness import keep_colours, waiting_for
+from explorer.app.fragments.switching import Switches
 from explorer.concepts.explanation import Embedding
+from explorer.concepts.regions import square_in
 from explorer.data.framing import VIEW_SIZE
 from explorer.figures.bars_html import waterfall_html, waterfall_levels
 from explorer.figures.card_html import card_html
@@ -59,13 +61,16 @@ def summary_html(
         facts.append(truth_text(workspace, subject.image, targets[0]))
         if subject.image not in workspace.images.held_out:
             facts.append("This is a training image.")
+    source = {"upload": draft.query["upload"]} if subject.image is None else {"like": subject.name}
     patch = ""
-    if box := _addressed_box(draft):
+    if box := square_in(draft.query.get("patch", "")):
         view = subject.pictures(draft).view("plain", VIEW_SIZE)
         patch = image_html(with_box(view, *box), "The image, with the patch outlined")
     return draft.render(
         "image_summary",
         name=subject.name,
+        search=draft.link_to("atlas", source),
+        trace=draft.link_to("layers", source if subject.image is None else {"image": subject.name}),
         patch=Markup(patch),
         prediction=prediction_text(first),
         facts=" ".join(facts),
@@ -110,9 +115,15 @@ def detail_html(
         numbers = partial(_csv, by_method, targets)
         downloads.append(draft.offer("Numbers (CSV)", named("numbers.csv"), numbers))
         outputs = _outputs_html(draft, by_method, targets, named("scatter"))
+    switches = Switches(draft, by_method[0], cards)
+    faces = (
+        card_html(card, pictures, axis, badge, foot=switches.on(card))
+        for card, badge in zip(cards, badges, strict=True)
+    )
     return draft.render(
         "image_detail",
-        cards=[Markup(card_html(c, pictures, axis, b)) for c, b in zip(cards, badges, strict=True)],
+        cards=list(map(Markup, faces)),
+        switched=switches.outcome(targets),
         waterfalls=[Markup(waterfall_html(card, levels)) for card in cards],
         quantity=cards[0].quantity,
         downloads=downloads,
@@ -140,10 +151,3 @@ def _outputs_html(
 
 def _csv(by_method: Sequence[ExplainedImage], targets: Sequence[int]) -> bytes:
     return csv_text(explanation_table(by_method, targets)).encode("utf-8-sig")
-
-
-def _addressed_box(draft: Draft) -> list[int]:
-    """The patch that a link points at, as left, top and side."""
-    parts = draft.query.get("patch", "").split(",")
-    box = [int(part) for part in parts if part.isdecimal() and len(part) < 4]
-    return box if len(box) == 3 and max(box) <= VIEW_SIZE else []

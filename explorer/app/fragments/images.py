@@ -13,7 +13,7 @@ from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.workspace.explained_image import ExplainedImage
 
 PARAMETERS = (
-    *("image", "upload", "method", "compare", "rival", "class", "k", "patch"),
+    *("image", "upload", "method", "compare", "rival", "class", "k", "patch", "off"),
     *("true", "predicted", "surrogate", "mistakes", "disagrees", "sort", "page"),
 )
 

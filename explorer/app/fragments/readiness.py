@@ -1,11 +1,13 @@
 """Saying what a view is waiting for, and fitting the K that it will want next."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from markupsafe import Markup
 
 from explorer.app.fragments.controls import k_changes, other_ks
 from explorer.app.fragments.draft import Action, Draft
+from explorer.errors import UserError
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.jobs.standing import Standing, standing
@@ -30,6 +32,15 @@ def missing_scores(draft: Draft, spec: BankSpec) -> Markup:
         return Markup()
     lane = Lane.AHEAD if draft.needs[Lane.AHEAD] else Lane.QUICK
     return waiting_for(draft, Job.for_bank("scores", spec), lane)
+
+
+def missing(draft: Draft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
+    """Nothing if the job is done. A view that lacks it is not kept."""
+    with suppress(UserError):
+        if not job.plan(draft.workspace):
+            return Markup()
+    draft.complete = False
+    return waiting_for(draft, job, lane)
 
 
 def waiting_for(draft: Draft, job: Job, lane: Lane, always_ask: bool = False) -> Markup:

@@ -169,7 +169,7 @@ class LayerCells:
         return own, {}
 
     def _keep(self, name: str, arrays: Arrays) -> None:
-        """Without waiting for a process that is making this file, since it may be waiting for us."""
+        """Without waiting for a process that is making this file, which may be waiting for us."""
         store = self._embedded.store
         with suppress(TimeoutError), store.lock(name).acquire(timeout=0):
             store.ensure(name, lambda: (arrays, {}))

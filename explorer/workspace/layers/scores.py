@@ -61,7 +61,9 @@ class LayerScores:
         else:
             bank_spec = _concepts_of(spec)
             key = "surrogate" if spec == bank_spec else "through"
-            answers = np.concatenate([self._outputs(bank_spec, layer, r).arrays()[key] for r in runs])
+            answers = np.concatenate(
+                [self._outputs(bank_spec, layer, r).arrays()[key] for r in runs]
+            )
             bank = self._banks.get(bank_spec)
             short = int(((bank.usage > 0).sum(axis=1) < spec.k).sum())
             summary = Summary({}, float(bank.spans.mean()), short, bank.facts)

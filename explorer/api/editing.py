@@ -1,0 +1,28 @@
+"""Opening an atlas and working out a removal, for the commands and for Python alike."""
+
+from collections.abc import Callable, Iterable
+
+from explorer.jobs.console import track
+from explorer.jobs.plans import run_plan
+from explorer.methods.asking import asked_spec
+from explorer.methods.registry import PURSUIT
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.removal import Removal, removal_plan
+from explorer.workspace.workspace import Workspace
+
+
+def fitted_atlas(
+    workspace: Workspace, method: str | None, k: int | None, warn: Callable[[str], None]
+) -> Atlas:
+    """Of Pursuit's dictionary, unless another method is named."""
+    chosen = PURSUIT if method is None else workspace.method(method)
+    workspace.methods.announce(chosen)
+    atlas = Atlas(workspace, asked_spec(chosen, k, warn))
+    run_plan({f"Fitting {chosen.title}": workspace.banks.plan(atlas.spec)}, track)
+    return atlas
+
+
+def prepared_removal(atlas: Atlas, ids: str | int | Iterable[object]) -> Removal:
+    removal = Removal(atlas, atlas.find_all(ids))
+    run_plan({"Embedding and measuring images": removal_plan(atlas)}, track)
+    return removal

@@ -1,0 +1,131 @@
+"""One concept in the Atlas: what it responds to, who relies on it, and what that does."""
+
+import math
+from functools import lru_cache, partial
+
+import numpy as np
+from markupsafe import Markup
+
+from explorer.app.fragments.draft import Changes, Draft
+from explorer.app.fragments.naming import naming_html
+from explorer.app.fragments.readiness import missing, waiting_for
+from explorer.app.fragments.removing import toggle_removal
+from explorer.figures.bars_html import bars_html
+from explorer.figures.concept_strips import STRIP_PATCHES, patch_strip, photo_strip
+from explorer.figures.table_html import text_table
+from explorer.figures.tables import records_csv
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane
+from explorer.views import palette, ranked_images
+from explorer.views.atlas_search import chief_user
+from explorer.views.card import Bar, patch_classes, shared_axis
+from explorer.views.removal_text import rate_text
+from explorer.views.wording import counted, signed
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.concept_evidence import Evidence
+from explorer.workspace.pasting import paste
+
+_CLASSES_SHOWN = 5
+_RANKED_A_PAGE = 12
+_COLOUR = palette.CONCEPT_COLOURS[0]
+
+
+def opens(atlas: Atlas, concept: int) -> Changes:
+    return {"concept": atlas.ids[concept], "ranked": None, "paste": None}
+
+
+def concept_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
+    workspace, method, pictures = draft.workspace, atlas.spec.method.name, draft.scene.pictures()
+    patches, reliance = atlas.patches(concept), atlas.reliance[:, concept]
+    users = [c for c in np.argsort(-reliance)[:_CLASSES_SHOWN].tolist() if reliance[c] > 0]
+    bars = [Bar(workspace.titles[user], float(reliance[user]), _COLOUR) for user in users]
+    strip = patch_strip(pictures, patches, _COLOUR, method, patch_classes(workspace, patches))
+    unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
+    return draft.render(
+        "concept_view",
+        id=atlas.ids[concept],
+        naming=naming_html(draft, *atlas.labels(concept), f"Concept {atlas.ids[concept]}"),
+        toggle=toggle_removal(draft, atlas, concept),
+        patches=Markup(strip) if patches else "",
+        bars=Markup(bars_html(bars, shared_axis(bar.value for bar in bars))) if bars else "",
+        evidence=unmeasured or _evidence_html(draft, atlas, concept),
+        pasted=_pasted_html(draft, atlas, concept) if patches else "",
+    )
+
+
+@lru_cache(maxsize=32)
+def _evidence(atlas: Atlas, concept: int, whole: bool) -> Evidence:
+    images = atlas.workspace.images
+    return Evidence(atlas, concept, np.arange(len(images.names)) if whole else images.held_out)
+
+
+def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
+    workspace, method, pictures = draft.workspace, atlas.spec.method.name, draft.scene.pictures()
+    whole = atlas.measured.table_task(True).done
+    evidence, titles = _evidence(atlas, concept, whole), workspace.titles
+    images, amounts = evidence.ranking
+    pages = math.ceil(len(images) / _RANKED_A_PAGE)
+    page = draft.number("ranked", 1, 1, pages)
+    shown = slice((page - 1) * _RANKED_A_PAGE, page * _RANKED_A_PAGE)
+    pairs = zip(images[shown].tolist(), amounts[shown].tolist(), strict=True)
+    ranked = {image: f"{amount:.2f} · {workspace.images.roles[image]}" for image, amount in pairs}
+    mistakes = {
+        image: titles[workspace.predictions.classes[image]]
+        if workspace.images.outputs.exclusive
+        else ""
+        for image, _ in evidence.mistakes[:STRIP_PATCHES]
+    }
+    name = f"concept-{concept + 1}-{method}-images.csv"
+    return draft.render(
+        "concept_evidence",
+        weaker=_weaker_html(draft, evidence),
+        accuracy=_accuracy_html(evidence),
+        present=counted(int(evidence.present.sum()), "held-out image"),
+        mistakes=Markup(photo_strip(pictures, mistakes, method)) if mistakes else "",
+        mistake_count=counted(len(evidence.mistakes), "held-out mistake"),
+        ranked=Markup(photo_strip(pictures, ranked, method)),
+        among=counted(len(images), "image" if whole else "held-out image"),
+        page=page,
+        pages=pages,
+        download=draft.offer("All of them (CSV)", name, partial(_csv, evidence)),
+        rest="" if whole else waiting_for(draft, Job.for_bank("amounts", atlas.spec), Lane.QUICK),
+    )
+
+
+def _weaker_html(draft: Draft, evidence: Evidence) -> Markup:
+    workspace, bands = draft.workspace, evidence.weaker_images(STRIP_PATCHES // 3)
+    shares = {image: share for share, images in bands.items() for image in images}
+    if not shares or (workspace.model.obstacle and not all(map(draft.scene.has_embedding, shares))):
+        return Markup()
+    patches = [evidence.peak(image, draft.embedding(image).cells) for image in shares]
+    captions = [f"about {share:.0%}" for share in shares.values()]
+    method = evidence.atlas.spec.method.name
+    return Markup(patch_strip(draft.scene.pictures(), patches, palette.NEUTRAL, method, captions))
+
+
+def _accuracy_html(evidence: Evidence) -> Markup:
+    workspace = evidence.atlas.workspace
+    user = chief_user(evidence.atlas, evidence.concept)
+    splits = {"All": evidence.accuracy(), workspace.titles[user]: evidence.accuracy(user)}
+    rows = [[title, *map(rate_text, split)] for title, split in splits.items() if split]
+    return Markup(text_table(["Images", "With it", "Without it"], rows) if rows else "")
+
+
+def _pasted_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
+    workspace, figures = draft.workspace, None
+    if draft.query.get("paste") == atlas.ids[concept] and not workspace.model.obstacle:
+        draft.needs_model()
+        pasted, user = paste(atlas, concept), chief_user(atlas, concept)
+        rows = []
+        for title, logits in (("Its patches", pasted.pasted), ("Random patches", pasted.control)):
+            mean, low, high = map(signed, pasted.shift(logits, user))
+            flips = f"{pasted.flipped(logits)} of {len(pasted.images)}"
+            rows.append([title, f"{mean} ({low} to {high})", flips])
+        change = f"Change in {workspace.titles[user]}'s {workspace.images.outputs.quantity}"
+        figures = Markup(text_table(["Pasted", change, "Highest output changes"], rows))
+    return draft.render("pasting", id=atlas.ids[concept], figures=figures)
+
+
+def _csv(evidence: Evidence) -> bytes:
+    records = ranked_images.ranked_records(evidence)
+    return records_csv(records, ranked_images.COLUMNS).encode("utf-8-sig")

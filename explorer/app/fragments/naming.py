@@ -1,0 +1,50 @@
+"""The field in which a concept is named, with the model's proposals beside it."""
+
+from functools import partial
+
+from markupsafe import Markup
+
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.readiness import waiting_for
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane
+from explorer.methods.spec import BankSpec
+from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.vocabulary import MAX_NAME_LENGTH
+
+
+def naming_html(draft: Draft, labels: ConceptLabels, concept: int, title: str) -> Markup:
+    spec, proposal = labels.spec, labels.proposals().get(concept)
+    action = f"name-{spec.method.name}-{spec.k}-{labels.target}-{concept}"
+    offered = [phrase.text for phrase in proposal.phrases] if proposal else []
+    if draft.scene.queue:
+        draft.actions[action] = partial(_rename, labels, concept)
+        for place, phrase in enumerate(offered):
+            draft.actions[f"{action}-{place}"] = partial(_accept, labels, concept, phrase)
+    return draft.render(
+        "naming",
+        title=title,
+        action=action,
+        name=labels.names().get(concept, ""),
+        proposed=proposal.name if proposal else "",
+        offered=offered,
+        longest=MAX_NAME_LENGTH,
+    )
+
+
+def offer_proposals(draft: Draft, spec: BankSpec) -> Markup:
+    """Nothing once names are proposed from the whole vocabulary, or where they cannot be stored."""
+    if not draft.scene.queue or draft.scene.in_advance or not draft.workspace.banks.has(spec):
+        return Markup()
+    return waiting_for(draft, Job.for_bank("names", spec.stored), Lane.QUICK, always_ask=True)
+
+
+def _accept(labels: ConceptLabels, concept: int, phrase: str, typed: str) -> str:
+    return _rename(labels, concept, phrase)
+
+
+def _rename(labels: ConceptLabels, concept: int, name: str) -> str:
+    labels.rename(concept, name)
+    if saved := labels.names().get(concept):
+        return f"Saved: concept {concept + 1} is “{saved}”."
+    return f"Saved: concept {concept + 1} has no name."

@@ -1,0 +1,116 @@
+"""The concepts that an address marks for removal: what would change, and saving it."""
+
+from functools import lru_cache, partial
+from pathlib import Path
+
+from markupsafe import Markup
+
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.markup import attributes
+from explorer.app.fragments.readiness import missing
+from explorer.errors import UserError
+from explorer.figures.concept_strips import photo_strip
+from explorer.figures.table_html import text_table
+from explorer.jobs.goals import Job
+from explorer.paths import data_folder
+from explorer.setup.editing import save_edit
+from explorer.setup.opening import open_workspace
+from explorer.setup.recent_workspaces import workspace_id
+from explorer.setup.request import Request
+from explorer.storage.store import make_key
+from explorer.views.removal_text import answers, class_rows, summary_rows
+from explorer.views.wording import counted
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.removal import Removal
+from explorer.workspace.removal_report import RemovalReport, report_on
+
+_CHANGED_SHOWN = 18
+_HEADER = ["Accuracy", "Before", "After"]
+
+
+def toggle_removal(draft: Draft, atlas: Atlas, concept: int) -> Markup:
+    """The button that adds this concept to those marked, or takes it off."""
+    try:
+        marked = _marked(draft, atlas)
+    except UserError:
+        marked = []
+    label = "Keep it" if concept in marked else "Try removing it"
+    button = Markup('<button type="button" class="surf-button" data-once="true"{}>{}</button>')
+    return button.format(attributes({"data-set": _toggled(atlas, marked, concept)}), label)
+
+
+def removal_html(draft: Draft, atlas: Atlas) -> Markup:
+    try:
+        if not (marked := _marked(draft, atlas)):
+            return Markup()
+        outcome = missing(draft, Job.for_bank("removal", atlas.spec))
+        outcome = outcome or _outcome_html(draft, atlas, marked)
+    except UserError as error:
+        return draft.render("removal", chips=[], outcome="", problem=str(error))
+    chips = [
+        (f"{atlas.ids[concept]} {name.shown}".strip(), _toggled(atlas, marked, concept))
+        for concept, name in zip(marked, atlas.names(marked), strict=True)
+    ]
+    return draft.render("removal", chips=chips, outcome=outcome, problem="")
+
+
+def _marked(draft: Draft, atlas: Atlas) -> list[int]:
+    return atlas.find_all(draft.query.get("remove", ""))
+
+
+def _toggled(atlas: Atlas, marked: list[int], concept: int) -> dict[str, str | None]:
+    return {"remove": ",".join(atlas.ids[each] for each in sorted({*marked} ^ {concept})) or None}
+
+
+@lru_cache(maxsize=8)
+def _worked_out(atlas: Atlas, concepts: tuple[int, ...]) -> tuple[Removal, RemovalReport]:
+    removal = Removal(atlas, concepts)
+    return removal, report_on(removal)
+
+
+def _outcome_html(draft: Draft, atlas: Atlas, marked: list[int]) -> Markup:
+    draft.needs_model()
+    workspace, (removal, report) = draft.workspace, _worked_out(atlas, tuple(sorted(marked)))
+    changed = {
+        each.image: f"→ {answers(workspace, each).after}"
+        for each in report.changed[:_CHANGED_SHOWN]
+    }
+    folder, saved, weights = _folder_for(removal), "", Markup()
+    if draft.scene.queue:
+        draft.actions["save-edit"] = partial(_save, removal, folder)
+        saved = workspace_id(folder) if folder.exists() else ""
+        weights = draft.offer(
+            "Weights for PyTorch", "edited.safetensors", partial(_weights, removal)
+        )
+    by_class, method = class_rows(workspace, report), atlas.spec.method.name
+    return draft.render(
+        "removal_outcome",
+        summary=Markup(text_table(_HEADER, summary_rows(workspace, report))),
+        classes=counted(len(by_class), "class", "classes"),
+        by_class=Markup(text_table(_HEADER, by_class)) if by_class else "",
+        answers=counted(len(report.changed), "answer"),
+        changed=Markup(photo_strip(draft.scene.pictures(), changed, method)) if changed else "",
+        saved=saved,
+        name=folder.name,
+        weights=weights,
+    )
+
+
+def _folder_for(removal: Removal) -> Path:
+    """The same for the same edit, so that saving twice makes one workspace."""
+    workspace = removal.workspace
+    key = make_key(str(workspace.folder), workspace.banks.stem(removal.atlas.spec), removal.ids)
+    return data_folder().resolve() / f"{workspace.folder.name}-edit-{key[:4]}"
+
+
+def _save(removal: Removal, folder: Path, typed: str) -> str:
+    if not folder.exists():
+        save_edit(removal, folder)
+    open_workspace(Request(folder=folder))
+    return f"Saved as the workspace {folder.name}."
+
+
+def _weights(removal: Removal) -> bytes:
+    from explorer.workspace.plain_weights import plain_weights
+
+    return plain_weights(removal)

@@ -1,0 +1,189 @@
+"""Names that a model proposes for concepts. They are kept apart from those that people give."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays, compact
+from explorer.concepts.bank import Patch
+from explorer.concepts.naming import choose_phrases, likeness
+from explorer.concepts.subspaces import unit_rows
+from explorer.errors import UserError
+from explorer.methods.spec import BankSpec
+from explorer.storage.cache import cached_arrays
+from explorer.storage.store import make_key
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace import kinds
+from explorer.workspace.banks import Banks
+from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.vocabulary import Phrase, built_in_phrases, own_phrases
+
+if TYPE_CHECKING:
+    from explorer.models.siglip import Siglip
+
+# Raise this whenever an embedding of a patch or of a phrase would change.
+REVISION = 1
+NAMING_PATCHES = 4
+# A patch holds few pixels, so SigLIP sees it at less than the size that it was trained on.
+PATCH_PIXELS = 160
+_WIDTH = 768
+_CONCEPTS_A_STEP = 25
+_SECONDS_A_PATCH, _SECONDS_A_PHRASE = 0.15, 0.1
+NEEDS_EXTRA = "This needs SigLIP, from the names extra; install it with pip install transformers."
+
+
+class Proposal(NamedTuple):
+    """The best `phrases`, of which the first is shown as a name only if it is `sure`."""
+
+    phrases: Sequence[Phrase]
+    sure: bool
+
+    @property
+    def name(self) -> str:
+        return self.phrases[0].text if self.sure else ""
+
+
+@cache
+def siglip() -> "Siglip":
+    if not find_spec("transformers"):
+        raise UserError(NEEDS_EXTRA)
+    from explorer.models.siglip import Siglip
+
+    return Siglip()
+
+
+class Proposals:
+    """What is stored is how a bank's patches look, so a longer vocabulary needs no new pictures.
+
+    A bank's concepts are taken in one run: every place of its first set, then of the next.
+    """
+
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks, self._store = embedded, banks, embedded.store
+        self._chosen = lru_cache(8)(self._choose)
+        self._looks = lru_cache(8)(self._read_looks)
+        self._words = lru_cache(4)(self._read_words)
+
+    def has(self, spec: BankSpec) -> bool:
+        return self.task(spec).done and self.words_task(built_in_phrases()).done
+
+    def of_set(self, spec: BankSpec, target: int) -> dict[int, Proposal]:
+        """By concept, for those that this class uses. Nothing until they have been made."""
+        if not self.has(spec):
+            return {}
+        sets = self._chosen(spec.stored, self._vocabulary())
+        return sets[0 if spec.method.scope == "shared" else target]
+
+    def knows(self, text: str) -> bool:
+        """Whether `likeness` can answer without running SigLIP."""
+        return any(phrase.text == text for part in self._vocabulary() for phrase in part)
+
+    def likeness(self, spec: BankSpec, text: str) -> Array:
+        """(B, K) how well each concept's patches fit these words."""
+        looks = self._looks(spec.stored)
+        return likeness(looks.reshape(-1, 2, _WIDTH), self._word(text)).reshape(looks.shape[:2])
+
+    def plan(self, spec: BankSpec) -> list[Task]:
+        """Its bank must be fitted first, since that says how many concepts there are."""
+        parts = (built_in_phrases(), own_phrases(self._store))
+        tasks = [self.words_task(part) for part in parts if part]
+        if not (whole := self.task(spec)).done:
+            tasks += [*self._parts(spec.stored), whole]
+        if (tasks := remaining(tasks)) and not find_spec("transformers"):
+            raise UserError(NEEDS_EXTRA)
+        return tasks
+
+    def task(self, spec: BankSpec) -> Task:
+        def join() -> Result:
+            parts = [part.arrays()["looks"] for part in self._parts(spec.stored)]
+            shape = self._banks.get(spec).vectors.shape[:2]
+            return {"looks": np.concatenate(parts).reshape(*shape, 2, _WIDTH)}, {}
+
+        return Task(self._store, kinds.LOOKS.file(self._stem(spec)), "Proposing names", 0.1, join)
+
+    def words_task(self, phrases: Sequence[Phrase]) -> Task:
+        texts = [phrase.text for phrase in phrases]
+        name, seconds = make_key(texts, REVISION), len(texts) * _SECONDS_A_PHRASE
+
+        def embed() -> Result:
+            return {"words": compact(embed_words(texts))}, {}
+
+        return Task(self._store, kinds.WORDS.file(name), "Reading the vocabulary", seconds, embed)
+
+    def embed_patches(self, patches: Sequence[Patch]) -> Array:
+        """(n, E) unit vectors. Banks that show the same patches share them through the cache."""
+        photos = self._embedded.photos
+
+        def embed() -> Arrays:
+            pixels = np.array([photos.patch(patch, PATCH_PIXELS) for patch in patches])
+            return {"patches": unit_rows(siglip().embed_pictures(pixels))}
+
+        if not patches:
+            return np.empty((0, _WIDTH), np.float32)
+        shown = photos.key(patch.image for patch in patches), [patch[1:] for patch in patches]
+        key = make_key("looks", REVISION, shown, repr(photos.preprocessing.framing))
+        return cached_arrays(key, embed)["patches"]
+
+    def _stem(self, spec: BankSpec) -> str:
+        return f"{self._banks.stem(spec)}-{REVISION}"
+
+    def _parts(self, spec: BankSpec) -> list[Task]:
+        places = list(np.ndindex(self._banks.get(spec).vectors.shape[:2]))
+        return [
+            Task(
+                self._store,
+                kinds.LOOKS_PART.file(self._stem(spec), start),
+                "Looking at patches",
+                len(places[start:][:_CONCEPTS_A_STEP]) * NAMING_PATCHES * _SECONDS_A_PATCH,
+                partial(self._look, spec, places[start:][:_CONCEPTS_A_STEP]),
+            )
+            for start in range(0, len(places), _CONCEPTS_A_STEP)
+        ]
+
+    def _look(self, spec: BankSpec, places: Sequence[tuple[int, ...]]) -> Result:
+        looks = np.zeros((len(places), 2, _WIDTH), np.float32)
+        for row, (owner, place) in enumerate(places):
+            seen = self.embed_patches(self._banks.examples(spec, owner, place)[:NAMING_PATCHES])
+            looks[row] = seen[::2].sum(axis=0), seen[1::2].sum(axis=0)
+        return {"looks": compact(looks)}, {}
+
+    def _vocabulary(self) -> tuple[tuple[Phrase, ...], ...]:
+        """The parts that have been embedded. `plan` says what is wrong with the user's file."""
+        with suppress(UserError):
+            if (own := own_phrases(self._store)) and self.words_task(own).done:
+                return built_in_phrases(), own
+        return (built_in_phrases(),)
+
+    def _word(self, text: str) -> Array:
+        for part in self._vocabulary():
+            if text in (texts := [phrase.text for phrase in part]):
+                return self._words(part)[texts.index(text)]
+        key = make_key("word", REVISION, text)
+        return cached_arrays(key, lambda: {"word": embed_words([text])[0]})["word"]
+
+    def _read_looks(self, spec: BankSpec) -> Array:
+        return self.task(spec).arrays()["looks"].astype(np.float32)
+
+    def _read_words(self, phrases: tuple[Phrase, ...]) -> Array:
+        return self.words_task(phrases).arrays()["words"].astype(np.float32)
+
+    def _choose(
+        self, spec: BankSpec, vocabulary: tuple[tuple[Phrase, ...], ...]
+    ) -> list[dict[int, Proposal]]:
+        looks, phrases = self._looks(spec), [phrase for part in vocabulary for phrase in part]
+        words = np.concatenate([self._words(part) for part in vocabulary])
+        best, sure = choose_phrases(looks.reshape(-1, 2, _WIDTH), words)
+        sets: list[dict[int, Proposal]] = [{} for _ in looks]
+        for row, (owner, place) in enumerate(np.ndindex(looks.shape[:2])):
+            if looks[owner, place].any():
+                sets[owner][place] = Proposal([phrases[n] for n in best[row]], bool(sure[row]))
+        return sets
+
+
+def embed_words(texts: Sequence[str]) -> Array:
+    """(n, E), each in the sentence that SigLIP's authors classify with."""
+    return unit_rows(siglip().embed_texts([f"this is a photo of {text}." for text in texts]))
