@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from explorer.api.layers import layer_methods, layer_named
 from explorer.errors import UserError
 from explorer.jobs.console import tell_estimate, track
 from explorer.jobs.plans import all_tasks, run_plan
 from explorer.methods.asking import fixed_k_note, seeded
 from explorer.methods.base import Method
+from explorer.methods.inner import LAYER_METHODS, layer_row_named
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.comparison import Comparison, compare, reference_for
 from explorer.views.comparison_text import TEXTS
 from explorer.workspace.image_errors import errors_plan
+from explorer.workspace.layers.planning import layer_specs
 from explorer.workspace.workspace import Workspace
 
 
@@ -23,6 +26,7 @@ class Wanted:
     Attributes:
         columns: The metrics that tables show, if not all of SURF's.
         qualities: Distinctness and stability are measured too, where they are missing.
+        layer: An inner layer, by its own name. Its reference rows are added.
     """
 
     methods: Sequence[Method] | None = None
@@ -31,9 +35,13 @@ class Wanted:
     against: Method | None = None
     columns: Sequence[str] | None = None
     qualities: bool = False
+    layer: str | None = None
 
     def specs(self, workspace: Workspace) -> list[BankSpec]:
         """A method that was not named is listed at K = 5, or else wherever it has been scored."""
+        if self.layer:
+            methods = [*(self.methods or LAYER_METHODS), *filter(None, [self.against])]
+            return layer_specs([self.layer], self.ks or [DEFAULT_K], methods)
         scored = {m: workspace.scores.scored_ks(BankSpec(m)) for m in workspace.methods.all()}
         specs = []
         for method in self.methods or [*(each for each in scored if scored[each]), *CONTROLS]:
@@ -43,6 +51,26 @@ class Wanted:
         if self.against:
             specs += [reference_for(spec, self.against, self.ks or [DEFAULT_K]) for spec in specs]
         return list(dict.fromkeys(specs))
+
+
+def wanted_rows(
+    workspace: Workspace,
+    methods: Sequence[str] | None,
+    against: str | None,
+    layer: str | None,
+    warn: Callable[[str], None],
+) -> Wanted:
+    """From the names that someone gave."""
+    if layer is not None:
+        return Wanted(
+            methods=layer_methods(methods),
+            against=None if against is None else layer_row_named(against),
+            layer=layer_named(workspace, layer).name,
+        )
+    return Wanted(
+        methods=None if methods is None else named_methods(workspace, methods, warn),
+        against=None if against is None else workspace.method(against),
+    )
 
 
 def named_methods(
@@ -67,6 +95,8 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
     _check_columns(workspace, wanted.columns or ())
     specs, plan = wanted.specs(workspace), {}
     runs = {spec: seeded(spec, wanted.seeds) for spec in specs}
+    if wanted.layer and wanted.qualities:
+        raise UserError("Distinctness is measured at the last layer only; leave out the layer.")
     for spec in specs:
         workspace.methods.announce(spec.method)
         tasks = [task for run in runs[spec] for task in workspace.scores.plan(run)]

@@ -116,6 +116,8 @@ def benchmark_chart(
 ) -> Chart:
     """Without a name, curves if there are several K and otherwise scores."""
     check_chart(workspace, name)
+    if name in _NEED_CLASSES and comparison.layer_note:
+        raise UserError(f"The chart {name!r} is of the last layer only; choose scores or curves.")
     draw = CHARTS[name or ("curves" if len(comparison.ks) > 1 else "scores")]
     metric = metric or workspace.images.outputs.ranking_metric
     return Chart(draw(_Subject(workspace, comparison, metric)))

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from explorer.api import arguments
-from explorer.api.benchmarking import Wanted, named_methods, run_benchmark
+from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.api.editing import fitted_atlas, prepared_removal
 from explorer.api.given_images import given_images, is_batch
 from explorer.api.result import Question, Result
@@ -138,12 +139,19 @@ class OpenWorkspace:
         return {name: metrics[name] for name in self._workspace.images.outputs.metrics}
 
     def benchmark(
-        self, methods: Names = None, k: Ks = None, seeds: int = 1, against: str | None = None
+        self,
+        methods: Names = None,
+        k: Ks = None,
+        seeds: int = 1,
+        against: str | None = None,
+        *,
+        layer: str | None = None,
     ) -> "DataFrame":
         """The rows of `benchmark --json`. Its `attrs["provenance"]` says what they came from."""
         from pandas import DataFrame
 
-        table = DataFrame(comparison_records(self._compared(methods, k, seeds, against)))
+        comparison = self._compared(methods, k, seeds, against, layer=layer)
+        table = DataFrame(comparison_records(comparison))
         table.attrs["provenance"] = provenance(self._workspace, seeds)
         return table
 
@@ -237,15 +245,16 @@ class OpenWorkspace:
         return spec
 
     def _compared(
-        self, methods: Names, k: Ks, seeds: int, against: str | None, columns: Names = None
+        self, methods: Names, k: Ks, seeds: int, against: str | None, columns: Names = None, layer: str | None = None
     ) -> Comparison:
         names = None if methods is None else arguments.texts(methods, "methods")
         ks = None if k is None else arguments.several(k, "k")
-        wanted = Wanted(
-            methods=None if names is None else named_methods(self._workspace, names, _warn),
+        against = None if against is None else arguments.text(against, "against")
+        layer = None if layer is None else arguments.text(layer, "layer")
+        wanted = replace(
+            wanted_rows(self._workspace, names, against, layer, _warn),
             ks=ks and sorted({arguments.whole_number(each, "One of k") for each in ks}),
             seeds=arguments.whole_number(seeds, "seeds"),
-            against=None if against is None else self._method(arguments.text(against, "against")),
             columns=None if columns is None else arguments.texts(columns, "columns"),
         )
         return run_benchmark(self._workspace, wanted, _warn)

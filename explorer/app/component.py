@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import streamlit as st
 from plotly import __version__ as plotly_version
 
+from explorer.app.bundles import script
 from explorer.app.fragments.pages import PAGES, draw_fragment
 from explorer.app.showing import while_embedding
 from explorer.app.visit import current_visit
@@ -39,9 +40,4 @@ def keep_history() -> None:
 
 
 def _mount(**arguments: Any) -> None:
-    st.components.v2.component("surf-explorer", js=_script(), isolate_styles=False)(**arguments)
-
-
-@cache
-def _script() -> str:
-    return (ASSETS / "theme" / "explorer.js").read_text("utf-8")
+    st.components.v2.component("surf-explorer", js=script("app"), isolate_styles=False)(**arguments)

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from explorer.app.bundles import style_sheet
 from explorer.app.component import keep_history
 from explorer.app.served import is_read_only, public_message
 from explorer.app.text import literal
@@ -15,31 +16,38 @@ from explorer.views.wording import counted
 from explorer.workspace.notices import unusable_files
 
 _THEME = ASSETS / "theme"
-_SHEETS = ("app.css", "cards.css", "pages.css")
+# By what people come to do. Pages in no section stand in the bar itself.
 _MENU = {
-    "helicopter": ("The helicopter", ":material/helicopter:"),
-    "images": ("Images", ":material/photo_library:"),
-    "concepts": ("Concepts", ":material/category:"),
-    "benchmark": ("Benchmark", ":material/leaderboard:"),
-    "parsimony": ("Parsimony", ":material/show_chart:"),
-    "study": ("Study", ":material/groups:"),
-    "workspaces": ("Workspaces", ":material/folder_open:"),
-    "about": ("About", ":material/info:"),
+    "": {"helicopter": ("The helicopter", "helicopter")},
+    "Explore": {
+        "images": ("Images", "photo_library"),
+        "concepts": ("Concepts", "category"),
+        "atlas": ("Atlas", "travel_explore"),
+    },
+    "Measure": {
+        "benchmark": ("Benchmark", "leaderboard"),
+        "parsimony": ("Parsimony", "show_chart"),
+        "layers": ("Layers", "layers"),
+        "study": ("Study", "groups"),
+    },
+    "More": {"workspaces": ("Workspaces", "folder_open"), "about": ("About", "info")},
 }
 
 
 def run_app() -> None:
     st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
-    pages = [
-        st.Page(PAGES / f"{name}.py", title=title, icon=icon, default=name == "helicopter")
-        for name, (title, icon) in _MENU.items()
-        if name != "workspaces" or not is_read_only()
-    ]
+    pages = {
+        section: [
+            st.Page(PAGES / f"{name}.py", title=title, icon=f":material/{icon}:", default=not section)
+            for name, (title, icon) in entries.items()
+            if name != "workspaces" or not is_read_only()
+        ]
+        for section, entries in _MENU.items()
+    }
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · SURF Explorer")
     st.logo(str(_THEME / "wordmark.svg"))
-    sheets = "".join((_THEME / name).read_text("utf-8") for name in _SHEETS)
-    st.html(f"<style>{sheets}</style>")
+    st.html(f"<style>{style_sheet('app')}</style>")
     keep_history()
     try:
         with begin_visit() as visit:

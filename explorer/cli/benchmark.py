@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from explorer.api.benchmarking import Wanted, run_benchmark
+from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.cli import options
 from explorer.errors import UserError
 from explorer.figures.formats import SUFFIXES, format_of
@@ -36,6 +37,7 @@ def benchmark(
     k: options.Ks = None,
     seeds: options.Seeds = 1,
     against: options.Against = None,
+    layer: options.Layer = None,
     as_json: options.Json = False,
     as_csv: options.Csv = False,
     as_latex: Annotated[bool, Option("--latex", help="Print LaTeX tables.")] = False,
@@ -78,14 +80,9 @@ def benchmark(
     with on_cluster(scheduler):
         workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
         check_chart(workspace, chart)
-        wanted = Wanted(
-            methods=None if methods is None else options.parse_methods(methods, workspace),
-            ks=ks,
-            seeds=seeds,
-            against=None if against is None else workspace.method(against),
-            columns=shown,
-            qualities=distinctness,
-        )
+        names = None if methods is None else options.comma_separated(methods, "--methods")
+        wanted = wanted_rows(workspace, names, against, layer, tell)
+        wanted = replace(wanted, ks=ks, seeds=seeds, columns=shown, qualities=distinctness)
         comparison = run_benchmark(workspace, wanted, tell)
     if plot:
         figure = benchmark_chart(workspace, comparison, chart, shown[0] if shown else None)
@@ -110,6 +107,7 @@ def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) ->
         "task": workspace.images.task,
         "accuracy": workspace.predictions.accuracy,
         "evaluation_images": comparison.images,
+        "layer": next((spec.layer for spec in comparison.specs if spec.inner), None),
         "provenance": provenance(workspace, comparison.seeds),
         "rows": comparison_records(comparison),
     }
@@ -124,7 +122,7 @@ def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
     notes = [f"Means over {comparison.images} evaluation images, with 95% intervals."]
     if comparison.seeds > 1:
         notes.append(comparison.seeds_note)
-    notes += [head_note(comparison), model_quality(workspace.predictions)]
+    notes += [comparison.layer_note, head_note(comparison), model_quality(workspace.predictions)]
     scores = partial(score_cell, comparison)
     _print_table(comparison.entries, metrics, scores, " ".join(filter(None, notes)))
     if metrics := comparison.differing_metrics:

@@ -5,7 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
+from explorer.api.benchmarking import named_methods
+from explorer.api.layers import layer_methods, layer_named
 from explorer.cli import options
+from explorer.methods.asking import check_seeds, seeded
+from explorer.storage.tasks import Task
+from explorer.workspace.layers.planning import layer_specs, layers_plan
+from explorer.workspace.workspace import Workspace
 from explorer.data.levels import given_range
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
@@ -16,7 +22,7 @@ from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import InterpolationName, ModelChoice, choose_pixels
 from explorer.models.class_names import read_class_names
 from explorer.setup.request import Request
-from explorer.setup.shipping import SHIPPED_KS, shipped_ks
+from explorer.setup.shipping import SHIPPED_KS, SHIPPED_METHODS, checks_plan
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.views.descriptions import model_quality
@@ -74,6 +80,8 @@ def build(
     std: Levels = None,
     methods: options.Methods = None,
     k: options.Ks = None,
+    seeds: options.Seeds = 1,
+    layer: options.Layer = None,
     retrain: Annotated[
         bool, Option("--retrain", help="Replace the model; on Caltech-101, remake what is shipped.")
     ] = False,
@@ -102,7 +110,6 @@ def build(
         pixels=pixels,
         finetune=finetune,
     )
-    wanted = options.comma_separated(columns, "--columns") if columns else ()
     request = Request(
         folder=folder,
         caltech101=caltech101,
@@ -111,13 +118,14 @@ def build(
         retrain=retrain,
         data=data,
         task=task,
-        columns=wanted,
+        columns=options.comma_separated(columns, "--columns") if columns else (),
         head=head,
         pixel_range=given_range(pixel_range) if pixel_range else None,
     )
-    if methods is not None:
+    if methods is not None and layer is None:
         options.check_methods(methods, Catalogue(Store(request.location)))
     ks = None if k is None else options.parse_ks(k)
+    check_seeds(seeds)
     if device:
         from explorer.models.devices import choose_device
 
@@ -126,32 +134,38 @@ def build(
     with on_cluster(scheduler):
         workspace = options.open_and_tell(request, in_full=True).workspace
         workspace.store.discard_damaged(*(kind.pattern for kind in KINDS.values() if kind.remade))
-        manifest = workspace.manifest
-        everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
-        chosen = list(METHODS) if everything else workspace.starting_methods
-        chosen = chosen if methods is None else options.parse_methods(methods, workspace)
-        plan = build_plan(workspace, chosen, ks or (SHIPPED_KS if everything else [DEFAULT_K]))
-        if everything and methods is None:
-            plan["Scoring the other K"] = [
-                task
-                for each in METHODS
-                for more in shipped_ks(each)
-                if more not in SHIPPED_KS
-                for task in workspace.scores.plan(BankSpec(each, more))
-            ]
-            plan["Running the sanity check"] = sanity_plan(workspace)
-            plan["Comparing with the paper"] = [paper_checks_task(workspace)]
-            plan["Measuring distinctness and stability"] = [
-                task
-                for each in (*METHODS, RANDOM)
-                for task in workspace.qualities_plan(BankSpec(each))
-            ]
+        wanted = None if methods is None else options.comma_separated(methods, "--methods")
+        if layer is not None:
+            plan = _layer_plan(workspace, layer, wanted, ks or [DEFAULT_K], seeds)
+        else:
+            plan = _plan(workspace, wanted, ks, seeds, retrain)
         tell_estimate(all_tasks(plan))
         run_plan(plan, track)
     for line in carry_names(workspace):
         tell(line)
     tell(f"{model_quality(workspace.predictions)} Open the workspace with:".strip())
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
+
+
+def _plan(
+    workspace: Workspace, names: list[str] | None, ks: list[int] | None, seeds: int, retrain: bool
+) -> dict[str, list[Task]]:
+    manifest = workspace.manifest
+    everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
+    chosen = list(SHIPPED_METHODS) if everything else workspace.starting_methods
+    chosen = chosen if names is None else named_methods(workspace, names, tell)
+    ks = ks or (list(SHIPPED_KS) if everything else [DEFAULT_K])
+    plan = build_plan(workspace, chosen, ks)
+    others = (run for each in chosen for k in ks for run in seeded(BankSpec(each, k), seeds)[1:])
+    plan["Fitting with other seeds"] = [t for run in others for t in workspace.scores.plan(run)]
+    return plan | checks_plan(workspace) if everything and names is None else plan
+
+
+def _layer_plan(
+    workspace: Workspace, layer: str, names: list[str] | None, ks: list[int], seeds: int
+) -> dict[str, list[Task]]:
+    specs = layer_specs([layer_named(workspace, layer).name], ks, layer_methods(names))
+    return layers_plan(workspace, [run for spec in specs for run in seeded(spec, seeds)])
 
 
 def _levels(text: str | None, option: str) -> tuple[float, ...] | None:

@@ -1,36 +1,45 @@
 """surf-explorer explain"""
 
 import json
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from PIL import Image
 from typer import Argument, Option
 
-from explorer.arrays import Array
+from explorer.api.layers import check_fits_at_layers, layer_named
 from explorer.cli import options
+from explorer.concepts.explanation import Embedding
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
-from explorer.figures.formats import SUFFIXES, format_of
+from explorer.figures.formats import SUFFIXES, Width, format_of
 from explorer.figures.tables import csv_text
 from explorer.jobs.console import tell, track
+from explorer.jobs.plans import run_plan
 from explorer.methods.asking import asked_spec
+from explorer.methods.inner import EXTENSION
 from explorer.methods.registry import PURSUIT
+from explorer.methods.spec import BankSpec
+from explorer.models.inner_layers import InnerLayer
 from explorer.setup.request import Request
-from explorer.storage.task_runner import run_tasks
-from explorer.views.card import Card, make_card, side_by_side
+from explorer.views.card import make_card, side_by_side
 from explorer.views.contrast import contrast_card, contrast_record, contrasted_class
+from explorer.views.explanation_text import card_text, explanation_record, explanation_text, trace_text
 from explorer.views.outputs import explanation_table
 from explorer.views.pictures import Pictures
-from explorer.views.verdicts import prediction_text
-from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.layers import tracing
+from explorer.workspace.layers.explaining import ExplainedAtLayer
+from explorer.workspace.workspace import Workspace
 
 _MAX_CARDS = 8
 
 
 def explain(
-    image: Annotated[
-        Path, Argument(help="A photo, or the name of one in the workspace's image set.")
+    images: Annotated[
+        list[Path],
+        Argument(metavar="IMAGE...", help="Photos, or names in the workspace's image set."),
     ],
     folder: options.Folder = None,
     method: options.OneMethod = None,
@@ -41,6 +50,11 @@ def explain(
     versus: Annotated[
         str | None,
         Option(metavar="CLASS", help="Explain why not this class. Default method: pursuit."),
+    ] = None,
+    layer: options.Layer = None,
+    trace: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Share the first class's logit among this layer's concepts."),
     ] = None,
     as_json: options.Json = False,
     out: Annotated[
@@ -55,108 +69,131 @@ def explain(
     ] = None,
     width: options.FigureWidth = None,
 ) -> None:
-    """Explain one photo, and set the surrogate's answer beside the model's."""
+    """Explain photos, and set the surrogate's answer beside the model's.
+
+    For several photos the JSON is a list, and other files are numbered: cards-1.pdf, cards-2.pdf.
+    """
     if out:
         options.check_output(out, *SUFFIXES, ".csv", ".json")
     if plot:
         options.check_output(plot, *SUFFIXES, option="--plot")
+    if versus and layer:
+        raise UserError("A contrast is drawn at the last layer only; leave out --layer.")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    spec = asked_spec(PURSUIT if versus and not method else workspace.method(method), k, tell)
-    rival = None if versus is None else find_class(workspace.images.classes, versus)
+    usual = PURSUIT if (versus or layer) and not method else workspace.method(method)
     names = [] if classes is None else options.comma_separated(classes, "--classes")
-    targets = list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names))
-    if out and out.suffix.lower() in SUFFIXES and len(targets) > _MAX_CARDS:
+    question = _Question(
+        workspace=workspace,
+        spec=_at_layer(workspace, asked_spec(usual, k, tell), layer),
+        targets=list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names)),
+        rival=None if versus is None else find_class(workspace.images.classes, versus),
+        traced=None if trace is None else layer_named(workspace, trace),
+    )
+    if out and out.suffix.lower() in SUFFIXES and len(question.targets) > _MAX_CARDS:
         raise UserError(f"A picture holds at most {_MAX_CARDS} cards; name fewer classes.")
-    photo, embedding = workspace.embeddings.of_path(image)
+    # A bad file is refused before anything is fitted.
+    for image in images:
+        workspace.embeddings.of_path(image)
+    run_plan({f"Fitting {usual.title}": workspace.banks.plan(question.spec)}, track)
 
-    run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
-    explained = ExplainedImage(workspace, embedding, spec)
-    if rival is None:
-        targets = targets or explained.ranking[:2]
-        numbers, summary = _report(explained, targets), _summary(explained, targets)
-    else:
-        targets = [contrasted_class(explained, targets, rival), rival]
-        numbers = _report(explained, targets) | {"contrast": contrast_record(explained, *targets)}
-        contrast = contrast_card(explained, targets[0], rival)
-        summary = f"{_summary(explained, [])}\n\n{_card_text(contrast)}"
-    report = json.dumps(numbers, indent=1)
-    print(report if as_json else summary)
-    if plot:
-        from explorer.api.charts import outputs_chart
+    records = []
+    for number, image in enumerate(images, start=1):
+        answer = question.answer(*workspace.embeddings.of_path(image))
+        ending = f"-{number}" if len(images) > 1 else ""
+        records.append({"image": str(image), **answer.record} if ending else answer.record)
+        if not as_json:
+            print(f"{image}\n{answer.text}\n" if ending else answer.text)
+        if plot:
+            answer.save_chart(plot.with_stem(plot.stem + ending), width)
+        if out and out.suffix.lower() != ".json":
+            answer.save(out.with_stem(out.stem + ending), width)
+    report = json.dumps(records if len(images) > 1 else records[0], indent=1)
+    if as_json:
+        print(report)
+    if out and out.suffix.lower() == ".json":
+        options.write_output(out, report.encode())
 
-        options.write_output(
-            plot, outputs_chart(explained, targets).printed(format_of(plot), width)
-        )
-    if out and out.suffix.lower() in SUFFIXES:
+
+def _at_layer(workspace: Workspace, spec: BankSpec, layer: str | None) -> BankSpec:
+    if layer is None:
+        return spec
+    check_fits_at_layers(spec.method)
+    spec = replace(spec, layer=layer_named(workspace, layer).name)
+    tell(EXTENSION)
+    return spec
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Answer:
+    """With a `contrast`, the two `targets` are set against each other."""
+
+    explained: ExplainedImage
+    photo: Image.Image
+    targets: list[int]
+    contrast: bool
+    record: dict[str, Any]
+    text: str
+
+    def save(self, path: Path, width: Width | None) -> None:
+        explained, targets = self.explained, self.targets
+        if path.suffix.lower() == ".csv":
+            options.write_output(path, csv_text(explanation_table([explained], targets)).encode())
+            return
         from explorer.figures.card_print import cards_file
 
-        faces = [make_card(explained, t) for t in targets] if rival is None else [contrast]
-        cards, pictures = side_by_side(faces), Pictures(workspace.photos, photo)
-        options.write_output(out, cards_file(cards, pictures, format_of(out), width))
-    elif out:
-        text = (
-            report
-            if out.suffix.lower() == ".json"
-            else csv_text(explanation_table([explained], targets))
+        if self.contrast:
+            cards = [contrast_card(explained, targets[0], targets[1])]
+        else:
+            cards = side_by_side([make_card(explained, target) for target in targets])
+        pictures = Pictures(explained.workspace.photos, self.photo)
+        options.write_output(path, cards_file(cards, pictures, format_of(path), width))
+
+    def save_chart(self, path: Path, width: Width | None) -> None:
+        from explorer.api.charts import outputs_chart
+
+        chart = outputs_chart(self.explained, self.targets)
+        options.write_output(path, chart.printed(format_of(path), width))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Question:
+    workspace: Workspace
+    spec: BankSpec
+    targets: list[int]
+    rival: int | None
+    traced: InnerLayer | None
+
+    def answer(self, photo: Image.Image, embedding: Embedding) -> _Answer:
+        workspace, explained = self.workspace, self._explained(photo, embedding)
+        if self.rival is None:
+            targets = self.targets or explained.ranking[:2]
+            record, texts = explanation_record(explained, targets), [explanation_text(explained, targets)]
+        else:
+            targets = [contrasted_class(explained, self.targets, self.rival), self.rival]
+            record = explanation_record(explained, targets)
+            record["contrast"] = contrast_record(explained, *targets)
+            card = contrast_card(explained, targets[0], self.rival)
+            texts = [explanation_text(explained, []), card_text(card)]
+        if layer := self.traced:
+            target = targets[0]
+            run_plan({"Finding earlier concepts": tracing.trace_plan(workspace, layer, target)}, track)
+            trace = tracing.trace(workspace, photo, layer, target, workspace.head.weight[target])
+            record["trace"] = trace.record(workspace)
+            texts.append(trace_text(trace, workspace.titles[target]))
+        return _Answer(
+            explained=explained,
+            photo=photo,
+            targets=targets,
+            contrast=self.rival is not None,
+            record=record,
+            text="\n\n".join(texts),
         )
-        options.write_output(out, text.encode())
 
-
-def _report(explained: ExplainedImage, targets: list[int]) -> dict[str, Any]:
-    classes = explained.workspace.images.classes
-    return {
-        "source": explained.workspace.manifest.source,
-        "method": explained.spec.method.name,
-        "k": explained.spec.k,
-        "classes": classes,
-        "model_logits": explained.model_logits.tolist(),
-        "surrogate_logits": explained.surrogate_logits.tolist(),
-        "prediction": explained.outputs.answer(classes, explained.model_logits),
-        **explained.errors,
-        "explanations": [
-            {
-                "class": classes[explanation.target],
-                "bias": explanation.bias,
-                "concepts": explanation.concepts.tolist(),
-                "scores": explanation.scores.tolist(),
-                "contributions": explanation.contributions.tolist(),
-            }
-            for explanation in map(explained.explanation, targets)
-        ],
-    }
-
-
-def _card_text(card: Card) -> str:
-    width = max(len(bar.label) for bar in card.bars)
-    return "\n".join([card.title, *(f"  {b.label:<{width}} {b.value:+9.3f}" for b in card.bars)])
-
-
-def _summary(explained: ExplainedImage, targets: list[int]) -> str:
-    titles, word = explained.workspace.titles, explained.outputs.quantity
-
-    def shares(logits: Array) -> list[str]:
-        if not explained.outputs.discrete:
-            return [""] * len(logits)
-        return [f"{share:.1%}" for share in explained.outputs.probabilities(logits)]
-
-    model, surrogate = shares(explained.model_logits), shares(explained.surrogate_logits)
-    errors = (
-        f"{METRIC_TEXTS[n].title} {METRIC_TEXTS[n].number(e)}" for n, e in explained.errors.items()
-    )
-    lines = [
-        f"The model predicts {prediction_text(explained)}. {explained.spec.method.title} at "
-        f"K = {explained.spec.k} has {' and '.join(errors)} here."
-    ]
-    for target in targets:
-        explanation, labels = explained.explanation(target), explained.labels(target)
-        terms = zip(labels.titles(explanation.concepts), explanation.contributions, strict=True)
-        rows = [
-            *((title, value, "") for title, value in terms),
-            ("Bias", explanation.bias, ""),
-            (f"Surrogate {word}", explanation.surrogate_logit, surrogate[target]),
-            (f"Model {word}", explanation.model_logit, model[target]),
-        ]
-        width = max(len(title) for title, _, _ in rows)
-        lines += ["", titles[target]]
-        lines += [f"  {t:<{width}} {value:+9.3f} {share:>7}".rstrip() for t, value, share in rows]
-    return "\n".join(lines)
+    def _explained(self, photo: Image.Image, embedding: Embedding) -> ExplainedImage:
+        if not self.spec.inner:
+            return ExplainedImage(self.workspace, embedding, self.spec)
+        cells = self.workspace.banks.inner.cells
+        layer = cells.layers.named(self.spec.layer)
+        return ExplainedAtLayer(
+            self.workspace, embedding, self.spec, layer, cells.of_photo(photo, layer)
+        )

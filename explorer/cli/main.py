@@ -9,6 +9,12 @@ from typer import Typer
 from explorer import __version__
 from explorer.cli.benchmark import benchmark
 from explorer.cli.build import build
+from explorer.cli.concepts import concepts
+from explorer.cli.edit import edit
+from explorer.cli.forget import forget
+from explorer.cli.layers import layers
+from explorer.cli.report import report
+from explorer.cli.site import site
 from explorer.cli.explain import explain
 from explorer.cli.export import export
 from explorer.cli.importing import import_concepts
@@ -24,9 +30,10 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, build, explain, benchmark, export):
+for command in (serve, build, explain, benchmark, layers, concepts, edit, report, site, export):
     app.command()(command)
 app.command("import")(import_concepts)
+app.command()(forget)
 app.add_typer(study, name="study")
 
 

@@ -68,6 +68,9 @@ Against = Annotated[
 FigureWidth = Annotated[
     Width | None, Option("--width", help="A figure's width in a two-column paper.")
 ]
+Layer = Annotated[
+    str | None, Option("--layer", metavar="NAME", help="An earlier layer, as `layers` lists them.")
+]
 AtlasMethod = Annotated[str | None, Option("--method", metavar="M", help="Default: pursuit.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -9,6 +9,9 @@ from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.atlas import Atlas, atlas_of
+from explorer.methods.asking import seeded
+from explorer.workspace.layers.planning import layer_specs, layers_plan
+from explorer.workspace.layers.tracing import trace_plan
 from explorer.workspace.removal import removal_plan
 from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.workspace import Workspace
@@ -42,6 +45,7 @@ class Job:
     def title(self) -> str:
         return GOALS[self.goal].title.format(
             bank=f"{method_title(self.method)} at K = {self.k}",
+            layer=self.variant.get("layer"),
             classes="the classes on screen" if self.targets else "every class",
         )
 
@@ -51,7 +55,7 @@ class Job:
 
 
 class Goal(NamedTuple):
-    """`title` may hold {bank} and {classes}. `plan` lists the tasks that are left."""
+    """`title` may hold {bank}, {layer} and {classes}. `plan` lists the tasks that are left."""
 
     title: str
     plan: Callable[[Job, Workspace], list[Task]]
@@ -81,6 +85,22 @@ def _removal(job: Job, workspace: Workspace) -> list[Task]:
     return removal_plan(_atlas(job, workspace))
 
 
+def _layer_scores(job: Job, workspace: Workspace) -> list[Task]:
+    plan = layers_plan(workspace, layer_specs([job.spec(workspace).layer], [job.k]))
+    return [task for tasks in plan.values() for task in tasks]
+
+
+def _trace(job: Job, workspace: Workspace) -> list[Task]:
+    layer = workspace.banks.inner.cells.layers.named(job.spec(workspace).layer)
+    return [task for target in job.targets or () for task in trace_plan(workspace, layer, target)]
+
+
+def _seeds(job: Job, workspace: Workspace) -> list[Task]:
+    """A bank's scores at every seed up to its own."""
+    spec = job.spec(workspace)
+    return remaining(t for run in seeded(spec, spec.seed + 1) for t in workspace.scores.plan(run))
+
+
 def _qualities(job: Job, workspace: Workspace) -> list[Task]:
     """The distinctness and stability of every method that is scored at K."""
     specs = (BankSpec(method, job.k) for method in (*workspace.methods.all(), RANDOM))
@@ -99,6 +119,13 @@ GOALS = {
     ),
     "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
     "removal": Goal("The groundwork for editing the head", _removal),
+    "seeds": Goal("The scores of {bank} with other seeds", _seeds),
+    "layers": Goal(
+        "The list of the model's layers",
+        lambda job, workspace: remaining([workspace.banks.inner.cells.list_task()]),
+    ),
+    "layer-scores": Goal("Every score at {layer}", _layer_scores),
+    "trace": Goal("The search for this class's concepts at {layer}", _trace),
     "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
     "qualities": Goal("The comparison of distinctness and stability", _qualities),
 }

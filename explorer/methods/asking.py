@@ -6,16 +6,21 @@ from dataclasses import replace
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY, PERFECT
+from explorer.methods.inner import BASELINE, LINEAR_REFERENCE
 from explorer.methods.spec import DEFAULT_K, BankSpec
 
 MAX_SEEDS = 20
 
 
-def seeded(spec: BankSpec, seeds: int) -> list[BankSpec]:
-    """The bank at seeds 0 to `seeds` - 1. One that no seed can change is repeated."""
+def check_seeds(seeds: int) -> None:
     if not 1 <= seeds <= MAX_SEEDS:
         raise UserError(f"{seeds} seeds is out of range; choose from 1 to {MAX_SEEDS}.")
-    if spec.method.imported or spec.method in (PERFECT, BIAS_ONLY):
+
+
+def seeded(spec: BankSpec, seeds: int) -> list[BankSpec]:
+    """The bank at seeds 0 to `seeds` - 1. One that no seed can change is repeated."""
+    check_seeds(seeds)
+    if spec.method.imported or spec.method in (PERFECT, BIAS_ONLY, BASELINE, LINEAR_REFERENCE):
         return [spec] * seeds
     return [replace(spec, seed=seed) for seed in range(seeds)]
 

@@ -32,6 +32,11 @@ from explorer.models.inner_layers import InnerLayer
 CELLS_AN_IMAGE = 64
 PATH_POINTS = 10
 LAYER_METHODS = (ICE, PURSUIT)
+LAYER_KS = (5, 10)
+EXTENSION = (
+    "SURF below the last layer is our extension, not the paper's. Pursuit's importances are fitted "
+    "there, and rows through the model are not SURF."
+)
 _RIDGES = np.logspace(-8, 1, 19)
 
 

@@ -9,7 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from explorer.methods.base import Method
-from explorer.methods.registry import CONTROLS, EXACT, METHODS, RANDOM
+import numpy as np
+from explorer.jobs.console import track
+from explorer.methods.inner import LAYER_KS
+from explorer.methods.registry import ACE, CDISCO, CDISCO_RELEASED, CONTROLS, CRAFT, EXACT, FACE, ICE, METHODS, PURSUIT, RANDOM, SAE
+from explorer.methods.spec import DEFAULT_K
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import Task, remaining
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.layers.planning import layer_specs
+from explorer.workspace.puzzles import opening_image
+from explorer.workspace.sanity import sanity_plan
+from explorer.workspace.vocabulary import built_in_phrases
 from explorer.methods.spec import BankSpec
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store
@@ -21,7 +32,15 @@ from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 SHIPPED = Store(SHIPPED_FOLDER)
+# ACE and FACE embed thousands of pieces, and are fitted when somebody asks for them.
+SHIPPED_METHODS = tuple(method for method in METHODS if method not in (ACE, FACE))
 SHIPPED_KS = (1, 2, 3, 5, 10, 15, 20, 30)
+SHIPPED_SEEDS = 3
+SHIPPED_LAYERS = ("layer2", "layer3", "layer4.0", "layer4.1", "layer4")
+_SEEDED = (ICE, PURSUIT, CDISCO, CDISCO_RELEASED, RANDOM)
+_NAMED = (PURSUIT, ICE, CRAFT, SAE)
+_OTHER_KS = [k for k in range(1, max(SHIPPED_KS) + 1) if k != DEFAULT_K]
+_RESULTS = "*/**/*.safetensors"
 
 
 def shipped_ks(method: Method) -> Sequence[int]:
@@ -29,26 +48,60 @@ def shipped_ks(method: Method) -> Sequence[int]:
     return range(1, max(SHIPPED_KS) + 1) if method.one_dictionary else SHIPPED_KS
 
 
-def shipped_names(workspace: Workspace) -> list[str]:
-    """The results that users get without computing them, as today's code names them."""
-    tasks = [
+def checks_plan(workspace: Workspace) -> dict[str, list[Task]]:
+    """What is shipped besides banks and their scores at SHIPPED_KS, by description."""
+    qualities = [workspace.qualities_plan(BankSpec(each)) for each in (*SHIPPED_METHODS, RANDOM)]
+    return {
+        "Scoring other K and seeds": [t for s in _scored() for t in workspace.scores.plan(s)],
+        "Running the sanity check": sanity_plan(workspace),
+        "Comparing with the paper": [paper_checks_task(workspace)],
+        "Measuring distinctness and stability": [task for tasks in qualities for task in tasks],
+    }
+
+
+def shipped_tasks(workspace: Workspace) -> list[Task]:
+    """The results that users get without computing them."""
+    specs, opening = map(BankSpec, SHIPPED_METHODS), _opening_classes(workspace)
+    banks, atlases = workspace.banks, [Atlas(workspace, BankSpec(each)) for each in _NAMED]
+    return [
         workspace.predictions_task(),
-        *(workspace.banks.task(BankSpec(method)) for method in METHODS),
-        *(
-            workspace.scores.task(BankSpec(method, k))
-            for method in METHODS
-            for k in shipped_ks(method)
-        ),
-        *(workspace.scores.task(BankSpec(control)) for control in CONTROLS),
+        *(t for s in specs for t in (banks.task(s), *_qualities(workspace, s))),
+        *map(workspace.scores.task, [*_scored(), *layer_specs(SHIPPED_LAYERS, LAYER_KS)]),
         *workspace.segments.tasks(),
-        *(workspace.distinctness.task(BankSpec(method)) for method in (*METHODS, RANDOM)),
-        *(workspace.stability.task(BankSpec(method)) for method in METHODS),
+        workspace.distinctness.task(BankSpec(RANDOM)),
         workspace.distinctness.fixed_positions_task(),
         workspace.pictured.task(BankSpec(EXACT)),
         sanity_task(workspace),
         paper_checks_task(workspace),
+        *(banks.part(BankSpec(CRAFT, k), target) for k in _OTHER_KS for target in opening),
+        workspace.proposals.words_task(built_in_phrases()),
+        *(workspace.proposals.task(atlas.spec) for atlas in atlases),
+        *(task for atlas in atlases for task in (atlas.measured.summary_task(), atlas.map_task())),
+        atlases[0].measured.table_task(whole=True),
+        banks.inner.cells.list_task(),
     ]
-    return [weights_name(workspace.manifest.model.key), *(task.name for task in tasks)]
+
+
+def shipped_names(workspace: Workspace) -> list[str]:
+    return [weights_name(workspace.manifest.model.key), *(t.name for t in shipped_tasks(workspace))]
+
+
+def _scored() -> list[BankSpec]:
+    return [
+        *(BankSpec(method, k) for method in SHIPPED_METHODS for k in shipped_ks(method)),
+        *(BankSpec(method, seed=seed) for method in _SEEDED for seed in range(1, SHIPPED_SEEDS)),
+        *map(BankSpec, CONTROLS),
+    ]
+
+
+def _qualities(workspace: Workspace, spec: BankSpec) -> list[Task]:
+    return [workspace.distinctness.task(spec), workspace.stability.task(spec)]
+
+
+def _opening_classes(workspace: Workspace) -> list[int]:
+    """The two whose cards the K slider opens on."""
+    place = workspace.images.held_out.tolist().index(opening_image(workspace))
+    return np.argsort(-workspace.predictions.held_out_logits[place])[:2].tolist()
 
 
 def start_from_shipped(store: Store, photos: Path) -> None:
@@ -58,17 +111,18 @@ def start_from_shipped(store: Store, photos: Path) -> None:
 
 def copy_shipped_results(store: Store) -> None:
     """Copy what the workspace lacks. Copies keep it whole when a later release ships others."""
-    pattern = "*/*.safetensors" if Manifest.read(store).model.shipped else kinds.SEGMENTS.pattern
+    pattern = _RESULTS if Manifest.read(store).model.shipped else kinds.SEGMENTS.pattern
     for name in SHIPPED.names(pattern):
         if not store.has(name):
             store.for_results.copy_from(SHIPPED, name)
 
 
 def ship(workspace: Workspace, destination: Store = SHIPPED) -> None:
+    run_tasks(remaining(shipped_tasks(workspace)), "Completing what is shipped", track)
     contents = {
         name: (workspace.folder / name).read_bytes() for name in (IMAGES, *shipped_names(workspace))
     }
-    for name in destination.names("*/*.safetensors"):
+    for name in destination.names(_RESULTS):
         destination.remove(name)
     for name, data in contents.items():
         destination.write_bytes(name, data)

@@ -168,13 +168,13 @@ def explanation_card(
         )
         bars = [*bars[:MAX_CONCEPT_BARS], others]
     if not sobol:
-        bars.append(Bar("Bias", explanation.bias, palette.NEUTRAL))
+        bars.append(Bar(explained.constant_title, explanation.bias, palette.NEUTRAL))
         bars.append(Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total"))
 
     size = workspace.photos.preprocessing.framing.size
     card = Card(
         title=title,
-        subtitle=f"{spec.method.title}, K = {spec.k} · "
+        subtitle=f"{spec.method.title}{f' in {spec.layer}' * spec.inner}, K = {spec.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
         method=spec.method.name,
         method_title=spec.method.title,

@@ -12,6 +12,7 @@ from explorer.measures.intervals import Estimate
 from explorer.measures.paired import Difference, holm, paired_difference
 from explorer.methods.asking import seeded
 from explorer.methods.base import Method
+from explorer.methods.inner import EXTENSION
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.scores import Row, score_row
 from explorer.views.wording import METRIC_TEXTS, counted
@@ -56,6 +57,12 @@ class Comparison:
     @property
     def rows(self) -> list[Row]:
         return [entry.row for entry in self.entries]
+
+    @property
+    def layer_note(self) -> str:
+        """Says that the rows are of an inner layer. Empty if they are of the last."""
+        inner = next((spec.layer for spec in self.specs if spec.inner), None)
+        return f"At the layer {inner}. {EXTENSION}" if inner else ""
 
     @property
     def compared(self) -> list[Entry]:
@@ -120,7 +127,7 @@ class Comparison:
 
 def reference_for(spec: BankSpec, against: Method, ks: Sequence[int]) -> BankSpec:
     """What a row is compared with: `against` at its K if that is among `ks`, else at the first."""
-    return BankSpec(against, spec.k if spec.k in ks else ks[0])
+    return BankSpec(against, spec.k if spec.k in ks else ks[0], layer=spec.layer)
 
 
 def compare(

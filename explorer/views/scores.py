@@ -88,6 +88,6 @@ def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[Me
 
 def _reads_head(workspace: Workspace, spec: BankSpec) -> bool:
     """A built-in method says so itself. Any other's bank is examined."""
-    if spec.method in (*METHODS, *CONTROLS) or not workspace.banks.has(spec):
+    if spec.inner or spec.method in (*METHODS, *CONTROLS) or not workspace.banks.has(spec):
         return spec.method.reads_head
     return rebuilds_head(workspace.banks.get(spec), workspace.head)

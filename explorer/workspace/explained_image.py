@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class ExplainedImage:
     workspace: Workspace
     embedding: Embedding
     spec: BankSpec
+    constant_title: ClassVar[str] = "Bias"
 
     @property
     def outputs(self) -> OutputType:

@@ -24,6 +24,9 @@ def image_errors(workspace: Workspace, spec: BankSpec) -> Arrays:
     Older files hold no rank correlation by image. It is then worked out from the bank, or left
     out if that, or the work of `errors_plan`, is missing.
     """
+    if spec.inner:
+        stored = workspace.scores.task(spec).arrays()
+        return {name: values.astype(np.float64) for name, values in stored.items()}
     images = workspace.images
     evaluation = images.having("evaluation")
     kept = np.isin(images.held_out, evaluation)
@@ -42,7 +45,7 @@ def image_errors(workspace: Workspace, spec: BankSpec) -> Arrays:
 
 def errors_plan(workspace: Workspace, spec: BankSpec) -> list[Task]:
     """The embedding that would complete a scored bank's `image_errors`. It fits nothing."""
-    if not _needs_bank(workspace, spec):
+    if spec.inner or not _needs_bank(workspace, spec):
         return []
     return remaining(workspace.embeddings.tasks(workspace.images.having("evaluation")))
 

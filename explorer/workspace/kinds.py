@@ -30,7 +30,6 @@ LAYER_CELLS = register(Kind(name="layer-cells", path="layers/cells/{}.safetensor
 LAYER_CONCEPTS = register(Kind(name="layer-concepts", path="layers/concepts/{}/{}.safetensors"))
 LAYER_SLOPES = register(Kind(name="layer-slopes", path="layers/slopes/{}/{}.safetensors"))
 LAYER_OUTPUTS = register(Kind(name="layer-outputs", path="layers/outputs/{}/{}.safetensors"))
-TRACE = register(Kind(name="trace", path="layers/traces/{}.safetensors"))
 AMOUNT_TABLE = register(Kind(name="amount-table", path="atlas/table-{}.safetensors"))
 WORDS = register(Kind(name="words", path="proposals/words-{}.safetensors"))
 LOOKS_PART = register(Kind(name="looks-part", path="proposals/parts/{}/{}.safetensors"))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from explorer.app.fragments import concepts, home, images, parsimony
+from explorer.app.fragments import atlas, concepts, home, images, layers, parsimony
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.markup import render
 from explorer.app.fragments.scene import Scene
@@ -33,6 +33,8 @@ PAGES = {
     "images": Page(images.images_page, images.PARAMETERS),
     "concepts": Page(concepts.concepts_page, concepts.PARAMETERS),
     "parsimony": Page(parsimony.parsimony_page, parsimony.PARAMETERS),
+    "atlas": Page(atlas.atlas_page, atlas.PARAMETERS),
+    "layers": Page(layers.layers_page, layers.PARAMETERS),
 }
 
 

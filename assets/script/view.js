@@ -7,6 +7,7 @@
  *   data-near    JSON, on a control: changes to prefetch when the pointer or focus reaches it.
  *   data-key     The key that does what this element's `data-set` says.
  *   data-action  What the server is to do when a button is pressed or a text field changes.
+ *   data-reload  On a link: it leaves the workspace, so the page is loaded afresh.
  *   data-figure  JSON: a Plotly chart.
  *
  * On a fragment's root, `data-next` lists changes to prefetch, `data-complete` allows it to be
@@ -14,240 +15,19 @@
  * the other fragments stale.
  */
 
-/** @typedef {Record<string, string | number | null>} Changes */
-/** @typedef {{html: string, said?: string, failed?: boolean}} Answer */
-/** @typedef {{action: string, typed: string}} Deed */
-/**
- * Where fragments come from: the app's routes, or the files of a static site.
- * @typedef {object} Source
- * @property {string[]} parameters Those that the page reads.
- * @property {string} plotly The address of Plotly's script.
- * @property {(query: string) => Promise<string>} peek Nothing, if it would be costly to draw.
- * @property {(query: string, deed?: Deed) => Promise<Answer>} look
- * @property {() => void} [started] Called when a button has started something on the server.
- */
-/**
- * @typedef {object} Plot
- * @property {(element: Element, figure: object) => Promise<unknown>} react
- */
+import { drawChart } from "./charts.js";
+import { changed, isPlain, nearest } from "./events.js";
+import { ADDRESS_CHANGED, openPage } from "./history.js";
+import { morph, parsed } from "./morph.js";
+import { Shelf } from "./shelf.js";
+import { allowZoom } from "./zoom.js";
 
-const KEPT_FRAGMENTS = 240;
+/** @import { Changes } from "./events.js" */
+/** @import { Deed, Source } from "./shelf.js" */
+
 const SETTLED_MS = 250;
 const PLAY_STEP_MS = 450;
 const RETRY_MS = 3000;
-const ADDRESS_CHANGED = "surf-address";
-/** The parameters that follow a visitor from page to page. */
-const CARRIED = ["method", "workspace"];
-
-// History
-
-/** Makes one action one history entry, however often we or Streamlit write the address for it. */
-function guardHistory() {
-  const push = history.pushState.bind(history);
-  let acted = false;
-  for (const kind of ["pointerdown", "keydown", "click", "change", "drop"]) {
-    addEventListener(kind, () => (acted = true), true);
-  }
-  addEventListener("popstate", () => (acted = false));
-  history.pushState = (state, unused, url) => {
-    if (acted) push(state, unused, url);
-    else history.replaceState(state, unused, url);
-    acted = false;
-    dispatchEvent(new Event(ADDRESS_CHANGED));
-  };
-}
-
-/** Opens another page of the app without a reload. @param {URL} url */
-function openPage(url) {
-  history.pushState({}, "", url);
-  dispatchEvent(new PopStateEvent("popstate"));
-}
-
-/** Streamlit's menu clears the address. This runs after it, and asks again with what is carried. */
-function carryThroughMenu() {
-  let [path, query] = ["", new URLSearchParams()];
-  const remember = () => ([path, query] = [location.pathname, new URLSearchParams(location.search)]);
-  addEventListener("click", remember, true);
-  addEventListener("click", (event) => {
-    const link = nearest(event, "a[data-testid$=NavLink]");
-    if (!(link instanceof HTMLAnchorElement) || !isPlain(event) || link.pathname === path) return;
-    const url = new URL(link.href);
-    url.search = String(new URLSearchParams([...query].filter(([name]) => CARRIED.includes(name))));
-    if (url.search) openPage(url);
-  });
-}
-
-// Small helpers
-
-/** @param {Event} event @param {string} selector */
-function nearest(event, selector) {
-  const found = event.target instanceof Element ? event.target.closest(selector) : null;
-  return found instanceof HTMLElement ? found : null;
-}
-
-/** @param {MouseEvent | KeyboardEvent} event */
-function isPlain(event) {
-  return !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
-}
-
-/** @param {string} query @param {Changes} changes */
-function changed(query, changes) {
-  const parameters = new URLSearchParams(query);
-  for (const [name, value] of Object.entries(changes)) {
-    if (value === null) parameters.delete(name);
-    else parameters.set(name, String(value));
-  }
-  parameters.sort();
-  return String(parameters);
-}
-
-/** @param {string} html */
-function parsed(html) {
-  const template = document.createElement("template");
-  template.innerHTML = html;
-  return /** @type {HTMLElement} */ (template.content.firstElementChild);
-}
-
-/** Makes `old` like `fresh`, keeping the nodes that stay, and with them focus, hover and drags.
- * @param {ChildNode} old @param {ChildNode} fresh */
-function morph(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (!(old instanceof HTMLElement && fresh instanceof HTMLElement) || !isSameThing(old, fresh)) {
-    old.replaceWith(fresh);
-    return;
-  }
-  if (old.dataset.figure) {
-    old.dataset.figure = fresh.dataset.figure;
-    return;
-  }
-  // What the visitor has unfolded stays open, and a chart's frame keeps its measures.
-  const ours = old.querySelector(":scope > [data-figure]") ? "style" : "open";
-  for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== ours) old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
-  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
-  freshes.forEach((child, place) => (olds[place] ? morph(olds[place], child) : old.append(child)));
-  for (const child of olds.slice(freshes.length)) child.remove();
-}
-
-/** A picture that only changed its `src` would stay under the new title until it had loaded.
- * @param {HTMLElement} old @param {HTMLElement} fresh */
-function isSameThing(old, fresh) {
-  return (
-    old.tagName === fresh.tagName &&
-    !old.dataset.figure === !fresh.dataset.figure &&
-    ["src", "name", "data-action"].every((key) => old.getAttribute(key) === fresh.getAttribute(key))
-  );
-}
-
-// Charts
-
-/** @type {Promise<Plot> | undefined} */
-let plotly;
-/** @type {WeakMap<Element, string>} */
-const drawn = new WeakMap();
-
-/** @param {HTMLElement} element @param {string} script */
-async function drawChart(element, script) {
-  plotly ??= new Promise((resolve, reject) => {
-    const onload = () => resolve(Reflect.get(window, "Plotly"));
-    const tag = { src: script, onload, onerror: reject };
-    document.head.append(Object.assign(document.createElement("script"), tag));
-  });
-  const library = await plotly;
-  const figure = element.dataset.figure ?? "";
-  const state = `${element.clientWidth} ${figure}`;
-  if (drawn.get(element) === state || !element.isConnected) return;
-  drawn.set(element, state);
-  const { data, layout } = JSON.parse(figure);
-  const config = { displayModeBar: false };
-  await library.react(element, { data, layout: { ...layout, width: element.clientWidth }, config });
-  // Marks that move with K are laid over the plot, since redrawing it would miss frames.
-  const area = element.querySelector(".nsewdrag");
-  for (const side of ["x", "y", "width", "height"]) {
-    element.parentElement?.style.setProperty(`--plot-${side}`, `${area?.getAttribute(side)}px`);
-  }
-}
-
-// The view
-
-/** The fragments that have been fetched, and those that are worth fetching next. */
-class Shelf {
-  /** @type {Map<string, {html: string, pictures: HTMLImageElement[]}>} */
-  #kept = new Map();
-  /** @type {Map<string, Promise<void>>} */
-  #coming = new Map();
-  /** @type {string[]} */
-  #wished = [];
-  #busy = false;
-  #generation = 0;
-
-  /** @param {Source} source */
-  constructor(source) {
-    this.source = source;
-  }
-
-  /** @param {string} query */
-  get(query) {
-    return this.#kept.get(query)?.html;
-  }
-
-  /** Waits for a prefetch of this query, if one is under way. @param {string} query */
-  async arrival(query) {
-    await this.#coming.get(query);
-    return this.get(query);
-  }
-
-  /** Keeps the fragment if it is complete, and resolves when its pictures have loaded.
-   * @param {string} query @param {string} html */
-  async keep(query, html) {
-    const fragment = parsed(html);
-    this.#kept.delete(query);
-    if (!fragment.dataset.complete) return;
-    const eager = fragment.querySelectorAll("img:not([loading=lazy], [src^='data:'])");
-    const sources = new Set([...eager].map((image) => image.getAttribute("src")));
-    const pictures = [...sources].map((src) => Object.assign(new Image(), { src }));
-    this.#kept.set(query, { html, pictures });
-    for (const oldest of [...this.#kept.keys()].slice(0, -KEPT_FRAGMENTS)) this.#kept.delete(oldest);
-    const loading = pictures.filter((picture) => !picture.complete);
-    await Promise.all(loading.map((each) => new Promise((done) => (each.onload = each.onerror = done))));
-  }
-
-  clear() {
-    this.#kept.clear();
-    this.#coming.clear();
-    this.#generation += 1;
-  }
-
-  /** Replaces what was wished for, or goes before it. @param {string[]} queries */
-  async prefetch(queries, first = false) {
-    this.#wished = first ? [...new Set([...queries, ...this.#wished])] : queries;
-    if (this.#busy) return;
-    this.#busy = true;
-    for (let query; (query = this.#wished.shift()) !== undefined; ) {
-      if (!this.#kept.has(query)) await this.#fetch(query);
-    }
-    this.#busy = false;
-  }
-
-  /** @param {string} query */
-  async #fetch(query) {
-    const generation = this.#generation;
-    let pictures;
-    const shelve = (/** @type {string} */ html) => {
-      if (html && generation === this.#generation) pictures = this.keep(query, html);
-    };
-    // A prefetch that fails is simply asked for again when it is needed.
-    const coming = this.source.peek(query).then(shelve, () => {});
-    this.#coming.set(query, coming);
-    await coming;
-    this.#coming.delete(query);
-    await pictures;
-  }
-}
 
 /** One page. `wanted` is the query last asked for, and no answer to an earlier one is shown. */
 export class View {
@@ -336,6 +116,7 @@ export class View {
     root.addEventListener("change", (event) => this.#onControl(event), options);
     root.addEventListener("pointerover", (event) => this.#onApproach(event), options);
     root.addEventListener("focusin", (event) => this.#onApproach(event), options);
+    allowZoom(root, options.signal);
   }
 
   /** The parameters that this page reads, in order. @param {string} query */
@@ -455,6 +236,10 @@ export class View {
     if (set) this.#go(JSON.parse(set));
     else if (action) this.#act({ action, typed: "" }).then(this.source.started);
     else if (target instanceof HTMLAnchorElement) this.#follow(target);
+    else if (target instanceof HTMLButtonElement && target.name) {
+      const also = JSON.parse(nearest(event, "[data-set]")?.dataset.set ?? "{}");
+      this.#go({ ...also, [target.name]: target.value });
+    }
   }
 
   /** @param {HTMLAnchorElement} link */
@@ -463,7 +248,7 @@ export class View {
     const download = link.getAttribute("download");
     await this.#saving;
     if (download) return this.#download(url, download);
-    if (url.origin !== location.origin || !this.source.started) return location.assign(url);
+    if (link.dataset.reload || !this.source.started) return location.assign(url);
     openPage(url);
     this.root.scrollIntoView();
   }
@@ -558,96 +343,4 @@ export class View {
     this.#player = 0;
     this.root.classList.remove("surf-playing");
   }
-}
-
-// The two ways in
-
-/**
- * @typedef {object} Mounted What `explorer/app/component.py` sends.
- * @property {string} page
- * @property {string[]} parameters
- * @property {Record<string, string>} link What selects the workspace.
- * @property {string} visitor
- * @property {string} plotly
- * @property {string} query
- * @property {string} html The fragment of `query`.
- */
-
-/** @param {Mounted} data @param {() => void} started @returns {Source} */
-function routes({ page, parameters, link, visitor, plotly }, started) {
-  /** @param {string} query @param {RequestInit} options */
-  const ask = async (query, options) => {
-    const response = await fetch(`surf/view/${page}?${changed(query, link)}`, options);
-    if (!response.ok) throw new Error(response.statusText);
-    return response;
-  };
-  /** @type {Source["look"]} */
-  const look = async (query, deed) => {
-    const body = JSON.stringify({ visitor, ...deed });
-    const headers = { "Content-Type": "application/json" };
-    return (await ask(query, { method: "POST", headers, body, keepalive: Boolean(deed) })).json();
-  };
-  return { parameters, plotly, started, look, peek: async (query) => (await ask(query, {})).text() };
-}
-
-/** @type {WeakMap<HTMLElement, {view: View, identity: string}>} */
-const mounted = new WeakMap();
-let framed = false;
-
-/**
- * Streamlit calls this at every run. Without data, it only looks after the history.
- * @param {object} component
- * @param {Mounted | null} component.data
- * @param {HTMLElement} component.parentElement
- * @param {(name: string, value: boolean) => void} component.setTriggerValue
- */
-export default function mount({ data, parentElement, setTriggerValue }) {
-  if (!framed) {
-    guardHistory();
-    carryThroughMenu();
-    framed = true;
-  }
-  if (!data) return undefined;
-  const identity = JSON.stringify([data.page, data.link, data.visitor]);
-  const known = mounted.get(parentElement);
-  if (known?.identity === identity) {
-    known.view.path = location.pathname;
-    known.view.refresh();
-  } else {
-    known?.view.close();
-    known?.view.root.remove();
-    const root = parentElement.appendChild(document.createElement("div"));
-    const source = routes(data, () => setTriggerValue("started", true));
-    mounted.set(parentElement, { view: new View(root, source, [data.query, data.html]), identity });
-  }
-  return () => mounted.get(parentElement)?.view.close();
-}
-
-/**
- * Shows a page of a static site. A page on a disk may load scripts but not fetch, so each
- * fragment is a script that hands its HTML to `surfFragment`.
- * @param {HTMLElement} root
- * @param {{parameters: string[], plotly: string, files: Record<string, string>}} site
- */
-export function showSite(root, { parameters, plotly, files }) {
-  const byQuery = new Map(Object.entries(files).map(([query, file]) => [changed(query, {}), file]));
-  /** @type {WeakMap<object, string>} */
-  const handed = new WeakMap();
-  Reflect.set(window, "surfFragment", (/** @type {string} */ html) => {
-    if (document.currentScript) handed.set(document.currentScript, html);
-  });
-  /** @type {Source["peek"]} */
-  const peek = async (query) => {
-    const src = byQuery.get(query);
-    if (!src) return "";
-    const script = Object.assign(document.createElement("script"), { src });
-    await new Promise((onload, onerror) => {
-      document.head.append(Object.assign(script, { onload, onerror }));
-    }).finally(() => script.remove());
-    return handed.get(script) ?? "";
-  };
-  guardHistory();
-  /** @type {Source["look"]} */
-  const look = async (query) => ({ html: await peek(byQuery.has(query) ? query : "") });
-  return new View(root, { parameters, plotly, peek, look });
 }

@@ -1,0 +1,43 @@
+/** The browser's history, which Streamlit writes to as well. */
+
+import { isPlain, nearest } from "./events.js";
+
+export const ADDRESS_CHANGED = "surf-address";
+/** The parameters that follow a visitor from page to page. */
+const CARRIED = ["method", "workspace"];
+
+/** Makes one action one history entry, however often we or Streamlit write the address for it. */
+export function guardHistory() {
+  const push = history.pushState.bind(history);
+  let acted = false;
+  for (const kind of ["pointerdown", "keydown", "click", "change", "drop"]) {
+    addEventListener(kind, () => (acted = true), true);
+  }
+  addEventListener("popstate", () => (acted = false));
+  history.pushState = (state, unused, url) => {
+    if (acted) push(state, unused, url);
+    else history.replaceState(state, unused, url);
+    acted = false;
+    dispatchEvent(new Event(ADDRESS_CHANGED));
+  };
+}
+
+/** Opens another page of the app without a reload. @param {URL} url */
+export function openPage(url) {
+  history.pushState({}, "", url);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Streamlit's menu clears the address. This runs after it, and asks again with what is carried. */
+export function carryThroughMenu() {
+  let [path, query] = ["", new URLSearchParams()];
+  const remember = () => ([path, query] = [location.pathname, new URLSearchParams(location.search)]);
+  addEventListener("click", remember, true);
+  addEventListener("click", (event) => {
+    const link = nearest(event, "a[data-testid$=NavLink]");
+    if (!(link instanceof HTMLAnchorElement) || !isPlain(event) || link.pathname === path) return;
+    const url = new URL(link.href);
+    url.search = String(new URLSearchParams([...query].filter(([name]) => CARRIED.includes(name))));
+    if (url.search) openPage(url);
+  });
+}

@@ -1,0 +1,62 @@
+"""Layers: SURF against depth, and a trace of one image."""
+
+from functools import partial
+
+from markupsafe import Markup
+
+from explorer.app.fragments import controls
+from explorer.app.fragments.charts import chart_html, offer_chart
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.readiness import missing, waiting_for
+from explorer.app.fragments.tracing import tracing_html
+from explorer.figures.depth import depth_spec, depth_table
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane
+from explorer.methods.inner import EXTENSION, LAYER_KS, LINEAR_REFERENCE, THROUGH_MODEL
+from explorer.methods.registry import ICE
+from explorer.methods.spec import BankSpec
+from explorer.views.depth import depth_rows, how_deep
+from explorer.views.wording import METRIC_TEXTS, counted
+
+PARAMETERS = ("k", "metric", "layer", "image", "upload", "method", "from", "trace")
+
+
+def layers_page(draft: Draft) -> Markup:
+    unlisted = missing(draft, Job("layers"), Lane.SCREEN)
+    if not unlisted and not draft.workspace.banks.inner.cells.layers.usable:
+        unlisted = draft.render("failure", message="This model has no usable inner layer.")
+    if unlisted:
+        return draft.render("layers", depth=unlisted, tracing="")
+    return draft.render("layers", depth=_depth_html(draft), tracing=tracing_html(draft))
+
+
+def _depth_html(draft: Draft) -> Markup:
+    workspace, outputs = draft.workspace, draft.workspace.images.outputs
+    layers = workspace.banks.inner.cells.layers
+    ks = {str(k): str(k) for k in LAYER_KS}
+    k, k_switch = controls.switch(draft, controls.K_LABEL, "k", ks, next(iter(ks)))
+    errors = {name: METRIC_TEXTS[name].title for name in ("emd", "mae") if name in outputs.metrics}
+    metric, metrics = controls.switch(draft, "Error", "metric", errors, outputs.ranking_metric)
+    rows = depth_rows(workspace, int(k), metric)
+
+    scored = {row.layer.name for row in rows}
+    options = {each.name: f"{each.name} · {each.shape_text}" for each in layers.usable}
+    usual = next((e.name for e in layers.suggested()[::-1] if e.name not in scored), None)
+    name, chooser = controls.select(draft, "Score another layer", "layer", options, usual)
+    job = Job.for_bank("layer-scores", BankSpec(ICE, int(k), layer=name))
+    unscored = "" if name in scored else waiting_for(draft, job, Lane.QUICK, always_ask=True)
+    chart = partial(depth_spec, rows, metric)
+    return draft.render(
+        "depth",
+        fields=[k_switch, metrics],
+        verdict=rows and how_deep(rows, metric),
+        chart=rows and chart_html(chart(), f"{errors[metric]} against depth"),
+        table=rows and Markup(depth_table(rows, metric)),
+        downloads=rows and offer_chart(draft, f"layers-{metric}-k{k}", chart),
+        images=counted(len(workspace.images.having("evaluation")), "evaluation image"),
+        extension=EXTENSION,
+        reference=LINEAR_REFERENCE.summary,
+        through=THROUGH_MODEL[ICE].summary,
+        chooser=chooser,
+        unscored=unscored,
+    )

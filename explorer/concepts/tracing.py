@@ -1,0 +1,80 @@
+"""Sharing out a logit, or a concept's score, among the concepts of an earlier layer."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank
+from explorer.concepts.projections import JumpRelu, Linear, TopK
+
+# Takes (n, P, D) cells to the (n,) values of what is traced, and their (n, P, D) gradients.
+Slopes: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+TOLERANCE = 0.03
+_FIRST_POINTS, _POINTS_A_ROUND, _MOST_POINTS = 8, 4, 128
+
+
+class Shares(NamedTuple):
+    """`total` is f(cells) − f(0), from the model. The (K,) `concepts` and the `remainder` are
+    integrated gradients, and miss it by the error of that integral.
+    """
+
+    total: float
+    concepts: Array
+    remainder: float
+
+
+def share_out(cells: Array, codes: Array, vectors: Array, slopes: Slopes) -> Shares:
+    """For (P, D) cells = (P, K) codes × (K, D) vectors + residuals, with ḡ the mean gradient:
+
+    concept k gets Σ_p u_pk v_k·ḡ_p, and the remainder is Σ_p residual_p·ḡ_p.
+    """
+    total, gradient = _mean_gradient(cells, slopes)
+    concepts = np.einsum("pk,pk->k", codes, gradient @ vectors.T)
+    return Shares(total, concepts, float((cells * gradient).sum() - concepts.sum()))
+
+
+def _mean_gradient(cells: Array, slopes: Slopes) -> tuple[float, Array]:
+    """The trapezoid rule on the straight path from zero.
+
+    Each step's true change is known, so the steps that the rule gets most wrong are halved until
+    the whole is within TOLERANCE of the total, or the points run out.
+    """
+    found: dict[float, tuple[float, Array]] = {}
+    # Most of a network's units switch on early along the path.
+    new = np.linspace(0, 1, _FIRST_POINTS) ** 1.5
+    while True:
+        values, gradients = slopes(new[:, None, None].astype(np.float32) * cells)
+        found |= zip(new.tolist(), zip(values.tolist(), gradients, strict=True), strict=True)
+        points = np.array(sorted(found))
+        heights = np.array([found[t][0] for t in points])
+        along = np.array([np.vdot(found[t][1], cells) for t in points], dtype=np.float64)
+        steps, total = np.diff(points), float(heights[-1] - heights[0])
+        errors = steps * (along[:-1] + along[1:]) / 2 - np.diff(heights)
+        if abs(errors.sum()) <= TOLERANCE * abs(total) or len(points) >= _MOST_POINTS:
+            weights = (np.append(steps, 0) + np.append(0, steps)) / 2
+            parts = (weight * found[t][1] for weight, t in zip(weights, points, strict=True))
+            return total, sum(parts, np.zeros(cells.shape))
+        worst = np.argsort(-np.abs(errors))[:_POINTS_A_ROUND]
+        new = points[worst] + steps[worst] / 2
+
+
+def score_direction(bank: Bank, target: int, concept: int, embedding: Array) -> Array:
+    """(D,) d, such that near this embedding the concept's score changes as d·h does.
+
+    For a code, that holds the other active concepts to be the ones that they are here.
+    """
+    projection, vectors = bank.projection, bank.vectors[bank.set_of(target)].astype(np.float64)
+    if isinstance(projection, Linear):
+        return vectors[concept]
+    scores = bank.scores(embedding[None])[0, bank.set_of(target)]
+    if not scores[concept]:
+        return np.zeros(len(embedding))
+    if isinstance(projection, TopK | JumpRelu):
+        return projection.encoder[concept]
+    active = np.flatnonzero(scores)
+    ridge = getattr(projection, "ridge", 0) * np.eye(len(active))
+    coders = np.linalg.pinv(vectors[active] @ vectors[active].T + ridge) @ vectors[active]
+    return coders[active.tolist().index(concept)]
