@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from explorer.api.registering import register_method
     from explorer.api.workspaces import build_workspace, open_workspace
     from explorer.errors import UserError
-    from explorer.methods.plugins import Concepts
+    from explorer.methods.own_method import Concepts
 
 __all__ = [
     "Concepts",
@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Concepts": "methods.plugins",
+    "Concepts": "methods.own_method",
     "UserError": "errors",
     "register_method": "api.registering",
     "surf_score": "api.arrays",

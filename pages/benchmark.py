@@ -4,6 +4,7 @@ import streamlit as st
 
 from explorer.app.choices import choose_method
 from explorer.app.error_views import show_by_class, show_confusion, show_split
+from explorer.app.paired_view import show_paired
 from explorer.app.score_table import show_score_table
 from explorer.app.showing import offer_table
 from explorer.app.text import literal, page_heading, section
@@ -27,6 +28,7 @@ rows = show_score_table(visit)
 if not rows:
     st.stop()
 
+show_paired(visit, rows)
 st.divider()
 controls = [each for each in (PERFECT, RANDOM_IMPORTANCE) if workspace.scores.has(BankSpec(each))]
 show_trade_off(visit, [*rows, *(score_row(workspace, BankSpec(each)) for each in controls)])

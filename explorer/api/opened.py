@@ -245,7 +245,13 @@ class OpenWorkspace:
         return spec
 
     def _compared(
-        self, methods: Names, k: Ks, seeds: int, against: str | None, columns: Names = None, layer: str | None = None
+        self,
+        methods: Names,
+        k: Ks,
+        seeds: int,
+        against: str | None,
+        columns: Names = None,
+        layer: str | None = None,
     ) -> Comparison:
         names = None if methods is None else arguments.texts(methods, "methods")
         ks = None if k is None else arguments.several(k, "k")

@@ -1,6 +1,5 @@
 """Mounting the script in assets/script, which shows fragments and keeps the history."""
 
-from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,7 +10,6 @@ from explorer.app.bundles import script
 from explorer.app.fragments.pages import PAGES, draw_fragment
 from explorer.app.showing import while_embedding
 from explorer.app.visit import current_visit
-from explorer.paths import ASSETS
 
 
 def show_fragment(page: str) -> None:

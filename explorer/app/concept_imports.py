@@ -17,6 +17,8 @@ _PROJECTIONS = {
     "linear": "Dot product",
     "nnls": "Non-negative least squares",
     "topk": "Top-K",
+    "jumprelu": "JumpReLU",
+    "pursuit": "Matching pursuit",
 }
 
 

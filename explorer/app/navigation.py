@@ -38,7 +38,9 @@ def run_app() -> None:
     st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
     pages = {
         section: [
-            st.Page(PAGES / f"{name}.py", title=title, icon=f":material/{icon}:", default=not section)
+            st.Page(
+                PAGES / f"{name}.py", title=title, icon=f":material/{icon}:", default=not section
+            )
             for name, (title, icon) in entries.items()
             if name != "workspaces" or not is_read_only()
         ]

@@ -8,16 +8,12 @@ from typer import Option
 from explorer.api.benchmarking import named_methods
 from explorer.api.layers import layer_methods, layer_named
 from explorer.cli import options
-from explorer.methods.asking import check_seeds, seeded
-from explorer.storage.tasks import Task
-from explorer.workspace.layers.planning import layer_specs, layers_plan
-from explorer.workspace.workspace import Workspace
 from explorer.data.levels import given_range
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
-from explorer.methods.registry import METHODS, RANDOM
+from explorer.methods.asking import check_seeds, seeded
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import InterpolationName, ModelChoice, choose_pixels
 from explorer.models.class_names import read_class_names
@@ -25,12 +21,13 @@ from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED_KS, SHIPPED_METHODS, checks_plan
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
+from explorer.storage.tasks import Task
 from explorer.views.descriptions import model_quality
 from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.layers.planning import layer_specs, layers_plan
 from explorer.workspace.manifest import HeadKind
 from explorer.workspace.notices import carry_names
-from explorer.workspace.paper_checks import paper_checks_task
-from explorer.workspace.sanity import sanity_plan
+from explorer.workspace.workspace import Workspace
 
 Levels = Annotated[
     str | None, Option(metavar="R,G,B", help="Input normalisation. Default: the model's.")

@@ -25,7 +25,12 @@ from explorer.models.inner_layers import InnerLayer
 from explorer.setup.request import Request
 from explorer.views.card import make_card, side_by_side
 from explorer.views.contrast import contrast_card, contrast_record, contrasted_class
-from explorer.views.explanation_text import card_text, explanation_record, explanation_text, trace_text
+from explorer.views.explanation_text import (
+    card_text,
+    explanation_record,
+    explanation_text,
+    trace_text,
+)
 from explorer.views.outputs import explanation_table
 from explorer.views.pictures import Pictures
 from explorer.workspace.explained_image import ExplainedImage
@@ -167,7 +172,10 @@ class _Question:
         workspace, explained = self.workspace, self._explained(photo, embedding)
         if self.rival is None:
             targets = self.targets or explained.ranking[:2]
-            record, texts = explanation_record(explained, targets), [explanation_text(explained, targets)]
+            record, texts = (
+                explanation_record(explained, targets),
+                [explanation_text(explained, targets)],
+            )
         else:
             targets = [contrasted_class(explained, self.targets, self.rival), self.rival]
             record = explanation_record(explained, targets)
@@ -176,7 +184,9 @@ class _Question:
             texts = [explanation_text(explained, []), card_text(card)]
         if layer := self.traced:
             target = targets[0]
-            run_plan({"Finding earlier concepts": tracing.trace_plan(workspace, layer, target)}, track)
+            run_plan(
+                {"Finding earlier concepts": tracing.trace_plan(workspace, layer, target)}, track
+            )
             trace = tracing.trace(workspace, photo, layer, target, workspace.head.weight[target])
             record["trace"] = trace.record(workspace)
             texts.append(trace_text(trace, workspace.titles[target]))

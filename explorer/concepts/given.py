@@ -9,13 +9,13 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.matching_pursuit import Dictionary
 from explorer.concepts.patches import no_patches
-from explorer.concepts.projections import Linear, NonNegative, Projection, Pursuit, TopK
+from explorer.concepts.projections import JumpRelu, Linear, NonNegative, Projection, Pursuit, TopK
 from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
 KEYS = (
     *("concept_vectors", "importances", "classes", "projection"),
-    *("ridge", "encoder", "encoder_bias", "active"),
+    *("ridge", "encoder", "encoder_bias", "threshold", "active"),
 )
 MAX_NNLS_CONCEPTS = 200
 
@@ -101,9 +101,15 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
             return Pursuit(Dictionary(vectors), active)
         encoder = checked(arrays, "encoder", {"M": size, "D": width})
         return TopK(encoder, checked(arrays, "encoder_bias", {"M": size}), active)
+    if name == JumpRelu.name and shared:
+        encoder = checked(arrays, "encoder", {"M": size, "D": width})
+        bias, threshold = (
+            checked(arrays, key, {"M": size}) for key in ("encoder_bias", "threshold")
+        )
+        return JumpRelu(encoder, bias, threshold)
     raise UserError(
         f"The projection is {name or 'missing'}; choose linear, nnls or, for shared concepts, "
-        "topk or pursuit."
+        "topk, jumprelu or pursuit."
     )
 
 

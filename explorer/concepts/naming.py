@@ -28,7 +28,7 @@ def choose_phrases(looks: Array, words: Array) -> Choices:
     """
     halves = unit_rows(looks.reshape(-1, looks.shape[-1])) @ unit_rows(words).T
     halves = halves.reshape(*looks.shape[:2], -1)
-    seen = looks.any(axis=2)
+    seen = np.count_nonzero(looks, axis=2) > 0
     if seen.any():
         halves = halves - _COMMON_SHARE * halves[seen].mean(axis=0)
     phrases = np.argsort(-(halves * seen[..., None]).sum(axis=1), kind="stable")[:, :_OFFERED]

@@ -99,6 +99,43 @@ class TopK:
 
 
 @dataclass(frozen=True)
+class JumpRelu:
+    """P(h) = Eh + e where that is above a concept's own threshold, and otherwise zero.
+
+    E is (M, D); e and the thresholds are (M,). Thresholds of zero make it a plain ReLU.
+    """
+
+    encoder: Array
+    encoder_bias: Array
+    threshold: Array
+    name: ClassVar[str] = "jumprelu"
+
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        encoder = parameters["encoder"].astype(np.float32)
+        return cls(encoder, parameters["encoder_bias"], parameters["threshold"])
+
+    @property
+    def active(self) -> int:
+        """It chooses, but may choose them all."""
+        return len(self.encoder)
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        responses = _products(embeddings, self.encoder[None]) + self.encoder_bias
+        return np.where(responses > self.threshold, responses, 0)
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        return self.scores(cells, vectors)
+
+    def parameters(self) -> Arrays:
+        return {
+            "encoder": self.encoder,
+            "encoder_bias": self.encoder_bias,
+            "threshold": self.threshold,
+        }
+
+
+@dataclass(frozen=True)
 class Pursuit:
     """P(h) = the `active` concepts that best rebuild h, and their non-negative amounts."""
 
@@ -120,7 +157,7 @@ class Pursuit:
         return {"active": np.array(self.active)}
 
 
-Projection: TypeAlias = Linear | NonNegative | TopK | Pursuit
+Projection: TypeAlias = Linear | NonNegative | TopK | JumpRelu | Pursuit
 PROJECTIONS: dict[str, type[Projection]] = {kind.name: kind for kind in get_args(Projection)}
 
 

@@ -62,7 +62,7 @@ def marks_note(rows: Sequence[Row]) -> str:
     if any(row.reads_head for row in rows):
         notes.append(
             "† computes its scores from the head's weights, or has bars that can rebuild them, "
-            "so a low error says less about what its patches show."
+            "so a low error says less about what its patches show. It is not ranked."
         )
     return " ".join(notes)
 

@@ -9,7 +9,8 @@ from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.measures.intervals import Estimate
 from explorer.views import palette
 from explorer.views.comparison import Comparison, Entry
-from explorer.views.comparison_text import TEXTS, lower_is_better, marked_title
+from explorer.views.comparison_text import TEXTS, marked_title
+from explorer.views.wording import lower_is_better
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from explorer.figures.layout import ChartSpec, axis, chart_spec, plain
 from explorer.figures.table_html import estimate_cell, heading, table
 from explorer.methods.base import Method
-from explorer.methods.inner import BASELINE, LAYER_METHODS, LINEAR_REFERENCE, THROUGH_MODEL, layer_rows
+from explorer.methods.inner import (
+    BASELINE,
+    LAYER_METHODS,
+    LINEAR_REFERENCE,
+    THROUGH_MODEL,
+    layer_rows,
+)
 from explorer.methods.registry import PURSUIT
 from explorer.views import palette
 from explorer.views.depth import LayerRow
@@ -48,7 +54,9 @@ def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:
     return chart_spec(
         traces,
         400,
-        xaxis=axis("Layer, from the input towards the head", range=[-0.3, len(rows) - 0.7], **ticks),
+        xaxis=axis(
+            "Layer, from the input towards the head", range=[-0.3, len(rows) - 0.7], **ticks
+        ),
         yaxis=axis(text.title, rangemode="tozero"),
         showlegend=True,
     )

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
+from explorer.methods.asking import seeded
 from explorer.methods.registry import RANDOM, method_title
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.atlas import Atlas, atlas_of
-from explorer.methods.asking import seeded
 from explorer.workspace.layers.planning import layer_specs, layers_plan
 from explorer.workspace.layers.tracing import trace_plan
 from explorer.workspace.removal import removal_plan

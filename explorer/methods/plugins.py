@@ -1,56 +1,30 @@
-"""Methods from outside the package: a function that finds one class's concepts."""
+"""Methods from outside the package: functions that find a class's concepts, or a dictionary."""
 
 import hashlib
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
+
+import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.given import checked, given_projection
 from explorer.concepts.patches import peak_patches
-from explorer.concepts.projections import Linear
+from explorer.concepts.projections import JumpRelu, Linear
 from explorer.errors import UserError
+from explorer.methods.adapters import autoencoder_concepts, finder_for, is_autoencoder
 from explorer.methods.base import Method, Source
 from explorer.methods.empty import empty_bank
+from explorer.methods.own_method import ClassData, Concepts, Finder, TrainingData
 from explorer.methods.registry import CONTROLS, METHODS
+from explorer.methods.shared_bank import dictionary_patches, shared_bank
 
 ENTRY_POINT_GROUP = "surf_explorer.methods"
 REGISTERED: dict[str, Method] = {}
-
-
-@dataclass(frozen=True)
-class ClassData:
-    """The training images that the model predicts as one class, and that class's part of the head.
-
-    Attributes:
-        cells: (n, G, G, D) local embeddings.
-        embeddings: (n, D) inputs of the head.
-        weight: (D,), so that the class's logit is embeddings @ weight + bias.
-    """
-
-    cells: Array
-    embeddings: Array
-    weight: Array
-    bias: float
-
-
-@dataclass(frozen=True)
-class Concepts:
-    """Up to K `vectors` (K, D) and their `importances` (K,), scored by "linear" or "nnls"."""
-
-    vectors: Array
-    importances: Array
-    projection: str = "linear"
-    ridge: float = 0.0
-
-
-Finder: TypeAlias = Callable[[ClassData, int], Concepts]
 
 
 def check_method_name(name: str) -> None:
@@ -60,43 +34,90 @@ def check_method_name(name: str) -> None:
         raise UserError(f"The name {name!r} is taken; choose another.")
 
 
-def plugin_method(name: str, revision: str, find: Finder | None, origin: str) -> Method:
+def plugin_method(
+    name: str,
+    revision: str,
+    find: Finder | None,
+    origin: str,
+    *,
+    title: str | None = None,
+    shared: bool = False,
+    fixed_k: int | None = None,
+) -> Method:
     """Without `find`, it stands for a method whose code is in another process."""
-
-    def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-        group, readout = source.group, source.readout
-        if not find or not len(group.images):
-            return empty_bank(source, k, Linear())
-        cells, width = group.cells(), source.layer.width
-        weight, bias = readout.weight[group.target].copy(), float(readout.bias[group.target])
-        found: Any = find(ClassData(cells.copy(), group.pooled(), weight, bias), k)
-        if not isinstance(found, Concepts):
-            raise UserError(f"{name} returned {type(found).__name__}; return explorer.Concepts.")
-        vectors = checked(vars(found), "vectors", {"K": None, "D": width})
-        importances = checked(vars(found), "importances", {"K": len(vectors)})
-        if len(vectors) > k:
-            raise UserError(f"{name} returned {len(vectors)} concepts; return at most K = {k}.")
-        projection = given_projection(vars(found), k, width, shared=False)
-        if not len(vectors):
-            return empty_bank(source, k, projection)
-        maps = projection.activations(cells.reshape(-1, width), vectors[None])
-        patches = peak_patches(group.images, maps.reshape(*cells.shape[:3], -1))
-        return Bank.for_class(group.target, k, projection, vectors, importances, patches)
-
     elsewhere = (
         f"{name} was registered in a Python session, so other K must be fitted there; an entry "
         "point would let the app fit them."
     )
     return Method(
         name,
-        title=name,
+        title=title or name,
         summary=f"Your own method, {origin}.",
         revision=revision,
-        scope="class",
-        fit=fit,
+        scope="shared" if shared else "class",
+        fit=partial(_fit_dictionary if shared else _fit_class, name, find),
         fit_seconds=lambda k: 0.2,
+        fixed_k=fixed_k,
         obstacle="" if find else elsewhere,
     )
+
+
+def _fit_class(name: str, find: Finder | None, source: Source, prepared: Arrays, k: int) -> Bank:
+    group, readout = source.group, source.readout
+    if not find or not len(group.images):
+        return empty_bank(source, k, Linear())
+    cells, width = group.cells(), source.layer.width
+    weight, bias = readout.weight[group.target], float(readout.bias[group.target])
+    found = find(ClassData(cells.copy(), group.pooled(), weight.copy(), bias, source.seed), k)
+    vectors = _vectors(name, found, "K", width)
+    if len(vectors) > k:
+        raise UserError(f"{name} returned {len(vectors)} concepts; return at most K = {k}.")
+    importances = _importances(found, vectors @ weight, {"K": len(vectors)})
+    projection = given_projection(vars(found), k, width, shared=False)
+    if not len(vectors):
+        return empty_bank(source, k, projection)
+    maps = projection.activations(cells.reshape(-1, width), vectors[None])
+    patches = peak_patches(group.images, maps.reshape(*cells.shape[:3], -1))
+    return Bank.for_class(group.target, k, projection, vectors, importances, patches)
+
+
+def _fit_dictionary(
+    name: str, find: Finder | None, source: Source, prepared: Arrays, k: int
+) -> Bank:
+    weight, width = source.readout.weight, source.layer.width
+    groups = [group for group in source.groups if len(group.images)]
+    data = TrainingData(weight.copy(), source.readout.bias.copy(), source.seed, groups)
+    found = find and find(data, k)
+    if is_autoencoder(found):
+        found = autoencoder_concepts(found, data.embeddings)
+    vectors = _vectors(name, found, "M", width)
+    if not (size := len(vectors)):
+        raise UserError(f"{name} returned no concept; return at least one.")
+    importances = _importances(found, weight @ vectors.T, {"C": len(weight), "M": size})
+    given = vars(found) | {"concept_vectors": vectors}
+    given["active"] = min(k, size) if given["active"] is None else given["active"]
+    projection = given_projection(given, size, width, shared=True)
+
+    usage, spoken = np.zeros_like(importances), []
+    for group in groups:
+        scores = projection.scores(group.pooled(), vectors[None])[:, 0]
+        usage[group.target] = np.abs(scores).mean(axis=0) * np.abs(importances[group.target])
+        spoken.append((scores != 0).sum(axis=1))
+    active = float(np.concatenate(spoken).mean())
+    speaking = round(active) if isinstance(projection, JumpRelu) else projection.active or size
+    facts = {"dictionary": float(size)} | ({} if speaking == k else {"active_concepts": active})
+    patches = dictionary_patches(source, projection, vectors)
+    return shared_bank(projection, vectors, importances, usage, patches, speaking, facts)
+
+
+def _vectors(name: str, found: Any, letter: str, width: int) -> Array:
+    if not isinstance(found, Concepts):
+        raise UserError(f"{name} returned {type(found).__name__}; return explorer.Concepts.")
+    return checked(vars(found), "vectors", {letter: None, "D": width})
+
+
+def _importances(found: Any, from_head: Array, shape: dict[str, int]) -> Array:
+    return from_head if found.importances is None else checked(vars(found), "importances", shape)
 
 
 @cache
@@ -112,4 +133,8 @@ def _installed(point: EntryPoint) -> Method:
     source = Path(spec.origin).read_bytes() if spec and spec.origin else b""
     version = f"{point.dist.version if point.dist else ''} {point.value}"
     revision = hashlib.sha256(version.encode() + source).hexdigest()[:12]
-    return plugin_method(point.name, revision, lambda *a: point.load()(*a), "from an entry point")
+
+    def find(data: ClassData, k: int) -> Any:
+        return finder_for(point.load())(data, k)
+
+    return plugin_method(point.name, revision, find, "from an entry point")

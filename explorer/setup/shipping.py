@@ -8,27 +8,37 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from explorer.methods.base import Method
-import numpy as np
 from explorer.jobs.console import track
+from explorer.methods.base import Method
 from explorer.methods.inner import LAYER_KS
-from explorer.methods.registry import ACE, CDISCO, CDISCO_RELEASED, CONTROLS, CRAFT, EXACT, FACE, ICE, METHODS, PURSUIT, RANDOM, SAE
-from explorer.methods.spec import DEFAULT_K
-from explorer.storage.task_runner import run_tasks
-from explorer.storage.tasks import Task, remaining
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.layers.planning import layer_specs
-from explorer.workspace.puzzles import opening_image
-from explorer.workspace.sanity import sanity_plan
-from explorer.workspace.vocabulary import built_in_phrases
-from explorer.methods.spec import BankSpec
+from explorer.methods.registry import (
+    ACE,
+    CDISCO,
+    CDISCO_RELEASED,
+    CONTROLS,
+    CRAFT,
+    EXACT,
+    FACE,
+    ICE,
+    METHODS,
+    PURSUIT,
+    RANDOM,
+    SAE,
+)
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import Task, remaining
 from explorer.workspace import kinds
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.layers.planning import layer_specs
 from explorer.workspace.manifest import IMAGES, Manifest
 from explorer.workspace.paper_checks import paper_checks_task
-from explorer.workspace.sanity import sanity_task
+from explorer.workspace.puzzles import opening_classes
+from explorer.workspace.sanity import sanity_plan, sanity_task
 from explorer.workspace.trained_weights import weights_name
+from explorer.workspace.vocabulary import built_in_phrases
 from explorer.workspace.workspace import Workspace
 
 SHIPPED = Store(SHIPPED_FOLDER)
@@ -61,7 +71,7 @@ def checks_plan(workspace: Workspace) -> dict[str, list[Task]]:
 
 def shipped_tasks(workspace: Workspace) -> list[Task]:
     """The results that users get without computing them."""
-    specs, opening = map(BankSpec, SHIPPED_METHODS), _opening_classes(workspace)
+    specs, opening = map(BankSpec, SHIPPED_METHODS), opening_classes(workspace)
     banks, atlases = workspace.banks, [Atlas(workspace, BankSpec(each)) for each in _NAMED]
     return [
         workspace.predictions_task(),
@@ -96,12 +106,6 @@ def _scored() -> list[BankSpec]:
 
 def _qualities(workspace: Workspace, spec: BankSpec) -> list[Task]:
     return [workspace.distinctness.task(spec), workspace.stability.task(spec)]
-
-
-def _opening_classes(workspace: Workspace) -> list[int]:
-    """The two whose cards the K slider opens on."""
-    place = workspace.images.held_out.tolist().index(opening_image(workspace))
-    return np.argsort(-workspace.predictions.held_out_logits[place])[:2].tolist()
 
 
 def start_from_shipped(store: Store, photos: Path) -> None:

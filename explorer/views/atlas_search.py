@@ -77,7 +77,8 @@ def _by_words(atlas: Atlas, ranked: list[int], words: str, by_looks: bool) -> li
     if by_looks:
         likeness = atlas.workspace.proposals.likeness(atlas.spec, words)[*atlas.places.T]
         ranked = _falling(np.array(ranked, dtype=int), likeness)
-    by_people, by_model = [], []
+    by_people: list[int] = []
+    by_model: list[int] = []
     for concept, name in zip(ranked, atlas.names(ranked), strict=True):
         if words == atlas.ids[concept].casefold():
             by_people.insert(0, concept)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from explorer.measures.intervals import Estimate
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS, signed
+from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS, lower_is_better, signed
 
 TEXTS = METRIC_TEXTS | QUALITY_TEXTS
 LEVEL = 0.05
-_LOWER_IS_BETTER = ("mae", "emd")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +23,6 @@ class Cell:
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.figure, self.aside, self.interval)))
-
-
-def lower_is_better(metric: str) -> bool:
-    return metric in _LOWER_IS_BETTER
 
 
 def marked_name(row: Row) -> str:
@@ -47,8 +42,7 @@ def head_note(comparison: Comparison) -> str:
 
 
 def contenders(comparison: Comparison) -> list[Entry]:
-    """The rows that may be called best: no controls, and none that reads the head."""
-    return [e for e in comparison.entries if not (e.row.control or e.row.reads_head)]
+    return [e for e in comparison.entries if e.row.ranked]
 
 
 def score_cell(comparison: Comparison, entry: Entry, metric: str) -> Cell:

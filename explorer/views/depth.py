@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from explorer.measures.intervals import Estimate
 from explorer.methods.base import Method
-from explorer.methods.inner import BASELINE, LAYER_METHODS, LINEAR_REFERENCE, THROUGH_MODEL, layer_rows
+from explorer.methods.inner import (
+    BASELINE,
+    LAYER_METHODS,
+    LINEAR_REFERENCE,
+    THROUGH_MODEL,
+    layer_rows,
+)
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
 from explorer.views.wording import METRIC_TEXTS
@@ -35,7 +41,9 @@ def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
     for layer in workspace.banks.inner.cells.layers.usable:
         specs = [BankSpec(method, k, layer=layer.name) for method in layer_rows()]
         if all(map(scores.has, specs)):
-            rows.append(LayerRow(layer, {s.method: scores.summary(s).metrics[metric] for s in specs}))
+            rows.append(
+                LayerRow(layer, {s.method: scores.summary(s).metrics[metric] for s in specs})
+            )
     return rows
 
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from explorer.arrays import Array
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.parsimony import ROUNDING
+from explorer.methods.asking import seeded
 from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import BankSpec
 from explorer.views.scores import Row
@@ -13,12 +15,12 @@ from explorer.views.wording import METRIC_TEXTS, lower_is_better
 from explorer.workspace.workspace import Workspace
 
 
-def most_faithful(workspace: Workspace, rows: Sequence[Row]) -> str:
+def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> str:
     """Which of these scored methods has the lowest error, and how clearly. Empty if none."""
     metric = workspace.images.outputs.ranking_metric
     text = METRIC_TEXTS[metric]
     ranked = sorted(
-        (row for row in rows if not row.control), key=lambda row: row.summary.metrics[metric].mean
+        (row for row in rows if row.ranked), key=lambda row: row.summary.metrics[metric].mean
     )
     if not ranked:
         return ""
@@ -28,7 +30,7 @@ def most_faithful(workspace: Workspace, rows: Sequence[Row]) -> str:
         return text.number(row.summary.metrics[metric].mean)
 
     if others:
-        lead, second = _lead(workspace, first, others[0], metric), others[0]
+        lead, second = _lead(workspace, first, others[0], metric, seeds), others[0]
         gap = f"{text.with_interval(lead)}, image by image"
         if lead.low > 0 and lead.mean >= ROUNDING:
             sentences = [
@@ -42,19 +44,24 @@ def most_faithful(workspace: Workspace, rows: Sequence[Row]) -> str:
             ]
     else:
         sentences = [f"{first.title} has a {text.title} of {value(first)}."]
-    if first.reads_head:
-        sentences.append(f"But {first.title}'s scores use the head's weights, which flatters it.")
+    for row in rows:
+        lower = row.summary.metrics[metric].mean < first.summary.metrics[metric].mean
+        if row.reads_head and not row.control and lower:
+            sentences.append(
+                f"{row.title} scores {value(row)}, but its scores use the head's weights, so it "
+                "is not ranked."
+            )
     if nothing := _bias_only(rows):
         beaten = nothing.summary.metrics[metric].mean <= first.summary.metrics[metric].mean
-        ending = ", so no method does better than that." if beaten else "."
+        ending = ", so no ranked method does better than that." if beaten else "."
         sentences.append(f"Saying nothing scores {value(nothing)}{ending}")
     return " ".join(sentences)
 
 
 def is_best(rows: Sequence[Row], row: Row, metric: str) -> bool:
-    """Whether no other method does better, as printed. Controls take no part."""
-    merits = [_merit(each, metric) for each in rows if not each.control]
-    return not row.control and len(merits) > 1 and _merit(row, metric) == max(merits)
+    """Whether no other method does better, as printed. Only ranked rows take part."""
+    merits = [_merit(each, metric) for each in rows if each.ranked]
+    return row.ranked and len(merits) > 1 and _merit(row, metric) == max(merits)
 
 
 def is_worse_than_nothing(rows: Sequence[Row], row: Row, metric: str) -> bool:
@@ -72,9 +79,9 @@ def _bias_only(rows: Sequence[Row]) -> Row | None:
     return next((row for row in rows if row.method == BIAS_ONLY.name), None)
 
 
-def _lead(workspace: Workspace, first: Row, second: Row, metric: str) -> Estimate:
-    lower, higher = (
-        workspace.scores.errors(BankSpec(workspace.methods.named(row.method), row.k))[metric]
-        for row in (first, second)
-    )
-    return bootstrap_mean(higher.astype(np.float64) - lower)
+def _lead(workspace: Workspace, first: Row, second: Row, metric: str, seeds: int) -> Estimate:
+    def errors(row: Row) -> Array:
+        runs = seeded(BankSpec(workspace.methods.named(row.method), row.k), seeds)
+        return np.array([workspace.scores.errors(run)[metric] for run in runs], float).mean(axis=0)
+
+    return bootstrap_mean(errors(second) - errors(first))

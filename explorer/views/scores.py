@@ -31,6 +31,11 @@ class Row:
     summary: Summary
 
     @property
+    def ranked(self) -> bool:
+        """Whether it may be called best: controls, and banks that read the head, may not."""
+        return not (self.control or self.reads_head)
+
+    @property
     def title(self) -> str:
         return f"{self.method_title} (K = {self.k})" if self.imported else self.method_title
 

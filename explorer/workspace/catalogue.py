@@ -1,6 +1,7 @@
 """The methods that one workspace knows: built in, installed, registered and imported."""
 
 import hashlib
+import re
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -53,13 +54,20 @@ class Catalogue:
         return {name: why for name, why in self._stored().items() if isinstance(why, str)}
 
     def remove(self, name: str) -> None:
-        """Delete an import with its banks and scores. Names wait for it to be imported again."""
+        """Delete a user's method and all that was computed for it. Names wait for its return."""
+        name, installed = name.strip().lower(), [each.name for each in installed_methods()]
+        if name not in (own := [*self.stored_names(), *REGISTERED, *installed]):
+            choices = f"choose from {', '.join(dict.fromkeys(own))}" if own else "there are none"
+            raise UserError(f"{name!r} is not one of your own methods here; {choices}.")
         self._store.check_writable()
+        REGISTERED.pop(name, None)
         self._store.remove(kinds.IMPORT.file(name))
-        for kind in (kinds.BANK, kinds.SCORES):
-            for file in self._store.names(kind.pattern):
-                if Path(file).stem.rsplit("-", 2)[0] == name:
-                    self._store.remove(file)
+        for family, k in ((kinds.OF_A_BANK, r"-\d+"), (kinds.OF_A_METHOD, "")):
+            for kind in family:
+                start = re.escape(kind.path.partition("{}")[0] + name)
+                for file in self._store.names(kind.pattern):
+                    if re.match(rf"{start}{k}-[0-9a-f]{{12}}\b", file):
+                        self._store.remove(file)
 
     def import_concepts(self, name: str, arrays: Arrays, width: int) -> Method:
         """Keep concepts that were made elsewhere. Importing a name again replaces them."""
@@ -90,7 +98,12 @@ class Catalogue:
                 raise UserError(
                     f"Imported concepts are called {method.name!r}; register another name."
                 )
-        self._store.write_arrays(file, {}, {"revision": method.revision})
+        traits = {
+            "title": method.title,
+            "shared": method.scope == "shared",
+            "fixed_k": method.fixed_k,
+        }
+        self._store.write_arrays(file, {}, {"revision": method.revision, "traits": traits})
 
     def _stored(self) -> dict[str, Method | str]:
         """Each file's method, or why it cannot be used."""
@@ -123,7 +136,8 @@ class Catalogue:
     def _method(self, name: str) -> Method:
         details = self._store.read_details(kinds.IMPORT.file(name))
         if "k" not in details:
-            return plugin_method(name, details["revision"], None, "registered from Python")
+            origin, traits = "registered from Python", details.get("traits", {})
+            return plugin_method(name, details["revision"], None, origin, **traits)
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
             return self._bank(name, source.layer.width)

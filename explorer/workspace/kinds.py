@@ -39,3 +39,10 @@ COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 # What people gave, which nothing can make again.
 IMPORT = register(Kind(name="import", path="methods/{}.safetensors", remade=False))
 NAMES = register(Kind(name="names", path="names/{}.json", remade=False))
+
+# Those whose files are named "method-K-key", and those named "method-key".
+OF_A_BANK = (
+    *(PART, BANK, SCORES, DISTINCTNESS, STABILITY, PICTURED),
+    *(AMOUNTS, AMOUNT_TABLE, MAP, LOOKS_PART, LOOKS),
+)
+OF_A_METHOD = (PREPARED, COLOURS)

@@ -45,6 +45,12 @@ def opening_image(workspace: Workspace) -> int:
     return int(images.held_out[workspace.predictions.confidence.argmin()])
 
 
+def opening_classes(workspace: Workspace) -> list[int]:
+    """The two whose cards the K slider opens on."""
+    place = workspace.images.held_out.tolist().index(opening_image(workspace))
+    return np.argsort(-workspace.predictions.held_out_logits[place])[:2].tolist()
+
+
 def puzzle_images(workspace: Workspace) -> list[int]:
     """The helicopter, and then the model's other held-out mistakes, most confident first.
 

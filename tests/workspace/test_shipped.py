@@ -10,15 +10,15 @@ from explorer.data import caltech101
 from explorer.data.image_set import split_folders
 from explorer.measures.distinctness import distinctness
 from explorer.measures.scores import Batch, score_bank
-from explorer.methods.registry import CONTROLS, EXACT, METHODS
+from explorer.methods.registry import CONTROLS, EXACT
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.setup.shipping import SHIPPED, shipped_names
+from explorer.setup.shipping import SHIPPED, SHIPPED_METHODS, shipped_names
 from explorer.workspace.workspace import Workspace
 
 
 def test_every_shipped_result_is_there_and_none_is_stale():
-    assert SHIPPED.names("*/*.safetensors") == sorted(shipped_names(Workspace(SHIPPED.root)))
+    assert SHIPPED.names("*/**/*.safetensors") == sorted(shipped_names(Workspace(SHIPPED.root)))
 
 
 def test_the_assets_are_small_and_hold_no_photo():
@@ -26,7 +26,15 @@ def test_the_assets_are_small_and_hold_no_photo():
     sizes = [path.stat().st_size for path in files]
     assert sum(sizes) < 95e6
     assert max(sizes) < 50e6
-    assert {path.suffix for path in files} == {".safetensors", ".json", ".css", ".svg", ".md"}
+    assert {path.suffix for path in files} == {
+        ".safetensors",
+        ".json",
+        ".css",
+        ".svg",
+        ".md",
+        ".js",
+        ".csv",
+    }
 
 
 def test_the_shipped_split_is_what_the_code_makes(caltech):
@@ -50,7 +58,7 @@ def test_the_shipped_logits_are_recomputed_from_the_photos(caltech):
     ).all()
 
 
-@pytest.mark.parametrize("method", [*METHODS, *CONTROLS], ids=lambda method: method.name)
+@pytest.mark.parametrize("method", [*SHIPPED_METHODS, *CONTROLS], ids=lambda method: method.name)
 def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     assert caltech.banks.has(BankSpec(method, 5))
     assert caltech.scores.has(BankSpec(method, 5))
@@ -67,7 +75,7 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
         assert summary.metrics["mae"].high < 1e-5
 
 
-@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+@pytest.mark.parametrize("method", SHIPPED_METHODS, ids=lambda method: method.name)
 def test_patches_come_only_from_training_images(caltech, method):
     images = caltech.banks.get(BankSpec(method, 5)).patches[..., 0]
     assert {caltech.images.roles[image] for image in np.unique(images[images >= 0])} == {"train"}

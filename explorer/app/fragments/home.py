@@ -27,8 +27,8 @@ _BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}
 
 def home_page(draft: Draft) -> Markup:
     workspace, excerpt = draft.workspace, draft.scene.excerpt
-    images = puzzle_images(workspace)
-    count = min(len(images), excerpt.puzzles) if excerpt else len(images)
+    images = list(excerpt.puzzles) if excerpt else puzzle_images(workspace)
+    count = len(images)
     # By number, since an image's name would give its class away.
     position = draft.number("puzzle", 1, 1, count) - 1
     following = (position + 1) % count + 1

@@ -35,7 +35,9 @@ def _depth_html(draft: Draft) -> Markup:
     layers = workspace.banks.inner.cells.layers
     ks = {str(k): str(k) for k in LAYER_KS}
     k, k_switch = controls.switch(draft, controls.K_LABEL, "k", ks, next(iter(ks)))
-    errors = {name: METRIC_TEXTS[name].title for name in ("emd", "mae") if name in outputs.metrics}
+    errors: dict[str, str] = {
+        name: METRIC_TEXTS[name].title for name in ("emd", "mae") if name in outputs.metrics
+    }
     metric, metrics = controls.switch(draft, "Error", "metric", errors, outputs.ranking_metric)
     rows = depth_rows(workspace, int(k), metric)
 

@@ -17,7 +17,7 @@ class Excerpt:
     methods: Sequence[str]
     images: Sequence[int]
     classes: Sequence[int]
-    puzzles: int
+    puzzles: Sequence[int]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,9 @@ def tracing_html(draft: Draft) -> Markup:
     layers = workspace.banks.inner.cells.layers
     method, methods = controls.choose_method(draft, {"trace": None}, PURSUIT)
     options, usual = {each.name: each.name for each in layers.usable}, layers.for_tracing()
-    name, chooser = controls.select(draft, "Back to", "from", options, usual and usual.name)
+    name, chooser = controls.select(
+        draft, "Back to", "from", options, usual.name if usual else None
+    )
     explained = ExplainedImage(workspace, subject.embedding, BankSpec(method))
     target, flow = explained.ranking[0], Markup()
     if not (face := missing_concepts(draft, explained.spec, [target])):
@@ -42,7 +44,9 @@ def tracing_html(draft: Draft) -> Markup:
         if opened in choices:
             concept = None if opened == _OUTPUT else int(opened) - 1
             flow = _flow_html(draft, subject, explained, card, layers.named(name), concept)
-    return draft.render("tracing", fields=[methods, chooser], name=subject.name, card=face, flow=flow)
+    return draft.render(
+        "tracing", fields=[methods, chooser], name=subject.name, card=face, flow=flow
+    )
 
 
 def _subject(draft: Draft) -> Subject:
@@ -73,7 +77,9 @@ def _flow_html(
     if concept is not None:
         bank = explained.bank(target)
         direction = score_direction(bank, target, concept, subject.embedding.pooled)
-    photo = workspace.photos.open(subject.photo) if isinstance(subject.photo, int) else subject.photo
+    photo = (
+        workspace.photos.open(subject.photo) if isinstance(subject.photo, int) else subject.photo
+    )
     found = trace(workspace, photo, layer, target, direction)
     nodes = [(card.title, f"{card.quantity} {signed(found.total)} above the baseline")]
     if concept is not None:

@@ -1,0 +1,1 @@
+"""Pages that are written to files: the report and the static site."""

@@ -1,0 +1,90 @@
+"""One HTML file that holds a benchmark and all that is needed to publish it."""
+
+import json
+from collections.abc import Sequence
+
+from markupsafe import Markup
+from PIL import Image
+from plotly.graph_objects import Figure
+
+from explorer.app.bundles import style_sheet
+from explorer.app.documents.scores import scores_section, svg_picture
+from explorer.app.fragments.markup import render
+from explorer.concepts.explanation import Embedding
+from explorer.figures.card_html import card_html
+from explorer.figures.curves import curves_spec
+from explorer.figures.latex import benchmark_latex
+from explorer.methods.spec import BankSpec
+from explorer.views import citing
+from explorer.views.card import card_axis, make_card, side_by_side
+from explorer.views.comparison import Comparison
+from explorer.views.pictures import Pictures
+from explorer.views.provenance import provenance
+from explorer.views.scores import method_curves
+from explorer.views.wording import METRIC_TEXTS, signed
+from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.workspace import Workspace
+
+
+def carded_specs(comparison: Comparison) -> list[BankSpec]:
+    """One bank of each method that is no control: the first in the table."""
+    specs = [spec for spec in comparison.specs if not spec.method.is_control]
+    return list({spec.method.name: spec for spec in reversed(specs)}.values())[::-1]
+
+
+def report_html(
+    workspace: Workspace,
+    comparison: Comparison,
+    photos: dict[str, tuple[Image.Image, Embedding]],
+    command: str,
+) -> str:
+    specs = carded_specs(comparison)
+    methods = dict.fromkeys(spec.method for spec in comparison.specs)
+    return str(
+        render(
+            "report",
+            title="Report",
+            style=Markup(style_sheet("site")),
+            menu={},
+            credits=[citing.photo_credit(workspace), citing.SURF_CREDIT],
+            scores=scores_section(workspace, comparison),
+            curves=_curves(workspace, [spec.method.name for spec in specs]),
+            cards={
+                name: [_cards(workspace, spec, *photo) for spec in specs]
+                for name, photo in photos.items()
+            },
+            methods=[(method, citing.departures(method)) for method in methods],
+            paragraph=citing.methods_paragraph(workspace, comparison),
+            latex=benchmark_latex(comparison),
+            provenance=json.dumps(provenance(workspace, comparison.seeds), indent=1),
+            command=command,
+            bibtex=citing.bibtex(workspace),
+        )
+    )
+
+
+def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
+    """Of every K that these methods are scored at, if that is more than one."""
+    curves = [curve for curve in method_curves(workspace) if curve.method in methods]
+    if all(len(curve.summaries) < 2 for curve in curves):
+        return []
+    return [
+        svg_picture(
+            Figure(curves_spec(curves, metric, "", None, None)),
+            f"{METRIC_TEXTS[metric].title} against K",
+        )
+        for metric in workspace.images.outputs.plotted
+    ]
+
+
+def _cards(
+    workspace: Workspace, spec: BankSpec, photo: Image.Image, embedding: Embedding
+) -> Markup:
+    explained = ExplainedImage(workspace, embedding, spec)
+    cards = side_by_side([make_card(explained, target) for target in explained.ranking[:2]])
+    pictures, axis = Pictures(workspace.photos, photo), card_axis(cards)
+    badges = (f"Model's {card.quantity} {signed(card.model_logit)}" for card in cards)
+    faces = (
+        card_html(card, pictures, axis, badge) for card, badge in zip(cards, badges, strict=True)
+    )
+    return Markup("".join(faces))

@@ -1,0 +1,50 @@
+"""The benchmark as a section of a document, with its charts as pictures."""
+
+import base64
+
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from explorer.app.fragments.markup import render
+from explorer.figures.chart_print import chart_file
+from explorer.figures.comparison_charts import differences_chart, scores_chart
+from explorer.figures.comparison_html import differences_html, scores_html
+from explorer.views.comparison import Comparison
+from explorer.views.comparison_text import TEXTS, head_note
+from explorer.views.descriptions import model_quality
+from explorer.views.findings import most_faithful
+from explorer.workspace.workspace import Workspace
+
+
+def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
+    metric, compared = workspace.images.outputs.ranking_metric, bool(comparison.differing_metrics)
+    charts = [svg_picture(scores_chart(comparison, metric), f"{TEXTS[metric].title} by method")]
+    if compared:
+        charts.append(svg_picture(differences_chart(comparison, metric), "Paired differences"))
+    return render(
+        "document_scores",
+        findings=_findings(workspace, comparison),
+        comparison=comparison,
+        table=Markup(scores_html(comparison)),
+        notes=[model_quality(workspace.predictions), head_note(comparison)],
+        texts=[TEXTS[name] for name in comparison.metrics],
+        differences=Markup(differences_html(comparison) if compared else ""),
+        charts=charts,
+    )
+
+
+def svg_picture(figure: Figure, alt: str) -> Markup:
+    data = base64.b64encode(chart_file(figure, "svg")).decode()
+    return Markup('<img class="surf-figure" src="data:image/svg+xml;base64,{}" alt="{}">').format(
+        data, alt
+    )
+
+
+def _findings(workspace: Workspace, comparison: Comparison) -> list[str]:
+    """One for each K, since methods are compared at the same K."""
+    findings = []
+    for k in comparison.ks:
+        rows = [row for row in comparison.rows if row.k == k or row.control or row.imported]
+        if finding := most_faithful(workspace, rows, comparison.seeds):
+            findings.append(f"At K = {k}, {finding}")
+    return findings

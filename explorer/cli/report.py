@@ -1,0 +1,53 @@
+"""surf-explorer report"""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from explorer.api.benchmarking import run_benchmark, wanted_rows
+from explorer.cli import options
+from explorer.jobs.console import tell, track
+from explorer.jobs.plans import run_plan
+from explorer.setup.request import Request
+from explorer.workspace.puzzles import opening_image
+
+
+def report(
+    out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
+    folder: options.Folder = None,
+    methods: options.Methods = None,
+    k: options.Ks = None,
+    seeds: options.Seeds = 1,
+    against: options.Against = None,
+    images: Annotated[
+        list[Path] | None,
+        Option("--image", metavar="IMAGE", help="Show this photo's cards. May be repeated."),
+    ] = None,
+) -> None:
+    """Write one offline HTML file with findings, tables, cards, provenance and text for a paper.
+
+    Without --methods: every method already scored, and the controls. Without --k: K = 5.
+    """
+    from explorer.app.documents.report import carded_specs, report_html
+
+    options.check_output(out, ".html", ".htm")
+    ks = None if k is None else options.parse_ks(k)
+    names = None if methods is None else options.comma_separated(methods, "--methods")
+    workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
+    images = images or [Path(workspace.images.names[opening_image(workspace)])]
+    photos = {image.as_posix(): workspace.embeddings.of_path(image) for image in images}
+    wanted = replace(wanted_rows(workspace, names, against, None, tell), ks=ks, seeds=seeds)
+    comparison = run_benchmark(workspace, wanted, tell)
+    for spec in carded_specs(comparison):
+        run_plan({f"Fitting {spec.title}": workspace.banks.plan(spec)}, track)
+
+    listed = ",".join(dict.fromkeys(row.method for row in comparison.rows))
+    command = ["surf-explorer", "report", "-w", "WORKSPACE", "--out", out.name, "--methods", listed]
+    command += ["--k", ",".join(map(str, comparison.ks)), "--seeds", str(seeds)]
+    command += ["--against", against] if against else []
+    command += [word for name in photos for word in ("--image", name)]
+    html = report_html(workspace, comparison, photos, shlex.join(command))
+    options.write_output(out, html.encode())
