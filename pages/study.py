@@ -3,9 +3,10 @@
 import streamlit as st
 
 from explorer.app.address import choose
-from explorer.app.study_design import show_design
-from explorer.app.study_present import show_present
-from explorer.app.study_results import show_preview, show_results
+from explorer.app.study.design import show_design
+from explorer.app.study.present import show_present
+from explorer.app.study.preview import show_preview
+from explorer.app.study.results import show_results
 from explorer.app.text import page_heading
 from explorer.app.visit import current_visit
 

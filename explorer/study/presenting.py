@@ -1,64 +1,78 @@
-"""A set of images to guess and reveal: as one offline HTML file, or as PNG stimuli with a key."""
+"""A talk: as one offline HTML file, or as PNG stimuli with a key."""
 
 import io
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import cached_property
 
 from explorer.figures.card_html import card_html
-from explorer.figures.pictures import image_html
 from explorer.figures.tables import csv_text
-from explorer.methods.spec import BankSpec
+from explorer.methods.registry import BIAS_ONLY, PURSUIT
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import ASSETS
+from explorer.study.quiz import ALIASES, Quiz, without_faces
 from explorer.study.screens import TEMPLATES
-from explorer.views.card import Card, card_axis, make_card, side_by_side
-from explorer.views.descriptions import truth_text
+from explorer.study.slide_choice import tour_image
+from explorer.study.teaching import tour
+from explorer.views.card import card_axis, make_card
+from explorer.views.findings import most_faithful
 from explorer.views.pictures import Pictures
-from explorer.views.verdicts import answer_badge, could_the_cards_tell, view_note
+from explorer.views.scores import score_row
+from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.puzzles import make_puzzle, puzzle_images
+from explorer.workspace.puzzles import make_puzzle
 from explorer.workspace.workspace import Workspace
 
 MAX_IMAGES = 20
-_TOUR_TRIES = 8
-_ALIASES = ("Class 1", "Class 2")
+_SLIDER_KS = range(1, 11)
 _CREDITS = {
     "caltech101": "Photos: Caltech-101 (Li, Andreeto, Ranzato and Perona), CC BY 4.0.",
     "sample": "Pictures: the built-in drawn sample, not Caltech-101.",
     "data": "",
 }
-
-
-def suggested_images(workspace: Workspace) -> list[int]:
-    """The helicopter, then two mistakes among two right answers, so that no rule of thumb wins."""
-    first, *mistakes = puzzle_images(workspace)
-    unsure = workspace.images.held_out[workspace.predictions.confidence.argsort()].tolist()
-    right = [image for image in unsure if image not in (first, *mistakes)]
-    middling = right[len(right) // 10 :][:2]
-    return [
-        first,
-        *(i for pair in zip_longest(mistakes[:2], middling) for i in pair if i is not None),
-    ]
+_KEY_COLUMNS = (
+    *("stimulus", "image", "view", "method", "k", "class_1", "class_2", "answer"),
+    *("model_prediction", "true_label", "surrogate_prediction"),
+)
 
 
 @dataclass(frozen=True)
 class Presentation:
+    """Without an `example` image, the tour shows a sure and right prediction."""
+
     workspace: Workspace
     images: Sequence[int]
     spec: BankSpec
+    example: int | None = None
+
+    @property
+    def classes(self) -> list[int]:
+        """Those that get a card, which are all that need be fitted."""
+        asked = (target for quiz in self._quizzes for target in quiz.puzzle.candidates)
+        return sorted({self._toured.ranking[0], *asked})
 
     def html(self) -> str:
-        """A tour of one card and then each image, with every picture, style and script inside."""
-        questions = self._questions()
-        sheets = (
-            (ASSETS / "theme" / name).read_text("utf-8") for name in ("cards.css", "deck.css")
-        )
-        example, pictures = self._tour_card()
+        """The tour, each image, the benchmark and the K slider, with everything inside.
+
+        The contrast cards and the slider are Pursuit's, and are left out until it is fitted.
+        """
+        pursuit, theme = BankSpec(PURSUIT), ASSETS / "theme"
+        contrasted = self.workspace.banks.has(pursuit)
+        slides = [
+            quiz.slide() | {"contrast": quiz.contrast_html(pursuit) if contrasted else ""}
+            for quiz in self._quizzes
+        ]
         return TEMPLATES.get_template("deck.html").render(
-            style="".join(sheets),
-            tour=card_html(example, pictures, card_axis([example])),
-            slides=[question.slide() for question in questions],
+            style="".join((theme / name).read_text("utf-8") for name in ("cards.css", "deck.css")),
+            script=(ASSETS / "script" / "deck.js").read_text("utf-8"),
+            stops=tour(),
+            tour=self._tour_html(),
+            slides=slides,
+            benchmark=self._benchmark(),
+            slider=[self._at_k(pursuit.at(k)) for k in _SLIDER_KS if contrasted],
+            usual_k=DEFAULT_K,
+            metric=METRIC_TEXTS["emd"],
             credit=_CREDITS[self.workspace.manifest.source],
         )
 
@@ -66,96 +80,61 @@ class Presentation:
         """Two PNGs an image, the photo and its anonymous cards, and `key.csv`."""
         from explorer.figures.card_png import cards_png
 
-        columns = "stimulus image view method k class_1 class_2 answer model_prediction true_label"
-        rows: list[Sequence[object]] = [[*columns.split(), "surrogate_prediction"]]
-        classes, archive = self.workspace.images.classes, io.BytesIO()
+        rows: list[Sequence[object]] = [_KEY_COLUMNS]
+        archive = io.BytesIO()
         with zipfile.ZipFile(archive, "w") as files:
-            for number, question in enumerate(self._questions(), start=1):
-                name, puzzle, explained = (
-                    f"stimulus-{number:02}",
-                    question.puzzle,
-                    question.explained,
-                )
-                files.writestr(
-                    f"{name}-cards.png",
-                    cards_png(question.cards(anonymous=True), question.pictures),
-                )
+            for number, quiz in enumerate(self._quizzes, start=1):
+                name = f"stimulus-{number:02}"
+                files.writestr(f"{name}-cards.png", cards_png(quiz.cards(True), quiz.pictures))
                 with files.open(f"{name}-photo.png", "w") as file:
-                    self.workspace.photos.view(question.photo, puzzle.view, 672).save(file, "PNG")
-                outcomes = (
-                    explained.ranking[0],
-                    self.workspace.images.labels[puzzle.image],
-                    int(explained.surrogate_logits.argmax()),
-                )
-                names = [classes[c] for c in outcomes]
-                if not self.workspace.images.labelled:
-                    names[1] = ""
-                rows.append(
-                    [
-                        *(name, self.workspace.images.names[puzzle.image], puzzle.view),
-                        *(
-                            self.spec.method.name,
-                            self.spec.k,
-                            *(classes[c] for c in puzzle.candidates),
-                        ),
-                        *(_ALIASES[question.answer], *names),
-                    ]
-                )
+                    quiz.pictures.view(quiz.puzzle.view, 672).save(file, "PNG")
+                rows.append([name, *self._key(quiz)])
             files.writestr("key.csv", csv_text(rows).encode("utf-8-sig"))
             files.writestr("credit.txt", _CREDITS[self.workspace.manifest.source] + "\n")
         return archive.getvalue()
 
-    def _questions(self) -> list["_Question"]:
-        return [_Question(self, image) for image in self.images]
+    @cached_property
+    def _quizzes(self) -> list[Quiz]:
+        return [
+            Quiz(self.workspace, make_puzzle(self.workspace, i), self.spec) for i in self.images
+        ]
 
-    def _tour_card(self) -> tuple[Card, Pictures]:
-        """Of a confident prediction outside the set, with as much to show as a few tries find."""
+    @cached_property
+    def _example(self) -> int:
+        return tour_image(self.workspace, self.images) if self.example is None else self.example
+
+    @cached_property
+    def _toured(self) -> ExplainedImage:
+        embedding = self.workspace.embeddings.of_image(self._example)
+        return ExplainedImage(self.workspace, embedding, self.spec)
+
+    def _tour_html(self) -> str:
+        photos, card = self.workspace.photos, make_card(self._toured, self._toured.ranking[0])
+        card = without_faces(self.workspace, card, self._example)
+        return card_html(card, Pictures(photos, photos.open(self._example)), card_axis([card]))
+
+    def _benchmark(self) -> dict[str, object]:
         workspace = self.workspace
-        surest = workspace.images.held_out[workspace.predictions.confidence.argsort()[::-1]]
-        others = [image for image in surest.tolist() if image not in self.images] or [surest[0]]
-        cards = {}
-        for image in others[:: max(1, len(others) // (2 * _TOUR_TRIES))][:_TOUR_TRIES]:
-            explained = ExplainedImage(workspace, workspace.embeddings.of_image(image), self.spec)
-            cards[image] = make_card(explained, explained.ranking[0])
+        methods = [*(each for each in workspace.methods.all() if not each.is_control), BIAS_ONLY]
+        specs = filter(workspace.scores.has, map(BankSpec, methods))
+        rows = [row for spec in specs if (row := score_row(workspace, spec)).ranked or row.control]
+        errors = sorted((row.summary.metrics["emd"].mean, row.title) for row in rows)
+        return {"finding": most_faithful(workspace, rows), "errors": errors}
 
-        def weakest_illustrated(image: int) -> float:
-            card = cards[image]
-            return min((abs(bar.value) for bar, _ in card.leading), default=0)
+    def _at_k(self, spec: BankSpec) -> dict[str, object]:
+        scores = self.workspace.scores
+        error = scores.summary(spec).metrics["emd"].mean if scores.has(spec) else None
+        return {"k": spec.k, "card": self._quizzes[0].contrast_html(spec), "error": error}
 
-        best = max(cards, key=weakest_illustrated)
-        return cards[best], Pictures(workspace.photos, workspace.photos.open(best))
-
-
-class _Question:
-    def __init__(self, presentation: Presentation, image: int) -> None:
-        workspace = presentation.workspace
-        self.puzzle, self.photo = make_puzzle(workspace, image), workspace.photos.open(image)
-        self.explained = ExplainedImage(workspace, self.puzzle.embedding, presentation.spec)
-        self.pictures = Pictures(workspace.photos, self.photo)
-        self.answer = self.puzzle.candidates.index(self.explained.ranking[0])
-
-    def cards(self, anonymous: bool) -> list[Card]:
-        return side_by_side(
-            [
-                make_card(self.explained, c, self.puzzle.view, alias=alias if anonymous else None)
-                for c, alias in zip(self.puzzle.candidates, _ALIASES, strict=True)
-            ]
-        )
-
-    def slide(self) -> dict[str, object]:
-        workspace, hidden, named = self.explained.workspace, self.cards(True), self.cards(False)
-        badges = [answer_badge(a, i == self.answer) for i, a in enumerate(_ALIASES)]
-        axis = card_axis(named)
-        return {
-            "photo": image_html(self.pictures.view(self.puzzle.view, 672), "The image"),
-            "anonymous": "".join(card_html(card, self.pictures, axis) for card in hidden),
-            "named": "".join(
-                card_html(card, self.pictures, axis, badge)
-                for card, badge in zip(named, badges, strict=True)
-            ),
-            "answer": self.answer + 1,
-            "predicted": workspace.titles[self.explained.ranking[0]],
-            "truth": truth_text(workspace, self.puzzle.image, 0),
-            "note": view_note(self.explained, self.puzzle),
-            "verdict": could_the_cards_tell(self.explained, self.puzzle, sobol=False),
-        }
+    def _key(self, quiz: Quiz) -> list[object]:
+        """The surrogate's prediction takes every class, so it is empty unless all are fitted."""
+        images, puzzle, explained = self.workspace.images, quiz.puzzle, quiz.explained
+        whole = self.workspace.banks.has(self.spec)
+        return [
+            *(images.names[puzzle.image], puzzle.view, self.spec.method.name, self.spec.k),
+            *(images.classes[target] for target in puzzle.candidates),
+            ALIASES[quiz.answer],
+            images.classes[explained.ranking[0]],
+            images.classes[images.labels[puzzle.image]] if images.labelled else "",
+            images.classes[int(explained.surrogate_logits.argmax())] if whole else "",
+        ]

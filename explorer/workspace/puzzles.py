@@ -77,11 +77,15 @@ def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
 
     first, second = np.argsort(-probabilities)[:2].tolist()
     rival = next(c for c in (*foils, int(workspace.images.labels[image]), second) if c != first)
-    # The file's hash decides the order, so that position says nothing about the answer.
-    low, high = sorted((first, rival))
-    candidates = (low, high) if int(workspace.images.digests[image], 16) % 2 else (high, low)
+    candidates = card_order(workspace, image, first, rival)
     no_view_fooled = bool(pair and first != pair[1])
     return Puzzle(image, view, embedding, candidates, tried["plain"][1], no_view_fooled)
+
+
+def card_order(workspace: Workspace, image: int, first: int, second: int) -> tuple[int, int]:
+    """The file's hash decides, so that a card's position says nothing about the answer."""
+    low, high = sorted((first, second))
+    return (low, high) if int(workspace.images.digests[image], 16) % 2 else (high, low)
 
 
 def _helicopter_and_airplane(workspace: Workspace) -> tuple[int, int] | None:

@@ -11,8 +11,9 @@ from explorer.errors import UserError
 from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
+from explorer.study.arms import parse_arms
 from explorer.study.config import LEARN_FIRST, Config, read_config
-from explorer.study.freezing import create_study, parse_arms
+from explorer.study.freezing import create_study
 from explorer.study.journey import arm_for, screens_for
 from explorer.study.selection import pick_items
 from explorer.study.study import Study, stimulus_path

@@ -6,7 +6,8 @@ from PIL import Image
 
 from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
-from explorer.study.presenting import Presentation, suggested_images
+from explorer.study.presenting import Presentation
+from explorer.study.slide_choice import suggested_images
 
 
 def test_the_key_matches_the_stimuli_and_the_model(tiny):

@@ -1,0 +1,37 @@
+"""What the Study page's views share."""
+
+from collections.abc import Callable
+from html import escape
+
+import streamlit as st
+
+from explorer.app.visit import Visit
+from explorer.figures.pictures import thumbnail_address
+from explorer.figures.table_html import cell, heading, table
+from explorer.study.reporting import Table
+
+
+def show_table(content: Table) -> None:
+    (first, *titles), rows = content
+    body = [[heading(name), *(cell(*each) for each in cells)] for (name, _), *cells in rows]
+    st.html(table([[heading(first, "surf-left"), *map(heading, titles)]], body))
+
+
+def show_thumbnail(visit: Visit, image: int, heading: str) -> None:
+    """The image under a heading, and what the model makes of it."""
+    workspace = visit.workspace
+    said = workspace.titles[workspace.predictions.classes[image]]
+    caption = said
+    if workspace.predictions.wrong[image]:
+        caption = f"{workspace.titles[workspace.images.labels[image]]}, taken for {said}"
+    source = thumbnail_address(visit.served.scene().pictures(), image)
+    name = escape(workspace.images.names[image])
+    st.html(
+        f'<figure class="surf-item" data-image="{name}"><img src="{escape(source)}" alt="{name}" '
+        f'title="{name}"><figcaption><b>{escape(heading)}</b> {escape(caption)}</figcaption>'
+        "</figure>"
+    )
+
+
+def offer_file(label: str, name: str, make: Callable[[], str | bytes]) -> None:
+    st.download_button(label, make, name, on_click="ignore", icon=":material/download:")
