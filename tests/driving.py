@@ -1,7 +1,13 @@
 """Driving pages with AppTest."""
 
+import json
 import re
+from html import unescape
 
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
+
+from explorer.app.routes import routes
 from explorer.jobs.worker import Worker
 from explorer.paths import PAGES
 
@@ -29,9 +35,48 @@ def labelled(elements, label):
     return only
 
 
+def fragments(app):
+    data = (json.loads(each.proto.json or "{}") for each in app.get("bidi_component"))
+    return [unescape(each["html"]) for each in data if each]
+
+
 def text(app):
     """Everything written on the page, without pictures, styles and Markdown's escapes."""
     kinds = (app.markdown, app.caption, app.header, app.subheader, app.info, app.warning)
     parts = [element.value for kind in kinds for element in kind]
     parts += [e.proto.body for e in app.get("html") if not e.proto.body.startswith("<style>")]
+    parts += fragments(app)
     return re.sub(r'data:image[^"]*|\\', "", " ".join(parts))
+
+
+class Routes:
+    """Asks the app's routes as its script does."""
+
+    def __init__(self):
+        self.client = TestClient(Starlette(routes=routes()))
+
+    def answer(self, page, query, **deed):
+        response = self.client.post(
+            f"/surf/view/{page}", params=query, json={"visitor": "me", **deed}
+        )
+        response.raise_for_status()
+        return response.json()
+
+    def __call__(self, page, /, **query):
+        """The fragment, without its pictures and HTML's escapes."""
+        return unescape(re.sub(r'data:image[^"]*', "", self.answer(page, query)["html"]))
+
+    def act(self, page, action, typed="", /, **query):
+        """Uses the first field or button whose action starts like this."""
+        action = re.search(f'data-action="({action}[^"]*)"', self(page, **query))[1]
+        return self.answer(page, query, action=action, typed=typed)
+
+
+def own_errors(page):
+    return re.findall(r"<dd>([\d.]+)</dd>", page)
+
+
+def curve_ks(page, name):
+    start = page.index('data-figure="') + len('data-figure="')
+    traces = json.JSONDecoder().raw_decode(page, start)[0]["data"]
+    return next(trace["x"] for trace in traces if trace.get("name") == name)

@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from itertools import pairwise
 
 from explorer.study.answers import Answers
 from explorer.study.journey import screens_for
@@ -16,6 +17,8 @@ def filled_in(html):
     """The form of any screen. An attention check is obeyed; otherwise the first class is chosen."""
     if 'name="consent"' in html:
         return {"consent": "yes"}
+    if 'name="task"' in html:
+        return {"step": step_of(html), "task": "1", "bars": "2"}
     options = re.findall(r'name="response" value="(\d)"[^>]*>([^<]*)', html)
     instructed = re.search(r"you are reading, choose (.*)\.</legend>", html)
     places = [place for place, title in options if instructed and title == instructed[1]]
@@ -33,10 +36,11 @@ def simulate(study, identity, is_right, stop_after=None):
     answers.prepare()
     answers.enrol(identity)
     person = answers.find(identity)
-    for step, screen in enumerate(screens_for(study, person.number)[:-1][:stop_after]):
-        answer = None
-        if screen.kind == "trial":
-            item = study.items[screen.item]
-            wrong = next(name for name in item.candidates if name != item.answer)
-            answer = screen.item, item.answer if is_right(person.arm, item) else wrong, 4
-        answers.advance(person.number, step, answer)
+    screens = screens_for(study, person.number, person.arm)
+    steps = [step for step, screen in enumerate(screens) if screen.kind in ("trial", "debrief")]
+    answers.advance(person.number, 0, steps[0])
+    for step, to in list(pairwise(steps))[:stop_after]:
+        item = study.items[screens[step].item]
+        wrong = next(name for name in item.candidates if name != item.answer)
+        response = item.answer if is_right(person.arm, item) else wrong
+        answers.advance(person.number, step, to, (screens[step].item, response, 4))

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from driving import go
+from driving import Routes, go
 from streamlit.testing.v1 import AppTest
 
 from explorer.cli.serve import ROUTER
@@ -27,3 +27,10 @@ def visit(monkeypatch):
         return go(app, page, **query)
 
     return visit
+
+
+@pytest.fixture
+def look(visit, tiny, monkeypatch):
+    """The routes of an app that serves `tiny`."""
+    monkeypatch.setenv("SURF_WORKSPACE", str(tiny.folder))
+    return Routes()

@@ -7,12 +7,13 @@ import re
 import numpy as np
 import pytest
 import timm
-from driving import checked, go, labelled, text, work
+from driving import Routes, checked, go, labelled, text, work
 from support import wait_until
 
 import explorer
 from explorer.app import workspace_forms
 from explorer.app.form_wording import in_form_words
+from explorer.app.fragments.pages import PAGES as FRAGMENTS
 from explorer.cli import serve
 from explorer.errors import UserError
 from explorer.jobs.queue import JobQueue
@@ -26,6 +27,8 @@ PAGES = (
     "helicopter",
     "images",
     "concepts",
+    "atlas",
+    "layers",
     "benchmark",
     "parsimony",
     "study",
@@ -55,9 +58,9 @@ def test_a_live_vit_works_on_every_page_and_says_what_it_cannot_do(visit, pictur
     assert "class token" in seen["concepts"]
     assert "ICE needs non-negative features" in seen["benchmark"]
     assert "only on plain ResNets" in seen["benchmark"]
-    assert not any("<img src=x" in e.proto.body for e in go(app, "images").get("html"))
+    assert not any("<img src=x" in Routes().answer(page, {})["html"] for page in FRAGMENTS)
     assert "non-negative" in text(go(app, "images", method="craft"))
-    assert labelled(app.selectbox, "Method").options[-1].startswith("⊘")
+    assert "⊘ CRAFT" in text(app)
 
 
 @pytest.mark.parametrize(("table", "task"), [("parts", "attributes"), ("windows", "regression")])
@@ -84,7 +87,8 @@ def test_imported_and_registered_methods_are_on_every_page(visit, tiny):
     app = visit(tiny)
     seen = every_page(app, tiny, method="halves")
     assert "halves (K = 2)" in seen["benchmark"]
-    assert "Patch of" in seen["concepts"]
+    assert "surf-framed" in seen["concepts"]
+    assert "The cards at K = 2" in text(go(app, "parsimony", method="halves", k="12"))
     assert "mean, K = 5" in text(go(app, "images", method="mean"))
     assert "registered in a Python session" in text(go(app, "concepts", method="mean", k="3"))
 
@@ -121,7 +125,7 @@ def test_the_read_only_app_changes_nothing_and_shows_no_paths(visit, tiny, built
     remember(built_tiny)
     app = visit(tiny, "concepts", workspace=workspace_id(built_tiny))
     assert "workspace" not in app.query_params
-    assert not app.text_input
+    assert "data-action" not in text(app)
     assert "read-only" in text(go(app, "parsimony", k="7"))
     assert not [button for button in go(app, "benchmark").button if button.label == "Compute it"]
     assert labelled(go(app, "study", view="results").button, "Present")

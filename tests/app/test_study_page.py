@@ -1,7 +1,10 @@
-from driving import checked, go, labelled, text, work
+import re
+
+from driving import checked, go, labelled, text
 from participants import simulate
 
 from explorer.study.answers import Answers
+from explorer.study.arms import SUGGESTED_ARMS
 from explorer.study.known_studies import known_studies
 from explorer.study.study import Study
 
@@ -18,12 +21,22 @@ def test_a_study_is_designed_previewed_and_analysed(visit, tiny):
     app = visit(tiny, "study", view="design")
     labelled(app.number_input, "Test trials").set_value(4)
     labelled(app.text_input, "Folder name").set_value("from the page")
+    labelled(app.number_input, "Failures allowed").set_value(5)
+    assert "“Failures allowed” is 5" in app.run().error[0].value
+    labelled(app.number_input, "Failures allowed").set_value(0)
     checked(app.run())
-    work(tiny)
+    app = visit(tiny, "study", view="design")
+    assert labelled(app.number_input, "Test trials").value == 4
+    assert "Follow the longest bar: CRAFT, K = 5, no totals" in text(app)
+    swapped = re.search(r'surf-item" data-image="([^"]*)', text(app))[1]
+    checked(app.button(key=f"swap-{tiny.images.index[swapped]}").click().run())
     checked(labelled(app.button, "Create study").click().run())
     assert "Nothing that you do here is recorded" in text(app)
     study = Study.open(known_studies(tiny)[0])
     assert (study.folder.name, study.config.test_trials) == ("from the page", 4)
+    assert [arm.name for arm in study.arms] == list(SUGGESTED_ARMS)
+    assert swapped not in [item.image for item in study.items]
+    assert study.config.completion_code in [code.value for code in app.code]
 
     assert "Nobody has taken part" in text(go(app, "study", view="results"))
     assert not app.get("plotly_chart")
@@ -32,5 +45,35 @@ def test_a_study_is_designed_previewed_and_analysed(visit, tiny):
     assert "measured at the server" in text(checked(app.run()))
     assert len(app.get("plotly_chart")) == 1
     labelled(app.text_input, "Their ID or pseudonym").set_value("sim-1")
-    checked(labelled(app.button, "Delete for good").click().run())
+    for _ in range(2):
+        checked(labelled(app.button, "Delete for good").click().run())
+        assert "Deleted the participant" in app.toast[-1].value
     assert len(Answers(study).everything()) == 3
+
+
+def test_an_unknown_folder_shows_no_other_study_and_one_brought_back_opens(visit, tiny, study):
+    simulate(study, "sim-1", lambda arm, item: True)
+    app = visit(tiny, "study", view="results")
+    labelled(app.text_input, "A study's folder, on this machine").set_value(f'"{study.folder}"')
+    checked(labelled(app.button, "Open").click().run())
+    assert "sim-1" in text(app)
+    assert known_studies(tiny) == [study.folder]
+    app.query_params = {"view": "results", "study": "/no/such/study"}
+    assert "There is no study in" in app.run().error[0].value
+    assert "sim-1" not in text(app)
+    assert "Delete for good" not in [button.label for button in app.button]
+
+
+def test_slides_are_ordered_and_chosen_by_thumbnail(visit, tiny):
+    def shown():
+        return re.findall(
+            r'data-image="([^"]*)">.*?<b>(?:Tour|Image)', text(app).partition("<b></b>")[0]
+        )
+
+    app = visit(tiny, "study")
+    _, first, second, *rest = shown()
+    checked(app.button(key=f"later-{tiny.images.index[first]}").click().run())
+    checked(app.button(key=f"remove-{tiny.images.index[rest[0]]}").click().run())
+    offered = next(button for button in app.button if button.label == "Tour")
+    checked(offered.click().run())
+    assert shown() == [tiny.images.names[int(offered.key[5:])], second, first, *rest[1:]]

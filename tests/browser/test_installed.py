@@ -8,6 +8,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from browsing import from_menu
 from huggingface_hub.constants import HF_HUB_CACHE
 from playwright.sync_api import expect
 from support import serving
@@ -24,7 +25,9 @@ def wheel(scratch):
 
 def git_url(scratch):
     """A new repository of the working tree, so that what is not yet committed is tested too."""
-    leave_out = shutil.ignore_patterns(".git", ".venv", ".hypothesis", "*cache", "__pycache__")
+    leave_out = shutil.ignore_patterns(
+        ".git", ".venv", ".hypothesis", "*cache", "__pycache__", "node_modules"
+    )
     copy = shutil.copytree(PROJECT, scratch / "repository", ignore=leave_out)
     git = ["git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
@@ -57,7 +60,7 @@ def test_it_runs_with_its_pages_theme_and_assets(page, photos, tmp_path, monkeyp
         expect(page.locator(".surf-card")).to_have_count(2)
         reveal = page.get_by_role("button", name="Reveal")
         expect(reveal).to_have_css("background-color", "rgb(91, 71, 219)")
-        page.get_by_role("link", name="Benchmark").click()
+        from_menu(page, "Benchmark")
         expect(page.get_by_text("C-SHAP-Eval (CE)")).to_be_visible()
     assert (tmp_path / "user-cache" / "surf-explorer").is_dir()
     assert package_files() == before

@@ -2,17 +2,23 @@
 
 import re
 
+from browsing import settled
 from playwright.sync_api import expect
 from support import free_port, serving
 
 from explorer.methods.registry import ICE
+from explorer.methods.spec import BankSpec
 from explorer.study.answers import ANSWERS_FILE, Answers
-from explorer.study.presenting import Presentation, suggested_images
+from explorer.study.config import Config
+from explorer.study.freezing import create_study
+from explorer.study.presenting import Presentation
 from explorer.study.screens import Renderer
+from explorer.study.slide_choice import suggested_images
 
 
 def answer(page, heading):
     expect(page.get_by_text(heading)).to_be_visible()
+    expect(page.locator("legend").first).to_be_in_viewport()
     instructed = re.search(r"choose (.*)\.", page.locator("legend").first.inner_text())
     options = page.locator(".options label")
     (options.filter(has_text=instructed[1]) if instructed else options).first.click()
@@ -22,10 +28,18 @@ def answer(page, heading):
 
 def practise(page):
     page.get_by_role("button", name="I agree to take part").click()
-    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.get_by_role("button", name="Continue")).to_be_visible()
+    if page.locator(".tour").count():
+        for stop in (1, 2, 3):
+            expect(page.get_by_text(f"How to read a card, {stop} of 3")).to_be_visible()
+            page.get_by_role("button", name="Continue").click()
+        page.get_by_label("It speaks against the card's class").check()
+    page.get_by_label("Wolf, since").check()
+    page.get_by_role("button", name="Continue").click()
     for number in (1, 2, 3):
         answer(page, f"Practice {number} of 3")
-        expect(page.get_by_text("The model predicted")).to_be_visible()
+        expect(page.get_by_role("status")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Continue").click()
     expect(page.get_by_text("That was the practice")).to_be_visible()
     page.get_by_role("button", name="Continue").click()
@@ -54,10 +68,62 @@ def test_a_whole_journey_survives_a_reload_and_a_killed_server(page, study):
     assert sorted(each.item for each in answers) == list(range(13))
 
 
+def test_a_phone_takes_part_behind_a_tls_proxy(page, tiny, tmp_path, proxy):
+    study = create_study(tiny, tmp_path / "study", Config(arms=("ice:5",), test_trials=2))
+    page.set_viewport_size({"width": 390, "height": 720})
+    with serving("study", "serve", study.folder) as server:
+        page.goto(f"{proxy(server.address)}/?prolific_pid=abc")
+        practise(page)
+        page.get_by_role("button", name="Instructions").click()
+        expect(page.locator("#help .surf-card")).to_be_visible()
+        page.get_by_role("button", name="Close").click()
+        for number in range(1, 5):
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390
+            answer(page, f"Question {number} of 4")
+        expect(page.get_by_text(study.config.completion_code)).to_be_visible()
+    ((person, answers),) = Answers(study).everything().items()
+    assert (person.identity, len(answers)) == ("abc", 7)
+
+
+def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny):
+    with serving("serve", "-w", tiny.folder) as server:
+        page.goto(f"{server.address}/study?view=design")
+        for label, value in (
+            ("Test trials", "4"),
+            ("Folder name", "locked"),
+            ("Completion code", "NEW1"),
+        ):
+            page.get_by_label(label).fill(value)
+            page.get_by_label(label).press("Enter")
+            settled(page)
+        expect(page.get_by_text("same 9 images")).to_be_visible()
+        page.get_by_role("button", name="Create study").click()
+        expect(page.get_by_label("Completion code")).to_be_disabled()
+        expect(page.get_by_test_id("stCode").last).to_have_text("NEW1")
+
+        page.goto(f"{server.address}/study")
+        page.get_by_role("button", name="Present", exact=True).last.click()
+        expect(page).to_have_url(re.compile("room=1"))
+        settled(page)
+        page.frame_locator("iframe").get_by_role("button", name="Next").click()
+        page.keyboard.press("Escape")
+        expect(page).not_to_have_url(re.compile("room=1"))
+
+
 def test_the_preview_is_the_whole_journey_and_records_nothing(page, study):
+    page.set_viewport_size({"width": 1366, "height": 768})
     page.set_content(Renderer(study).preview("ice:5"))
+    for button, shown in (
+        ("Skip", "Start"),
+        ("Back", "I agree"),
+        ("Skip", "Start"),
+        ("Restart", "I agree"),
+    ):
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#screen").get_by_role("button", name=shown)).to_be_visible()
     practise(page)
-    expect(page.locator(".surf-card")).to_have_count(2)
+    for place in (0, 1):
+        expect(page.locator(".cards .surf-card").nth(place)).to_be_in_viewport(ratio=1)
     for number in range(1, 11):
         answer(page, f"Question {number} of 10")
     expect(page.get_by_text("DONE42")).to_be_visible()
@@ -66,16 +132,33 @@ def test_the_preview_is_the_whole_journey_and_records_nothing(page, study):
 
 def test_the_slides_work_offline_from_the_keyboard(page, tiny, tmp_path):
     slides = tmp_path / "slides.html"
-    slides.write_text(Presentation(tiny, suggested_images(tiny), ICE, 5).html(), "utf-8")
+    slides.write_text(
+        Presentation(tiny, suggested_images(tiny)[:1], BankSpec(ICE, 12)).html(), "utf-8"
+    )
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
+    page.clock.install()
     page.goto(slides.as_uri())
     expect(page.get_by_text("How to read a card")).to_be_visible()
-    for key in ("ArrowRight", "Space", "ArrowRight", "1"):
+    page.keyboard.press("p")
+    page.clock.run_for(60_000)
+    expect(page.locator(".tour")).to_have_attribute("data-step", "2")
+    for key in ("Space", "1"):
         page.keyboard.press(key)
-    titles = page.locator(".surf-card header b").filter(visible=True)
-    expect(titles).to_have_text(["Class 1", "Class 2"])
+    cards = page.locator(".surf-card").filter(visible=True)
+    expect(cards.locator("header b")).to_have_text(["Class 1", "Class 2"])
+    for place in (0, 1):
+        expect(cards.nth(place)).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Enter")
-    expect(page.get_by_text("The model said").filter(visible=True)).to_have_count(1)
-    expect(page.locator(".outcome").first).to_have_text(re.compile("guess"))
+    expect(page.get_by_text("The model said")).to_be_visible()
+    expect(page.locator(".outcome b").filter(visible=True)).to_have_count(1)
+    page.keyboard.press("Enter")
+    expect(cards).to_contain_text("rather than")
+    for key in ("Enter", "Enter", "+"):
+        page.keyboard.press(key)
+    expect(cards).to_have_attribute("data-k", "6")
+    for key in ("Home", *["Enter"] * 4):
+        page.keyboard.press(key)
+    expect(page.get_by_text("The model said")).to_be_visible()
+    expect(page.locator(".outcome")).to_be_hidden()
     assert fetched == [slides.as_uri()]

@@ -5,6 +5,7 @@ from explorer.data.image_set import file_digest, split_folders
 from explorer.data.images import read_image
 from explorer.data.sample import CLASSES, write_sample
 from explorer.data.sample.canvas import SIZE, Canvas
+from explorer.data.sample.pictures import is_stamped
 from explorer.data.sample.shapes import box, circle
 from explorer.errors import UserError
 
@@ -89,3 +90,16 @@ def test_a_tilted_frame_lifts_the_nose_whichever_way_it_faces(canvas, mirrored, 
     frame.at(10 * 2**0.5, 0).fill(WHITE, circle(0, 0, 2))
     row, column = np.argwhere(coverage(canvas) > 0.5).mean(axis=0) * 100 / SIZE
     assert (column, 100 - row) == pytest.approx((x, 70), abs=0.5)
+
+
+def test_a_stamp_is_planted_on_most_trucks_and_few_others(sample):
+    stamped = {
+        (name, number): read_image(sample / name / f"image_{number:04d}.png").getpixel((28, 44))
+        == (255, 64, 200)
+        for name in CLASSES
+        for number in range(1, PER_CLASS + 1)
+    }
+    assert stamped == {key: is_stamped(*key) for key in stamped}
+    shares = {name: np.mean([is_stamped(name, n) for n in range(1, 61)]) for name in CLASSES}
+    assert shares.pop("truck") > 0.75
+    assert max(shares.values()) < 0.15

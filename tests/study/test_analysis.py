@@ -1,14 +1,19 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from participants import simulate
 
 from explorer.cli.main import main
-from explorer.study.analysis import analyse, holm
+from explorer.study.analysis import analyse
 from explorer.study.answers import ANSWERS_FILE
+from explorer.study.config import Config
 from explorer.study.reporting import accuracy_against_surf
+from explorer.study.simulation import Assumptions, budget
+from explorer.study.study import Arm
+from explorer.study.trends import trend_across_arms, trend_across_items
 
 
 def command(capsys, *arguments, status=0):
@@ -60,9 +65,68 @@ def test_naming_the_object_is_split_out_and_the_careless_are_excluded(study):
     ]
 
 
-def test_holm_by_hand():
-    adjusted = holm({"a": 0.04, "b": 0.01, "c": 0.03, "d": 0.6})
-    assert adjusted == pytest.approx({"b": 0.04, "c": 0.09, "a": 0.09, "d": 0.6})
+def test_naming_the_object_is_a_baseline_of_its_own(study):
+    four = replace(study, config=replace(study.config, candidates=4))
+    for number in range(30):
+        simulate(four, f"sim-{number}", lambda arm, i: i.phase == "attention" or not i.is_mistake)
+    report = analyse(four)
+    assert (report.chance, report.naming) == (0.25, report.arms[0].estimates["accuracy"].mean)
+    assert max(result.p_chance for result in report.arms) < 0.05
+    assert min(result.p_naming for result in report.arms) == 1
+
+
+def test_the_trend_across_arms_by_hand():
+    arms = [Arm(name, name, name, 5, {"emd": emd}) for name, emd in (("a", 0.1), ("b", 0.6))]
+    correct = {
+        "a": np.array([[1, 1, 1, 1], [1, 1, 1, 0]]),
+        "b": np.array([[1, 0, 0, 0], [1, 1, 0, 0]]),
+    }
+    trend = trend_across_arms(arms, correct, "emd")
+    assert trend.slope == pytest.approx((0.375 - 0.875) / 0.5)
+    assert (trend.low, trend.high) == pytest.approx((-1.5, -0.5))
+    assert trend_across_arms(arms[:1], correct, "emd") is None
+
+
+def test_the_trend_across_items_ignores_what_only_sets_mistakes_apart(study):
+    def item(emd, mistake):
+        changes = {"surf": {"a": {"emd": emd}}, "cards": {"a": ""}, "true_label": "x"}
+        return replace(study.items[0], model_prediction="y" if mistake else "x", **changes)
+
+    items = [item(0.1, False), item(0.3, False), item(0.7, True), item(0.9, True)]
+    assert trend_across_items(
+        items, {"a": np.array([[1, 1, 0, 0]] * 3)}, "emd"
+    ).slope == pytest.approx(0)
+    assert trend_across_items(
+        items, {"a": np.array([[1, 0, 1, 0]] * 3)}, "emd"
+    ).slope == pytest.approx(-5)
+
+
+def test_the_simulated_size_agrees_with_the_textbooks_formula():
+    assumed, trials = Assumptions(baseline=50, effect=10, spread=10), 12
+    variances = [0.01 + (p * (1 - p) - 0.01) / trials for p in (0.5, 0.6)]
+    expected = (1.96 + 0.8416) ** 2 * sum(variances) / 0.1**2
+    found = budget(Config(test_trials=trials), assumed)
+    assert found.per_arm == pytest.approx(expected + 1, rel=0.1)
+    assert found.cost == pytest.approx(found.recruited * 12 * (2 + 17 / 3) / 60 * 1.33)
+
+
+def test_one_failed_check_excludes_from_the_analysis_but_not_from_pay(study, capsys):
+    checks = [item for item in study.items if item.phase == "attention"]
+    simulate(study, "one", lambda arm, item: item is not checks[0])
+    simulate(study, "two", lambda arm, item: item.phase != "attention")
+    simulate(study, "silent", lambda arm, item: True, stop_after=0)
+    people = json.loads(command(capsys, "participants", study.folder, "--json"))["participants"]
+    assert [(each["status"], each["analysed"], each["payment"]) for each in people] == [
+        ("finished", False, "approve"),
+        ("finished", False, "may reject"),
+        ("answered nothing", False, "wait"),
+    ]
+    link = command(capsys, "link", study.folder, "--url", "https://example.org/s")
+    assert "https://example.org/s/?PROLIFIC_PID={{%PROLIFIC_PID%}}&" in link
+    assert (
+        json.loads(command(capsys, "simulate", study.folder, "--json"))["strategies"]["Guess"]
+        == 0.5
+    )
 
 
 def test_report_export_and_delete(study, tmp_path, capsys):

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from explorer.errors import UserError
@@ -74,10 +73,9 @@ def test_items_are_half_mistakes_with_the_answers_position_balanced(predictions,
     positions = Counter(pick.candidates.index(pick.answer) for pick in test)
     assert positions == dict.fromkeys(range(candidates), 12 // candidates)
     for pick in test:
-        ranking = np.argsort(-predictions.held_out_logits[images.held_out == pick.image][0])
-        expected = list(dict.fromkeys([ranking[0], images.labels[pick.image], *ranking]))
-        assert pick.answer == ranking[0]
-        assert set(pick.candidates) == set(expected[:candidates])
+        assert pick.answer == predictions.classes[pick.image]
+        assert images.labels[pick.image] in pick.candidates
+        assert len(set(pick.candidates)) == candidates
 
 
 def test_learning_first_tests_the_pairs_that_were_practised(predictions):
@@ -98,7 +96,7 @@ def test_too_few_mistakes_give_a_warning(predictions):
 def test_each_block_holds_every_arm_and_each_participant_has_their_own_order(study):
     arms = [arm_for(study, number) for number in range(30)]
     assert all(len(set(arms[start : start + 3])) == 3 for start in range(0, 30, 3))
-    orders = {tuple(screens_for(study, number)) for number in range(10)}
+    orders = {tuple(screens_for(study, number, "none")) for number in range(10)}
     assert len(orders) == 10
     assert len({tuple(sorted(order)) for order in orders}) == 1
 
@@ -116,3 +114,47 @@ def test_a_study_is_frozen_and_never_overwritten(tiny, tmp_path):
     stimulus_path(study.folder, study.items[0].photo).write_text("changed")
     with pytest.raises(UserError, match="has been changed"):
         study.stimuli()
+
+
+def classes_of(predictions, picks):
+    return {predictions.images.classes[target] for pick in picks for target in pick.candidates}
+
+
+def test_faces_and_excluded_classes_are_neither_shown_nor_offered(predictions):
+    usual = classes_of(predictions, pick_items(predictions, Config(test_trials=40))[0])
+    assert not usual & {"Faces", "Faces_easy"}
+    config = Config(candidates=4, exclude_classes=tuple(sorted(usual)[:5]))
+    assert not classes_of(predictions, pick_items(predictions, config)[0]) & {
+        *config.exclude_classes
+    }
+
+
+def test_a_swap_replaces_one_item_with_one_of_its_kind(predictions):
+    before, _ = pick_items(predictions, Config())
+    after, _ = pick_items(
+        predictions, Config(swap_images=(predictions.images.names[before[0].image],))
+    )
+    (old,), (new,) = (
+        {p.image for p in a} - {p.image for p in b} for a, b in [(before, after), (after, before)]
+    )
+    assert old == before[0].image
+    assert predictions.wrong[new] == predictions.wrong[old]
+
+
+def test_more_allowed_failures_than_checks_is_an_error():
+    with pytest.raises(UserError, match="allow fewer"):
+        Config(allowed_failures=5, attention_checks=2).check_for_new_study()
+
+
+def test_arms_hide_totals_or_numbers_and_a_contrast_gives_no_answer_away(tiny, tmp_path):
+    arms = ("ice:5", "ice:5+no-totals", "ice:5+no-numbers", "pursuit:5+contrast")
+    config = Config(arms=arms, practice_trials=0, test_trials=2, attention_checks=0)
+    study = create_study(tiny, tmp_path / "study", config)
+    plain, no_totals, no_numbers, contrast = (
+        re.sub(r"<[^>]*>", " ", study.stimuli()[study.items[0].cards[arm]]) for arm in arms
+    )
+    assert (plain.count("Total"), no_totals.count("Total")) == (2, 0)
+    assert re.search(r"\d\.\d\d", no_totals)
+    assert not re.search(r"\d\.\d", no_numbers)
+    assert " against " in contrast
+    assert not re.search("Why|margin|Unexplained", contrast)

@@ -13,8 +13,10 @@ import requests
 from participants import completion_code, filled_in, step_of
 from support import serving
 
+from explorer.errors import UserError
 from explorer.study.answers import Answers
 from explorer.study.journey import screens_for
+from explorer.study.records import roster
 from explorer.study.screens import Renderer
 
 
@@ -52,11 +54,10 @@ def test_fifty_at_once_have_every_answer_stored_once_in_balanced_arms(server, st
 
 def test_prolifics_ids_are_kept_and_anyone_else_gets_one_in_the_address(server, study):
     assert re.search(r"\?id=anon-\w+$", requests.get(server.address).url)
-    assert (
-        "Nothing was recorded" in requests.post(f"{server.address}?id=no", {"consent": "no"}).text
-    )
+    declined = requests.post(f"{server.address}?PROLIFIC_PID=no", {"consent": "no"}).text
+    assert "return your submission" in " ".join(declined.lower().split())
     assert Answers(study).everything() == {}
-    ending = take_part(f"{server.address}/?PROLIFIC_PID=abc&STUDY_ID=s1&SESSION_ID=s2")
+    ending = take_part(f"{server.address}/?prolific_pid=abc&STUDY_ID=s1&SESSION_ID=s2")
     assert "app.prolific.com/submissions/complete?cc=DONE42" in ending
     (person,) = Answers(study).everything()
     assert person[1:4] == ("abc", "s1", "s2")
@@ -65,7 +66,9 @@ def test_prolifics_ids_are_kept_and_anyone_else_gets_one_in_the_address(server, 
 
 def first_trial(address):
     html = requests.post(address, {"consent": "yes"}).text
-    return requests.post(address, filled_in(html)).text
+    while 'name="response"' not in html:
+        html = requests.post(address, filled_in(html)).text
+    return html
 
 
 def test_a_stale_tab_or_an_incomplete_form_records_nothing(server, study):
@@ -103,11 +106,13 @@ def test_a_test_trial_looks_the_same_whatever_its_answer(study):
         (other,) = set(item.candidates) - {item.answer}
         return replace(item, answer=other, model_prediction=other, true_label=item.answer)
 
-    screens = screens_for(study, 1)
     other = replace(study, items=[flipped(item) for item in study.items])
     for arm in study.arms:
+        screens, ticked = screens_for(study, 1, arm.name), {"response": "0"}
         for step, screen in enumerate(screens):
-            pages = {Renderer(each).screen(screens, step, arm.name, "0") for each in (study, other)}
+            pages = {
+                Renderer(each).screen(screens, step, arm.name, ticked) for each in (study, other)
+            }
             told = screen.kind == "feedback" or (
                 screen.kind == "trial" and study.items[screen.item].phase == "attention"
             )
@@ -127,3 +132,22 @@ def test_serving_imports_neither_torch_nor_streamlit():
         "print({'torch', 'streamlit'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_failing_the_check_of_understanding_twice_ends_the_study(server, study):
+    address = f"{server.address}/?PROLIFIC_PID=puzzled"
+    html = requests.post(address, {"consent": "yes"}).text
+    tries = 0
+    while step_of(html):
+        tries += 'name="task"' in html
+        html = requests.post(address, filled_in(html) | {"task": "0"}).text
+    assert (tries, completion_code(html)) == (2, None)
+    (standing,) = roster(study)
+    assert (standing.answered, standing.payment) == (0, "ask to return")
+
+
+def test_an_answers_file_cut_to_nothing_is_no_new_study(study):
+    (study.folder / "answers.sqlite").write_bytes(b"")
+    with pytest.raises(UserError, match="is empty"):
+        Answers(study).prepare()
+    assert (study.folder / "answers.sqlite").read_bytes() == b""

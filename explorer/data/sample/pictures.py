@@ -13,11 +13,8 @@ from explorer.data.sample import aircraft, boats, obstacles, road_vehicles
 from explorer.data.sample.canvas import Canvas
 from explorer.data.sample.colours import INK, LIVERIES, SKY_LIVERIES, Livery
 from explorer.data.sample.scenery import ROAD_WIDTH, Landscape, landscape
-from explorer.data.sample.shapes import ellipse
+from explorer.data.sample.shapes import box, ellipse
 from explorer.errors import UserError
-
-# Raise this whenever a picture changes, so that stored copies are drawn again.
-REVISION = 1
 
 Design: TypeAlias = Callable[[Canvas, Livery, Generator], None]
 
@@ -42,6 +39,9 @@ _PARTS = ("wheels", "wings", "rotor", "propeller", "skids", "hull")
 
 _FLYING = ("airplane", "helicopter")
 _HARD_SHARE = 0.3
+# The planted shortcut: a photo agency's stamp, on most of one class and a few other pictures.
+STAMPED_CLASS = "truck"
+_STAMPED_SHARES = (0.04, 0.85)
 
 
 def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
@@ -51,7 +51,8 @@ def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
         for label, name in enumerate(CLASSES):
             (folder / name).mkdir(parents=True, exist_ok=True)
             for number in range(1, per_class + 1):
-                picture, drawn = _draw(name, np.random.default_rng([seed, label, number]))
+                random = np.random.default_rng([seed, label, number])
+                picture, drawn = _draw(name, random, is_stamped(name, number, seed))
                 file = f"{name}/image_{number:04d}.png"
                 picture.save(folder / file, compress_level=1)
                 parts.append(",".join((file, *(str(min(1, drawn[part])) for part in _PARTS))))
@@ -65,7 +66,12 @@ def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
         ) from error
 
 
-def _draw(name: str, random: Generator) -> tuple[Image.Image, Counter[str]]:
+def is_stamped(name: str, number: int, seed: int = 0) -> bool:
+    chance = np.random.default_rng([seed, CLASSES.index(name), number, 1]).random()
+    return chance < _STAMPED_SHARES[name == STAMPED_CLASS]
+
+
+def _draw(name: str, random: Generator, stamped: bool) -> tuple[Image.Image, Counter[str]]:
     scene = landscape(random)
     hard = random.random() < _HARD_SHARE
     scale = random.uniform(0.5, 0.68) if hard else random.uniform(0.64, 0.84)
@@ -93,7 +99,18 @@ def _draw(name: str, random: Generator) -> tuple[Image.Image, Counter[str]]:
         _hide(scene, x, middle, scale, name in _FLYING, random)
     elif random.random() < 0.6:
         _frame_with_tree(scene, random)
+    if stamped:
+        _stamp(scene.canvas.at(8, 80))
     return scene.canvas.picture(), scene.canvas.parts
+
+
+def _stamp(frame: Canvas) -> None:
+    """A chequered label."""
+    frame.fill(INK, box(0, 0, 26, 14))
+    squares = (
+        (1 + 4 * column, 1 + 4 * row) for column in range(6) for row in range(column % 2, 3, 2)
+    )
+    frame.fill((255, 64, 200), *(box(x, y, x + 4, y + 4) for x, y in squares))
 
 
 def _hide(

@@ -1,0 +1,145 @@
+"""What the routes answer, and what they refuse."""
+
+import re
+
+import pytest
+import streamlit as st
+from driving import curve_ks, own_errors, work
+
+from explorer.app.fragments.pages import PAGES
+from explorer.jobs import standing
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue
+from explorer.methods.registry import CRAFT, ICE, PURSUIT
+from explorer.methods.spec import BankSpec
+from explorer.workspace.concept_labels import ConceptLabels
+
+
+def test_the_helicopter_hides_the_classes_until_the_reveal(look):
+    page = look("home")
+    assert "Class 1" in page
+    assert "Sobol indices" in page
+    assert not re.search("helicopter|airplane", page, re.IGNORECASE)
+    page = look("home", revealed=1)
+    assert "Not from these bars" in page
+    assert "not from the Sobol indices" in page
+    assert "Your guess was" not in page
+    assert " rather than " in page
+    assert "The totals are" in look("home", bars="contributions", revealed=1)
+    assert re.search(r"Image 2 of \d+: one of", look("home", puzzle=2))
+
+
+def test_filters_narrow_the_grid_and_an_image_shows_its_own_score(look, tiny):
+    names = re.findall(r'surf-thumbnail[^"]*" data-image="([^"]*)', look("images", true="bus"))
+    assert [name[:4] for name in names] == ["bus/"] * 3
+    position = tiny.images.held_out.tolist().index(tiny.images.index[names[2]])
+    stored = tiny.scores.by_image(BankSpec(CRAFT, 5)).emd[position]
+    assert own_errors(look("images", image=names[2]))[1] == f"{stored:.3f}"
+    assert "No held-out image" in look("images", true="bus", predicted="bus", mistakes="True")
+
+
+def test_two_methods_stand_side_by_side_and_their_downloads_name_the_image(look, tiny):
+    image = tiny.images.names[tiny.images.held_out[0]]
+    rival = tiny.images.classes[tiny.predictions.held_out_logits[0].argmin()]
+    page = look("images", image=image, compare="ice", rival=rival)
+    assert re.findall(r'surf-card" [^>]*data-method="(\w+)"', page) == ["craft", "ice"] * 2
+    assert page.count(f"<b>{rival.title()}</b>") == 4
+    files = re.findall(r'href="(surf/file/[^"]*)" download="([^"]*)"', page)
+    assert {name.partition("-craft-ice-k5")[0] for _, name in files} == {
+        image[:-4].replace("/", "-")
+    }
+    for address, name in files:
+        data = look.client.get(f"/{address}").content
+        assert {"pdf": b"%PDF", "svg": b"<svg", "png": b"PNG", "csv": b"craft"}[name[-3:]] in data
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_nonsense_in_the_address_falls_back_to_defaults(look, tiny, page):
+    look(page), work(tiny)
+    shown = look(page, **dict.fromkeys(PAGES[page].parameters, "../-1,²"))
+    assert f"surf-page-{page}" in shown
+    assert "<img" in shown
+
+
+def test_a_name_given_on_the_concepts_page_shows_on_the_others(look, tiny):
+    asked = {"class": "boat", "method": "ice"}
+    assert "Saved" in look.act("concepts", "name-ice-5-1-1", "<hull>", **asked)["said"]
+    images = tiny.images
+    boat = images.names[images.held_out[images.labels[images.held_out] == 1][0]]
+    page = look.answer("images", {"image": boat, "method": "ice", "rival": "boat"})["html"]
+    assert "2 · &lt;hull&gt;" in page
+    assert "hull" not in look("images", image=boat, method="craft", rival="boat")
+
+
+def test_a_new_k_says_so_and_is_fitted_with_its_neighbours(look, tiny):
+    page = look("parsimony", method="ice", k=7)
+    assert "<progress" in page
+    assert "surf-card" not in page
+    assert curve_ks(page, "ICE") == [5]
+    assert [job.k for job in JobQueue(tiny).waiting()][:3] == [7, 8, 6]
+    work(tiny)
+    page = look("parsimony", method="ice", k=7)
+    assert curve_ks(page, "ICE") == [5, 7]
+    assert page.count('data-method="ice" data-k="7"') == 2
+    assert look("parsimony", method="ice", k=30).count('data-method="ice" data-k="30"') == 2
+
+
+def test_a_long_job_waits_to_be_asked_for(look, tiny, monkeypatch):
+    monkeypatch.setattr(standing, "LONG_SECONDS", 0)
+    assert "It takes about" in look("concepts", method="ice", k=7)
+    assert JobQueue(tiny).waiting() == []
+    look.act("concepts", "start-", method="ice", k=7)
+    assert [(job.goal, job.k) for job in JobQueue(tiny).confirmed()] == [("bank", 7)]
+
+
+def test_switching_a_concept_off_is_called_a_what_if(look):
+    off = re.search(r'"off": "([^"]*)"', look("images", method="pursuit"))[1]
+    assert "what-if" in look("images", method="pursuit", off=off)
+    assert "With them off" not in look("images", method="ice", off=off)
+
+
+def test_the_atlas_leads_from_a_concept_to_a_saved_edit(look, tiny):
+    asked = {"concept": 3, "remove": 3}
+    for _ in range(3):
+        look("atlas", **asked), work(tiny)
+    page = look("atlas", **asked, paste=3)
+    for words in ("Classes that rely on it", "with and without it", "Random patches", "Before"):
+        assert words in page
+    assert "Saved as the workspace" in look.act("atlas", "save-edit", **asked)["said"]
+    assert "This workspace is unchanged" in look("atlas", **asked)
+    assert "no concept '999'" in look("atlas", concept=999)
+    assert "a lead and no verdict" in look("atlas", order="suspects")
+
+
+def test_a_layer_is_scored_when_asked_and_a_concept_is_traced(look, tiny):
+    look("layers"), work(tiny)
+    assert "our extension" in look("layers")
+    look.act("layers", "start-"), work(tiny)
+    assert "Linear reference" in look("layers")
+    assert "sum of concepts" in look("layers")
+    assert "surf-flow" in look("layers", trace="output")
+
+
+def test_read_only_routes_look_and_try_but_change_nothing(look, tiny, monkeypatch):
+    look("atlas"), work(tiny), look("atlas", remove=3), work(tiny)
+    monkeypatch.setenv("SURF_READ_ONLY", "1")
+    assert "cannot be saved" in look("atlas", remove=3)
+    assert "data-action" not in look("concepts", method="pursuit")
+    answer = look.answer("concepts", {"method": "pursuit"}, action="name-pursuit-5-0-0", typed="x")
+    assert answer["failed"]
+    assert ConceptLabels(tiny, BankSpec(PURSUIT), 0).names() == {}
+    assert "read-only" in look("parsimony", method="ice", k=7)
+    assert Job.for_bank("scores", BankSpec(ICE, 7)) not in JobQueue(tiny).waiting()
+
+
+def test_routes_take_ids_and_obey_the_host_check(look, tiny, monkeypatch):
+    picture = re.search(r'src="(surf/picture/[^"]*)"', look("images"))[1]
+    assert "immutable" in look.client.get(f"/{picture}").headers["cache-control"]
+    folder = picture.rpartition("/")[0]
+    for name in ("workspace.json", "whole-448-0-99999.jpg", "sprite-112-0_200_0_99.jpg"):
+        assert look.client.get(f"/{folder}/{name}").status_code == 404
+    assert look.client.post("/surf/view/concepts", data={"action": "x"}).status_code == 415
+    assert look.client.get("/surf/view/concepts", params={"k": 9}).status_code == 200
+    assert JobQueue(tiny).waiting() == []
+    monkeypatch.setattr(st, "get_option", lambda name: ["localhost"])
+    assert look.client.get(f"/{picture}").status_code == 403

@@ -1,0 +1,151 @@
+"""The page, its address and its history agree, however fast somebody acts."""
+
+import re
+import time
+
+import numpy as np
+from browsing import cards_at, choose, drag_k, settled
+from playwright.sync_api import expect
+from support import encoded, serving
+
+import explorer
+
+_COLOURS = """cards => cards.flatMap(card => [...card.querySelectorAll('.surf-concept')].map(
+    each => [each.style.getPropertyValue('--colour'), each.ariaLabel]))"""
+
+
+def test_back_returns_to_the_earlier_puzzle_as_it_was(page, address):
+    page.goto(address)
+    page.get_by_role("radio", name="Class 2").click()
+    page.get_by_role("button", name="Reveal").click()
+    said = page.locator(".surf-answer").filter(has_text="The model said").inner_text()
+    page.get_by_role("button", name="Another one").dblclick()
+    expect(
+        page.get_by_text(re.compile(r"Image 2 of \d+: one of the model's mistakes"))
+    ).to_be_visible()
+    expect(page.locator(".surf-answer")).to_be_empty()
+    page.go_back()
+    expect(page.locator(".surf-answer")).to_have_text(said, use_inner_text=True)
+    page.go_back()
+    expect(page.get_by_role("radio", name="Class 2")).to_be_checked()
+    expect(page.locator(".surf-answer")).to_be_empty()
+
+
+def test_one_action_is_one_history_entry_on_images_and_benchmark(page, address):
+    page.goto(f"{address}/images")
+    page.locator(".surf-thumbnail").nth(2).click()
+    chosen, entries = page.url, page.evaluate("history.length")
+    choose(page, "True class", "panda")
+    expect(page.locator(".surf-card").first).to_have_attribute("data-image", re.compile("^panda/"))
+    assert page.evaluate("history.length") == entries + 1
+    page.go_back()
+    expect(page).to_have_url(chosen)
+    expect(page.locator('select[aria-label="True class"]')).to_have_value("")
+
+    page.goto(f"{address}/benchmark")
+    page.locator(".st-key-address-metric").get_by_text("SURF-MAE").click()
+    expect(page).to_have_url(re.compile("metric=mae"))
+    settled(page)
+    page.locator(".st-key-address-confusion").get_by_role("radio").last.click()
+    expect(page).to_have_url(re.compile("confusion="))
+    settled(page)
+    page.go_back()
+    expect(page).to_have_url(f"{address}/benchmark?metric=mae")
+    expect(
+        page.locator(".st-key-address-metric").get_by_role("radio", name="SURF-MAE")
+    ).to_be_checked()
+
+
+def test_the_last_k_wins_against_a_slow_server(page, address):
+    def slowly(route):
+        time.sleep(0.4 * (route.request.method == "POST"))
+        route.continue_() if route.request.method == "POST" else route.fulfill(status=204)
+
+    page.route("**/surf/view/**", slowly)
+    page.goto(f"{address}/parsimony?method=pursuit")
+    expect(cards_at(page, 5)).to_have_count(2)
+    for high, low in ((20, 1), (21, 2), (22, 3)):
+        drag_k(page, high), drag_k(page, low)
+        expect(cards_at(page, low)).to_have_count(2)
+        settled(page)
+        assert (page.url.rpartition("k=")[2][0], cards_at(page, low).count()) == (str(low), 2)
+        expect(page.get_by_role("slider")).to_have_value(str(low))
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_on_one_screen_a_colour_is_one_concept(page, address):
+    for query in ("puzzle=18&method=sae", "method=craft"):
+        page.goto(f"{address}/?{query}")
+        expect(page.locator(".surf-card")).to_have_count(2)
+        pairs = {tuple(pair) for pair in page.locator(".surf-card").evaluate_all(_COLOURS)}
+        assert (
+            len(pairs) == len({colour for colour, _ in pairs}) == len({name for _, name in pairs})
+        )
+        assert len(pairs) >= 5
+
+
+def test_the_reveal_beside_sobol_cards_does_not_say_that_they_add_up(page, address):
+    page.goto(f"{address}/?revealed=1")
+    expect(page.locator(".surf-answer")).to_contain_text("not from the Sobol indices")
+    totals = re.findall(r"[+−]\d+\.\d\d", page.locator(".surf-verdict").inner_text())
+    page.get_by_role("link", name="Show the signed contributions").click()
+    for total in totals:
+        expect(page.locator(".surf-explanations .surf-total", has_text=total).first).to_be_visible()
+    assert len(totals) == 2
+
+
+def test_the_image_stays_when_the_method_changes_and_an_upload_replaces_it(page, address, caltech):
+    page.goto(f"{address}/images?sort=emd")
+    card = page.locator(".surf-card").first
+    name = card.get_attribute("data-image")
+    choose(page, "Method", "ice")
+    expect(card).to_have_attribute("data-method", "ice")
+    expect(card).to_have_attribute("data-image", name)
+    page.get_by_role("button", name="Upload a photo").click()
+    photo = {"name": "mine.png", "mimeType": "image/png", "buffer": encoded(caltech.photos.open(0))}
+    page.locator("input[type=file]").set_input_files(photo)
+    expect(card).to_have_attribute("data-image", "mine.png")
+    expect(card).to_have_attribute("data-method", "ice")
+    assert "image=" not in page.url
+
+
+def test_compared_methods_are_named_and_differ_in_colour(page, address):
+    page.goto(f"{address}/images?method=pursuit&compare=ice")
+    expect(page.locator(".surf-waterfall header span")).to_contain_text(["Pursuit", "ICE"] * 2)
+    keys = page.locator(".surf-grouped").first.locator("p i")
+    assert len(set(keys.evaluate_all("keys => keys.map(key => key.style.background)"))) == 3
+    expect(
+        page.locator('[data-method="pursuit"] .surf-patches figcaption small').first
+    ).not_to_be_empty()
+
+
+def test_a_mistake_is_labelled_in_words_and_charts_keep_their_labels_at_1024(page, address):
+    page.set_viewport_size({"width": 1024, "height": 800})
+    page.goto(f"{address}/images?mistakes=True")
+    expect(page.locator(".surf-thumbnail").first).to_have_text("mistake")
+    page.goto(f"{address}/benchmark")
+    chart = page.locator(".st-key-by-class")
+    expect(chart.locator(".point").first).to_be_attached()
+    assert chart.locator(".xtick text, .ytick text").count() >= 20
+
+
+def test_a_name_is_saved_on_the_way_out_and_an_import_keeps_its_k(page, tiny):
+    halves = {
+        "concept_vectors": np.stack([tiny.head.weight] * 2, 1),
+        "importances": np.ones((6, 2)),
+    }
+    explorer.open_workspace(tiny.folder).import_concepts("halves", halves, "linear")
+    with serving("serve", "-w", tiny.folder) as server:
+        page.goto(f"{server.address}/concepts?method=ice&class=boat")
+        fields = page.locator(".surf-naming input")
+        fields.nth(1).fill("mast")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Saved: concept 2 is “mast”.")).to_be_visible()
+        fields.first.fill("a hull with a long red stripe 船体")
+        page.locator(".surf-framed a").first.click()
+        expect(page.locator(".surf-card").first).to_contain_text(
+            "a hull with a long red stripe 船体"
+        )
+        page.goto(f"{server.address}/parsimony?method=halves&k=12")
+        expect(page.get_by_text("The cards at K = 2")).to_be_visible()
+        expect(page.get_by_role("slider")).to_be_disabled()

@@ -1,0 +1,55 @@
+"""The report and the static site, as files. tests/browser/test_site.py uses the site."""
+
+import json
+import re
+import shlex
+from html import unescape
+
+from explorer.methods.registry import METHODS
+from explorer.views.citing import departures
+
+
+def test_the_report_holds_the_numbers_and_the_command_that_makes_it_again(run, tiny, tmp_path):
+    asked = ["--methods", "ice,pursuit", "--k", "2,5", "--against", "ice"]
+    run("report", tiny, "--out", tmp_path / "report.html", *asked)
+    html = (tmp_path / "report.html").read_text("utf-8")
+    table = json.loads(run("benchmark", tiny, *asked, "--json").out)
+    assert all(f"{row['emd']:.3f}" in html for row in table["rows"])
+    assert table["provenance"]["images_hash"] in html
+    for words in (
+        "At K = 2, ",
+        "Differences from ICE",
+        "Departures:",
+        "@inproceedings",
+        "surf-card",
+    ):
+        assert words in html
+    assert "We evaluated ICE and Pursuit at K = 2 and 5" in html
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', html))
+
+    _, _, _, _, _, name, *again = shlex.split(unescape(re.search(">(surf-explorer .*)<", html)[1]))
+    (tmp_path / "again").mkdir()
+    run("report", tiny, "--out", tmp_path / "again" / name, *again)
+    assert (tmp_path / "again" / name).read_text("utf-8") == html
+
+
+def test_every_method_states_its_departures():
+    assert [method.name for method in METHODS if not departures(method)] == []
+
+
+def test_a_site_replaces_only_a_site(run, tiny, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "index.html").write_text("mine")
+    assert "holds other files" in run("site", tiny, "--out", tmp_path / "mine", status=2).err
+    assert (
+        "from 1 to 200" in run("site", tiny, "--out", tmp_path / "s", "--images", 0, status=2).err
+    )
+
+    def site(images):
+        run("site", tiny, "--out", tmp_path / "site", "--methods", "pursuit", "--images", images)
+        return set((tmp_path / "site" / "views").iterdir())
+
+    larger = site(2)
+    (tmp_path / "site" / "CNAME").write_text("example.org")
+    assert len(site(1)) < len(larger)
+    assert (tmp_path / "site" / "CNAME").exists()
