@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ASSETS_WORKSPACE ?= cache/assets-workspace
 
-.PHONY: run test lint assets
+.PHONY: run test lint lint-script assets
 
 run: .venv/installed
 	$(BIN)/surf-explorer serve $(ARGS)
@@ -10,10 +10,19 @@ run: .venv/installed
 test: lint
 	$(BIN)/pytest $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev lint-script
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Only contributors' checks of assets/script need Node, so they are skipped without it, but not in CI.
+lint-script:
+ifeq ($(CI)$(shell command -v npm),)
+	@echo "Skipping the script's checks: install Node 20 or later to run them."
+else
+	test node_modules -nt package-lock.json || npm ci --no-audit --no-fund
+	npm run --silent lint
+endif
 
 assets: .venv/installed-dev
 	$(BIN)/surf-explorer build -w $(ASSETS_WORKSPACE) --retrain

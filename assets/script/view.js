@@ -157,7 +157,9 @@ export class View {
     if (query !== this.wanted) return;
     this.#display(query, html, again ? Number(again) : undefined);
     const nearby = JSON.parse(next ?? "[]").map((/** @type {Changes} */ c) => changed(query, c));
-    pictures.then(() => query === this.wanted && this.shelf.prefetch(nearby));
+    pictures.then(() => {
+      if (query === this.wanted) this.shelf.prefetch(nearby);
+    });
   }
 
   /** @param {string} query @param {string} html @param {number} [askAgain] In milliseconds. */
