@@ -19,12 +19,12 @@ from pathlib import Path
 from harness import linked_copy, print_machine, report
 
 from explorer.data import caltech101
-from explorer.methods.registry import METHODS
+from explorer.setup.shipping import SHIPPED_METHODS
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest
 
 # HU-MCD's prepared files are its segments' embeddings, and CRAFT's are its crops'.
-EMBEDDED = ("model", "embeddings", "segments", "prepared/craft-*", "prepared/humcd-*")
+EMBEDDED = ("photos", "model", "embeddings", "segments", "prepared/craft-*", "prepared/humcd-*")
 
 
 def fit_each_method(built: Path, copy: Path, methods: list[str]) -> None:
@@ -32,7 +32,7 @@ def fit_each_method(built: Path, copy: Path, methods: list[str]) -> None:
     manifest = Manifest.read(store)
     # A shipped model gets its banks and scores back on opening, and nothing would be fitted.
     replace(manifest, model=replace(manifest.model, shipped=False)).write(store)
-    for method in methods or [method.name for method in METHODS]:
+    for method in methods or [method.name for method in SHIPPED_METHODS]:
         report(f"{method}, K = 5", "benchmark", "-w", copy, "--methods", method)
 
 

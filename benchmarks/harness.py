@@ -1,4 +1,4 @@
-"""Running the command and watching its memory."""
+"""Running the command, watching its memory, and printing times."""
 
 import os
 import platform
@@ -9,13 +9,26 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
+
+Value = TypeVar("Value")
+
+
+def sized(full: Value, smoke: Value) -> Value:
+    """With SURF_BENCHMARK_SMOKE set, a script does only enough to show that it still runs."""
+    return smoke if os.environ.get("SURF_BENCHMARK_SMOKE") else full
+
+
+def timed(work: Callable[..., Value], *arguments: Any) -> tuple[Value, float]:
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
 
 
 @dataclass
@@ -72,7 +85,7 @@ def report(label: str, *arguments: object) -> None:
 
 def linked_copy(workspace: Path, copy: Path, *patterns: str) -> Path:
     """A workspace that has only these folders of another. Files are linked, not copied."""
-    files = (file for pattern in patterns for file in workspace.glob(f"{pattern}/*.safetensors"))
+    files = (file for pattern in patterns for file in workspace.glob(f"{pattern}/**/*.*"))
     for file in (workspace / "workspace.json", workspace / "images.json", *files):
         if not (link := copy / file.relative_to(workspace)).exists():
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -107,4 +120,4 @@ def print_times(label: str, milliseconds: Sequence[float]) -> None:
 def browser_page() -> Iterator[Page]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser.new_page(viewport={"width": 1440, "height": 1000})
+        yield browser.new_page(viewport={"width": 1440, "height": 900})

@@ -1,9 +1,9 @@
-"""How soon the next trial shows, with 20 simulated participants connected.
+"""How soon the next trial shows, with 50 simulated participants connected.
 
 python benchmarks/participants.py WORKSPACE
 
 One participant is a real browser, timed from the click until the next screen is painted. The
-other 19 answer over HTTP once a second, which is several times faster than people do.
+other 49 answer over HTTP once a second, which is several times faster than people do.
 """
 
 import re
@@ -14,14 +14,24 @@ import time
 from pathlib import Path
 
 import requests
-from harness import browser_page, free_port, print_machine, print_times, running, wait_for_port
+from harness import (
+    browser_page,
+    free_port,
+    print_machine,
+    print_times,
+    running,
+    sized,
+    wait_for_port,
+)
 from playwright.sync_api import Page
 
 from explorer.study.config import Config
 from explorer.study.freezing import create_study
+from explorer.study.records import roster
+from explorer.study.study import Study
 from explorer.workspace.workspace import Workspace
 
-OTHERS, TRIALS = 19, 60
+OTHERS, TRIALS = sized(49, 2), sized(40, 4)
 PAINTED_AT = """async () => {
     await Promise.all([...document.images].map(image => image.decode()));
     await new Promise(requestAnimationFrame);
@@ -43,7 +53,9 @@ def answer_over_http(address: str, delay: float, times: list[float]) -> None:
 def answer_in_browser(page: Page, address: str) -> list[float]:
     requests.post(address, {"consent": "yes"})
     page.goto(address)
-    page.get_by_role("button", name="Start").click()
+    while not page.locator(".options").count():
+        with page.expect_navigation():
+            page.locator("form button").last.click()
     times = []
     for _ in range(TRIALS - 1):
         page.locator(".options label").first.click()
@@ -57,7 +69,12 @@ def answer_in_browser(page: Page, address: str) -> list[float]:
 
 
 def main(workspace: Workspace, folder: Path, page: Page) -> None:
-    config = Config(arms=("craft:5", "ice:5"), practice_trials=0, test_trials=TRIALS)
+    config = Config(
+        arms=("craft:5", "pursuit:5"),
+        practice_trials=0,
+        test_trials=TRIALS,
+        check_understanding=False,
+    )
     create_study(workspace, folder, config)
     port = free_port()
     with running("study", "serve", folder, "--port", port) as run:
@@ -73,6 +90,8 @@ def main(workspace: Workspace, folder: Path, page: Page) -> None:
         for other in others:
             other.join()
         print_times("Next trial, received by the others", times)
+    finished = sum(person.status == "finished" for person in roster(Study.open(folder)))
+    print(f"{finished} of the {OTHERS} others have every answer stored")
 
 
 if __name__ == "__main__":

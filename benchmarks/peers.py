@@ -4,22 +4,21 @@ pip install -r benchmarks/requirements.txt
 python benchmarks/peers.py WORKSPACE [craft] [ice] [embedding]
 
 Each ratio is taken in one process, on the same data. Errors are ‖A - UV‖ / ‖A‖ on the peer's own
-float32 matrix, with the best non-negative U for each side's V.
+float32 matrix, with the best non-negative U for each side's V. Where the processor has bfloat16,
+our crops are embedded in it and the peer's are not.
 """
 
 import sys
 import tempfile
-import time
 import types
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
-from harness import linked_copy, print_machine
+from harness import linked_copy, print_machine, sized, timed
 from sklearn.decomposition import NMF
 
 from explorer.arrays import Array
@@ -37,14 +36,9 @@ from explorer.workspace.stored_group import StoredGroup
 from explorer.workspace.workspace import Workspace
 
 CRAFT_CLASSES = ("helicopter", "airplanes")
-ICE_CLASSES = (*CRAFT_CLASSES, "elephant", "laptop")
+ICE_CLASSES = sized((*CRAFT_CLASSES, "elephant", "laptop"), ("helicopter",))
+ICE_KS = sized(SHIPPED_KS, (2,))
 CPU = torch.device("cpu")
-Value = TypeVar("Value")
-
-
-def timed(work: Callable[..., Value], *arguments: Any) -> tuple[Value, float]:
-    start = time.perf_counter()
-    return work(*arguments), time.perf_counter() - start
 
 
 def error(data: Array, concepts: Array) -> float:
@@ -143,24 +137,22 @@ def compare_ice(workspace: Workspace) -> None:
 
     with tempfile.TemporaryDirectory(dir=workspace.folder.parent) as scratch:
         fresh = Workspace(linked_copy(workspace.folder, Path(scratch), "model", "embeddings"))
-        tasks = [task for k in SHIPPED_KS for task in fresh.banks.plan(BankSpec(ICE, k), targets)]
+        tasks = [task for k in ICE_KS for task in fresh.banks.plan(BankSpec(ICE, k), targets)]
         _, our_seconds = timed(run_tasks, tasks, "", silently)
-        ours = [
-            fresh.banks.get(BankSpec(ICE, k), [t]).vectors[0] for t in targets for k in SHIPPED_KS
-        ]
-    problems = [(data, k) for data in rows for k in SHIPPED_KS]
+        ours = [fresh.banks.get(BankSpec(ICE, k), [t]).vectors[0] for t in targets for k in ICE_KS]
+    problems = [(data, k) for data in rows for k in ICE_KS]
     for title, fit in (("scikit-learn", scikit_learn), ("overcomplete", overcomplete)):
         results = [timed(fit, *problem) for problem in problems]
         errors = [
             (error(data, their), error(data, our))
             for (data, _), (their, _), our in zip(problems, results, ours, strict=True)
         ]
-        label = f"ICE at {len(SHIPPED_KS)} K for {len(targets)} classes, against {title}"
+        label = f"ICE at {len(ICE_KS)} K for {len(targets)} classes, against {title}"
         report(label, sum(seconds for _, seconds in results), our_seconds, errors)
 
 
 def compare_embedding(workspace: Workspace) -> None:
-    images = workspace.images.having("evaluation")[:96]
+    images = workspace.images.having("evaluation")[: sized(96, 4)]
     network, embedder = plain_network(workspace), workspace.model.embedder()
     views = workspace.photos.pixels(images)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from clicks import time_browsing
-from harness import browser_page, free_port, print_machine, report, running, wait_for_port
+from harness import browser_page, free_port, print_machine, report, running, sized, wait_for_port
 
 from explorer.data.image_set import ImageSet
 from explorer.methods.spec import BankSpec
@@ -24,7 +24,7 @@ from explorer.workspace.manifest import write_images
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
-COPIES = (1, 10)
+COPIES = sized((1, 10), (2,))
 
 
 def synthetic(real: Workspace, folder: Path, copies: int) -> Workspace:
@@ -83,4 +83,4 @@ def main(real: Workspace, methods: list[str]) -> None:
 
 if __name__ == "__main__":
     print_machine()
-    main(Workspace(Path(sys.argv[1])), sys.argv[2:] or ["ice", "cdisco"])
+    main(Workspace(Path(sys.argv[1])), sys.argv[2:] or ["ice", "pursuit"])
