@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
+import matplotlib.cm
 import numpy as np
 import torch
 from harness import linked_copy, print_machine, sized, timed
@@ -123,6 +124,8 @@ def compare_craft(workspace: Workspace) -> None:
 
 
 def compare_ice(workspace: Workspace) -> None:
+    # Its plotting module calls this on import, and matplotlib 3.11 no longer has it.
+    vars(matplotlib.cm).setdefault("get_cmap", matplotlib.colormaps.get_cmap)
     from overcomplete.optimization import NMF as OvercompleteNMF
 
     targets = [workspace.images.classes.index(name) for name in ICE_CLASSES]

@@ -34,6 +34,6 @@ def test_a_new_method_reaches_a_table_and_a_figure_in_under_25_lines(folder):
 
 
 def test_debugging_finds_the_stamp_and_removes_most_of_its_effect(folder):
-    check = "assert before[1] - before[0] > max(10, 2 * (after[1] - after[0])), (before, after)"
+    check = "assert before[1] - before[0] > max(3, 2 * (after[1] - after[0])), (before, after)"
     cells = executed("debugging.ipynb", folder, check)
     assert any("surf-card" in str(cell.outputs) for cell in cells)

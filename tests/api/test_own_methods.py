@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
+from matplotlib import colormaps
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF, PCA, FastICA
 from support import require
@@ -14,8 +15,10 @@ from explorer.methods.plugins import REGISTERED
 
 
 @pytest.fixture
-def overcomplete():
+def overcomplete(monkeypatch):
     require(find_spec("overcomplete"), "install overcomplete")
+    # Its plotting module calls this on import, and matplotlib 3.11 no longer has it.
+    monkeypatch.setattr("matplotlib.cm.get_cmap", colormaps.get_cmap, raising=False)
     import overcomplete
 
     return overcomplete

@@ -22,7 +22,7 @@ def test_the_helicopter_hides_the_classes_until_the_reveal(look):
     assert not re.search("helicopter|airplane", page, re.IGNORECASE)
     page = look("home", revealed=1)
     assert "Not from these bars" in page
-    assert "not from the Sobol indices" in page
+    assert "not from the Sobol indices" in re.sub("<[^>]*>", "", page)
     assert "Your guess was" not in page
     assert " rather than " in page
     assert "The totals are" in look("home", bars="contributions", revealed=1)

@@ -14,7 +14,8 @@ IMAGE = "helicopter/image_0001.png"
 def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):
     report = json.loads(run("benchmark", tiny, "--json").out)
     rows = {row["method"]: row for row in report["rows"]}
-    assert list(rows) == ["ice", "craft", "perfect", "random-importance", "random", "bias-only"]
+    controls = ["perfect", "random-importance", "random", "bias-only"]
+    assert list(rows) == ["ice", "craft", "pursuit", *controls]
     assert (report["accuracy"], report["source"]) == (tiny.predictions.accuracy, "sample")
     assert [rows["perfect"][name] for name in ("mae", "emd", "top1", "rank_corr")] == pytest.approx(
         [0, 0, 100, 1], abs=1e-5
@@ -23,10 +24,12 @@ def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):
     assert "Bias only" in run("benchmark", tiny).out
 
 
-def test_benchmark_lists_all_seven_methods_and_exact_on_caltech(run, caltech):
+def test_benchmark_lists_every_shipped_method_on_caltech(run, caltech):
     report = json.loads(run("benchmark", caltech, "--json").out)
-    listed = [row["method"] for row in report["rows"][:8]]
-    assert listed == ["cdisco", "ice", "craft", "cshap", "mcd", "humcd", "sae", "pursuit", "exact"]
+    assert [row["method"] for row in report["rows"][:10]] == [
+        *("cdisco", "cdisco-released", "ice", "craft", "cshap", "mcd", "humcd", "sae"),
+        *("pursuit", "exact"),
+    ]
     assert report["evaluation_images"] == 606
 
 

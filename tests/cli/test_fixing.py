@@ -73,7 +73,7 @@ def test_an_edit_is_a_new_workspace_that_is_blind_to_the_concept(run, tiny, tmp_
     with torch.no_grad():
         logits = network(torch.tensor(pixels, dtype=torch.float32).permute(0, 3, 1, 2))
     np.testing.assert_allclose(
-        logits, edited.head.logits(edited.embeddings.pooled([0, 40])), atol=0.01
+        logits, edited.head.logits(edited.embeddings.pooled(np.array([0, 40]))), atol=0.01
     )
 
 

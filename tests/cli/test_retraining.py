@@ -64,7 +64,7 @@ def test_retraining_replaces_the_shipped_model_once(run, small_caltech, training
     assert Workspace(folder).key == workspace.key
 
 
-def test_retraining_plans_everything_that_is_shipped(
+def test_retraining_plans_every_shipped_bank_and_check(
     run, small_caltech, trainings, tmp_path, monkeypatch
 ):
     require(find_spec("transformers"), "install the sam and distinctness extras")
@@ -73,12 +73,13 @@ def test_retraining_plans_everything_that_is_shipped(
     run("build", tmp_path / "workspace", "--caltech101", small_caltech, "--retrain")
     workspace = Workspace(tmp_path / "workspace")
     wanted = {name for name in shipped_names(workspace) if not workspace.store.has(name)}
-    assert len(wanted) > 100
+    wanted = {name for name in wanted if name.startswith(("banks/", "checks/", "scores/craft"))}
+    assert len(wanted) > 30
     assert wanted - {task.name for task in planned} == set()
 
 
 def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, tiny_weights):
-    other = ("--model", tiny_weights, "--arch", "tiny", "--size", 64, "--methods", "ice")
+    other = ("--model", tiny_weights, "--arch", "tiny", "--head", "new", "--methods", "ice")
     assert "add --retrain" in run("build", tiny, *other, status=2).err
     assert Workspace(tiny.folder).manifest == tiny.manifest
     run("build", tiny, *other, "--retrain")

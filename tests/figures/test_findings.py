@@ -30,7 +30,7 @@ def test_the_best_method_is_marked_and_so_is_any_that_says_less_than_nothing():
     controls = made_up("perfect", 0, 100, control=True), made_up("bias-only", 4, 1, control=True)
     rows = [good, bad, level, *controls]
     assert [row for row in rows if is_best(rows, row, "mae")] == [good]
-    assert [row for row in rows if is_best(rows, row, "top1")] == [bad]
+    assert [row for row in rows if is_best(rows, row, "top1")] == [good]
     assert [row for row in rows if is_worse_than_nothing(rows, row, "mae")] == [bad]
     html = benchmark_html(rows, with_paper=False)
     assert (html.count("surf-best"), html.count("surf-worse"), html.count("†")) == (2, 1, 1)
@@ -50,7 +50,8 @@ def test_the_conclusion_names_the_leader_and_its_paired_lead_and_no_control():
 def test_a_tie_and_a_flattered_leader_are_called_what_they_are():
     (ice,) = rows_of(ICE)
     assert "don't tell them apart" in most_faithful(CALTECH, [ice, ice])
-    assert "use the head's weights" in most_faithful(CALTECH, [replace(ice, reads_head=True)])
+    flattered = replace(rows_of(SAE)[0], reads_head=True)
+    assert "use the head's weights, so it is not ranked" in most_faithful(CALTECH, [ice, flattered])
     assert most_faithful(CALTECH, rows_of(PERFECT)) == ""
 
 

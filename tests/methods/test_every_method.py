@@ -40,7 +40,9 @@ def test_contributions_and_bias_add_up_to_the_surrogate(method):
         assert total == pytest.approx(surrogate[target], abs=1e-6)
         assert 1 <= len(explanation.concepts) <= CONCEPTS
         assert explanation.heatmaps.shape == (len(explanation.concepts), 7, 7)
-    assert not np.allclose(surrogate, SOURCE.readout.bias)
+    assert not np.allclose(
+        bank.surrogate_logits(EMBEDDINGS, SOURCE.readout.bias), SOURCE.readout.bias
+    )
 
 
 def test_the_same_seed_gives_the_same_bank(method):

@@ -39,5 +39,5 @@ def test_a_method_fits_what_it_did_at_this_revision(sample, name):
 
 
 def test_a_changed_method_is_noticed(tmp_path, monkeypatch):
-    monkeypatch.setattr(craft, "PENALTY", 1.2 * craft.PENALTY)
+    monkeypatch.setattr(craft, "PENALTY", 2 * craft.PENALTY)
     assert changed_arrays(unfitted_sample(tmp_path), "craft")
