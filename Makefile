@@ -26,7 +26,7 @@ endif
 
 assets: .venv/installed-dev
 	$(BIN)/surf-explorer build -w $(ASSETS_WORKSPACE) --retrain
-	$(BIN)/python -m explorer.setup.shipping $(ASSETS_WORKSPACE)
+	$(BIN)/python -m explorer.cli.ship $(ASSETS_WORKSPACE)
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

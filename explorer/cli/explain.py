@@ -188,7 +188,7 @@ class _Question:
                 {"Finding earlier concepts": tracing.trace_plan(workspace, layer, target)}, track
             )
             trace = tracing.trace(workspace, photo, layer, target, workspace.head.weight[target])
-            record["trace"] = trace.record(workspace)
+            record["trace"] = trace.record(workspace.images.classes)
             texts.append(trace_text(trace, workspace.titles[target]))
         return _Answer(
             explained=explained,

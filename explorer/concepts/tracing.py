@@ -1,12 +1,13 @@
 """Sharing out a logit, or a concept's score, among the concepts of an earlier layer."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank
+from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.projections import JumpRelu, Linear, TopK
 
 # Takes (n, P, D) cells to the (n,) values of what is traced, and their (n, P, D) gradients.
@@ -24,6 +25,43 @@ class Shares(NamedTuple):
     total: float
     concepts: Array
     remainder: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trace:
+    """The `target` class's K concepts at a `layer`, and what each gives to what is traced.
+
+    Attributes:
+        total: How far that is above its value when the layer is all zeros.
+        contributions: (K,).
+        remainder: What comes from the part of the layer that these concepts do not rebuild.
+        heatmaps: (K, G, H) their codes in this image.
+    """
+
+    layer: str
+    target: int
+    total: float
+    contributions: Array
+    remainder: float
+    heatmaps: Array
+    patches: list[list[Patch]]
+
+    @property
+    def ranking(self) -> list[int]:
+        return np.argsort(-np.abs(self.contributions), kind="stable").tolist()
+
+    @property
+    def summed(self) -> float:
+        return float(self.contributions.sum()) + self.remainder
+
+    def record(self, classes: Sequence[str]) -> dict[str, Any]:
+        name = classes[self.target]
+        concepts = [
+            {"id": f"{name}:{each + 1}", "contribution": float(self.contributions[each])}
+            for each in self.ranking
+        ]
+        sums = {"total": self.total, "remainder": self.remainder}
+        return {"layer": self.layer, "class": name, **sums, "concepts": concepts}
 
 
 def share_out(cells: Array, codes: Array, vectors: Array, slopes: Slopes) -> Shares:

@@ -5,6 +5,7 @@ from html import escape
 
 import numpy as np
 
+from explorer.concepts.tracing import Trace
 from explorer.figures.patches_html import Tiles
 from explorer.figures.pictures import photo_address
 from explorer.figures.regions_svg import region_paths, regions_image
@@ -13,7 +14,6 @@ from explorer.views.card import axis_decimals, shared_axis
 from explorer.views.pictures import Pictures
 from explorer.views.regions import bands, heat_levels
 from explorer.views.wording import counted, signed
-from explorer.workspace.layers.tracing import Trace
 
 _SHOWN, _PATCHES = 5, 3
 _WIDEST = 26

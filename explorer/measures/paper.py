@@ -22,3 +22,5 @@ TABLE_4A = {
     }.items()
 }
 TABLE_4A["cdisco-released"] = TABLE_4A["cdisco"]
+# In the network of C-SHAP-Eval.
+HIDDEN_UNITS = 500

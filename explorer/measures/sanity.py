@@ -8,12 +8,12 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
+from explorer.measures.paper import HIDDEN_UNITS
 from explorer.measures.surf import METRICS
 from explorer.models.head import Head
 
 SEEDS = 10
 TRAINED_SEEDS = 3
-HIDDEN_UNITS = 500
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, l1_loss, pad
 
 from explorer.arrays import Array
-from explorer.measures.sanity import HIDDEN_UNITS
+from explorer.measures.paper import HIDDEN_UNITS
 
 Loss: TypeAlias = Literal["cross-entropy", "l1"]
 

@@ -1,14 +1,9 @@
-"""Moving the precomputed part of the Caltech-101 workspace into and out of `assets/`.
+"""Moving the precomputed part of the Caltech-101 workspace into and out of `assets/`."""
 
-`python -m explorer.setup.shipping WORKSPACE` is the last step of `make assets`.
-"""
-
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from explorer.jobs.console import track
 from explorer.methods.base import Method
 from explorer.methods.inner import LAYER_KS
 from explorer.methods.registry import (
@@ -27,6 +22,7 @@ from explorer.methods.registry import (
 )
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import SHIPPED_FOLDER
+from explorer.storage.progress import Track, silently
 from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task, remaining
@@ -121,7 +117,7 @@ def copy_shipped_results(store: Store) -> None:
             store.for_results.copy_from(SHIPPED, name)
 
 
-def ship(workspace: Workspace, destination: Store = SHIPPED) -> None:
+def ship(workspace: Workspace, destination: Store = SHIPPED, track: Track = silently) -> None:
     run_tasks(remaining(shipped_tasks(workspace)), "Completing what is shipped", track)
     contents = {
         name: (workspace.folder / name).read_bytes() for name in (IMAGES, *shipped_names(workspace))
@@ -133,7 +129,3 @@ def ship(workspace: Workspace, destination: Store = SHIPPED) -> None:
     manifest = workspace.manifest
     replace(manifest, photos="", model=replace(manifest.model, shipped=True)).write(destination)
     destination.remove("locks")
-
-
-if __name__ == "__main__":
-    ship(Workspace(Path(sys.argv[1])))

@@ -3,11 +3,11 @@
 from typing import Any
 
 from explorer.arrays import Array
+from explorer.concepts.tracing import Trace
 from explorer.views.card import Card
 from explorer.views.verdicts import prediction_text
 from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.layers.tracing import Trace
 
 
 def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[str, Any]:

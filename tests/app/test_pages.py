@@ -85,7 +85,8 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
         go(app, page, method=method.name, revealed="1")
         assert expected.get(page, shown) in text(app), page
         assert not app.get("progress")
-        assert page == "benchmark" or "has not been computed" not in text(app)
+        offers_names = page == "concepts" and not caltech.proposals.has(BankSpec(method))
+        assert page == "benchmark" or text(app).count("has not been computed") == offers_names
     assert curve_ks(text(app), method.title) == list(shipped_ks(method))
 
 

@@ -1,8 +1,6 @@
 """Which of an earlier layer's concepts make a logit, or a later concept, in one image."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -10,7 +8,7 @@ from PIL import Image
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Patch
 from explorer.concepts.cell_codes import code_cells
-from explorer.concepts.tracing import share_out
+from explorer.concepts.tracing import Trace, share_out
 from explorer.models.inner_layers import InnerLayer
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
@@ -20,43 +18,6 @@ from explorer.workspace.workspace import Workspace
 TRACED_CONCEPTS = 10
 # Raise this whenever a trace would change.
 REVISION = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trace:
-    """The `target` class's K concepts at a `layer`, and what each gives to what is traced.
-
-    Attributes:
-        total: How far that is above its value when the layer is all zeros.
-        contributions: (K,).
-        remainder: What comes from the part of the layer that these concepts do not rebuild.
-        heatmaps: (K, G, H) their codes in this image.
-    """
-
-    layer: str
-    target: int
-    total: float
-    contributions: Array
-    remainder: float
-    heatmaps: Array
-    patches: list[list[Patch]]
-
-    @property
-    def ranking(self) -> list[int]:
-        return np.argsort(-np.abs(self.contributions), kind="stable").tolist()
-
-    @property
-    def summed(self) -> float:
-        return float(self.contributions.sum()) + self.remainder
-
-    def record(self, workspace: Workspace) -> dict[str, Any]:
-        name = workspace.images.classes[self.target]
-        concepts = [
-            {"id": f"{name}:{each + 1}", "contribution": float(self.contributions[each])}
-            for each in self.ranking
-        ]
-        sums = {"total": self.total, "remainder": self.remainder}
-        return {"layer": self.layer, "class": name, **sums, "concepts": concepts}
 
 
 def trace_plan(workspace: Workspace, layer: InnerLayer, target: int) -> list[Task]:
