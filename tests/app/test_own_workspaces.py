@@ -81,6 +81,7 @@ def test_imported_and_registered_methods_are_on_every_page(visit, tiny):
         "importances": np.full((6, 2), 0.5),
     }
     opened.import_concepts("halves", halves, "linear")
+    opened.score("halves")
     explorer.register_method("mean", lambda d, k: explorer.Concepts(d.embeddings[:1], np.ones(1)))
     opened.score("mean")
     REGISTERED.clear()

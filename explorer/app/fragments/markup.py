@@ -26,7 +26,7 @@ def attributes(values: Mapping[str, object]) -> Markup:
 
 def term(word: str, definition: str) -> Markup:
     """A word that shows its definition on hover, tap or focus."""
-    tag = '<dfn class="surf-term" tabindex="0" aria-description="{1}">{0}</dfn>'
+    tag = '<dfn class="surf-defined" tabindex="0" aria-description="{1}">{0}</dfn>'
     return Markup(tag).format(word, definition)
 
 
