@@ -4,9 +4,9 @@
 # nine. The first five of each, which are all that the default K needs, differ the most.
 CONCEPT_COLOURS = (
     *("#0B6FC2", "#E69F00", "#009E73", "#E377B8", "#22C7E6"),
-    *("#C38769", "#8A7A00", "#694B96", "#6996FF"),
+    *("#C38769", "#8A7A00", "#694B96", "#A55A78"),
     *("#D93A2B", "#8DB814", "#8F5A2B", "#A51E87", "#1F7A1F"),
-    *("#FF9687", "#C387FF", "#A55A78", "#3CC396"),
+    *("#FF9687", "#C387FF", "#3CC396", "#6996FF"),
 )
 MODEL = "#7B8497"
 SURROGATE = "#6E5BEA"

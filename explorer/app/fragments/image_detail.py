@@ -56,7 +56,7 @@ def summary_html(
     facts = []
     if first.outputs.exclusive:
         certainty = percent(float(first.outputs.confidence(first.model_logits)))
-        facts.append(f"With probability {certainty}.")
+        facts.append(f"It gives that {certainty}.")
     if subject.image is not None:
         facts.append(truth_text(workspace, subject.image, targets[0]))
         if subject.image not in workspace.images.held_out:
