@@ -15,7 +15,7 @@ def settled(page):
 
 def from_menu(page, title):
     page.get_by_test_id("stHeader").get_by_text(_SECTIONS[title]).first.click()
-    page.get_by_role("link", name=title).click()
+    page.get_by_role("menuitem", name=title).click()
 
 
 def choose(page, label, value):

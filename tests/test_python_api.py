@@ -32,9 +32,10 @@ def test_the_guides_examples_run(pictures, tmp_path, monkeypatch):
     assert total == pytest.approx(result.surrogate_logits[result.classes.index(result.prediction)])
 
     LIVE_NETWORKS.clear()
+    new = np.zeros((64, 64, 3), np.uint8)
     with pytest.raises(explorer.UserError, match="live Python module"):
-        explorer.open_workspace("my-workspace").explain("card.png")
-    assert explorer.open_workspace("my-workspace", model=names["model"]).explain("card.png").errors
+        explorer.open_workspace("my-workspace").explain(new)
+    assert explorer.open_workspace("my-workspace", model=names["model"]).explain(new).errors
 
 
 def test_arrays_are_scored_as_by_hand_without_torch_or_streamlit():

@@ -7,14 +7,14 @@ from explorer.errors import UserError
 
 
 def test_an_unknown_projection_is_an_error_and_not_a_linear_one():
-    with pytest.raises(UserError, match="no projection 'jumprelu'"):
-        load_projection("jumprelu", {})
+    with pytest.raises(UserError, match="no projection 'gated'"):
+        load_projection("gated", {})
 
 
 @pytest.mark.parametrize("name", PROJECTIONS)
 def test_a_projection_is_rebuilt_from_its_own_parameters(name):
     given = {"ridge": 2.0, "encoder": np.eye(3), "encoder_bias": np.ones(3), "active": 2}
-    given["vectors"] = np.eye(3)[None]
+    given |= {"vectors": np.eye(3)[None], "threshold": np.ones(3)}
     projection = load_projection(name, {key: np.array(value) for key, value in given.items()})
     assert projection.name == name
     for key, value in (
