@@ -1,7 +1,7 @@
 /** The Streamlit component, whose fragments come from the app's routes. */
 
 import { changed } from "./events.js";
-import { carryThroughMenu, guardHistory } from "./history.js";
+import { carryThroughMenu, guardHistory, shareAddress, shareBeforeUploads } from "./history.js";
 import { View } from "./view.js";
 
 /** @import { Source } from "./shelf.js" */
@@ -17,8 +17,8 @@ import { View } from "./view.js";
  * @property {string} html The fragment of `query`.
  */
 
-/** @param {Mounted} data @param {() => void} started @returns {Source} */
-function routes({ page, parameters, link, visitor, plotly }, started) {
+/** @param {Mounted} data @returns {Source} */
+function routes({ page, parameters, link, visitor, plotly }) {
   /** @param {string} query @param {RequestInit} options */
   const ask = async (query, options) => {
     const response = await fetch(`surf/view/${page}?${changed(query, link)}`, options);
@@ -31,7 +31,10 @@ function routes({ page, parameters, link, visitor, plotly }, started) {
     const headers = { "Content-Type": "application/json" };
     return (await ask(query, { method: "POST", headers, body, keepalive: Boolean(deed) })).json();
   };
-  return { parameters, plotly, started, look, peek: async (query) => (await ask(query, {})).text() };
+  /** @type {Source["peek"]} */
+  const peek = async (query) => (await ask(query, {})).text();
+  // Running the page again puts a started job at its top, with a Stop.
+  return { parameters, plotly, look, peek, started: shareAddress };
 }
 
 /** @type {WeakMap<HTMLElement, {view: View, identity: string}>} */
@@ -43,12 +46,12 @@ let framed = false;
  * @param {object} component
  * @param {Mounted | null} component.data
  * @param {HTMLElement} component.parentElement
- * @param {(name: string, value: boolean) => void} component.setTriggerValue
  */
-export default function mount({ data, parentElement, setTriggerValue }) {
+export default function mount({ data, parentElement }) {
   if (!framed) {
     guardHistory();
     carryThroughMenu();
+    shareBeforeUploads();
     framed = true;
   }
   if (!data) return undefined;
@@ -61,7 +64,7 @@ export default function mount({ data, parentElement, setTriggerValue }) {
     known?.view.close();
     known?.view.root.remove();
     const root = parentElement.appendChild(document.createElement("div"));
-    const source = routes(data, () => setTriggerValue("started", true));
+    const source = routes(data);
     mounted.set(parentElement, { view: new View(root, source, [data.query, data.html]), identity });
   }
   return () => mounted.get(parentElement)?.view.close();

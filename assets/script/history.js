@@ -22,10 +22,22 @@ export function guardHistory() {
   };
 }
 
+/** Streamlit runs scripts with its own copy of the address. This renews that, and runs the page. */
+export function shareAddress() {
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** An upload changes the address from Python, which must first have heard of the other changes. */
+export function shareBeforeUploads() {
+  addEventListener("click", (event) => {
+    if (nearest(event, ".st-key-upload button")) shareAddress();
+  }, true);
+}
+
 /** Opens another page of the app without a reload. @param {URL} url */
 export function openPage(url) {
   history.pushState({}, "", url);
-  dispatchEvent(new PopStateEvent("popstate"));
+  shareAddress();
 }
 
 /** Streamlit's menu clears the address. This runs after it, and asks again with what is carried. */

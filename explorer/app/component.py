@@ -28,8 +28,7 @@ def show_fragment(page: str) -> None:
         "query": urlencode(fragment.draft.query),
         "html": fragment.html,
     }
-    # A started job reruns the script, which puts it at the top of the page with its Stop.
-    _mount(key=f"surf-{page}", data=data, on_started_change=lambda: None)
+    _mount(key=f"surf-{page}", data=data)
 
 
 def keep_history() -> None:
