@@ -99,15 +99,18 @@ def test_shipping_takes_the_results_and_nothing_of_the_makers(tmp_path):
     assets = Store(tmp_path / "assets")
     assets.write_arrays(stale := "scores/ice-5-000000000000.safetensors", {})
 
-    last = made.root / shipped_names(Workspace(made.root))[-1]
-    away = last.rename(tmp_path / "away")
+    # Unlike other results, the weights can't be computed again.
+    weights = made.root / shipped_names(Workspace(made.root))[0]
+    away = weights.rename(tmp_path / "away")
     with pytest.raises(FileNotFoundError):
         ship(Workspace(made.root), assets)
     assert assets.names("*/*.safetensors") == [stale]
 
-    away.rename(last)
+    away.rename(weights)
     ship(Workspace(made.root), assets)
+    results = "*/**/*.safetensors"
     assert assets.names("*/*") == SHIPPED.names("*/*")
+    assert assets.names(results) == SHIPPED.names(results)
     assert Manifest.read(assets) == manifest
-    for name in ("images.json", *assets.names("*/*")):
+    for name in ("images.json", *assets.names(results)):
         assert (assets.root / name).read_bytes() == (SHIPPED.root / name).read_bytes(), name
