@@ -54,7 +54,16 @@ def test_a_linear_network_scores_zero_at_every_layer(run, pictures, tmp_path):
     for each in convolutions:
         nn.init.uniform_(each.weight, 0, 1)
     pooling = [nn.AvgPool2d(8), convolutions[1], nn.AdaptiveAvgPool2d(1), nn.Flatten()]
-    workspace = built(tmp_path / "w", pictures, convolutions[0], *pooling, nn.Linear(8, 3), size=56)
+    body, head = nn.Sequential(convolutions[0], *pooling), nn.Linear(8, 3)
+    # A class that is never predicted has no concepts, so the head picks the nearest mean colour.
+    colours = [
+        np.mean([Image.open(path) for path in (pictures / name).iterdir()], axis=(0, 1, 2)) / 255
+        for name in CLASSES
+    ]
+    with torch.no_grad():
+        means = body(torch.tensor(np.float32(colours))[..., None, None].expand(3, 3, 8, 8))
+    head.weight.data, head.bias.data = means, -means.square().sum(dim=1) / 2
+    workspace = built(tmp_path / "w", pictures, *body, head, size=56)
     names = layer_names(run, workspace)
     assert len(names) >= 3
     for name in names:
@@ -79,7 +88,7 @@ def test_a_trace_finds_the_parts_of_a_planted_network(run, tmp_path):
     head.weight.data = 16 * torch.eye(3)
     ending = [nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), head]
     workspace = built(
-        tmp_path / "w", tmp_path / "photos", nn.AvgPool2d(16), mixing, *ending, size=64
+        tmp_path / "w", tmp_path / "photos", nn.AvgPool2d(16), mixing, *ending, size=64, resize=64
     )
 
     photo = tmp_path / "photos" / "boat" / "0.png"
@@ -106,7 +115,7 @@ def test_a_vits_blocks_are_usable_and_what_a_skip_goes_around_is_refused(run, pi
     torch.manual_seed(0)
     vit = timm.create_model("vit_tiny_patch16_224", depth=2, embed_dim=24, num_classes=3)
     explorer.build_workspace(tmp_path / "vit", pictures, vit, class_names=CLASSES, methods=[])
-    assert {"blocks.0", "blocks.1"} <= set(layer_names(run, tmp_path / "vit"))
+    assert {"blocks.0", "blocks"} <= set(layer_names(run, tmp_path / "vit"))
     assert "linear-reference" in rows_at(run, tmp_path / "vit", "blocks.0", "--methods", "pursuit")
     explained = run(
         "explain", tmp_path / "vit", "bus/image_0001.png", "--trace", "blocks.0", "--json"
