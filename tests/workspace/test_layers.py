@@ -96,7 +96,9 @@ def test_a_trace_finds_the_parts_of_a_planted_network(run, tmp_path):
     red, green, _ = np.asarray(Image.open(photo)).max(axis=(0, 1)) / 255
     shares = [each["contribution"] for each in trace["concepts"]]
     assert (trace["class"], trace["total"]) == ("boat", pytest.approx(3 * red + green, rel=0.01))
-    assert [*shares[:2], trace["remainder"]] == pytest.approx([3 * red, green, 0], abs=0.03)
+    assert shares == pytest.approx([3 * red, green], rel=0.03)
+    assert shares[0] / shares[1] == pytest.approx(3 * red / green, rel=1e-3)
+    assert trace["remainder"] == pytest.approx(0, abs=1e-3)
 
 
 def test_shares_of_a_steep_function_add_up_to_its_total():
