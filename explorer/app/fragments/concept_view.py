@@ -37,7 +37,9 @@ def opens(atlas: Atlas, concept: int) -> Changes:
 def concept_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
     workspace, method, pictures = draft.workspace, atlas.spec.method.name, draft.scene.pictures()
     patches, reliance = atlas.patches(concept), atlas.reliance[:, concept]
-    users = [c for c in np.argsort(-reliance)[:_CLASSES_SHOWN].tolist() if reliance[c] > 0]
+    leading = np.argsort(-reliance)[:_CLASSES_SHOWN].tolist()
+    # A class whose bar would read +0.00 does not rely on it.
+    users = [user for user in leading if round(reliance[user], 2) > 0]
     bars = [Bar(workspace.titles[user], float(reliance[user]), _COLOUR) for user in users]
     strip = patch_strip(pictures, patches, _COLOUR, method, patch_classes(workspace, patches))
     unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
