@@ -19,6 +19,8 @@ from explorer.views.wording import counted
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
+_SUREST = 24
+
 
 class Design:
     """Making one takes only the predictions. Its cards and items need `prepare` first."""
@@ -150,12 +152,20 @@ class Design:
 def example_image(
     workspace: Workspace, excluded: Set[int], used: Iterable[int], offered: Set[int]
 ) -> int:
-    """The surest prediction: where possible, one that is right, unused, and of no offered class."""
+    """A sure prediction: where possible, one that is right, unused, and of no offered class.
+
+    Of the surest it is the most colourful, since a line drawing is a poor first example.
+    """
     predictions, taken = workspace.predictions, set(used)
     confidence = dict(zip(workspace.images.held_out.tolist(), predictions.confidence, strict=True))
 
-    def merit(image: int) -> tuple[bool, bool, bool, float]:
+    def merit(image: int) -> tuple[bool, bool, bool]:
         fresh = predictions.classes[image] not in offered
-        return image not in taken, not predictions.wrong[image], fresh, confidence[image]
+        return image not in taken, not predictions.wrong[image], fresh
 
-    return max(usable_images(predictions, excluded) or confidence, key=merit)
+    def colour(image: int) -> float:
+        return float(np.ptp(workspace.photos.pixels([image]), axis=-1).mean())
+
+    usable = usable_images(predictions, excluded) or confidence
+    best = sorted(usable, key=lambda image: (merit(image), confidence[image]))[-_SUREST:]
+    return max(best, key=lambda image: (merit(image), colour(image)))

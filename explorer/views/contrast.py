@@ -30,18 +30,21 @@ def contrast_card(
     title = f"{first} against {second}" if aliases else contrast_title(explanation, first, second)
     card = explanation_card(explained, explanation, title, view=view, anonymous=bool(aliases))
     bars = list(card.bars)
+    note = f"Bars to the right speak for {first}, and bars to the left for {second}."
     if not aliases:
         margin = explanation.model_logit
         bars.append(
             Bar("Unexplained", margin - explanation.surrogate_logit, palette.NEUTRAL, "gap")
         )
         bars.append(Bar("Model's margin", margin, palette.MODEL, "model"))
+        if margin * explanation.surrogate_logit < 0:
+            note += " Here their total is on the wrong side, so it misses the model's choice."
     card = replace(
         card,
         subtitle=f"{card.method_title}, K = {card.k} · difference in {card.quantity}s",
         quantity="margin",
         bars=bars,
-        note=f"Bars to the right speak for {first}, and bars to the left for {second}.",
+        note=note,
     )
     return side_by_side([card])[0]
 

@@ -1,4 +1,6 @@
+import itertools
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -24,6 +26,19 @@ def test_the_bars_and_the_unexplained_part_make_the_models_margin(tiny):
     assert total + gap == pytest.approx(margin) == model[first] - model[second]
     assert card.title == f"Why {tiny.titles[first]} rather than {tiny.titles[second]}"
     assert contrast_card(explained, second, first).title.startswith("Why not ")
+
+
+def test_a_card_says_when_its_total_is_on_the_wrong_side(tiny):
+    explained = explained_by(tiny, PURSUIT)
+    # With one concept, some pair of classes is put in the wrong order.
+    explained = replace(explained, spec=explained.spec.at(1))
+    surrogate, model = explained.surrogate_logits, explained.model_logits
+    said = {
+        (a, b): "wrong side" in contrast_card(explained, a, b).note
+        for a, b in itertools.combinations(range(len(model)), 2)
+    }
+    assert said == {(a, b): (surrogate[a] > surrogate[b]) != (model[a] > model[b]) for a, b in said}
+    assert set(said.values()) == {True, False}
 
 
 def test_an_anonymous_contrast_keeps_the_models_answer_to_itself(tiny):
