@@ -19,7 +19,7 @@ def site(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder, or an earlier site.")],
     folder: options.Folder = None,
     methods: options.Methods = None,
-    images: Annotated[int, Option(metavar="N", help="How many held-out images to show.")] = 24,
+    images: Annotated[int, Option(metavar="N", help="How many held-out images to show.")] = 16,
 ) -> None:
     """Write a static site, for any host or to open from a disk. It holds copies of the photos.
 
