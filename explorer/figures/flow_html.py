@@ -10,7 +10,7 @@ from explorer.figures.patches_html import Tiles
 from explorer.figures.pictures import photo_address
 from explorer.figures.regions_svg import region_paths, regions_image
 from explorer.views import palette
-from explorer.views.card import axis_decimals, shared_axis
+from explorer.views.card import Card, axis_decimals, shared_axis
 from explorer.views.pictures import Pictures
 from explorer.views.regions import bands, heat_levels
 from explorer.views.wording import counted, signed
@@ -19,13 +19,20 @@ _SHOWN, _PATCHES = 5, 3
 _WIDEST = 26
 
 
-def flow_html(trace: Trace, pictures: Pictures, nodes: Sequence[tuple[str, str]]) -> str:
-    """`nodes` are the title and caption of what is traced, and of whatever that feeds."""
+def flow_html(
+    trace: Trace, pictures: Pictures, nodes: Sequence[tuple[str, str]], beside: Card
+) -> str:
+    """`nodes` are the title and caption of what is traced, and of whatever that feeds.
+
+    The parts take colours that the card `beside` them does not use.
+    """
+    worn = {bar.colour for bar in beside.bars}
+    spare = (colour for colour in palette.CONCEPT_COLOURS if colour not in worn)
     shown, rest = trace.ranking[:_SHOWN], trace.ranking[_SHOWN:]
     tiles = Tiles(pictures, (p for each in shown for p in trace.patches[each][:_PATCHES]), "")
     levels, photo = heat_levels(list(trace.heatmaps[shown])), escape(photo_address(pictures))
     rows = []
-    for each, colour in zip(shown, palette.CONCEPT_COLOURS, strict=False):
+    for each, colour in zip(shown, spare, strict=False):
         paths = region_paths(bands(trace.heatmaps[each], levels), colour)
         patches = "".join(map(tiles.bare, trace.patches[each][:_PATCHES]))
         where = f'<img src="{photo}" alt="Where it is in this photo">{regions_image(paths)}'

@@ -111,7 +111,7 @@ def _qualities(job: Job, workspace: Workspace) -> list[Task]:
 GOALS = {
     "bank": Goal("{bank} for {classes}", _bank),
     "scores": Goal("The score of {bank}", _scores),
-    "embeddings": Goal("The held-out embeddings", _embeddings),
+    "embeddings": Goal("The embedding of the held-out images", _embeddings),
     "atlas": Goal("The atlas of {bank}", lambda *asked: _atlas(*asked).plan()),
     "names": Goal("Proposing names for {bank}", _names),
     "held-out-amounts": Goal(
@@ -119,12 +119,12 @@ GOALS = {
     ),
     "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
     "removal": Goal("The groundwork for editing the head", _removal),
-    "seeds": Goal("The scores of {bank} with other seeds", _seeds),
+    "seeds": Goal("The score of {bank} with other seeds", _seeds),
     "layers": Goal(
         "The list of the model's layers",
         lambda job, workspace: remaining([workspace.banks.inner.cells.list_task()]),
     ),
-    "layer-scores": Goal("Every score at {layer}", _layer_scores),
+    "layer-scores": Goal("SURF at {layer}", _layer_scores),
     "trace": Goal("The search for this class's concepts at {layer}", _trace),
     "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
     "qualities": Goal("The comparison of distinctness and stability", _qualities),

@@ -12,6 +12,7 @@ from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.registry import CRAFT, ICE, PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.views import palette
 from explorer.workspace.concept_labels import ConceptLabels
 
 
@@ -117,7 +118,13 @@ def test_a_layer_is_scored_when_asked_and_a_concept_is_traced(look, tiny):
     look.act("layers", "start-"), work(tiny)
     assert "Linear reference" in look("layers")
     assert "sum of concepts" in look("layers")
-    assert "surf-flow" in look("layers", trace="output")
+    card, flow = (
+        set(re.findall(r"--colour:(#\w+)", half)) & set(palette.CONCEPT_COLOURS)
+        for half in look("layers", trace="output").split("surf-flow", 1)
+    )
+    assert card
+    assert flow
+    assert card.isdisjoint(flow)
 
 
 def test_read_only_routes_look_and_try_but_change_nothing(look, tiny, monkeypatch):

@@ -90,7 +90,7 @@ def _flow_html(
         ]
     return draft.render(
         "flow",
-        flow=Markup(flow_html(found, subject.pictures(draft), nodes)),
+        flow=Markup(flow_html(found, subject.pictures(draft), nodes, card)),
         layer=layer.name,
         title=card.title,
         summed=signed(found.summed),
