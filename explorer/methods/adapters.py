@@ -28,9 +28,10 @@ def is_autoencoder(thing: Any) -> bool:
 def finder_for(thing: Any) -> Finder:
     """A function is its own finder."""
     if is_autoencoder(thing):
-        trained = deepcopy(thing)
+        trained = _snapshot(thing)
         return lambda data, k: trained
-    if _offers(thing, "get_dictionary", "forward"):
+    # Dictionary learners are torch modules too, but define no `forward` of their own.
+    if _offers(thing, "get_dictionary", "forward") and thing.forward.__name__ == "forward":
         raise UserError("This autoencoder is not trained; give one that is, not its class.")
     if _offers(thing, "get_dictionary", "fit"):
         return partial(_from_overcomplete, deepcopy(thing))
@@ -54,7 +55,7 @@ def autoencoder_concepts(autoencoder: Any, embeddings: Array) -> Concepts:
     """Its linear encoder is read off by probing, and checked on these (N, D) embeddings."""
     import torch
 
-    autoencoder, width = deepcopy(autoencoder).cpu().float().eval(), embeddings.shape[1]
+    autoencoder, width = _snapshot(autoencoder).cpu().float().eval(), embeddings.shape[1]
     vectors = as_array(autoencoder.get_dictionary(), "The dictionary")
     if vectors.shape[1] != width:
         raise UserError(f"The autoencoder reads {vectors.shape[1]} features; ours have {width}.")
@@ -83,6 +84,13 @@ def autoencoder_concepts(autoencoder: Any, embeddings: Array) -> Concepts:
             'its dictionary and projection="pursuit".'
         )
     return concepts
+
+
+def _snapshot(module: Any) -> Any:
+    """A copy. Overcomplete caches tensors that are part of a graph, which deepcopy refuses."""
+    held = (value for each in module.modules() for value in vars(each).values())
+    cached = {id(each): each.detach().clone() for each in held if getattr(each, "grad_fn", None)}
+    return deepcopy(module, cached)
 
 
 def _offers(thing: Any, *names: str) -> bool:

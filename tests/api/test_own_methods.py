@@ -99,6 +99,8 @@ def test_overcompletes_autoencoders_give_their_own_reconstruction(opened, overco
 
 
 def test_an_encoder_that_cannot_be_stored_is_refused(opened, overcomplete):
+    with pytest.raises(explorer.UserError, match="not trained"):
+        explorer.register_method("untrained", overcomplete.sae.TopKSAE)
     deep = overcomplete.sae.SAE(opened.head_weight.shape[1], 30, encoder_module="mlp_ln_3")
     explorer.register_method("deep", deep)
     with pytest.raises(explorer.UserError, match="not one linear layer"):

@@ -9,6 +9,7 @@ from PIL import Image
 from support import require
 
 from explorer.cli import build
+from explorer.errors import UserError
 from explorer.jobs.plans import all_tasks
 from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
@@ -84,7 +85,7 @@ def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, ti
     assert Workspace(tiny.folder).manifest == tiny.manifest
     run("build", tiny, *other, "--retrain")
     replaced = Workspace(tiny.folder)
-    assert replaced.manifest.model.backbone.title == tiny_weights.name
+    assert replaced.manifest.model.backbone.title == f"tiny ({tiny_weights.name})"
     assert replaced.key != tiny.key
     assert replaced.scores.has(BankSpec(ICE))
 
@@ -102,7 +103,7 @@ def test_shipping_takes_the_results_and_nothing_of_the_makers(tmp_path):
     # Unlike other results, the weights can't be computed again.
     weights = made.root / shipped_names(Workspace(made.root))[0]
     away = weights.rename(tmp_path / "away")
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(UserError, match="is missing"):
         ship(Workspace(made.root), assets)
     assert assets.names("*/*.safetensors") == [stale]
 
