@@ -96,7 +96,7 @@ class ModelRecord:
     shipped: bool = False
     backbone: Backbone | None = None
     note: str = ""
-    edits: Sequence[dict[str, Any]] = ()
+    edits: list[dict[str, Any]] = field(default_factory=list)
     embedded_by: str = ""
 
     @property
