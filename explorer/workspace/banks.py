@@ -163,6 +163,8 @@ class Banks:
         }[method.pieces]
         seconds = method.prepare_seconds + passes * self._embedded.model.seconds_an_image
         groups, owner = self._groups_of(spec, target), "all" if target is None else target
+        # Rounding differs with the number of threads, and can lead NMF to another dictionary.
+        factorises = not method.pieces and (target is not None or method.one_dictionary)
         return Task(
             self._store,
             kinds.PREPARED.file(f"{method.name}-{self.key(spec)}", owner),
@@ -171,7 +173,7 @@ class Banks:
             lambda: (method.prepare(self.source(spec, groups)), {}),
             size=self._size(_PREPARED_VECTORS_A_CLASS * len(groups)),
             address=address(kinds.PREPARED, spec, target),
-            one_core=method in METHODS and target is not None and not method.pieces,
+            one_core=method in METHODS and factorises,
         )
 
     def groundwork(self, spec: BankSpec, target: int | None) -> list[Task]:
