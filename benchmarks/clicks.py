@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import print_times, sized
-from playwright.sync_api import Locator, Page
+from playwright.sync_api import Locator, Page, expect
 
 # The clock starts at the first input event. It stops at the frame after the elements have changed
 # and their pictures have loaded.
@@ -106,6 +106,10 @@ def time_uploads(page: Page, address: str, photos: Sequence[Path]) -> None:
     """The first loads the model, and is left out."""
     _open(page, f"{address}/images", _CARDS)
     page.get_by_role("button", name="Upload a photo").click()
-    upload = page.locator("input[type=file]").set_input_files
-    times = [_time(page, _CARDS, partial(upload, photo), "change") for photo in photos]
+    field, times = page.locator("input[type=file]"), []
+    for photo in photos:
+        # The used field stays beside the fresh one until Streamlit's rerun ends.
+        time.sleep(_PAUSE_SECONDS)
+        expect(field).to_have_count(1, timeout=60_000)
+        times.append(_time(page, _CARDS, partial(field.set_input_files, photo), "change"))
     print_times("An uploaded photo", times[1:])
