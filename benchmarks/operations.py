@@ -3,6 +3,7 @@
 python benchmarks/operations.py WORKSPACE
 """
 
+import os
 import statistics
 import sys
 import tempfile
@@ -78,6 +79,8 @@ if __name__ == "__main__":
     print_machine()
     built = Path(sys.argv[1])
     with tempfile.TemporaryDirectory(dir=built.parent) as scratch:
+        # Traces and searches are cached, and a second run would time only that.
+        os.environ["SURF_CACHE_DIR"] = str(Path(scratch, "cache"))
         kept = "photos", "model", "embeddings", "banks", "atlas", "proposals"
         copy = Workspace(linked_copy(built, Path(scratch), *kept))
         for measure in (time_explaining, time_fixing, time_tracing):
