@@ -75,6 +75,9 @@ def compare_craft(workspace: Workspace) -> None:
 
     network, embedder = plain_network(workspace), workspace.model.embedder()
 
+    def logits(maps: torch.Tensor) -> torch.Tensor:
+        return torch.tensor(workspace.head.logits(maps.mean(dim=(2, 3)).numpy()))
+
     def theirs(group: FromPhotos, k: int) -> tuple[Array, Array]:
         seen = []
 
@@ -84,7 +87,7 @@ def compare_craft(workspace: Workspace) -> None:
             return maps
 
         inputs = normalise(workspace.photos.pixels(group.images), CPU).contiguous()
-        peer = Craft(features, network.forward_head, k, device="cpu")
+        peer = Craft(features, logits, k, device="cpu")
         crops, _, concepts = peer.fit(inputs)
         peer.estimate_importance(inputs, group.target)
         return torch.cat(seen)[: len(crops)].numpy(), concepts

@@ -67,10 +67,16 @@ def _guarded(handler: Handler) -> Handler:
 
 async def _prefetch(request: Request) -> Response:
     try:
-        fragment = await run_sync(_draw, request, True, limiter=_IN_ADVANCE)
+        fragment = await run_sync(_draw_in_advance, request, limiter=_IN_ADVANCE)
     except NotInAdvance:
         return Response(status_code=204, headers=_NEVER_KEPT)
     return HTMLResponse(fragment.html, headers=_NEVER_KEPT)
+
+
+def _draw_in_advance(request: Request) -> Fragment:
+    if _served(request).crowd.is_large:
+        raise NotInAdvance
+    return _draw(request, in_advance=True)
 
 
 async def _look(request: Request) -> Response:
@@ -89,6 +95,7 @@ async def _look(request: Request) -> Response:
 def _act_and_draw(request: Request, visitor: str, action: str, typed: str) -> dict[str, object]:
     said, failed = "", False
     try:
+        _served(request).crowd.note(visitor)
         if action:
             said, failed = _act(request, action, typed)
         fragment = _draw(request)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
+from explorer.app.crowd import Crowd
 from explorer.app.fragments.scene import Scene
 from explorer.errors import UserError
 from explorer.figures.picture_files import picture_name
@@ -30,6 +31,7 @@ class Served:
     workspace: Workspace
     queue: JobQueue
     seen: set[int] = field(default_factory=set)
+    crowd: Crowd = field(default_factory=Crowd)
 
     @property
     def read_only(self) -> bool:

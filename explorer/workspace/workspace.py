@@ -57,7 +57,8 @@ class Workspace(EmbeddedSet):
 
     def unavailable(self, method: Method) -> str | None:
         """Why this method can't be shown here at all, if it can't."""
-        return None if self.scores.scored_ks(BankSpec(method)) else self.banks.obstacle(method)
+        obstacle = self.banks.obstacle(method)
+        return obstacle if obstacle and not self.scores.scored_ks(BankSpec(method)) else None
 
     @property
     def head(self) -> Head:

@@ -6,6 +6,7 @@ import pytest
 import streamlit as st
 from driving import curve_ks, own_errors, work
 
+from explorer.app import crowd
 from explorer.app.fragments.pages import PAGES
 from explorer.jobs import standing
 from explorer.jobs.goals import Job
@@ -28,6 +29,20 @@ def test_the_helicopter_hides_the_classes_until_the_reveal(look):
     assert " rather than " in page
     assert "The totals are" in look("home", bars="contributions", revealed=1)
     assert re.search(r"Image 2 of \d+: one of", look("home", puzzle=2))
+
+
+def test_nothing_is_drawn_in_advance_for_a_crowd(look, monkeypatch):
+    def prefetched():
+        return look.client.get("/surf/view/concepts").status_code
+
+    monkeypatch.setattr(crowd, "_SECONDS", 1e6)
+    for visitor in "aabc":
+        look.answer("concepts", {}, visitor=visitor)
+    assert prefetched() == 200
+    assert "surf-rows" in look.answer("concepts", {}, visitor="d")["html"]
+    assert prefetched() == 204
+    monkeypatch.setattr(crowd, "_SECONDS", 0)
+    assert prefetched() == 200
 
 
 def test_filters_narrow_the_grid_and_an_image_shows_its_own_score(look, tiny):

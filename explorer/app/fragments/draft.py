@@ -21,7 +21,7 @@ Action: TypeAlias = Callable[[str], str]
 
 
 class NotInAdvance(Exception):
-    """This view would run the model, which is done only for somebody who is waiting."""
+    """This view is drawn only for somebody who waits: it runs the model, or the server is busy."""
 
 
 @dataclass(kw_only=True)
