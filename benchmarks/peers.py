@@ -73,6 +73,7 @@ def compare_craft(workspace: Workspace) -> None:
     sys.modules["tensorflow"] = types.ModuleType("tensorflow")
     from craft.craft_torch import Craft
 
+    del sys.modules["tensorflow"]
     network, embedder = plain_network(workspace), workspace.model.embedder()
 
     def logits(maps: torch.Tensor) -> torch.Tensor:
