@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from explorer.storage.tasks import Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.photos import Photos
 from explorer.workspace.training_cache import lower_half_name
-
-_BYTES_IN_MEMORY = 3 * 2**30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,16 +65,13 @@ class Training:
         return trainer.predict(self._rows(recipe, images, "Validating"), len(images))
 
     def _rows(self, recipe: Recipe, images: Array, description: str) -> Callable[[Array], Array]:
-        """From places in `images` to the trainer's inputs. What memory can't hold is read again."""
+        """From places in `images` to the trainer's inputs. Only embeddings are held in memory."""
         tasks = {shard: self._task(shard) for shard in self.photos.shards(images)}
         run_tasks(remaining(tasks.values()), description, self.track)
-        held = _BYTES_IN_MEMORY // max(task.size for task in tasks.values())
 
-        @lru_cache(maxsize=None if recipe.trains == "head" else held)
-        def read(shard: range) -> Array:
+        @cache
+        def embeddings(shard: range) -> Array:
             maps = tasks[shard].arrays()["maps"]
-            if recipe.trains != "head":
-                return maps
             embedded = (
                 self._frozen.upper_half(self.cut, maps) if self.cut else self._frozen.embed(maps)
             )
@@ -84,7 +79,9 @@ class Training:
 
         def row(image: int) -> Array:
             (shard,) = self.photos.shards([image])
-            return read(shard)[shard.index(image)]
+            if recipe.trains == "head":
+                return embeddings(shard)[shard.index(image)]
+            return tasks[shard].row("maps", shard.index(image))
 
         return lambda places: np.stack([row(image) for image in images[places].tolist()])
 
