@@ -4,10 +4,11 @@ N images, C classes, K concepts a class, M concepts in a shared dictionary,
 D embedding width, G x G cells.
 """
 
+import zlib
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, Array]
@@ -18,3 +19,13 @@ def compact(array: Array) -> Array:
     largest = float(np.abs(array).max(initial=0))
     fits = largest == 0 or 2**-10 <= largest <= float(np.finfo(np.float16).max)
     return array.astype(np.float16 if fits else np.float32)
+
+
+def packed(array: Array) -> Array:
+    """Its bytes, compressed. Worth it for an array of few distinct values."""
+    return np.frombuffer(zlib.compress(array.tobytes()), np.uint8)
+
+
+def unpacked(data: Array, dtype: DTypeLike) -> Array:
+    """The flat array that was `packed`."""
+    return np.frombuffer(zlib.decompress(data.tobytes()), dtype)

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays, compact
+from explorer.arrays import Array, Arrays, compact, packed, unpacked
 from explorer.concepts.bank import PATCH_COUNT, Bank
 from explorer.concepts.presence import cell_codes
 from explorer.concepts.projections import Pursuit
@@ -35,7 +35,8 @@ class ConceptAmounts:
         """(N,) for one concept of one of the bank's sets."""
         everyone = self._workspace.images
         whole = self.table_task(True).done or not np.isin(images, everyone.held_out).all()
-        row = self.table_task(whole).row("amounts", owner * self._bank.vectors.shape[1] + place)
+        task, key = self.table_task(whole), str(owner * self._bank.vectors.shape[1] + place)
+        row = unpacked(task.arrays(key)[key], task.details()["dtype"])
         return row[images if whole else np.searchsorted(everyone.held_out, images)].astype(float)
 
     def table_plan(self, whole: bool) -> list[Task]:
@@ -44,13 +45,17 @@ class ConceptAmounts:
         return remaining([*self._workspace.embeddings.tasks(self._images(whole)), task])
 
     def table_task(self, whole: bool) -> Task:
-        """Makes (B·K, N) `amounts`, on the `whole` set or on its held-out images."""
+        """Makes each concept's (N,) amounts, on the `whole` set or on its held-out images.
+
+        They are packed, since most of a sparse code's are zero.
+        """
 
         def make() -> Result:
             rows = [
                 compact(self._of_image(image).ravel()) for image in self._images(whole).tolist()
             ]
-            return {"amounts": np.stack(rows, axis=1)}, {}
+            table = np.stack(rows, axis=1)
+            return {str(n): packed(row) for n, row in enumerate(table)}, {"dtype": table.dtype.name}
 
         name = f"{self._workspace.banks.stem(self._spec)}-{'all' if whole else 'held'}-{REVISION}"
         file, seconds = kinds.AMOUNT_TABLE.file(name), len(self._images(whole)) * SECONDS_AN_IMAGE

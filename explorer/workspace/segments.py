@@ -1,13 +1,12 @@
 """SAM's regions for the first training images of each class, over the model's view."""
 
-import zlib
 from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, packed, unpacked
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
@@ -50,9 +49,7 @@ class Segments:
     def regions(self, label: int) -> Array:
         """(n, side, side) region maps of `images(label)`."""
         arrays, details = self.task(label).result()
-        return np.frombuffer(zlib.decompress(arrays["regions"].tobytes()), np.uint8).reshape(
-            details["shape"]
-        )
+        return unpacked(arrays["regions"], np.uint8).reshape(details["shape"])
 
     def obstacle(self) -> str | None:
         """Why the regions can't be had, if they can't."""
@@ -75,5 +72,4 @@ class Segments:
         maps = np.array(
             [self._segmenter.regions(self._photos.open(image), self._framing) for image in images]
         )
-        packed = np.frombuffer(zlib.compress(maps.tobytes(), level=9), np.uint8)
-        return {"regions": packed}, {"shape": maps.shape}
+        return {"regions": packed(maps)}, {"shape": maps.shape}
