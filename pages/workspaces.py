@@ -3,6 +3,7 @@
 import streamlit as st
 
 from explorer.app.concept_imports import show_import_form, show_imports
+from explorer.app.paper_offer import show_paper_offer
 from explorer.app.served import is_read_only
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import current_visit
@@ -37,6 +38,7 @@ with listing:
                 st.html(table([], rows))
                 st.caption("All of them are listed in `scan.json`, in the workspace's folder.")
 
+    show_paper_offer(workspace)
     if not visit.read_only:
         show_imports(workspace)
     show_other_workspaces(workspace.folder)

@@ -103,7 +103,7 @@ def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) ->
         return
     report = {
         "source": workspace.manifest.source,
-        "model": workspace.manifest.model.base,
+        "model": workspace.manifest.model.title,
         "task": workspace.images.task,
         "accuracy": workspace.predictions.accuracy,
         "evaluation_images": comparison.images,

@@ -17,6 +17,8 @@ from explorer.methods.asking import check_seeds, seeded
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import InterpolationName, ModelChoice, choose_pixels
 from explorer.models.class_names import read_class_names
+from explorer.models.recipe import PAPER_MODEL
+from explorer.setup.paper_table import table_plan
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED_KS, SHIPPED_METHODS, checks_plan
 from explorer.storage.kinds import KINDS
@@ -48,7 +50,8 @@ def build(
         str,
         Option(
             metavar="SPEC",
-            help="A timm or torchvision name, a Hugging Face ID or folder, or a file.",
+            help="A timm or torchvision name, a Hugging Face ID or folder, a file, or "
+            f"{PAPER_MODEL}.",
         ),
     ] = "",
     arch: Annotated[str, Option(metavar="NAME", help="The architecture of a weights file.")] = "",
@@ -149,6 +152,8 @@ def _plan(
 ) -> dict[str, list[Task]]:
     manifest = workspace.manifest
     everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
+    if everything and manifest.model.variant and names is None and ks is None and seeds == 1:
+        return table_plan(workspace)
     chosen = list(SHIPPED_METHODS) if everything else workspace.starting_methods
     chosen = chosen if names is None else named_methods(workspace, names, tell)
     ks = ks or (list(SHIPPED_KS) if everything else [DEFAULT_K])

@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 from explorer.jobs.console import track
-from explorer.setup.shipping import ship
+from explorer.setup.shipping import SHIPPED_MODELS, ship
 from explorer.workspace.workspace import Workspace
 
 if __name__ == "__main__":
-    ship(Workspace(Path(sys.argv[1])), track=track)
+    workspace = Workspace(Path(sys.argv[1]))
+    ship(workspace, SHIPPED_MODELS[workspace.manifest.model.name], track)

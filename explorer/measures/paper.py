@@ -3,6 +3,7 @@
 CITATION = "Kumar and Ahuja (2026)"
 ACCURACY = 0.9561
 K = 5
+KS = (*range(1, 11), 15, 20, 25, 30)
 METRICS = ("mae", "emd", "top1", "rank_corr")
 # Not stated in the paper, but implied by the MAE of its random concepts in Table 3.
 MEAN_LOGIT = -3.2

@@ -10,6 +10,8 @@ from explorer.data.output_types import CLASSES, OutputType
 from explorer.errors import UserError
 from explorer.models.layers import Layer, Readout
 
+SAMPLED_CELLS = 1000
+
 
 class Pieces(NamedTuple):
     """n crops or segments: their `images` (n,), `boxes` (n, 3) and `embeddings` (n, D)."""
@@ -56,7 +58,10 @@ class Group(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """What a method is fitted on. A per-class method gets one group at a time, the others all."""
+    """What a method is fitted on. A per-class method gets one group at a time, the others all.
+
+    A method that compares every pair of a class's cells takes at most `sampled_cells` of them.
+    """
 
     layer: Layer
     readout: Readout
@@ -64,6 +69,7 @@ class Source:
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
     outputs: OutputType = CLASSES
+    sampled_cells: int = SAMPLED_CELLS
 
     @property
     def group(self) -> Group:
@@ -88,6 +94,7 @@ class Method:
         prepare_seconds, fit_seconds: Rough time for each class on two CPU cores, besides
             embedding. The second is a function of K.
         pieces: What has to be embedded besides whole images.
+        pairs_cells: Its `prepare_seconds` are for SAMPLED_CELLS, and grow with their number.
         uses_rivals: It also reads the cells of a class's rival images.
         one_dictionary: Its concepts are the same at every K, so one stored bank serves all.
         reads_head: Its scores, and not only its importances, are computed from the head's weights.
@@ -107,6 +114,7 @@ class Method:
     prepare_seconds: float = 0.0
     fit_seconds: Callable[[int], float] = lambda k: 0.0
     pieces: Literal["crops", "small crops", "superpixels", "segments"] | None = None
+    pairs_cells: bool = False
     uses_rivals: bool = False
     needs_nonnegative_features: bool = False
     has_sobol_indices: bool = False

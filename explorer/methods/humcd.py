@@ -5,9 +5,9 @@ are clustered as in MCD, without outlier removal. A cluster's basis is the centr
 raw embeddings, up to 80% of the variance and at most D/K axes. The surrogate is MCD's.
 
 Departures: the segmenter is SAM 2.1 (Hiera-tiny) at 512 px with a 6 x 6 point grid and lower
-thresholds, not ViT-H with 32 x 32; it sees the classifier's centre crop of the first 15 images
-of a class, not 400 whole ones; K is given, and clusters under 50 members are kept; and heatmaps
-and patches show a subspace's relevance to the logit.
+thresholds, not ViT-H with 32 x 32; it sees the classifier's centre crop of a class's first few
+images (15 by default), not 400 whole ones; K is given, and clusters under 50 members are kept; and
+heatmaps and patches show a subspace's relevance to the logit.
 """
 
 import numpy as np

@@ -6,9 +6,10 @@ gives K clusters, and centred PCA a basis for each, keeping variances above 5% o
 h is decomposed obliquely over the bases. The complement is left out of the surrogate, so
 ŷ = b + w·Πh, with Π the projection on their joint span.
 
-Departures: 1,000 cells are sampled from a class, where SURF's benchmark takes up to 10,000; K
-is given, not raised until a completeness is reached; the lasso is solved by ADMM, not LARS; and
-heatmaps and patches show a subspace's relevance to the logit, not the length of its component.
+Departures: a class's cells are sampled, 1,000 unless the workspace's settings allow more, where
+SURF's benchmark takes up to 10,000; K is given, not raised until a completeness is reached; the
+lasso is solved by ADMM, not LARS; and heatmaps and patches show a subspace's relevance to the
+logit, not the length of its component.
 """
 
 import numpy as np
@@ -29,7 +30,6 @@ from explorer.methods.empty import empty_bank
 from explorer.methods.subspace_bank import subspace_bank
 
 GAMMA = 10
-SAMPLED_CELLS = 1000
 _INLIER_PERCENTILE = 75
 _MIN_VARIANCE_RATIO = 0.05
 
@@ -42,7 +42,7 @@ def prepare(source: Source) -> Arrays:
     usable = np.flatnonzero(cells.any(axis=1))
     if len(usable) < 2:
         return {}
-    sampled = np.random.default_rng(source.seed).permutation(usable)[:SAMPLED_CELLS]
+    sampled = np.random.default_rng(source.seed).permutation(usable)[: source.sampled_cells]
     norms = np.abs(self_representation(unit_rows(cells[sampled]), GAMMA)).sum(axis=1)
     inliers = sampled[norms <= np.percentile(norms, _INLIER_PERCENTILE)]
     coefficients = self_representation(unit_rows(cells[inliers]), GAMMA)
@@ -75,6 +75,7 @@ MCD = Method(
     revision=1,
     scope="class",
     reads_head=True,
+    pairs_cells=True,
     prepare=prepare,
     fit=fit,
     prepare_seconds=1.5,

@@ -26,6 +26,10 @@ class Classifier:
         network = copy.deepcopy(self.network).eval().requires_grad_(False)
         return network.to(device, torch.float32)
 
+    def state(self) -> Arrays:
+        """The network's state dict, for reading only."""
+        return {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
+
     def with_layers(self, layers: Arrays) -> Self:
         """A copy in which these entries of the state dict are replaced."""
         network = self.copy_on(torch.device("cpu"))

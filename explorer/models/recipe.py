@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 RESNET50 = "resnet50.a1_in1k"
 TINY = "tiny"
+# Asks for Caltech-101's second model: RESNET50, trained by the recipe PAPER.
+PAPER_MODEL = "paper-recipe"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,8 @@ class Recipe:
 
 
 FINETUNE = Recipe(trains="layer4", epochs=4, balanced=True)
+# The cap is the largest class's size, so every training image is used.
+PAPER = Recipe(trains="layer3", epochs=5, images_per_class=800, head_rate=7e-4, body_rate=7e-4)
 # For a user's network, whose lowest trained layer is found later. Its head is already good, and
 # its images may be few, so the steps are small and batch norm keeps its statistics.
 UPPER_LAYERS = Recipe(

@@ -20,7 +20,7 @@ def to_steps(trained: Arrays, pretrained: Arrays) -> Arrays:
         change = trained[name] - pretrained[name]
         # The second keeps the counts within a byte, and the third serves an unchanged matrix.
         step = np.float32(max(change.std(), np.abs(change).max() / 127, 1e-12))
-        stored[name + _COUNTS] = packed(np.rint(change / step).astype(np.int8))
+        stored[name + _COUNTS] = packed(np.rint(change / step).astype(np.int8), has_runs=False)
         stored[name + _STEP] = np.array([step])
     return stored
 

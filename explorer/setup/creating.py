@@ -8,7 +8,17 @@ from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, split_folders
 from explorer.measures.accuracy import balanced_accuracy
 from explorer.models.head import Head
-from explorer.models.recipe import FINETUNE, FROM_SCRATCH, HEAD_ONLY, TINY, Recipe
+from explorer.models.recipe import (
+    FINETUNE,
+    FROM_SCRATCH,
+    HEAD_ONLY,
+    PAPER,
+    PAPER_MODEL,
+    RESNET50,
+    TINY,
+    Recipe,
+)
+from explorer.models.weight_steps import to_steps
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest, ModelRecord, Settings, write_images
@@ -21,8 +31,13 @@ if TYPE_CHECKING:
 
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
+PAPER_SETTINGS = Settings(crop_images=25, segment_images=30, sampled_cells=2000)
 SAMPLE_PHOTOS = "photos"
 _TRAINING_SEED = 0
+_PAPER_NOTE = (
+    "It is our run of the paper's recipe, not the authors' weights: layer3, layer4 and the head "
+    "are finetuned on every training image."
+)
 
 
 def draw_sample(store: Store, track: Track, per_class: int = 60) -> dict[str, str]:
@@ -51,10 +66,26 @@ def caltech101_images(root: Path) -> ImageSet:
     return split_folders(root, caltech101.class_names(root), hold_out={caltech101.HELICOPTER})
 
 
-def retrain_caltech101(store: Store, root: Path, base: str, track: Track) -> None:
-    recipes = [FROM_SCRATCH] if base == TINY else [FINETUNE, HEAD_ONLY]
-    model = _train(store, Photos(root, caltech101_images(root)), base, recipes, track)
-    Manifest("caltech101", str(root.resolve()), model, Settings()).write(store)
+def retrain_caltech101(store: Store, root: Path, name: str, track: Track) -> None:
+    """`name` is a built-in model's, as `--model` takes it."""
+    photos = Photos(root, caltech101_images(root))
+    if name == PAPER_MODEL:
+        model, settings = _train_as_in_paper(store, photos, track), PAPER_SETTINGS
+    else:
+        recipes = [FROM_SCRATCH] if name == TINY else [FINETUNE, HEAD_ONLY]
+        model, settings = _train(store, photos, name, recipes, track), Settings()
+    Manifest("caltech101", str(root.resolve()), model, settings).write(store)
+
+
+def _train_as_in_paper(store: Store, photos: Photos, track: Track) -> ModelRecord:
+    """One run, with nothing chosen. The model is the rounded one, which is small enough to ship."""
+    training = _training(store, photos, RESNET50, PAPER, track)
+    chosen = photos.images.first_of_each_class(PAPER.images_per_class, "validation", "train")
+    trainer = training.run(PAPER, chosen)
+    layers = to_steps(trainer.layers(), training.classifier.state())
+    key = write_built_in(store, RESNET50, trainer.head(), layers)
+    write_images(store, photos.images)
+    return ModelRecord(RESNET50, key, PAPER, note=_PAPER_NOTE, variant=PAPER_MODEL)
 
 
 def _train(

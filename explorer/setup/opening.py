@@ -22,7 +22,12 @@ from explorer.setup.creating import (
 from explorer.setup.own_data import OwnModelBuilder
 from explorer.setup.recent_workspaces import remember
 from explorer.setup.request import Request
-from explorer.setup.shipping import SHIPPED, copy_shipped_results, start_from_shipped
+from explorer.setup.shipping import (
+    SHIPPED,
+    SHIPPED_MODELS,
+    copy_shipped_results,
+    start_from_shipped,
+)
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Damaged, Store
 from explorer.storage.task_runner import run_tasks
@@ -79,7 +84,7 @@ def subject(manifest: Manifest) -> str:
     images = _SOURCE_TITLES[manifest.source]
     if manifest.source == "data" and manifest.labelling:
         images = f"the images in {Path(manifest.photos, manifest.labelling.table)}"
-    return f"{images} with {manifest.model.base}"
+    return f"{images} with {manifest.model.title}"
 
 
 def _open_source(store: Store, existing: Manifest | None, request: Request, track: Track) -> Opened:
@@ -97,7 +102,7 @@ def _open_source(store: Store, existing: Manifest | None, request: Request, trac
     try:
         _prepare_caltech101(store, existing, request, track)
     except Unavailable as error:
-        if existing or request.retrain or request.named_caltech101:
+        if existing or request.retrain or request.paper_model or request.named_caltech101:
             raise
         # Kept apart, so that the folder is still free for the real photos.
         folder = store.root / "sample" if request.folder else None
@@ -137,16 +142,20 @@ def _with_sound_images(store: Store, existing: Manifest, request: Request) -> Ma
 
 
 def _check_agreement(store: Store, existing: Manifest, request: Request) -> None:
-    asked = {"caltech101": request.caltech101, "sample": request.sample, "data": request.data}
+    asked = {
+        "caltech101": request.caltech101 or request.paper_model,
+        "sample": request.sample,
+        "data": request.data,
+    }
     if any(given for source, given in asked.items() if source != existing.source):
         raise UserError(
             f"{store.root} is a workspace for {_SOURCE_TITLES[existing.source]}; choose another "
             "folder with -w."
         )
-    other_model = request.model.given and request.model.spec != existing.model.base
-    if other_model and not existing.model.backbone and not request.retrain:
+    other_model = request.model.given and request.model.spec != existing.model.name
+    if other_model and (request.paper_model or not existing.model.backbone) and not request.retrain:
         raise UserError(
-            f"{store.root} holds the model {existing.model.base}; add --retrain to replace it, "
+            f"{store.root} holds the model {existing.model.title}; add --retrain to replace it, "
             "or choose another folder with -w."
         )
 
@@ -221,22 +230,22 @@ def _prepare_caltech101(
     if request.task not in (None, "classes") or request.columns:
         raise UserError("Caltech-101 has only classes; use --task with --sample or --data.")
     root = _caltech101_photos(existing, request)
-    base = request.model.spec or (existing.model.base if existing else RESNET50)
-    trained_here = existing and not existing.model.shipped and existing.model.base == base
+    name = request.model.spec or (existing.model.name if existing else RESNET50)
+    trained_here = existing and not existing.model.shipped and existing.model.name == name
     if not request.built_in_model:
         _builder(store, existing, request, track).from_caltech101(root, caltech101_images(root))
     # Training is seeded, so retraining a model made here only resumes the rest of the build.
-    elif (request.retrain or base != RESNET50) and not trained_here:
-        retrain_caltech101(store, root, base, track)
+    elif (request.retrain or name not in SHIPPED_MODELS) and not trained_here:
+        retrain_caltech101(store, root, name, track)
     elif not existing:
         _check_photos(root, read_images(SHIPPED))
-        base_weights(base)
-        start_from_shipped(store, root)
+        base_weights(RESNET50)
+        start_from_shipped(store, root, name)
     else:
         _follow_photos(store, existing, root)
     copy_shipped_results(store)
     if not _has_weights(store):
-        retrain_caltech101(store, root, base, track)
+        retrain_caltech101(store, root, name, track)
 
 
 def _has_weights(store: Store) -> bool:

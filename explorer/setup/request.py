@@ -12,7 +12,7 @@ from explorer.data.listing import is_image_name
 from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
-from explorer.models.recipe import RESNET50, TINY
+from explorer.models.recipe import PAPER_MODEL, RESNET50, TINY
 from explorer.paths import data_folder
 from explorer.storage.store import make_key
 from explorer.workspace.manifest import HeadKind
@@ -54,6 +54,11 @@ class Request:
             output_type_named(self.task)
         if self.head not in (None, *get_args(HeadKind)):
             raise UserError(f"There is no head {self.head!r}; choose own or new.")
+        if self.paper_model and (self.sample or self.data or not self.built_in_model):
+            raise UserError(
+                f"{PAPER_MODEL} is a finished model of Caltech-101; drop --data, --sample and the "
+                "options that change a model."
+            )
         if self.data and not self.data.expanduser().exists():
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
         if self.data and self.data.expanduser().is_file() and is_image_name(self.data.name):
@@ -67,8 +72,12 @@ class Request:
     @property
     def built_in_model(self) -> bool:
         """Whether the model is one that has a training recipe of its own here."""
-        built_in = (ModelChoice(), ModelChoice(spec=RESNET50), ModelChoice(spec=TINY))
+        built_in = [ModelChoice(spec=name) for name in ("", RESNET50, PAPER_MODEL, TINY)]
         return self.model in built_in and not self.head
+
+    @property
+    def paper_model(self) -> bool:
+        return self.model.spec == PAPER_MODEL and not self.model.file
 
     @property
     def location(self) -> Path:
@@ -78,7 +87,7 @@ class Request:
         parts = ["sample" if self.sample else "caltech101"]
         if not asked_type(self.task).exclusive:
             parts.append(str(self.task))
-        if not self.built_in_model:
+        if self.paper_model or not self.built_in_model:
             parts.append(Path(self.model.spec).name)
         if self.model.finetune:
             parts.append("finetuned")

@@ -1,4 +1,4 @@
-"""Moving the precomputed part of the Caltech-101 workspace into and out of `assets/`."""
+"""Moving the precomputed parts of the Caltech-101 workspaces into and out of `assets/`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,9 @@ from explorer.methods.registry import (
     SAE,
 )
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.paths import SHIPPED_FOLDER
+from explorer.models.recipe import PAPER_MODEL, RESNET50
+from explorer.paths import PAPER_MODEL_FOLDER, SHIPPED_FOLDER
+from explorer.setup.paper_table import table_tasks
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
@@ -38,6 +40,7 @@ from explorer.workspace.vocabulary import built_in_phrases
 from explorer.workspace.workspace import Workspace
 
 SHIPPED = Store(SHIPPED_FOLDER)
+SHIPPED_MODELS = {RESNET50: SHIPPED, PAPER_MODEL: Store(PAPER_MODEL_FOLDER)}
 # ACE and FACE embed thousands of pieces, and are fitted when somebody asks for them.
 SHIPPED_METHODS = tuple(method for method in METHODS if method not in (ACE, FACE))
 SHIPPED_KS = (1, 2, 3, 5, 10, 15, 20, 30)
@@ -67,6 +70,8 @@ def checks_plan(workspace: Workspace) -> dict[str, list[Task]]:
 
 def shipped_tasks(workspace: Workspace) -> list[Task]:
     """The results that users get without computing them."""
+    if workspace.manifest.model.variant:
+        return table_tasks(workspace)
     specs, opening = map(BankSpec, SHIPPED_METHODS), opening_classes(workspace)
     banks, atlases = workspace.banks, [Atlas(workspace, BankSpec(each)) for each in _NAMED]
     return [
@@ -104,20 +109,25 @@ def _qualities(workspace: Workspace, spec: BankSpec) -> list[Task]:
     return [workspace.distinctness.task(spec), workspace.stability.task(spec)]
 
 
-def start_from_shipped(store: Store, photos: Path) -> None:
-    store.copy_from(SHIPPED, IMAGES)
-    replace(Manifest.read(SHIPPED), photos=str(photos)).write(store)
+def start_from_shipped(store: Store, photos: Path, model: str = RESNET50) -> None:
+    store.copy_from(SHIPPED_MODELS[model], IMAGES)
+    replace(Manifest.read(SHIPPED_MODELS[model]), photos=str(photos)).write(store)
 
 
 def copy_shipped_results(store: Store) -> None:
     """Copy what the workspace lacks. Copies keep it whole when a later release ships others."""
-    pattern = _RESULTS if Manifest.read(store).model.shipped else kinds.SEGMENTS.pattern
-    for name in SHIPPED.names(pattern):
-        if not store.has(name):
-            store.for_results.copy_from(SHIPPED, name)
+    model = Manifest.read(store).model
+    # SAM's regions do not depend on the model.
+    wanted = [(SHIPPED, kinds.SEGMENTS.pattern)]
+    if model.shipped:
+        wanted.append((SHIPPED_MODELS[model.name], _RESULTS))
+    for shipped, pattern in wanted:
+        for name in shipped.names(pattern):
+            if not store.has(name):
+                store.for_results.copy_from(shipped, name)
 
 
-def ship(workspace: Workspace, destination: Store = SHIPPED, track: Track = silently) -> None:
+def ship(workspace: Workspace, destination: Store, track: Track = silently) -> None:
     run_tasks(remaining(shipped_tasks(workspace)), "Completing what is shipped", track)
     contents = {
         name: (workspace.folder / name).read_bytes() for name in (IMAGES, *shipped_names(workspace))

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from explorer.arrays import Array, Arrays
 from explorer.errors import Interrupted, UserError
-from explorer.paths import SHIPPED_FOLDER
+from explorer.paths import PAPER_MODEL_FOLDER, SHIPPED_FOLDER
 from explorer.storage.array_file import ArrayFile, Corrupt, encode, open_arrays
 from explorer.storage.files import patiently, write_whole
 
@@ -111,7 +111,8 @@ class Store:
             with self.holding(name):
                 if self._is_damaged(name):
                     _log.warning("%s is damaged, so it is made again.", self.root / name)
-                    if (shipped := Store(SHIPPED_FOLDER)).has(name):
+                    stores = map(Store, (SHIPPED_FOLDER, PAPER_MODEL_FOLDER))
+                    if shipped := next((each for each in stores if each.has(name)), None):
                         self.copy_from(shipped, name)
                     else:
                         self.remove(name)

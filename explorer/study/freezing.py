@@ -72,7 +72,7 @@ def _freeze(design: Design, folder: Path, track: Track) -> Study:
         style=freeze_stimulus(folder, "".join(sheets)),
         origin={
             "source": workspace.manifest.source,
-            "model": workspace.manifest.model.base,
+            "model": workspace.manifest.model.title,
             "workspace_key": workspace.key,
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
         },

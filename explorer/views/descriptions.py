@@ -20,7 +20,7 @@ def model_quality(predictions: Predictions) -> str:
 def describe_workspace(workspace: Workspace) -> list[str]:
     images, model = workspace.images, workspace.model
     lines = [
-        f"{model.record.base} on {counted(len(images.names), 'image')} with "
+        f"{model.record.title} on {counted(len(images.names), 'image')} with "
         f"{counted(len(images.classes), images.outputs.noun, images.outputs.plural)}; "
         f"{len(images.held_out):,} are held out.",
         model.record.note,

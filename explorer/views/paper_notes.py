@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from explorer.measures import paper
-from explorer.methods.mcd import SAMPLED_CELLS
 from explorer.methods.registry import BIAS_ONLY, CDISCO, CDISCO_RELEASED, CRAFT, HUMCD, ICE, MCD
 from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS, signed
@@ -20,7 +19,7 @@ def paper_notes(workspace: Workspace, rows: Sequence[Row]) -> dict[str, str]:
     notes = {"Every row": _model_note(checks)}
     for row in rows:
         if row.k == paper.K and (gaps := _gaps(row)):
-            notes[row.title] = f"{gaps}. {_cause(workspace, row.method, checks)}"
+            notes[row.title] = f"{gaps}. {_cause(workspace, row, checks)}"
     return notes
 
 
@@ -46,14 +45,14 @@ def _gaps(row: Row) -> str:
     return "; ".join(gaps)
 
 
-def _cause(workspace: Workspace, method: str, checks: PaperChecks | None) -> str:
-    untested = "Whether that is the cause is untested."
+def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
+    settings, untested = workspace.manifest.settings, "Whether that is the cause is untested."
     causes = {
         CDISCO.name: "Ours ranks the vectors that it shows, which the released code does not. "
         f"Compare the paper's row with {CDISCO_RELEASED.title}.",
-        MCD.name: f"We fit it on {SAMPLED_CELLS:,} cells a class, and the paper on up to 10,000. "
-        f"{untested}",
-        HUMCD.name: f"We segment {workspace.manifest.settings.segment_images} images a class with "
+        MCD.name: f"We fit it on up to {settings.sampled_cells:,} cells a class, and the paper on "
+        f"up to 10,000. {untested}",
+        HUMCD.name: f"We segment {settings.segment_images} images a class with "
         f"a small SAM, and the method's authors up to 400 with the largest. {untested}",
     }
     if checks:
@@ -62,8 +61,15 @@ def _cause(workspace: Workspace, method: str, checks: PaperChecks | None) -> str
             f"At the paper's mean logit it has an EMD of {ice['emd']:.3f} and a Top-1 of "
             f"{ice['top1']:.1f}. The rest is unexplained."
         )
-        causes[CRAFT.name] = (
-            "Its totals are so small that the head's biases often pick the winner: with none in "
-            f"model or surrogate, its Top-1 is {craft['top1']:.1f}. The rest is unexplained."
+        causes[CRAFT.name] = _craft_cause(row.summary.metrics["top1"].mean, craft["top1"])
+    return causes.get(row.method, "The cause is untested.")
+
+
+def _craft_cause(top1: float, without_bias: float) -> str:
+    test = f"with none in model or surrogate, its Top-1 is {without_bias:.1f}"
+    if without_bias - top1 > _NEAR["top1"]:
+        return (
+            f"Its totals are so small that the head's biases often pick the winner: {test}. "
+            "The rest is unexplained."
         )
-    return causes.get(method, "The cause is untested.")
+    return f"The head's biases make little difference: {test}. The gap is unexplained."

@@ -15,7 +15,7 @@ def provenance(workspace: Workspace, seeds: int = 1) -> dict[str, Any]:
     facts = {
         "package_version": __version__,
         "source": workspace.manifest.source,
-        "model": model.base,
+        "model": model.title,
         "model_hash": model.key,
         "images_hash": hashlib.sha256(json.dumps(images.contents).encode()).hexdigest()[:12],
         "images": len(images.names),

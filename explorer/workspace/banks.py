@@ -9,7 +9,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.patches import peak_patches
 from explorer.errors import UserError
 from explorer.methods.ace import SEGMENTED_IMAGES, SUPERPIXELS
-from explorer.methods.base import Group, Method, Source
+from explorer.methods.base import SAMPLED_CELLS, Group, Method, Source
 from explorer.methods.craft import CROP_BOXES
 from explorer.methods.inner import layer_obstacle
 from explorer.methods.registry import METHODS
@@ -161,7 +161,8 @@ class Banks:
             "segments": settings.segment_images * _PASSES_A_SEGMENTED_IMAGE,
             None: 0,
         }[method.pieces]
-        seconds = method.prepare_seconds + passes * self._embedded.model.seconds_an_image
+        growth = (settings.sampled_cells / SAMPLED_CELLS) ** 2 if method.pairs_cells else 1
+        seconds = method.prepare_seconds * growth + passes * self._embedded.model.seconds_an_image
         groups, owner = self._groups_of(spec, target), "all" if target is None else target
         # Rounding differs with the number of threads, and can lead NMF to another dictionary.
         factorises = not method.pieces and (target is not None or method.one_dictionary)
@@ -183,7 +184,7 @@ class Banks:
         tasks: list[Task] = []
         for group in self._groups_of(spec, target):
             if spec.method.pieces == "segments":
-                tasks.append(self._embedded.segments.task(group.target))
+                tasks += self._embedded.segments.tasks_of(group.target)
             else:
                 tasks += self._embedded.embeddings.tasks(group.images)
             if spec.method.uses_rivals:
@@ -202,6 +203,7 @@ class Banks:
             seed=spec.seed,
             options=dict(spec.options),
             outputs=self._embedded.images.outputs,
+            sampled_cells=self._embedded.manifest.settings.sampled_cells,
         )
 
     def _size(self, vectors: int) -> int:

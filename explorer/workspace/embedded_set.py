@@ -1,6 +1,5 @@
 """One model on one image set: the part of a workspace that knows nothing of concepts."""
 
-from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -30,8 +29,7 @@ class EmbeddedSet:
     @cached_property
     def key(self) -> str:
         """Covers the weights, the images, their split and the settings."""
-        # Format 1 hashed a seed here, always 0. A seed is a bank's own, but the keys must stay.
-        settings = asdict(self.manifest.settings) | {"seed": 0}
+        settings = self.manifest.settings.for_key()
         return make_key(self.manifest.model.key, self.images.contents, settings)
 
     @cached_property

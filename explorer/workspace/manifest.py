@@ -12,6 +12,7 @@ from explorer.data.image_set import ImageSet
 from explorer.data.listing import RULES
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
+from explorer.methods.base import SAMPLED_CELLS
 from explorer.models.anatomy import RESNET, Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.recipe import Recipe
@@ -29,11 +30,19 @@ HeadKind: TypeAlias = Literal["own", "new"]
 
 @dataclass(frozen=True)
 class Settings:
-    """How many of a class's training images the methods use."""
+    """How many of a class's training images the methods use, and MCD of those images' cells."""
 
     fit_images: int = 60
     crop_images: int = 15
     segment_images: int = 15
+    sampled_cells: int = SAMPLED_CELLS
+
+    def for_key(self) -> dict[str, int]:
+        """As format 1 hashed them, with a seed that was always 0, so that its keys stay."""
+        values = asdict(self) | {"seed": 0}
+        if self.sampled_cells == SAMPLED_CELLS:
+            del values["sampled_cells"]
+        return values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +95,7 @@ class ModelRecord:
 
     `key` hashes the weights. `validation` is class-balanced accuracy, by recipe. Each of the
     `edits` removed some concepts from the head; the embeddings are still those `embedded_by` the
-    model of that key.
+    model of that key. A `variant` tells a second built-in model from the first on the same base.
     """
 
     base: str
@@ -98,6 +107,16 @@ class ModelRecord:
     note: str = ""
     edits: list[dict[str, Any]] = field(default_factory=list)
     embedded_by: str = ""
+    variant: str = ""
+
+    @property
+    def name(self) -> str:
+        """What `--model` calls it."""
+        return self.variant or self.base
+
+    @property
+    def title(self) -> str:
+        return f"{self.base} ({self.variant})" if self.variant else self.base
 
     @property
     def as_built_in(self) -> bool:

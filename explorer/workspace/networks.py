@@ -6,6 +6,7 @@ from explorer.errors import UserError
 from explorer.models.classifier import Classifier
 from explorer.models.loading import load_named, rebuild, weights_digest
 from explorer.models.network import built_in
+from explorer.models.weight_steps import from_steps
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, ModelRecord
 from explorer.workspace.trained_weights import read_layers
@@ -16,6 +17,8 @@ def load_classifier(store: Store, record: ModelRecord, live: Classifier | None) 
     backbone = record.backbone
     base = (live or _reload(store, backbone)) if backbone else built_in(record.base)
     layers = read_layers(store, record) if record.recipe else {}
+    if record.variant:
+        layers = from_steps(layers, base.state())
     return base.with_layers(layers) if layers else base
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # Raise this whenever the segmenter or the regions would change.
 REVISION = 1
 _SECONDS_AN_IMAGE = 1.3
+_RUN = 15
 
 
 class Segments:
@@ -33,23 +34,31 @@ class Segments:
         stratum = label if images.outputs.exclusive else 0
         return self._images[images.labels[self._images] == stratum]
 
-    def task(self, label: int) -> Task:
-        images = self.images(label)
+    def task(self, label: int, start: int = 0) -> Task:
+        """Segments a run of the class's images, so that a larger limit reuses a smaller one's."""
+        images = self.images(label)[start : start + _RUN]
         name = kinds.SEGMENTS.file(
             make_key(REVISION, self._photos.key(images), *self._framing.region)
         )
         seconds = len(images) * _SECONDS_AN_IMAGE
         make = partial(self._segment, images)
-        address = kinds.SEGMENTS.address(label)
+        address = kinds.SEGMENTS.address(label, start)
         return Task(self._store, name, "Segmenting photos", seconds, make, 0, address)
 
-    def tasks(self) -> list[Task]:
-        return [self.task(label) for label in range(len(self._photos.images.classes))]
+    def tasks_of(self, label: int) -> list[Task]:
+        return [self.task(label, start) for start in range(0, len(self.images(label)), _RUN)]
 
-    def regions(self, label: int) -> Array:
-        """(n, side, side) region maps of `images(label)`."""
-        arrays, details = self.task(label).result()
-        return unpacked(arrays["regions"], np.uint8).reshape(details["shape"])
+    def tasks(self) -> list[Task]:
+        labels = range(len(self._photos.images.classes))
+        return [task for label in labels for task in self.tasks_of(label)]
+
+    def regions(self, label: int) -> list[Array]:
+        """The (side, side) region map of each of `images(label)`."""
+        return [
+            regions
+            for arrays, details in (task.result() for task in self.tasks_of(label))
+            for regions in unpacked(arrays["regions"], np.uint8).reshape(details["shape"])
+        ]
 
     def obstacle(self) -> str | None:
         """Why the regions can't be had, if they can't."""

@@ -15,6 +15,7 @@ from explorer.setup.shipping import SHIPPED_METHODS, shipped_ks
 from explorer.views.scores import score_row
 from explorer.workspace import segments
 from explorer.workspace.distinctness import Distinctness
+from explorer.workspace.workspace import Workspace
 
 
 def test_the_sample_says_what_it_is_and_shows_no_figure_of_the_papers(visit, tiny, monkeypatch):
@@ -88,6 +89,17 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
         offers_names = page == "concepts" and not caltech.proposals.has(BankSpec(method))
         assert page == "benchmark" or text(app).count("has not been computed") == offers_names
     assert curve_ks(text(app), method.title) == list(shipped_ks(method))
+
+
+def test_the_papers_model_is_offered_as_a_second_workspace(visit, caltech, tiny):
+    assert "closer to the paper" not in text(visit(tiny, "benchmark"))
+    app = visit(caltech, "benchmark")
+    page = text(checked(app.button(key="open-paper-model").click().run()))
+    assert "not the authors" in page
+    assert "closer to the paper" not in page
+    assert Workspace(caltech.folder).manifest == caltech.manifest
+    for name in ("helicopter", "images", "parsimony"):
+        assert "CRAFT, K = 5" in text(go(app, name)), name
 
 
 def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):

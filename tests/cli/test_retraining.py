@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 from PIL import Image
 from support import require
@@ -13,7 +14,8 @@ from explorer.errors import UserError
 from explorer.jobs.plans import all_tasks
 from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
-from explorer.models.recipe import FROM_SCRATCH, RESNET50, TINY
+from explorer.models.network import built_in
+from explorer.models.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY
 from explorer.setup import creating, opening
 from explorer.setup.shipping import SHIPPED, SHIPPED_KS, ship, shipped_names, start_from_shipped
 from explorer.storage.store import Store
@@ -77,6 +79,33 @@ def test_retraining_plans_every_shipped_bank_and_check(
     wanted = {name for name in wanted if name.startswith(("banks/", "checks/", "scores/craft"))}
     assert len(wanted) > 30
     assert wanted - {task.name for task in planned} == set()
+
+
+def test_the_papers_recipe_trains_two_stages_and_stores_them_as_steps(
+    run, small_caltech, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(creating, "RESNET50", TINY)
+    folder, source = tmp_path / "workspace", ("--caltech101", small_caltech, "--methods", "ice")
+    run("build", folder, *source, "--model", PAPER_MODEL, "--retrain", "--k", "2")
+    workspace = Workspace(folder)
+    record = workspace.manifest.model
+    assert (record.name, record.recipe, record.validation) == (PAPER_MODEL, PAPER, {})
+    before, after = built_in(TINY).state(), workspace.model.classifier().state()
+    changes = {name: after[name] - before[name] for name in before if not name.startswith("fc.")}
+    changed = {name.partition(".")[0] for name, change in changes.items() if change.any()}
+    assert changed == {"layer3", "layer4"}
+    assert 1 < len(np.unique(changes["layer4.0.conv2.weight"].round(6))) < 30
+    # The stored embeddings are the rounded model's, not those of the one that was trained.
+    pooled = workspace.model.embedder().embed(workspace.photos.pixels([0]))["pooled"]
+    np.testing.assert_allclose(workspace.embeddings.pooled(np.array([0])), pooled, atol=2e-3)
+
+    planned = []
+    monkeypatch.setattr(build, "run_plan", lambda plan, track: planned.extend(all_tasks(plan)))
+    run("build", folder, "--retrain")
+    assert Workspace(folder).manifest == workspace.manifest
+    wanted = {name for name in shipped_names(workspace) if not workspace.store.has(name)}
+    assert len(wanted) > 100
+    assert wanted <= {task.name for task in planned}
 
 
 def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, tiny_weights):

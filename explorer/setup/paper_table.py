@@ -1,0 +1,54 @@
+"""What is shipped with the model that follows the paper's recipe: its table, at the paper's K."""
+
+from collections.abc import Sequence
+
+from explorer.measures import paper
+from explorer.methods.base import Method
+from explorer.methods.registry import (
+    CDISCO,
+    CDISCO_RELEASED,
+    CONTROLS,
+    CRAFT,
+    CSHAP,
+    ICE,
+    PURSUIT,
+    SAE,
+)
+from explorer.methods.spec import BankSpec
+from explorer.storage.tasks import Task
+from explorer.workspace.paper_checks import paper_checks_task
+from explorer.workspace.workspace import Workspace
+
+_EVERY_K = range(1, max(paper.KS) + 1)
+SCORED_KS: dict[Method, Sequence[int]] = {
+    PURSUIT: _EVERY_K,
+    CDISCO: paper.KS,
+    CDISCO_RELEASED: paper.KS,
+    CSHAP: paper.KS,
+    CRAFT: _EVERY_K,
+    ICE: (paper.K,),
+    SAE: (paper.K,),
+}
+# Other banks would not fit in `assets/`, and are fitted when their cards are asked for.
+BANKED_METHODS = (CRAFT, PURSUIT)
+
+
+def table_plan(workspace: Workspace) -> dict[str, list[Task]]:
+    """All the work behind `table_tasks`, by description."""
+    plan = {
+        f"Fitting and scoring {method.title}": [
+            task for k in ks for task in workspace.scores.plan(BankSpec(method, k))
+        ]
+        for method, ks in SCORED_KS.items()
+    }
+    return plan | {"Completing the table": table_tasks(workspace)}
+
+
+def table_tasks(workspace: Workspace) -> list[Task]:
+    scored = [BankSpec(method, k) for method, ks in SCORED_KS.items() for k in ks]
+    return [
+        workspace.predictions_task(),
+        *(workspace.banks.task(BankSpec(method)) for method in BANKED_METHODS),
+        *map(workspace.scores.task, [*scored, *map(BankSpec, CONTROLS)]),
+        paper_checks_task(workspace),
+    ]
