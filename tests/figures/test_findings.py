@@ -62,6 +62,14 @@ def test_only_rows_far_from_the_papers_get_a_note_and_it_quotes_the_stored_check
     assert "its Top-1 is 62.4. The rest is unexplained." in notes["CRAFT"]
 
 
+def test_the_biases_are_not_blamed_for_crafts_gap_where_removing_them_changes_little():
+    (row,) = rows_of(CRAFT)
+    metrics = row.summary.metrics | {"top1": Estimate(60, 60, 60)}
+    note = paper_notes(CALTECH, [replace(row, summary=replace(row.summary, metrics=metrics))])
+    assert "The head's biases make little difference" in note["CRAFT"]
+    assert "often pick the winner" not in note["CRAFT"]
+
+
 def test_saes_curve_has_one_answer_and_admits_that_more_concepts_hurt():
     curves = {curve.method: curve for curve in method_curves(CALTECH)}
     assert "exact" not in curves
