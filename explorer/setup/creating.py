@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
-PAPER_SETTINGS = Settings(crop_images=25, segment_images=30, sampled_cells=2000)
+PAPER_SETTINGS = Settings(segment_images=30, sampled_cells=2000)
 SAMPLE_PHOTOS = "photos"
 _TRAINING_SEED = 0
 _PAPER_NOTE = (
