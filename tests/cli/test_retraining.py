@@ -17,6 +17,7 @@ from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
 from explorer.models.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY
 from explorer.setup import creating, opening
+from explorer.setup.paper_table import SCORED_KS
 from explorer.setup.shipping import SHIPPED, SHIPPED_KS, ship, shipped_names, start_from_shipped
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest
@@ -104,7 +105,7 @@ def test_the_papers_recipe_trains_two_stages_and_stores_them_as_steps(
     run("build", folder, "--retrain")
     assert Workspace(folder).manifest == workspace.manifest
     wanted = {name for name in shipped_names(workspace) if not workspace.store.has(name)}
-    assert len(wanted) > 100
+    assert len(wanted) > sum(map(len, SCORED_KS.values()))
     assert wanted <= {task.name for task in planned}
 
 
