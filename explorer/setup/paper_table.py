@@ -1,4 +1,4 @@
-"""What is shipped with the model that follows the paper's recipe: its table, at the paper's K."""
+"""What is shipped with the model that follows the paper's recipe."""
 
 from collections.abc import Sequence
 
@@ -22,12 +22,8 @@ from explorer.workspace.workspace import Workspace
 _EVERY_K = range(1, max(paper.KS) + 1)
 SCORED_KS: dict[Method, Sequence[int]] = {
     PURSUIT: _EVERY_K,
-    CDISCO: paper.KS,
-    CDISCO_RELEASED: paper.KS,
-    CSHAP: paper.KS,
     CRAFT: _EVERY_K,
-    ICE: (paper.K,),
-    SAE: (paper.K,),
+    **dict.fromkeys((CDISCO, CDISCO_RELEASED, CSHAP, ICE, SAE), (paper.K,)),
 }
 # Other banks would not fit in `assets/`, and are fitted when their cards are asked for.
 BANKED_METHODS = (CRAFT, PURSUIT)
