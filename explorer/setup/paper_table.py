@@ -13,6 +13,7 @@ from explorer.methods.registry import (
     ICE,
     PURSUIT,
     SAE,
+    STARTING_METHODS,
 )
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Task
@@ -25,8 +26,6 @@ SCORED_KS: dict[Method, Sequence[int]] = {
     CRAFT: _EVERY_K,
     **dict.fromkeys((CDISCO, CDISCO_RELEASED, CSHAP, ICE, SAE), (paper.K,)),
 }
-# Other banks would not fit in `assets/`, and are fitted when their cards are asked for.
-BANKED_METHODS = (CRAFT, PURSUIT)
 
 
 def table_plan(workspace: Workspace) -> dict[str, list[Task]]:
@@ -44,7 +43,8 @@ def table_tasks(workspace: Workspace) -> list[Task]:
     scored = [BankSpec(method, k) for method, ks in SCORED_KS.items() for k in ks]
     return [
         workspace.predictions_task(),
-        *(workspace.banks.task(BankSpec(method)) for method in BANKED_METHODS),
+        # Other banks would not fit in `assets/`, and are fitted when their cards are asked for.
+        *(workspace.banks.task(BankSpec(method)) for method in STARTING_METHODS),
         *map(workspace.scores.task, [*scored, *map(BankSpec, CONTROLS)]),
         paper_checks_task(workspace),
     ]

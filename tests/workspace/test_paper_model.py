@@ -14,7 +14,7 @@ from explorer.models.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.setup import opening
 from explorer.setup.creating import PAPER_SETTINGS
 from explorer.setup.opening import open_workspace
-from explorer.setup.paper_table import BANKED_METHODS, SCORED_KS
+from explorer.setup.paper_table import SCORED_KS
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED, SHIPPED_MODELS, shipped_names
 from explorer.workspace.trained_weights import weights_name
@@ -48,10 +48,15 @@ def test_the_shipped_logits_and_scores_are_recomputed_from_the_photos(second):
     pooled = second.model.embedder().embed(views)["pooled"]
     logits = second.head.logits(pooled)
     np.testing.assert_allclose(logits, second.predictions.held_out_logits[places], atol=0.01)
-    for spec in map(BankSpec, BANKED_METHODS):
+    for spec in map(BankSpec, second.starting_methods):
         surrogate = second.banks.get(spec).surrogate_logits(pooled, second.head.bias)
         shipped = second.scores.by_image(spec).emd[places]
         np.testing.assert_allclose(METRICS["emd"](logits, surrogate), shipped, atol=5e-3)
+
+
+def test_a_new_one_opens_with_nothing_to_fit(second):
+    specs = [BankSpec(method) for method in second.starting_methods]
+    assert [t.name for s in specs for t in (*second.banks.plan(s), *second.scores.plan(s))] == []
 
 
 def test_it_has_a_folder_of_its_own_and_takes_over_no_other(second, caltech, tiny):
