@@ -42,8 +42,9 @@ def choosing_k_table(
         if k in curve:
             directions = f"{scored.summaries[k].directions:.1f}".removesuffix(".0")
             at_k = [estimate_cell(metric, curve[k]), cell(directions)]
-        smallest = cell(str(smallest_k_under(curve, limit) or "None"))
-        advised = cell(str(scored.advice.k) if len(curve) > 1 else "–", css_class="surf-best")
+        several = len(curve) > 1
+        smallest = cell(str(smallest_k_under(curve, limit) or "None") if several else "–")
+        advised = cell(str(scored.advice.k) if several else "–", css_class="surf-best")
         words = cell(advice_in_words(scored), css_class="surf-words")
         rows.append([heading(scored.title), *at_k, smallest, advised, words])
     return table([header], rows)
