@@ -51,6 +51,12 @@ class ImageScores:
     agreement: Array | None = None
     rank_corr: Array | None = None
 
+    @classmethod
+    def from_stored(cls, arrays: Arrays) -> Self:
+        # Stored in the narrowest type, in which arithmetic on classes would overflow.
+        predictions = arrays["surrogate_predictions"].astype(np.int32)
+        return cls(**arrays | {"surrogate_predictions": predictions})
+
 
 class Batch(NamedTuple):
     """Some images' pooled `embeddings` (N, D), and the model's true `logits` (N, C)."""
@@ -100,7 +106,8 @@ def score_bank(
     )
     kept = values.keys() & {"mae", "emd", "agreement", "rank_corr"}
     arrays = {name: values[name].astype(np.float32) for name in sorted(kept)}
-    return arrays | {"surrogate_predictions": predictions.astype(np.int32)}, summary
+    narrowest = np.min_scalar_type(predictions.max())
+    return arrays | {"surrogate_predictions": predictions.astype(narrowest)}, summary
 
 
 def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:

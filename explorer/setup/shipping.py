@@ -110,7 +110,7 @@ def _qualities(workspace: Workspace, spec: BankSpec) -> list[Task]:
 
 
 def start_from_shipped(store: Store, photos: Path, model: str = RESNET50) -> None:
-    store.copy_from(SHIPPED_MODELS[model], IMAGES)
+    store.copy_from(SHIPPED, IMAGES)
     replace(Manifest.read(SHIPPED_MODELS[model]), photos=str(photos)).write(store)
 
 
@@ -129,9 +129,11 @@ def copy_shipped_results(store: Store) -> None:
 
 def ship(workspace: Workspace, destination: Store, track: Track = silently) -> None:
     run_tasks(remaining(shipped_tasks(workspace)), "Completing what is shipped", track)
-    contents = {
-        name: (workspace.folder / name).read_bytes() for name in (IMAGES, *shipped_names(workspace))
-    }
+    names = shipped_names(workspace)
+    # Every shipped model has the first one's split.
+    if not workspace.manifest.model.variant:
+        names.append(IMAGES)
+    contents = {name: (workspace.folder / name).read_bytes() for name in names}
     for name in destination.names(_RESULTS):
         destination.remove(name)
     for name, data in contents.items():

@@ -25,7 +25,9 @@ class Scoreboard:
         self.inner = LayerScores(embedded, banks)
         self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
         self._errors = lru_cache(1024)(self._evaluation_errors)
-        self._by_image = lru_cache(16)(lambda spec: ImageScores(**self.task(spec).arrays()))
+        self._by_image = lru_cache(16)(
+            lambda spec: ImageScores.from_stored(self.task(spec).arrays())
+        )
 
     def has(self, spec: BankSpec) -> bool:
         return self.task(spec).done

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from explorer.measures import surf
 from explorer.measures.accuracy import balanced_accuracy
 from explorer.measures.intervals import bootstrap_mean
-from explorer.measures.scores import Batch, score_bank
+from explorer.measures.scores import Batch, ImageScores, score_bank
 from explorer.methods.base import Source
 from explorer.methods.controls import BIAS_ONLY
 from explorer.models.head import Head
@@ -66,3 +66,15 @@ def test_a_summary_covers_only_the_balanced_images_and_splits_the_error():
     assert arrays["mae"].tolist() == [3, 30]
     means = [summary.metrics[name].mean for name in ("mae", "mae_predicted", "mae_others")]
     assert means == [3, 6, 1.5]
+
+
+@pytest.mark.parametrize(("classes", "bytes_each"), [(256, 1), (257, 2)])
+def test_predictions_are_stored_narrow_and_read_wide(classes, bytes_each):
+    head = Head(np.eye(classes), np.arange(classes, dtype=float))
+    embeddings = np.zeros((2, classes))
+    bank = BIAS_ONLY.fit(Source(layer=Layer(width=classes), readout=head), {}, 0)
+    batch = Batch(embeddings, head.logits(embeddings))
+    arrays, _ = score_bank(bank, head, [batch], balanced=np.ones(2, dtype=bool))
+    assert arrays["surrogate_predictions"].itemsize == bytes_each
+    read = ImageScores.from_stored(arrays).surrogate_predictions
+    assert (read * classes).tolist() == [(classes - 1) * classes] * 2

@@ -16,7 +16,14 @@ from explorer.setup.creating import PAPER_SETTINGS
 from explorer.setup.opening import open_workspace
 from explorer.setup.paper_table import SCORED_KS
 from explorer.setup.request import Request
-from explorer.setup.shipping import SHIPPED, SHIPPED_MODELS, shipped_names
+from explorer.setup.shipping import (
+    SHIPPED,
+    SHIPPED_MODELS,
+    copy_shipped_results,
+    shipped_names,
+    start_from_shipped,
+)
+from explorer.storage.store import Store
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
@@ -30,8 +37,10 @@ def second(photos, tmp_path):
     return open_workspace(request).workspace
 
 
-def test_what_is_shipped_is_what_the_code_asks_for():
-    shipped = Workspace(ASSETS.root)
+def test_what_is_shipped_is_what_the_code_asks_for(tmp_path):
+    start_from_shipped(Store(tmp_path), tmp_path, PAPER_MODEL)
+    copy_shipped_results(Store(tmp_path))
+    shipped = Workspace(tmp_path)
     assert ASSETS.names("*/**/*.safetensors") == sorted(shipped_names(shipped))
     assert (shipped.manifest.model.recipe, shipped.manifest.settings) == (PAPER, PAPER_SETTINGS)
     assert shipped.images == Workspace(SHIPPED.root).images
