@@ -7,8 +7,11 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import MAX_K
+from explorer.concepts.lasso_path import lasso_by_others
 from explorer.errors import ConvergenceWarning
 
+# Stored results on up to this many points came from ADMM, and must come out the same again.
+_MAX_ADMM_POINTS = 1000
 _MAX_ADMM_STEPS = 200
 _ADMM_RHO = 0.5
 _ADMM_RELAXATION = 1.7
@@ -24,8 +27,11 @@ def self_representation(points: Array, gamma: float, tolerance: float = 3e-3) ->
     Row i of the (n, n) result minimises ½‖x_i - Σ_{j≠i} c_ij x_j‖² + λ_i‖c_i‖₁, with
     λ_i = max_{j≠i}|x_i·x_j| / gamma. All rows share one Gram matrix, so ADMM solves them
     together, until its two copies of the solution differ by under `tolerance`, relatively.
+    Its time grows with n³, so more than 1,000 points are solved by LARS, which needs no tolerance.
     """
     gram = points @ points.T
+    if len(gram) > _MAX_ADMM_POINTS:
+        return lasso_by_others(gram, gamma)
     identity = np.eye(len(gram), dtype=gram.dtype)
     thresholds = np.abs(gram * (1 - identity)).max(axis=1, keepdims=True) / (gamma * _ADMM_RHO)
     smoother = _ADMM_RHO * np.linalg.inv(gram + _ADMM_RHO * identity)

@@ -8,8 +8,8 @@ h is decomposed obliquely over the bases. The complement is left out of the surr
 
 Departures: a class's cells are sampled, 1,000 unless the workspace's settings allow more, where
 SURF's benchmark takes up to 10,000; K is given, not raised until a completeness is reached; the
-lasso is solved by ADMM, not LARS; and heatmaps and patches show a subspace's relevance to the
-logit, not the length of its component.
+lasso is solved by ADMM, not LARS, for up to 1,000 cells; and heatmaps and patches show a
+subspace's relevance to the logit, not the length of its component.
 """
 
 import numpy as np
