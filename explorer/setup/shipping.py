@@ -129,10 +129,7 @@ def copy_shipped_results(store: Store) -> None:
 
 def ship(workspace: Workspace, destination: Store, track: Track = silently) -> None:
     run_tasks(remaining(shipped_tasks(workspace)), "Completing what is shipped", track)
-    names = shipped_names(workspace)
-    # Every shipped model has the first one's split.
-    if not workspace.manifest.model.variant:
-        names.append(IMAGES)
+    names = [IMAGES, *shipped_names(workspace)]
     contents = {name: (workspace.folder / name).read_bytes() for name in names}
     for name in destination.names(_RESULTS):
         destination.remove(name)
@@ -140,4 +137,7 @@ def ship(workspace: Workspace, destination: Store, track: Track = silently) -> N
         destination.write_bytes(name, data)
     manifest = workspace.manifest
     replace(manifest, photos="", model=replace(manifest.model, shipped=True)).write(destination)
+    # Every shipped model has the first one's split, so one list of images serves them all.
+    if manifest.model.variant:
+        destination.remove(IMAGES)
     destination.remove("locks")

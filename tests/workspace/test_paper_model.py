@@ -20,10 +20,12 @@ from explorer.setup.shipping import (
     SHIPPED,
     SHIPPED_MODELS,
     copy_shipped_results,
+    ship,
     shipped_names,
     start_from_shipped,
 )
 from explorer.storage.store import Store
+from explorer.workspace.manifest import Manifest
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
@@ -49,6 +51,17 @@ def test_what_is_shipped_is_what_the_code_asks_for(tmp_path):
     assert not np.isin(trained_on, shipped.images.held_out).any()
     for method, ks in SCORED_KS.items():
         assert shipped.scores.scored_ks(BankSpec(method)) == list(ks)
+
+
+def test_shipping_it_again_gives_the_assets(tmp_path):
+    source, again = Store(tmp_path / "source"), Store(tmp_path / "again")
+    start_from_shipped(source, tmp_path, PAPER_MODEL)
+    copy_shipped_results(source)
+    ship(Workspace(source.root), again)
+    files = ASSETS.names("**/*.*")
+    assert again.names("**/*.*") == files
+    assert Manifest.read(again) == Manifest.read(ASSETS)
+    assert "images.json" not in files
 
 
 def test_the_shipped_logits_and_scores_are_recomputed_from_the_photos(second):
