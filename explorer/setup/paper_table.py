@@ -11,6 +11,7 @@ from explorer.methods.registry import (
     CRAFT,
     CSHAP,
     ICE,
+    MCD,
     PURSUIT,
     SAE,
     STARTING_METHODS,
@@ -22,9 +23,8 @@ from explorer.workspace.workspace import Workspace
 
 _EVERY_K = range(1, max(paper.KS) + 1)
 SCORED_KS: dict[Method, Sequence[int]] = {
-    PURSUIT: _EVERY_K,
-    CRAFT: _EVERY_K,
-    **dict.fromkeys((CDISCO, CDISCO_RELEASED, CSHAP, ICE, SAE), (paper.K,)),
+    **dict.fromkeys((PURSUIT, CRAFT, ICE), _EVERY_K),
+    **dict.fromkeys((CDISCO, CDISCO_RELEASED, CSHAP, MCD, SAE), paper.KS),
 }
 
 
