@@ -10,6 +10,7 @@ from explorer.methods.registry import (
     CONTROLS,
     CRAFT,
     CSHAP,
+    HUMCD,
     ICE,
     MCD,
     PURSUIT,
@@ -24,7 +25,7 @@ from explorer.workspace.workspace import Workspace
 _EVERY_K = range(1, max(paper.KS) + 1)
 SCORED_KS: dict[Method, Sequence[int]] = {
     **dict.fromkeys((PURSUIT, CRAFT, ICE), _EVERY_K),
-    **dict.fromkeys((CDISCO, CDISCO_RELEASED, CSHAP, MCD, SAE), paper.KS),
+    **dict.fromkeys((CDISCO, CDISCO_RELEASED, CSHAP, MCD, HUMCD, SAE), paper.KS),
 }
 
 
