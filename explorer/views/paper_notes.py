@@ -46,14 +46,17 @@ def _gaps(row: Row) -> str:
 
 
 def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
-    settings, untested = workspace.manifest.settings, "Whether that is the cause is untested."
+    settings = workspace.manifest.settings
+    # The trials with other amounts of data are in docs/paper-model.md.
+    tried = "On the model by the paper's recipe,"
     causes = {
         CDISCO.name: "Ours ranks the vectors that it shows, which the released code does not. "
         f"Compare the paper's row with {CDISCO_RELEASED.title}.",
         MCD.name: f"We fit it on up to {settings.sampled_cells:,} cells a class, and the paper on "
-        f"up to 10,000. {untested}",
+        f"up to 10,000. {tried} the paper's amount left the same gap, which is unexplained.",
         HUMCD.name: f"We segment {settings.segment_images} images a class with "
-        f"a small SAM, and the method's authors up to 400 with the largest. {untested}",
+        f"a small SAM, and the method's authors up to 400 with the largest. {tried} fewer images "
+        "gave a higher EMD. Whether more would close the gap is untested.",
     }
     if checks:
         ice, craft = checks.at_papers_offset[ICE.name], checks.without_bias[CRAFT.name]
@@ -61,15 +64,16 @@ def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
             f"At the paper's mean logit it has an EMD of {ice['emd']:.3f} and a Top-1 of "
             f"{ice['top1']:.1f}. The rest is unexplained."
         )
-        causes[CRAFT.name] = _craft_cause(row.summary.metrics["top1"].mean, craft["top1"])
+        causes[CRAFT.name] = (
+            f"{_crafts_biases(row.summary.metrics['top1'].mean, craft['top1'])} We fit it on "
+            f"{settings.crop_images} images a class, and the paper on all. {tried} fewer images "
+            "gave a lower Top-1. Whether more would close the gap is untested."
+        )
     return causes.get(row.method, "The cause is untested.")
 
 
-def _craft_cause(top1: float, without_bias: float) -> str:
+def _crafts_biases(top1: float, without_bias: float) -> str:
     test = f"with none in model or surrogate, its Top-1 is {without_bias:.1f}"
     if without_bias - top1 > _NEAR["top1"]:
-        return (
-            f"Its totals are so small that the head's biases often pick the winner: {test}. "
-            "The rest is unexplained."
-        )
-    return f"The head's biases make little difference: {test}. The gap is unexplained."
+        return f"Its totals are so small that the head's biases often pick the winner: {test}."
+    return f"The head's biases make little difference: {test}."

@@ -59,7 +59,8 @@ def test_only_rows_far_from_the_papers_get_a_note_and_it_quotes_the_stored_check
     notes = paper_notes(CALTECH, rows_of(CRAFT, SAE, PURSUIT))
     assert list(notes) == ["Every row", "CRAFT"]
     assert notes["CRAFT"].startswith("Top-1 (%) is 18.0, not 90.6.")
-    assert "its Top-1 is 62.4. The rest is unexplained." in notes["CRAFT"]
+    assert "its Top-1 is 62.4. We fit it on 15 images a class" in notes["CRAFT"]
+    assert notes["CRAFT"].endswith("Whether more would close the gap is untested.")
 
 
 def test_the_biases_are_not_blamed_for_crafts_gap_where_removing_them_changes_little():
