@@ -27,8 +27,6 @@ endif
 assets: .venv/installed-dev
 	$(BIN)/surf-explorer build -w $(ASSETS_WORKSPACE) --retrain
 	$(BIN)/python -m explorer.cli.ship $(ASSETS_WORKSPACE)
-	$(BIN)/surf-explorer build -w $(ASSETS_WORKSPACE)-paper --model paper-recipe --retrain
-	$(BIN)/python -m explorer.cli.ship $(ASSETS_WORKSPACE)-paper
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

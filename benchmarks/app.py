@@ -1,4 +1,4 @@
-"""Start-up, click and memory figures in a real browser.
+"""Click and memory figures in a real browser.
 
 python benchmarks/app.py WORKSPACE
 
@@ -6,14 +6,12 @@ It works on a copy that starts without embeddings. They are linked in, to save w
 first new K has been timed.
 """
 
-import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 from clicks import time_browsing, time_dragging, time_uploads
 from harness import (
-    Run,
     browser_page,
     free_port,
     linked_copy,
@@ -26,15 +24,8 @@ from playwright.sync_api import Page
 
 from explorer.workspace.workspace import Workspace
 
-LATER_STARTS, UPLOADS = sized(5, 1), sized(10, 3)
+UPLOADS = sized(10, 3)
 METHODS = ("craft", "ice", "pursuit")
-
-
-def seconds_to_helicopter(page: Page, run: Run, port: int) -> float:
-    wait_for_port(run, port)
-    page.goto(f"http://127.0.0.1:{port}", wait_until="commit")
-    page.wait_for_function("document.querySelectorAll('.surf-card').length == 2", timeout=120_000)
-    return run.seconds
 
 
 def main(built: Workspace, scratch: Path, page: Page) -> None:
@@ -43,7 +34,7 @@ def main(built: Workspace, scratch: Path, page: Page) -> None:
     address, serve = f"http://127.0.0.1:{port}", ("serve", "-w", folder, "--port", port)
     environment = {"SURF_CACHE_DIR": str(scratch / "cache")}
     with running(*serve, **environment) as run:
-        print(f"New workspace to the helicopter: {seconds_to_helicopter(page, run, port):.1f} s")
+        wait_for_port(run, port)
         times = time_dragging(page, address, "craft", ", in a new workspace")
         print(f"The first new K: {times[0]:.0f} ms")
         linked_copy(built.folder, folder, "embeddings")
@@ -53,12 +44,6 @@ def main(built: Workspace, scratch: Path, page: Page) -> None:
         names = built.images.names[:: len(built.images.names) // UPLOADS][:UPLOADS]
         time_uploads(page, address, [built.photos.root / name for name in names])
         print(f"Peak memory of the app and its worker: {run.peak_gb:.2f} GB")
-    starts = []
-    for _ in range(LATER_STARTS):
-        page.goto("about:blank")
-        with running(*serve, **environment) as run:
-            starts.append(seconds_to_helicopter(page, run, port))
-    print(f"Later start: median {statistics.median(starts):.1f} s, slowest {max(starts):.1f} s")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from harness import linked_copy, print_machine, report
 
+from explorer.cli.shipped_results import SCORED_KS
 from explorer.data import caltech101
-from explorer.setup.shipping import SHIPPED_METHODS
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest
 
@@ -32,7 +32,7 @@ def fit_each_method(built: Path, copy: Path, methods: list[str]) -> None:
     manifest = Manifest.read(store)
     # A shipped model gets its banks and scores back on opening, and nothing would be fitted.
     replace(manifest, model=replace(manifest.model, shipped=False)).write(store)
-    for method in methods or [method.name for method in SHIPPED_METHODS]:
+    for method in methods or [method.name for method in SCORED_KS]:
         report(f"{method}, K = 5", "benchmark", "-w", copy, "--methods", method)
 
 

@@ -23,6 +23,7 @@ from harness import linked_copy, print_machine, sized, timed
 from sklearn.decomposition import NMF
 
 from explorer.arrays import Array
+from explorer.cli.shipped_results import FEW_KS
 from explorer.concepts.projections import NonNegative
 from explorer.data.framing import VIEW_SIZE
 from explorer.methods import craft
@@ -30,7 +31,6 @@ from explorer.methods.base import Source
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.classifier import normalise
-from explorer.setup.shipping import SHIPPED_KS
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
 from explorer.workspace.stored_group import StoredGroup
@@ -38,7 +38,7 @@ from explorer.workspace.workspace import Workspace
 
 CRAFT_CLASSES = ("helicopter", "airplanes")
 ICE_CLASSES = sized((*CRAFT_CLASSES, "elephant", "laptop"), ("helicopter",))
-ICE_KS = sized(SHIPPED_KS, (2,))
+ICE_KS = sized(FEW_KS, (2,))
 CPU = torch.device("cpu")
 
 

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from explorer.app.concept_imports import show_import_form, show_imports
-from explorer.app.paper_offer import show_paper_offer
 from explorer.app.served import is_read_only
 from explorer.app.text import literal, page_heading
 from explorer.app.visit import current_visit
 from explorer.app.workspace_forms import show_build_form
 from explorer.app.workspace_list import show_other_workspaces
 from explorer.figures.table_html import cell, heading, table
+from explorer.setup.migration.steps import migration_report
 from explorer.setup.scanning import skipped_files
 from explorer.views.descriptions import describe_workspace
 from explorer.views.wording import counted
@@ -31,6 +31,10 @@ with listing:
         st.caption(literal(str(workspace.folder)))
         if visit.read_only:
             st.caption("This folder is read-only, so nothing can be named, imported or fitted.")
+        if report := migration_report(workspace.store):
+            with st.expander("What changed when it was updated", icon=":material/update:"):
+                for line in report:
+                    st.markdown(literal(line))
         if skipped := skipped_files(workspace.store):
             with st.expander(f"{counted(len(skipped), 'item')} skipped", icon=":material/warning:"):
                 shown = list(skipped.items())[:SKIPPED_SHOWN]
@@ -38,7 +42,6 @@ with listing:
                 st.html(table([], rows))
                 st.caption("All of them are listed in `scan.json`, in the workspace's folder.")
 
-    show_paper_offer(workspace)
     if not visit.read_only:
         show_imports(workspace)
     show_other_workspaces(workspace.folder)

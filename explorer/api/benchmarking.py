@@ -14,7 +14,6 @@ from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.comparison import Comparison, compare, reference_for
 from explorer.views.comparison_text import TEXTS
-from explorer.workspace.image_errors import errors_plan
 from explorer.workspace.layers.planning import layer_specs
 from explorer.workspace.workspace import Workspace
 
@@ -101,7 +100,7 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
         workspace.methods.announce(spec.method)
         tasks = [task for run in runs[spec] for task in workspace.scores.plan(run)]
         if wanted.qualities:
-            tasks += workspace.qualities_plan(spec)
+            tasks += [*workspace.distinctness.plan(spec), *workspace.checks_plan(spec)]
         plan[f"Scoring {spec.title}"] = tasks
     # A control has a K of its own by definition, so only other methods are pointed out.
     named = (spec.method for spec in specs if not spec.method.is_control)
@@ -109,10 +108,7 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
         warn(note)
     tell_estimate(all_tasks(plan))
     run_plan(plan, track)
-    if wanted.against and "rank_corr" in (wanted.columns or workspace.images.outputs.metrics):
-        tasks = [task for spec in specs for task in errors_plan(workspace, spec)]
-        run_plan({"Embedding evaluation photos": tasks}, track)
-    comparison = compare(
+    return compare(
         workspace,
         specs,
         seeds=wanted.seeds,
@@ -120,9 +116,6 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
         ks=wanted.ks or [DEFAULT_K],
         metrics=wanted.columns,
     )
-    if comparison.missing_note:
-        warn(comparison.missing_note)
-    return comparison
 
 
 def _check_columns(workspace: Workspace, columns: Sequence[str]) -> None:

@@ -1,6 +1,5 @@
 """A workspace's images, concepts and errors as pandas data frames."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,14 +43,8 @@ def images_frame(workspace: Workspace) -> DataFrame:
 def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
     images, errors = workspace.images, image_errors(workspace, spec)
     evaluation = images.having("evaluation")
-    if set(images.outputs.metrics) - set(errors):
-        warnings.warn(
-            "These scores were stored without rank_corr by image, so it is NaN until their bank "
-            "is fitted here; `concepts` does that.",
-            stacklevel=3,
-        )
     columns: dict[str, Any] = {"image": [images.names[image] for image in evaluation]}
-    columns |= {name: errors.get(name, np.nan) for name in images.outputs.metrics}
+    columns |= errors
     columns["class"] = _labels(workspace, evaluation)
     if images.outputs.exclusive:
         surrogate = workspace.scores.by_image(spec).surrogate_predictions

@@ -33,7 +33,6 @@ from explorer.views.comparison import Comparison
 from explorer.views.provenance import provenance
 from explorer.workspace.catalogue import read_concepts
 from explorer.workspace.exporting import split_images
-from explorer.workspace.image_errors import errors_plan
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -102,7 +101,6 @@ class OpenWorkspace:
         from explorer.api.frames import errors_frame
 
         spec = self._scored(self._spec(method, k))
-        run_tasks(errors_plan(self._workspace, spec), "Embedding evaluation photos", track)
         return errors_frame(self._workspace, spec)
 
     def explain(

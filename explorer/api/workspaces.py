@@ -30,11 +30,7 @@ def open_workspace(
 ) -> OpenWorkspace:
     """An existing workspace, or Caltech-101. Give `model` again if it was built from a module."""
     request = Request(folder=Path(folder) if folder else None, create=False, tell=tell)
-    if model is not None:
-        from explorer.setup.backbones import attach
-
-        attach(request.location, model)
-    return OpenWorkspace(opening.open_workspace(request, track).workspace)
+    return OpenWorkspace(opening.open_workspace(replace(request, attached=model), track).workspace)
 
 
 def build_workspace(

@@ -68,7 +68,7 @@ def run_app() -> None:
 def _banner(visit: Visit) -> None:
     manifest = visit.workspace.manifest
     if manifest.source != "sample":
-        if manifest.model.variant or not manifest.model.as_built_in:
+        if manifest.model.note and not manifest.model.shipped:
             skipped = len(skipped_files(visit.workspace.store)) * (not visit.read_only)
             parts = [f"**{literal(manifest.model.title)}.**", literal(manifest.model.note)]
             parts += [f"{counted(skipped, 'item')} skipped; see Workspaces."] * bool(skipped)

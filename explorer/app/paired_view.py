@@ -49,7 +49,7 @@ def show_paired(visit: Visit, rows: Sequence[Row]) -> None:
             metric = workspace.images.outputs.ranking_metric
             show_chart(differences_chart(comparison, metric), "differences", "Paired differences")
             st.html(differences_html(comparison))
-            note = literal(f"{comparison.differences_note} {comparison.missing_note}")
+            note = literal(comparison.differences_note)
         offer_table("comparison", note, comparison_csv(comparison), benchmark_latex(comparison))
     for spec in specs.values():
         job = Job.for_bank("seeds", seeded(spec, seeds)[-1])

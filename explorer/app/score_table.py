@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from explorer.app.paper_offer import show_paper_offer
 from explorer.app.showing import offer_table
 from explorer.app.text import literal
 from explorer.app.visit import Visit
@@ -63,4 +62,3 @@ def _show_rows(workspace: Workspace, comparison: Comparison, unavailable: dict[s
         with st.expander("Why our rows differ from the paper's"):
             for title, note in paper_notes(workspace, rows).items():
                 st.markdown(f"**{literal(title)}.** {literal(note)}")
-        show_paper_offer(workspace)

@@ -1,4 +1,4 @@
-"""The Benchmark page's second axis: whether concepts are distinct as well as faithful."""
+"""The Benchmark page's second axis: what the concepts are like, besides being faithful."""
 
 from collections.abc import Sequence
 
@@ -17,11 +17,11 @@ from explorer.views.wording import QUALITY_TEXTS, pictured_note
 
 def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
     section(
-        "Faithful and distinct",
-        "SURF alone is easy to game: the head's own weights score zero and explain nothing. A "
-        "useful method belongs at the top right. Errors are the table's.",
+        "Beyond the error",
+        "SURF alone is easy to game: the head's own weights score zero and explain nothing. "
+        "These figures say more about each method's concepts.",
     )
-    ready(visit, Job("qualities", k=DEFAULT_K), always_ask=True)
+    ready(visit, Job("stability", k=DEFAULT_K), always_ask=True)
     shown = [name for name in QUALITY_TEXTS if any(name in row.summary.metrics for row in rows)]
     fixed_positions = visit.workspace.distinctness.fixed_positions()
     figures = st.container()

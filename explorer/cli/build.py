@@ -8,6 +8,7 @@ from typer import Option
 from explorer.api.benchmarking import named_methods
 from explorer.api.layers import layer_methods, layer_named
 from explorer.cli import options
+from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_plan
 from explorer.data.levels import given_range
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
@@ -18,9 +19,8 @@ from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.choice import InterpolationName, ModelChoice, choose_pixels
 from explorer.models.class_names import read_class_names
 from explorer.models.recipe import PAPER_MODEL
-from explorer.setup.paper_table import table_plan
+from explorer.setup.migration.steps import is_outdated
 from explorer.setup.request import Request
-from explorer.setup.shipping import SHIPPED_KS, SHIPPED_METHODS, checks_plan
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task
@@ -122,8 +122,9 @@ def build(
         head=head,
         pixel_range=given_range(pixel_range) if pixel_range else None,
     )
-    if methods is not None and layer is None:
-        options.check_methods(methods, Catalogue(Store(request.location)))
+    store = Store(request.location)
+    if methods is not None and layer is None and not is_outdated(store):
+        options.check_methods(methods, Catalogue(store))
     ks = None if k is None else options.parse_ks(k)
     check_seeds(seeds)
     if device:
@@ -151,16 +152,16 @@ def _plan(
     workspace: Workspace, names: list[str] | None, ks: list[int] | None, seeds: int, retrain: bool
 ) -> dict[str, list[Task]]:
     manifest = workspace.manifest
-    everything = retrain and manifest.source == "caltech101" and not manifest.model.backbone
-    if everything and manifest.model.variant and names is None and ks is None and seeds == 1:
-        return table_plan(workspace)
-    chosen = list(SHIPPED_METHODS) if everything else workspace.starting_methods
+    remakes_shipped = retrain and manifest.source == "caltech101" and not manifest.model.backbone
+    if remakes_shipped and names is None and ks is None and seeds == 1:
+        return shipped_plan(workspace)
+    chosen = list(SCORED_KS) if remakes_shipped else workspace.starting_methods
     chosen = chosen if names is None else named_methods(workspace, names, tell)
-    ks = ks or (list(SHIPPED_KS) if everything else [DEFAULT_K])
+    ks = ks or (list(FEW_KS) if remakes_shipped else [DEFAULT_K])
     plan = build_plan(workspace, chosen, ks)
     others = (run for each in chosen for k in ks for run in seeded(BankSpec(each, k), seeds)[1:])
     plan["Fitting with other seeds"] = [t for run in others for t in workspace.scores.plan(run)]
-    return plan | checks_plan(workspace) if everything and names is None else plan
+    return plan
 
 
 def _layer_plan(

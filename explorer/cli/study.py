@@ -12,6 +12,7 @@ from explorer.cli import options
 from explorer.cli.ports import free_port
 from explorer.errors import UserError
 from explorer.jobs.console import print_table, tell, track
+from explorer.setup.migration.steps import is_outdated
 from explorer.setup.request import Request
 from explorer.storage.store import Store
 from explorer.study.analysis import analyse
@@ -219,7 +220,8 @@ def _settings(file: Path | None, arms: str | None) -> Config:
 def _open_for(settings: Config, folder: Path | None) -> Workspace:
     """The workspace. A misspelt arm is refused first, since opening can take long."""
     request = Request(folder=folder, create=False)
-    parse_arms(settings.arms, Catalogue(Store(request.location)).all())
+    if not is_outdated(store := Store(request.location)):
+        parse_arms(settings.arms, Catalogue(store).all())
     return options.open_and_tell(request).workspace
 
 

@@ -15,13 +15,11 @@ class Decoding:
         integers, floats: The range of deep images of each kind. Without one, an image's is chosen
             from its own values.
         profiles: Which embedded colour profiles are converted to sRGB.
-        first_rules: Images without a range are scaled as the first release scaled them.
     """
 
     integers: PixelRange | None = None
     floats: PixelRange | None = None
-    profiles: Literal["none", "cmyk", "all"] = "all"
-    first_rules: bool = False
+    profiles: Literal["cmyk", "all"] = "all"
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
@@ -32,10 +30,7 @@ class Decoding:
         return self.floats if floating else self.integers
 
     def converts(self, profile_mode: str) -> bool:
-        if profile_mode == "CMYK":
-            return self.profiles != "none"
-        return bool(profile_mode) and self.profiles == "all"
+        return profile_mode == "CMYK" or (bool(profile_mode) and self.profiles == "all")
 
 
 ANY_PHOTO = Decoding()
-FIRST_RULES = Decoding(profiles="none", first_rules=True)

@@ -23,8 +23,6 @@ Interpolation: TypeAlias = Literal["bilinear", "bicubic", "nearest", "lanczos", 
 Resizer: TypeAlias = Literal["pillow", "torch bytes", "torch floats", "torch rounded"]
 
 _ZOOM_FRACTION = 0.9
-_FIRST_CROP_FRACTION = 0.95
-_FIRST_MAX_ASPECT = 8
 _MAX_ASPECT = 100
 _LETTERBOX = (128, 128, 128)
 
@@ -48,7 +46,6 @@ class Framing:
         rounds_down: An odd margin's spare pixel always goes after the crop, as in transformers.
         grey: Whether colour is dropped, and on which side of the resizing.
         border: The colour of what the photo leaves uncovered.
-        shrinks_first: Large photos are decoded at reduced size. The shipped model was trained so.
     """
 
     size: Size = Size(VIEW_SIZE, VIEW_SIZE)  # noqa: RUF009
@@ -60,7 +57,6 @@ class Framing:
     rounds_down: bool = False
     grey: Literal["no", "before", "after"] = "no"
     border: tuple[int, ...] = (0, 0, 0)
-    shrinks_first: bool = False
 
     def __post_init__(self) -> None:
         if not MIN_SIDE <= min(self.size) <= max(self.size) <= MAX_SIDE:
@@ -75,9 +71,7 @@ class Framing:
 
     @property
     def region(self) -> tuple[object, ...]:
-        """What decides which part of a photo is seen. Empty for the default part."""
-        if (self.fit, self.size, self.resize) == (Framing.fit, Framing.size, Framing.resize):
-            return ()
+        """What decides which part of a photo is seen."""
         return self.fit, self.size, self.resize
 
     def describe(self) -> str:
@@ -120,9 +114,7 @@ class Framing:
         """The model's view for showing, in its own shape, with a longer side of `size` pixels."""
         scale = size / max(self.size)
         shown, resize = (_scaled(sides, scale) for sides in (self.size, self.resize))
-        if self.shrinks_first:
-            resize = Size(*[int(size / _FIRST_CROP_FRACTION)] * 2)
-        elif (factor := min(photo.size) // (2 * max(resize))) > 1:
+        if (factor := min(photo.size) // (2 * max(resize))) > 1:
             photo = photo.reduce(factor)
         framing = replace(
             self, size=shown, resize=resize, interpolation="bicubic", resizer="pillow"
@@ -167,7 +159,7 @@ class Framing:
 
     def _without_far_ends(self, photo: Image.Image) -> Image.Image:
         """Only the centre is kept, and enlarging all of a thin strip could fill the memory."""
-        longest = min(photo.size) * (_FIRST_MAX_ASPECT if self.shrinks_first else _MAX_ASPECT)
+        longest = min(photo.size) * _MAX_ASPECT
         if self.fit in ("stretch", "contain") or max(photo.size) <= longest:
             return photo
         return _centre(photo, min(photo.width, longest), min(photo.height, longest))

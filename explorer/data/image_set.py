@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.decoding import ANY_PHOTO, FIRST_RULES, Decoding
-from explorer.data.images import SUFFIXES
+from explorer.data.decoding import Decoding
+from explorer.data.images import SUFFIXES, read_file
 from explorer.data.output_types import OutputType, TaskKind, output_type_named
 from explorer.errors import UserError
 
@@ -53,10 +53,7 @@ class ImageSet:
 
     @cached_property
     def decoding(self) -> Decoding:
-        if self.decoded_by:
-            return Decoding.from_json(self.decoded_by)
-        # Only users' sets have strata, and the first release recorded no decoding for them.
-        return FIRST_RULES if self.strata else ANY_PHOTO
+        return Decoding.from_json(self.decoded_by)
 
     @property
     def outputs(self) -> OutputType:
@@ -102,13 +99,19 @@ class ImageSet:
     def held_out(self) -> Array:
         return self.having("evaluation", "test")
 
+    def label_of(self, image: int) -> object:
+        """Its class's name, or its values by output, or "" if it has neither."""
+        if self.values:
+            return dict(zip(self.classes, self.values[image], strict=True))
+        return self.classes[self.labels[image]] if self.labelled else ""
+
     def find_file(self, digest: str) -> int | None:
         """The first image whose file has this hash."""
         return self._by_file.get(digest)
 
     @cached_property
     def _by_file(self) -> dict[str, int]:
-        return {each[:_DIGEST_LENGTH]: n for n, each in reversed(list(enumerate(self.digests)))}
+        return {file_part(each): n for n, each in reversed(list(enumerate(self.digests)))}
 
     def first_of_each_class(self, count: int, *roles: Role) -> Array:
         images = self.having(*roles)
@@ -117,7 +120,27 @@ class ImageSet:
 
 
 def file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:_DIGEST_LENGTH]
+    return data_digest(path.read_bytes())
+
+
+def data_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
+
+
+def file_part(digest: str) -> str:
+    """The hash of a file's contents, from one of a set's `digests`."""
+    return digest[:_DIGEST_LENGTH]
+
+
+def read_unchanged(path: Path, digest: str) -> bytes:
+    """The bytes of one of a set's files, provided that they are those which it was made from."""
+    data = read_file(path)
+    if data_digest(data) != file_part(digest):
+        raise UserError(
+            f"{path} has changed since this workspace was built, so its results would not describe "
+            "it; restore the file, or run `surf-explorer build` again."
+        )
+    return data
 
 
 def split_folders(

@@ -142,8 +142,6 @@ def _reduced(image: Image.Image) -> Image.Image:
 def _in_bytes(loaded: Loaded, values: Array, decoding: Decoding) -> Image.Image:
     """Pillow's own conversion clips deep greys, and keeps only the high byte of deep colours."""
     image, within = loaded.image, decoding.range_of(loaded.floating)
-    if not within and decoding.first_rules:
-        within = _first_range(image, values)
     within = within or choose_range([span(values)], loaded.floating)
     if values.ndim == 3 and within == _SIXTEEN_BITS:
         return image
@@ -151,13 +149,6 @@ def _in_bytes(loaded: Loaded, values: Array, decoding: Decoding) -> Image.Image:
     if image.mode == "RGBA":
         scaled.putalpha(image.getchannel("A"))
     return scaled
-
-
-def _first_range(image: Image.Image, values: Array) -> PixelRange:
-    top = np.nan_to_num(values).max()
-    if image.mode not in ("I", "F") or top > 255:
-        return _SIXTEEN_BITS
-    return PixelRange(0, 1 if image.mode == "F" and top <= 1 else 255)
 
 
 def _has_deep_colour(image: ImageFile.ImageFile) -> bool:

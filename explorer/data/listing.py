@@ -8,8 +8,6 @@ from pathlib import Path
 from explorer.data.images import SUFFIXES
 from explorer.data.output_types import TaskKind
 
-# The version of the rules by which new workspaces read folders and tables.
-RULES = 2
 WORKSPACE_MARK = ".surf-workspace"
 _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir")
 
@@ -31,7 +29,7 @@ class Entry:
 class Listing:
     """`outputs` name the entries' values, and `skipped` says what is left out and why.
 
-    `notes` are sentences on how the data was read, under this version of the `rules`.
+    `notes` are sentences on how the data was read.
     """
 
     root: Path
@@ -40,7 +38,6 @@ class Listing:
     outputs: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    rules: int = RULES
 
 
 def folded(name: str) -> str:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from explorer.data.listing import RULES, Entry, folded
+from explorer.data.listing import Entry
 
 # A hyphen counts only between words, so that "-1" and "A-" keep their signs.
 _SEPARATOR = re.compile(r"(?<=[^\W_])-(?=[^\W_])|\s+-\s+|(?<=[^\s_])[\s_]+(?=[^\s_])")
@@ -22,22 +22,17 @@ def label_key(label: str) -> str:
     return text if len(text) == 1 else _SEPARATOR.sub(" ", text).lower()
 
 
-def key_under(rules: int) -> Callable[[str], str]:
-    return folded if rules == 1 else label_key
-
-
-def class_names(entries: Sequence[Entry], rules: int = RULES) -> list[str]:
+def class_names(entries: Sequence[Entry]) -> list[str]:
     """The first spelling of each class, in alphabetical order."""
-    key = key_under(rules)
-    spellings = {key(e.label): unicodedata.normalize("NFC", e.label) for e in entries[::-1]}
+    spellings = {label_key(e.label): unicodedata.normalize("NFC", e.label) for e in entries[::-1]}
     return [spellings[each] for each in sorted(spellings, key=lambda k: (k.lower(), k)) if each]
 
 
-def merged_spellings(entries: Iterable[Entry], rules: int = RULES) -> list[list[str]]:
+def merged_spellings(entries: Iterable[Entry]) -> list[list[str]]:
     """The spellings of each class that has several."""
-    key, spellings = key_under(rules), defaultdict(list)
+    spellings = defaultdict(list)
     for label in dict.fromkeys(unicodedata.normalize("NFC", entry.label) for entry in entries):
-        spellings[key(label)].append(label)
+        spellings[label_key(label)].append(label)
     return [found for found in spellings.values() if len(found) > 1]
 
 

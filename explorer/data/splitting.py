@@ -1,12 +1,12 @@
 """From a user's listing to an image set, keeping their split where they gave one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from explorer.data.image_set import ImageSet, Role, held_out_count, validation_count
 from explorer.data.listing import Entry, Listing
-from explorer.data.spelling import key_under, label_key
+from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
 _ROLE_ORDER: tuple[Role, ...] = ("evaluation", "test", "validation", "train")
@@ -25,20 +25,21 @@ def split_listing(
     classes: Sequence[str],
     labelled: bool = True,
     originals: Mapping[str, str] | None = None,
+    never_held_out: Collection[str] = (),
 ) -> ImageSet:
     """Images are ordered by their contents' hash, so renaming one changes nothing else.
 
     Entries without a label, as all are in attribute and regression tasks, form one stratum.
-    `originals` takes a hash to that of the photo that it copies, where the two differ.
+    `originals` takes a hash to that of the photo that it copies, where the two differ. A photo
+    whose hash is in `never_held_out` goes to training, unless the user's own split holds it out.
     """
-    key = key_under(listing.rules)
-    position = {key(name): index for index, name in enumerate(classes)}
+    position = {label_key(name): index for index, name in enumerate(classes)}
     entries = sorted(listing.entries, key=lambda entry: (digests[entry.name], entry.name))
-    stratum = {entry.name: position.get(key(entry.label), 0) for entry in entries}
-    leaders: dict[str, str] = {}
-    if listing.rules > 1:
-        entries = _with_something_to_train_on(entries)
-        leaders = _leaders(entries, digests, originals or {})
+    stratum = {entry.name: position.get(label_key(entry.label), 0) for entry in entries}
+    entries = _with_something_to_train_on(entries)
+    photos = {name: (originals or {}).get(digest, digest) for name, digest in digests.items()}
+    leaders = _leaders(entries, photos)
+    learnt = {photos[name] for name, digest in digests.items() if digest in never_held_out}
 
     strata: dict[int, list[Entry]] = {label: [] for label in sorted(set(stratum.values()))}
     for entry in entries:
@@ -48,9 +49,11 @@ def split_listing(
     # A class's only image is needed for fitting, unless nothing else could be held out.
     spared = singles[::5] if all(len(members) <= 1 for members in strata.values()) else []
     has_test = any(entry.split == "test" for entry in entries)
-    parts = {
-        label: _parts(members, has_test, spared, listing.rules) for label, members in strata.items()
-    }
+    kept = {e.name for e in entries if e.split in _OURS_TO_SPLIT and photos[e.name] in learnt}
+    parts = {label: _parts(members, has_test, spared, kept) for label, members in strata.items()}
+    if kept and not any(each.held_out for each in parts.values()):
+        # These are other images than the head's, so it is trained again.
+        return split_listing(listing, digests, classes, labelled, originals)
     side = {e.name: n for each in parts.values() for n, part in enumerate(each) for e in part}
     for entry in entries:
         if entry.name in leaders:
@@ -95,29 +98,28 @@ def _with_something_to_train_on(entries: Sequence[Entry]) -> list[Entry]:
     return [replace(entry, split="") if entry.split == freed else entry for entry in entries]
 
 
-def _leaders(
-    entries: Sequence[Entry], digests: Mapping[str, str], originals: Mapping[str, str]
-) -> dict[str, str]:
+def _leaders(entries: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]:
     """For each later copy of a photo that is ours to place, the first, whose side it takes."""
     firsts: dict[str, str] = {}
     leaders = {}
     for name in (entry.name for entry in entries if entry.split in _OURS_TO_SPLIT):
-        first = firsts.setdefault(originals.get(digests[name], digests[name]), name)
+        first = firsts.setdefault(photos[name], name)
         if first != name:
             leaders[name] = first
     return leaders
 
 
-def _parts(members: list[Entry], has_test: bool, spared: Sequence[Entry], rules: int) -> _Parts:
-    """Without a test part, a given "val" is held out."""
+def _parts(
+    members: list[Entry], has_test: bool, spared: Sequence[Entry], kept: Collection[str]
+) -> _Parts:
+    """Without a test part, a given "val" is held out. The names in `kept` never are."""
     held_out = [e for e in members if e.split == ("test" if has_test else "validation")]
     validation = [e for e in members if e.split == "validation" and has_test]
     rest = [e for e in members if e.split in _OURS_TO_SPLIT]
-    if not rest and rules == 1:
-        held_out, validation, rest = [], [], members
     if rest and not held_out:
         count = held_out_count(len(rest)) if len(rest) > 1 else int(rest[0] in spared)
-        held_out, rest = rest[:count], rest[count:]
+        held_out = [e for e in rest[:count] if e.name not in kept]
+        rest = [e for e in rest[:count] if e.name in kept] + rest[count:]
     if not validation:
         count = validation_count(len(rest))
         validation, rest = rest[:count], rest[count:]

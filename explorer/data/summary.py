@@ -44,7 +44,7 @@ def describe_split(images: ImageSet, entries: Sequence[Entry] = ()) -> str:
 def describe_spellings(listing: Listing) -> list[str]:
     return [
         f"{' and '.join(map(repr, spellings))} are read as one class."
-        for spellings in merged_spellings(listing.entries, listing.rules)
+        for spellings in merged_spellings(listing.entries)
     ]
 
 
@@ -59,7 +59,7 @@ def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]
     if not describe_leak(images, originals):
         lines[0] += " Each is on the same side of the split as its original."
     for group in groups:
-        if any(_label(images, image) != _label(images, group[0]) for image in group):
+        if any(images.label_of(image) != images.label_of(group[0]) for image in group):
             names = some(images.names[image] for image in group)
             return [*lines, f"Some copies have different labels, such as {names}."]
     return lines
@@ -100,22 +100,3 @@ def _count_values(column: Array, discrete: bool) -> str:
     if len(known) < len(column):
         parts.append(f"{len(column) - len(known):,} unknown")
     return ", ".join(parts)
-
-
-def differences(first: ImageSet, second: ImageSet) -> list[str]:
-    """What two readings of the same files disagree on."""
-    shared = [
-        (first.index[name], second.index[name]) for name in first.index if name in second.index
-    ]
-    found = {
-        "images": len(shared) < max(len(first.names), len(second.names)),
-        "labels": any(_label(first, a) != _label(second, b) for a, b in shared),
-        "split": any(first.roles[a] != second.roles[b] for a, b in shared),
-    }
-    return [name for name, differs in found.items() if differs]
-
-
-def _label(images: ImageSet, image: int) -> object:
-    if images.values:
-        return dict(zip(images.classes, images.values[image], strict=True))
-    return images.classes[images.labels[image]] if images.labelled else ""

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from explorer.data.copies import sketch
-from explorer.data.decoding import FIRST_RULES, Decoding
+from explorer.data.decoding import Decoding
+from explorer.data.image_set import ImageSet
 from explorer.data.images import as_rgb, load_image, read_file
 from explorer.data.levels import PixelRange, choose_range, span
 from explorer.data.profiles import profile_mode
@@ -34,15 +35,13 @@ def read_traits(path: Path) -> Traits:
 
 
 def choose_decoding(
-    traits: Collection[Traits], given: PixelRange | None, own_head: bool, rules: int
+    traits: Collection[Traits], given: PixelRange | None, own_head: bool
 ) -> Decoding:
     """One range for the set's integer images and one for its floats, unless one is `given`.
 
     A model's own head learnt from values as Pillow opens them, so only a new head gets sRGB.
     CMYK is converted for both, since its inks are no colours without their profile.
     """
-    if rules == 1:
-        return replace(FIRST_RULES, integers=given, floats=given)
 
     def chosen(floating: bool) -> PixelRange | None:
         spans = [each.span for each in traits if each.span and each.floating == floating]
@@ -51,6 +50,16 @@ def choose_decoding(
     return Decoding(
         integers=chosen(False), floats=chosen(True), profiles="cmyk" if own_head else "all"
     )
+
+
+def with_decoding(
+    images: ImageSet, traits: Sequence[Traits], given: PixelRange | None, own_head: bool
+) -> ImageSet:
+    """The images with the decoding that suits their `traits`, and with hashes that cover it."""
+    decoding = choose_decoding(traits, given, own_head)
+    pairs = zip(images.digests, traits, strict=True)
+    digests = [decoded_digest(digest, each, decoding) for digest, each in pairs]
+    return replace(images, digests=digests, decoded_by=asdict(decoding))
 
 
 def decoded_digest(digest: str, traits: Traits, decoding: Decoding) -> str:

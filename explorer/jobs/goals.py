@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from explorer.methods.asking import seeded
-from explorer.methods.registry import RANDOM, method_title
+from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
@@ -101,11 +101,11 @@ def _seeds(job: Job, workspace: Workspace) -> list[Task]:
     return remaining(t for run in seeded(spec, spec.seed + 1) for t in workspace.scores.plan(run))
 
 
-def _qualities(job: Job, workspace: Workspace) -> list[Task]:
-    """The distinctness and stability of every method that is scored at K."""
-    specs = (BankSpec(method, job.k) for method in (*workspace.methods.all(), RANDOM))
+def _stability(job: Job, workspace: Workspace) -> list[Task]:
+    """The checks of every method that is scored at K."""
+    specs = (BankSpec(method, job.k) for method in workspace.methods.all())
     scored = filter(workspace.scores.has, specs)
-    return remaining(task for spec in scored for task in workspace.qualities_plan(spec))
+    return remaining(task for spec in scored for task in workspace.checks_plan(spec))
 
 
 GOALS = {
@@ -127,5 +127,5 @@ GOALS = {
     "layer-scores": Goal("SURF at {layer}", _layer_scores),
     "trace": Goal("The search for this class's concepts at {layer}", _trace),
     "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
-    "qualities": Goal("The comparison of distinctness and stability", _qualities),
+    "stability": Goal("The stability of every scored method", _stability),
 }

@@ -25,3 +25,8 @@ TABLE_4A = {
 TABLE_4A["cdisco-released"] = TABLE_4A["cdisco"]
 # In the network of C-SHAP-Eval.
 HIDDEN_UNITS = 500
+# The same methods on the paper's other Caltech-101 models, by one metric each.
+TABLE_5 = {
+    "mcd": ("emd", {"VGG11": 0.738, "InceptionV3": 0.327}),
+    "craft": ("top1", {"VGG11": 51.0, "InceptionV3": 8.41}),
+}

@@ -39,7 +39,10 @@ class Classifier:
 
     def inputs(self, pixels: Array, device: torch.device) -> Tensor:
         """(N, H, W, 3) pixels as the network takes them, resized bilinearly if need be."""
-        inputs, size = normalise(pixels, device, self.preprocessing), self.preprocessing.input_size
+        inputs, size = (
+            normalise(pixels, device, self.preprocessing),
+            self.preprocessing.framing.size,
+        )
         if Size(*inputs.shape[2:]) != size:
             inputs = resize(inputs, size)
         return inputs if self.anatomy.folded else inputs.contiguous()

@@ -54,7 +54,7 @@ class Cut:
         """Gives the blank input on which, within the block, the network goes on from `maps`."""
         stored = torch.tensor(maps, device=device).float()
         stored = stored.permute(0, 3, 1, 2) if self.channels_last else stored
-        shape = (self.blank_images, preprocessing.channels, *preprocessing.input_size)
+        shape = (self.blank_images, preprocessing.channels, *preprocessing.framing.size)
         layer = network.get_submodule(self.layer)
         with layer.register_forward_pre_hook(lambda _, arguments: (stored, *arguments[1:])):
             yield torch.zeros(shape, device=device)

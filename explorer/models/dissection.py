@@ -51,7 +51,7 @@ def dissect(
         reason = str(error).partition("\n")[0]
         raise UserError(
             f"The model cannot be copied and run on a batch of {preprocessing.channels} × "
-            f"{preprocessing.input_size} images ({type(error).__name__}: {reason}); check the "
+            f"{preprocessing.framing.size} images ({type(error).__name__}: {reason}); check the "
             "model and its input size."
         ) from error
     final = find_final_layer(returned, calls, len(pixels), outputs)
@@ -65,7 +65,7 @@ def dissect(
         if close(head_input(arguments, found), final.embeddings):
             subject, calls, found = fast, fast_calls, fast.anatomy
 
-    for anatomy in _possible_anatomies(found, calls, final.embeddings, preprocessing.input_size):
+    for anatomy in _possible_anatomies(found, calls, final.embeddings, preprocessing.framing.size):
         subject.anatomy = anatomy
         with suppress(RuntimeError, ValueError, AssertionError):
             pooled, cells = subject.pooled_and_cells(subject.inputs(pixels))

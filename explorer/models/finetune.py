@@ -88,13 +88,6 @@ class Trainer:
         self._network.eval()
         self.epoch += 1
 
-    @torch.inference_mode()
-    def predict(self, rows: Callable[[Array], Array], count: int) -> Array:
-        """(count,) highest outputs of `head()`, for inputs like the examples'."""
-        batches = np.array_split(np.arange(count), math.ceil(count / self._recipe.batch_size))
-        logits = torch.cat([self._forward(rows(batch)) for batch in batches]).cpu().numpy()
-        return (logits - self._prior()).argmax(axis=1)
-
     def head(self) -> Head:
         weight, bias = (_array(part) for part in self._head)
         return Head(weight, bias - self._prior())

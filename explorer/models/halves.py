@@ -72,7 +72,7 @@ class Halves:
         # As in a whole pass, where only a network that was sped up has its channels last.
         memory = torch.preserve_format if embedder.anatomy.folded else torch.contiguous_format
         count = len(cells) if layer.blank_images is None else layer.blank_images
-        blank = cells.new_zeros(count, preprocessing.channels, *preprocessing.input_size)
+        blank = cells.new_zeros(count, preprocessing.channels, *preprocessing.framing.size)
         module = embedder.network.get_submodule(layer.name)
         with embedder.running, module.register_forward_hook(replace):
             return listen(embedder.network, embedder.anatomy, blank)[0]

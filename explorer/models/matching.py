@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import TypeAlias
 
-from explorer.data.listing import RULES
-from explorer.data.spelling import key_under, label_key
+from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
 # For each output, the names that it goes by.
@@ -19,16 +18,16 @@ MANY_OUTPUTS = 500
 _ALIKE, _ALIKE_AMONG_MANY = 0.75, 0.87
 
 
-def match_outputs(classes: Sequence[str], aliases: Aliases, rules: int = RULES) -> dict[str, int]:
+def match_outputs(classes: Sequence[str], aliases: Aliases) -> dict[str, int]:
     """The output of each class that has one. An output's first name counts before its others."""
-    key = key_under(rules)
     by_first: dict[str, list[int]] = {}
     by_any: dict[str, list[int]] = {}
     for output, names in enumerate(aliases):
-        by_first.setdefault(key(names[0]), []).append(output)
-        for name in set(map(key, names)):
+        by_first.setdefault(label_key(names[0]), []).append(output)
+        for name in set(map(label_key, names)):
             by_any.setdefault(name, []).append(output)
-    found = {c: by_first.get(key(c)) or by_any[key(c)] for c in classes if key(c) in by_any}
+    keys = {name: label_key(name) for name in classes}
+    found = {name: by_first.get(key) or by_any[key] for name, key in keys.items() if key in by_any}
     if len(found) == len(classes):
         for name, outputs in found.items():
             if len(outputs) > 1:
@@ -93,9 +92,9 @@ def near_misses(
     return found
 
 
-def output_names(outputs: Sequence[int], aliases: Aliases, rules: int = RULES) -> list[str]:
+def output_names(outputs: Sequence[int], aliases: Aliases) -> list[str]:
     """A distinct name for each of these outputs."""
-    firsts = [key_under(rules)(names[0]) for names in aliases]
+    firsts = [label_key(names[0]) for names in aliases]
     return [
         aliases[o][0] if firsts.count(firsts[o]) == 1 else f"{aliases[o][0]} ({o})" for o in outputs
     ]

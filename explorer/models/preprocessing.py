@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from explorer.data.framing import VIEW_SIZE, Framing, Size
+from explorer.data.framing import Framing, Size
 from explorer.errors import UserError
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -18,7 +18,6 @@ class Preprocessing:
     Attributes:
         mean, std: A number for each of the network's one or three channels.
         bgr: The network takes blue first.
-        second_size: Workspaces made by release 0.1 resize their 224 px view again, to this.
         origin: Where all this came from, and what was assumed, as a phrase.
     """
 
@@ -26,7 +25,6 @@ class Preprocessing:
     mean: Sequence[float] = IMAGENET_MEAN
     std: Sequence[float] = IMAGENET_STD
     bgr: bool = False
-    second_size: int | None = None
     origin: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
@@ -36,49 +34,25 @@ class Preprocessing:
             raise UserError("The mean and std must be finite, and the std above zero.")
 
     @classmethod
-    def through_224(
-        cls,
-        size: int = VIEW_SIZE,
-        mean: Sequence[float] = IMAGENET_MEAN,
-        std: Sequence[float] = IMAGENET_STD,
-    ) -> Self:
-        """That of the models trained here, and of every workspace made by release 0.1."""
-        framing = Framing(shrinks_first=True)
-        return cls(framing=framing, mean=tuple(mean), std=tuple(std), second_size=size)
-
-    @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
-        if "framing" not in content:
-            return cls.through_224(**content)
         stored = content["framing"]
         sizes = {name: Size(*stored[name]) for name in ("size", "resize")}
         framing = Framing(**stored | sizes | {"border": tuple(stored["border"])})
         levels = {name: tuple(content[name]) for name in ("mean", "std")}
         return cls(**{**content, **levels, "framing": framing})
 
-    def to_json(self) -> dict[str, Any]:
-        if self.second_size:
-            return {"size": self.second_size, "mean": self.mean, "std": self.std}
-        return asdict(self)
-
     @property
     def identity(self) -> dict[str, Any]:
         """All that the network's input depends on, for a key."""
-        return {name: value for name, value in self.to_json().items() if name != "origin"}
+        return {name: value for name, value in asdict(self).items() if name != "origin"}
 
     @property
     def channels(self) -> int:
         return len(self.mean)
 
-    @property
-    def input_size(self) -> Size:
-        return Size(self.second_size, self.second_size) if self.second_size else self.framing.size
-
     def describe(self) -> str:
         """The steps and where they came from, as one line to follow "Preprocessing: "."""
         steps = [self.framing.describe()]
-        if self.input_size != self.framing.size:
-            steps.append(f"resized again to {self.input_size}")
         if self.bgr:
             steps.append("blue first")
         mean, std = (", ".join(f"{n:.4g}" for n in levels) for levels in (self.mean, self.std))
@@ -86,4 +60,4 @@ class Preprocessing:
         return f"{text} ({self.origin})" if self.origin else text
 
 
-BUILT_IN = Preprocessing.through_224()
+BUILT_IN = Preprocessing()

@@ -72,9 +72,14 @@ def download_failure(error: BaseException, folder: str) -> str:
     return f"{reason.rstrip('.')}; try again"
 
 
+def fetch_base(base: str) -> str:
+    """The path of a timm model's weights, which are downloaded if need be, but not read."""
+    return pretrained_file(f"timm/{base}", "model.safetensors")
+
+
 def base_weights(base: str) -> str:
     """The path of a timm model's weights, checked against their hash if it is pinned."""
-    path = Path(pretrained_file(f"timm/{base}", "model.safetensors"))
+    path = Path(fetch_base(base))
     if base in PINNED_SHA256 and _sha256(path, path.stat().st_mtime_ns) != PINNED_SHA256[base]:
         raise UserError(
             f"{path.resolve()} does not hold the weights of {base} that the shipped model was "

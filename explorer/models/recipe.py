@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 RESNET50 = "resnet50.a1_in1k"
 TINY = "tiny"
-# Asks for Caltech-101's second model: RESNET50, trained by the recipe PAPER.
+# The Caltech-101 model: RESNET50, trained by the recipe PAPER.
 PAPER_MODEL = "paper-recipe"
 
 
@@ -32,16 +32,11 @@ class Recipe:
     updates_statistics: bool = True
 
     @property
-    def name(self) -> str:
-        return f"{self.trains}, balanced" if self.balanced else self.trains
-
-    @property
     def resnet_cut(self) -> str:
         """The layer of a ResNet whose input is kept while training. Empty for the pixels."""
         return {"head": "layer4", "all": ""}.get(self.trains, self.trains)
 
 
-FINETUNE = Recipe(trains="layer4", epochs=4, balanced=True)
 # The cap is the largest class's size, so every training image is used.
 PAPER = Recipe(trains="layer3", epochs=5, images_per_class=800, head_rate=7e-4, body_rate=7e-4)
 # For a user's network, whose lowest trained layer is found later. Its head is already good, and

@@ -57,7 +57,7 @@ def survey(embedder: Embedder, pixels: Array) -> tuple[InnerLayers, Array]:
             refused[_UNUSED].append(name)
         elif len(calls[name]) > 1:
             refused[_REPEATED].append(name)
-        elif not _layouts(calls[name][0].output, embedder.preprocessing.input_size, len(pixels)):
+        elif not _layouts(calls[name][0].output, embedder.preprocessing.framing.size, len(pixels)):
             refused[_NO_GRID].append(name)
         elif calls[name][0].step not in steps:
             refused[_NO_GRADIENT].append(name)
@@ -68,7 +68,7 @@ def survey(embedder: Embedder, pixels: Array) -> tuple[InnerLayers, Array]:
         else:
             names_of[calls[name][0].step].append(name)
 
-    size = embedder.preprocessing.input_size
+    size = embedder.preprocessing.framing.size
     proposed = [_layer(names, calls[names[0]][0], size, whole) for names in names_of.values()]
     halves, usable, at_zero = Halves(embedder), [], []
     for layer, cells in zip(proposed, halves.cells(pixels, proposed)[1], strict=True):

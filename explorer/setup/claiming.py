@@ -6,9 +6,7 @@ from pathlib import Path
 
 from explorer.data.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Interrupted, UserError
-from explorer.setup.creating import SAMPLE_PHOTOS
 from explorer.setup.request import Request
-from explorer.setup.scanning import SCAN
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
 from explorer.workspace import kinds
@@ -70,7 +68,8 @@ def _mark(store: Store, request: Request) -> None:
         return
     store.check_writable()
     subject = _subject(request)
-    if not (subject or request.caltech101) and (begun := _begun(store)):
+    begun = mark.read_text("utf-8", "replace") if mark.is_file() else ""
+    if begun and not (subject or request.caltech101):
         raise UserError(
             f"{store.root} was begun as a workspace of {begun}, but has no {MANIFEST}; repeat "
             "the `surf-explorer build` command that began it, or delete the folder."
@@ -87,16 +86,6 @@ def _subject(request: Request) -> str:
     if request.folder and (request.model.given or request.retrain or request.head):
         return "Caltech-101 with a model of its own"
     return ""
-
-
-def _begun(store: Store) -> str:
-    """What an earlier build here was of. The first release left its mark empty."""
-    mark = store.root / WORKSPACE_MARK
-    if mark.is_file() and (subject := mark.read_text("utf-8", "replace")):
-        return subject
-    if store.has(SCAN):
-        return "your images"
-    return "the drawn sample" if (store.root / SAMPLE_PHOTOS).is_dir() else ""
 
 
 @contextmanager

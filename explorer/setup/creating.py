@@ -1,15 +1,13 @@
 """Making a workspace by training its model: on the drawn sample, or on Caltech-101 afresh."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, split_folders
-from explorer.measures.accuracy import balanced_accuracy
 from explorer.models.head import Head
 from explorer.models.recipe import (
-    FINETUNE,
     FROM_SCRATCH,
     HEAD_ONLY,
     PAPER,
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
 
 # Fewer crops keep the sample's first build within a minute and a half.
 SAMPLE_SETTINGS = Settings(crop_images=4, segment_images=4)
-PAPER_SETTINGS = Settings(segment_images=30, sampled_cells=2000)
+CALTECH_SETTINGS = Settings(segment_images=30, sampled_cells=2000)
 SAMPLE_PHOTOS = "photos"
 _TRAINING_SEED = 0
 _PAPER_NOTE = (
@@ -57,8 +55,8 @@ def sample_images(store: Store) -> ImageSet:
 
 def create_sample(store: Store, base: str, track: Track, per_class: int = 60) -> None:
     draw_sample(store, track, per_class)
-    root, recipes = store.root / SAMPLE_PHOTOS, [FROM_SCRATCH if base == TINY else HEAD_ONLY]
-    model = _train(store, Photos(root, sample_images(store)), base, recipes, track)
+    photos = Photos(store.root / SAMPLE_PHOTOS, sample_images(store))
+    model = _train(store, photos, base, FROM_SCRATCH if base == TINY else HEAD_ONLY, track)
     Manifest("sample", SAMPLE_PHOTOS, model, SAMPLE_SETTINGS).write(store)
 
 
@@ -66,46 +64,29 @@ def caltech101_images(root: Path) -> ImageSet:
     return split_folders(root, caltech101.class_names(root), hold_out={caltech101.HELICOPTER})
 
 
+def caltech101_recipe(name: str) -> Recipe:
+    """How the built-in model of this name, as `--model` takes it, is trained on Caltech-101."""
+    return FROM_SCRATCH if name == TINY else PAPER
+
+
 def retrain_caltech101(store: Store, root: Path, name: str, track: Track) -> None:
-    """`name` is a built-in model's, as `--model` takes it."""
-    photos = Photos(root, caltech101_images(root))
-    if name == PAPER_MODEL:
-        model, settings = _train_as_in_paper(store, photos, track), PAPER_SETTINGS
-    else:
-        recipes = [FROM_SCRATCH] if name == TINY else [FINETUNE, HEAD_ONLY]
-        model, settings = _train(store, photos, name, recipes, track), Settings()
-    Manifest("caltech101", str(root.resolve()), model, settings).write(store)
+    photos, recipe = Photos(root, caltech101_images(root)), caltech101_recipe(name)
+    model = _train(store, photos, TINY if name == TINY else RESNET50, recipe, track)
+    Manifest("caltech101", str(root.resolve()), model, CALTECH_SETTINGS).write(store)
 
 
-def _train_as_in_paper(store: Store, photos: Photos, track: Track) -> ModelRecord:
-    """One run, with nothing chosen. The model is the rounded one, which is small enough to ship."""
-    training = _training(store, photos, RESNET50, PAPER, track)
-    chosen = photos.images.first_of_each_class(PAPER.images_per_class, "validation", "train")
-    trainer = training.run(PAPER, chosen)
-    layers = to_steps(trainer.layers(), training.classifier.state())
-    key = write_built_in(store, RESNET50, trainer.head(), layers)
+def _train(store: Store, photos: Photos, base: str, recipe: Recipe, track: Track) -> ModelRecord:
+    """The model after one run, with nothing chosen. The paper's is rounded, so that it can ship."""
+    training = _training(store, photos, base, recipe, track)
+    chosen = photos.images.first_of_each_class(recipe.images_per_class, "validation", "train")
+    trainer = training.run(recipe, chosen)
+    layers, record = trainer.layers(), ModelRecord(base, "", recipe)
+    if recipe == PAPER:
+        layers = to_steps(layers, training.classifier.state())
+        record = replace(record, note=_PAPER_NOTE, variant=PAPER_MODEL)
+    key = write_built_in(store, base, trainer.head(), layers)
     write_images(store, photos.images)
-    return ModelRecord(RESNET50, key, PAPER, note=_PAPER_NOTE, variant=PAPER_MODEL)
-
-
-def _train(
-    store: Store, photos: Photos, base: str, recipes: Sequence[Recipe], track: Track
-) -> ModelRecord:
-    """Choose a recipe on the validation images, then train it with those images included."""
-    images, validation = photos.images, {}
-    if len(recipes) > 1:
-        checked = images.having("validation")
-        for recipe in recipes:
-            training = _training(store, photos, base, recipe, track)
-            chosen = images.first_of_each_class(recipe.images_per_class, "train")
-            predicted = training.predict(training.run(recipe, chosen), recipe, checked)
-            validation[recipe.name] = balanced_accuracy(predicted, images.labels[checked])
-    best = max(recipes, key=lambda recipe: validation.get(recipe.name, 0))
-    chosen = images.first_of_each_class(best.images_per_class, "validation", "train")
-    trainer = _training(store, photos, base, best, track).run(best, chosen)
-    key = write_built_in(store, base, trainer.head(), trainer.layers())
-    write_images(store, images)
-    return ModelRecord(base, key, best, validation)
+    return replace(record, key=key)
 
 
 def _training(store: Store, photos: Photos, base: str, recipe: Recipe, track: Track) -> "Training":

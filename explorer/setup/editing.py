@@ -100,7 +100,6 @@ def _edited_record(removal: Removal, key: str) -> ModelRecord:
         record,
         key=key,
         shipped=False,
-        validation={},
         note=f"Its head was edited: concepts were removed ({removed}), and it was refitted.",
         edits=edits,
         embedded_by=removal.workspace.model.embedding_key,

@@ -70,7 +70,7 @@ def _own_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chose
     first = np.concatenate(firsts)
 
     rows = list(plan.matches.values()) or np.unique(first).tolist()
-    classes = list(plan.matches) or output_names(rows, plan.aliases, plan.rules)
+    classes = list(plan.matches) or output_names(rows, plan.aliases)
     note = "The model's own head is explained as it is; nothing was trained."
     if not images.labelled:
         note += " The images have no labels, so they are grouped by its predictions."
@@ -78,7 +78,7 @@ def _own_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chose
         note += f" Of its {total:,} outputs, the {len(rows):,} that have images are scored."
     if images.outputs.exclusive and len(rows) == 1:
         rows.append(next(row for row in np.argsort(-sums).tolist() if row not in rows))
-        classes += output_names(rows[1:], plan.aliases, plan.rules)
+        classes += output_names(rows[1:], plan.aliases)
         note += f" So is {classes[1]}, as a rival."
     if images.outputs.exclusive and len(rows) < total:
         note += " Predictions and probabilities are among those"

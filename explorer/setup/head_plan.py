@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from explorer.data.image_set import ImageSet
-from explorer.data.listing import RULES
 from explorer.data.spelling import some
 from explorer.errors import UserError
 from explorer.models.head import Head
@@ -37,16 +36,13 @@ class HeadPlan:
         backbone: Backbone,
         images: ImageSet,
         asked: HeadKind | None = None,
-        rules: int = RULES,
         untrained: Sequence[str] = (),
     ) -> None:
         """The `untrained` classes have no training images, so they have no say in the choice."""
-        self.rules, self._asked = rules, asked
+        self._asked = asked
         layer = store.read_arrays(backbone.head_file)
         self.own = Head(layer["weight"], layer["bias"])
-        self.aliases = store.read_details(backbone.head_file)["aliases"]
-        if rules > 1:
-            self.aliases = without_line_numbers(self.aliases)
+        self.aliases = without_line_numbers(store.read_details(backbone.head_file)["aliases"])
         self.matches = self._match(images.classes) if images.labelled else {}
         classes = [name for name in images.classes if name not in untrained]
         self._unmatched = [name for name in classes if name not in self.matches]
@@ -89,7 +85,7 @@ class HeadPlan:
     def _match(self, classes: Sequence[str]) -> dict[str, int]:
         if self._asked == "new":
             return {}
-        matches = match_outputs(classes, self.aliases, self.rules)
+        matches = match_outputs(classes, self.aliases)
         if self._asked == "own" and len(matches) < len(classes):
             return max(matches, self._numbered(classes), key=len)
         return matches
@@ -106,7 +102,7 @@ class HeadPlan:
                 "are matched by name; give the outputs' names, in order, with --class-names. "
                 + _OFFER
             )
-        if not self.aliases or (self.rules == 1 and not self._asked):
+        if not self.aliases:
             return
         numbered = self._numbered(classes)
         if len(numbered) == len(classes):

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from explorer.data import caltech101
-from explorer.data.image_set import ImageSet, file_digest
 from explorer.errors import Unavailable, UserError
-from explorer.models.pretrained import base_weights
+from explorer.models.pretrained import fetch_base
 from explorer.models.recipe import RESNET50, TINY
 from explorer.paths import data_folder
 from explorer.setup.claiming import claimed
@@ -14,17 +13,19 @@ from explorer.setup.creating import (
     SAMPLE_PHOTOS,
     SAMPLE_SETTINGS,
     caltech101_images,
+    caltech101_recipe,
     create_sample,
     draw_sample,
     retrain_caltech101,
     sample_images,
 )
+from explorer.setup.migration.steps import Migration, is_outdated
 from explorer.setup.own_data import OwnModelBuilder
 from explorer.setup.recent_workspaces import remember
 from explorer.setup.request import Request
 from explorer.setup.shipping import (
     SHIPPED,
-    SHIPPED_MODELS,
+    check_photos,
     copy_shipped_results,
     start_from_shipped,
 )
@@ -66,12 +67,19 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
             "`surf-explorer build`."
         )
     with claimed(request, track) as store:
+        migration = Migration.begin(store, request, track) if is_outdated(store) else None
         existing = Manifest.read(store) if store.has(MANIFEST) else None
         if existing:
             _check_agreement(store, existing, request)
             existing = _with_sound_images(store, existing, request)
+        if request.attached is not None:
+            from explorer.setup.backbones import attach
+
+            attach(store.root, request.attached)
         store.discard_damaged(f"{kinds.WEIGHTS.folder}/*.safetensors", kinds.TRAINING.pattern)
         opened = _open_source(store, existing, request, track)
+        if migration:
+            request.tell(migration.finish(opened.workspace))
     if not existing and opened.workspace.folder == store.root:
         request.tell(f"Made a new workspace of {subject(opened.workspace.manifest)}: {store.root}")
     for problem in unusable_files(opened.workspace):
@@ -152,7 +160,8 @@ def _check_agreement(store: Store, existing: Manifest, request: Request) -> None
             f"{store.root} is a workspace for {_SOURCE_TITLES[existing.source]}; choose another "
             "folder with -w."
         )
-    other_model = request.model.given and request.model.spec != existing.model.name
+    names = (existing.model.base, existing.model.variant)
+    other_model = request.model.given and request.model.spec not in filter(None, names)
     if other_model and (request.paper_model or not existing.model.backbone) and not request.retrain:
         raise UserError(
             f"{store.root} holds the model {existing.model.title}; add --retrain to replace it, "
@@ -180,19 +189,13 @@ def _prepare_edited(store: Store, existing: Manifest, request: Request) -> None:
 
 def _follow_photos(store: Store, existing: Manifest, root: Path) -> None:
     if existing.photos != str(root):
-        _check_photos(root, read_images(store))
+        check_photos(root, read_images(store))
         replace(existing, photos=str(root)).write(store)
 
 
 def _prepare_data(store: Store, existing: Manifest | None, request: Request, track: Track) -> None:
     place, labelling = (existing.photos, existing.labelling) if existing else ("", None)
-    labelling = labelling or Labelling()
-    if request.data:
-        data = request.data.expanduser().resolve()
-        place, table = (str(data), "") if data.is_dir() else (str(data.parent), data.name)
-        labelling = labelling if table == labelling.table else Labelling(table)
-    if request.task or request.columns:
-        labelling = replace(labelling, task=request.task, columns=list(request.columns))
+    place, labelling = request.place_of_data(place, labelling or Labelling())
     _builder(store, existing, request, track).from_listing("data", place, labelling, Settings())
 
 
@@ -212,7 +215,7 @@ def _open_sample(store: Store, existing: Manifest | None, request: Request, trac
         base = request.model.spec or RESNET50
         try:
             if base != TINY:
-                base_weights(base)
+                fetch_base(base)
         except Unavailable as error:
             if request.model.given or existing:
                 raise
@@ -230,22 +233,29 @@ def _prepare_caltech101(
     if request.task not in (None, "classes") or request.columns:
         raise UserError("Caltech-101 has only classes; use --task with --sample or --data.")
     root = _caltech101_photos(existing, request)
-    name = request.model.spec or (existing.model.name if existing else RESNET50)
-    trained_here = existing and not existing.model.shipped and existing.model.name == name
+    name = request.model.spec or (existing.model.base if existing else RESNET50)
+    has_recipe = existing and existing.model.recipe == caltech101_recipe(name)
+    trained_here = existing and has_recipe and not existing.model.shipped
     if not request.built_in_model:
         _builder(store, existing, request, track).from_caltech101(root, caltech101_images(root))
     # Training is seeded, so retraining a model made here only resumes the rest of the build.
-    elif (request.retrain or name not in SHIPPED_MODELS) and not trained_here:
+    elif (request.retrain or (name == TINY and not existing)) and not trained_here:
         retrain_caltech101(store, root, name, track)
     elif not existing:
-        _check_photos(root, read_images(SHIPPED))
-        base_weights(RESNET50)
-        start_from_shipped(store, root, name)
+        check_photos(root, read_images(SHIPPED))
+        fetch_base(RESNET50)
+        start_from_shipped(store, root)
     else:
         _follow_photos(store, existing, root)
     copy_shipped_results(store)
-    if not _has_weights(store):
-        retrain_caltech101(store, root, name, track)
+    if _has_weights(store):
+        return
+    if not trained_here:
+        raise UserError(
+            f"The model's weights are missing from {store.root}; restore them from a backup, or "
+            "add --retrain to replace the model."
+        )
+    retrain_caltech101(store, root, name, track)
 
 
 def _has_weights(store: Store) -> bool:
@@ -263,17 +273,6 @@ def _caltech101_photos(existing: Manifest | None, request: Request) -> Path:
             f"The photos are no longer in {existing.photos}; point to them with --caltech101."
         )
     return caltech101.download(downloads).resolve()
-
-
-def _check_photos(root: Path, images: ImageSet) -> None:
-    for name, digest in zip(images.names, images.digests, strict=True):
-        missing = not (root / name).is_file()
-        if missing or file_digest(root / name) != digest:
-            raise UserError(
-                f"{root / name} {'is missing' if missing else 'has been changed'}, so the stored "
-                "results would not describe these photos; use a complete copy of Caltech-101, or "
-                "run `surf-explorer build --retrain` in a new workspace."
-            )
 
 
 def _finish(store: Store, track: Track) -> Workspace:

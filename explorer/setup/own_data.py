@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from explorer.data.image_set import ImageSet
-from explorer.data.listing import RULES
 from explorer.data.summary import describe_labels, describe_split
 from explorer.data.traits import choose_decoding
 from explorer.errors import UserError
@@ -14,7 +13,7 @@ from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.request import Request
 from explorer.setup.scanning import Scan
-from explorer.setup.user_images import UserImages, compare_with_new
+from explorer.setup.user_images import UserImages
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks
@@ -22,6 +21,7 @@ from explorer.storage.tasks import remaining
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import (
     Backbone,
+    HeadKind,
     Labelling,
     Manifest,
     ModelRecord,
@@ -32,6 +32,22 @@ from explorer.workspace.manifest import (
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
 from explorer.workspace.trained_weights import weights_name, write_on_backbone
+
+
+def plan_head(
+    store: Store, backbone: Backbone, data: UserImages, asked: HeadKind | None
+) -> HeadPlan:
+    """The plan, once the classes that its head could not have learnt are left out of `data`."""
+    plan = HeadPlan(store, backbone, data.images, asked, data.untrained)
+    if unusable := [c for c in data.untrained if not (plan.keeps_own and c in plan.matches)]:
+        data.leave_out(unusable)
+        return HeadPlan(store, backbone, data.images, asked)
+    return plan
+
+
+def fingerprint(backbone: Backbone, images: ImageSet) -> str:
+    """A hash of all that a workspace is built from."""
+    return make_key(backbone.key, backbone.names_key, images.contents, images.names)
 
 
 class OwnModelBuilder:
@@ -54,24 +70,14 @@ class OwnModelBuilder:
         backbone = self._backbone(Photos(root, data.decoded(own_head=True)))
         earlier_choice = labelling.head if self._is_known(backbone) else None
         labelling = replace(labelling, head=self._request.head or earlier_choice)
-        plan = HeadPlan(
-            self._store, backbone, data.images, labelling.head, labelling.rules, data.untrained
-        )
-        if unusable := [c for c in data.untrained if not (plan.keeps_own and c in plan.matches)]:
-            data.leave_out(unusable)
-            plan = HeadPlan(self._store, backbone, data.images, labelling.head, labelling.rules)
-
+        plan = plan_head(self._store, backbone, data, labelling.head)
         images = data.decoded(plan.keeps_own)
-        fingerprint = make_key(backbone.key, backbone.names_key, images.contents, images.names)
-        labelling = replace(labelling, fingerprint=fingerprint)
+        labelling = replace(labelling, fingerprint=fingerprint(backbone, images))
         old = self._whole(backbone)
         if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
             old = None
         if self._request.describe or not old:
             self._tell(data.describe(images.decoding), backbone, plan)
-        is_behind = self._request.describe and labelling.rules < RULES
-        if is_behind and (difference := compare_with_new(data, labelling, scan, plan.keeps_own)):
-            self._request.tell(difference)
         scan.save(data.listing.skipped)
         if old:
             if (old.photos, old.labelling) != (place, labelling):
@@ -92,7 +98,7 @@ class OwnModelBuilder:
             model = old.model
         else:
             plan = HeadPlan(self._store, backbone, images, asked)
-            decoding = choose_decoding((), None, plan.keeps_own, RULES)
+            decoding = choose_decoding((), None, plan.keeps_own)
             images = replace(images, decoded_by=asdict(decoding))
             photos = Photos(root, images)
             self._tell([describe_labels(images), describe_split(images)], backbone, plan)
@@ -129,15 +135,6 @@ class OwnModelBuilder:
         return self._choice.finetune or bool(was and not self._may_replace)
 
     def _backbone(self, photos: Photos) -> Backbone:
-        backbone = self._chosen_backbone(photos)
-        if self._request.describe and backbone.preprocessing.second_size:
-            from explorer.setup.backbones import compare_with_new_pixels
-
-            if difference := compare_with_new_pixels(backbone, photos):
-                self._request.tell(difference)
-        return backbone
-
-    def _chosen_backbone(self, photos: Photos) -> Backbone:
         known = self._existing.model.backbone if self._existing else None
         if known and not self._choice.given:
             return known

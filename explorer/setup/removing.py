@@ -7,20 +7,21 @@ from explorer.data.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.setup.claiming import OPENING_LOCK
 from explorer.setup.creating import SAMPLE_PHOTOS
+from explorer.setup.migration.steps import REPORT, UNDER_WAY
 from explorer.setup.recent_workspaces import forget
 from explorer.setup.scanning import SCAN
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
-from explorer.workspace.manifest import IMAGES, MANIFEST, Manifest
+from explorer.workspace.manifest import IMAGES, MANIFEST
 
 
 def delete_workspace(folder: Path) -> None:
     """The user's images, and studies with their answers, stay even if they lie inside it."""
     store = Store(folder)
     store.check_writable()
-    owned = ["jobs", "studies.json", SCAN, IMAGES, MANIFEST]
-    with suppress(UserError):
-        if Manifest.read(store).source == "sample":
+    owned = ["jobs", "studies.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
+    with suppress(UserError, FileNotFoundError):
+        if store.read_json(MANIFEST).get("source") == "sample":
             owned.insert(0, SAMPLE_PHOTOS)
     try:
         with store.holding(OPENING_LOCK, timeout=1):

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from explorer.data.levels import PixelRange
 from explorer.data.listing import is_image_name
@@ -15,7 +15,10 @@ from explorer.models.choice import ModelChoice
 from explorer.models.recipe import PAPER_MODEL, RESNET50, TINY
 from explorer.paths import data_folder
 from explorer.storage.store import make_key
-from explorer.workspace.manifest import HeadKind
+from explorer.workspace.manifest import HeadKind, Labelling
+
+if TYPE_CHECKING:
+    from torch import nn
 
 CALTECH_VARIABLE = "SURF_CALTECH101"
 
@@ -29,6 +32,8 @@ class Request:
 
     `tell` hears what is understood of a user's data and model before a workspace is made from
     them, or made again. With `describe`, it hears that even if nothing has changed.
+
+    `attached` is the live module that an existing workspace was built from.
     """
 
     folder: Path | None = None
@@ -44,6 +49,7 @@ class Request:
     pixel_range: PixelRange | None = None
     tell: Callable[[str], None] = lambda message: None
     describe: bool = False
+    attached: "nn.Module | None" = None
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.sample, self.caltech101, self.data))) > 1:
@@ -68,6 +74,17 @@ class Request:
     def named_caltech101(self) -> Path | None:
         from_environment = os.environ.get(CALTECH_VARIABLE)
         return self.caltech101 or (Path(from_environment) if from_environment else None)
+
+    def place_of_data(self, place: str, labelling: Labelling) -> tuple[str, Labelling]:
+        """The images' folder and how to read it: these, with whatever this request changes."""
+        if self.data:
+            data = self.data.expanduser().resolve()
+            place, table = (str(data), "") if data.is_dir() else (str(data.parent), data.name)
+            if table != labelling.table:
+                labelling = Labelling(table, never_held_out=labelling.never_held_out)
+        if self.task or self.columns:
+            labelling = replace(labelling, task=self.task, columns=list(self.columns))
+        return place, labelling
 
     @property
     def built_in_model(self) -> bool:

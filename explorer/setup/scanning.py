@@ -32,14 +32,13 @@ class Scan:
         self._copies = self._stored.get("copies", {})
         self.traits = {key: Traits(*each) for key, each in self._stored.get("traits", {}).items()}
 
-    def digests(self, listing: Listing, needs_traits: bool) -> dict[str, str]:
+    def digests(self, listing: Listing) -> dict[str, str]:
         """Each readable image's hash. Others move from the listing's entries to its `skipped`."""
         known = self._stored["files"] | self._files
         changed = []
         for name in (entry.name for entry in listing.entries):
             stamp, digest = known.get(name, (None, ""))
-            is_examined = digest in self.traits or not needs_traits
-            if is_examined and stamp == _stamp(listing.root / name):
+            if digest in self.traits and stamp == _stamp(listing.root / name):
                 self._files[name] = known[name]
             else:
                 changed.append(name)
@@ -61,10 +60,13 @@ class Scan:
 
     def save(self, skipped: Mapping[str, str]) -> None:
         reasons = {_printable(name): _printable(why) for name, why in sorted(skipped.items())}
-        content: dict[str, Any] = {"files": self._files, "skipped": reasons}
-        digests = (digest for _, digest in self._files.values() if digest in self.traits)
-        if traits := {digest: list(self.traits[digest]) for digest in digests}:
-            content |= {"traits": traits, "copies": self._copies}
+        traits = {digest: list(self.traits[digest]) for _, digest in self._files.values()}
+        content = {
+            "files": self._files,
+            "skipped": reasons,
+            "traits": traits,
+            "copies": self._copies,
+        }
         if content != self._stored and self._store.writable:
             self._store.write_json(SCAN, content, indent=None)
             self._stored = content

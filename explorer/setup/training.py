@@ -45,7 +45,7 @@ class Training:
         """The trainer after its last epoch on these images."""
         labelled = self.photos.images
         examples = Examples(
-            rows=self._rows(recipe, images, "Reading training images"),
+            rows=self._rows(recipe, images),
             targets=labelled.targets[images],
             outputs=labelled.outputs,
             cut=self.cut,
@@ -61,13 +61,10 @@ class Training:
             self.store.write_arrays(checkpoint, trainer.checkpoint())
         return trainer
 
-    def predict(self, trainer: Trainer, recipe: Recipe, images: Array) -> Array:
-        return trainer.predict(self._rows(recipe, images, "Validating"), len(images))
-
-    def _rows(self, recipe: Recipe, images: Array, description: str) -> Callable[[Array], Array]:
+    def _rows(self, recipe: Recipe, images: Array) -> Callable[[Array], Array]:
         """From places in `images` to the trainer's inputs. Only embeddings are held in memory."""
         tasks = {shard: self._task(shard) for shard in self.photos.shards(images)}
-        run_tasks(remaining(tasks.values()), description, self.track)
+        run_tasks(remaining(tasks.values()), "Reading training images", self.track)
 
         @cache
         def embeddings(shard: range) -> Array:

@@ -1,17 +1,14 @@
-"""A user's folder or table, listed, checked and split under one version of the rules."""
+"""A user's folder or table, listed, checked and split."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
-from explorer.data import folders, labels
 from explorer.data.decoding import Decoding
-from explorer.data.first_rules import folders as first_folders
-from explorer.data.first_rules import labels as first_labels
+from explorer.data.folders import list_folders
 from explorer.data.image_set import ImageSet
-from explorer.data.images import as_rgb, load_image, read_file
-from explorer.data.levels import PixelRange
-from explorer.data.listing import RULES, Listing
+from explorer.data.labels import list_table
+from explorer.data.listing import Listing
 from explorer.data.output_types import asked_type
 from explorer.data.spelling import class_names, label_key, some
 from explorer.data.splitting import split_listing, untrained_classes
@@ -21,18 +18,17 @@ from explorer.data.summary import (
     describe_leak,
     describe_spellings,
     describe_split,
-    differences,
 )
-from explorer.data.traits import Traits, choose_decoding, decoded_digest, describe_decoding
+from explorer.data.traits import (
+    Traits,
+    describe_decoding,
+    with_decoding,
+)
 from explorer.errors import UserError
 from explorer.setup.scanning import Scan
 from explorer.workspace.manifest import Labelling
 
 MIN_IMAGES = 4
-_READERS = {
-    1: (first_folders.list_folders, first_labels.list_table),
-    2: (folders.list_folders, labels.list_table),
-}
 
 
 class UserImages:
@@ -40,18 +36,17 @@ class UserImages:
 
     def __init__(self, root: Path, labelling: Labelling, scan: Scan) -> None:
         self.listing = listing = _listing(root, labelling)
-        self._range = PixelRange(*labelling.pixel_range) if labelling.pixel_range else None
-        # The first rules decode every file by itself, so they need not look at them all.
-        self._needs_traits = listing.rules > 1 or bool(self._range)
-        self._digests, self._traits = scan.digests(listing, self._needs_traits), scan.traits
+        self._range = labelling.given_range
+        self._never_held_out = set(labelling.never_held_out)
+        self._digests, self._traits = scan.digests(listing), scan.traits
         _check_enough(listing)
-        self._originals = scan.originals(root, self._digests) if listing.rules > 1 else {}
+        self._originals = scan.originals(root, self._digests)
         self.images = self._split()
 
     @property
     def untrained(self) -> list[str]:
         """The classes that are only in the validation or test part of the user's split."""
-        if self.listing.rules == 1 or not self.images.has_true_classes:
+        if not self.images.has_true_classes:
             return []
         return untrained_classes(self.listing.entries, self.images.classes)
 
@@ -61,23 +56,7 @@ class UserImages:
 
     def decoded(self, own_head: bool) -> ImageSet:
         """`images`, with the decoding that suits them and the head, and hashes that cover it."""
-        if not self._needs_traits:
-            return self.images
-        traits = self._each_ones_traits()
-        decoding = choose_decoding(traits, self._range, own_head, self.listing.rules)
-        pairs = zip(self.images.digests, traits, strict=True)
-        digests = [decoded_digest(digest, each, decoding) for digest, each in pairs]
-        return replace(self.images, digests=digests, decoded_by=asdict(decoding))
-
-    def has_other_pixels(self, own_head: bool, other: Decoding) -> bool:
-        """Whether any image looks different under the `other` decoding."""
-        images = self.decoded(own_head)
-        for name, traits in zip(images.names, self._each_ones_traits(), strict=True):
-            if traits.span or traits.profile:
-                loaded = load_image(read_file(self.listing.root / name), name)
-                if as_rgb(loaded, images.decoding).tobytes() != as_rgb(loaded, other).tobytes():
-                    return True
-        return False
+        return with_decoding(self.images, self._each_ones_traits(), self._range, own_head)
 
     def leave_out(self, classes: Sequence[str]) -> None:
         """Skip the images of these untrained classes."""
@@ -109,8 +88,7 @@ class UserImages:
         ]
         if self.untrained:
             lines.append(f"Scored, but without training images: {some(self.untrained, 10)}.")
-        if self._needs_traits:
-            lines += describe_decoding(self._each_ones_traits(), decoding, bool(self._range))
+        lines += describe_decoding(self._each_ones_traits(), decoding, bool(self._range))
         return [line for line in lines if line]
 
     def _each_ones_traits(self) -> list[Traits]:
@@ -118,34 +96,18 @@ class UserImages:
 
     def _split(self) -> ImageSet:
         listing = self.listing
-        classes = listing.outputs or class_names(listing.entries, listing.rules)
-        return split_listing(listing, self._digests, classes, bool(classes), self._originals)
-
-
-def compare_with_new(data: UserImages, labelling: Labelling, scan: Scan, own_head: bool) -> str:
-    """A sentence on how a new workspace would read data that is kept under earlier rules."""
-    kept = "This workspace keeps the rules for reading data that it was made with."
-    try:
-        new = UserImages(data.listing.root, replace(labelling, rules=RULES), scan)
-    except UserError as error:
-        return f"{kept} A new one would refuse this data: {error}"
-    found = differences(data.images, new.images)
-    if new.has_other_pixels(own_head, data.decoded(own_head).decoding):
-        found.append("pixels")
-    if found:
-        return f"{kept} A new one would differ in its {', '.join(found)}."
-    return ""
+        classes = listing.outputs or class_names(listing.entries)
+        return split_listing(
+            listing, self._digests, classes, bool(classes), self._originals, self._never_held_out
+        )
 
 
 def _listing(root: Path, labelling: Labelling) -> Listing:
-    if labelling.rules not in _READERS:
-        raise UserError("This workspace was made by a newer SURF Explorer; upgrade to open it.")
     if not (root / labelling.table).exists():
         raise UserError(
             f"{root / labelling.table} is not there; if the images have moved, point to them with "
             "--data PATH and the same -w."
         )
-    list_folders, list_table = _READERS[labelling.rules]
     if labelling.table:
         return list_table(root / labelling.table, labelling.task, labelling.columns)
     if not asked_type(labelling.task).exclusive or labelling.columns:

@@ -14,7 +14,7 @@ from safetensors.numpy import save
 from explorer.arrays import Array, Arrays
 from explorer.storage.files import patiently
 
-_TEXT, _CHECKSUMS = "surf", "surf-checksums"
+TEXT, CHECKSUMS = "surf", "surf-checksums"
 _VERSIONS_REMEMBERED = 100_000
 # The arrays that this process has found sound, each with its file's version.
 _sound: set[tuple[object, ...]] = set()
@@ -30,17 +30,16 @@ def encode(arrays: Arrays, text: str) -> bytes:
         "text": zlib.crc32(text.encode()),
         "arrays": {key: _checksum(array) for key, array in contiguous.items()},
     }
-    return save(contiguous, {_TEXT: text, _CHECKSUMS: json.dumps(checksums)})
+    return save(contiguous, {TEXT: text, CHECKSUMS: json.dumps(checksums)})
 
 
 @contextmanager
-def open_arrays(path: Path, original: Path | None = None) -> Iterator["ArrayFile"]:
-    """A file from before there were checksums is compared with its `original`, if it has one."""
+def open_arrays(path: Path) -> Iterator["ArrayFile"]:
     status = path.stat()
     version = (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     try:
         with patiently(lambda: safe_open(path, framework="numpy")) as file:
-            yield ArrayFile(file, version, original)
+            yield ArrayFile(file, version)
     except SafetensorError as error:
         raise Corrupt from error
 
@@ -48,26 +47,24 @@ def open_arrays(path: Path, original: Path | None = None) -> Iterator["ArrayFile
 class ArrayFile:
     """An array is checked when it is first read, so that one can be had without the others."""
 
-    def __init__(self, file: Any, version: tuple[object, ...], original: Path | None) -> None:
-        self._file, self._version, self._original = file, version, original
+    def __init__(self, file: Any, version: tuple[object, ...]) -> None:
+        self._file, self._version = file, version
         self.keys: list[str] = file.keys()
-        self._checksums: dict[str, int] | None = None
         metadata = file.metadata() or {}
         try:
-            self.text: str = metadata[_TEXT]
-            if _CHECKSUMS in metadata:
-                checksums = json.loads(metadata[_CHECKSUMS])
-                self._checksums = checksums["arrays"]
-                text_is_sound = checksums["text"] == zlib.crc32(self.text.encode())
-                if not text_is_sound or set(checksums["arrays"]) != set(self.keys):
-                    raise Corrupt
+            self.text: str = metadata[TEXT]
+            checksums = json.loads(metadata[CHECKSUMS])
+            self._checksums: dict[str, int] = checksums["arrays"]
+            text_is_sound = checksums["text"] == zlib.crc32(self.text.encode())
+            if not text_is_sound or set(self._checksums) != set(self.keys):
+                raise Corrupt
         except (KeyError, ValueError) as error:
             raise Corrupt from error
 
     def array(self, key: str) -> Array:
         array: Array = self._file.get_tensor(key)
         if (self._version, key) not in _sound:
-            if not self._is_sound(key, array):
+            if self._checksums[key] != _checksum(array):
                 raise Corrupt
             if len(_sound) > _VERSIONS_REMEMBERED:
                 _sound.clear()
@@ -82,17 +79,6 @@ class ArrayFile:
         for key in keys:
             if (self._version, key) not in _sound:
                 self.array(key)
-
-    def _is_sound(self, key: str, array: Array) -> bool:
-        if self._checksums is not None:
-            return self._checksums[key] == _checksum(array)
-        if not self._original or not self._original.is_file():
-            return True
-        with safe_open(self._original, framework="numpy") as original:
-            # With another header, it was made again for a later release and proves nothing.
-            if original.metadata() != self._file.metadata():
-                return True
-            return _checksum(original.get_tensor(key)) == _checksum(array)
 
 
 def _checksum(array: Array) -> int:

@@ -5,8 +5,8 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,11 +17,11 @@ from filelock import FileLock
 
 from explorer.arrays import Array, Arrays
 from explorer.errors import Interrupted, UserError
-from explorer.paths import PAPER_MODEL_FOLDER, SHIPPED_FOLDER
+from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.array_file import ArrayFile, Corrupt, encode, open_arrays
 from explorer.storage.files import patiently, write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Details: TypeAlias = dict[str, Any]
 Field = TypeVar("Field")
@@ -111,8 +111,7 @@ class Store:
             with self.holding(name):
                 if self._is_damaged(name):
                     _log.warning("%s is damaged, so it is made again.", self.root / name)
-                    stores = map(Store, (SHIPPED_FOLDER, PAPER_MODEL_FOLDER))
-                    if shipped := next((each for each in stores if each.has(name)), None):
+                    if (shipped := Store(SHIPPED_FOLDER)).has(name):
                         self.copy_from(shipped, name)
                     else:
                         self.remove(name)
@@ -152,6 +151,12 @@ class Store:
         except OSError as error:
             raise self._unreadable(name, error) from error
 
+    def format_of(self, name: str) -> object:
+        """The format that a JSON file says that it has, or None if it cannot be read."""
+        with suppress(OSError, ValueError, AttributeError):
+            return json.loads((self.root / name).read_bytes()).get("format")
+        return None
+
     def read_optional(self, name: str, field: str, empty: Field) -> Field:
         """One field of a JSON file that work can go on without, or else `empty`."""
         try:
@@ -181,6 +186,28 @@ class Store:
 
     def copy_from(self, other: "Store", name: str) -> None:
         self.write_bytes(name, (other.root / name).read_bytes())
+
+    def copy_results(self, other: "Store", names: Iterable[str]) -> None:
+        """`copy_from` for many array files. Their checksums take the place of a flush to disk."""
+        for name in names:
+            path = self.for_results.root / name
+            partial = path.with_name(f".{path.name}.copying")
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(other.root / name, partial)
+                partial.replace(path)
+            except OSError as error:
+                raise self._unwritable(name, error) from error
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Move a file, if it is there."""
+        path, new_path = self.root / name, self.root / new_name
+        try:
+            if path.is_file():
+                new_path.parent.mkdir(parents=True, exist_ok=True)
+                patiently(lambda: path.replace(new_path))
+        except OSError as error:
+            raise self._unwritable(new_name, error) from error
 
     def remove(self, name: str) -> None:
         """Delete a file or a folder, if it is there."""
@@ -224,9 +251,8 @@ class Store:
 
     @contextmanager
     def _open(self, name: str) -> Iterator[ArrayFile]:
-        original = None if self.root == SHIPPED_FOLDER else SHIPPED_FOLDER / name
         try:
-            with open_arrays(self._path(name), original) as file:
+            with open_arrays(self._path(name)) as file:
                 yield file
         except FileNotFoundError as error:
             raise UserError(

@@ -118,9 +118,9 @@ class Config:
 
 
 def stored_config(values: Mapping[str, Any]) -> Config:
-    """The settings of a frozen study. Those from before there was a check never had one."""
+    """The settings of a frozen study."""
     tuples = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-    return Config(**{"check_understanding": False, "show_faces": True, **values, **tuples})
+    return Config(**{**values, **tuples})
 
 
 def read_config(path: Path) -> Config:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.errors import UserError
@@ -15,7 +15,6 @@ from explorer.study.config import Config, stored_config
 
 STUDY_FILE = "study.json"
 NO_EXPLANATION = "none"
-# Format 1 has no example card, no check of understanding, and no figures for single items.
 FORMAT = 2
 
 Phase: TypeAlias = Literal["practice", "test", "attention"]
@@ -97,9 +96,11 @@ class Study:
             )
         try:
             content = json.loads(path.read_bytes())
-            if content.pop("format") > FORMAT:
+            if (version := content.pop("format")) > FORMAT:
                 raise UserError(f"{path} was written by a newer SURF Explorer; upgrade to open it.")
             del content["package_version"]
+            if version == 1:
+                content = _from_format_1(content)
             content["config"] = stored_config(content["config"])
             content["arms"] = [Arm(**arm) for arm in content["arms"]]
             content["items"] = [Item(**item) for item in content["items"]]
@@ -127,6 +128,13 @@ class Study:
 
     def pseudonym(self, identity: str) -> str:
         return "p" + hmac.new(self.secret.encode(), identity.encode(), "sha256").hexdigest()[:10]
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """The same study in the present format. Its frozen file is never rewritten."""
+    return content | {
+        "config": {"check_understanding": False, "show_faces": True} | content["config"]
+    }
 
 
 def stimulus_path(folder: Path, digest: str) -> Path:

@@ -15,7 +15,7 @@ from explorer.methods.base import Method
 from explorer.methods.inner import EXTENSION
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.scores import Row, score_row
-from explorer.views.wording import METRIC_TEXTS, counted
+from explorer.views.wording import counted
 from explorer.workspace.image_errors import image_errors
 from explorer.workspace.workspace import Workspace
 
@@ -110,18 +110,6 @@ class Comparison:
             f"{averaged}, with 95% bootstrap intervals. The p-values are two-sided, from a "
             "sign-flip test, and Holm-corrected within each metric. They cover the choice of "
             "images, not of seeds."
-        )
-
-    @property
-    def missing_note(self) -> str:
-        """Says which differences could not be taken. Empty if none."""
-        lacking = [each for each in self.compared if "rank_corr" not in each.differences]
-        if not lacking or "rank_corr" not in self.metrics:
-            return ""
-        return (
-            f"{METRIC_TEXTS['rank_corr'].title} has no paired difference for "
-            f"{', '.join(self.title(entry.row) for entry in lacking)}: these scores were stored "
-            "without it, so it needs both banks, and the evaluation images' embeddings."
         )
 
 

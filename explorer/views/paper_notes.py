@@ -19,7 +19,7 @@ def paper_notes(workspace: Workspace, rows: Sequence[Row]) -> dict[str, str]:
     notes = {"Every row": _model_note(checks)}
     for row in rows:
         if row.k == paper.K and (gaps := _gaps(row)):
-            notes[row.title] = f"{gaps}. {_cause(workspace, row, checks)}"
+            notes[row.title] = f"{gaps}. {_cause(workspace, row, checks)}{_spread(row)}"
     return notes
 
 
@@ -47,15 +47,14 @@ def _gaps(row: Row) -> str:
 
 def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
     settings = workspace.manifest.settings
-    # The trials with other amounts of data are in docs/paper-model.md.
-    tried = "On the model by the paper's recipe,"
+    # The trials with other amounts of data are in docs/results.md.
     causes = {
         CDISCO.name: "Ours ranks the vectors that it shows, which the released code does not. "
         f"Compare the paper's row with {CDISCO_RELEASED.title}.",
         MCD.name: f"We fit it on up to {settings.sampled_cells:,} cells a class, and the paper on "
-        f"up to 10,000. {tried} the paper's amount left the same gap, which is unexplained.",
+        f"up to 10,000. On our model, the paper's amount left the same gap, which is unexplained.",
         HUMCD.name: f"We segment {settings.segment_images} images a class with "
-        f"a small SAM, and the method's authors up to 400 with the largest. {tried} fewer images "
+        f"a small SAM, and the method's authors up to 400 with the largest. Fewer images "
         "gave a higher EMD. Whether more would close the gap is untested.",
     }
     if checks:
@@ -66,10 +65,20 @@ def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
         )
         causes[CRAFT.name] = (
             f"{_crafts_biases(row.summary.metrics['top1'].mean, craft['top1'])} We fit it on "
-            f"{settings.crop_images} images a class, and the paper on all. {tried} fewer images "
+            f"{settings.crop_images} images a class, and the paper on all. Fewer images "
             "gave a lower Top-1. Whether more would close the gap is untested."
         )
     return causes.get(row.method, "The cause is untested.")
+
+
+def _spread(row: Row) -> str:
+    """How far the paper's own figure moves with the model, as a sentence to add, if it says."""
+    if row.method not in paper.TABLE_5:
+        return ""
+    metric, by_model = paper.TABLE_5[row.method]
+    text = METRIC_TEXTS[metric]
+    figures = " and ".join(f"{text.number(value)} on {name}" for name, value in by_model.items())
+    return f" It also depends on the model: in the paper's Table 5, {text.title} is {figures}."
 
 
 def _crafts_biases(top1: float, without_bias: float) -> str:

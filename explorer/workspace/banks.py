@@ -51,10 +51,9 @@ class Banks:
 
     def key(self, spec: BankSpec) -> str:
         """A hash of all but K, so the same for every bank that shares `prepared`."""
-        parts = (self._embedded.key, spec.method.name, spec.method.revision)
-        if spec.inner:
-            return make_key(*parts, spec.variant, self.inner.key)
-        return make_key(*parts, spec.variant) if spec.variant else make_key(*parts)
+        layers = self.inner.key if spec.inner else None
+        method = spec.method
+        return make_key(self._embedded.key, method.name, method.revision, spec.variant, layers)
 
     def obstacle(self, method: Method) -> str | None:
         """Why this method can't be fitted here, if it can't."""

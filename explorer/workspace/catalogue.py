@@ -136,7 +136,7 @@ class Catalogue:
     def _method(self, name: str) -> Method:
         details = self._store.read_details(kinds.IMPORT.file(name))
         if "k" not in details:
-            origin, traits = "registered from Python", details.get("traits", {})
+            origin, traits = "registered from Python", details["traits"]
             return plugin_method(name, details["revision"], None, origin, **traits)
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:

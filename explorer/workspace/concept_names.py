@@ -64,7 +64,7 @@ class ConceptNames:
             file, moved = self._file(), [e for e in self.earlier() if e.match is not None]
             file.names[self._owner] = self.current() | changes
             file.targets[self._owner] = self.target
-            file.variant, file.network = self.spec.variant, self._network
+            file.variant, file.network = self.spec.variant, self.workspace.manifest.model.network
             file.write()
             for each in moved:
                 del each.file.names[self._owner][each.concept]
@@ -76,11 +76,6 @@ class ConceptNames:
         if self.spec.method.scope == "shared":
             return EVERY_CLASS
         return self.workspace.images.classes[self.target]
-
-    @property
-    def _network(self) -> str:
-        model = self.workspace.manifest.model
-        return model.backbone.digest if model.backbone else model.base
 
     def _file(self) -> NamesFile:
         return NamesFile.read(self.workspace.store, self.workspace.banks.stem(self.spec))
@@ -101,18 +96,10 @@ class ConceptNames:
         now = _looks(bank)[bank.set_of(self.target)]
         sets = _stored_looks(self.workspace.store, file.stem)
         sets = {t: vectors for t, vectors in sets.items() if vectors.shape[1] == now.shape[1]}
-        if not sets or file.network not in ("", self._network):
+        if file.network != self.workspace.manifest.model.network:
             return {}
-        if bank.shared:
-            target = 0
-        elif self._owner in file.targets:
-            target = file.targets[self._owner]
-        elif len(sets) == len(self.workspace.images.classes):
-            target = self.target
-        else:
-            # The first release did not note a class's number, and the classes may have changed.
-            target = max(sets, key=lambda t: _cosines(sets[t], now).max(axis=1).mean())
-        return same_concepts(sets[target], now) if target in sets else {}
+        target = 0 if bank.shared else file.targets.get(self._owner)
+        return same_concepts(sets[target], now) if target is not None and target in sets else {}
 
 
 def same_concepts(before: Array, after: Array) -> dict[int, int]:

@@ -1,5 +1,6 @@
 """One model on one image set: the part of a workspace that knows nothing of concepts."""
 
+from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +30,7 @@ class EmbeddedSet:
     @cached_property
     def key(self) -> str:
         """Covers the weights, the images, their split and the settings."""
-        settings = self.manifest.settings.for_key()
+        settings = asdict(self.manifest.settings)
         return make_key(self.manifest.model.key, self.images.contents, settings)
 
     @cached_property

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from explorer.arrays import Array
+from explorer.arrays import Array, packed, unpacked
 from explorer.concepts.explanation import Embedding
 from explorer.data.framing import View
 from explorer.data.image_set import file_digest
 from explorer.measures.scores import Batch
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Store, make_key
-from explorer.storage.tasks import Task
+from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
@@ -36,7 +36,20 @@ class Embeddings:
         return [self._task(shard) for shard in self._photos.shards(images)]
 
     def has(self, image: int) -> bool:
-        return self._task(self._photos.shard(image)).done
+        """Whether `of_image` can do without the model."""
+        return self._task(self._photos.shard(image)).done or self.view_task(image).done
+
+    def view_task(self, image: int, view: View = "plain") -> Task:
+        """Keeps one view of one image, packed, so that a first page need not load the model."""
+
+        def make() -> Result:
+            pooled, cells = self._embedded(self._photos.open(image), view)
+            details = {"shape": cells.shape, "dtype": cells.dtype.name}
+            return {"pooled": pooled, "cells": packed(cells)}, details
+
+        key = make_key(self._model.embedding_key, self._photos.key([image]), view)
+        seconds = self._model.seconds_an_image
+        return Task(self._store, kinds.VIEW.file(key), "Embedding photos", seconds, make)
 
     def pooled(self, images: Array) -> Array:
         """(N, D), embedding whichever shards are missing."""
@@ -59,10 +72,13 @@ class Embeddings:
         """One image of the set, without waiting for the rest of its shard."""
         (shard,) = self._photos.shards([image])
         task = self._task(shard)
-        if view != "plain" or not task.done:
+        if view == "plain" and task.done:
+            return self._with_logits(*(task.row(key, shard.index(image)) for key in KEYS))
+        if not (task := self.view_task(image, view)).done:
             return self.of_photo(self._photos.open(image), view)
-        row = shard.index(image)
-        return self._with_logits(*(task.row(key, row) for key in KEYS))
+        arrays, details = task.result()
+        cells = unpacked(arrays["cells"], details["dtype"]).reshape(details["shape"])
+        return self._with_logits(arrays["pooled"], cells)
 
     def of_path(self, path: Path) -> tuple[Image.Image, Embedding]:
         """A file, or the name of an image of the set."""
@@ -73,6 +89,16 @@ class Embeddings:
         return photo, self.of_photo(photo) if known is None else self.of_image(known)
 
     def of_photo(self, photo: Image.Image, view: View = "plain") -> Embedding:
+        return self._with_logits(*self._embedded(photo, view))
+
+    def drop_unused(self) -> None:
+        """Delete the shards of images, or of a model, that the workspace no longer has."""
+        wanted = {task.name for task in self.tasks(range(len(self._photos.images.names)))}
+        for name in set(self._store.names(kinds.SHARD.pattern)) - wanted:
+            self._store.remove(name)
+
+    def _embedded(self, photo: Image.Image, view: View) -> tuple[Array, Array]:
+        """Its pooled (D,) embedding and its (G, G, D) cells, through the cache."""
         framing = self._photos.preprocessing.framing
         # Pillow's pixels name the result, so that finding it in the cache needs no torch.
         pixels = replace(framing, resizer="pillow").pixels(photo, view)
@@ -80,13 +106,7 @@ class Embeddings:
         arrays = cached_arrays(
             key, lambda: self._model.embedder().embed([framing.pixels(photo, view)])
         )
-        return self._with_logits(arrays["pooled"][0], arrays["cells"][0])
-
-    def drop_unused(self) -> None:
-        """Delete the shards of images, or of a model, that the workspace no longer has."""
-        wanted = {task.name for task in self.tasks(range(len(self._photos.images.names)))}
-        for name in set(self._store.names(kinds.SHARD.pattern)) - wanted:
-            self._store.remove(name)
+        return arrays["pooled"][0], arrays["cells"][0]
 
     def _with_logits(self, pooled: Array, cells: Array) -> Embedding:
         return Embedding(pooled, cells, self._model.head.logits(pooled))

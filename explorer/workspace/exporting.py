@@ -9,7 +9,6 @@ from explorer.data.image_set import ImageSet, Role
 from explorer.errors import UserError
 from explorer.measures.scores import surrogate_logits
 from explorer.methods.spec import BankSpec
-from explorer.storage.store import FORMAT_VERSION
 from explorer.workspace.workspace import Workspace
 
 Split: TypeAlias = Literal["evaluation", "held-out", "train"]
@@ -22,6 +21,7 @@ _SPLITS: dict[str, tuple[Role, ...]] = {
     "held-out": ("evaluation", "test"),
     "all": ("train", "validation", "evaluation", "test"),
 }
+EXPORT_FORMAT = 1
 _MAX_GIGABYTES = 4
 
 
@@ -51,7 +51,7 @@ def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluati
     for start in range(0, len(chosen), 32):
         contributions[start : start + 32] = bank.contributions(embeddings[start : start + 32])
     return {
-        "format": np.array(FORMAT_VERSION),
+        "format": np.array(EXPORT_FORMAT),
         "method": np.array(spec.method.name),
         "task": np.array(images.task),
         "split": np.array(split),

@@ -10,6 +10,8 @@ REMOVED = register(Kind(name="removed", path="model/removed-{}.safetensors", rem
 
 TRAINING = register(Kind(name="training", path="training/{}.safetensors"))
 SHARD = register(Kind(name="shard", path="embeddings/{}.safetensors"))
+VIEW = register(Kind(name="view", path="views/{}.safetensors"))
+SIZES = register(Kind(name="sizes", path="checks/sizes-{}.safetensors"))
 PREDICTIONS = register(Kind(name="predictions", path="model/predictions-{}.safetensors"))
 SEGMENTS = register(Kind(name="segments", path="segments/{}.safetensors", found_at="segments.task"))
 PREPARED = register(

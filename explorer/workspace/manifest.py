@@ -1,15 +1,14 @@
 """The two JSON files that say what a workspace is."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
 from explorer.data.image_set import ImageSet
-from explorer.data.listing import RULES
+from explorer.data.levels import PixelRange
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.methods.base import SAMPLED_CELLS
@@ -37,26 +36,20 @@ class Settings:
     segment_images: int = 15
     sampled_cells: int = SAMPLED_CELLS
 
-    def for_key(self) -> dict[str, int]:
-        """As format 1 hashed them, with a seed that was always 0, so that its keys stay."""
-        values = asdict(self) | {"seed": 0}
-        if self.sampled_cells == SAMPLED_CELLS:
-            del values["sampled_cells"]
-        return values
-
 
 @dataclass(frozen=True, kw_only=True)
 class Backbone:
     """A user's network, which is never changed.
 
     Attributes:
-        key: Hashes all that its embeddings depend on.
+        key: Names its embeddings, and changes with anything that they depend on.
         architecture, options: Its name in its library, and the arguments that build it. A live
             module has neither.
         digest, names_key: Hashes of its weights, and of its outputs' names.
         copied: Its weights came from a file, and the workspace has a copy.
         has_head: If not, its head is only a stand-in that marks where the features are.
         notes: What was assumed or left out when it was loaded, in sentences.
+        probe: A live module's logits for fixed pictures, which tell if its code has changed.
     """
 
     key: str
@@ -72,6 +65,7 @@ class Backbone:
     options: dict[str, Any] = field(default_factory=dict)
     has_head: bool = True
     notes: Sequence[str] = ()
+    probe: Sequence[float] = ()
 
     @property
     def assumptions(self) -> str:
@@ -93,15 +87,14 @@ class Backbone:
 class ModelRecord:
     """A user's `backbone` or else a built-in `base`, and the `recipe` by which it was trained here.
 
-    `key` hashes the weights. `validation` is class-balanced accuracy, by recipe. Each of the
-    `edits` removed some concepts from the head; the embeddings are still those `embedded_by` the
-    model of that key. A `variant` tells a second built-in model from the first on the same base.
+    `key` hashes the weights. Each of the `edits` removed some concepts from the head; the
+    embeddings are still those `embedded_by` the model of that key. A `variant` names a built-in
+    recipe whose layers are stored as steps from the base's.
     """
 
     base: str
     key: str
     recipe: Recipe | None = None
-    validation: dict[str, float] = field(default_factory=dict)
     shipped: bool = False
     backbone: Backbone | None = None
     note: str = ""
@@ -110,13 +103,13 @@ class ModelRecord:
     variant: str = ""
 
     @property
-    def name(self) -> str:
-        """What `--model` calls it."""
-        return self.variant or self.base
-
-    @property
     def title(self) -> str:
         return f"{self.base} ({self.variant})" if self.variant else self.base
+
+    @property
+    def network(self) -> str:
+        """The same for models whose concepts' vectors can be compared."""
+        return self.backbone.digest if self.backbone else self.base
 
     @property
     def as_built_in(self) -> bool:
@@ -137,17 +130,21 @@ class Labelling:
     """How a user's images are labelled: by their folders, or by a `table` among them.
 
     The `fingerprint` hashes the images, labels and model that the workspace was last built from.
-    `rules` is the version of the rules for reading them, and `head` and `pixel_range` are
-    the user's choices, if they made any.
+    `head` and `pixel_range` are the user's choices, if they made any. `never_held_out` has the
+    hashes of photos that the split would hold out, but that a head here has been trained on.
     """
 
     table: str = ""
     task: TaskKind | None = None
     columns: Sequence[str] = field(default_factory=list)
     fingerprint: str = ""
-    rules: int = RULES
     head: HeadKind | None = None
     pixel_range: list[float] | None = None
+    never_held_out: Sequence[str] = field(default_factory=list)
+
+    @property
+    def given_range(self) -> PixelRange | None:
+        return PixelRange(*self.pixel_range) if self.pixel_range else None
 
     def gives_same_as(self, other: Self) -> bool:
         deciding = attrgetter("fingerprint", "head", "pixel_range")
@@ -166,37 +163,44 @@ class Manifest:
 
     def write(self, store: Store) -> None:
         """Write it after `write_images`, since it records which images it goes with."""
-        content: dict[str, Any] = {_IMAGES_KEY: _images_key(_stored_images(store)), **asdict(self)}
-        if self.model.backbone:
-            content["model"]["backbone"]["preprocessing"] = self.model.preprocessing.to_json()
-        store.write_json(MANIFEST, {"package_version": __version__, **content})
+        store.write_json(MANIFEST, self.to_json(images_key(_stored_images(store))))
+
+    def to_json(self, images: str) -> dict[str, Any]:
+        """`images` is the `images_key` of the images that it goes with."""
+        return {"package_version": __version__, _IMAGES_KEY: images, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        return cls(
+            content["source"],
+            content["photos"],
+            _model_record(content["model"]),
+            Settings(**content["settings"]),
+            content["labelling"] and Labelling(**content["labelling"]),
+        )
 
     @classmethod
     def read(cls, store: Store) -> Self:
         try:
-            content = store.read_json(MANIFEST)
-            return cls(
-                content["source"],
-                content["photos"],
-                _model_record(content["model"]),
-                Settings(**{name: n for name, n in content["settings"].items() if name != "seed"}),
-                content.get("labelling") and Labelling(**{"rules": 1} | content["labelling"]),
-            )
+            return cls.from_json(store.read_json(MANIFEST))
         except (FileNotFoundError, KeyError, TypeError, AttributeError) as error:
-            raise UserError(
-                f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose "
-                "another folder with -w."
-            ) from error
+            raise not_a_workspace(store) from error
+
+
+def not_a_workspace(store: Store) -> UserError:
+    return UserError(
+        f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose another "
+        "folder with -w."
+    )
 
 
 def _model_record(content: dict[str, Any]) -> ModelRecord:
-    if backbone := content.get("backbone"):
-        backbone["preprocessing"] = Preprocessing.from_json(backbone["preprocessing"])
-        backbone["anatomy"] = Anatomy(**backbone["anatomy"])
-        content["backbone"] = Backbone(**backbone)
-    if content.get("recipe") or not backbone:
-        content["recipe"] = Recipe(**content["recipe"])
-    return ModelRecord(**content)
+    if backbone := content["backbone"]:
+        preprocessing = Preprocessing.from_json(backbone["preprocessing"])
+        anatomy = Anatomy(**backbone["anatomy"])
+        backbone = Backbone(**backbone | {"preprocessing": preprocessing, "anatomy": anatomy})
+    recipe = Recipe(**content["recipe"]) if content["recipe"] or not backbone else None
+    return replace(ModelRecord(**content), backbone=backbone, recipe=recipe)
 
 
 def manifest_time(folder: Path) -> int:
@@ -206,10 +210,6 @@ def manifest_time(folder: Path) -> int:
 
 def write_images(store: Store, images: ImageSet) -> None:
     """Until the manifest is written too, `read_images` refuses images that differ from before."""
-    # A manifest from before there was a key gets one now, in case we are killed in between.
-    with suppress(FileNotFoundError, Damaged):
-        if _IMAGES_KEY not in (manifest := store.read_json(MANIFEST)):
-            store.write_json(MANIFEST, manifest | {_IMAGES_KEY: _images_key(_stored_images(store))})
     content = {each.name: getattr(images, each.name) for each in fields(images)}
     store.write_json(IMAGES, content, indent=None)
 
@@ -217,7 +217,7 @@ def write_images(store: Store, images: ImageSet) -> None:
 def read_images(store: Store) -> ImageSet:
     """The images that the manifest was written with. Any others count as damage."""
     images = _stored_images(store)
-    if store.read_json(MANIFEST).get(_IMAGES_KEY) not in (None, _images_key(images)):
+    if store.read_json(MANIFEST).get(_IMAGES_KEY) != images_key(images):
         raise Damaged(f"{store.root / IMAGES} does not go with {MANIFEST}; {_REBUILD}.")
     return images
 
@@ -229,5 +229,5 @@ def _stored_images(store: Store) -> ImageSet:
         raise Damaged(f"{store.root / IMAGES} is missing or damaged; {_REBUILD}.") from error
 
 
-def _images_key(images: ImageSet) -> str:
+def images_key(images: ImageSet) -> str:
     return make_key(images.contents, images.names)

@@ -16,7 +16,7 @@ _STEM = re.compile(r"(?P<method>.+)-(?P<k>\d+)-[0-9a-f]{12}")
 
 @dataclass(kw_only=True)
 class NamesFile:
-    """The first release stored only `names`.
+    """One bank's names, with what is needed to find their concepts in a later bank.
 
     Attributes:
         stem: The bank's, as `Banks.stem` gives it.
@@ -49,9 +49,9 @@ class NamesFile:
                 store=store,
                 stem=stem,
                 names=names,
-                variant=dict(content.get("variant", {})),
-                network=content.get("network", ""),
-                targets=dict(content.get("targets", {})),
+                variant=dict(content["variant"]),
+                network=content["network"],
+                targets=dict(content["targets"]),
             )
         except FileNotFoundError:
             return cls(store=store, stem=stem)

@@ -1,8 +1,12 @@
 """What people must be told about the names and concepts that they gave to a workspace."""
 
+from contextlib import suppress
+
 from explorer.errors import UserError
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
+from explorer.storage.progress import Track
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.concept_names import ConceptNames
 from explorer.workspace.names_file import EVERY_CLASS, NamesFile
 from explorer.workspace.workspace import Workspace
@@ -12,6 +16,18 @@ def unusable_files(workspace: Workspace) -> list[str]:
     """A sentence for each import or names file that is passed over."""
     names = [str(file.problem) for file in NamesFile.read_all(workspace.store) if file.problem]
     return [*workspace.methods.problems().values(), *names]
+
+
+def fit_named_banks(workspace: Workspace, track: Track) -> None:
+    """Fit the concepts that earlier banks' names wait for, where that can be done here."""
+    classes = workspace.images.classes
+    for file in NamesFile.read_all(workspace.store):
+        owners = [owner for owner, given in file.names.items() if given]
+        if owners and (spec := _spec_now(workspace, file)):
+            targets = [classes.index(owner) for owner in owners if owner in classes]
+            with suppress(UserError):
+                tasks = workspace.banks.plan(spec, targets)
+                run_tasks(tasks, f"Fitting {spec.title} for its names", track)
 
 
 def carry_names(workspace: Workspace) -> list[str]:

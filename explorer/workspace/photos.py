@@ -12,7 +12,7 @@ from PIL import Image
 from explorer.arrays import Array
 from explorer.concepts.bank import Patch
 from explorer.data.framing import VIEW_SIZE, View
-from explorer.data.image_set import ImageSet
+from explorer.data.image_set import ImageSet, read_unchanged
 from explorer.data.images import decode_image, read_image, upright_rgb
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.storage.store import make_key
@@ -29,18 +29,18 @@ class Photos:
     preprocessing: Preprocessing = BUILT_IN
 
     def open(self, image: int) -> Image.Image:
-        return self.read(self.root / self.images.names[image])
+        return self.decode(self._file(image), self.images.names[image])
 
     def read(self, path: Path) -> Image.Image:
         """Any file, decoded as the model needs it."""
-        return read_image(path, whole=self._whole, decoding=self.images.decoding)
+        return read_image(path, whole=True, decoding=self.images.decoding)
 
     def decode(self, data: bytes, name: str) -> Image.Image:
-        return decode_image(data, name, whole=self._whole, decoding=self.images.decoding)
+        return decode_image(data, name, whole=True, decoding=self.images.decoding)
 
     def convert(self, photo: Image.Image) -> Image.Image:
         """A copy of any Pillow image, as `read` would give it."""
-        return upright_rgb(photo.copy(), whole=self._whole, decoding=self.images.decoding)
+        return upright_rgb(photo.copy(), whole=True, decoding=self.images.decoding)
 
     def pixels(self, images: Iterable[int]) -> Array:
         """(N, H, W, 3), as the model sees them."""
@@ -52,8 +52,8 @@ class Photos:
 
     def patch(self, patch: Patch, size: int) -> Image.Image:
         """A square tile of `size` pixels."""
-        path = self.root / self.images.names[patch.image]
-        photo = read_image(path, decoding=self.images.decoding)
+        name = self.images.names[patch.image]
+        photo = decode_image(self._file(patch.image), name, decoding=self.images.decoding)
         return self.preprocessing.framing.patch(photo, *patch[1:], size)
 
     def patch_record(self, patch: Patch) -> dict[str, object]:
@@ -70,9 +70,8 @@ class Photos:
         """The shards that hold these images, in order of first use."""
         return list(dict.fromkeys(self._shard_of[image] for image in images))
 
-    @property
-    def _whole(self) -> bool:
-        return not self.preprocessing.framing.shrinks_first
+    def _file(self, image: int) -> bytes:
+        return read_unchanged(self.root / self.images.names[image], self.images.digests[image])
 
     @cached_property
     def _shard_of(self) -> list[range]:

@@ -34,12 +34,20 @@ class Segments:
         stratum = label if images.outputs.exclusive else 0
         return self._images[images.labels[self._images] == stratum]
 
+    def runs(self) -> list[Array]:
+        """The images of each of `tasks`."""
+        classes = map(self.images, range(len(self._photos.images.classes)))
+        return [
+            each[start : start + _RUN] for each in classes for start in range(0, len(each), _RUN)
+        ]
+
+    def key(self, images: Array) -> str:
+        return make_key(REVISION, self._photos.key(images), *self._framing.region)
+
     def task(self, label: int, start: int = 0) -> Task:
         """Segments a run of the class's images, so that a larger limit reuses a smaller one's."""
         images = self.images(label)[start : start + _RUN]
-        name = kinds.SEGMENTS.file(
-            make_key(REVISION, self._photos.key(images), *self._framing.region)
-        )
+        name = kinds.SEGMENTS.file(self.key(images))
         seconds = len(images) * _SECONDS_AN_IMAGE
         make = partial(self._segment, images)
         address = kinds.SEGMENTS.address(label, start)

@@ -10,7 +10,8 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.data.decoding import Decoding
-from explorer.data.images import read_image
+from explorer.data.image_set import read_unchanged
+from explorer.data.images import decode_image
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
@@ -60,15 +61,15 @@ class ShardEmbedder:
         if new := [place for place, row in enumerate(rows) if not row]:
             with ThreadPoolExecutor(_DECODERS) as pool:
                 paths = [root / names[place] for place in new]
-                views = pool.map(partial(self._pixels, decoding), paths)
+                views = pool.map(partial(self._pixels, decoding), paths, [digests[n] for n in new])
                 fresh = self._model.embedder().embed(views)
             for index, place in enumerate(new):
                 rows[place] = {key: fresh[key][index] for key in KEYS}
         return {key: np.stack([row[key] for row in rows]) for key in KEYS}, details
 
-    def _pixels(self, decoding: Decoding, path: Path) -> Array:
-        framing = self._model.record.preprocessing.framing
-        return framing.pixels(read_image(path, whole=not framing.shrinks_first, decoding=decoding))
+    def _pixels(self, decoding: Decoding, path: Path, digest: str) -> Array:
+        photo = decode_image(read_unchanged(path, digest), path.name, whole=True, decoding=decoding)
+        return self._model.record.preprocessing.framing.pixels(photo)
 
     def _earlier_row(self, digest: str) -> Arrays:
         """When a user's images change, so do the shards; but most rows are in the old ones."""

@@ -64,6 +64,6 @@ class Workspace(EmbeddedSet):
     def head(self) -> Head:
         return self.model.head
 
-    def qualities_plan(self, spec: BankSpec) -> list[Task]:
-        checks = (self.distinctness, self.stability, self.pictured)
-        return remaining(task for check in checks for task in check.plan(spec))
+    def checks_plan(self, spec: BankSpec) -> list[Task]:
+        """The work behind a bank's stability, and behind how far its bars are from its patches."""
+        return remaining([*self.stability.plan(spec), *self.pictured.plan(spec)])

@@ -50,4 +50,4 @@ class Scene:
 
     def has_embedding(self, image: int) -> bool:
         """Whether this image can be explained without running the model."""
-        return image in self.seen or self.workspace.embeddings.tasks([image])[0].done
+        return image in self.seen or self.workspace.embeddings.has(image)

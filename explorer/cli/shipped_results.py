@@ -1,0 +1,115 @@
+"""Which results of the Caltech-101 workspace users get without computing them."""
+
+from collections.abc import Sequence
+
+from explorer.data.framing import VIEWS
+from explorer.figures.concept_strips import STRIP_HEATMAPS
+from explorer.measures import paper
+from explorer.methods import registry
+from explorer.methods.base import Method
+from explorer.methods.inner import LAYER_KS
+from explorer.methods.registry import CONTROLS, CRAFT, EXACT, ICE, PURSUIT, RANDOM, SAE
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.setup.shipping import sizes_name
+from explorer.storage.tasks import Task
+from explorer.study.slide_choice import suggested_images, tour_image
+from explorer.workspace.atlas import Atlas
+from explorer.workspace.layers.planning import layer_specs, layers_plan
+from explorer.workspace.paper_checks import paper_checks_task
+from explorer.workspace.puzzles import opening_classes, puzzle_images
+from explorer.workspace.sanity import sanity_plan, sanity_task
+from explorer.workspace.trained_weights import weights_name
+from explorer.workspace.vocabulary import built_in_phrases
+from explorer.workspace.workspace import Workspace
+
+EVERY_K = range(1, max(paper.KS) + 1)
+FEW_KS = (1, 2, 3, 5, 10, 15, 20, 30)
+# A method is shipped only if it is listed here. Each gets its cards at the default K.
+SCORED_KS: dict[Method, Sequence[int]] = {
+    registry.CDISCO: paper.KS,
+    registry.CDISCO_RELEASED: paper.KS,
+    ICE: EVERY_K,
+    CRAFT: EVERY_K,
+    registry.CSHAP: paper.KS,
+    registry.MCD: paper.KS,
+    registry.HUMCD: paper.KS,
+    SAE: paper.KS,
+    registry.ACE: (DEFAULT_K,),
+    registry.FACE: (DEFAULT_K,),
+    PURSUIT: EVERY_K,
+    EXACT: FEW_KS,
+}
+LAYERS = ("layer2", "layer3", "layer4.0", "layer4.1", "layer4")
+_SEEDS = 3
+_SEEDED = (ICE, PURSUIT, registry.CDISCO, registry.CDISCO_RELEASED, RANDOM)
+_NAMED = (PURSUIT, ICE, CRAFT, SAE)
+_FIRST_PUZZLES = 3
+
+
+def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
+    """The fits, scores and checks among `shipped_tasks` in short steps, by description."""
+    plan = {
+        f"Fitting and scoring {method.title}": [
+            task
+            for spec in _scored()
+            if spec.method == method
+            for task in workspace.scores.plan(spec)
+        ]
+        for method in (*SCORED_KS, *CONTROLS)
+    }
+    checks = [task for method in SCORED_KS for task in workspace.checks_plan(BankSpec(method))]
+    return plan | {"Checking the methods": [*checks, *sanity_plan(workspace)]}
+
+
+def last_plan(workspace: Workspace) -> dict[str, list[Task]]:
+    """What is left after `shipped_plan`, by description."""
+    layers = layers_plan(workspace, layer_specs(LAYERS, LAYER_KS))
+    return layers | {"Completing what is shipped": shipped_tasks(workspace)}
+
+
+def shipped_names(workspace: Workspace) -> list[str]:
+    """The shipped files, besides the manifest and the list of images."""
+    results = (task.name for task in shipped_tasks(workspace))
+    return [weights_name(workspace.manifest.model.key), sizes_name(workspace.images), *results]
+
+
+def shipped_tasks(workspace: Workspace) -> list[Task]:
+    """A task for each shipped result."""
+    specs, opening = list(map(BankSpec, SCORED_KS)), opening_classes(workspace)
+    banks, atlases = workspace.banks, [Atlas(workspace, BankSpec(each)) for each in _NAMED]
+    return [
+        workspace.predictions_task(),
+        *_first_views(workspace),
+        *workspace.segments.tasks(),
+        *map(banks.task, specs),
+        *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
+        banks.inner.cells.list_task(),
+        *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, LAYER_KS)]),
+        *map(workspace.stability.task, specs),
+        workspace.pictured.task(BankSpec(EXACT)),
+        sanity_task(workspace),
+        paper_checks_task(workspace),
+        workspace.proposals.words_task(built_in_phrases()),
+        *(workspace.proposals.task(atlas.spec) for atlas in atlases),
+        *(task for atlas in atlases for task in (atlas.measured.summary_task(), atlas.map_task())),
+        atlases[0].measured.table_task(whole=True),
+    ]
+
+
+def _scored() -> list[BankSpec]:
+    return [
+        *(BankSpec(method, k) for method, ks in SCORED_KS.items() for k in ks),
+        *(BankSpec(method, seed=seed) for method in _SEEDED for seed in range(1, _SEEDS)),
+        *map(BankSpec, CONTROLS),
+    ]
+
+
+def _first_views(workspace: Workspace) -> list[Task]:
+    """The embeddings that the pages open on, so that none of them has to load the network."""
+    opening, *puzzles = puzzle_images(workspace)[:_FIRST_PUZZLES]
+    examples = workspace.predictions.held_out_examples(workspace.images.labels[opening])
+    slides = suggested_images(workspace)
+    images = [*puzzles, workspace.images.held_out[0], *examples[:STRIP_HEATMAPS]]
+    images += [*slides, tour_image(workspace, slides)]
+    views = [(opening, view) for view in VIEWS] + [(int(image), VIEWS[0]) for image in images]
+    return [workspace.embeddings.view_task(*each) for each in dict.fromkeys(views)]

@@ -1,0 +1,141 @@
+"""The order of a migration, and the file that lets a killed one start again."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from explorer.data.image_set import ImageSet
+from explorer.setup.creating import sample_images
+from explorer.setup.migration import old_files, old_keys, relisting
+from explorer.setup.migration.old_manifest import OldWorkspace
+from explorer.setup.migration.report import describe_migration
+from explorer.setup.request import Request
+from explorer.setup.scanning import Scan
+from explorer.setup.shipping import SHIPPED
+from explorer.storage.progress import Track
+from explorer.storage.store import Damaged, ReadOnly, Store
+from explorer.workspace.manifest import (
+    IMAGES,
+    MANIFEST,
+    Labelling,
+    Manifest,
+    images_key,
+    not_a_workspace,
+    read_images,
+    write_images,
+)
+from explorer.workspace.notices import carry_names, fit_named_banks
+from explorer.workspace.workspace import Workspace
+
+# Holds the old manifest and images until all is done. Every attempt starts from those.
+UNDER_WAY = "migrating.json"
+REPORT = "migrated.json"
+
+
+def is_outdated(store: Store) -> bool:
+    return store.has(UNDER_WAY) or store.format_of(MANIFEST) == 1
+
+
+def migration_report(store: Store) -> list[str]:
+    """What changed when this workspace was migrated, if it was."""
+    return store.read_optional(REPORT, "lines", [])
+
+
+@dataclass(frozen=True)
+class Migration:
+    """`begin` leaves a workspace that opens like any other, and `finish` follows that opening."""
+
+    old: OldWorkspace
+    track: Track
+
+    @classmethod
+    def begin(cls, store: Store, request: Request, track: Track) -> Self:
+        if not store.writable:
+            raise ReadOnly(
+                f"{store.root} was made by an earlier release and has to be updated once, but it "
+                "is read-only; open a copy in a folder that you can write to."
+            )
+        old = _originals(store)
+        manifest = replace(old.manifest, model=old.present_model())
+        old_files.drop_outdated(store)
+        if (was := old.manifest.model.backbone) and (backbone := manifest.model.backbone):
+            store.rename(was.head_file, backbone.head_file)
+            store.rename(was.weights_file, backbone.weights_file)
+        old_files.add_checksums(store, track)
+        old_files.complete_registered(store)
+        if not old.images:
+            # Opening makes a lost list again, and checks it against this key.
+            store.remove(IMAGES)
+            key = old.images_key or _usual_images_key(store, manifest)
+            store.write_json(MANIFEST, manifest.to_json(key))
+            return cls(old, track)
+
+        _write(store, manifest, old.images)
+        # The shipped checks and names describe the shipped banks, which names then follow.
+        if old.keeps_embeddings and not manifest.model.shipped:
+            old_keys.rekey_results(Workspace(store.root))
+        if old.first_readers:
+            _write(store, *_read_again(store, old, manifest, old.images, request, track))
+        return cls(old, track)
+
+    def finish(self, workspace: Workspace) -> str:
+        """What has changed, once names have followed their concepts and stale results are gone."""
+        store = workspace.store
+        lines = describe_migration(self.old, workspace)
+        lines += old_files.widen_imports(store, list(workspace.images.classes))
+        classes = (self.old.images or workspace.images).classes
+        old_files.complete_names(store, list(classes), workspace.manifest.model.network)
+        fit_named_banks(workspace, self.track)
+        lines += carry_names(workspace)
+        old_keys.drop_stale_results(workspace)
+        store.write_json(REPORT, {"lines": lines})
+        store.remove(UNDER_WAY)
+        return "\n".join(lines)
+
+
+def _originals(store: Store) -> OldWorkspace:
+    if store.has(UNDER_WAY):
+        return OldWorkspace.from_json(**store.read_json(UNDER_WAY))
+    originals: dict[str, Any] = {"manifest": store.read_json(MANIFEST), "images": None}
+    with suppress(FileNotFoundError, Damaged):
+        originals["images"] = store.read_json(IMAGES)
+    try:
+        old = OldWorkspace.from_json(**originals)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise not_a_workspace(store) from error
+    store.write_json(UNDER_WAY, originals, indent=None)
+    return old
+
+
+def _read_again(
+    store: Store,
+    old: OldWorkspace,
+    manifest: Manifest,
+    images: ImageSet,
+    request: Request,
+    track: Track,
+) -> tuple[Manifest, ImageSet]:
+    """Without a fingerprint, the manifest has the workspace built again from the user's files."""
+    place, scan = manifest.photos, Scan(store, track)
+    labelling = relisting.settled(
+        replace(manifest.labelling or Labelling(), fingerprint=""), images
+    )
+    if manifest.source == "data":
+        place, labelling = request.place_of_data(place, labelling)
+    manifest = replace(manifest, photos=place, labelling=labelling)
+    if manifest.model.edits:
+        return manifest, relisting.decoded_again(store, manifest, images, scan)
+    if old.trained_here:
+        return relisting.with_trained_head(store, manifest, images, scan)
+    return manifest, images
+
+
+def _usual_images_key(store: Store, manifest: Manifest) -> str:
+    """That of the built-in images. A user's are listed again whatever the key."""
+    is_sample = manifest.source == "sample" and not manifest.labelling
+    return images_key(sample_images(store) if is_sample else read_images(SHIPPED))
+
+
+def _write(store: Store, manifest: Manifest, images: ImageSet) -> None:
+    write_images(store, images)
+    manifest.write(store)
