@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 from safetensors.numpy import save_file
 from support import require
 
@@ -29,6 +30,7 @@ settings.load_profile("quick")
 PHOTOS = os.environ.get("SURF_CALTECH101")
 # Names a folder in which built fixtures outlast the run. Empty it after changing how they are made.
 KEPT_FIXTURES = os.environ.get("SURF_TEST_FIXTURES")
+PATIENCE_MS = int(os.environ.get("SURF_TEST_PATIENCE_MS", 120_000))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -159,3 +161,27 @@ def read_only_mount(monkeypatch):
     monkeypatch.setattr(os, "access", allowed)
     yield lambda folder: before.update({folder: state(folder)})
     assert {folder: state(folder) for folder in before} == before
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = os.environ.get("SURF_CHROMIUM") or shutil.which("chromium")
+    require(chromium, "install Chromium, or set SURF_CHROMIUM to a browser of its family")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    # The proxy's certificate is made by the test.
+    with browser.new_context(
+        viewport={"width": 1440, "height": 900}, ignore_https_errors=True
+    ) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error.message))
+        yield page
+        assert errors == []
+        expect(page.get_by_test_id("stException")).to_have_count(0)

@@ -14,7 +14,7 @@ HELPERS = {"harness", "clicks", "marks"}
 # Each script's arguments, in which a fixture's name stands for its folder, and its last words.
 RUNS = {
     "ablations": (["tiny"], "SAE | "),
-    "app": (["tiny"], "Later start: median"),
+    "app": (["tiny"], "Peak memory"),
     "building": (["methods", "tiny", "pursuit"], "pursuit, K = 5: "),
     "corners": (["tiny"], "white | "),
     "crowd": (["tiny"], "2 people at once: median"),
@@ -23,6 +23,7 @@ RUNS = {
     "participants": (["tiny"], "2 of the 2 others have every answer stored"),
     "peers": (["tiny", "ice", "embedding"], "images in bf16"),
     "scale": (["tiny"], "Another class: median"),
+    "start": ([], "Later start: median"),
     "shortcuts": ([], "text | frozen"),
 }
 

@@ -7,7 +7,6 @@ from PIL import Image
 
 import explorer
 from explorer.measures import surf
-from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
 from explorer.probabilities import softmax
 from explorer.workspace.explained_image import ExplainedImage
@@ -58,18 +57,6 @@ def test_the_concepts_and_errors_are_enough_to_recompute_the_score(opened, tiny)
     assert {splits[patch["image"]] for each in concepts.patches for patch in each} == {"train"}
     first = opened.explain(errors.image[0], "ice")
     assert first.errors["emd"] == pytest.approx(errors.emd[0], abs=1e-5)
-
-
-def test_scores_stored_without_rank_correlations_get_them_from_the_bank(opened, tiny):
-    expected, task = opened.errors("ice").rank_corr, tiny.scores.task(BankSpec(ICE))
-    arrays, details = task.result()
-    del arrays["rank_corr"]
-    tiny.store.write_arrays(task.name, arrays, details)
-    found = explorer.open_workspace(tiny.folder).errors("ice").rank_corr
-    np.testing.assert_allclose(found, expected, atol=1e-6)
-    tiny.store.remove("banks")
-    with pytest.warns(UserWarning, match="without rank_corr"):
-        assert explorer.open_workspace(tiny.folder).errors("ice").rank_corr.isna().all()
 
 
 @pytest.mark.parametrize("method", ["ice", "pursuit"])

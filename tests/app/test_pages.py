@@ -1,4 +1,8 @@
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -6,16 +10,15 @@ from driving import checked, curve_ks, go, labelled, own_errors, text, work
 from PIL import Image
 from support import encoded
 
+from explorer.cli.shipped_results import SCORED_KS
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.registry import ICE, METHODS, PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
-from explorer.setup.shipping import SHIPPED_METHODS, shipped_ks
 from explorer.views.scores import score_row
 from explorer.workspace import segments
 from explorer.workspace.distinctness import Distinctness
-from explorer.workspace.workspace import Workspace
 
 
 def test_the_sample_says_what_it_is_and_shows_no_figure_of_the_papers(visit, tiny, monkeypatch):
@@ -74,7 +77,7 @@ def test_about_shows_a_live_card_and_every_method(visit, tiny):
     assert all(method.summary in page for method in METHODS)
 
 
-@pytest.mark.parametrize("method", SHIPPED_METHODS, ids=lambda method: method.name)
+@pytest.mark.parametrize("method", SCORED_KS, ids=lambda method: method.name)
 def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
     visit, caltech, method, monkeypatch
 ):
@@ -88,18 +91,32 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
         assert not app.get("progress")
         offers_names = page == "concepts" and not caltech.proposals.has(BankSpec(method))
         assert page == "benchmark" or text(app).count("has not been computed") == offers_names
-    assert curve_ks(text(app), method.title) == list(shipped_ks(method))
+    assert curve_ks(text(app), method.title) == list(SCORED_KS[method])
 
 
-def test_the_papers_model_is_offered_as_a_second_workspace(visit, caltech, tiny):
-    assert "closer to the paper" not in text(visit(tiny, "benchmark"))
-    app = visit(caltech, "benchmark")
-    page = text(checked(app.button(key="open-paper-model").click().run()))
-    assert "not the authors" in page
-    assert "closer to the paper" not in page
-    assert Workspace(caltech.folder).manifest == caltech.manifest
-    for name in ("helicopter", "images", "parsimony"):
-        assert "CRAFT, K = 5" in text(go(app, name)), name
+def test_a_new_workspace_opens_every_page_complete_without_the_network(photos, tmp_path):
+    script = """
+import re, sys
+from driving import go, text
+from streamlit.testing.v1 import AppTest
+from explorer.cli.serve import ROUTER
+from explorer.paths import PAGES
+app = AppTest.from_file(str(ROUTER), default_timeout=120).run()
+assert "The model said Airplane" in text(go(app, "helicopter", revealed="1"))
+for page in sorted(path.stem for path in PAGES.glob("*.py")):
+    shown = text(go(app, page))
+    # Layers offers to score one more layer, besides those that it shows.
+    offers = len(re.findall("has not been computed", shown)) - (page == "layers")
+    print(page, offers + len(app.get("progress")) + ("torch" in sys.modules))
+"""
+    folders = {"SURF_DATA_DIR": tmp_path, "SURF_CACHE_DIR": tmp_path, "SURF_CALTECH101": photos}
+    environment = os.environ | folders | {"PYTHONPATH": Path(__file__).parents[1]}
+    command = [sys.executable, "-c", script]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr[-2000:]
+    waits = dict(map(str.split, result.stdout.splitlines()))
+    assert len(waits) >= 10
+    assert waits == dict.fromkeys(waits, "0")
 
 
 def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
@@ -113,15 +130,17 @@ def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
     shutil.rmtree(cache_folder())
 
 
-def test_distinctness_is_measured_only_when_asked_and_then_charted(visit, tiny, monkeypatch):
+def test_distinctness_is_measured_only_when_asked_and_then_charted(visit, tiny, run, monkeypatch):
     # The patch's mean colour stands in for DINOv2, which tests/workspace/test_shipped.py runs.
     judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
     monkeypatch.setattr(Distinctness, "_judge", judge)
     app = visit(tiny, "benchmark")
     work(tiny)
     assert tiny.distinctness.stored(BankSpec(ICE, 5)) is None
-    checked(app.run().button(key=f"start-{Job('qualities', k=5).key}").click().run())
+    checked(app.run().button(key=f"start-{Job('stability', k=5).key}").click().run())
     work(tiny)
+    assert tiny.stability.stored(BankSpec(ICE, 5))
+    run("benchmark", tiny, "--distinctness")
     shown, measured = text(checked(app.run())), score_row(tiny, BankSpec(ICE, 5)).summary.metrics
     assert f"{measured['distinctness'].mean:.3f}" in shown
     assert 0.3 < measured["stability"].mean < 1

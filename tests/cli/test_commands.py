@@ -26,9 +26,9 @@ def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):
 
 def test_benchmark_lists_every_shipped_method_on_caltech(run, caltech):
     report = json.loads(run("benchmark", caltech, "--json").out)
-    assert [row["method"] for row in report["rows"][:10]] == [
+    assert [row["method"] for row in report["rows"][:12]] == [
         *("cdisco", "cdisco-released", "ice", "craft", "cshap", "mcd", "humcd", "sae"),
-        *("pursuit", "exact"),
+        *("ace", "face", "pursuit", "exact"),
     ]
     assert report["evaluation_images"] == 606
 

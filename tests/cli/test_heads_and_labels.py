@@ -10,7 +10,6 @@ from support import swapped_profile
 
 import explorer
 from explorer.data.sample import CLASSES
-from explorer.workspace.manifest import MANIFEST
 from explorer.workspace.workspace import Workspace
 
 SLIP = [name.replace("helicopter", "helicoptor") for name in CLASSES]
@@ -162,19 +161,3 @@ def test_profiles_are_applied_only_for_a_new_head(build, run, pictures, tmp_path
     np.testing.assert_allclose(logits(run, folder, name), plain, atol=1e-3)
     assert "1 converted to sRGB" in build("--head", "new")
     np.testing.assert_allclose(logits(run, folder, name), logits(run, folder, clean), atol=0.02)
-
-
-def test_a_workspace_without_a_version_keeps_the_first_rules(build, run, pictures, tmp_path):
-    build()
-    folder = tmp_path / "own"
-    manifest = json.loads((folder / MANIFEST).read_text())
-    del manifest["labelling"]["rules"]
-    (folder / MANIFEST).write_text(json.dumps(manifest))
-    assert "A new one" not in build()
-
-    in_twelve_bits(pictures)
-    (pictures / "boat").rename(pictures / "-bus")
-    assert "A new one would differ in its labels, split, pixels" in build()
-    workspace = Workspace(folder)
-    assert len(workspace.images.classes) == 2
-    assert np.asarray(workspace.photos.open(0)).max() <= 16

@@ -1,27 +1,38 @@
 """--retrain, and the shipping that follows it in `make assets`."""
 
+import runpy
+import shlex
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
-from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
-from support import require
 
-from explorer.cli import build
-from explorer.errors import UserError
-from explorer.jobs.plans import all_tasks
+from explorer.cli import shipped_results
+from explorer.cli.main import main
+from explorer.cli.ship import ship
+from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_names
 from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
-from explorer.models.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY
-from explorer.setup import creating, opening
-from explorer.setup.paper_table import SCORED_KS
-from explorer.setup.shipping import SHIPPED, SHIPPED_KS, ship, shipped_names, start_from_shipped
+from explorer.models.recipe import PAPER, PAPER_MODEL, TINY
+from explorer.setup import creating, opening, shipping
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
+from explorer.setup.shipping import RESULTS, SHIPPED, start_from_shipped
 from explorer.storage.store import Store
+from explorer.storage.tasks import remaining
+from explorer.workspace import proposals
 from explorer.workspace.manifest import Manifest
+from explorer.workspace.segments import Segments
 from explorer.workspace.workspace import Workspace
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -36,61 +47,25 @@ def small_caltech(built_tiny, tmp_path):
 
 
 @pytest.fixture
-def trainings(monkeypatch):
-    """The networks that were to be trained. The tiny one is trained in their place, briefly."""
-    bases = []
-
-    def retrain(store, root, base, track):
-        bases.append(base)
-        creating.retrain_caltech101(store, root, TINY, track)
-
-    monkeypatch.setattr(creating, "FROM_SCRATCH", replace(FROM_SCRATCH, epochs=2))
-    monkeypatch.setattr(opening, "retrain_caltech101", retrain)
-    return bases
+def tiny_base(monkeypatch):
+    """The tiny network is finetuned in ResNet-50's place."""
+    monkeypatch.setattr(creating, "RESNET50", TINY)
+    monkeypatch.setattr(opening, "fetch_base", lambda base: "")
 
 
-def test_retraining_replaces_the_shipped_model_once(run, small_caltech, trainings, tmp_path):
+def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_once(
+    run, small_caltech, tiny_base, tmp_path, monkeypatch
+):
     folder, source = tmp_path / "workspace", ("--caltech101", small_caltech, "--methods", "ice")
     assert "--retrain" in run("build", folder, *source, status=2).err
-    assert trainings == []
-
     start_from_shipped(Store(folder), small_caltech)
-    run("build", folder, *source, "--retrain")
-    workspace = Workspace(folder)
-    assert trainings == [RESNET50]
-    assert not workspace.manifest.model.shipped
-    assert workspace.images.classes == ["boat", "helicopter"]
-    assert workspace.scores.scored_ks(BankSpec(ICE)) == list(SHIPPED_KS)
-    assert not set(workspace.store.names("banks/*")) & set(SHIPPED.names("banks/*"))
-
-    run("build", folder, *source, "--retrain")
-    assert trainings == [RESNET50]
-    assert Workspace(folder).key == workspace.key
-
-
-def test_retraining_plans_every_shipped_bank_and_check(
-    run, small_caltech, trainings, tmp_path, monkeypatch
-):
-    require(find_spec("transformers"), "install the sam and distinctness extras")
-    planned = []
-    monkeypatch.setattr(build, "run_plan", lambda plan, track: planned.extend(all_tasks(plan)))
-    run("build", tmp_path / "workspace", "--caltech101", small_caltech, "--retrain")
-    workspace = Workspace(tmp_path / "workspace")
-    wanted = {name for name in shipped_names(workspace) if not workspace.store.has(name)}
-    wanted = {name for name in wanted if name.startswith(("banks/", "checks/", "scores/craft"))}
-    assert len(wanted) > 30
-    assert wanted - {task.name for task in planned} == set()
-
-
-def test_the_papers_recipe_trains_two_stages_and_stores_them_as_steps(
-    run, small_caltech, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(creating, "RESNET50", TINY)
-    folder, source = tmp_path / "workspace", ("--caltech101", small_caltech, "--methods", "ice")
-    run("build", folder, *source, "--model", PAPER_MODEL, "--retrain", "--k", "2")
+    run("build", folder, *source, "--model", PAPER_MODEL, "--retrain")
     workspace = Workspace(folder)
     record = workspace.manifest.model
-    assert (record.name, record.recipe, record.validation) == (PAPER_MODEL, PAPER, {})
+    assert (record.variant, record.recipe, record.shipped) == (PAPER_MODEL, PAPER, False)
+    assert workspace.scores.scored_ks(BankSpec(ICE)) == list(FEW_KS)
+    assert not set(workspace.store.names("banks/*")) & set(SHIPPED.names("banks/*"))
+
     before, after = built_in(TINY).state(), workspace.model.classifier().state()
     changes = {name: after[name] - before[name] for name in before if not name.startswith("fc.")}
     changed = {name.partition(".")[0] for name, change in changes.items() if change.any()}
@@ -100,13 +75,55 @@ def test_the_papers_recipe_trains_two_stages_and_stores_them_as_steps(
     pooled = workspace.model.embedder().embed(workspace.photos.pixels([0]))["pooled"]
     np.testing.assert_allclose(workspace.embeddings.pooled(np.array([0])), pooled, atol=2e-3)
 
-    planned = []
-    monkeypatch.setattr(build, "run_plan", lambda plan, track: planned.extend(all_tasks(plan)))
-    run("build", folder, "--retrain")
+    monkeypatch.setattr(opening, "retrain_caltech101", None)
+    run("build", folder, *source, "--model", PAPER_MODEL, "--retrain")
     assert Workspace(folder).manifest == workspace.manifest
-    wanted = {name for name in shipped_names(workspace) if not workspace.store.has(name)}
-    assert len(wanted) > sum(map(len, SCORED_KS.values()))
-    assert wanted <= {task.name for task in planned}
+
+
+def test_make_assets_ships_a_workspace_that_opens_complete(
+    small_caltech, tiny_base, tmp_path, monkeypatch
+):
+    """Its own commands, on two classes and a few K. SAM and SigLIP have stand-ins."""
+    quadrants = np.kron([[1, 2], [3, 4]], np.ones((56, 56))).astype(np.uint8)
+    monkeypatch.setattr(Segments, "_segmenter", SimpleNamespace(regions=lambda *_: quadrants))
+
+    def directions(items):
+        return np.random.default_rng(0).normal(size=(len(items), 768))
+
+    siglip = SimpleNamespace(embed_pictures=directions, embed_texts=directions)
+    monkeypatch.setattr(proposals, "siglip", lambda: siglip)
+    for method in SCORED_KS:
+        monkeypatch.setitem(SCORED_KS, method, (2, 5))
+    monkeypatch.setattr(shipped_results, "EVERY_K", (2, 5))
+    monkeypatch.setattr(shipped_results, "LAYERS", ("layer3",))
+    monkeypatch.setattr(creating, "CALTECH_SETTINGS", creating.SAMPLE_SETTINGS)
+    assets = Store(shutil.copytree(SHIPPED.root, tmp_path / "assets"))
+    for module in (shipping, opening):
+        monkeypatch.setattr(module, "SHIPPED", assets)
+    monkeypatch.setenv("SURF_CALTECH101", str(small_caltech))
+    monkeypatch.setenv("SURF_CACHE_DIR", str(tmp_path / "cache"))
+
+    make = [
+        "make",
+        "-n",
+        "-o",
+        ".venv/installed-dev",
+        "assets",
+        f"ASSETS_WORKSPACE={tmp_path}/made",
+    ]
+    printed = subprocess.check_output([*make, "--no-print-directory"], cwd=ROOT, text=True)
+    (_, *build), (_, _, module, *arguments) = map(shlex.split, printed.splitlines())
+    with pytest.raises(SystemExit, match="0"):
+        main(build)
+    monkeypatch.setattr(sys, "argv", [module, *arguments])
+    monkeypatch.delitem(sys.modules, module)
+    runpy.run_module(module, run_name="__main__")
+
+    new = open_workspace(Request(folder=tmp_path / "new")).workspace
+    assert (new.manifest.model.shipped, new.images.classes) == (True, ["boat", "helicopter"])
+    assert assets.names(RESULTS) == sorted(shipped_names(new))
+    assert remaining(shipped_results.shipped_tasks(new)) == []
+    assert not new.model.loaded
 
 
 def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, tiny_weights):
@@ -133,7 +150,7 @@ def test_shipping_takes_the_results_and_nothing_of_the_makers(tmp_path):
     # Unlike other results, the weights can't be computed again.
     weights = made.root / shipped_names(Workspace(made.root))[0]
     away = weights.rename(tmp_path / "away")
-    with pytest.raises(UserError, match="is missing"):
+    with pytest.raises(FileNotFoundError):
         ship(Workspace(made.root), assets)
     assert assets.names("*/*.safetensors") == [stale]
 

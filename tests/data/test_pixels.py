@@ -9,7 +9,7 @@ from PIL import Image, ImageCms
 from support import encoded, swapped_profile
 
 from explorer.data.copies import find_originals, sketch
-from explorer.data.decoding import FIRST_RULES, Decoding
+from explorer.data.decoding import Decoding
 from explorer.data.images import decode_image, read_image
 from explorer.data.traits import choose_decoding, read_traits
 
@@ -52,7 +52,7 @@ def test_a_set_has_one_range_so_a_dark_image_stays_dark(tmp_path, low, high, kin
         values = low + clean / 255 * (high - low)
         values[0, 0] = stray
         Image.fromarray((values if kind is np.float32 else values.round()).astype(kind)).save(path)
-    decoding = choose_decoding(list(map(read_traits, cleans)), None, own_head=True, rules=2)
+    decoding = choose_decoding(list(map(read_traits, cleans)), None, own_head=True)
     for path, clean in cleans.items():
         np.testing.assert_array_equal(
             np.asarray(read_image(path, decoding=decoding))[1:, :, 0], clean[1:]
@@ -62,7 +62,6 @@ def test_a_set_has_one_range_so_a_dark_image_stays_dark(tmp_path, low, high, kin
 def test_twelve_bits_of_colour_are_kept():
     data = deep_colour_png((COLOUR / 255 * 4095).round())
     np.testing.assert_array_equal(decode_image(data, "photo"), COLOUR)
-    assert np.asarray(decode_image(data, "photo", decoding=FIRST_RULES)).max() == 15
     np.testing.assert_array_equal(decode_image(deep_colour_png(COLOUR * 257.0), "photo"), COLOUR)
 
 
@@ -70,8 +69,8 @@ def test_a_profile_is_applied_only_where_asked_and_usable():
     swapped = Image.fromarray(COLOUR[..., ::-1])
     data = encoded(swapped, icc_profile=swapped_profile())
     assert np.abs(np.asarray(decode_image(data, "photo"), int) - COLOUR).max() <= 1
-    for decoding in (FIRST_RULES, Decoding(profiles="cmyk")):
-        np.testing.assert_array_equal(decode_image(data, "photo", decoding=decoding), swapped)
+    decoding = Decoding(profiles="cmyk")
+    np.testing.assert_array_equal(decode_image(data, "photo", decoding=decoding), swapped)
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     for profile in (srgb, b"damaged"):
         np.testing.assert_array_equal(

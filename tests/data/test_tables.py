@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 
-from explorer.data.first_rules import labels as first_rules
 from explorer.data.labels import list_table
 from explorer.data.spelling import class_names
 from explorer.errors import UserError
@@ -103,12 +102,6 @@ def test_one_hot_columns_can_be_classes(read):
 @pytest.mark.parametrize("labels", [["-1", "0", "1"], ["+", "-"], ["AS", "EU", "NA"]])
 def test_signs_and_codes_are_classes(read, labels):
     assert class_names(read(column("file,label", labels)).entries) == labels
-
-
-def test_the_first_rules_still_merge_what_they_did(read, tmp_path):
-    read(column("file,label", ["1", "-1", "0"]))
-    listing = first_rules.list_table(tmp_path / "labels.csv")
-    assert class_names(listing.entries, listing.rules) == ["0", "1"]
 
 
 @pytest.mark.parametrize(

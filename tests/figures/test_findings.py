@@ -3,7 +3,7 @@ from dataclasses import replace
 from explorer.figures.benchmark_tables import benchmark_html, marks_note
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
-from explorer.methods.registry import BIAS_ONLY, CRAFT, ICE, PERFECT, PURSUIT, SAE
+from explorer.methods.registry import BIAS_ONLY, CRAFT, ICE, MCD, PERFECT, PURSUIT, SAE
 from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
 from explorer.views.findings import is_best, is_worse_than_nothing, most_faithful
@@ -58,17 +58,15 @@ def test_a_tie_and_a_flattered_leader_are_called_what_they_are():
 def test_only_rows_far_from_the_papers_get_a_note_and_it_quotes_the_stored_checks():
     notes = paper_notes(CALTECH, rows_of(CRAFT, SAE, PURSUIT))
     assert list(notes) == ["Every row", "CRAFT"]
-    assert notes["CRAFT"].startswith("Top-1 (%) is 18.0, not 90.6.")
-    assert "its Top-1 is 62.4. We fit it on 15 images a class" in notes["CRAFT"]
-    assert notes["CRAFT"].endswith("Whether more would close the gap is untested.")
+    assert notes["CRAFT"].startswith("Top-1 (%) is 66.2, not 90.6.")
+    assert "its Top-1 is 64.4. We fit it on 15 images a class" in notes["CRAFT"]
+    assert "Whether more would close the gap is untested." in notes["CRAFT"]
 
 
-def test_the_biases_are_not_blamed_for_crafts_gap_where_removing_them_changes_little():
-    (row,) = rows_of(CRAFT)
-    metrics = row.summary.metrics | {"top1": Estimate(60, 60, 60)}
-    note = paper_notes(CALTECH, [replace(row, summary=replace(row.summary, metrics=metrics))])
-    assert "The head's biases make little difference" in note["CRAFT"]
-    assert "often pick the winner" not in note["CRAFT"]
+def test_the_papers_own_spread_over_models_stands_beside_a_gap():
+    notes = paper_notes(CALTECH, rows_of(CRAFT, MCD))
+    assert "Top-1 (%) is 51.0 on VGG11 and 8.4 on InceptionV3" in notes["CRAFT"]
+    assert "SURF-EMD is 0.738 on VGG11 and 0.327 on InceptionV3" in notes["MCD"]
 
 
 def test_saes_curve_has_one_answer_and_admits_that_more_concepts_hurt():

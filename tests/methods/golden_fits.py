@@ -14,7 +14,11 @@ from unittest import mock
 
 import numpy as np
 
+import explorer
+from explorer.methods import craft
 from explorer.methods.registry import CONTROLS, METHODS
+from explorer.methods.spec import BankSpec
+from explorer.workspace.workspace import Workspace
 
 GOLDENS = Path(__file__).with_name("goldens")
 BUILT_IN = {method.name: method for method in (*METHODS, *CONTROLS)}
@@ -29,9 +33,9 @@ def unfitted_sample(folder):
     """Returns a folder whose workspace `sample` has embeddings and regions, and nothing fitted."""
     from released.replaying import unpack
 
-    unpack(folder)
+    explorer.open_workspace(unpack("06d2858", folder) / "sample")
     for kind in ("prepared", "parts", "banks", "scores"):
-        shutil.rmtree(folder / "sample" / kind)
+        shutil.rmtree(folder / "sample" / kind, ignore_errors=True)
     return folder
 
 
@@ -44,9 +48,21 @@ def fit(folder, name):
         mock.patch.dict(os.environ, SURF_DEVICE="cpu"),
         mock.patch("explorer.models.devices._has_bfloat16", return_value=False),
     ):
-        command(folder, f"export -w sample --method {name} --k 3 --out fitted.npz")
+        command(
+            folder, f"export -w sample --method {name} --k 3 --split evaluation --out fitted.npz"
+        )
+        found = {"stiffer": stiffer_craft(folder)} if name == craft.CRAFT.name else {}
     with np.load(folder / "fitted.npz") as arrays:
-        return {key: arrays[key].astype(np.float32) for key in _KEPT}
+        return found | {key: arrays[key].astype(np.float32) for key in _KEPT}
+
+
+def stiffer_craft(folder):
+    """Returns each class's summed concepts under ten times the penalty.
+
+    On this sample, the penalty itself moves the fit little more than rounding does.
+    """
+    spec = BankSpec(craft.CRAFT, 3, options=(("penalty", 10 * craft.PENALTY),))
+    return Workspace(folder / "sample").banks.get(spec).vectors.sum(axis=1)
 
 
 def record_missing():

@@ -38,6 +38,6 @@ def test_a_method_fits_what_it_did_at_this_revision(sample, name):
     assert not changed_arrays(sample, name), f"if that is meant, raise its revision and {RECORD}"
 
 
-def test_a_changed_method_is_noticed(tmp_path, monkeypatch):
-    monkeypatch.setattr(craft, "PENALTY", 2 * craft.PENALTY)
+def test_a_fifth_more_of_crafts_penalty_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.setattr(craft, "PENALTY", 1.2 * craft.PENALTY)
     assert changed_arrays(unfitted_sample(tmp_path), "craft")

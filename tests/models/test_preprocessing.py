@@ -1,5 +1,7 @@
 """The network's input is, to the last level, what the model's own pipeline gives it."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 import timm
@@ -29,7 +31,7 @@ BICUBIC = T.InterpolationMode.BICUBIC
 
 
 def assert_same_input(preprocessing, transform):
-    stored = Preprocessing.from_json(preprocessing.to_json())
+    stored = Preprocessing.from_json(asdict(preprocessing))
     for photo in PHOTOS:
         found = normalise(stored.framing.pixels(photo)[None], torch.device("cpu"), stored)[0]
         np.testing.assert_allclose(found, transform(photo), atol=2e-4)

@@ -1,4 +1,4 @@
-"""Makes fixtures.tar.xz with the released code: python make_fixtures.py CHECKOUT_OF_123ad8c
+"""Makes COMMIT.tar.xz with a release's own code: python make_fixtures.py CHECKOUT_OF_THAT_COMMIT
 
 The archive holds what users stored with that release, and in expected.json what it answered.
 Every picture is drawn, and every participant simulated. A grid stands in for SAM's regions, and a
@@ -8,9 +8,11 @@ patch's mean colour for DINOv2, since only the stored form of those results matt
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tarfile
 import tempfile
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,147 +20,180 @@ import numpy as np
 from PIL import Image
 
 CHECKOUT = Path(sys.argv[1]).resolve()
+COMMIT = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=CHECKOUT, text=True)[:7]
+IS_FIRST = COMMIT == "123ad8c"
 sys.path[:0] = [str(CHECKOUT), str(Path(__file__).resolve().parents[1])]
 
 from released import replaying  # noqa: E402
-from released.replaying import BUILD_OWN, CLASSES, OWN_MODEL, command, output  # noqa: E402
+from released.replaying import BOAT, BUILD_OWN, OWN_MODEL, command, output  # noqa: E402
 from support import serving  # noqa: E402
 
 METHODS = "cdisco,ice,craft,cshap,mcd,humcd,sae,exact"
-CONTROLS = "perfect,random-importance,random,bias-only"
-BOAT = "boat/image_0001.png"
-# These only read what is stored.
-READING = [
-    f"benchmark -w sample --methods {METHODS},{CONTROLS},mine,mine-shared,svd --json",
+SMALL = f"{OWN_MODEL} --size 64 --methods ice"
+LINES = [
+    f"benchmark -w sample --methods {METHODS},random,bias-only,mine,mine-shared,svd --json",
     "benchmark -w sample --methods ice,svd --k 3,5 --csv",
-    "benchmark -w sample --methods ice --distinctness --json",
     *(
         f"explain {BOAT} -w sample --method {method} --classes boat,bus --json"
-        for method in f"{METHODS},random,mine,mine-shared,svd".split(",")
+        for method in ("craft", "sae", "mine", "mine-shared", "svd")
     ),
     f"explain {BOAT} -w sample --method ice --k 3 --out numbers.json",
     f"explain {BOAT} -w sample --method ice --out numbers.csv",
     "export -w sample --method craft --out arrays.npz",
     "export -w sample --method sae --k 5 --out arrays.npz",
     "benchmark -w own --methods ice,exact,craft,bias-only --json",
-    "explain pictures/bus/1.jpg -w own --method ice --json",
-    "export -w own --method ice --out arrays.npz",
+    "explain wide.jpg -w own --method ice --json",
     "benchmark -w live --methods ice --json",
     *(
         line
         for task in ("attributes", "regression")
         for line in (
-            f"benchmark -w {task} --methods ice,exact --json",
+            f"benchmark -w {task} --methods ice --json",
             f"explain {BOAT} -w {task} --method ice --json",
             f"export -w {task} --method ice --out arrays.npz",
         )
     ),
     "study report study --json",
-    "study export study --out trials.csv",
-    "study export study --out trials.csv --identified",
 ]
-# These run the network on a photo that no workspace holds.
-EMBEDDING = [
-    f"explain {photo} -w {workspace} --method ice --json"
-    for workspace in ("sample", "own", "attributes", "regression")
-    for photo in ("wide.jpg", "tall.png")
+LATER_LINES = [
+    "benchmark -w sample --methods ice,pursuit --seeds 2 --against ice --json",
+    f"explain {BOAT} -w sample --versus bus --json",
+    "concepts -w sample --class boat --json",
+    "concepts -w sample --images 1 --json",
+    "edit -w sample --remove 1 --json",
+    "benchmark -w edited --methods ice --json",
+    "benchmark -w finetuned --methods ice --json",
 ]
+
+
+def internal(first, later):
+    """The module that each release has for the same job."""
+    return import_module(f"explorer.{first if IS_FIRST else later}")
 
 
 def make_sample(root):
-    from explorer.workspace.creating import create_sample
-    from explorer.workspace.progress import silently
-    from explorer.workspace.running import run_tasks
-    from explorer.workspace.store import Store
-    from safetensors.numpy import save_file
+    from safetensors.numpy import load_file, save_file
 
     import explorer
     from explorer.workspace.distinctness import Distinctness
-    from explorer.workspace.model import weights_name
-    from explorer.workspace.sanity import sanity_plan
     from explorer.workspace.segments import Segments
-    from explorer.workspace.workspace import Workspace
 
     grid = np.kron(np.arange(1, 5).reshape(2, 2), np.ones((56, 56))).astype(np.uint8)
-    Segments._segmenter = SimpleNamespace(regions=lambda photo: grid)
+    Segments._segmenter = SimpleNamespace(regions=lambda *photo: grid)
     Distinctness._judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
 
-    create_sample(Store(root / "sample"), "tiny", silently, per_class=10)
-    command(root, f"build -w sample --methods {METHODS}")
+    internal("workspace.creating", "setup.creating").create_sample.__defaults__ = (10,)
+    command(root, f"build -w sample --sample --model tiny --methods {METHODS}")
     command(root, "benchmark -w sample --methods ice --k 3")
     command(root, "benchmark -w sample --methods ice --distinctness")
     command(root, "export -w sample --method ice --k 3 --out exported.npz")
     command(root, "import exported.npz -w sample --name mine")
-    command(root, "export -w sample --method sae --out arrays.npz")
-    command(root, "import arrays.npz -w sample --name mine-shared")
+    command(root, "export -w sample --method sae --out exported-shared.npz")
+    command(root, "import exported-shared.npz -w sample --name mine-shared")
     explorer.register_method("svd", replaying.principal_directions)
     for k in (3, 5):
         explorer.open_workspace(root / "sample").score("svd", k)
     sys.modules["explorer.methods.plugins"].REGISTERED.clear()
+    (weights,) = root.glob("sample/model/weights-*")
+    save_file(load_file(weights), root / "mine.safetensors")
 
-    workspace = Workspace(root / "sample")
-    run_tasks(sanity_plan(workspace), "Checking", silently)
-    weights = workspace.store.read_arrays(weights_name(workspace.manifest.model.key))
-    save_file(weights, root / "mine.safetensors")
+
+def drawn(root, name, number, size):
+    return Image.open(root / f"sample/photos/{name}/image_{number:04d}.png").resize(size)
+
+
+def save(picture, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path)
 
 
 def make_own_workspaces(root):
-    from explorer.workspace.creating import draw_sample
-
     import explorer
 
-    def drawn(name, number, size):
-        return Image.open(root / f"sample/photos/{name}/image_{number:04d}.png").resize(size)
-
-    # Of several shapes, so that any change to resizing or cropping shows.
     sizes = [(300, 200), (150, 230), (90, 70), (256, 256)]
     for name in ("boat", "bus", "helicopter"):
-        (root / "pictures" / name).mkdir(parents=True)
         for number in range(1, 9):
-            drawn(name, number, sizes[number % 4]).save(root / f"pictures/{name}/{number}.jpg")
+            save(
+                drawn(root, name, number, sizes[number % 4]), root / f"pictures/{name}/{number}.jpg"
+            )
     (root / "pictures/bus/torn.jpg").write_bytes(b"not a picture")
-    drawn("car", 1, (1100, 700)).save(root / "wide.jpg", quality=50)
-    drawn("truck", 1, (120, 190)).save(root / "tall.png")
+    drawn(root, "car", 1, (550, 350)).save(root / "wide.jpg", quality=50)
 
     command(root, f"{BUILD_OWN} --methods ice,exact,craft")
-    small = f"{OWN_MODEL} --size 64 --methods ice,exact"
-    command(root, f"build -w attributes --data sample/photos/parts.csv {small}")
-    draw_sample.__defaults__ = (3,)
-    command(root, f"build -w regression --sample --task regression {small}")
-    names = ["helicopter", "boat", "bus"]
-    module = replaying.live_module()
+    command(root, f"build -w attributes --data sample/photos/parts.csv {SMALL}")
+    internal("workspace.creating", "setup.creating").draw_sample.__defaults__ = (3,)
+    command(root, f"build -w regression --sample --task regression {SMALL}")
+    module, names = replaying.live_module(), replaying.LIVE_CLASSES
     explorer.build_workspace(
         "live", "pictures", module, class_names=names, size=64, methods=["ice"]
     )
 
 
-def give_names(root):
-    from explorer.workspace.labels import ConceptLabels
+def make_awkward_workspaces(root):
+    """Data that the first release misread, each with a head that is trained on it."""
+    rows = ["path,label"]
+    for label, name in (("-1", "boat"), ("0", "bus"), ("1", "helicopter")):
+        rows += [f"pictures/{name}/{number}.jpg,{label}" for number in range(1, 9)]
+    (root / "signs.csv").write_text("\n".join(rows))
+    command(root, f"build -w signs --data signs.csv {SMALL}")
+    command(root, "export -w signs --method ice --k 2 --out arrays.npz")
+    command(root, "import arrays.npz -w signs --name mine")
 
+    for name, kind in (("light", "boat"), ("heavy", "truck"), ("unseen", "car")):
+        for number in range(1, 11):
+            picture = drawn(root, kind, number, (64, 64))
+            part = "test" if number > 7 or name == "unseen" else "train"
+            save(picture, root / f"given/{part}/{name}/{number}.jpg")
+            if name != "unseen":
+                levels = np.asarray(picture.convert("L")).astype(np.uint16) * 16
+                save(Image.fromarray(levels), root / f"scans/{name}/{number}.png")
+    command(root, f"build -w split --data given {SMALL}")
+    command(root, f"build -w deep --data scans {SMALL}")
+
+
+def make_later_workspaces(root):
+    """What the first release could not make. Returns the edited head."""
+    import explorer
+
+    (root / "sample/vocabulary.txt").write_text("a bilge pump\n")
+    command(root, "edit -w own --method ice --remove boat:1 --out edited")
+    command(root, f"build -w finetuned --data given {SMALL} --finetune")
+    edited = explorer.open_workspace(root / "edited")
+    return {"head_weight": edited.head_weight.tolist(), "head_bias": edited.head_bias.tolist()}
+
+
+def give_names(root):
+    """Returns each name, with an image whose card for the named class has it as its largest bar."""
     from explorer.workspace.workspace import Workspace
 
     names = [
-        ("sample", BOAT, "ice", 5, "hull"),
-        ("sample", BOAT, "ice", 3, "keel"),
-        ("sample", BOAT, "sae", 5, "Wellen über Bord"),
-        ("sample", BOAT, "mine", 3, "mast"),
-        ("sample", BOAT, "svd", 5, "deck"),
-        ("own", "boat/1.jpg", "ice", 5, "porthole"),
+        ("sample", BOAT, "boat", "ice", 5, "hull"),
+        ("sample", BOAT, "boat", "ice", 3, "keel"),
+        ("sample", BOAT, "boat", "sae", 5, "Wellen über Bord"),
+        ("sample", BOAT, "boat", "mine", 3, "mast"),
+        ("sample", BOAT, "boat", "svd", 5, "deck"),
+        ("own", "boat/1.jpg", "boat", "ice", 5, "porthole"),
+        ("live", "boat/1.jpg", "boat", "ice", 5, "anchor"),
+        ("signs", "pictures/bus/1.jpg", "0", "ice", 5, "windscreen"),
     ]
-    for folder, image, method, k, name in names:
-        line = f"explain {image} -w {folder} --method {method} --k {k} --classes boat --json"
+    labels = internal("workspace.labels", "workspace.concept_labels").ConceptLabels
+    for folder, image, owner, method, k, name in names:
+        line = f"explain {image} -w {folder} --method {method} --k {k} --classes {owner} --json"
         (explanation,) = output(root, line)["explanations"]
         concept = explanation["concepts"][np.abs(explanation["contributions"]).argmax()]
         workspace = Workspace(root / folder)
-        boat = workspace.images.classes.index("boat")
-        ConceptLabels(workspace, workspace.method(method), k, boat).rename(concept, name)
+        bank = [workspace.method(method), k]
+        if not IS_FIRST:
+            bank = [import_module("explorer.methods.spec").BankSpec(*bank)]
+        labels(workspace, *bank, workspace.images.classes.index(owner)).rename(concept, name)
     return names
 
 
 def make_study(root):
     """Returns the journeys of one participant who resumes and three who are new."""
     design = "test_trials = 4\npractice_trials = 1\nattention_checks = 1\n"
-    (root / "design.toml").write_text(design + 'completion_code = "DONE42"\n')
+    design += 'completion_code = "DONE42"\nconsent = "A simulated study. Nobody takes part."\n'
+    (root / "design.toml").write_text(design + "check_understanding = false\n" * (not IS_FIRST))
     command(root, "study create study -w sample --arms ice:3,random:2,none --config design.toml")
     people = [{"id": f"simulated-{number}"} for number in range(15)]
     people[0] = {"PROLIFIC_PID": "simulated-0", "STUDY_ID": "a-study", "SESSION_ID": "a-session"}
@@ -171,22 +206,6 @@ def make_study(root):
         return [[each, replaying.take_part(server.address, resumed, each)] for each in people[11:]]
 
 
-def python_results(root):
-    import explorer
-
-    sample = explorer.open_workspace(root / "sample")
-    live = explorer.open_workspace(root / "live", model=replaying.live_module())
-    return {
-        "surf_score": replaying.plain_scores(),
-        "classes": CLASSES,
-        "accuracy": sample.accuracy,
-        "score": replaying.estimates(sample.score("ice", 3)),
-        "svd": replaying.estimates(sample.score("svd", 3)),
-        "explain": replaying.result_values(sample.explain(BOAT, "ice", 3, ["boat", "bus"])),
-        "live": replaying.result_values(live.explain(root / "wide.jpg", "ice")),
-    }
-
-
 def pack(root):
     # The two that took the network to make are kept. The rest are large, and are made again.
     for folder in root.glob("*/prepared/*"):
@@ -194,9 +213,9 @@ def pack(root):
             shutil.rmtree(folder)
     for name in ("numbers.json", "numbers.csv", "arrays.npz", "trials.csv"):
         (root / name).unlink()
-    replaying.replace_in_json(root, str(root), replaying.ROOT_MARK)
+    replaying.replace_in_text(root, str(root), replaying.ROOT_MARK)
     files = [path for path in root.rglob("*") if path.is_file() and path.suffix != ".lock"]
-    with tarfile.open(replaying.ARCHIVE, "w:xz", preset=9) as archive:
+    with tarfile.open(replaying.archive(COMMIT), "w:xz", preset=9) as archive:
         for path in sorted(files):
             assert str(root.parent).encode() not in path.read_bytes(), path
             entry = tarfile.TarInfo(path.relative_to(root).as_posix())
@@ -217,10 +236,14 @@ def main(scratch):
     assert Path(explorer.__file__).is_relative_to(CHECKOUT)
     make_sample(root)
     make_own_workspaces(root)
+    make_awkward_workspaces(root)
     expected = {"names": give_names(root), "journeys": make_study(root)}
-    expected["reading"] = {line: output(root, line) for line in READING}
-    expected["embedding"] = {line: output(root, line) for line in EMBEDDING}
-    expected["python"] = python_results(root)
+    if not IS_FIRST:
+        expected["edited"] = make_later_workspaces(root)
+    lines = LINES if IS_FIRST else LINES + LATER_LINES
+    expected["keys"] = {line: replaying.key_paths(output(root, line)) for line in lines}
+    expected["answers"] = {line: output(root, line) for line in replaying.STUDY_EXPORTS}
+    expected["surf_score"] = replaying.plain_scores()
     expected["template"] = command(root, "study template")
     (root / "expected.json").write_text(json.dumps(expected))
     pack(root)

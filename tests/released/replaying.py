@@ -1,4 +1,4 @@
-"""What recording the release and replaying it have in common. It uses only the public interface."""
+"""What recording a release and replaying it have in common. It uses only the public interface."""
 
 import csv
 import hashlib
@@ -13,23 +13,37 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import numpy as np
+import pytest
 
-ARCHIVE = Path(__file__).with_name("fixtures.tar.xz")
+RELEASES = ("123ad8c", "06d2858")
+FIRST, LATEST = RELEASES[0], RELEASES[-1]
 # Stands for the fixtures' folder in the few stored files that hold an absolute path.
 ROOT_MARK = "<fixtures>"
 CLASSES = ["airplane", "boat", "bus", "car", "helicopter", "truck"]
 OWN_MODEL = f"--model mine.safetensors --arch tiny --class-names {','.join(CLASSES)}"
 BUILD_OWN = f"build -w own --data pictures {OWN_MODEL} --size 96 --mean .5,.4,.3 --std .2,.25,.3"
+BOAT = "boat/image_0001.png"
+LIVE_CLASSES = ["helicopter", "boat", "bus"]
+STUDY_EXPORTS = [f"study export study --out trials.csv{flag}" for flag in ("", " --identified")]
 
 
-def unpack(folder):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
+def only(release):
+    """Returns a mark that runs a test on one release's fixtures."""
+    return pytest.mark.parametrize("release", [release], indirect=True)
+
+
+def archive(release):
+    return Path(__file__).with_name(f"{release}.tar.xz")
+
+
+def unpack(release, folder):
+    with tarfile.open(archive(release)) as file:
+        file.extractall(folder, filter="data")
     return folder
 
 
-def replace_in_json(folder, old, new):
-    for path in folder.rglob("*.json"):
+def replace_in_text(folder, old, new):
+    for path in (*folder.rglob("*.json"), *folder.rglob(".surf-workspace")):
         path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
 
 
@@ -57,6 +71,16 @@ def output(folder, line):
         return arrays(path)
     text = path.read_text("utf-8-sig")
     return json.loads(text) if path.suffix == ".json" else table(text)
+
+
+def key_paths(value, path=""):
+    """Returns the sorted paths, such as "/rows/emd", of every key in nested lists and mappings."""
+    if isinstance(value, list):
+        return sorted({found for each in value for found in key_paths(each, path)})
+    if not isinstance(value, dict):
+        return []
+    below = (found for key, each in value.items() for found in key_paths(each, f"{path}/{key}"))
+    return sorted({*(f"{path}/{key}" for key in value), *below})
 
 
 def arrays(path):
@@ -97,7 +121,7 @@ def principal_directions(data, k):
 
 
 def plain_scores():
-    """Returns `surf_score` of fixed arrays, for each projection and task."""
+    """Returns the means that `surf_score` gives for fixed arrays, by projection and task."""
     import explorer
 
     normal = np.random.RandomState(0).standard_normal
@@ -117,25 +141,12 @@ def plain_scores():
         "attributes": own | {"task": "attributes"},
         "regression": own | {"task": "regression"},
     }
-    return {name: estimates(explorer.surf_score(**head, **given)) for name, given in calls.items()}
+    return {name: means(explorer.surf_score(**head, **given)) for name, given in calls.items()}
 
 
-def estimates(scores):
+def means(scores):
     assert all(tuple(each) == (each.mean, each.low, each.high) for each in scores.values())
-    return {name: list(map(float, each)) for name, each in scores.items()}
-
-
-def result_values(result):
-    """Returns every attribute of what `explain` returns, as plain values."""
-    return {
-        "classes": list(result.classes),
-        "prediction": result.prediction,
-        "model_logits": result.model_logits.tolist(),
-        "surrogate_logits": result.surrogate_logits.tolist(),
-        "errors": {name: float(error) for name, error in result.errors.items()},
-        "contributions": {name: each.tolist() for name, each in result.contributions.items()},
-        "biases": {name: float(bias) for name, bias in result.biases.items()},
-    }
+    return {name: float(each.mean) for name, each in scores.items()}
 
 
 def take_part(address, study, query, attentive=True, stop_after=99):

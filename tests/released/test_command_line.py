@@ -4,20 +4,30 @@ import tomllib
 
 import pytest
 from PIL import Image
-from released.replaying import OWN_MODEL, command, output
+from released.replaying import LATEST, OWN_MODEL, command, only, output
 from support import serving
 
 SOURCES = "--workspace w -w w --caltech101 photos --sample --data photos --task classes"
 SERVING = f"{SOURCES} --port 8501 --host 127.0.0.1 --read-only --allow-changes"
 MODEL = "--model m --arch a --class-names a,b --size 96 --mean 0,0,0 --std 1,1,1"
-FITTING = "--methods ice --k 1,5 --scheduler address"
+FITTING = "--methods ice --k 1,5 --seeds 2 --layer l --scheduler address"
 LINES = [
     SERVING,
     f"serve {SERVING}",
-    f"build {SOURCES} {MODEL} {FITTING} --columns a,b --retrain",
-    "explain photo.png --workspace w -w w --method ice --k 3 --classes a,b --json --out card.png",
-    f"benchmark --workspace w -w w {FITTING} --json --csv --distinctness",
-    "export --workspace w -w w --method ice --k 3 --out bank.npz",
+    f"build {SOURCES} {MODEL} {FITTING} --columns a,b --retrain --pixel-range 0,1 --head own"
+    " --weights-key k --resize 96 --interpolation bilinear --finetune --device cpu",
+    "explain photo.png --workspace w -w w --method ice --k 3 --classes a,b --json --out card.png"
+    " --versus b --layer l --trace l --plot p.pdf --width page",
+    f"benchmark --workspace w -w w {FITTING} --json --csv --distinctness --against ice --latex"
+    " --columns emd --no-intervals --plot p.pdf --chart scores --width page",
+    "export --workspace w -w w --method ice --k 3 --split train --out bank.npz",
+    "concepts -w w --method ice --k 3 --class a --search s --like p.png --region 0,0,9 --suspects"
+    " --propose --images 1 --json --csv",
+    "edit -w w --method ice --k 3 --remove 1 --out e --weights w.safetensors --json",
+    "layers -w w",
+    "report -w w --out r.html --methods ice --k 5 --seeds 2 --against ice --image p.png",
+    "site -w w --out s --methods ice --images 4",
+    "forget mine -w w",
     "import bank.npz --workspace w -w w --name mine --projection linear --json",
     "study template",
     "study create s --workspace w -w w --arms ice:5,none --config design.toml",
@@ -40,21 +50,25 @@ def test_help_and_version(tmp_path):
     assert command(tmp_path, "--version").startswith("surf-explorer ")
 
 
-def test_a_mistake_ends_with_status_2_and_prints_no_result(untouched):
-    assert not command(untouched, "benchmark -w sample --methods no-such-method", status=2)
+@only(LATEST)
+def test_a_mistake_ends_with_status_2_and_prints_no_result(stored):
+    assert not command(stored, "benchmark -w sample --methods no-such-method", status=2)
 
 
-def test_serving_is_the_default_command(untouched):
-    with serving("-w", untouched / "own", "--read-only") as server:
+@only(LATEST)
+def test_serving_is_the_default_command(stored):
+    with serving("-w", stored / "own", "--read-only") as server:
         assert server.process.poll() is None
 
 
-def test_cards_are_saved_as_a_picture(untouched):
-    command(untouched, "explain wide.jpg -w own --method ice --out cards.png")
-    with Image.open(untouched / "cards.png") as cards:
+@only(LATEST)
+def test_cards_are_saved_as_a_picture(stored):
+    command(stored, "explain wide.jpg -w own --method ice --out cards.png")
+    with Image.open(stored / "cards.png") as cards:
         assert cards.format == "PNG"
 
 
+@only(LATEST)
 def test_a_released_build_command_makes_a_workspace(stored):
     table = "--data sample/photos/parts.csv --task attributes --columns wheels,wings"
     levels = "--size 64 --mean .5,.5,.5 --std .2,.2,.2"

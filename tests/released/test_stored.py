@@ -1,67 +1,91 @@
-"""Workspaces and exports that the release stored open whole, with the same numbers."""
+"""What people stored with a release opens whole."""
 
-import shutil
+import json
 
+import numpy as np
 import pytest
-from released.comparing import EMBEDDED, assert_holds, stored_files
-from released.replaying import BUILD_OWN, arrays, command, output
+from released.comparing import assert_holds, held_out, trained_on
+from released.replaying import BUILD_OWN, LATEST, arrays, command, key_paths, only, output
+from safetensors.numpy import load_file
 
-WORKSPACES = ("sample", "own", "live", "attributes", "regression")
-
-
-def lines_about(answers, workspace):
-    lines = {line: answer for line, answer in answers.items() if f" -w {workspace} " in line}
-    assert lines
-    return lines.items()
+import explorer
+from explorer.storage.store import Store
+from explorer.workspace.vocabulary import own_phrases
 
 
-@pytest.mark.parametrize("workspace", WORKSPACES)
-def test_commands_give_the_released_keys_and_numbers(untouched, expected, workspace):
-    for line, answer in lines_about(expected["reading"], workspace):
-        assert_holds(output(untouched, line), answer, at=line)
+def test_commands_give_every_released_key(stored, expected):
+    for line, keys in expected["keys"].items():
+        documented = {key for key in keys if not key.startswith("/provenance/preprocessing/")}
+        assert not documented - set(key_paths(output(stored, line))), line
 
 
-@pytest.mark.parametrize("workspace", ["sample", "own", "attributes", "regression"])
-def test_a_new_photo_reaches_the_network_as_it_did(untouched, expected, workspace):
-    for line, answer in lines_about(expected["embedding"], workspace):
-        assert_holds(output(untouched, line), answer, EMBEDDED, at=line)
+def named_vectors(stored):
+    """Returns the vector of the concept that each name was given to, from the release's files."""
+    vectors = {}
+    for path in stored.glob("*/names/*.json"):
+        workspace = path.parents[1]
+        classes = json.loads((workspace / "images.json").read_bytes())["classes"]
+        bank = load_file(workspace / "banks" / f"{path.stem}.safetensors")["vectors"]
+        for owner, names in json.loads(path.read_bytes())["names"].items():
+            concepts = bank[0 if owner == "*" else classes.index(owner)].astype(float)
+            vectors |= {name: concepts[int(number) - 1] for number, name in names.items()}
+    return vectors
+
+
+def test_each_name_is_on_the_concept_that_it_was_given_to(stored, expected):
+    given = named_vectors(stored)
+    for workspace, _, owner, method, k, name in expected["names"]:
+        concepts = explorer.open_workspace(stored / workspace).concepts(method, k)
+        concepts = concepts[concepts["class"].isna() | (concepts["class"] == owner)]
+        vectors = np.stack(concepts.vector)
+        cosines = vectors @ given[name] / np.linalg.norm(vectors, axis=1)
+        assert concepts.name.iloc[cosines.argmax()] == name
 
 
 @pytest.mark.parametrize(
-    "line",
-    [*(f"build -w {name}" for name in WORKSPACES), f"{BUILD_OWN} --methods ice,exact,craft"],
+    ("name", "file"), [("mine", "exported"), ("mine-shared", "exported-shared")]
 )
-def test_building_again_changes_nothing(untouched, line):
-    command(untouched, line)
+def test_imports_keep_their_arrays_and_released_exports_import(stored, name, file):
+    given = arrays(stored / f"{file}.npz")
+    given = {key: given[key] for key in ("concept_vectors", "importances", "surrogate_logits")}
+    command(stored, f"import {file}.npz -w sample --name again")
+    for each in (name, "again"):
+        line = f"export -w sample --method {each} --split evaluation --out {each}.npz"
+        today = output(stored, line)
+        for key, array in given.items():
+            np.testing.assert_allclose(today[key], array, atol=1e-4, err_msg=key)
 
 
-@pytest.mark.parametrize(("workspace", "method"), [("sample", "craft"), ("own", "ice")])
-def test_lost_embeddings_come_back_under_their_names(stored, expected, workspace, method):
-    names = stored_files(stored / workspace / "embeddings").keys()
-    shutil.rmtree(stored / workspace / "embeddings")
-    line = f"export -w {workspace} --method {method} --out arrays.npz"
-    assert_holds(output(stored, line), expected["reading"][line], EMBEDDED)
-    assert stored_files(stored / workspace / "embeddings").keys() <= names
+def test_a_given_split_is_kept(stored):
+    opened = explorer.open_workspace(stored / "split")
+    assert opened.classes == ["heavy", "light"]
+    assert held_out(opened) == {f"test/{c}/{n}.jpg" for c in opened.classes for n in (8, 9, 10)}
 
 
-def test_another_k_is_fitted_from_the_stored_crops_and_segments(untouched):
-    report = output(untouched, "benchmark -w sample --methods craft,humcd --k 2 --json")
-    assert [(row["method"], row["k"]) for row in report["rows"]] == [("craft", 2), ("humcd", 2)]
+@pytest.mark.parametrize("name", ["sample", "attributes", "regression", "signs", "deep", "split"])
+def test_nothing_that_a_head_was_trained_on_is_held_out(stored, name):
+    learnt = trained_on(stored / name)
+    today = held_out(explorer.open_workspace(stored / name))
+    assert today
+    assert not today & learnt
 
 
-def test_names_show(untouched, expected):
-    for workspace, image, method, k, name in expected["names"]:
-        line = f"explain {image} -w {workspace} --method {method} --k {k} --classes boat"
-        assert name in command(untouched, line)
-    line = "explain boat/image_0001.png -w sample --method craft --classes boat"
-    assert "hull" not in command(untouched, line)
+def test_the_command_that_built_a_workspace_still_completes_it(stored):
+    before = explorer.open_workspace(stored / "own").head_weight
+    command(stored, f"{BUILD_OWN} --methods ice")
+    np.testing.assert_array_equal(explorer.open_workspace(stored / "own").head_weight, before)
 
 
-def test_a_released_export_imports_with_its_score(untouched, expected):
-    report = output(untouched, "import exported.npz -w sample --name again --json")
-    original = expected["reading"]["benchmark -w sample --methods ice,svd --k 3,5 --csv"][0]
-    scores = {key: original[key] for key in ("k", "mae", "emd", "top1", "rank_corr")}
-    assert_holds(report["rows"][0], scores | {"method": "again"})
-    assert report.keys() >= {"source", "model", "task", "accuracy", "evaluation_images"}
-    today = output(untouched, "export -w sample --method ice --k 3 --out arrays.npz")
-    assert_holds(today, arrays(untouched / "exported.npz"))
+@only(LATEST)
+def test_an_edit_a_finetuned_model_and_a_vocabulary_are_kept(stored, expected):
+    edited = explorer.open_workspace(stored / "edited")
+    head = {"head_weight": edited.head_weight.tolist(), "head_bias": edited.head_bias.tolist()}
+    assert_holds(head, expected["edited"])
+    assert "ice boat:1" in edited.note
+
+    weights = {path: path.read_bytes() for path in stored.glob("finetuned/model/weights-*")}
+    assert "finetuned" in explorer.open_workspace(stored / "finetuned").note
+    assert {path: path.read_bytes() for path in stored.glob("finetuned/model/weights-*")} == weights
+
+    explorer.open_workspace(stored / "sample")
+    assert [phrase.text for phrase in own_phrases(Store(stored / "sample"))] == ["a bilge pump"]

@@ -73,17 +73,10 @@ def test_an_interrupted_build_is_kept_for_its_own_data_alone(run, pictures, tmp_
     assert f"Made a new workspace of the images in {pictures} with tiny" in told
 
 
-@pytest.mark.parametrize("released", [False, True])
-def test_a_kill_between_the_two_json_files_leaves_no_stale_labels(
-    run, mine, pictures, monkeypatch, released
-):
+def test_a_kill_between_the_two_json_files_leaves_no_stale_labels(run, mine, pictures, monkeypatch):
     def killed(*arguments):
         raise RuntimeError("killed")
 
-    if released:
-        content = mine.store.read_json("workspace.json")
-        del content["images_key"]
-        mine.store.write_json("workspace.json", content)
     photo = min((pictures / "bus").iterdir())
     moved = photo.rename(pictures / "boat" / "moved.png")
     with monkeypatch.context() as patch:
@@ -179,16 +172,12 @@ def test_only_concepts_that_are_close_and_each_others_nearest_are_the_same():
     assert same_concepts(before, after) == {0: 1}
 
 
-@pytest.mark.parametrize("released", [False, True])
 def test_names_follow_their_concepts_when_photos_and_classes_are_added(
-    run, mine, pictures, built_tiny, released
+    run, mine, pictures, built_tiny
 ):
     given = {concept: f"part {concept}" for concept in range(5)}
     for concept, name in given.items():
         ConceptLabels(mine, SPEC, 1).rename(concept, name)
-    if released:
-        (file,) = mine.store.names("names/*")
-        mine.store.write_json(file, {"names": mine.store.read_json(file)["names"]})
     before = unit_rows(mine.banks.get(SPEC).vectors[1])
     add_photo(pictures)
     shutil.copytree(built_tiny / "photos" / "airplane", pictures / "airplane")

@@ -35,7 +35,7 @@ def no_weights(base):
 
 
 def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "base_weights", lambda base: "weights")
+    monkeypatch.setattr(opening, "fetch_base", lambda base: "weights")
     opened = open_workspace(Request(folder=tmp_path))
     assert (opened.workspace.manifest.source, offline) == ("sample", ["resnet50.a1_in1k"])
     assert len(opened.fallback_reasons) == 1
@@ -43,13 +43,13 @@ def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, mon
 
 
 def test_without_the_weights_too_the_tiny_network_is_trained(offline, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "base_weights", no_weights)
+    monkeypatch.setattr(opening, "fetch_base", no_weights)
     assert open_workspace(Request(folder=tmp_path)).fallback_reasons[1] == "No weights."
     assert offline == ["tiny"]
 
 
 def test_photos_that_were_named_are_never_swapped_for_the_sample(photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "base_weights", no_weights)
+    monkeypatch.setattr(opening, "fetch_base", no_weights)
     with pytest.raises(Unavailable):
         open_workspace(Request(folder=tmp_path, caltech101=photos))
 
@@ -106,3 +106,12 @@ def test_someone_elses_workspace_json_is_named(tmp_path):
     (tmp_path / "workspace.json").write_text('{"folders": []}')
     with pytest.raises(UserError, match="does not describe a SURF Explorer workspace"):
         open_workspace(Request(folder=tmp_path))
+
+
+def test_a_photo_that_changes_later_is_refused_when_it_is_read(tiny):
+    path = tiny.photos.root / tiny.images.names[0]
+    path.write_bytes((tiny.photos.root / tiny.images.names[1]).read_bytes())
+    tiny.store.remove("embeddings")
+    for read in (tiny.photos.open, lambda image: tiny.embeddings.tasks([image])[0].run()):
+        with pytest.raises(UserError, match="has changed since this workspace was built"):
+            read(0)

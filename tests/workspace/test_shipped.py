@@ -6,14 +6,22 @@ import numpy as np
 import pytest
 from support import require
 
+from explorer.cli.shipped_results import SCORED_KS, shipped_names
 from explorer.data import caltech101
 from explorer.data.image_set import split_folders
+from explorer.errors import Unavailable, UserError
 from explorer.measures.distinctness import distinctness
 from explorer.measures.scores import Batch, score_bank
 from explorer.methods.registry import CONTROLS, EXACT
 from explorer.methods.spec import BankSpec
+from explorer.models.choice import ModelChoice
+from explorer.models.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
-from explorer.setup.shipping import SHIPPED, SHIPPED_METHODS, shipped_names
+from explorer.setup import opening
+from explorer.setup.creating import CALTECH_SETTINGS
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
+from explorer.setup.shipping import SHIPPED
 from explorer.workspace.workspace import Workspace
 
 
@@ -24,7 +32,7 @@ def test_every_shipped_result_is_there_and_none_is_stale():
 def test_the_assets_are_small_and_hold_no_photo():
     files = [path for path in ASSETS.rglob("*") if path.is_file()]
     sizes = [path.stat().st_size for path in files]
-    assert sum(sizes) < 95e6
+    assert sum(sizes) < 65e6
     assert max(sizes) < 50e6
     assert {path.suffix for path in files} == {
         ".safetensors",
@@ -58,7 +66,7 @@ def test_the_shipped_logits_are_recomputed_from_the_photos(caltech):
     ).all()
 
 
-@pytest.mark.parametrize("method", [*SHIPPED_METHODS, *CONTROLS], ids=lambda method: method.name)
+@pytest.mark.parametrize("method", [*SCORED_KS, *CONTROLS], ids=lambda method: method.name)
 def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     assert caltech.banks.has(BankSpec(method, 5))
     assert caltech.scores.has(BankSpec(method, 5))
@@ -75,7 +83,7 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
         assert summary.metrics["mae"].high < 1e-5
 
 
-@pytest.mark.parametrize("method", SHIPPED_METHODS, ids=lambda method: method.name)
+@pytest.mark.parametrize("method", SCORED_KS, ids=lambda method: method.name)
 def test_patches_come_only_from_training_images(caltech, method):
     images = caltech.banks.get(BankSpec(method, 5)).patches[..., 0]
     assert {caltech.images.roles[image] for image in np.unique(images[images >= 0])} == {"train"}
@@ -96,3 +104,46 @@ def test_the_judge_finds_real_concepts_more_distinct_than_shuffled_patches(calte
     embeddings, images = caltech.distinctness.embed(patches), np.array(patches)[:, 0]
     real = distinctness(embeddings, np.arange(5).repeat(6), images)
     assert real > distinctness(embeddings, np.tile(np.arange(5), 6), images) + 0.05
+
+
+def test_the_model_follows_the_papers_recipe_on_every_training_image():
+    shipped = Workspace(SHIPPED.root)
+    assert (shipped.manifest.model.recipe, shipped.manifest.settings) == (PAPER, CALTECH_SETTINGS)
+    trained_on = shipped.images.first_of_each_class(PAPER.images_per_class, "validation", "train")
+    assert len(trained_on) == len(shipped.images.names) - len(shipped.images.held_out) == 6941
+
+
+@pytest.mark.parametrize("name", [PAPER_MODEL, RESNET50])
+def test_both_of_its_names_open_it(caltech, name):
+    request = Request(folder=caltech.folder, model=ModelChoice(spec=name))
+    assert open_workspace(request).workspace.key == caltech.key
+
+
+def test_it_takes_over_no_other_workspace(tiny):
+    with pytest.raises(UserError, match="choose another folder"):
+        open_workspace(Request(folder=tiny.folder, model=ModelChoice(spec=PAPER_MODEL)))
+    assert Request(model=ModelChoice(spec=PAPER_MODEL)).location != Request().location
+
+
+@pytest.mark.parametrize("change", [{"sample": True}, {"head": "new"}])
+def test_it_is_not_put_to_other_images_or_changed(change):
+    with pytest.raises(UserError, match="finished model of Caltech-101"):
+        Request(model=ModelChoice(spec=PAPER_MODEL), **change)
+
+
+def test_the_sample_never_stands_in_for_it_when_it_is_named(monkeypatch, tmp_path):
+    def offline(folder):
+        raise Unavailable("No connection.")
+
+    monkeypatch.setattr(opening.caltech101, "download", offline)
+    with pytest.raises(Unavailable, match="No connection"):
+        open_workspace(Request(folder=tmp_path / "new", model=ModelChoice(spec=PAPER_MODEL)))
+
+
+def test_the_shipped_views_are_what_the_network_gives(caltech):
+    image = caltech.images.index[caltech101.HELICOPTER]
+    assert caltech.embeddings.view_task(image, "mirrored").done
+    shipped = caltech.embeddings.of_image(image, "mirrored")
+    fresh = caltech.embeddings.of_photo(caltech.photos.open(image), "mirrored")
+    np.testing.assert_allclose(shipped.logits, fresh.logits, atol=5e-3)
+    np.testing.assert_allclose(shipped.cells, fresh.cells, atol=0.05)

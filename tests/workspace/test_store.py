@@ -100,9 +100,10 @@ def test_rows_are_checked_once_for_each_version_of_a_file(store, monkeypatch):
         store.read_row("shard", "cells", 19)
 
 
-def test_a_file_from_before_checksums_opens_and_a_shipped_one_is_checked_by_its_original(store):
-    save_file(ONES, store.root / "released", {"surf": '{"format": 1}'})
-    assert store.read_arrays("released")["x"].tolist() == [1, 1, 1]
+def test_a_file_without_checksums_is_damaged_and_a_shipped_one_is_put_back(store):
+    save_file(ONES, store.root / "bare", {"surf": '{"format": 2}'})
+    with pytest.raises(Damaged):
+        store.read_arrays("bare")
     name = SHIPPED.names("banks/ice-*")[0]
     store.copy_from(SHIPPED, name)
     zero_the_end(store.root / name, 100_000)

@@ -6,7 +6,7 @@ import pytest
 
 from explorer.concepts.subspaces import unit_rows
 from explorer.errors import UserError
-from explorer.methods.registry import CRAFT, HUMCD, ICE, RANDOM, SAE
+from explorer.methods.registry import CRAFT, HUMCD, ICE, MCD, RANDOM, SAE
 from explorer.methods.spec import BankSpec
 from explorer.views.gallery import Filters, select_images
 from explorer.workspace import segments
@@ -160,3 +160,12 @@ def test_a_seed_or_option_makes_another_bank_and_renames_nothing_else(tiny):
     for spec in specs:
         header = tiny.banks.task(spec).details()["spec"]
         assert BankSpec.varied(tiny.method(header["method"]), header["k"], header) == spec
+
+
+def test_mcd_takes_as_many_cells_as_the_settings_allow(tiny):
+    settings = replace(tiny.manifest.settings, sampled_cells=40)
+    replace(tiny.manifest, settings=settings).write(tiny.store)
+    fewer = Workspace(tiny.folder)
+    assert fewer.key != tiny.key
+    # A quarter are dropped as outliers.
+    assert len(fewer.banks.prepared(BankSpec(MCD), 0).arrays()["inliers"]) == 30
