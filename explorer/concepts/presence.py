@@ -1,12 +1,17 @@
 """How much of a concept an embedding holds, and how much an output relies on it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.concepts.bank import Bank
 from explorer.concepts.matching_pursuit import pursue
-from explorer.concepts.projections import Projection
+from explorer.concepts.projections import Linear
 
 CONCEPTS_A_CELL = 2
+# Vectors are stored in float16, so a direction this much weaker than the strongest is rounding.
+_NEGLIGIBLE = 1e-3
 
 
 def cell_codes(vectors: Array, gram: Array, cells: Array) -> Array:
@@ -19,21 +24,42 @@ def cell_codes(vectors: Array, gram: Array, cells: Array) -> Array:
     return pursue(gram, products, CONCEPTS_A_CELL).reshape(*cells.shape[:-1], -1)
 
 
-def parts_of(projection: Projection, vectors: Array) -> Array:
-    """(M, D): what one unit of each concept's score stands for in h.
+def parts_of(bank: Bank, owner: int, weight: Array | None = None) -> Array:
+    """(K, D): what one unit of each concept's score stands for in h, for one of the bank's sets.
 
-    That is v for a code, and v / ‖v‖² for a linear score v·h.
+    For a code, that is the concept's vector. For a linear score v·h, it is the least change of h
+    that moves this score and none of its class's others. Where the bars are shares of the class's
+    `weight`, as a subspace's is, the share that no bar shows does not move either.
     """
-    if projection.name != "linear":
+    vectors = bank.vectors[owner]
+    if not isinstance(bank.projection, Linear):
         return vectors
-    return vectors / np.square(vectors).sum(axis=1, keepdims=True).clip(min=1e-30)
+    if bank.shared:
+        return vectors / np.square(vectors).sum(axis=1, keepdims=True).clip(min=1e-30)
+    rows = (
+        vectors
+        if weight is None
+        else np.vstack([vectors, weight - bank.importances[owner] @ vectors])
+    )
+    return np.linalg.pinv(rows.astype(np.float64), rcond=_NEGLIGIBLE).T[: len(vectors)]
 
 
-def unit_effects(projection: Projection, vectors: Array, weight: Array, exclusive: bool) -> Array:
-    """(C, M): what one unit of each of the (M, D) concepts' scores adds to each output, w_c·v.
+def taken_out(
+    embedding: Array, bank: Bank, owner: int, places: Sequence[int], weight: Array | None = None
+) -> Array:
+    """(D,) the embedding without the `parts_of` these concepts of one set."""
+    scores = bank.scores(embedding[None])[0, owner, places]
+    if bank.shared and isinstance(bank.projection, Linear):
+        # Alike concepts share much of their parts, which must go only once.
+        return embedding - np.linalg.pinv(bank.vectors[0, places], rcond=_NEGLIGIBLE) @ scores
+    return embedding - scores @ parts_of(bank, owner, weight)[places]
+
+
+def unit_effects(parts: Array, weight: Array, exclusive: bool) -> Array:
+    """(C, M): what one unit of each concept's score adds to each output, from its (M, D) parts.
 
     Where the outputs compete, their mean is taken off, since adding the same to all of them
     changes nothing.
     """
-    effects = weight @ parts_of(projection, vectors).T
+    effects = weight @ parts.T
     return effects - effects.mean(axis=0) if exclusive else effects

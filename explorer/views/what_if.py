@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from explorer.concepts.presence import parts_of
+from explorer.concepts.presence import taken_out
 from explorer.views import palette
 from explorer.views.outputs import Outputs, model_outputs, series_of
 from explorer.workspace.explained_image import ExplainedImage
 
 
 def switched_off(explained: ExplainedImage, concepts: Iterable[tuple[int, int]]) -> Outputs:
-    """The model's own outputs, beside its head's on h − Σ_k P(h)_k v_k.
+    """The model's own outputs, beside its head's on h without these concepts' parts.
 
     Each concept is given as a class whose set holds it, and its place there. Parts of several sets
     overlap, so each set's scores are taken from what the earlier ones have left.
@@ -23,9 +23,11 @@ def switched_off(explained: ExplainedImage, concepts: Iterable[tuple[int, int]])
         owner = 0 if explained.bank(target).shared else target
         sets.setdefault(owner, set()).add(place)
     for owner, places in sets.items():
-        bank, chosen = explained.bank(owner), sorted(places)
-        scores = bank.scores(left[None])[0, bank.set_of(owner), chosen]
-        left = left - scores @ parts_of(bank.projection, bank.vectors[bank.set_of(owner), chosen])
+        bank = explained.bank(owner)
+        weight = (
+            explained.workspace.head.weight[owner] if explained.spec.method.reads_head else None
+        )
+        left = taken_out(left, bank, bank.set_of(owner), sorted(places), weight)
     logits = explained.workspace.head.logits(left)
     without = series_of(explained.outputs, "With them off", palette.NEUTRAL, logits)
     return replace(model_outputs(explained), surrogates=[without])

@@ -10,7 +10,7 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
-from explorer.concepts.presence import unit_effects
+from explorer.concepts.presence import parts_of, unit_effects
 from explorer.concepts.subspaces import unit_rows
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
@@ -146,9 +146,16 @@ class Atlas:
     @cached_property
     def effects(self) -> Array:
         """(C, M), by `unit_effects`."""
-        bank, workspace = self.bank, self.workspace
-        vectors, outputs = bank.vectors[*self.places.T], workspace.images.outputs
-        return unit_effects(bank.projection, vectors, workspace.head.weight, outputs.exclusive)
+        bank, weight, reads_head = (
+            self.bank,
+            self.workspace.head.weight,
+            self.spec.method.reads_head,
+        )
+        sets = range(len(bank.vectors))
+        parts = np.array(
+            [parts_of(bank, each, weight[each] if reads_head else None) for each in sets]
+        )
+        return unit_effects(parts[*self.places.T], weight, self.workspace.images.outputs.exclusive)
 
     @cached_property
     def reliance(self) -> Array:
