@@ -1,14 +1,17 @@
 """The Workspaces page's form for importing concepts, and the list of those imported."""
 
+from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
 
+from explorer.app.confirmation import confirm_removal, offer_removal
 from explorer.app.text import literal, section
 from explorer.arrays import Arrays
 from explorer.data.images import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
 from explorer.paths import PAGES
+from explorer.setup.recent_workspaces import workspace_id
 from explorer.workspace.catalogue import read_concepts
 from explorer.workspace.workspace import Workspace
 
@@ -72,7 +75,7 @@ def _ask(workspace: Workspace, asked: str) -> None:
 
 
 def _import(workspace: Workspace, wanted: _Import) -> None:
-    workspace.methods.import_concepts(*wanted, workspace.model.last_layer.width)
+    workspace.methods.import_concepts(*wanted, workspace.model.last_layer.width, replace=True)
     st.switch_page(PAGES / "benchmark.py", query_params={"method": wanted.name})
 
 
@@ -81,12 +84,11 @@ def show_imports(workspace: Workspace) -> None:
         return
     section("Your methods", "Imported into the open workspace, or registered from Python.")
     for name in names:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            badge = " :orange-badge[Left out]" if name in workspace.methods.problems() else ""
-            st.markdown(f"**{literal(name)}**{badge}", width="stretch")
-            with st.popover("Remove"):
-                st.markdown(f"Delete **{literal(name)}** and its scores from this workspace?")
-                deleted = st.button("Delete it", key=f"delete-import-{name}", type="primary")
-        if deleted:
-            workspace.methods.remove(name)
-            st.rerun()
+        key = f"import-{name}-{workspace_id(workspace.folder)}"
+        with st.container(border=True):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                badge = " :orange-badge[Left out]" if name in workspace.methods.problems() else ""
+                st.markdown(f"**{literal(name)}**{badge}", width="stretch")
+                offer_removal(key)
+            question = f"Delete **{literal(name)}** and its scores from this workspace?"
+            confirm_removal(key, question, {"Delete it": partial(workspace.methods.remove, name)})

@@ -61,7 +61,7 @@ def run_app() -> None:
             page.run()
     except UserError as error:
         st.error(literal(public_message(error)), icon=":material/error:")
-        if st.session_state.get("workspace"):
+        if st.query_params.get("workspace") or st.session_state.get("workspace"):
             st.button("Back to the first workspace", on_click=forget_workspace)
 
 

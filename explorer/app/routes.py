@@ -87,7 +87,7 @@ async def _look(request: Request) -> Response:
     try:
         body = await request.json()
         visitor, action, typed = (str(body.get(n, "")) for n in ("visitor", "action", "typed"))
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         raise HTTPException(400, "Send a JSON object.") from None
     return JSONResponse(await run_sync(_act_and_draw, request, visitor, action, typed))
 

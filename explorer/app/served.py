@@ -24,6 +24,10 @@ from explorer.workspace.workspace import Workspace
 _OPENING = threading.Lock()
 
 
+class UnknownWorkspace(UserError):
+    """Its message names no file, so anybody may read it."""
+
+
 @dataclass(frozen=True)
 class Served:
     """`seen` holds the images that somebody has opened, whose embeddings are therefore at hand."""
@@ -72,7 +76,7 @@ def is_read_only() -> bool:
 
 def public_message(error: UserError) -> str:
     """The error's own words, unless strangers may be reading: it may name the server's files."""
-    if not is_read_only():
+    if not is_read_only() or isinstance(error, UnknownWorkspace):
         return str(error)
     logging.getLogger(__name__).error("%s", error)
     return "This could not be shown; the server's log says why."
@@ -84,11 +88,13 @@ def served_folder() -> Path:
 
 
 def folder_of(key: str | None) -> Path:
-    """The workspace of this ID, or else the served one. A read-only server has no other."""
+    """The workspace of this ID, or without one the served one. A read-only server has no other."""
     served = served_folder()
-    if not key or is_read_only() or key == workspace_id(served):
+    if not key or key == workspace_id(served):
         return served
-    return known_workspaces().get(key, served)
+    if is_read_only() or not (folder := known_workspaces().get(key)):
+        raise UnknownWorkspace("This address names a workspace that is not here, or no longer.")
+    return folder
 
 
 def open_served(folder: Path) -> Served:

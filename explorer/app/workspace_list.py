@@ -1,12 +1,13 @@
 """The Workspaces page's list of the other workspaces, to open or remove."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
+from explorer.app.confirmation import confirm_removal, offer_removal
 from explorer.app.text import literal, section
 from explorer.app.visit import served_folder, switch_workspace
-from explorer.errors import UserError
 from explorer.setup.recent_workspaces import forget, known_workspaces
 from explorer.setup.removing import delete_workspace
 
@@ -17,32 +18,21 @@ def show_other_workspaces(open_folder: Path) -> None:
         "Your other workspaces", "Those that you have built or opened." if others else "None yet."
     )
     for key, folder in others.items():
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap=None):
-                st.markdown(f"**{literal(folder.name)}**")
-                st.caption(literal(str(folder)))
-            st.button("Open", key=f"open-{key}", on_click=switch_workspace, args=(folder,))
-            # The app falls back on the workspace that it was started with.
-            if folder != served_folder():
-                _show_removal(key, folder)
-
-
-def _show_removal(key: str, folder: Path) -> None:
-    with st.popover("Remove"):
-        st.markdown(
-            f"Deleting **{literal(folder.name)}** also deletes its concept names and imports, for "
-            "good.  \nYour own images and your studies stay."
-        )
-        with st.container(horizontal=True):
-            deleted = st.button("Delete it", key=f"delete-{key}", type="primary")
-            unlisted = st.button("Only take it off this list", key=f"forget-{key}")
-        try:
-            if deleted:
-                delete_workspace(folder)
-            elif unlisted:
-                forget(folder)
-        except UserError as error:
-            st.error(literal(str(error)), icon=":material/error:")
-            return
-    if deleted or unlisted:
-        st.rerun()
+        with st.container(border=True):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                with st.container(gap=None):
+                    st.markdown(f"**{literal(folder.name)}**")
+                    st.caption(literal(str(folder)))
+                st.button("Open", key=f"open-{key}", on_click=switch_workspace, args=(folder,))
+                # The app falls back on the workspace that it was started with.
+                if folder != served_folder():
+                    offer_removal(key)
+            confirm_removal(
+                key,
+                f"Deleting **{literal(folder.name)}** also deletes its concept names and imports, "
+                "for good. Your own images and your studies stay.",
+                {
+                    "Delete it": partial(delete_workspace, folder),
+                    "Only take it off this list": partial(forget, folder),
+                },
+            )

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 import timm
-from driving import Routes, checked, go, labelled, text, work
+from driving import Routes, checked, fragments, go, labelled, text, work
 from support import wait_until
 
 import explorer
@@ -18,8 +18,10 @@ from explorer.cli import serve
 from explorer.errors import UserError
 from explorer.jobs.queue import JobQueue
 from explorer.methods.plugins import REGISTERED
+from explorer.methods.spec import BankSpec
 from explorer.setup.recent_workspaces import remember, workspace_id
 from explorer.setup.request import Request
+from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 
@@ -124,9 +126,10 @@ def test_a_public_address_is_read_only_unless_the_owner_opts_in(run, tiny, monke
 def test_the_read_only_app_changes_nothing_and_shows_no_paths(visit, tiny, built_tiny, monkeypatch):
     monkeypatch.setenv("SURF_READ_ONLY", "1")
     remember(built_tiny)
-    app = visit(tiny, "concepts", workspace=workspace_id(built_tiny))
-    assert "workspace" not in app.query_params
+    app = visit(tiny, "concepts")
     assert "data-action" not in text(app)
+    app.query_params["workspace"] = workspace_id(built_tiny)
+    assert "a workspace that is not here" in app.run().error[0].value
     assert "read-only" in text(go(app, "parsimony", k="7"))
     assert not [button for button in go(app, "benchmark").button if button.label == "Compute it"]
     assert labelled(go(app, "study", view="results").button, "Present")
@@ -174,7 +177,8 @@ def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
         ("birds-2",),
         ("birds", "--retrain"),
     ]
-    checked(app.button(key=f"delete-{workspace_id(first.folder)}").click().run())
+    checked(app.button(key=f"remove-{workspace_id(first.folder)}").click().run())
+    checked(labelled(app.button, "Delete it").click().run())
     assert not first.folder.exists()
 
 
@@ -197,7 +201,8 @@ def test_a_taken_import_is_asked_about_and_a_damaged_one_blocks_no_page(visit, t
     (tiny.folder / "methods" / "mine.safetensors").write_bytes(b"")
     for page in ("benchmark", "concepts", "workspaces"):
         assert "'mine' are left out" in text(go(app, page, method="mine"))
-    checked(app.button(key="delete-import-mine").click().run())
+    checked(app.button(key=f"remove-import-mine-{workspace_id(tiny.folder)}").click().run())
+    checked(labelled(app.button, "Delete it").click().run())
     assert tiny.store.names("methods/*") == []
 
 
@@ -211,3 +216,30 @@ def test_the_forms_messages_name_its_fields_and_no_flags(pictures):
     assert "--" not in in_form_words("The images are too dark; give --pixel-range.")
     with pytest.raises(UserError, match="is one photo; give its folder"):
         Request(data=next(pictures.glob("bus/*")))
+
+
+def test_an_unknown_workspace_opens_no_other_and_takes_no_name(visit, look, tiny):
+    query = {"method": "ice", "class": "boat"}
+    action = re.search(r'data-action="(name-[^"]*)"', look("concepts", **query))[1]
+    answer = look.answer("concepts", query | {"workspace": "gone"}, action=action, typed="hull")
+    assert "a workspace that is not here" in answer["html"]
+    assert tiny.store.names("names/*") == []
+
+    app = visit(tiny, "concepts")
+    app.query_params["workspace"] = "gone"
+    assert "a workspace that is not here" in app.run().error[0].value
+    assert not fragments(app)
+    assert fragments(checked(labelled(app.button, "Back to the first workspace").click().run()))
+
+
+@pytest.mark.parametrize("name", ["a\x00b", "a\x1b[0m", "\ud800"])
+def test_a_name_that_is_not_text_is_refused(tiny, name):
+    with pytest.raises(UserError, match="control characters"):
+        ConceptLabels(tiny, BankSpec(tiny.method("ice")), 0).rename(0, name)
+
+
+def test_deeply_nested_json_is_a_bad_request(look):
+    headers = {"content-type": "application/json"}
+    assert (
+        look.client.post("/surf/view/home", content="[" * 10**5, headers=headers).status_code == 400
+    )

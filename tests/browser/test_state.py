@@ -149,3 +149,18 @@ def test_a_name_is_saved_on_the_way_out_and_an_import_keeps_its_k(page, tiny):
         page.goto(f"{server.address}/parsimony?method=halves&k=12")
         expect(page.get_by_text("The cards at K = 2")).to_be_visible()
         expect(page.get_by_role("slider")).to_be_disabled()
+
+
+def test_deleting_one_import_never_takes_the_next(page, tiny):
+    head = {"concept_vectors": tiny.head.weight[:, None], "importances": np.ones((6, 1))}
+    for name in ("first", "second"):
+        explorer.open_workspace(tiny.folder).import_concepts(name, head, "linear")
+    with serving("serve", "-w", tiny.folder) as server:
+        page.goto(f"{server.address}/workspaces")
+        page.get_by_role("button", name="Remove").first.click()
+        confirming = page.get_by_role("button", name="Delete it")
+        confirming.dblclick(delay=300)
+        expect(page.get_by_text("first", exact=True)).to_have_count(0)
+        settled(page)
+        expect(confirming).to_have_count(0)
+    assert tiny.methods.stored_names() == ["second"]
