@@ -73,3 +73,25 @@ def test_exact_is_exact_on_a_vits_signed_features(pictures, tmp_path):
     assert len(workspace.explain("bus/image_0001.png").contributions["bus"]) == 5
     with pytest.raises(explorer.UserError, match="non-negative"):
         workspace.score("ice")
+
+
+def test_a_live_module_whose_temperature_changes_is_another_model(pictures, tmp_path):
+    class Tempered(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.features, self.fc = torch.nn.Conv2d(3, 8, 16, 16), torch.nn.Linear(8, 3)
+            self.temperature = 2.0
+
+        def forward(self, inputs):
+            return self.fc(self.features(inputs).relu().mean(dim=(2, 3))) / self.temperature
+
+    module, folder = Tempered(), tmp_path / "live"
+    options = {"class_names": ["boat", "bus", "helicopter"], "size": 64, "methods": []}
+    before = explorer.build_workspace(folder, pictures, module, **options).head_weight
+    module.temperature = 4.0
+    with pytest.raises(explorer.UserError, match="gives other logits"):
+        explorer.open_workspace(folder, model=module)
+    with pytest.raises(explorer.UserError, match="holds another model"):
+        explorer.build_workspace(folder, pictures, module, **options)
+    after = explorer.build_workspace(folder, pictures, module, **options, retrain=True).head_weight
+    np.testing.assert_allclose(after, before / 2, rtol=1e-3)

@@ -188,7 +188,12 @@ class OpenWorkspace:
         return benchmark_chart(self._workspace, comparison, kind, metric)
 
     def import_concepts(
-        self, name: str, concepts: str | Path | Mapping[str, Any], projection: str | None = None
+        self,
+        name: str,
+        concepts: str | Path | Mapping[str, Any],
+        projection: str | None = None,
+        *,
+        replace: bool = False,
     ) -> None:
         """Add a method from an .npz file, or from arrays under the keys that `export` writes."""
         if isinstance(concepts, Mapping):
@@ -197,7 +202,7 @@ class OpenWorkspace:
         else:
             arrays = read_concepts(arguments.path(concepts, "concepts"), projection)
         self._workspace.methods.import_concepts(
-            arguments.text(name, "name"), arrays, self._workspace.model.last_layer.width
+            arguments.text(name, "name"), arrays, self._workspace.model.last_layer.width, replace
         )
 
     def remove_concepts(

@@ -11,6 +11,7 @@ from typer import Option
 
 from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.errors import UserError
 from explorer.figures.formats import SUFFIXES, format_of
 from explorer.figures.tables import comparison_csv, comparison_records
@@ -62,6 +63,7 @@ def benchmark(
         bool, Option("--distinctness", help="Also measure distinctness and stability if missing.")
     ] = False,
     scheduler: options.Scheduler = None,
+    overwrite: options.Replace = False,
 ) -> None:
     """Print SURF scores with 95% intervals, computing those that are missing.
 
@@ -71,8 +73,9 @@ def benchmark(
 
     if as_json + as_csv + as_latex > 1:
         raise UserError("--json, --csv and --latex are different formats; give only one.")
+    files = OutputFiles("benchmark", overwrite)
     if plot:
-        options.check_output(plot, *SUFFIXES, option="--plot")
+        files.check(plot, *SUFFIXES, option="--plot")
     elif chart or width:
         raise UserError("--chart and --width describe a chart; add --plot FILE to save one.")
     ks = None if k is None else options.parse_ks(k)
@@ -86,7 +89,7 @@ def benchmark(
         comparison = run_benchmark(workspace, wanted, tell)
     if plot:
         figure = benchmark_chart(workspace, comparison, chart, shown[0] if shown else None)
-        options.write_output(plot, figure.printed(format_of(plot), width))
+        files.write(plot, figure.printed(format_of(plot), width))
     if as_csv:
         print(comparison_csv(comparison), end="")
     elif as_latex:

@@ -9,6 +9,7 @@ from typer import Option
 
 from explorer.api.editing import fitted_atlas, prepared_removal
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import print_table, tell
 from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.request import Request
@@ -29,13 +30,15 @@ def edit(
         Path | None, Option(metavar="FILE", help="Also save the network as .safetensors.")
     ] = None,
     as_json: options.Json = False,
+    overwrite: options.Replace = False,
 ) -> None:
     """Remove concepts from the model's head, and print what that changes.
 
     The original workspace is left as it is.
     """
+    files = OutputFiles("edit", overwrite)
     if weights:
-        options.check_output(weights, ".safetensors", option="--weights")
+        files.check(weights, ".safetensors", option="--weights")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     if out:
         check_destination(workspace, out)
@@ -44,7 +47,7 @@ def edit(
     if weights:
         from explorer.workspace.plain_weights import plain_weights
 
-        options.write_output(weights, plain_weights(removal))
+        files.write(weights, plain_weights(removal))
     if out:
         out = save_edit(removal, out)
         options.open_and_tell(Request(folder=out))

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from explorer.api.layers import check_fits_at_layers, layer_named
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.concepts.explanation import Embedding
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
@@ -73,15 +74,20 @@ def explain(
         ),
     ] = None,
     width: options.FigureWidth = None,
+    overwrite: options.Replace = False,
 ) -> None:
     """Explain photos, and set the surrogate's answer beside the model's.
 
     For several photos the JSON is a list, and other files are numbered: cards-1.pdf, cards-2.pdf.
     """
-    if out:
-        options.check_output(out, *SUFFIXES, ".csv", ".json")
-    if plot:
-        options.check_output(plot, *SUFFIXES, option="--plot")
+    files = OutputFiles("explain", overwrite)
+    endings = [f"-{number}" for number in range(1, len(images) + 1)] if images[1:] else [""]
+    for ending in endings:
+        if out:
+            each = out if out.suffix.lower() == ".json" else _ending_in(out, ending)
+            files.check(each, *SUFFIXES, ".csv", ".json")
+        if plot:
+            files.check(_ending_in(plot, ending), *SUFFIXES, option="--plot")
     if versus and layer:
         raise UserError("A contrast is drawn at the last layer only; leave out --layer.")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
@@ -102,21 +108,24 @@ def explain(
     run_plan({f"Fitting {usual.title}": workspace.banks.plan(question.spec)}, track)
 
     records = []
-    for number, image in enumerate(images, start=1):
+    for image, ending in zip(images, endings, strict=True):
         answer = question.answer(*workspace.embeddings.of_path(image))
-        ending = f"-{number}" if len(images) > 1 else ""
         records.append({"image": str(image), **answer.record} if ending else answer.record)
         if not as_json:
             print(f"{image}\n{answer.text}\n" if ending else answer.text)
         if plot:
-            answer.save_chart(plot.with_stem(plot.stem + ending), width)
+            files.write(_ending_in(plot, ending), answer.chart_file(plot, width))
         if out and out.suffix.lower() != ".json":
-            answer.save(out.with_stem(out.stem + ending), width)
+            files.write(_ending_in(out, ending), answer.file(out, width))
     report = json.dumps(records if len(images) > 1 else records[0], indent=1)
     if as_json:
         print(report)
     if out and out.suffix.lower() == ".json":
-        options.write_output(out, report.encode())
+        files.write(out, report.encode())
+
+
+def _ending_in(path: Path, ending: str) -> Path:
+    return path.parent / f"{path.stem}{ending}{path.suffix}"
 
 
 def _at_layer(workspace: Workspace, spec: BankSpec, layer: str | None) -> BankSpec:
@@ -139,11 +148,11 @@ class _Answer:
     record: dict[str, Any]
     text: str
 
-    def save(self, path: Path, width: Width | None) -> None:
+    def file(self, path: Path, width: Width | None) -> bytes:
+        """Its numbers or its cards, in the format that the path ends in."""
         explained, targets = self.explained, self.targets
         if path.suffix.lower() == ".csv":
-            options.write_output(path, csv_text(explanation_table([explained], targets)).encode())
-            return
+            return csv_text(explanation_table([explained], targets)).encode()
         from explorer.figures.card_print import cards_file
 
         if self.contrast:
@@ -151,13 +160,12 @@ class _Answer:
         else:
             cards = side_by_side([make_card(explained, target) for target in targets])
         pictures = Pictures(explained.workspace.photos, self.photo)
-        options.write_output(path, cards_file(cards, pictures, format_of(path), width))
+        return cards_file(cards, pictures, format_of(path), width)
 
-    def save_chart(self, path: Path, width: Width | None) -> None:
+    def chart_file(self, path: Path, width: Width | None) -> bytes:
         from explorer.api.charts import outputs_chart
 
-        chart = outputs_chart(self.explained, self.targets)
-        options.write_output(path, chart.printed(format_of(path), width))
+        return outputs_chart(self.explained, self.targets).printed(format_of(path), width)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ import numpy as np
 from typer import Option
 
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import tell, track
 from explorer.methods.asking import asked_spec
 from explorer.setup.request import Request
@@ -23,10 +24,12 @@ def export(
     k: options.OneK = None,
     split: Annotated[
         Split, Option(help="Whose embeddings. Fit on train; the score is taken on evaluation.")
-    ] = "evaluation",
+    ] = "train",
+    overwrite: options.Replace = False,
 ) -> None:
     """Save a bank with the embeddings, logits and contributions of one split's images."""
-    options.check_output(out, ".npz")
+    files = OutputFiles("export", overwrite)
+    files.check(out, ".npz")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     spec = asked_spec(workspace.method(method), k, tell)
     run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
@@ -35,7 +38,7 @@ def export(
     run_tasks(remaining(embedding), f"Embedding {split} photos", track)
     archive = io.BytesIO()
     np.savez_compressed(archive, allow_pickle=False, **export_arrays(workspace, spec, split))
-    options.write_output(out, archive.getvalue())
+    files.write(out, archive.getvalue())
     if split != "train":
         tell(
             "Scores are taken on these images, so fit nothing on them; use --split train for that."

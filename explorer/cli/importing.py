@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from explorer.cli import options
 from explorer.cli.benchmark import print_scores
-from explorer.jobs.console import tell, track
+from explorer.jobs.console import track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
@@ -26,14 +26,15 @@ def import_concepts(
         Option(metavar="P", help="linear, nnls, topk, jumprelu or pursuit. Default: the file's."),
     ] = None,
     as_json: options.Json = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite other concepts of the same name.")
+    ] = False,
 ) -> None:
     """Add your own concepts to a workspace as a method, and score them."""
     arrays = read_concepts(file, projection)
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
-    replaces = name in workspace.methods.stored_names()
-    method = workspace.methods.import_concepts(name, arrays, workspace.model.last_layer.width)
-    if replaces:
-        tell(f"Replaced the concepts that were called {name!r}; use --name to keep both next time.")
+    width = workspace.model.last_layer.width
+    method = workspace.methods.import_concepts(name, arrays, width, replace)
     fit_and_score(workspace, [method], [DEFAULT_K], track)
     print_scores(workspace, compare(workspace, [BankSpec(method), BankSpec(BIAS_ONLY)]), as_json)

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Option
 
 from explorer.api.benchmarking import named_methods
-from explorer.api.saving import write_file
 from explorer.concepts.bank import MAX_K
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
@@ -72,6 +71,9 @@ Layer = Annotated[
     str | None, Option("--layer", metavar="NAME", help="An earlier layer, as `layers` lists them.")
 ]
 AtlasMethod = Annotated[str | None, Option("--method", metavar="M", help="Default: pursuit.")]
+Replace = Annotated[
+    bool, Option("--replace", help="Overwrite a file even if this command did not write it.")
+]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -119,17 +121,3 @@ def parse_ks(text: str) -> list[int]:
     if not all(item.isdecimal() and len(item) < 9 and 1 <= int(item) <= MAX_K for item in items):
         raise UserError(f"--k is {text!r}; give whole numbers from 1 to {MAX_K}, such as 1,5,10.")
     return sorted({int(item) for item in items})
-
-
-def check_output(path: Path, *suffixes: str, option: str = "--out") -> None:
-    """Refuse before the work, not after it."""
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        endings = " or ".join(suffixes)
-        raise UserError(f"{option} is {path}; give a file name that ends in {endings}.")
-    if not path.parent.is_dir():
-        raise UserError(f"The folder {path.parent} does not exist; create it or choose another.")
-
-
-def write_output(path: Path, data: bytes) -> None:
-    write_file(path, data)
-    tell(f"Wrote {path}")

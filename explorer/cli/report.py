@@ -9,6 +9,7 @@ from typer import Option
 
 from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
 from explorer.setup.request import Request
@@ -26,6 +27,7 @@ def report(
         list[Path] | None,
         Option("--image", metavar="IMAGE", help="Show this photo's cards. May be repeated."),
     ] = None,
+    overwrite: options.Replace = False,
 ) -> None:
     """Write one offline HTML file with findings, tables, cards, provenance and text for a paper.
 
@@ -33,12 +35,18 @@ def report(
     """
     from explorer.app.documents.report import carded_specs, report_html
 
-    options.check_output(out, ".html", ".htm")
+    files = OutputFiles("report", overwrite)
+    files.check(out, ".html", ".htm")
     ks = None if k is None else options.parse_ks(k)
     names = None if methods is None else options.comma_separated(methods, "--methods")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     images = images or [Path(workspace.images.names[opening_image(workspace)])]
-    photos = {image.as_posix(): workspace.embeddings.of_path(image) for image in images}
+    photos = {}
+    for image in dict.fromkeys(images):
+        # A file's folders may say who and where its owner is.
+        name = image.as_posix() if image.as_posix() in workspace.images.index else image.name
+        name = f"{len(photos) + 1}-{name}" if name in photos else name
+        photos[name] = workspace.embeddings.of_path(image)
     wanted = replace(wanted_rows(workspace, names, against, None, tell), ks=ks, seeds=seeds)
     comparison = run_benchmark(workspace, wanted, tell)
     for spec in carded_specs(comparison):
@@ -50,4 +58,4 @@ def report(
     command += ["--against", against] if against else []
     command += [word for name in photos for word in ("--image", name)]
     html = report_html(workspace, comparison, photos, shlex.join(command))
-    options.write_output(out, html.encode())
+    files.write(out, html.encode())

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.cli.ports import free_port
 from explorer.errors import UserError
 from explorer.jobs.console import print_table, tell, track
@@ -19,7 +20,7 @@ from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
 from explorer.study.arms import SUGGESTED_ARMS, parse_arms
 from explorer.study.config import Config, read_config
-from explorer.study.prolific import EXAMPLE_ADDRESS, study_link
+from explorer.study.prolific import ANONYMOUS, EXAMPLE_ADDRESS, study_link
 from explorer.study.records import APPROVE, roster, roster_csv, trials_csv
 from explorer.study.simulation import Assumptions, budget, strategy_scores
 from explorer.study.study import Study
@@ -179,7 +180,8 @@ def participants(
     elif as_csv:
         print(roster_csv(standings), end="")
     elif approved:
-        print(",".join(each.participant for each in standings if each.payment == APPROVE))
+        payable = (each.participant for each in standings if each.payment == APPROVE)
+        print(",".join(name for name in payable if not name.startswith(ANONYMOUS)))
     elif standings:
         _print(*reporting.roster_table(standings), reporting.ROSTER_NOTE)
     else:
@@ -193,10 +195,12 @@ def export(
     identified: Annotated[
         bool, Option("--identified", help="Write participants' real IDs, not pseudonyms.")
     ] = False,
+    overwrite: options.Replace = False,
 ) -> None:
     """Save one row for each answered trial."""
-    options.check_output(out, ".csv")
-    options.write_output(out, trials_csv(Study.open(folder), identified).encode())
+    files = OutputFiles("study export", overwrite)
+    files.check(out, ".csv")
+    files.write(out, trials_csv(Study.open(folder), identified).encode())
 
 
 @study.command()

@@ -153,7 +153,7 @@ class Store:
 
     def format_of(self, name: str) -> object:
         """The format that a JSON file says that it has, or None if it cannot be read."""
-        with suppress(OSError, ValueError, AttributeError):
+        with suppress(OSError, ValueError, AttributeError, RecursionError):
             return json.loads((self.root / name).read_bytes()).get("format")
         return None
 
@@ -271,7 +271,7 @@ class Store:
         try:
             content = dict(json.loads(text).items())
             newer = content.pop("format", FORMAT_VERSION) > FORMAT_VERSION
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             why = f" ({error})" if isinstance(error, ValueError) else ""
             raise Damaged(
                 f"{self.root / name} is damaged{why}; mend it or restore it from a backup."

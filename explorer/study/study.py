@@ -107,7 +107,7 @@ class Study:
             return cls(folder, **content)
         except OSError as error:
             raise UserError(f"Cannot read {path} ({error.strerror}); check its owner.") from error
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise UserError(f"{path} is damaged; restore it from a backup.") from error
 
     def arm(self, name: str) -> Arm:

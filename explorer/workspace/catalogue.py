@@ -69,8 +69,8 @@ class Catalogue:
                     if re.match(rf"{start}{k}-[0-9a-f]{{12}}\b", file):
                         self._store.remove(file)
 
-    def import_concepts(self, name: str, arrays: Arrays, width: int) -> Method:
-        """Keep concepts that were made elsewhere. Importing a name again replaces them."""
+    def import_concepts(self, name: str, arrays: Arrays, width: int, replace: bool) -> Method:
+        """Keep concepts that were made elsewhere. Others of that name go only with `replace`."""
         check_method_name(name)
         bank = given_bank(arrays, self._classes, width)
         kept = bank.projection.parameters() | {
@@ -85,6 +85,11 @@ class Catalogue:
             "projection": bank.projection.name,
             "classes": self._classes,
         }
+        if not replace and self._holds_other(name, details["revision"]):
+            raise UserError(
+                f"This workspace already has other concepts called {name!r}; choose another name, "
+                "or add --replace (in Python, replace=True) to overwrite them."
+            )
         self._store.write_arrays(kinds.IMPORT.file(name), kept, details)
         return self.named(name)
 
@@ -104,6 +109,13 @@ class Catalogue:
             "fixed_k": method.fixed_k,
         }
         self._store.write_arrays(file, {}, {"revision": method.revision, "traits": traits})
+
+    def _holds_other(self, name: str, revision: object) -> bool:
+        """A damaged file holds nothing that could be lost."""
+        with suppress(Damaged):
+            file = kinds.IMPORT.file(name)
+            return self._store.has(file) and self._store.read_details(file)["revision"] != revision
+        return False
 
     def _stored(self) -> dict[str, Method | str]:
         """Each file's method, or why it cannot be used."""
@@ -126,7 +138,8 @@ class Catalogue:
             why = f"they do not fit this workspace any more ({str(error).partition(';')[0]})"
         else:
             return method
-        return f"The concepts imported as {name!r} are left out: {why}. Import them again."
+        remedy = "Import them again, with --replace."
+        return f"The concepts imported as {name!r} are left out: {why}. {remedy}"
 
     def _bank(self, name: str, width: int) -> Bank:
         file = kinds.IMPORT.file(name)

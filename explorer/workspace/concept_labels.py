@@ -1,5 +1,6 @@
 """What a bank's concepts are called, and which colours they wear."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -57,6 +58,8 @@ class ConceptLabels:
         name = " ".join(name.split())
         if len(name) > MAX_NAME_LENGTH:
             raise UserError(f"A name may have {MAX_NAME_LENGTH} characters; shorten it.")
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+            raise UserError("A name may not hold control characters; type it again.")
         self._names.save({concept: name})
 
     def colours(self) -> Array:

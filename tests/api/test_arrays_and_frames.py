@@ -113,8 +113,9 @@ def test_a_files_name_chooses_its_format(opened, run, tmp_path):
 
 def test_an_export_for_fitting_holds_no_held_out_image(opened, run, tmp_path):
     images, out = opened.images(), tmp_path / "bank.npz"
-    assert "fit nothing on them" in run("export", opened, "--method", "ice", "--out", out).err
-    run("export", opened, "--method", "bias-only", "--split", "train", "--out", out)
+    scored = ("--split", "evaluation", "--out", out)
+    assert "fit nothing on them" in run("export", opened, "--method", "ice", *scored).err
+    run("export", opened, "--method", "bias-only", "--out", out)
     with np.load(out) as arrays:
         assert list(arrays["images"]) == list(images.image[images.split == "train"])
         np.testing.assert_array_equal(arrays["embeddings"], opened.embeddings())

@@ -57,7 +57,9 @@ def test_explain_takes_an_image_of_the_workspace_by_name(run, tiny):
 
 
 def test_an_export_holds_enough_to_recompute_the_score_without_our_code(run, tiny, tmp_path):
-    run("export", tiny, "--method", "craft", "--k", 5, "--out", tmp_path / "bank.npz")
+    run(
+        "export", tiny, "--method", "craft", "--split", "evaluation", "--out", tmp_path / "bank.npz"
+    )
     arrays = np.load(tmp_path / "bank.npz", allow_pickle=False)
     assert arrays["projection"] == "nnls"
     ridge = np.sqrt(arrays["ridge"]) * np.eye(5)

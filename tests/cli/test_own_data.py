@@ -120,7 +120,7 @@ def test_the_other_two_tasks_have_no_softmax(
     assert rows["perfect"]["mae"] < 1e-4 < rows["bias-only"]["mae"]
     assert rows["exact"]["mae"] < 1e-3
     assert rows["perfect"].get("agreement", 100) == 100
-    run("export", folder, "--method", "ice", "--out", tmp_path / "ice.npz")
+    run("export", folder, "--method", "ice", "--split", "evaluation", "--out", tmp_path / "ice.npz")
     arrays = np.load(tmp_path / "ice.npz")
     model, surrogate = arrays["model_logits"], arrays["surrogate_logits"]
     assert rows["ice"]["mae"] == pytest.approx(np.abs(model - surrogate).mean())

@@ -154,3 +154,11 @@ def test_report_export_and_delete(study, tmp_path, capsys):
     assert {row["participant"] for row in exported("--identified")} == {"keep-me"}
     assert b"forget-me" not in (study.folder / ANSWERS_FILE).read_bytes()
     command(capsys, "delete", study.folder, "--participant", "forget-me", status=2)
+
+
+def test_the_list_for_prolific_has_no_anonymous_id(study, capsys):
+    for identity in ("5f8a-from-prolific", "anon-1234"):
+        simulate(study, identity, lambda arm, item: True)
+    assert command(capsys, "participants", study.folder, "--approved").split() == [
+        "5f8a-from-prolific"
+    ]

@@ -146,12 +146,6 @@ def test_stale_and_damaged_imports_and_names_are_named_and_passed_over(run, mine
     assert next(workspace.folder.glob("names/*.damaged-*")).read_text().endswith('"hu')
 
 
-def test_importing_a_name_again_says_that_it_replaces(run, tiny, tmp_path):
-    np.savez(file := tmp_path / "head.npz", **import_head(tiny, "first"), projection="linear")
-    assert "Replaced" not in run("import", tiny, file, "--name", "second").err
-    assert "Replaced the concepts" in run("import", tiny, file, "--name", "first").err
-
-
 def test_every_corruption_of_an_npz_is_one_sentence_or_harmless():
     vectors, refused = np.arange(40.0), 0
     np.savez_compressed(sound := io.BytesIO(), concept_vectors=vectors)
