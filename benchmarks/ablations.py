@@ -23,7 +23,7 @@ def main(workspace: Workspace) -> None:
     rows = {title: workspace.scores.summary(spec).metrics for title, spec in specs.items()}
     head, vectors = workspace.head, workspace.banks.get(BankSpec(SAE)).vectors[0]
     rows["SAE's dictionary under pursuit"] = explorer.surf_score(
-        workspace.embeddings.pooled(workspace.images.having("evaluation")),
+        workspace.embeddings.pooled(workspace.images.scored),
         *(head.weight, head.bias, vectors, head.weight @ vectors.T),
         projection="pursuit",
         active=5,

@@ -29,7 +29,7 @@ def with_corners(views: Array, level: int) -> Array:
 
 def main(workspaces: list[Workspace]) -> None:
     first = workspaces[0]
-    images = np.random.default_rng(0).permutation(first.images.having("evaluation"))
+    images = np.random.default_rng(0).permutation(first.images.scored)
     views = first.photos.pixels(images)
     views = views[views[:, [0, 0, -1, -1], [0, -1, 0, -1]].min(axis=(1, 2)) > _BLACK][:PHOTOS]
     plain, black, white = (

@@ -159,7 +159,7 @@ def compare_ice(workspace: Workspace) -> None:
 
 
 def compare_embedding(workspace: Workspace) -> None:
-    images = workspace.images.having("evaluation")[: sized(96, 4)]
+    images = workspace.images.scored[: sized(96, 4)]
     network, embedder = plain_network(workspace), workspace.model.embedder()
     views = workspace.photos.pixels(images)
 

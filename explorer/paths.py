@@ -14,6 +14,11 @@ SHIPPED_FOLDER = ASSETS / "caltech101"
 PAGES = _BUNDLED / "pages"
 
 
+def expanded(path: str | Path) -> Path:
+    """With ~ as the home folder. A name such as "~Downloads" stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on that)
+
+
 def data_folder() -> Path:
     """Holds the default workspaces and downloaded photos."""
     return Path(os.environ.get("SURF_DATA_DIR") or user_data_path("surf-explorer"))

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from explorer.app.access import is_read_only
 from explorer.app.concept_imports import show_import_form, show_imports
-from explorer.app.served import is_read_only
+from explorer.app.served import NEEDS_LINK
 from explorer.app.text import literal, page_heading
-from explorer.app.visit import current_visit
+from explorer.app.visit import current_visit, is_owners_visit
 from explorer.app.workspace_forms import show_build_form
 from explorer.app.workspace_list import show_other_workspaces
 from explorer.figures.table_html import cell, heading, table
@@ -28,7 +29,8 @@ with listing:
         st.subheader(f"{literal(workspace.folder.name)} :violet-badge[Open]", anchor=False)
         for line in describe_workspace(workspace):
             st.markdown(literal(line))
-        st.caption(literal(str(workspace.folder)))
+        if is_owners_visit():
+            st.caption(literal(str(workspace.folder)))
         if visit.read_only:
             st.caption("This folder is read-only, so nothing can be named, imported or fitted.")
         if report := migration_report(workspace.store):
@@ -46,7 +48,13 @@ with listing:
         show_imports(workspace)
     show_other_workspaces(workspace.folder)
 with forms:
-    show_build_form()
+    if is_owners_visit():
+        show_build_form()
+    else:
+        st.info(
+            f"Building, and your own workspaces, are for whoever started this app. {NEEDS_LINK}",
+            icon=":material/key:",
+        )
     if not visit.read_only:
         st.divider()
         show_import_form(workspace)

@@ -102,7 +102,12 @@ def tiny(built_tiny, tmp_path):
 def built_study(built_tiny, fixtures_folder):
     def build(folder):
         workspace = Workspace(shutil.copytree(built_tiny, folder / "workspace"))
-        config = Config(arms=("ice:5", "random:5", "none"), test_trials=8, completion_code="DONE42")
+        config = Config(
+            arms=("ice:5", "random:5", "none"),
+            test_trials=8,
+            completion_code="DONE42",
+            consent="I agree.",
+        )
         create_study(workspace, folder / "study", config)
         shutil.rmtree(workspace.folder)
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from support import free_port, kill_tree, wait_until
 
+# Browsers take any name under .localhost to the loopback address.
+PUBLIC_NAME = "surf.localhost"
 _CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
@@ -39,6 +41,6 @@ def tls_proxy(address, folder):
 
     try:
         wait_until(is_up)
-        yield f"https://127.0.0.1:{port}/lab/surf"
+        yield f"https://{PUBLIC_NAME}:{port}/lab/surf"
     finally:
         kill_tree(process)

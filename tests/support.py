@@ -16,6 +16,7 @@ import pytest
 from PIL import ImageCms
 
 COMMAND = [sys.executable, "-m", "explorer"]
+TOKEN = "made-by-the-tests"
 
 
 def require(present, remedy):
@@ -48,6 +49,10 @@ class Server(NamedTuple):
     address: str
     process: subprocess.Popen
 
+    @property
+    def owners_link(self):
+        return f"{self.address}/?token={TOKEN}"
+
 
 @contextmanager
 def serving(*arguments, port=None, command=COMMAND):
@@ -56,7 +61,7 @@ def serving(*arguments, port=None, command=COMMAND):
     address = f"http://127.0.0.1:{port}"
     process = subprocess.Popen(
         [*command, *map(str, arguments), "--port", str(port)],
-        env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
+        env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "SURF_TOKEN": TOKEN},
     )
 
     def is_up():
@@ -101,3 +106,9 @@ def assert_same_results(first, second):
     for name in first.store.names("banks/*.safetensors"):
         ours, theirs = (each.store.read_arrays(name)["vectors"] for each in (first, second))
         np.testing.assert_allclose(ours, theirs, rtol=2e-3, atol=1e-3, err_msg=name)
+
+
+def own_model(weights, names):
+    """The options that give `build` the tiny network's weights as a user's file."""
+    names = ("--class-names", ",".join(names))
+    return ("--model", weights, "--arch", "tiny", *names, "--preprocessing", "architecture")

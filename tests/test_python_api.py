@@ -66,7 +66,9 @@ def test_an_entry_point_adds_a_method_to_the_commands(tiny, tmp_path):
 def test_exact_is_exact_on_a_vits_signed_features(pictures, tmp_path):
     torch.manual_seed(0)
     vit = timm.create_model("vit_tiny_patch16_224", depth=2, num_classes=7)
-    workspace = explorer.build_workspace(tmp_path / "vit", pictures, vit)
+    workspace = explorer.build_workspace(
+        tmp_path / "vit", pictures, vit, preprocessing="architecture"
+    )
     scores = workspace.score("exact")
     assert scores["mae"].high < 1e-3 < workspace.score("bias-only")["mae"].low
     assert scores["emd"].high < 1e-4
@@ -86,7 +88,8 @@ def test_a_live_module_whose_temperature_changes_is_another_model(pictures, tmp_
             return self.fc(self.features(inputs).relu().mean(dim=(2, 3))) / self.temperature
 
     module, folder = Tempered(), tmp_path / "live"
-    options = {"class_names": ["boat", "bus", "helicopter"], "size": 64, "methods": []}
+    options = {"class_names": ["boat", "bus", "helicopter"], "methods": []}
+    options |= {"resize": 64, "mean": 0, "std": 1}
     before = explorer.build_workspace(folder, pictures, module, **options).head_weight
     module.temperature = 4.0
     with pytest.raises(explorer.UserError, match="gives other logits"):

@@ -42,6 +42,8 @@ export class View {
   #pressed = "";
   /** @type {string[]} */
   #keys = [];
+  /** The actions of fields whose text could not be saved. @type {Set<string>} */
+  #unsaved = new Set();
   /** @type {Promise<unknown>} */
   #saving = Promise.resolve();
   #listening = new AbortController();
@@ -114,6 +116,8 @@ export class View {
     root.addEventListener("click", (event) => this.#onClick(event), options);
     root.addEventListener("input", (event) => this.#onControl(event), options);
     root.addEventListener("change", (event) => this.#onControl(event), options);
+    root.addEventListener("keydown", (event) => event.key === "Enter" && this.#retry(event), options);
+    root.addEventListener("focusout", (event) => this.#retry(event), options);
     root.addEventListener("pointerover", (event) => this.#onApproach(event), options);
     root.addEventListener("focusin", (event) => this.#onApproach(event), options);
     allowZoom(root, options.signal);
@@ -296,9 +300,17 @@ export class View {
     if (field instanceof HTMLInputElement && field.dataset.action) field.blur();
   }
 
+  /** A field reports no change when its text is entered a second time. @param {Event} event */
+  #retry({ target }) {
+    if (!(target instanceof HTMLInputElement)) return;
+    const action = target.dataset.action;
+    if (action && this.#unsaved.has(action)) this.#act({ action, typed: target.value });
+  }
+
   /** @param {Deed} deed */
   #act(deed) {
     const query = this.shown;
+    this.#unsaved.delete(deed.action);
     this.shelf.clear();
     const send = async () => {
       try {
@@ -306,7 +318,9 @@ export class View {
         this.shelf.clear();
         this.#receive(query, html);
         if (said) this.#say(said, failed);
+        if (failed) this.#unsaved.add(deed.action);
       } catch {
+        this.#unsaved.add(deed.action);
         this.#say(this.root.querySelector(".surf-unsaved")?.textContent ?? "", true);
       }
     };

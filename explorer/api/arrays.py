@@ -47,7 +47,7 @@ def surf_score(
     rows = checked(arrays, "embeddings", {"N": None, "D": width})
     if not rows.size or count < (2 if outputs.exclusive else 1):
         raise UserError("SURF needs an image and two classes; for one output, give the task.")
-    bank = given_bank(arrays, [str(target) for target in range(count)], width)
+    bank = given_bank(arrays, [str(target) for target in range(count)], weight)
     images, everyone = [Batch(rows, head.logits(rows))], np.ones(len(rows), dtype=bool)
-    _, summary = score_bank(bank, head, images, balanced=everyone, outputs=outputs)
+    _, summary = score_bank(bank, head, images, scored=everyone, outputs=outputs)
     return {name: summary.metrics[name] for name in outputs.metrics}

@@ -20,7 +20,7 @@ def images_frame(workspace: Workspace) -> DataFrame:
     confidence = np.full(len(everyone), np.nan)
     answers: list[Any] = [None] * len(everyone)
     if outputs.exclusive:
-        answers = [images.classes[target] for target in predictions.classes]
+        answers = [workspace.all_names[target] for target in predictions.answers]
     elif predictions.present is not None:
         answers = [outputs.answer(images.classes, row) for row in predictions.present]
     for chosen, logits in _known_logits(workspace):
@@ -29,6 +29,8 @@ def images_frame(workspace: Workspace) -> DataFrame:
         else:
             for image, row in zip(chosen, logits, strict=True):
                 answers[image] = outputs.answer(images.classes, row)
+    if outputs.discrete:
+        confidence[images.held_out] = predictions.confidence
     return DataFrame(
         {
             "image": images.names,
@@ -42,14 +44,14 @@ def images_frame(workspace: Workspace) -> DataFrame:
 
 def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
     images, errors = workspace.images, image_errors(workspace, spec)
-    evaluation = images.having("evaluation")
+    evaluation = images.scored
     columns: dict[str, Any] = {"image": [images.names[image] for image in evaluation]}
     columns |= errors
     columns["class"] = _labels(workspace, evaluation)
     if images.outputs.exclusive:
         surrogate = workspace.scores.by_image(spec).surrogate_predictions
-        names = np.array(images.classes, dtype=object)
-        columns["prediction"] = names[workspace.predictions.classes[evaluation]]
+        names = np.array(workspace.all_names, dtype=object)
+        columns["prediction"] = names[workspace.predictions.answers[evaluation]]
         columns["surrogate_prediction"] = names[surrogate[np.isin(images.held_out, evaluation)]]
     return DataFrame(columns)
 
@@ -98,10 +100,10 @@ def _labels(workspace: Workspace, chosen: Array) -> list[Any]:
 
 
 def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
-    """Some images, and their (n, C) logits, for all those that need not be embedded first."""
+    """Some images, and their logits, for all those that need not be embedded first."""
     images, embeddings = workspace.images, workspace.embeddings
     yield images.held_out, workspace.predictions.held_out_logits
-    for shard in workspace.photos.shards(images.having("train", "validation")):
+    for shard in workspace.photos.shards(images.having("train", "validation", "copy")):
         if embeddings.has(shard.start):
             chosen = np.array(shard)
-            yield chosen, workspace.head.logits(embeddings.pooled(chosen))
+            yield chosen, workspace.model.all_logits(embeddings.pooled(chosen))

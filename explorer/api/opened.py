@@ -31,7 +31,7 @@ from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.views.comparison import Comparison
 from explorer.views.provenance import provenance
-from explorer.workspace.catalogue import read_concepts
+from explorer.workspace.concepts_file import read_concepts, tell_unused
 from explorer.workspace.exporting import split_images
 from explorer.workspace.workspace import Workspace
 
@@ -151,6 +151,7 @@ class OpenWorkspace:
         comparison = self._compared(methods, k, seeds, against, layer=layer)
         table = DataFrame(comparison_records(comparison))
         table.attrs["provenance"] = provenance(self._workspace, seeds)
+        table.attrs["note"] = comparison.note
         return table
 
     def latex(
@@ -197,12 +198,13 @@ class OpenWorkspace:
     ) -> None:
         """Add a method from an .npz file, or from arrays under the keys that `export` writes."""
         if isinstance(concepts, Mapping):
+            tell_unused(concepts, _warn)
             arrays = {key: as_array(concepts[key], key) for key in KEYS if key in concepts}
             arrays |= {"projection": np.array(projection)} if projection else {}
         else:
-            arrays = read_concepts(arguments.path(concepts, "concepts"), projection)
+            arrays = read_concepts(arguments.path(concepts, "concepts"), projection, _warn)
         self._workspace.methods.import_concepts(
-            arguments.text(name, "name"), arrays, self._workspace.model.last_layer.width, replace
+            arguments.text(name, "name"), arrays, self._workspace.head, replace
         )
 
     def remove_concepts(

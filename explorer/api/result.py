@@ -54,10 +54,12 @@ class Result:
     Attributes:
         image: Its name or path, or None if it was given as pixels.
         classes: C names, in the order of `model_logits` and `surrogate_logits`.
-        prediction: The class with the highest logit, or None in the other tasks.
+        prediction: The model's highest output, even if it is not among `classes`. None in the
+            other tasks.
         errors: This image's SURF, by metric.
         concepts: For each explained class, the (A,) numbers of the concepts that speak for it.
-        contributions, biases: For each explained class. Together they make its surrogate logit.
+        contributions, biases: For each explained class. Together they make its surrogate logit,
+            so a bias includes any offset.
     """
 
     def __init__(self, question: Question, image: GivenImage, scores: Array) -> None:
@@ -65,14 +67,15 @@ class Result:
         self._question, self._image = question, image
         workspace = question.workspace
         images, head, bank = workspace.images, workspace.head, workspace.banks.get(question.spec)
-        contributions = scores * bank.importances
+        contributions, constants = scores * bank.importances, bank.constants(head.bias)
         self.image = image.name
         self.classes = list(images.classes)
         self.model_logits = head.logits(image.pooled)
-        self.surrogate_logits = head.bias + contributions.sum(axis=1)
+        self.surrogate_logits = constants + contributions.sum(axis=1)
         self.errors = leading_errors(images.outputs, self.model_logits, self.surrogate_logits)
         ranking = np.argsort(-self.model_logits, kind="stable").tolist()
-        self.prediction = self.classes[ranking[0]] if images.outputs.exclusive else None
+        answer = int(workspace.model.all_logits(image.pooled).argmax())
+        self.prediction = workspace.all_names[answer] if images.outputs.exclusive else None
 
         self._targets = list(question.targets) or ranking[:2]
         if (rival := question.rival) is not None:
@@ -84,7 +87,7 @@ class Result:
             name = self.classes[target]
             self.concepts[name] = speaking_concepts(bank, [target], scores[bank.set_of(target)])
             self.contributions[name] = contributions[target, self.concepts[name]]
-            self.biases[name] = float(head.bias[target])
+            self.biases[name] = float(constants[target])
         self.contrast: dict[str, Any] | None = None
         if rival is not None:
             self.contrast = contrast_record(self._explained, *self._targets)

@@ -14,7 +14,13 @@ from explorer.errors import UserError
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.spec import DEFAULT_K
-from explorer.models.choice import InterpolationName, ModelChoice, Sides, choose_pixels
+from explorer.models.choice import (
+    InterpolationName,
+    ModelChoice,
+    PreprocessingName,
+    Sides,
+    choose_pixels,
+)
 from explorer.setup import opening
 from explorer.setup.request import Request
 from explorer.workspace.manifest import HeadKind
@@ -42,6 +48,7 @@ def build_workspace(
     architecture: str = "",
     class_names: Sequence[str] = (),
     head: HeadKind | None = None,
+    only_classes: bool | None = None,
     weights_key: str = "",
     finetune: bool = False,
     size: Sides | None = None,
@@ -50,6 +57,7 @@ def build_workspace(
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
     transform: Callable[..., Any] | None = None,
+    preprocessing: PreprocessingName | None = None,
     device: "str | torch.device | None" = None,
     task: TaskKind | None = None,
     columns: Sequence[str] = (),
@@ -72,6 +80,7 @@ def build_workspace(
         mean=_levels(mean),
         std=_levels(std),
         transform=transform,
+        preprocessing=preprocessing,
     )
     choice = ModelChoice(
         spec=str(model) if isinstance(model, str | Path) else "",
@@ -90,7 +99,7 @@ def build_workspace(
     request = replace(request, data=Path(data) if data else None, task=task, columns=columns)
     if pixel_range is not None:
         request = replace(request, pixel_range=given_range(pixel_range))
-    request = replace(request, head=head, tell=tell, describe=True)
+    request = replace(request, head=head, only_classes=only_classes, tell=tell, builds=True)
     workspace = opening.open_workspace(request, track).workspace
     chosen = workspace.starting_methods if methods is None else [*map(workspace.method, methods)]
     fit_and_score(workspace, chosen, [k], track)

@@ -12,7 +12,7 @@ from explorer.data.images import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
 from explorer.paths import PAGES
 from explorer.setup.recent_workspaces import workspace_id
-from explorer.workspace.catalogue import read_concepts
+from explorer.workspace.concepts_file import read_concepts
 from explorer.workspace.workspace import Workspace
 
 _PROJECTIONS = {
@@ -34,8 +34,8 @@ def show_import_form(workspace: Workspace) -> None:
     classes, width = len(workspace.images.classes), workspace.model.last_layer.width
     section(
         "Import concepts",
-        f"An .npz file with `concept_vectors` ({classes} × K × {width}, or M × {width} if shared) "
-        "and `importances`. They become a method of the open workspace.",
+        f"An .npz file with `concept_vectors` ({classes} × K × {width}, or M × {width} if shared). "
+        "They become a method of the open workspace.",
     )
     with st.form("import", border=False):
         file = st.file_uploader("Concepts", ["npz"], max_upload_size=MAX_FILE_MEGABYTES)
@@ -51,7 +51,7 @@ def show_import_form(workspace: Workspace) -> None:
             st.session_state.pop(asked, None)
             if not file:
                 raise UserError("No file was given; choose an .npz file.")
-            wanted = _Import(name, read_concepts(file, projection))
+            wanted = _Import(name, read_concepts(file, projection, _tell))
             if name not in workspace.methods.stored_names():
                 _import(workspace, wanted)
             st.session_state[asked] = wanted
@@ -59,6 +59,10 @@ def show_import_form(workspace: Workspace) -> None:
             _ask(workspace, asked)
     except UserError as error:
         st.error(literal(str(error)), icon=":material/error:")
+
+
+def _tell(message: str) -> None:
+    st.toast(literal(message), duration="infinite")
 
 
 def _ask(workspace: Workspace, asked: str) -> None:
@@ -75,7 +79,7 @@ def _ask(workspace: Workspace, asked: str) -> None:
 
 
 def _import(workspace: Workspace, wanted: _Import) -> None:
-    workspace.methods.import_concepts(*wanted, workspace.model.last_layer.width, replace=True)
+    workspace.methods.import_concepts(*wanted, workspace.head, replace=True)
     st.switch_page(PAGES / "benchmark.py", query_params={"method": wanted.name})
 
 

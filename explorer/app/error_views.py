@@ -21,7 +21,7 @@ _CONFUSIONS = {"model": "Model against truth", "surrogate": "Surrogate against m
 
 
 def show_split(workspace: Workspace, rows: Sequence[Row]) -> None:
-    evaluated = counted(len(workspace.images.having("evaluation")), "image")
+    evaluated = counted(len(workspace.images.scored), "image")
     section(
         "The predicted class against all the others",
         "Concepts made for one class may fit its own images and fail on the rest. On the table's "
@@ -76,16 +76,16 @@ def show_confusion(workspace: Workspace, method: Method) -> None:
     predicted = workspace.predictions.classes[images.held_out]
     if kind == "model":
         filters, axes = ("true", "predicted"), ("True class", "Model's class")
-        pairs = images.labels[images.held_out], predicted
+        pairs = images.labels[images.held_out], workspace.predictions.answers[images.held_out]
     else:
         filters, axes = ("predicted", "surrogate"), ("Model's class", f"{method.title}'s class")
         pairs = predicted, workspace.scores.by_image(BankSpec(method)).surrogate_predictions
     if (pairs[0] == pairs[1]).all():
         st.info("They agree on every held-out image.", icon=":material/check_circle:")
         return
-    figure = confusion_chart(*pairs, workspace.titles, *axes)
+    figure = confusion_chart(*pairs, workspace.all_titles, *axes)
     if clicked := clicked_on(figure, f"confusion-{kind}", _CONFUSIONS[kind]):
-        chosen = {name: images.classes[c] for name, c in zip(filters, clicked, strict=True)}
+        chosen = {name: workspace.all_names[c] for name, c in zip(filters, clicked, strict=True)}
         _open_images(method=method.name, **chosen)
 
 

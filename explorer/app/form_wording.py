@@ -25,6 +25,8 @@ _ELSEWHERE = "this form has no field for that, so use the build command in a ter
 
 def in_form_words(message: str) -> str:
     """Flags become the form's fields, and remedies that need other flags are left out."""
+    if "; add one of these:" in message:
+        return f"{message.partition('; ')[0]}; choose it under “Preprocessing”."
     for phrase, words in _PHRASES.items():
         message = message.replace(phrase, words)
     message = _FLAG.sub(lambda flag: _FIELDS.get(flag[0], flag[0]), message)

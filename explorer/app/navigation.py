@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from explorer.app.access import is_read_only
 from explorer.app.bundles import style_sheet
 from explorer.app.component import keep_history
-from explorer.app.served import is_read_only, public_message
+from explorer.app.served import public_message
 from explorer.app.text import literal
 from explorer.app.visit import Visit, begin_visit, forget_workspace
 from explorer.app.waiting import show_long_jobs

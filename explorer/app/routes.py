@@ -6,22 +6,23 @@ work or changes a name. A page in `fragments.pages.PAGES` needs no route of its 
 
 import mimetypes
 from collections.abc import Awaitable, Callable
-from fnmatch import fnmatch
-from functools import lru_cache
+from threading import Lock
 from typing import TypeAlias
 
 import anyio
 import streamlit as st
 from anyio.to_thread import run_sync
+from cachetools import LRUCache, cached
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from explorer.app.access import is_owner
 from explorer.app.fragments.charts import plotly_script
 from explorer.app.fragments.draft import NotInAdvance
 from explorer.app.fragments.pages import PAGES, Fragment, draw_fragment, failure_html
-from explorer.app.served import Served, folder_of, open_served, public_message
+from explorer.app.served import NeedsToken, Served, folder_of, open_served, public_message
 from explorer.errors import UserError
 from explorer.figures.picture_files import named_picture, picture_bytes
 from explorer.views.pictures import Pictures
@@ -30,6 +31,7 @@ from explorer.workspace.workspace import Workspace
 Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
 
 _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
+_PICTURE_BYTES = 2**26
 _NEVER_KEPT = {"Cache-Control": "no-store"}
 # Fragments that nobody waits for are drawn one at a time, so that a click is not drawn among many.
 _IN_ADVANCE = anyio.CapacityLimiter(1)
@@ -51,14 +53,11 @@ def routes() -> list[Route]:
 
 
 def _guarded(handler: Handler) -> Handler:
-    """Streamlit checks the Host of its own socket only."""
-
     async def guarded(request: Request) -> Response:
-        allowed, host = st.get_option("server.allowedHosts"), request.url.hostname or ""
-        if allowed and not any(fnmatch(host, pattern.lower()) for pattern in allowed):
-            raise HTTPException(403, "This server does not answer to that name.")
         try:
             return await handler(request)
+        except NeedsToken as error:
+            raise HTTPException(403, str(error)) from None
         except UserError as error:
             raise HTTPException(404, public_message(error)) from None
 
@@ -100,6 +99,8 @@ def _act_and_draw(request: Request, visitor: str, action: str, typed: str) -> di
             said, failed = _act(request, action, typed)
         fragment = _draw(request)
         _served(request).send_needs(visitor, fragment.draft.needs)
+    except NeedsToken:
+        raise
     except UserError as error:
         return {"html": failure_html(public_message(error))}
     return {"html": fragment.html, "said": said, "failed": failed}
@@ -127,13 +128,13 @@ async def _download(request: Request) -> Response:
 
 async def _picture(request: Request) -> Response:
     def draw() -> bytes:
-        served = open_served(folder_of(request.path_params["workspace"]))
+        served = open_served(folder_of(request.path_params["workspace"], is_owner(request.cookies)))
         return _picture_bytes(served.workspace, request.path_params["name"])
 
     return Response(await run_sync(draw), media_type="image/jpeg", headers=_FOR_GOOD)
 
 
-@lru_cache(maxsize=1024)
+@cached(LRUCache(_PICTURE_BYTES, getsizeof=len), lock=Lock())
 def _picture_bytes(workspace: Workspace, name: str) -> bytes:
     picture = named_picture(name, len(workspace.images.names))
     return picture_bytes(Pictures(workspace.photos), picture)
@@ -144,7 +145,7 @@ async def _plotly(request: Request) -> Response:
 
 
 def _served(request: Request) -> Served:
-    return open_served(folder_of(request.query_params.get("workspace")))
+    return open_served(folder_of(request.query_params.get("workspace"), is_owner(request.cookies)))
 
 
 def _draw(request: Request, in_advance: bool = False) -> Fragment:

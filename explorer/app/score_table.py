@@ -14,11 +14,11 @@ from explorer.measures import paper
 from explorer.methods.registry import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.comparison import Comparison, compare
-from explorer.views.descriptions import model_quality
+from explorer.views.descriptions import model_quality, scored_images
 from explorer.views.findings import most_faithful
 from explorer.views.paper_notes import paper_notes
 from explorer.views.scores import Row
-from explorer.views.wording import counted, fit_notes, metric_texts
+from explorer.views.wording import fit_notes, metric_texts
 from explorer.workspace.workspace import Workspace
 
 
@@ -44,17 +44,15 @@ def _show_rows(workspace: Workspace, comparison: Comparison, unavailable: dict[s
     images, with_paper = workspace.images, workspace.manifest.source == "caltech101"
     if finding := most_faithful(workspace, rows):
         st.container(key="finding").markdown(literal(finding))
-    balance = "class-balanced " if images.outputs.exclusive else ""
-    evaluated = counted(len(images.having("evaluation")), f"{balance}held-out image")
     theirs = f" The paper's own ResNet-50 has a test accuracy of {paper.ACCURACY:.1%}."
     st.caption(
-        f"At K = {DEFAULT_K}, on {evaluated}. {model_quality(workspace.predictions)}"
+        f"At K = {DEFAULT_K}, on {scored_images(images)}. {model_quality(workspace.predictions)}"
         + (theirs if with_paper else "")
     )
     st.html(tables.benchmark_html(rows, with_paper, unavailable))
     for column, text in zip(st.columns(4), metric_texts(images.outputs).values(), strict=False):
         column.caption(f"**{text.title}.** {text.meaning}")
-    notes = ["Bias only is what a method scores by saying nothing.", tables.marks_note(rows)]
+    notes = ["Bias only is what a method scores by saying nothing.", tables.table_note(rows)]
     notes += [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
     latex = benchmark_latex(comparison, with_paper=with_paper)
     offer_table("benchmark", " ".join(filter(None, notes)), comparison_csv(comparison), latex)

@@ -3,29 +3,38 @@
 import logging
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
+from explorer.app.access import is_read_only
 from explorer.app.crowd import Crowd
 from explorer.app.fragments.scene import Scene
 from explorer.errors import UserError
 from explorer.figures.picture_files import picture_name
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
+from explorer.setup.migration.steps import is_outdated
 from explorer.setup.opening import open_workspace
 from explorer.setup.recent_workspaces import known_workspaces, workspace_id
 from explorer.setup.request import Request
-from explorer.storage.store import make_key
-from explorer.workspace.manifest import manifest_time
+from explorer.storage.store import Store, make_key
+from explorer.workspace.manifest import Manifest, manifest_time
 from explorer.workspace.workspace import Workspace
 
-_OPENING = threading.Lock()
+NEEDS_LINK = "Open the link that `surf-explorer` printed in its terminal, which holds a token."
+# One lock a workspace, since opening one may take minutes.
+_OPENING: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
 class UnknownWorkspace(UserError):
     """Its message names no file, so anybody may read it."""
+
+
+class NeedsToken(UnknownWorkspace):
+    """The workspace may be there, but this visitor has not shown that they own it."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +79,6 @@ class Served:
                 self.queue.request(visitor, lane, jobs)
 
 
-def is_read_only() -> bool:
-    return bool(os.environ.get("SURF_READ_ONLY"))
-
-
 def public_message(error: UserError) -> str:
     """The error's own words, unless strangers may be reading: it may name the server's files."""
     if not is_read_only() or isinstance(error, UnknownWorkspace):
@@ -87,18 +92,35 @@ def served_folder() -> Path:
     return Path(named).resolve() if named else _default_folder()
 
 
-def folder_of(key: str | None) -> Path:
+def folder_of(key: str | None, owner: bool) -> Path:
     """The workspace of this ID, or without one the served one. A read-only server has no other."""
-    served = served_folder()
-    if not key or key == workspace_id(served):
-        return served
-    if is_read_only() or not (folder := known_workspaces().get(key)):
+    folder: Path | None = served_folder()
+    if key and key != workspace_id(served_folder()):
+        folder = None if is_read_only() else known_workspaces().get(key)
+    if not folder:
         raise UnknownWorkspace("This address names a workspace that is not here, or no longer.")
+    if not (owner or is_read_only() or is_public(folder)):
+        raise NeedsToken(f"This workspace is private. {NEEDS_LINK}")
     return folder
 
 
+def is_public(folder: Path) -> bool:
+    """Whether it holds only our own images and a published model, so that anybody may use it."""
+    return _is_public(folder, manifest_time(folder))
+
+
+@lru_cache(maxsize=64)
+def _is_public(folder: Path, written: int) -> bool:
+    if is_outdated(store := Store(folder)) or not written:
+        return False
+    manifest = Manifest.read(store)
+    backbone = manifest.model.backbone
+    is_users_model = backbone and (backbone.copied or not backbone.architecture)
+    return manifest.source != "data" and not is_users_model
+
+
 def open_served(folder: Path) -> Served:
-    with _OPENING:
+    with _OPENING[folder]:
         return _open(folder, manifest_time(folder))
 
 

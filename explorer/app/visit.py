@@ -10,6 +10,7 @@ from pathlib import Path
 import streamlit as st
 from PIL import Image
 
+from explorer.app.access import is_owner
 from explorer.app.address import set_address
 from explorer.app.served import Served, folder_of, open_served, served_folder
 from explorer.jobs.goals import Job
@@ -64,6 +65,10 @@ class Visit:
             self.served.send_needs(self.visitor.name, self.needs)
 
 
+def is_owners_visit() -> bool:
+    return is_owner(st.context.cookies)
+
+
 def current_visit() -> Visit:
     return st.session_state["visitor"].latest
 
@@ -94,7 +99,7 @@ def begin_visit() -> Iterator[Visit]:
 def _chosen_folder() -> Path:
     """The address says which. Streamlit clears it on a change of page, so the session does too."""
     key = st.query_params.get("workspace") or st.session_state.get("workspace")
-    folder = folder_of(key)
+    folder = folder_of(key, is_owners_visit())
     st.session_state["workspace"] = None if folder == served_folder() else key
     if st.query_params.get("workspace") != st.session_state["workspace"]:
         set_address(workspace=st.session_state["workspace"])

@@ -26,6 +26,14 @@ _TASKS = {
     "regression": "Regression",
 }
 _HEADS = {"": "Tell from the class names", "own": "The model’s own", "new": "Train a new one"}
+_IMAGENET = {"mean": "0.485,0.456,0.406", "std": "0.229,0.224,0.225"}
+_PREPROCESSINGS = {
+    "A published model’s own": {},
+    "The architecture’s": {"preprocessing": "architecture"},
+    "Resize 256, crop 224, ImageNet’s mean": {"resize": "256", **_IMAGENET},
+    "Resize to 224 × 224, ImageNet’s mean": {"resize": "224x224", **_IMAGENET},
+    "Resize to 224 × 224, levels of 0 to 1": {"resize": "224x224", "mean": "0", "std": "1"},
+}
 # Holds the name and the fields of a build that would replace a workspace.
 _ASKED = "build-to-confirm"
 
@@ -76,6 +84,8 @@ def show_build_form() -> None:
                 "columns": right.text_input("Label columns", placeholder="All that fit"),
                 "head": left.selectbox("Head", _HEADS, format_func=_HEADS.__getitem__),
             }
+            prepared = right.selectbox("Preprocessing", _PREPROCESSINGS)
+            values |= {**_PREPROCESSINGS[prepared]}
         submitted = st.form_submit_button("Build", type="primary")
     try:
         if submitted:

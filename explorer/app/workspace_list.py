@@ -6,14 +6,17 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.app.confirmation import confirm_removal, offer_removal
+from explorer.app.served import is_public
 from explorer.app.text import literal, section
-from explorer.app.visit import served_folder, switch_workspace
+from explorer.app.visit import is_owners_visit, served_folder, switch_workspace
 from explorer.setup.recent_workspaces import forget, known_workspaces
 from explorer.setup.removing import delete_workspace
 
 
 def show_other_workspaces(open_folder: Path) -> None:
     others = {key: folder for key, folder in known_workspaces().items() if folder != open_folder}
+    owner = is_owners_visit()
+    others = {key: folder for key, folder in others.items() if owner or is_public(folder)}
     section(
         "Your other workspaces", "Those that you have built or opened." if others else "None yet."
     )
@@ -22,10 +25,11 @@ def show_other_workspaces(open_folder: Path) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 with st.container(gap=None):
                     st.markdown(f"**{literal(folder.name)}**")
-                    st.caption(literal(str(folder)))
+                    if owner:
+                        st.caption(literal(str(folder)))
                 st.button("Open", key=f"open-{key}", on_click=switch_workspace, args=(folder,))
                 # The app falls back on the workspace that it was started with.
-                if folder != served_folder():
+                if owner and folder != served_folder():
                     offer_removal(key)
             confirm_removal(
                 key,

@@ -23,11 +23,11 @@ from explorer.views.comparison_text import (
     TEXTS,
     Cell,
     difference_cell,
-    head_note,
     marked_name,
+    marks_note,
     score_cell,
 )
-from explorer.views.descriptions import model_quality
+from explorer.views.descriptions import model_quality, scored_images
 from explorer.views.provenance import provenance
 from explorer.workspace.workspace import Workspace
 
@@ -107,6 +107,8 @@ def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) ->
     report = {
         "source": workspace.manifest.source,
         "model": workspace.manifest.model.title,
+        "note": comparison.note,
+        "classes": workspace.images.classes,
         "task": workspace.images.task,
         "accuracy": workspace.predictions.accuracy,
         "evaluation_images": comparison.images,
@@ -122,10 +124,15 @@ def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
     measured = any("distinctness" in row.summary.metrics for row in comparison.rows)
     if measured and comparison.metrics == workspace.images.outputs.metrics:
         metrics.append("distinctness")
-    notes = [f"Means over {comparison.images} evaluation images, with 95% intervals."]
+    notes = [f"Means over {scored_images(workspace.images)}, with 95% intervals."]
     if comparison.seeds > 1:
         notes.append(comparison.seeds_note)
-    notes += [comparison.layer_note, head_note(comparison), model_quality(workspace.predictions)]
+    notes += [
+        comparison.layer_note,
+        marks_note(comparison.rows),
+        model_quality(workspace.predictions),
+    ]
+    notes.append(comparison.note)
     scores = partial(score_cell, comparison)
     _print_table(comparison.entries, metrics, scores, " ".join(filter(None, notes)))
     if metrics := comparison.differing_metrics:

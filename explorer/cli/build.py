@@ -16,7 +16,7 @@ from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.asking import check_seeds, seeded
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.models.choice import InterpolationName, ModelChoice, choose_pixels
+from explorer.models.choice import InterpolationName, ModelChoice, PreprocessingName, choose_pixels
 from explorer.models.class_names import read_class_names
 from explorer.models.recipe import PAPER_MODEL
 from explorer.setup.migration.steps import is_outdated
@@ -65,9 +65,20 @@ def build(
         HeadKind | None,
         Option(help="Explain the model's own head, or train a new one. Default: by class names."),
     ] = None,
+    only_classes: Annotated[
+        bool | None,
+        Option(
+            "--only-classes/--all-outputs",
+            help="Whether the model may answer only with classes that have images. Default: no.",
+        ),
+    ] = None,
     finetune: Annotated[
         bool, Option("--finetune", help="Train the model's upper layers on these images.")
     ] = False,
+    preprocessing: Annotated[
+        PreprocessingName | None,
+        Option(help="Prepare photos as the architecture's published weights expect."),
+    ] = None,
     size: Annotated[
         str | None, Option(metavar="N|HxW", help="What the network receives, in pixels.")
     ] = None,
@@ -98,6 +109,7 @@ def build(
     pixels = choose_pixels(
         size,
         resize,
+        preprocessing=preprocessing,
         interpolation=interpolation,
         mean=_levels(mean, "--mean"),
         std=_levels(std, "--std"),
@@ -120,6 +132,7 @@ def build(
         task=task,
         columns=options.comma_separated(columns, "--columns") if columns else (),
         head=head,
+        only_classes=only_classes,
         pixel_range=given_range(pixel_range) if pixel_range else None,
     )
     store = Store(request.location)
@@ -133,7 +146,7 @@ def build(
         choose_device(device)
 
     with on_cluster(scheduler):
-        workspace = options.open_and_tell(request, in_full=True).workspace
+        workspace = options.open_and_tell(request, builds=True).workspace
         workspace.store.discard_damaged(*(kind.pattern for kind in KINDS.values() if kind.remade))
         wanted = None if methods is None else options.comma_separated(methods, "--methods")
         if layer is not None:

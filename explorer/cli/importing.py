@@ -8,13 +8,13 @@ from typer import Argument, Option
 
 from explorer.cli import options
 from explorer.cli.benchmark import print_scores
-from explorer.jobs.console import track
+from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.views.comparison import compare
-from explorer.workspace.catalogue import read_concepts
+from explorer.workspace.concepts_file import read_concepts
 
 
 def import_concepts(
@@ -31,10 +31,9 @@ def import_concepts(
     ] = False,
 ) -> None:
     """Add your own concepts to a workspace as a method, and score them."""
-    arrays = read_concepts(file, projection)
+    arrays = read_concepts(file, projection, tell)
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
-    width = workspace.model.last_layer.width
-    method = workspace.methods.import_concepts(name, arrays, width, replace)
+    method = workspace.methods.import_concepts(name, arrays, workspace.head, replace)
     fit_and_score(workspace, [method], [DEFAULT_K], track)
     print_scores(workspace, compare(workspace, [BankSpec(method), BankSpec(BIAS_ONLY)]), as_json)

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from typer import Typer
 
@@ -50,8 +51,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "serve")
     warnings.formatwarning = _one_line
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected, they have the system's code page on Windows, which lacks most letters.
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(arguments, prog_name="surf-explorer")
     except UserError as error:
         tell(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        tell(f"Error: Cannot use {error.filename} ({error.strerror}); check the path.")
         sys.exit(2)

@@ -78,15 +78,15 @@ Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def open_and_tell(request: Request, in_full: bool = False) -> Opened:
-    """`in_full` also says what became of the model, and names what was skipped."""
-    opened = open_workspace(replace(request, tell=tell, describe=in_full), track)
+def open_and_tell(request: Request, builds: bool = False) -> Opened:
+    """A command that `builds` also says what became of the model, and names what was skipped."""
+    opened = open_workspace(replace(request, tell=tell, builds=builds), track)
     skipped, model = skipped_files(opened.workspace.store), opened.workspace.model
-    for name, why in list(skipped.items())[: _SKIPPED_TOLD * in_full]:
+    for name, why in list(skipped.items())[: _SKIPPED_TOLD * builds]:
         tell(f"Skipped {name}: {why}")
-    if len(skipped) > _SKIPPED_TOLD * in_full:
+    if len(skipped) > _SKIPPED_TOLD * builds:
         tell(f"{opened.workspace.folder / SCAN} lists the {counted(len(skipped), 'skipped item')}.")
-    for note in filter(None, (model.record.note, model.heatmap_note) * in_full):
+    for note in filter(None, (model.record.note, model.heatmap_note) * builds):
         tell(note)
     for reason in opened.fallback_reasons:
         tell(reason)

@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from PIL import Image
 from typer import Option
 
 from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
+from explorer.concepts.explanation import Embedding
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
 from explorer.setup.request import Request
@@ -41,7 +43,7 @@ def report(
     names = None if methods is None else options.comma_separated(methods, "--methods")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
     images = images or [Path(workspace.images.names[opening_image(workspace)])]
-    photos = {}
+    photos: dict[str, tuple[Image.Image, Embedding]] = {}
     for image in dict.fromkeys(images):
         # A file's folders may say who and where its owner is.
         name = image.as_posix() if image.as_posix() in workspace.images.index else image.name

@@ -1,6 +1,8 @@
 """surf-explorer serve"""
 
 import os
+import re
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +11,10 @@ from typing import Annotated
 from typer import Exit, Option
 
 import explorer.app
+from explorer.app import access
 from explorer.cli import options
 from explorer.cli.ports import free_port
+from explorer.errors import UserError
 from explorer.jobs.console import tell, track
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
@@ -29,16 +33,21 @@ def serve(
     task: options.Task = None,
     port: options.Port = None,
     host: options.Host = "127.0.0.1",
+    public_name: Annotated[
+        list[str] | None,
+        Option(metavar="HOST", help="The name by which a proxy serves it. May be repeated."),
+    ] = None,
     read_only: Annotated[
         bool | None,
         Option(
             "--read-only/--allow-changes",
-            help="Default: read-only unless the host is a loopback address.",
+            help="Default: read-only unless only this machine can reach it.",
         ),
     ] = None,
 ) -> None:
     """Open the explorer in a browser. This is the default command."""
     port, on_loopback = free_port(host, port, first=8501)
+    public_names = list(map(_bare_name, public_name or ()))
     opened = options.open_and_tell(
         Request(folder=folder, caltech101=caltech101, sample=sample, data=data, task=task)
     )
@@ -49,22 +58,50 @@ def serve(
         for method in (*workspace.starting_methods, *CONTROLS):
             run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
 
-    if read_only is None and not on_loopback:
+    if read_only is None and (public_names or not on_loopback):
         read_only = True
         tell("Others can reach this address, so the app is read-only; --allow-changes lifts that.")
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(_LAUNCHER)]
     command += [f"--server.address={host}", f"--server.port={port}"]
-    if on_loopback:
-        # Stops a web page from reaching the server through a name that it points here.
-        command += [f"--server.allowedHosts={name}" for name in {host, "localhost", "127.0.0.1"}]
+    # Streamlit would print and open the address without the token.
+    command += ["--server.headless=true", "--logger.hideWelcomeMessage=true"]
+    for name in public_names:
+        command += [f"--server.corsAllowedOrigins={each}://{name}" for each in ("http", "https")]
+    hosts = [host, "localhost", "127.0.0.1", "::1", *public_names] if on_loopback else []
+    address, token = _address(host, port), os.environ.get(access.TOKEN) or secrets.token_urlsafe(24)
+    link = address if read_only else f"{address}?token={token}"
+    print(f"SURF Explorer is at {link}", flush=True)
     if read_only:
         command.append("--client.showErrorDetails=none")
     environment = os.environ | {
         "SURF_WORKSPACE": str(workspace.folder),
-        "SURF_READ_ONLY": "1" if read_only else "",
+        access.READ_ONLY: "1" if read_only else "",
+        access.TOKEN: token,
+        access.HOSTS: " ".join(hosts),
+        access.PUBLIC_NAMES: " ".join(public_names),
+        "SURF_PORT": str(port),
+        "SURF_BROWSE": address if _has_screen() else "",
         "SURF_FALLBACK_REASONS": "\n".join(opened.fallback_reasons),
     }
     if sys.platform == "win32":
         raise Exit(subprocess.call(command, env=environment))
     # Replacing this process frees whatever building the workspace loaded.
     os.execve(sys.executable, command, environment)
+
+
+def _bare_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", name := name.strip().lower()):
+        raise UserError(f"--public-name is {name!r}; give a name alone, such as surf.example.org.")
+    return name
+
+
+def _address(host: str, port: int) -> str:
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    prefix = os.environ.get("STREAMLIT_SERVER_BASE_URL_PATH", "").strip("/")
+    return f"http://{f'[{name}]' if ':' in name else name}:{port}/{prefix}".rstrip("/") + "/"
+
+
+def _has_screen() -> bool:
+    if os.environ.get("STREAMLIT_SERVER_HEADLESS", "").lower() in ("true", "1"):
+        return False
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())

@@ -11,6 +11,7 @@ from explorer.errors import UserError
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
 from explorer.setup.request import Request
+from explorer.views.wording import counted
 
 _MOST_IMAGES = 200
 
@@ -40,6 +41,10 @@ def site(
     comparison = run_benchmark(workspace, Wanted(methods=shown), tell)
     if not named:
         comparison = run_benchmark(workspace, Wanted(), tell)
-    files = site_files(workspace, choose_excerpt(workspace, shown, images), comparison, track)
+    excerpt = choose_excerpt(workspace, shown, images)
+    files = site_files(workspace, excerpt, comparison, track)
     write_site(out, files)
+    names = [workspace.images.names[image] for image in excerpt.images]
+    tell(f"It holds {counted(len(names), 'whole photo')}, with these names: {', '.join(names)}.")
+    tell("It also holds patches of training photos, without their names, and your concept names.")
     tell(f"Wrote {sum(map(len, files.values())) / 1e6:.0f} MB. Open {out / 'index.html'}")

@@ -20,8 +20,8 @@ from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
 from explorer.study.arms import SUGGESTED_ARMS, parse_arms
 from explorer.study.config import Config, read_config
-from explorer.study.prolific import ANONYMOUS, EXAMPLE_ADDRESS, study_link
-from explorer.study.records import APPROVE, roster, roster_csv, trials_csv
+from explorer.study.prolific import EXAMPLE_ADDRESS, study_link
+from explorer.study.records import roster, roster_csv, to_approve, trials_csv
 from explorer.study.simulation import Assumptions, budget, strategy_scores
 from explorer.study.study import Study
 from explorer.views.wording import counted
@@ -134,7 +134,14 @@ def serve(folder: Folder, port: options.Port = None, host: options.Host = "127.0
 
     from explorer.study.server import ParticipantApp
 
-    app = ParticipantApp(served := Study.open(folder))
+    served = Study.open(folder)
+    # One that people have already begun has to let them finish.
+    if served.config.consent == Config.consent and not roster(served):
+        raise UserError(
+            "This study has the example consent text, so it can only be previewed; create it "
+            "again with your own `consent`."
+        )
+    app = ParticipantApp(served)
     port, _ = free_port(host, port, first=8601)
     tell(f"Serving the study at http://{f'[{host}]' if ':' in host else host}:{port}/")
     tell(f"For Prolific, with your own public address: {study_link(EXAMPLE_ADDRESS)}")
@@ -180,8 +187,7 @@ def participants(
     elif as_csv:
         print(roster_csv(standings), end="")
     elif approved:
-        payable = (each.participant for each in standings if each.payment == APPROVE)
-        print(",".join(name for name in payable if not name.startswith(ANONYMOUS)))
+        print(to_approve(standings))
     elif standings:
         _print(*reporting.roster_table(standings), reporting.ROSTER_NOTE)
     else:

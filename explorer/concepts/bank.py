@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from explorer.arrays import Array, Arrays, compact
+from explorer.concepts.offset import Offset
 from explorer.concepts.projections import NonNegative, Projection, Pursuit, load_projection
 
 MAX_K = 50
@@ -58,6 +59,7 @@ class Bank:
     spans: Array
     facts: Mapping[str, float] = field(default_factory=dict)
     pictured: Array | None = None
+    offset: Offset | None = None
 
     @classmethod
     def for_class(
@@ -100,7 +102,8 @@ class Bank:
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
         # A class without concepts may not know how the others are scored.
         projection = next((part for part in parts if part.usage.any()), parts[0]).projection
-        return cls(projection, shared=False, facts={}, **arrays)
+        offset = Offset.join([part.offset for part in parts], parts[0].vectors.shape[2])
+        return cls(projection, shared=False, facts={}, offset=offset, **arrays)
 
     def row(self, target: int) -> int:
         return self.targets.tolist().index(target)
@@ -119,16 +122,27 @@ class Bank:
 
     def scores(self, embeddings: Array) -> Array:
         """(N, D) pooled embeddings to (N, B, K) concept scores P(h), in float64."""
-        return self.projection.scores(embeddings.astype(np.float64), self.vectors)
+        if self.offset is None:
+            return self.projection.scores(embeddings.astype(np.float64), self.vectors)
+        return np.stack([self.set_scores(embeddings, n) for n in range(len(self.vectors))], axis=1)
+
+    def set_scores(self, embeddings: Array, owner: int) -> Array:
+        """(N, K) `scores` of one set of concepts."""
+        centred = self.centred(embeddings.astype(np.float64), owner)
+        return self.projection.scores(centred, self.vectors[owner][None])[:, 0]
+
+    def constants(self, bias: Array) -> Array:
+        """(T,) the part of each surrogate logit that no image changes: b_c, and w_c·μ."""
+        return bias[self.targets] + (self.offset.logits if self.offset else 0)
 
     def contributions(self, embeddings: Array) -> Array:
         """(N, T, K): α_ck · P_c(h)_k."""
         return self.scores(embeddings) * self.importances
 
     def surrogate_logits(self, embeddings: Array, bias: Array) -> Array:
-        """(N, T): ŷ_c = b_c + Σ_k α_ck · P_c(h)_k, given the head's bias b (C,)."""
+        """(N, T): ŷ_c = b_c + w_c·μ + Σ_k α_ck · P_c(h)_k, given the head's bias b (C,)."""
         total = np.einsum("...k,...k", self.scores(embeddings), self.importances)
-        return bias[self.targets] + total
+        return self.constants(bias) + total
 
     def heatmaps(self, cells: Array, target: int, concepts: Array | None = None) -> Array:
         """(..., G, G, D) cells to (..., G, G, K) activations of the class's concepts, or of some.
@@ -136,7 +150,7 @@ class Bank:
         Pursuit codes each cell over the given concepts alone, as it did the image.
         """
         flat = cells.reshape(-1, cells.shape[-1]).astype(np.float32)
-        vectors = self.vectors[self.set_of(target)]
+        flat, vectors = self.centred(flat, self.set_of(target)), self.vectors[self.set_of(target)]
         if concepts is None:
             maps = self.projection.activations(flat, vectors[None])
         elif isinstance(self.projection, Pursuit) and len(concepts):
@@ -152,6 +166,10 @@ class Bank:
         spans = np.minimum((self.importances != 0).sum(axis=1), k)
         return replace(self, projection=replace(self.projection, active=k), spans=spans)
 
+    def centred(self, rows: Array, owner: int) -> Array:
+        """(..., D) embeddings or cells, as this set of concepts reads them."""
+        return rows - self.offset.centres[owner] if self.offset else rows
+
     def _array_names(self) -> tuple[str, ...]:
         return _FIELDS if self.pictured is None else (*_FIELDS, "pictured")
 
@@ -159,6 +177,7 @@ class Bank:
         arrays = {
             name: getattr(self, name) for name in self._array_names()
         } | self.projection.parameters()
+        arrays |= self.offset.to_stored() if self.offset else {}
         for name in arrays.keys() & {"vectors", "encoder", "pictured"}:
             if np.array_equal(arrays[name], to_half_precision(arrays[name])):
                 arrays[name] = compact(arrays[name])
@@ -171,4 +190,10 @@ class Bank:
         for name in arrays.keys() & {"vectors", "pictured"}:
             fields[name] = arrays[name].astype(np.float32)
         projection = load_projection(details["projection"], arrays)
-        return cls(projection, details["shared"], facts=details["facts"], **fields)
+        return cls(
+            projection,
+            details["shared"],
+            facts=details["facts"],
+            offset=Offset.from_stored(arrays),
+            **fields,
+        )

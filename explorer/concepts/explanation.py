@@ -38,6 +38,7 @@ class Explanation:
         head_weights: (A,) w·v, the change in the true logit along each concept.
         pictured: (A,) `pictured_contributions`, where the patches show other factors than the
             ones that are scored.
+        offset: w·μ, where the bank has an offset.
     """
 
     target: int
@@ -49,10 +50,16 @@ class Explanation:
     bias: float
     model_logit: float
     pictured: Array | None
+    offset: float | None = None
+
+    @property
+    def constant(self) -> float:
+        """The part of the surrogate logit that is the same on every image."""
+        return self.bias + (self.offset or 0)
 
     @property
     def surrogate_logit(self) -> float:
-        return self.bias + float(self.contributions.sum())
+        return self.constant + float(self.contributions.sum())
 
     @property
     def sobol_indices(self) -> Array:
@@ -127,7 +134,7 @@ def _explain(
     targets, sign = list(signs), np.array(list(signs.values()), dtype=np.float32)
     target, rows = targets[0], [bank.row(each) for each in targets]
     vectors, weight = bank.vectors[bank.set_of(target)], sign @ readout.weight[targets]
-    scores = bank.projection.scores(embedding.pooled[None].astype(np.float64), vectors[None])[0, 0]
+    scores = bank.set_scores(embedding.pooled[None], bank.set_of(target))[0]
     concepts = speaking_concepts(bank, targets, scores)
     pictured = None
     if bank.pictured is not None:
@@ -144,4 +151,5 @@ def _explain(
         bias=float(sign @ readout.bias[targets].astype(np.float64)),
         model_logit=float(sign @ embedding.logits[targets]),
         pictured=pictured,
+        offset=float(sign @ bank.offset.logits[rows]) if bank.offset else None,
     )

@@ -1,6 +1,7 @@
 """A bank from concepts that were made elsewhere, with errors that name the expected shape."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.matching_pursuit import Dictionary
+from explorer.concepts.offset import Offset
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import JumpRelu, Linear, NonNegative, Projection, Pursuit, TopK
 from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
+_NORMALISATION = {"input_mean": 0.0, "input_scale": 1.0, "decoder_bias": 0.0}
 KEYS = (
     *("concept_vectors", "importances", "classes", "projection"),
     *("ridge", "encoder", "encoder_bias", "threshold", "active"),
+    *_NORMALISATION,
 )
 MAX_NNLS_CONCEPTS = 200
 
@@ -53,31 +57,75 @@ def checked(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | Non
     return array
 
 
-def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], width: int) -> Bank:
-    """From the keys that `export` writes. Rows follow `arrays["classes"]`, if it is there."""
-    rows, count = _rows(arrays, classes)
+def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array) -> Bank:
+    """From the keys that `export` writes. Rows follow `arrays["classes"]`, if it is there.
+
+    `weight` (C, D) is the head's, which gives the importances where the arrays do not.
+    """
+    (rows, count), width = _rows(arrays, classes), weight.shape[1]
     vectors = checked(
         arrays, "concept_vectors", {"C": count, "K": None, "D": width}, {"M": None, "D": width}
     )
     shared, size = vectors.ndim == 2, vectors.shape[-2]
     if not size:
         raise UserError("concept_vectors holds no concept; give at least one.")
-    importances = checked(arrays, "importances", {"C": count, "M" if shared else "K": size})[rows]
     vectors = vectors[None] if shared else vectors[rows]
-    projection = given_projection(arrays, size, width, shared)
+
+    def each_sets(key: str, usual: float) -> Array:
+        """(B, D)."""
+        shapes: list[dict[str, int | None]] = [{}, {"1": 1}, {"D": width}, {"1": 1, "D": width}]
+        shapes += [] if shared else [{"C": count, "D": width}]
+        given = np.float32(usual) if arrays.get(key) is None else checked(arrays, key, *shapes)
+        return np.broadcast_to(given, (count, width))[rows[:1] if shared else rows]
+
+    mean, scale, bias = (each_sets(key, usual) for key, usual in _NORMALISATION.items())
+    if scale.min() <= 0:
+        raise UserError("input_scale holds a number that is not above zero; replace it.")
+    directions, offsets = vectors * scale[:, None], bias * scale + mean
+    projection, vectors = _in_units_of_h(
+        given_projection(arrays, size, width, shared), vectors, scale
+    )
+    # An encoder or a dot product sees z itself. Any other code is of what the bias leaves of it.
+    centres = offsets if isinstance(projection, NonNegative | Pursuit) else mean
+    if arrays.get("importances") is None:
+        importances = (
+            weight @ directions[0].T if shared else np.einsum("cd,ckd->ck", weight, directions)
+        )
+    else:
+        shape = {"C": count, "M" if shared else "K": size}
+        importances = checked(arrays, "importances", shape)[rows]
     usage = np.abs(importances) if shared else vectors.any(axis=2) / np.arange(1, size + 1)
-    speaking = projection.active or size
     return Bank(
         projection,
         shared,
         targets=np.arange(len(classes)),
         vectors=vectors,
-        importances=importances,
+        importances=importances.astype(np.float32),
         usage=usage.astype(np.float32),
         patches=np.stack([no_patches(size)] * len(vectors)),
         directions=np.ones(vectors.shape[:2], dtype=np.int32),
-        spans=np.minimum((usage > 0).sum(axis=1), speaking),
+        spans=np.minimum((usage > 0).sum(axis=1), projection.active or size),
+        offset=Offset.of(offsets, centres, weight) if offsets.any() or centres.any() else None,
     )
+
+
+def _in_units_of_h(
+    projection: Projection, vectors: Array, scale: Array
+) -> tuple[Projection, Array]:
+    """The projection and (B, K, D) vectors that give h the scores that these give h / `scale`."""
+    if isinstance(projection, Linear):
+        return projection, vectors / scale[:, None]
+    scaled = vectors * scale[:, None]
+    if isinstance(projection, TopK | JumpRelu):
+        return replace(projection, encoder=projection.encoder / scale), scaled
+    if np.ptp(scale):
+        raise UserError(
+            f"With {projection.name}, input_scale must be one number; give an encoder, and the "
+            "projection topk or jumprelu."
+        )
+    if isinstance(projection, NonNegative):
+        return NonNegative(projection.ridge * float(scale.max()) ** 2), scaled
+    return replace(projection, dictionary=Dictionary(scaled[0])), scaled
 
 
 def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: bool) -> Projection:

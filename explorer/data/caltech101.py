@@ -17,6 +17,7 @@ from typing import IO
 
 from explorer.data.download import fetch
 from explorer.errors import Unavailable, UserError
+from explorer.paths import expanded
 
 URL = "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip"
 MD5 = "3138e1922a9193bfa496528edbbc45d0"
@@ -49,7 +50,7 @@ def locate(path: Path, unpack_to: Path) -> Path:
         unpack_to: Where archives are unpacked, each once, into a folder named by its checksum.
     """
     try:
-        path = path.expanduser().resolve()
+        path = expanded(path).resolve()
         if path.is_file():
             return _locate_in_archive(path, unpack_to)
         if not path.exists():

@@ -15,8 +15,10 @@ from explorer.data.images import SUFFIXES, read_file
 from explorer.data.output_types import OutputType, TaskKind, output_type_named
 from explorer.errors import UserError
 
-# "evaluation" is the class-balanced part of the held-out images, and "test" is the rest of them.
-Role: TypeAlias = Literal["train", "validation", "evaluation", "test"]
+# Scores are taken on "evaluation". In Caltech-101 that is as many images of each class as the paper
+# takes, and "test" is the rest of those held out. A "copy" would be held out, but for being a copy
+# of a training image.
+Role: TypeAlias = Literal["train", "validation", "evaluation", "test", "copy"]
 
 HELD_OUT_SHARE = 0.2
 _DIGEST_LENGTH = 10
@@ -98,6 +100,21 @@ class ImageSet:
     @cached_property
     def held_out(self) -> Array:
         return self.having("evaluation", "test")
+
+    @cached_property
+    def scored(self) -> Array:
+        return self.having("evaluation")
+
+    @property
+    def scored_strata(self) -> Array | None:
+        """The class of each `scored` image, or None for a built-in set, which is balanced."""
+        return self.labels[self.scored] if self.strata else None
+
+    @cached_property
+    def advising(self) -> Array:
+        """The images on which K is advised. No concept is fitted on them, and none is `scored`."""
+        unscored = self.having("test")
+        return unscored if len(unscored) else self.having("validation")
 
     def label_of(self, image: int) -> object:
         """Its class's name, or its values by output, or "" if it has neither."""

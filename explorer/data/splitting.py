@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from explorer.data.image_set import ImageSet, Role, held_out_count, validation_count
+from explorer.data.image_set import ImageSet, Role, file_part, held_out_count, validation_count
 from explorer.data.listing import Entry, Listing
 from explorer.data.spelling import label_key
 from explorer.errors import UserError
 
-_ROLE_ORDER: tuple[Role, ...] = ("evaluation", "test", "validation", "train")
+_ROLE_ORDER: tuple[Role, ...] = ("evaluation", "validation", "train")
 _OURS_TO_SPLIT = ("", "train")
 
 
@@ -61,16 +61,13 @@ def split_listing(
     if leaders and not any(each.train for each in parts.values()):
         raise UserError(f"The images in {listing.root} are all copies of one photo; add others.")
 
-    balanced = min(len(each.held_out) for each in parts.values() if each.held_out)
     rows = [
         (entry, label, role)
-        for label, (held_out, *rest) in parts.items()
-        for role, members in zip(
-            _ROLE_ORDER, (held_out[:balanced], held_out[balanced:], *rest), strict=True
-        )
+        for label, sides in parts.items()
+        for role, members in zip(_ROLE_ORDER, sides, strict=True)
         for entry in members
     ]
-    return ImageSet(
+    images = ImageSet(
         list(classes),
         names=[entry.name for entry, _, _ in rows],
         digests=[digests[entry.name] for entry, _, _ in rows],
@@ -80,6 +77,21 @@ def split_listing(
         task=listing.task,
         labelled=labelled,
     )
+    if not len((images := with_copies_unscored(images, originals or {})).scored):
+        raise UserError(
+            f"Every held-out image in {listing.root} is a copy of a training image; hold out other "
+            "photos, or give no split, to have one made here."
+        )
+    return images
+
+
+def with_copies_unscored(images: ImageSet, originals: Mapping[str, str]) -> ImageSet:
+    """The same images, of which all held-out ones are scored, unless they copy a training image."""
+    photos = [originals.get(digest, digest) for digest in map(file_part, images.digests)]
+    seen, roles = {photos[n] for n in images.having("train", "validation")}, list(images.roles)
+    for image in images.held_out:
+        roles[image] = "copy" if photos[image] in seen else "evaluation"
+    return replace(images, roles=roles)
 
 
 def untrained_classes(entries: Sequence[Entry], classes: Sequence[str]) -> list[str]:

@@ -56,7 +56,7 @@ def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]
     example = " and ".join(images.names[image] for image in groups[0][:2])
     extra = sum(map(len, groups)) - len(groups)
     lines = [f"Copies of other images: {extra:,}, such as {example}."]
-    if not describe_leak(images, originals):
+    if not describe_leak(images):
         lines[0] += " Each is on the same side of the split as its original."
     for group in groups:
         if any(images.label_of(image) != images.label_of(group[0]) for image in group):
@@ -65,21 +65,13 @@ def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]
     return lines
 
 
-def describe_leak(images: ImageSet, originals: Mapping[str, str]) -> str:
-    """A warning if any held-out image is a copy of one that is not held out, or else ""."""
-    held_out = set(images.held_out.tolist())
-    pairs = [
-        (image, seen)
-        for group in _copies(images, originals)
-        for seen in [each for each in group if each not in held_out][:1]
-        for image in held_out.intersection(group)
-    ]
-    if not pairs:
+def describe_leak(images: ImageSet) -> str:
+    """Which images of the user's held-out part are not scored, or "" if all are."""
+    if not len(copies := images.having("copy")):
         return ""
-    copy, original = (images.names[image] for image in min(pairs))
     return (
-        f"Held-out images that are copies of training images: {len(pairs):,} of {len(held_out):,}, "
-        f"such as {copy} of {original}. Figures measured on them may be too good."
+        f"Held-out images that are not scored, being copies of training images: {len(copies):,} of "
+        f"{len(copies) + len(images.held_out):,}, such as {images.names[copies[0]]}."
     )
 
 

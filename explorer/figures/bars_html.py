@@ -80,8 +80,8 @@ def waterfall_html(card: Card, axis: Axis) -> str:
 
 
 def _steps(card: Card) -> list[Bar]:
-    *concepts, bias = (bar for bar in card.bars if bar.kind == "term")
-    return [bias, *concepts]
+    terms = (bar for bar in card.bars if bar.kind == "term")
+    return sorted(terms, key=lambda bar: bool(bar.concept or bar.folded))
 
 
 def _place(value: float, axis: Axis) -> float:

@@ -8,6 +8,7 @@ from explorer.figures.tables import csv_text
 from explorer.measures import paper
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
+from explorer.views.comparison_text import marks_note
 from explorer.views.findings import is_best, is_worse_than_nothing
 from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS, metric_texts, texts_of
@@ -39,7 +40,7 @@ def benchmark_html(
             estimate_cell(name, row.summary.metrics[name], _mark(rows, row, name)) for name in texts
         ]
         theirs = _papers(row) if with_paper else []
-        title = f"{row.title} †" if row.reads_head else row.title
+        title = f"{row.title} {row.marks}".strip()
         return [heading(title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]
 
     methods = [cells(row) for row in rows if not row.control]
@@ -51,7 +52,7 @@ def benchmark_html(
     return table([groups, titles], methods, controls)
 
 
-def marks_note(rows: Sequence[Row]) -> str:
+def table_note(rows: Sequence[Row]) -> str:
     """What the marks that `benchmark_html` uses for these rows mean."""
     marks = {_mark(rows, row, name) for row in rows for name in texts_of(row.summary)}
     notes = []
@@ -59,12 +60,7 @@ def marks_note(rows: Sequence[Row]) -> str:
         notes.append("Bold is the best of the methods.")
     if "surf-worse" in marks:
         notes.append("▾ is worse than bias only.")
-    if any(row.reads_head for row in rows):
-        notes.append(
-            "† computes its scores from the head's weights, or has bars that can rebuild them, "
-            "so a low error says less about what its patches show. It is not ranked."
-        )
-    return " ".join(notes)
+    return " ".join([*notes, marks_note(rows)]).strip()
 
 
 def sanity_html(rows: Sequence[SanityRow]) -> str:

@@ -10,6 +10,8 @@ from explorer.views.scores import MethodCurve
 def advice_in_words(curve: MethodCurve) -> str:
     """Why the advised K is the one to choose, and whether more concepts do harm."""
     advice, largest = curve.advice, max(curve.summaries)
+    if advice is None:
+        return "There are too few validation images to tell"
     metric = advice.metric.upper()
     reason = {
         "only": "Only one K is scored",
@@ -44,7 +46,9 @@ def choosing_k_table(
             at_k = [estimate_cell(metric, curve[k]), cell(directions)]
         several = len(curve) > 1
         smallest = cell(str(smallest_k_under(curve, limit) or "None") if several else "–")
-        advised = cell(str(scored.advice.k) if several else "–", css_class="surf-best")
+        advised = cell(
+            str(scored.advice.k) if several and scored.advice else "–", css_class="surf-best"
+        )
         words = cell(advice_in_words(scored), css_class="surf-words")
         rows.append([heading(scored.title), *at_k, smallest, advised, words])
     return table([header], rows)

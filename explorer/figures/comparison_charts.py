@@ -49,7 +49,7 @@ def curves_over_k(comparison: Comparison, metric: str) -> Figure:
             }
         else:
             trace = {
-                "name": plain(own[0].method_title) + ("†" if own[0].reads_head else ""),
+                "name": plain(own[0].method_title) + own[0].marks,
                 "x": [row.k for row in own],
                 "y": [point.mean for point in points],
                 "error_y": _whiskers(points, colour),

@@ -29,7 +29,8 @@ def patch_strip(
     patches, cells = patches[:STRIP_PATCHES], []
     tiles = Tiles(pictures, patches, method)
     for patch, of_class in zip_longest(patches, classes[:STRIP_PATCHES]):
-        caption = of_class or PurePosixPath(pictures.name(patch.image)).stem
+        file = "" if pictures.link is None else PurePosixPath(pictures.name(patch.image)).stem
+        caption = of_class or file
         cells.append(
             f"<div>{tiles.sourced(patch, of_class or '')}<small>{escape(caption)}</small></div>"
         )

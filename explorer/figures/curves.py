@@ -55,7 +55,7 @@ def curves_spec(
             "hovertemplate": f"{plain(scored.title)}, K = %{{x}}<br>%{{text}}<extra></extra>",
         }
         traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
-        if len(curve) > 1:
+        if len(curve) > 1 and scored.advice:
             bend = scored.advice.k
             ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
             spot = {"x": [bend], "y": [curve[bend].mean], "mode": "markers", "marker": ring}

@@ -14,9 +14,9 @@ from explorer.views.comparison_text import (
     Cell,
     contenders,
     difference_cell,
-    head_note,
     lower_is_better,
     marked_title,
+    marks_note,
     score_cell,
 )
 from explorer.views.scores import Row
@@ -33,6 +33,7 @@ _SPECIAL = {
     "−": "$-$",
     "±": r"$\pm$",
     "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
     "λ": r"$\lambda$",
     **{c: rf"$\{unicodedata.name(c).split()[-1].lower()}$" for c in "αβγδεζηθικμνξπρστυφχψω"},
 }
@@ -85,8 +86,10 @@ def _scores_table(comparison: Comparison, with_paper: bool, intervals: bool) -> 
         sentences.append("The best in each column is in bold.")
     if any(row.control for row in comparison.rows):
         sentences.append("Controls stand last and are not ranked.")
-    if head_note(comparison):
-        sentences.append(head_note(comparison))
+    if marks_note(comparison.rows):
+        sentences.append(marks_note(comparison.rows))
+    if comparison.note:
+        sentences.append(comparison.note)
     if papers:
         sentences.append(f"The figures of {paper.CITATION} are for their own model.")
     bodies = _bodies(comparison, comparison.entries, cells, intervals)

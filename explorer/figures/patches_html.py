@@ -32,15 +32,16 @@ class Tiles:
         return f'<img class="surf-patch" {self._sources[patch]} alt="{escape(alt)}"{loading}>'
 
     def sourced(self, patch: Patch, of_class: str = "", lazy: bool = False) -> str:
-        """The patch with a preview of its photo. In the app it is a link to that photo."""
+        """In the app, a link to its photo, with a preview. What can be passed on holds neither."""
         pictures = self._pictures
+        if pictures.link is None:
+            alt = f"Patch of {of_class}" if of_class else "Example patch"
+            return f'<span class="surf-tile">{self.bare(patch, alt, lazy)}</span>'
         name = pictures.name(patch.image)
         alt = f"Patch of {name}, {of_class}" if of_class else f"Patch of {name}"
         inside = self.bare(patch, alt, lazy)
         if pictures.url or not lazy:
             inside += self._preview(patch, of_class or PurePosixPath(name).stem)
-        if pictures.link is None:
-            return f'<span class="surf-tile" tabindex="0" title="{escape(name)}">{inside}</span>'
         link = image_link(pictures, patch.image, self._method, patch)
         return f'<a class="surf-tile" href="{link}" title="{escape(name)}">{inside}</a>'
 

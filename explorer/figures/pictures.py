@@ -3,10 +3,11 @@
 import base64
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from html import escape
+from threading import Lock
 from urllib.parse import urlencode
 
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from explorer.concepts.bank import Patch
@@ -57,7 +58,7 @@ class _Request:
     pictures: Pictures = field(compare=False)
 
 
-@lru_cache(maxsize=1024)
+@cached(LRUCache(2**25, getsizeof=len), lock=Lock())
 def _embedded(request: _Request) -> str:
     return _as_address(picture_bytes(request.pictures, request.picture))
 

@@ -36,7 +36,7 @@ def benchmark_record(row: Row) -> dict[str, Any]:
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     record |= {name: record.get(name) for name in ("distinctness", "stability")}
     record |= {"directions": row.summary.directions, **row.summary.facts}
-    return record | {"reads_head": row.reads_head}
+    return record | {"reads_head": row.reads_head, "has_offset": row.summary.has_offset}
 
 
 def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
@@ -58,5 +58,5 @@ def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def comparison_csv(comparison: Comparison) -> str:
-    records = comparison_records(comparison)
+    records = [record | {"note": comparison.note} for record in comparison_records(comparison)]
     return records_csv(records, list(dict.fromkeys(name for record in records for name in record)))

@@ -71,7 +71,8 @@ class JobQueue:
             request = self._store.read_json(self._name(visitor, lane))
         except (FileNotFoundError, Damaged):
             return []
-        return [Job(**job) for job in request["jobs"]] if request["asker"] == os.getpid() else []
+        is_ours = lane == Lane.CONFIRMED or request["asker"] == os.getpid()
+        return [Job(**job) for job in request["jobs"]] if is_ours else []
 
     def waiting(self) -> list[Job]:
         """Everyone's jobs, by lane and then newest first. Abandoned ones are dropped."""
@@ -80,8 +81,9 @@ class JobQueue:
             with suppress(FileNotFoundError, Damaged):
                 request = self._store.read_json(name)
                 silence = time.time() - (self._folder / name).stat().st_mtime
-                wanted = request["lane"] >= Lane.CONFIRMED or silence < _SILENT_SECONDS
-                if wanted and psutil.pid_exists(request["asker"]):
+                wanted = request["lane"] == Lane.IDLE or silence < _SILENT_SECONDS
+                is_asked = wanted and psutil.pid_exists(request["asker"])
+                if is_asked or request["lane"] == Lane.CONFIRMED:
                     requests.append(request)
                 else:
                     self._store.remove(name)
@@ -89,7 +91,7 @@ class JobQueue:
         return [Job(**job) for request in requests for job in request["jobs"]]
 
     def confirmed(self) -> list[Job]:
-        """The long jobs, which belong to the workspace and not to whoever agreed to them."""
+        """The long jobs, which belong to the workspace and so outlast a restart."""
         return self.requested(EVERYONE, Lane.CONFIRMED)
 
     def confirm(self, job: Job) -> None:

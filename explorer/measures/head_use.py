@@ -40,7 +40,12 @@ def rebuilds_head(bank: Bank, readout: Readout) -> bool:
 
 
 def pictured_scores(
-    bank: Bank, factors: Array, readout: Readout, images: Iterable[Batch], outputs: OutputType
+    bank: Bank,
+    factors: Array,
+    readout: Readout,
+    images: Iterable[Batch],
+    outputs: OutputType,
+    strata: Array | None = None,
 ) -> dict[str, Estimate]:
     """The bars' "mismatch" on the highest output's card, and SURF of the (C, K, D) factors alone.
 
@@ -59,6 +64,8 @@ def pictured_scores(
         )
     values = np.concatenate(shares)
     everyone = np.ones(len(values), dtype=bool)
-    _, summary = score_bank(shown, readout, batches, balanced=everyone, outputs=outputs)
+    _, summary = score_bank(
+        shown, readout, batches, scored=everyone, strata=strata, outputs=outputs
+    )
     metrics = {f"pictured_{name}": summary.metrics[name] for name in outputs.metrics}
-    return {"mismatch": bootstrap_mean(values)} | metrics
+    return {"mismatch": bootstrap_mean(values, strata)} | metrics

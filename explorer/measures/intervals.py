@@ -1,4 +1,4 @@
-"""Bootstrap intervals for a mean over images."""
+"""Means over images in which every class weighs the same, and their bootstrap intervals."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from explorer.arrays import Array
 
 RESAMPLES = 2000
-_RESAMPLES_AT_ONCE = 100
+_DRAWS_AT_ONCE = 2**23
 
 
 class Estimate(NamedTuple):
@@ -18,12 +18,48 @@ class Estimate(NamedTuple):
     high: float
 
 
-def bootstrap_mean(values: Array, seed: int = 0) -> Estimate:
-    """The percentile interval from resampling the (N,) values with replacement."""
-    random, shape = np.random.default_rng(seed), (_RESAMPLES_AT_ONCE, len(values))
-    means = [
-        values[random.integers(len(values), size=shape)].mean(axis=1, dtype=np.float64)
-        for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE)
-    ]
-    low, high = np.percentile(means, [2.5, 97.5])
-    return Estimate(float(values.mean(dtype=np.float64)), float(low), float(high))
+def balancing_weights(strata: Array) -> Array:
+    """(N,) weights with a mean of 1, under which each of the (N,) strata has the same total."""
+    _, stratum, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    return len(strata) / (len(sizes) * sizes[stratum])
+
+
+def bootstrap_mean(values: Array, strata: Array | None = None, seed: int = 0) -> Estimate:
+    """The mean of the strata's means of (N,) values, and its percentile interval.
+
+    Each stratum is resampled on its own. Without `strata` (N,), all the values are one.
+    """
+    from scipy.stats import bootstrap
+
+    values = values.astype(np.float64)
+    groups = [values] if strata is None else [values[strata == each] for each in np.unique(strata)]
+    mean = float(_mean_of_means(*groups))
+    if values.min() == values.max():
+        return Estimate(mean, mean, mean)
+    if len(groups) > 1:
+        spread = values.std(ddof=1)
+        groups = [_widened(group, spread) for group in groups]
+    interval = bootstrap(
+        groups,
+        _mean_of_means,
+        n_resamples=RESAMPLES,
+        batch=max(1, _DRAWS_AT_ONCE // len(values)),
+        method="percentile",
+        rng=seed,
+    ).confidence_interval
+    return Estimate(mean, *np.clip(interval, values.min(), values.max()).tolist())
+
+
+def _mean_of_means(*groups: Array, axis: int = -1) -> Array:
+    return np.mean([group.mean(axis=axis) for group in groups], axis=0)
+
+
+def _widened(group: Array, spread: float) -> Array:
+    """Values with the group's mean, whose resampled mean varies as a new sample's would.
+
+    Resampling n values gives only (n - 1) / n of that variance (Rao and Wu, 1988). A lone value
+    gives none, so it borrows the `spread` of all the values.
+    """
+    if len(group) == 1:
+        return group + np.sqrt(2) * spread * np.array([-1, 1])
+    return group.mean() + (group - group.mean()) * np.sqrt(len(group) / (len(group) - 1))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.measures.intervals import bootstrap_mean
+from explorer.measures.intervals import balancing_weights, bootstrap_mean
 
 FLIPS = 20_000
 _SIGNS_AT_ONCE = 2**22
@@ -21,10 +21,13 @@ class Difference(NamedTuple):
     p: float
 
 
-def paired_difference(first: Array, second: Array, seed: int = 0) -> Difference:
-    """The mean of first - second over (N,) images, with a bootstrap interval and `sign_flip_p`."""
+def paired_difference(
+    first: Array, second: Array, strata: Array | None = None, seed: int = 0
+) -> Difference:
+    """`bootstrap_mean` of first - second over (N,) images, with `sign_flip_p`."""
     differences = first.astype(np.float64) - second
-    return Difference(*bootstrap_mean(differences, seed), sign_flip_p(differences, seed))
+    weighted = differences if strata is None else differences * balancing_weights(strata)
+    return Difference(*bootstrap_mean(differences, strata, seed), sign_flip_p(weighted, seed))
 
 
 def sign_flip_p(differences: Array, seed: int = 0) -> float:
@@ -32,14 +35,25 @@ def sign_flip_p(differences: Array, seed: int = 0) -> float:
 
     The observed signs count as one draw, so the least value is 1 / (FLIPS + 1).
     """
-    random, observed = np.random.default_rng(seed), abs(differences.sum())
-    # Sums that are equal but for rounding are ties, and count against the difference.
-    threshold = observed - 1e-9 * np.abs(differences).sum()
-    step, as_far = max(1, _SIGNS_AT_ONCE // len(differences)), 0
-    for start in range(0, FLIPS, step):
-        kept = random.integers(2, size=(min(step, FLIPS - start), len(differences)), dtype=bool)
-        as_far += int((np.abs(2 * (kept @ differences) - differences.sum()) >= threshold).sum())
-    return (as_far + 1) / (FLIPS + 1)
+    from scipy.stats import monte_carlo_test
+
+    random = np.random.default_rng(seed)
+
+    def distance(kept: Array, axis: int) -> Array:
+        # Sums that are equal but for rounding are ties, and count against the difference.
+        share = (2 * (kept @ differences) - differences.sum()) / (np.abs(differences).sum() or 1)
+        return np.abs(share).round(9)
+
+    return float(
+        monte_carlo_test(
+            np.ones(len(differences)),
+            lambda size: random.integers(2, size=size, dtype=bool),
+            distance,
+            n_resamples=FLIPS,
+            batch=max(1, _SIGNS_AT_ONCE // len(differences)),
+            alternative="greater",
+        ).pvalue
+    )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -17,6 +17,7 @@ Reason: TypeAlias = Literal["only", "exact", "enough", "knee", "largest"]
 _WORTHWHILE_CHANGE = 0.05
 _STANDARD_ERRORS = 1.96
 _KNEE_DEPTH = 0.25
+FEWEST_IMAGES = 4
 # An error below this is only the rounding of floating-point sums.
 ROUNDING = 1e-4
 
@@ -39,9 +40,14 @@ class Advice:
     rises: Mapping[str, float]
 
 
-def advise(errors: Mapping[str, Errors], metric: str) -> Advice:
-    """The smaller of the knee and the first K that is enough, from each metric's errors."""
+def advise(errors: Mapping[str, Errors], metric: str) -> Advice | None:
+    """The smaller of the knee and the first K that is enough, from each metric's errors.
+
+    None if they are of too few images to tell two values of K apart.
+    """
     curve = errors[metric]
+    if len(next(iter(curve.values()))) < FEWEST_IMAGES:
+        return None
     means = {k: float(curve[k].mean()) for k in sorted(curve)}
     smallest, largest = min(means), max(means)
     if smallest == largest:

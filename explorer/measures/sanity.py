@@ -8,6 +8,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
+from explorer.measures.intervals import balancing_weights
 from explorer.measures.paper import HIDDEN_UNITS
 from explorer.measures.surf import METRICS
 from explorer.models.head import Head
@@ -79,13 +80,13 @@ def sanity_check(
         ("C-SHAP-Eval (L1)", network, partial(c_shap_eval, "l1")),
     ]
     metrics = METRICS | {"norm_l1": partial(norm_l1, labels=labels)}
-    rows = []
+    rows, weights = [], balancing_weights(labels)
     for name, (seeds, parameters, flops), logits_of in surrogates:
         results = {}
         for control, by_seed in banks.items():
             runs = [logits_of(by_seed[seed], seed) for seed in range(seeds)]  # type: ignore[operator]
             results[control] = {
-                key: float(np.mean([metric(model, run) for run in runs]))
+                key: float(np.mean([metric(model, run) * weights for run in runs]))
                 for key, metric in metrics.items()
             }
         rows.append(SanityRow(name, seeds, parameters, flops, results))

@@ -1,4 +1,4 @@
-"""A bank's SURF scores: for each held-out image, and summarised over the balanced ones."""
+"""A bank's SURF scores: for each held-out image, and summarised over the scored ones."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from explorer.measures.surf import metrics_of
 from explorer.models.layers import Readout
 
 _IMAGES_AT_ONCE = 256
+# Starts the names of the stored errors on validation images.
+ADVISING = "advising_"
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,12 @@ class Summary:
     directions: float
     short_classes: int
     facts: Mapping[str, float]
+    has_offset: bool = False
 
     @classmethod
     def from_stored(cls, details: Mapping[str, Any]) -> Self:
         metrics = {name: Estimate(*values) for name, values in details["metrics"].items()}
-        return cls(metrics, details["directions"], details["short_classes"], details["facts"])
+        return cls(**{**details, "metrics": metrics})
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class ImageScores:
 
     @classmethod
     def from_stored(cls, arrays: Arrays) -> Self:
+        arrays = {name: each for name, each in arrays.items() if not name.startswith(ADVISING)}
         # Stored in the narrowest type, in which arithmetic on classes would overflow.
         predictions = arrays["surrogate_predictions"].astype(np.int32)
         return cls(**arrays | {"surrogate_predictions": predictions})
@@ -67,6 +71,8 @@ class Batch(NamedTuple):
 
 def surrogate_logits(bank: Bank, readout: Readout, embeddings: Array) -> Array:
     """(N, D) to (N, T), in batches."""
+    if not len(embeddings):
+        return np.empty((0, len(bank.targets)))
     parts = _parts(embeddings)
     return np.concatenate([bank.surrogate_logits(part, readout.bias) for part in parts])
 
@@ -76,16 +82,18 @@ def score_bank(
     readout: Readout,
     images: Iterable[Batch],
     *,
-    balanced: Array,
+    scored: Array,
+    strata: Array | None = None,
     k: int = 0,
     outputs: OutputType = CLASSES,
     labels: Array | None = None,
 ) -> tuple[Arrays, Summary]:
-    """Each of H held-out images' errors, and their summary over those that `balanced` marks.
+    """Each of H held-out images' errors, and their summary over those that `scored` marks.
 
-    A class with fewer than `k` concepts counts as short. `labels` (H,) are the true classes.
+    The scored images' `strata` weigh the same. A class with fewer than `k` concepts counts as
+    short. `labels` (H,) are the true classes.
     """
-    labels = np.full(len(balanced), -1) if labels is None else labels
+    labels = np.full(len(scored), -1) if labels is None else labels
     batches, start = [], 0
     for given in images:
         for batch in map(Batch, _parts(given.embeddings), _parts(given.logits)):
@@ -95,7 +103,7 @@ def score_bank(
     values = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     predictions = values.pop("surrogate_predictions")
     two_cards = values.pop("two_cards", np.empty(0))
-    metrics = {name: bootstrap_mean(value[balanced]) for name, value in values.items()}
+    metrics = {name: bootstrap_mean(value[scored], strata) for name, value in values.items()}
     if len(two_cards):
         metrics["two_cards"] = bootstrap_mean(two_cards)
     summary = Summary(
@@ -103,6 +111,7 @@ def score_bank(
         directions=float(bank.spans.mean()),
         short_classes=int(((bank.usage > 0).sum(axis=1) < k).sum()),
         facts=bank.facts,
+        has_offset=bank.offset is not None,
     )
     kept = values.keys() & {"mae", "emd", "agreement", "rank_corr"}
     arrays = {name: values[name].astype(np.float32) for name in sorted(kept)}

@@ -3,10 +3,11 @@
 They are told apart by what they offer, so neither package is imported unless it was handed over.
 
 Departures: only the dictionary is kept, and it is scored by a projection that can be stored as
-arrays. A decomposition's mean is dropped, since SURF's surrogate has no offset but the bias.
+arrays. A decomposition's mean, or a decoder's bias, becomes the bank's offset.
 """
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -63,6 +64,7 @@ def autoencoder_concepts(autoencoder: Any, embeddings: Array) -> Concepts:
     with torch.no_grad():
         responses = autoencoder.encode(torch.cat([torch.zeros(1, width), torch.eye(width)]))[0]
         codes = autoencoder.encode(torch.from_numpy(embeddings))[1].numpy()
+        at_zero = autoencoder.decode(torch.zeros(1, len(vectors)))[0].numpy()
         logarithms = getattr(autoencoder, "thresholds", None)
         threshold = np.zeros(len(vectors)) if logarithms is None else logarithms.exp().numpy()
     active = getattr(autoencoder, "top_k", None)
@@ -73,6 +75,7 @@ def autoencoder_concepts(autoencoder: Any, embeddings: Array) -> Concepts:
         encoder_bias=responses[0].numpy(),
         threshold=threshold,
         active=active,
+        decoder_bias=at_zero,
     )
     projection = given_projection(vars(concepts), len(vectors), width, shared=True)
     ours = projection.scores(embeddings, vectors[None])[:, 0]
@@ -117,7 +120,8 @@ def _from_scikit_learn(estimator: Any, data: ClassData | TrainingData, k: int) -
         raise UserError(f"{type(fitted).__name__} has no components_; give a linear decomposition.")
     # ICA's components are its unmixing rows, and its concepts are what they mix back into.
     vectors = fitted.mixing_.T if hasattr(fitted, "mixing_") else fitted.components_
-    return _dictionary_concepts(data, vectors, codes)
+    concepts = _dictionary_concepts(data, vectors, codes)
+    return replace(concepts, input_mean=getattr(fitted, "mean_", None))
 
 
 def _from_overcomplete(learner: Any, data: ClassData | TrainingData, k: int) -> Concepts:
@@ -136,7 +140,9 @@ def _from_overcomplete(learner: Any, data: ClassData | TrainingData, k: int) -> 
         rows = torch.from_numpy(cells).to(fitted.device)
         fitted.fit(rows)
         codes = as_array(fitted.encode(rows[:_CHECKED_IMAGES]), "The codes")
-    return _dictionary_concepts(data, as_array(fitted.get_dictionary(), "The dictionary"), codes)
+    vectors = as_array(fitted.get_dictionary(), "The dictionary")
+    concepts = _dictionary_concepts(data, vectors, codes)
+    return replace(concepts, input_mean=getattr(wrapped, "mean_", None))
 
 
 def _dictionary_concepts(data: ClassData | TrainingData, vectors: Array, codes: Array) -> Concepts:

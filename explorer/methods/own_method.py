@@ -76,6 +76,8 @@ class Concepts:
         encoder, encoder_bias: (M, D) and (M,), for "topk" and "jumprelu".
         threshold: (M,), for "jumprelu".
         active: How many concepts "topk" and "pursuit" choose. Without it, K.
+        input_mean, input_scale, decoder_bias: A number or (D,). Concepts are scored on
+            z = (h - mean) / scale, and rebuild h as (uV + decoder_bias) · scale + mean.
     """
 
     vectors: Array
@@ -87,6 +89,9 @@ class Concepts:
     encoder_bias: Array | None = None
     threshold: Array | None = None
     active: int | None = None
+    input_mean: Array | float | None = None
+    input_scale: Array | float | None = None
+    decoder_bias: Array | float | None = None
 
 
 # From `ClassData` or `TrainingData`, and K, to `Concepts` or a trained autoencoder.

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -12,7 +13,7 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
-from explorer.concepts.given import checked, given_projection
+from explorer.concepts.given import checked, given_bank, given_projection
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import JumpRelu, Linear
 from explorer.errors import UserError
@@ -72,13 +73,17 @@ def _fit_class(name: str, find: Finder | None, source: Source, prepared: Arrays,
     vectors = _vectors(name, found, "K", width)
     if len(vectors) > k:
         raise UserError(f"{name} returned {len(vectors)} concepts; return at most K = {k}.")
-    importances = _importances(found, vectors @ weight, {"K": len(vectors)})
-    projection = given_projection(vars(found), k, width, shared=False)
-    if not len(vectors):
-        return empty_bank(source, k, projection)
-    maps = projection.activations(cells.reshape(-1, width), vectors[None])
-    patches = peak_patches(group.images, maps.reshape(*cells.shape[:3], -1))
-    return Bank.for_class(group.target, k, projection, vectors, importances, patches)
+    if not (count := len(vectors)):
+        return empty_bank(source, k, given_projection(vars(found), k, width, shared=False))
+    given = vars(found) | {"concept_vectors": vectors[None]}
+    if found.importances is not None:
+        given["importances"] = checked(given, "importances", {"K": count})[None]
+    own = given_bank(given, ["its class"], weight[None])
+    patches = peak_patches(group.images, own.heatmaps(cells, 0))
+    bank = Bank.for_class(
+        group.target, k, own.projection, own.vectors[0], own.importances[0], patches
+    )
+    return replace(bank, offset=own.offset)
 
 
 def _fit_dictionary(
@@ -93,31 +98,29 @@ def _fit_dictionary(
     vectors = _vectors(name, found, "M", width)
     if not (size := len(vectors)):
         raise UserError(f"{name} returned no concept; return at least one.")
-    importances = _importances(found, weight @ vectors.T, {"C": len(weight), "M": size})
     given = vars(found) | {"concept_vectors": vectors}
     given["active"] = min(k, size) if given["active"] is None else given["active"]
-    projection = given_projection(given, size, width, shared=True)
+    own = given_bank(given, list(map(str, range(len(weight)))), weight)
+    projection, importances = own.projection, own.importances
 
     usage, spoken = np.zeros_like(importances), []
     for group in groups:
-        scores = projection.scores(group.pooled(), vectors[None])[:, 0]
+        scores = own.set_scores(group.pooled(), 0)
         usage[group.target] = np.abs(scores).mean(axis=0) * np.abs(importances[group.target])
         spoken.append((scores != 0).sum(axis=1))
     active = float(np.concatenate(spoken).mean())
     speaking = round(active) if isinstance(projection, JumpRelu) else projection.active or size
     facts = {"dictionary": float(size)} | ({} if speaking == k else {"active_concepts": active})
-    patches = dictionary_patches(source, projection, vectors)
-    return shared_bank(projection, vectors, importances, usage, patches, speaking, facts)
+    centre = own.offset.centres if own.offset else 0
+    patches = dictionary_patches(source, projection, own.vectors[0], centre)
+    bank = shared_bank(projection, own.vectors[0], importances, usage, patches, speaking, facts)
+    return replace(bank, offset=own.offset)
 
 
 def _vectors(name: str, found: Any, letter: str, width: int) -> Array:
     if not isinstance(found, Concepts):
         raise UserError(f"{name} returned {type(found).__name__}; return explorer.Concepts.")
     return checked(vars(found), "vectors", {letter: None, "D": width})
-
-
-def _importances(found: Any, from_head: Array, shape: dict[str, int]) -> Array:
-    return from_head if found.importances is None else checked(vars(found), "importances", shape)
 
 
 @cache

@@ -9,7 +9,9 @@ from explorer.concepts.projections import Projection
 from explorer.methods.base import Source
 
 
-def dictionary_patches(source: Source, projection: Projection, vectors: Array) -> Array:
+def dictionary_patches(
+    source: Source, projection: Projection, vectors: Array, centre: Array | float = 0
+) -> Array:
     """(M, PATCH_COUNT, 4): where each of the (M, D) concepts peaks, over every class's images."""
     count = len(vectors)
     # An image offers each concept one patch, so the best so far are all that need be kept.
@@ -17,7 +19,9 @@ def dictionary_patches(source: Source, projection: Projection, vectors: Array) -
     for group in source.groups:
         if len(group.images):
             cells = group.cells()
-            maps = projection.activations(cells.reshape(-1, cells.shape[-1]), vectors[None])
+            maps = projection.activations(
+                cells.reshape(-1, cells.shape[-1]) - centre, vectors[None]
+            )
             boxes, peak = peaks(maps.reshape(*cells.shape[:3], -1))
             images = np.broadcast_to(group.images[:, None, None], (*peak.shape, 1))
             offered = np.concatenate([images, boxes], axis=-1).transpose(1, 0, 2)

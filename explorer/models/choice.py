@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from explorer.data.framing import Size
 from explorer.errors import UserError
+from explorer.paths import expanded
 
 if TYPE_CHECKING:
     from torch import nn
 
 InterpolationName: TypeAlias = Literal["bilinear", "bicubic", "nearest"]
+PreprocessingName: TypeAlias = Literal["architecture"]
 Sides: TypeAlias = int | str | Sequence[int]
 
 _WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".tar")
@@ -36,6 +38,7 @@ class PixelChoice:
     Attributes:
         resize: The shorter side, or both.
         transform: All of it at once, as a function of a Pillow image.
+        preprocessing: What is left out is as the architecture's published weights expect.
     """
 
     size: Size | None = None
@@ -44,8 +47,13 @@ class PixelChoice:
     mean: Sequence[float] | None = None
     std: Sequence[float] | None = None
     transform: Callable[..., Any] | None = None
+    preprocessing: PreprocessingName | None = None
 
     def __post_init__(self) -> None:
+        if self.preprocessing not in (None, *get_args(PreprocessingName)):
+            raise UserError(
+                f"There is no preprocessing {self.preprocessing!r}; choose architecture."
+            )
         if self.interpolation not in (None, *get_args(InterpolationName)):
             raise UserError(
                 f"There is no interpolation {self.interpolation!r}; choose bilinear, bicubic or "
@@ -54,9 +62,13 @@ class PixelChoice:
         if self.transform is not None and not callable(self.transform):
             raise UserError("transform is not callable; give a transform or an image processor.")
         if self.transform is not None and len(self.given) > 1:
-            raise UserError(
-                f"transform already settles the {self.given[0]}; give only one of them."
-            )
+            other = next(name for name in self.given if name != "transform")
+            raise UserError(f"transform already settles the {other}; give only one of them.")
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it says all that matters, with no help from the model."""
+        return self.transform is not None or None not in (self.resize, self.mean, self.std)
 
     @property
     def given(self) -> list[str]:
@@ -116,4 +128,4 @@ class ModelChoice:
     @property
     def file(self) -> Path | None:
         is_file = self.architecture or self.spec.lower().endswith(_WEIGHT_SUFFIXES)
-        return Path(self.spec).expanduser() if is_file and self.spec else None
+        return expanded(self.spec) if is_file and self.spec else None

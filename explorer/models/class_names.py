@@ -8,6 +8,7 @@ from pathlib import Path
 
 from explorer.data.listing import is_image_name
 from explorer.errors import UserError
+from explorer.paths import expanded
 
 _MAX_BYTES = 2**22
 _HEADER = re.compile(
@@ -17,7 +18,7 @@ _HEADER = re.compile(
 
 def read_class_names(text: str) -> list[str]:
     """From names separated by commas, a text file with one on each line, or a JSON file."""
-    path = Path(text).expanduser()
+    path = expanded(text)
     # Path.is_file raises on a long list of names.
     is_file = os.path.isfile(path) or text.lower().endswith(".txt")  # noqa: PTH113
     if "," in text and not is_file:
@@ -73,7 +74,7 @@ def _from_json(content: str, path: Path) -> list[str]:
         if not isinstance(names, list):
             raise ValueError(names)
         return [" ".join(name) if isinstance(name, list) else str(name) for name in names]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} is neither a JSON list of names nor a mapping that numbers them in full; "
             "write one name on each line of a .txt file."

@@ -1,6 +1,8 @@
 """Where networks run, and in what precision."""
 
 import os
+import warnings
+from functools import cache
 
 import torch
 
@@ -20,13 +22,26 @@ def best_device() -> torch.device:
     """The chosen device, or else an accelerator if there is one."""
     if name := os.environ.get(DEVICE_VARIABLE):
         return _working_device(name)
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    return _automatic_device()
+
+
+@cache
+def _automatic_device() -> torch.device:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    try:
+        return _working_device(accelerator.type if accelerator else "cpu")
+    except UserError as error:
+        reason = str(error.__cause__).partition("\n")[0]
+        warnings.warn(f"The GPU cannot be used ({reason}), so this runs on the CPU.", stacklevel=1)
+        return torch.device("cpu")
 
 
 def _working_device(name: str) -> torch.device:
     try:
         device = torch.device(name.strip().lower())
-        torch.ones(1, device=device).cpu()
+        # A GPU that is too old for this build of torch fails only when a kernel is run.
+        ones = torch.ones(1, 1, 2, 2, device=device)
+        (torch.conv2d(ones, ones) @ ones[..., :1, :]).cpu()
     except (AssertionError, ImportError, RuntimeError) as error:
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         choices = (

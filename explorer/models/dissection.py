@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,12 +15,14 @@ from explorer.data.framing import Size
 from explorer.errors import UserError
 from explorer.models.anatomy import Anatomy, Layout
 from explorer.models.classifier import Classifier
+from explorer.models.devices import best_device
 from explorer.models.embedder import Embedder
 from explorer.models.final_layer import Call, FinalLayer, close, find_final_layer, is_linear
 from explorer.models.head import Head
 from explorer.models.layer_masking import masked_embeddings
 from explorer.models.listening import as_grid, head_input
 from explorer.models.preprocessing import Preprocessing
+from explorer.models.running import attempt, running
 
 _MAX_LEADING_TOKENS = 8
 _UNKNOWN = Anatomy(head="", grid="", layout="channels-first", cells="crops", folded=False)
@@ -42,9 +44,17 @@ def dissect(
 
     `outputs` is the number of class names, which tells the logits from other tensors.
     """
+    with running(best_device()):
+        return _dissect(network, preprocessing, pixels, outputs)
+
+
+def _dissect(
+    network: nn.Module, preprocessing: Preprocessing, pixels: Array, outputs: int | None
+) -> Dissected:
     try:
-        subject = Embedder(Classifier(network, preprocessing, _UNKNOWN))
-        returned, calls = _trace(subject, pixels)
+        with attempt():
+            subject = Embedder(Classifier(network, preprocessing, _UNKNOWN))
+            returned, calls = _trace(subject, pixels)
     except UserError:
         raise
     except Exception as error:  # the user's own code may raise anything
@@ -58,7 +68,7 @@ def dissect(
     head, *others = final.names
     found = replace(_UNKNOWN, head=head, second_head="".join(others), head_layout=final.layout)
 
-    with suppress(Exception):  # a network that can't be sped up is run as it is
+    with attempt(Exception):  # a network that can't be sped up is run as it is
         fast = Embedder(Classifier(network, preprocessing, replace(found, folded=True)))
         fast_calls = _trace(fast, pixels)[1]
         arguments = {name: fast_calls[name].argument for name in final.names}
@@ -67,7 +77,7 @@ def dissect(
 
     for anatomy in _possible_anatomies(found, calls, final.embeddings, preprocessing.framing.size):
         subject.anatomy = anatomy
-        with suppress(RuntimeError, ValueError, AssertionError):
+        with attempt(RuntimeError, ValueError, AssertionError):
             pooled, cells = subject.pooled_and_cells(subject.inputs(pixels))
             if close(pooled, final.embeddings) and math.prod(cells.shape[1:3]) > 1:
                 break
@@ -178,6 +188,6 @@ def _token_grids(tokens: int, size: Size) -> list[tuple[int, ...]]:
 def _masking_agrees(subject: Embedder, pixels: Array, embedding: Tensor) -> bool:
     """With nothing masked, layer masking must give the image's own embedding."""
     everything = torch.ones(1, *pixels.shape[:2], dtype=torch.bool, device=subject.device)
-    with suppress(AttributeError, RuntimeError, TypeError, IndexError):
+    with attempt(AttributeError, RuntimeError, TypeError, IndexError):
         return close(masked_embeddings(subject, pixels, everything)[0], embedding)
     return False

@@ -1,6 +1,5 @@
 """Embedding with any classifier: a frozen copy of it, run fast and in small batches."""
 
-import threading
 from collections.abc import Callable, Iterable
 from itertools import islice
 
@@ -16,6 +15,7 @@ from explorer.models.classifier import Classifier, normalise, resize
 from explorer.models.cuts import Cut
 from explorer.models.devices import best_device, reduced_precision
 from explorer.models.listening import as_grid, listen
+from explorer.models.running import running
 
 MAX_GRID = 16
 _CROP_GRID = 4
@@ -37,13 +37,9 @@ class Embedder:
             speeding.keep_to_one_kernel(self.network)
         elif self.device.type == "mps":
             speeding.pool_by_products(self.network)
-        elif self.device.type == "cuda":
-            torch.backends.cudnn.allow_tf32 = False
         self._frozen = Classifier(self.network, self.preprocessing, self.anatomy)
         # On a CPU, small batches stay in the cache.
         self._batch_size = 4 if self.device.type == "cpu" else 64
-        # Hooks belong to the network, so one thread's would hear another's images.
-        self.running = threading.Lock()
 
     def inputs(self, pixels: Array) -> Tensor:
         return self._frozen.inputs(pixels, self.device)
@@ -158,7 +154,7 @@ class Embedder:
     ) -> list[Array]:
         rows, outputs = iter(inputs), []
         while batch := list(islice(rows, self._batch_size)):
-            with self.running:
+            with running(self.device):
                 outputs.append(step(np.stack(batch)))
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
 

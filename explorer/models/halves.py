@@ -13,6 +13,7 @@ from explorer.arrays import Array
 from explorer.models.embedder import Embedder
 from explorer.models.inner_layers import InnerLayer
 from explorer.models.listening import listen
+from explorer.models.running import running
 
 
 class Halves:
@@ -36,7 +37,7 @@ class Halves:
             # Copied, since what follows may overwrite it.
             heard[layer.name].append(_array(as_cells(main_tensor(output), layer)).copy())
 
-        with embedder.running, ExitStack() as hooks:
+        with running(embedder.device), ExitStack() as hooks:
             for layer in layers:
                 module = embedder.network.get_submodule(layer.name)
                 hooks.enter_context(module.register_forward_hook(partial(keep, layer)))
@@ -57,9 +58,10 @@ class Halves:
         values, gradients = [], []
         for batch in self._batches(cells):
             given = self._tensor(batch).requires_grad_()
-            value = self._upper(layer, given) @ self._tensor(direction)
+            with running(self._embedder.device):
+                value = self._upper(layer, given) @ self._tensor(direction)
+                gradients.append(_array(torch.autograd.grad(value.sum(), given)[0]))
             values.append(_array(value))
-            gradients.append(_array(torch.autograd.grad(value.sum(), given)[0]))
         return np.concatenate(values), np.concatenate(gradients)
 
     def _upper(self, layer: InnerLayer, cells: Tensor) -> Tensor:
@@ -74,7 +76,7 @@ class Halves:
         count = len(cells) if layer.blank_images is None else layer.blank_images
         blank = cells.new_zeros(count, preprocessing.channels, *preprocessing.framing.size)
         module = embedder.network.get_submodule(layer.name)
-        with embedder.running, module.register_forward_hook(replace):
+        with running(embedder.device), module.register_forward_hook(replace):
             return listen(embedder.network, embedder.anatomy, blank)[0]
 
     def _batches(self, rows: Array) -> Iterator[Array]:

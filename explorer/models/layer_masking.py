@@ -15,6 +15,7 @@ from torch.nn.functional import interpolate, linear, max_pool2d, pad
 from explorer.arrays import Array
 from explorer.models.embedder import Embedder
 from explorer.models.network import stages
+from explorer.models.running import running
 
 
 @torch.inference_mode()
@@ -25,7 +26,8 @@ def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
     """
     square = torch.tensor(masks, dtype=torch.float32, device=embedder.device)
     fitted = interpolate(square[None], pixels.shape[:2], mode="nearest-exact")[0] > 0
-    return masked_embeddings(embedder, pixels, fitted).cpu().numpy()
+    with running(embedder.device):
+        return masked_embeddings(embedder, pixels, fitted).cpu().numpy()
 
 
 def masked_embeddings(embedder: Embedder, pixels: Array, masks: Tensor) -> Tensor:

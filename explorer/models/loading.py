@@ -31,6 +31,7 @@ from explorer.models.output_labels import imagenet_aliases, timm_aliases, transf
 from explorer.models.pretrained import download_failure, pretrained_file
 from explorer.models.published import Published, structure
 from explorer.models.recipe import TINY
+from explorer.paths import expanded
 
 _RESCALING_NOTE = (
     "transform_input=True is assumed, as in torchvision's pretrained model; if yours was trained "
@@ -46,7 +47,7 @@ class Loaded:
         architecture, options: What builds it again. A live module has neither.
         aliases: For each output, the names that it goes by; or nothing if they are unknown.
         local: Its weights cannot be fetched again by name.
-        bare: Its weights came without settings, so the architecture's are only a guess.
+        bare: Its weights came without settings, so the user has to state them.
         has_head: If not, its head is a stand-in that marks where the features are.
         published: Where its image processor may be.
         notes: What was assumed or left out, in sentences.
@@ -132,7 +133,7 @@ def _live(module: nn.Module) -> Loaded:
 def _published(name: str) -> Published:
     if published := Published.at(name):
         return published
-    if Path(name).expanduser().is_file():
+    if expanded(name).is_file():
         raise UserError(
             f"{name} is a file; if it holds weights, name their architecture with --arch."
         )

@@ -1,4 +1,4 @@
-"""A model's preprocessing: from its own settings, from what the user said, or else assumed."""
+"""A model's preprocessing: from its own settings, or as the user stated it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,7 @@ from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preproces
 from explorer.models.recipe import TINY
 from explorer.models.transform_reading import as_function, read_transform
 
+_USUAL = "as is usual"
 _USUAL_SETTINGS = {
     "input_size": (3, 224, 224),
     "crop_pct": 0.95,
@@ -39,7 +40,9 @@ def asked_size(asked: PixelChoice, photo: Image.Image) -> Size | None:
 def choose_preprocessing(
     loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image]
 ) -> Preprocessing:
-    """Its `origin` has the word "assumed" if anything was."""
+    """Refuses a model that came without its settings, unless the user has stated them."""
+    if loaded.bare and not (asked.is_complete or asked.preprocessing):
+        raise _unstated(loaded, "Its weights do not say how its photos were prepared")
     first = first_convolution(loaded.network)
     channels = first[1].in_channels if first else len(asked.mean or IMAGENET_MEAN)
     if first and channels not in (1, 3):
@@ -54,9 +57,34 @@ def choose_preprocessing(
         own = default_preprocessing(loaded.architecture, loaded.network, size)
     elif size:
         own = replace(own, framing=_at_size(own.framing, size))
-    if loaded.bare and "assumed" not in own.origin:
-        own = replace(own, origin=f"assumed {own.origin}")
-    return _with_choices(own, asked, channels)
+    if own.origin == _USUAL and loaded.architecture != TINY and not asked.is_complete:
+        raise _unstated(loaded, "It has no published settings for its photos", has_settings=False)
+    return _with_choices(own, asked, channels, by_hand=loaded.bare and not asked.preprocessing)
+
+
+def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserError:
+    usual = {
+        "Resize(256), CenterCrop(224), ImageNet's Normalize": ("256", IMAGENET_MEAN, IMAGENET_STD),
+        "Resize((224, 224)), ImageNet's Normalize": ("224x224", IMAGENET_MEAN, IMAGENET_STD),
+        "Resize((224, 224)), no Normalize": ("224x224", (0,), (1,)),
+    }
+    is_live, lines = not loaded.architecture, []
+    for steps, (resize, mean, std) in usual.items():
+        flags = f"--resize {resize} --mean {_typed(mean)} --std {_typed(std)}"
+        keywords = f'resize="{resize}", mean={list(mean)}, std={list(std)}'
+        lines.append(f"  {keywords if is_live else flags}    # {steps}")
+    if has_settings:
+        choice = 'preprocessing="architecture"' if is_live else "--preprocessing architecture"
+        lines.append(f"  {choice}    # as the architecture's published weights expect")
+    how = "pass the transform= that you evaluate with, or" if is_live else "add"
+    return UserError(
+        f"{loaded.title} needs its preprocessing stated. {cause}, and a wrong guess would change "
+        f"its answers unnoticed; {how} one of these:\n" + "\n".join(lines)
+    )
+
+
+def _typed(levels: Sequence[float]) -> str:
+    return ",".join(map(str, levels))
 
 
 def default_preprocessing(
@@ -84,7 +112,7 @@ def default_preprocessing(
         settings = config.to_dict()
     if settings:
         return _from_timm(settings, size, "from the model's timm settings")
-    return _from_timm(_USUAL_SETTINGS, size, "assumed, since the model does not say")
+    return _from_timm(_USUAL_SETTINGS, size, _USUAL)
 
 
 def _from_processor(
@@ -141,7 +169,9 @@ def _at_size(framing: Framing, size: Size) -> Framing:
     return replace(framing, size=size, resize=resize, fit=fit)
 
 
-def _with_choices(own: Preprocessing, asked: PixelChoice, channels: int) -> Preprocessing:
+def _with_choices(
+    own: Preprocessing, asked: PixelChoice, channels: int, by_hand: bool
+) -> Preprocessing:
     framing, origin = own.framing, own.origin
     if asked.resize:
         fit: Fit = "stretch" if isinstance(asked.resize, Size) else "shorter side"
@@ -149,8 +179,11 @@ def _with_choices(own: Preprocessing, asked: PixelChoice, channels: int) -> Prep
             asked.resize if isinstance(asked.resize, Size) else Size(asked.resize, asked.resize)
         )
         # Unless it is asked for, a crop never reaches beyond the photo.
-        size = asked.size or Size(*map(min, framing.size, resize))
-        framing = Framing(size=size, resize=resize, fit=fit, interpolation=framing.interpolation)
+        whole = by_hand and fit == "stretch"
+        size = asked.size or (resize if whole else Size(*map(min, framing.size, resize)))
+        # As torchvision's Resize, unless the architecture's settings are asked for.
+        interpolation = "bilinear" if by_hand else framing.interpolation
+        framing = Framing(size=size, resize=resize, fit=fit, interpolation=interpolation)
     if asked.interpolation:
         framing = replace(framing, interpolation=asked.interpolation)
     if channels == 1 and framing.grey == "no":
@@ -158,16 +191,16 @@ def _with_choices(own: Preprocessing, asked: PixelChoice, channels: int) -> Prep
     if channels == 1 and max(len(asked.mean or ()), len(asked.std or ())) > 1:
         raise UserError("The model takes one channel; give --mean and --std one number each.")
     if channels < own.channels and not (asked.mean and asked.std):
-        origin += "; the mean and std of its one channel are assumed to be the three's average"
-    if given := asked.given:
+        raise UserError("The model takes one channel; give its --mean and --std, one number each.")
+    if given := [name for name in asked.given if name != "preprocessing"]:
         names = f"{', '.join(given[:-1])} and {given[-1]}" if len(given) > 1 else given[0]
-        origin = "as given" if len(given) == 5 else f"{names} as given, the rest {origin}"
+        origin = (
+            "as given" if by_hand or len(given) == 5 else f"{names} as given, the rest {origin}"
+        )
     mean, std = _each(asked.mean or own.mean, channels), _each(asked.std or own.std, channels)
     return replace(own, framing=framing, mean=mean, std=std, origin=origin)
 
 
 def _each(levels: Sequence[float], channels: int) -> tuple[float, ...]:
     """A number for each channel. Any other count is left for `Preprocessing` to refuse."""
-    if len(levels) == 1:
-        return tuple(levels) * channels
-    return (sum(levels) / 3,) if (channels, len(levels)) == (1, 3) else tuple(levels)
+    return tuple(levels) * (channels if len(levels) == 1 else 1)

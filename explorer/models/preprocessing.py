@@ -18,7 +18,7 @@ class Preprocessing:
     Attributes:
         mean, std: A number for each of the network's one or three channels.
         bgr: The network takes blue first.
-        origin: Where all this came from, and what was assumed, as a phrase.
+        origin: Where all this came from, as a phrase.
     """
 
     framing: Framing = field(default_factory=Framing)

@@ -3,15 +3,17 @@
 import errno
 import hashlib
 import os
+import time
 from functools import cache
 from pathlib import Path
 
-from explorer.errors import Unavailable, UserError
+from explorer.errors import Interrupted, Unavailable, UserError
 from explorer.models.recipe import RESNET50
 
 # The shipped layers were trained on top of exactly these files.
 PINNED_SHA256 = {RESNET50: "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"}
 
+_BUSY, _PAUSES = (429, 500, 502, 503, 504), (1, 4, 15)
 _SIGN_IN = "sign in with `hf auth login`"
 
 
@@ -28,14 +30,13 @@ def pretrained_file(repository: str, *names: str) -> str:
             return cached
     for name in names:
         try:
-            # One plain request first: the download retries for half a minute before it gives up.
-            address = hub.hf_hub_url(repository, name)
-            hub.get_hf_file_metadata(address, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+            _await_hub(hub.hf_hub_url(repository, name))
             return hub.hf_hub_download(repository, name)
         except Exception as error:  # the hub's client raises its own, httpx's and the system's
             if _status(error) != 404:
                 cause = download_failure(error, hub.constants.HF_HUB_CACHE)
-                raise Unavailable(
+                # A busy hub is no reason to settle for another model.
+                raise (Interrupted if _status(error) in _BUSY else Unavailable)(
                     f"The weights of {repository} could not be downloaded from huggingface.co: "
                     f"{cause}."
                 ) from error
@@ -43,6 +44,21 @@ def pretrained_file(repository: str, *names: str) -> str:
         f"The weights of {repository} could not be downloaded from huggingface.co: it has no such "
         f"model, or no {names[0]} in it (404); check the name."
     )
+
+
+def _await_hub(address: str) -> None:
+    """Ask again while the hub is busy. Offline this fails at once, where a download would not."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import HfHubHTTPError
+
+    for pause in (*_PAUSES, None):
+        try:
+            hub.get_hf_file_metadata(address, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+            return
+        except HfHubHTTPError as error:
+            if pause is None or _status(error) not in _BUSY:
+                raise
+            time.sleep(pause)
 
 
 def download_failure(error: BaseException, folder: str) -> str:

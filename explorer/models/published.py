@@ -14,6 +14,7 @@ from torch import nn
 from explorer.errors import UserError
 from explorer.models.architectures import import_transformers
 from explorer.models.pretrained import NotPublished, pretrained_file
+from explorer.paths import expanded
 
 _ID = re.compile(r"(?:hf[-_]hub:|hf:|https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)/?")
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
@@ -31,7 +32,7 @@ class Published:
     @classmethod
     def at(cls, spec: str) -> Self | None:
         """None if `spec` is neither a folder nor shaped like an ID."""
-        if (path := Path(spec).expanduser()).is_dir():
+        if (path := expanded(spec)).is_dir():
             return cls(path.resolve().name, path)
         return cls(found[1]) if (found := _ID.fullmatch(spec)) else None
 
@@ -105,5 +106,5 @@ def structure(config: Mapping[str, Any]) -> dict[str, Any]:
 def _read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
-    except (OSError, TypeError, ValueError) as error:
+    except (OSError, RecursionError, TypeError, ValueError) as error:
         raise UserError(f"{path} cannot be read ({error}); save or download it again.") from error

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from graphlib import TopologicalSorter
@@ -21,6 +21,7 @@ from explorer.models.final_layer import close
 from explorer.models.halves import Halves, main_tensor
 from explorer.models.inner_layers import InnerLayer, InnerLayers
 from explorer.models.listening import listen
+from explorer.models.running import attempt, running
 
 _UNUSED = "the model never calls it"
 _REPEATED = "the model calls it more than once"
@@ -94,7 +95,7 @@ def _watch(embedder: Embedder, pixels: Array) -> tuple[dict[str, list[_Call]], T
             work += output.numel() * module.weight[0].numel()
         calls.setdefault(name, []).append(_Call(output, getattr(output, "grad_fn", None), work))
 
-    with embedder.running, ExitStack() as hooks:
+    with running(embedder.device), ExitStack() as hooks:
         for name, module in embedder.network.named_modules():
             hooks.enter_context(module.register_forward_hook(partial(record, name)))
         # Copied, since the network may change its input in place.
@@ -150,7 +151,7 @@ def _tried(halves: Halves, layer: InnerLayer, cells: Array, expected: Tensor) ->
     """The layer with the fewest blank images on which its cells give the `expected` h, if any."""
     for blank_images in (0, 1, None):
         tried = replace(layer, blank_images=blank_images)
-        with suppress(Exception):  # the user's own code may raise anything on a short batch
+        with attempt(Exception):  # the user's own code may raise anything on a short batch
             if close(torch.tensor(halves.finish(tried, cells)), expected):
                 return tried
     return None

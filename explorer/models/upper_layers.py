@@ -1,7 +1,5 @@
 """Choosing which layers of any network are finetuned, and where it can be cut below them."""
 
-from contextlib import suppress
-
 import numpy as np
 import torch
 from torch import nn
@@ -11,6 +9,7 @@ from explorer.errors import UserError
 from explorer.models.classifier import Classifier
 from explorer.models.cuts import Cut, call_order, within
 from explorer.models.embedder import Embedder
+from explorer.models.running import attempt
 
 _TRAINED_SHARE = 0.25
 _CUTS_TRIED = 4
@@ -28,7 +27,7 @@ def choose_upper_layers(classifier: Classifier, pixels: Array) -> tuple[str, Cut
     expected = embedder.embed(pixels[:2])["pooled"]
     for layer in blocks[:_CUTS_TRIED]:
         for cut in _cuts(embedder, layer, pixels):
-            with suppress(Exception):  # the user's own code may raise anything
+            with attempt(Exception):  # the user's own code may raise anything
                 found = embedder.upper_half(cut, embedder.lower_half(cut, pixels[:2]))["pooled"]
                 # The lower half's output is rounded to float16.
                 gap = np.abs(found - expected).max() / np.abs(expected).max()
@@ -61,7 +60,7 @@ def _blocks(classifier: Classifier, order: list[str]) -> list[str]:
 @torch.inference_mode()
 def _cuts(embedder: Embedder, layer: str, pixels: Array) -> list[Cut]:
     """The ways of cutting there, the cheapest first."""
-    with suppress(IndexError, AttributeError):  # it is not given a tensor
+    with attempt(IndexError, AttributeError):  # it is not given a tensor
         plain = Cut(layer=layer, channels_last=False)
         maps = plain.lower_half(embedder.network, embedder.inputs(pixels[:1]))
         is_last = maps.ndim == 4 and maps.is_contiguous(memory_format=torch.channels_last)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from explorer.data.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Interrupted, UserError
+from explorer.paths import expanded
 from explorer.setup.request import Request
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
@@ -80,7 +81,7 @@ def _mark(store: Store, request: Request) -> None:
 def _subject(request: Request) -> str:
     """What the workspace is to be of. Nothing for Caltech-101 as shipped, which is the default."""
     if request.data:
-        return f"the images in {request.data.expanduser().resolve()}"
+        return f"the images in {expanded(request.data).resolve()}"
     if request.sample:
         return "the drawn sample"
     if request.folder and (request.model.given or request.retrain or request.head):

@@ -7,24 +7,28 @@ from pathlib import Path
 
 from explorer.data.listing import WORKSPACE_MARK
 from explorer.errors import UserError
+from explorer.paths import expanded
+from explorer.setup.head_chooser import OWN_HEAD_NOTE
 from explorer.setup.scanning import SCAN
 from explorer.storage.store import Store
 from explorer.workspace import kinds
 from explorer.workspace.manifest import ModelRecord, write_images
+from explorer.workspace.proposals import bank_stem
 from explorer.workspace.removal import Removal
 from explorer.workspace.trained_weights import write_with_head
 from explorer.workspace.vocabulary import OWN_VOCABULARY
 from explorer.workspace.workspace import Workspace
 
+_EDITED = "Its head was edited: concepts were removed"
 # What does not depend on the head.
 _SHARED_KINDS = (
     *(kinds.BACKBONE, kinds.OWN_HEAD, kinds.SHARD, kinds.SEGMENTS, kinds.WORDS),
-    *(kinds.LAYER_LIST, kinds.LAYER_CELLS, kinds.NAMES),
+    *(kinds.LAYER_LIST, kinds.LAYER_CELLS, kinds.NAMES, kinds.LOOKS),
 )
 
 
 def check_destination(workspace: Workspace, folder: Path) -> Path:
-    folder = folder.expanduser().resolve()
+    folder = expanded(folder).resolve()
     if folder.is_relative_to(workspace.folder):
         raise UserError(f"{folder} is within the original workspace; choose a folder outside it.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -60,6 +64,7 @@ def _fill(removal: Removal, store: Store) -> None:
     for name in _shared_files(original):
         (store.root / name).parent.mkdir(parents=True, exist_ok=True)
         _share(original.folder / name, store.root / name)
+    original.methods.copy_imports(store)
     if original.store.has(OWN_VOCABULARY):
         store.copy_from(original.store, OWN_VOCABULARY)
     (store.root / WORKSPACE_MARK).touch()
@@ -70,8 +75,9 @@ def _fill(removal: Removal, store: Store) -> None:
 def _shared_files(original: Workspace) -> list[str]:
     store, photos = original.store, original.manifest.photos
     names = [name for kind in _SHARED_KINDS for name in store.names(kind.pattern)]
-    # People's names find their concepts again through the banks that they were given in.
-    for stem in (Path(name).stem for name in store.names(kinds.NAMES.pattern)):
+    # Names, given or proposed, find their concepts again through the banks that they are of.
+    stems = [Path(name).stem for name in store.names(kinds.NAMES.pattern)]
+    for stem in {*stems, *map(bank_stem, store.names(kinds.LOOKS.pattern))}:
         names += [kinds.BANK.file(stem), *store.names(kinds.PART.file(stem, "*"))]
     if not Path(photos).is_absolute():
         names += store.names(f"{photos}/**/*")
@@ -96,11 +102,13 @@ def _edited_record(removal: Removal, key: str) -> ModelRecord:
     }
     edits = [*record.edits, edit]
     removed = "; ".join(f"{e['bank']['method']} {', '.join(e['concepts'])}" for e in edits)
+    earlier = record.note.partition("it was refitted.")[2] if record.edits else record.note
+    earlier = earlier.replace(OWN_HEAD_NOTE, "").strip() if record.backbone else ""
     return replace(
         record,
         key=key,
         shipped=False,
-        note=f"Its head was edited: concepts were removed ({removed}), and it was refitted.",
+        note=f"{_EDITED} ({removed}), and it was refitted. {earlier}".strip(),
         edits=edits,
         embedded_by=removal.workspace.model.embedding_key,
     )

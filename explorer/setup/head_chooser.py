@@ -1,5 +1,6 @@
 """Making the head that is explained: the rows of the model's own that have images, or a new one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,17 +15,24 @@ from explorer.models.new_head import train_head
 from explorer.setup.head_plan import HeadPlan
 from explorer.workspace.embeddings import Embeddings
 
+OWN_HEAD_NOTE = "The model's own head is explained as it is; nothing was trained."
+AMONG_ALL = "Its predictions, probabilities and accuracy are among all its outputs."
+_AMONG_COVERED = "As asked, predictions, probabilities and accuracy are among those alone."
 _TRAINING_IMAGES_A_CLASS = 200
 _TRAINING_IMAGES = 20_000
 
 
 class Chosen(NamedTuple):
-    """`note` says what happened. `predicted` (N,) stands in for the labels of unlabelled images."""
+    """`note` says what happened. `predicted` (N,) stands in for the labels of unlabelled images.
+
+    `covered` is as in `ModelRecord`.
+    """
 
     head: Head
     classes: list[str]
     note: str
     predicted: Array | None = None
+    covered: Sequence[int] = ()
 
 
 def choose_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chosen:
@@ -68,23 +76,24 @@ def _own_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chose
         firsts.append(logits.argmax(axis=1))
         sums += logits.sum(axis=0)
     first = np.concatenate(firsts)
-
     rows = list(plan.matches.values()) or np.unique(first).tolist()
     classes = list(plan.matches) or output_names(rows, plan.aliases)
-    note = "The model's own head is explained as it is; nothing was trained."
+
+    notes = [OWN_HEAD_NOTE]
     if not images.labelled:
-        note += " The images have no labels, so they are grouped by its predictions."
+        notes.append("The images have no labels, so they are grouped by its predictions.")
     if len(rows) < total:
-        note += f" Of its {total:,} outputs, the {len(rows):,} that have images are scored."
+        notes.append(f"Of its {total:,} outputs, SURF covers the {len(rows):,} that have images.")
     if images.outputs.exclusive and len(rows) == 1:
         rows.append(next(row for row in np.argsort(-sums).tolist() if row not in rows))
         classes += output_names(rows[1:], plan.aliases)
-        note += f" So is {classes[1]}, as a rival."
-    if images.outputs.exclusive and len(rows) < total:
-        note += " Predictions and probabilities are among those"
+        notes.append(f"It also covers {classes[1]}, as a rival.")
+    has_others = images.outputs.exclusive and len(rows) < total
+    if has_others:
+        notes.append(_AMONG_COVERED if plan.only_classes else AMONG_ALL)
         if outside := int((~np.isin(first, rows)).sum()):
-            note += f"; for {outside:,} of {len(first):,} images it prefers another"
-        note += "."
+            notes.append(f"On {outside:,} of {len(first):,} images it prefers another output.")
     head = Head(plan.own.weight[rows], plan.own.bias[rows])
     predicted = None if images.labelled else np.unique(first, return_inverse=True)[1]
-    return Chosen(head, classes, note, predicted)
+    covered = rows if has_others and not plan.only_classes else []
+    return Chosen(head, classes, " ".join(notes), predicted, covered)

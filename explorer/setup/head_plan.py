@@ -28,6 +28,7 @@ class HeadPlan:
         aliases: The names that each of its outputs goes by, or nothing if they are unknown.
         matches: The output of each class that has one.
         keeps_own: Whether that head is the one explained.
+        only_classes: Whether its outputs that have no images are dropped altogether.
     """
 
     def __init__(
@@ -37,9 +38,10 @@ class HeadPlan:
         images: ImageSet,
         asked: HeadKind | None = None,
         untrained: Sequence[str] = (),
+        only_classes: bool = False,
     ) -> None:
         """The `untrained` classes have no training images, so they have no say in the choice."""
-        self._asked = asked
+        self._asked, self.only_classes = asked, only_classes
         layer = store.read_arrays(backbone.head_file)
         self.own = Head(layer["weight"], layer["bias"])
         self.aliases = without_line_numbers(store.read_details(backbone.head_file)["aliases"])

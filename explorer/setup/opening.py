@@ -19,6 +19,7 @@ from explorer.setup.creating import (
     retrain_caltech101,
     sample_images,
 )
+from explorer.setup.following import follow_data, follow_photos
 from explorer.setup.migration.steps import Migration, is_outdated
 from explorer.setup.own_data import OwnModelBuilder
 from explorer.setup.recent_workspaces import remember
@@ -177,23 +178,29 @@ def _builder(
 
 def _prepare_edited(store: Store, existing: Manifest, request: Request) -> None:
     """It keeps the images that it was edited on, since building it again would undo the edits."""
-    changes = (request.retrain, request.data, request.task, request.columns, request.pixel_range)
-    if any(changes) or request.head or request.model.given:
+    changes = (request.retrain, request.task, request.columns, request.pixel_range)
+    if any(changes) or request.head or request.model.given or request.only_classes is not None:
         raise UserError(
             f"{store.root} holds an edited model, which building again would undo; change the "
             "original workspace, and edit that anew."
         )
     if existing.source == "caltech101":
-        _follow_photos(store, existing, _caltech101_photos(existing, request))
-
-
-def _follow_photos(store: Store, existing: Manifest, root: Path) -> None:
-    if existing.photos != str(root):
-        check_photos(root, read_images(store))
-        replace(existing, photos=str(root)).write(store)
+        follow_photos(store, existing, _caltech101_photos(existing, request))
+    elif existing.source == "data":
+        place, _ = request.place_of_data(existing.photos, Labelling())
+        if not Path(place).is_dir():
+            raise UserError(
+                f"{place} is not there; if the images have moved, point to them with --data PATH "
+                "and the same -w."
+            )
+        follow_photos(store, existing, Path(place))
 
 
 def _prepare_data(store: Store, existing: Manifest | None, request: Request, track: Track) -> None:
+    is_whole = existing and existing.labelling and existing.labelling.fingerprint
+    if existing and is_whole and not request.builds and _has_weights(store):
+        follow_data(store, existing, request, track)
+        return
     place, labelling = (existing.photos, existing.labelling) if existing else ("", None)
     place, labelling = request.place_of_data(place, labelling or Labelling())
     _builder(store, existing, request, track).from_listing("data", place, labelling, Settings())
@@ -246,7 +253,7 @@ def _prepare_caltech101(
         fetch_base(RESNET50)
         start_from_shipped(store, root)
     else:
-        _follow_photos(store, existing, root)
+        follow_photos(store, existing, root)
     copy_shipped_results(store)
     if _has_weights(store):
         return

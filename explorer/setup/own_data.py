@@ -21,7 +21,6 @@ from explorer.storage.tasks import remaining
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import (
     Backbone,
-    HeadKind,
     Labelling,
     Manifest,
     ModelRecord,
@@ -34,14 +33,13 @@ from explorer.workspace.photos import Photos
 from explorer.workspace.trained_weights import weights_name, write_on_backbone
 
 
-def plan_head(
-    store: Store, backbone: Backbone, data: UserImages, asked: HeadKind | None
-) -> HeadPlan:
+def plan_head(store: Store, backbone: Backbone, data: UserImages, labelling: Labelling) -> HeadPlan:
     """The plan, once the classes that its head could not have learnt are left out of `data`."""
-    plan = HeadPlan(store, backbone, data.images, asked, data.untrained)
+    asked, only_classes = labelling.head, labelling.only_classes
+    plan = HeadPlan(store, backbone, data.images, asked, data.untrained, only_classes)
     if unusable := [c for c in data.untrained if not (plan.keeps_own and c in plan.matches)]:
         data.leave_out(unusable)
-        return HeadPlan(store, backbone, data.images, asked)
+        return HeadPlan(store, backbone, data.images, asked, (), only_classes)
     return plan
 
 
@@ -70,13 +68,15 @@ class OwnModelBuilder:
         backbone = self._backbone(Photos(root, data.decoded(own_head=True)))
         earlier_choice = labelling.head if self._is_known(backbone) else None
         labelling = replace(labelling, head=self._request.head or earlier_choice)
-        plan = plan_head(self._store, backbone, data, labelling.head)
+        if self._request.only_classes is not None:
+            labelling = replace(labelling, only_classes=self._request.only_classes)
+        plan = plan_head(self._store, backbone, data, labelling)
         images = data.decoded(plan.keeps_own)
         labelling = replace(labelling, fingerprint=fingerprint(backbone, images))
         old = self._whole(backbone)
         if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
             old = None
-        if self._request.describe or not old:
+        if self._request.builds or not old:
             self._tell(data.describe(images.decoding), backbone, plan)
         scan.save(data.listing.skipped)
         if old:
@@ -88,16 +88,23 @@ class OwnModelBuilder:
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
         photos = Photos(root, data.decoded(plan.keeps_own))
-        model = self._save(photos, backbone, plan, chosen, data.leak)
+        is_theirs = backbone.copied or not backbone.architecture
+        caveats = data.caveats(own_model=plan.keeps_own and is_theirs)
+        model = self._save(photos, backbone, plan, chosen, caveats)
         Manifest(source, place, model, settings, labelling).write(self._store)
 
     def from_caltech101(self, root: Path, images: ImageSet) -> None:
         photos, asked = Photos(root, images), self._request.head
-        backbone = self._backbone(photos)
-        if (old := self._whole(backbone)) and self._is_known(backbone) and not asked:
+        backbone, only_classes = self._backbone(photos), self._request.only_classes
+        if (
+            (old := self._whole(backbone))
+            and self._is_known(backbone)
+            and not asked
+            and only_classes is None
+        ):
             model = old.model
         else:
-            plan = HeadPlan(self._store, backbone, images, asked)
+            plan = HeadPlan(self._store, backbone, images, asked, (), bool(only_classes))
             decoding = choose_decoding((), None, plan.keeps_own)
             images = replace(images, decoded_by=asdict(decoding))
             photos = Photos(root, images)
@@ -185,6 +192,7 @@ class OwnModelBuilder:
             )
         else:
             key = write_on_backbone(self._store, backbone, chosen.head, {})
-            record, note = ModelRecord(backbone.title, key, backbone=backbone), chosen.note
+            covered, note = list(chosen.covered), chosen.note
+            record = ModelRecord(backbone.title, key, backbone=backbone, covered=covered)
         write_images(self._store, replace(photos.images, classes=chosen.classes))
-        return replace(record, note=" ".join(filter(None, (note, remark, backbone.assumptions))))
+        return replace(record, note=" ".join(filter(None, (note, remark, *backbone.notes))))

@@ -13,7 +13,7 @@ from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import PAPER_MODEL, RESNET50, TINY
-from explorer.paths import data_folder
+from explorer.paths import data_folder, expanded
 from explorer.storage.store import make_key
 from explorer.workspace.manifest import HeadKind, Labelling
 
@@ -31,7 +31,7 @@ class Request:
     the environment names the photos to start it from.
 
     `tell` hears what is understood of a user's data and model before a workspace is made from
-    them, or made again. With `describe`, it hears that even if nothing has changed.
+    them, or made again. Only a request that `builds` may change what a workspace is of.
 
     `attached` is the live module that an existing workspace was built from.
     """
@@ -46,9 +46,10 @@ class Request:
     task: TaskKind | None = None
     columns: Sequence[str] = ()
     head: HeadKind | None = None
+    only_classes: bool | None = None
     pixel_range: PixelRange | None = None
     tell: Callable[[str], None] = lambda message: None
-    describe: bool = False
+    builds: bool = False
     attached: "nn.Module | None" = None
 
     def __post_init__(self) -> None:
@@ -65,9 +66,9 @@ class Request:
                 f"{PAPER_MODEL} is a finished model of Caltech-101; drop --data, --sample and the "
                 "options that change a model."
             )
-        if self.data and not self.data.expanduser().exists():
+        if self.data and not expanded(self.data).exists():
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
-        if self.data and self.data.expanduser().is_file() and is_image_name(self.data.name):
+        if self.data and expanded(self.data).is_file() and is_image_name(self.data.name):
             raise UserError(f"{self.data} is one photo; give its folder, or a table of labels.")
 
     @property
@@ -78,7 +79,7 @@ class Request:
     def place_of_data(self, place: str, labelling: Labelling) -> tuple[str, Labelling]:
         """The images' folder and how to read it: these, with whatever this request changes."""
         if self.data:
-            data = self.data.expanduser().resolve()
+            data = expanded(self.data).resolve()
             place, table = (str(data), "") if data.is_dir() else (str(data.parent), data.name)
             if table != labelling.table:
                 labelling = Labelling(table, never_held_out=labelling.never_held_out)
@@ -100,7 +101,7 @@ class Request:
     def location(self) -> Path:
         """`folder`, or else one in the data folder for this source."""
         if self.folder:
-            return self.folder.expanduser().resolve()
+            return expanded(self.folder).resolve()
         parts = ["sample" if self.sample else "caltech101"]
         if not asked_type(self.task).exclusive:
             parts.append(str(self.task))
@@ -109,6 +110,6 @@ class Request:
         if self.model.finetune:
             parts.append("finetuned")
         if self.data:
-            data = self.data.expanduser().resolve()
+            data = expanded(self.data).resolve()
             parts = [data.stem, make_key(str(data))[:4]]
         return (data_folder() / re.sub(r"[^\w.]+", "-", "-".join(parts)).strip(".-")).resolve()

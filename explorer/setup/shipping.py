@@ -32,8 +32,7 @@ def check_photos(root: Path, images: ImageSet) -> None:
             fault = "is missing"
         raise UserError(
             f"{path} {fault}, so the stored results would not describe these photos; use a "
-            "complete copy of Caltech-101, or run `surf-explorer build --retrain` in a new "
-            "workspace."
+            "complete copy of them, or run `surf-explorer build --retrain` in a new workspace."
         )
 
 

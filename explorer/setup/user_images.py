@@ -29,6 +29,10 @@ from explorer.setup.scanning import Scan
 from explorer.workspace.manifest import Labelling
 
 MIN_IMAGES = 4
+_MAY_HAVE_SEEN = (
+    "The held-out images were chosen here, so the model may have been trained on them, and its "
+    "accuracy may be too high; a test folder or a split column settles that."
+)
 
 
 class UserImages:
@@ -50,9 +54,12 @@ class UserImages:
             return []
         return untrained_classes(self.listing.entries, self.images.classes)
 
-    @property
-    def leak(self) -> str:
-        return describe_leak(self.images, self._originals)
+    def caveats(self, own_model: bool) -> str:
+        """What the split cannot vouch for. An `own_model` was trained somewhere unknown."""
+        given = {e.name for e in self.listing.entries if e.split not in ("", "train")}
+        is_ours = any(self.images.names[image] not in given for image in self.images.held_out)
+        seen = _MAY_HAVE_SEEN if own_model and is_ours and self.images.labelled else ""
+        return f"{describe_leak(self.images)} {seen}".strip()
 
     def decoded(self, own_head: bool) -> ImageSet:
         """`images`, with the decoding that suits them and the head, and hashes that cover it."""
@@ -84,7 +91,7 @@ class UserImages:
             *describe_spellings(listing),
             describe_split(images, listing.entries),
             *describe_copies(images, self._originals),
-            self.leak,
+            describe_leak(images),
         ]
         if self.untrained:
             lines.append(f"Scored, but without training images: {some(self.untrained, 10)}.")

@@ -58,7 +58,7 @@ class ArrayFile:
             text_is_sound = checksums["text"] == zlib.crc32(self.text.encode())
             if not text_is_sound or set(self._checksums) != set(self.keys):
                 raise Corrupt
-        except (KeyError, ValueError) as error:
+        except (KeyError, RecursionError, ValueError) as error:
             raise Corrupt from error
 
     def array(self, key: str) -> Array:

@@ -9,10 +9,8 @@ from explorer.arrays import Array
 from explorer.data.class_titles import find_class
 from explorer.errors import UserError
 from explorer.study.config import Config
+from explorer.views.withholding import face_classes
 from explorer.workspace.predictions import Predictions
-
-# Caltech-101's folders of portraits.
-_FACES = ("Faces", "Faces_easy")
 
 
 class Confusion(NamedTuple):
@@ -20,10 +18,6 @@ class Confusion(NamedTuple):
 
     truth: int
     rival: int
-
-
-def face_classes(classes: Sequence[str]) -> set[int]:
-    return {classes.index(name) for name in _FACES if name in classes}
 
 
 def excluded_classes(classes: Sequence[str], config: Config) -> set[int]:

@@ -134,7 +134,7 @@ def read_config(path: Path) -> Config:
         raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML ({error}); mend that line.") from error
 
     known = [setting.name for setting in fields(Config)]

@@ -114,7 +114,9 @@ class Design:
                 "without looking at a concept; hide them with +no-totals."
             )
         if self.config.consent == Config.consent:
-            warnings.append("`consent` is the built-in example; set your own before recruiting.")
+            warnings.append(
+                "`consent` is the example, so the study cannot be served; set your own."
+            )
         if self.workspace.manifest.source == "sample":
             warnings.append("The images are the built-in drawn sample, not Caltech-101.")
         return warnings

@@ -9,7 +9,7 @@ from pathlib import Path
 from explorer.errors import UserError
 from explorer.figures.pictures import image_html
 from explorer.measures.surf import METRICS
-from explorer.paths import ASSETS, cache_folder
+from explorer.paths import ASSETS, cache_folder, expanded
 from explorer.storage.files import patiently
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Store
@@ -27,7 +27,7 @@ def create_study(
     workspace: Workspace, folder: Path, config: Config, track: Track = silently
 ) -> Study:
     """The folder appears whole or not at all."""
-    folder = folder.expanduser().resolve()
+    folder = expanded(folder).resolve()
     check_new_folder(folder)
     design = Design(workspace, config)
     design.prepare(track)

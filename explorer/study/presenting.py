@@ -11,7 +11,7 @@ from explorer.figures.tables import csv_text
 from explorer.methods.registry import BIAS_ONLY, PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import ASSETS
-from explorer.study.quiz import ALIASES, Quiz, without_faces
+from explorer.study.quiz import ALIASES, Quiz
 from explorer.study.screens import TEMPLATES
 from explorer.study.slide_choice import tour_image
 from explorer.study.teaching import tour
@@ -19,6 +19,7 @@ from explorer.views.card import card_axis, make_card
 from explorer.views.findings import most_faithful
 from explorer.views.pictures import Pictures
 from explorer.views.scores import score_row
+from explorer.views.withholding import without_faces
 from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle

@@ -8,27 +8,18 @@ from explorer.figures.bars_html import grouped_bars_html
 from explorer.figures.card_html import card_html
 from explorer.figures.pictures import image_html
 from explorer.methods.spec import BankSpec
-from explorer.study.candidates import face_classes
-from explorer.study.stimuli import without_classes
 from explorer.views import palette
 from explorer.views.card import Bar, Card, card_axis, make_card, side_by_side
 from explorer.views.contrast import contrast_card
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import TOO_CLOSE, answer_badge, view_note
+from explorer.views.withholding import without_faces
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.workspace import Workspace
 
 ALIASES = ("Class 1", "Class 2")
-
-
-def without_faces(workspace: Workspace, card: Card, image: int) -> Card:
-    """Unless the image is itself of a face, in which case somebody has chosen to show them."""
-    faces = face_classes(workspace.images.classes)
-    return (
-        card if workspace.images.labels[image] in faces else without_classes(workspace, card, faces)
-    )
 
 
 @dataclass(frozen=True)

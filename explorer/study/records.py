@@ -8,7 +8,7 @@ from typing import Any
 from explorer.figures.tables import csv_text
 from explorer.study.answers import Answer, Answers, Participant
 from explorer.study.journey import screens_for
-from explorer.study.prolific import FAILURES_TO_REJECT
+from explorer.study.prolific import ANONYMOUS, FAILURES_TO_REJECT
 from explorer.study.study import Study
 
 UNFINISHED, INATTENTIVE = "unfinished", "failed attention checks"
@@ -105,3 +105,9 @@ def _standing(study: Study, person: Participant, answers: Sequence[Answer]) -> S
 def _failed_checks(study: Study, answers: Sequence[Answer]) -> int:
     trials = ((study.items[answer.item], answer.response) for answer in answers)
     return sum(item.phase == "attention" and item.answer != response for item, response in trials)
+
+
+def to_approve(standings: Sequence[Standing]) -> str:
+    """The IDs for Prolific's bulk form, which knows no anonymous ID."""
+    payable = (each.participant for each in standings if each.payment == APPROVE)
+    return ",".join(name for name in payable if not name.startswith(ANONYMOUS))

@@ -111,6 +111,7 @@ def usable_images(predictions: Predictions, excluded: Set[int]) -> list[int]:
         image
         for image in images.held_out.tolist()
         if copies[images.digests[image]] == 1
+        and predictions.is_covered(image)
         and excluded.isdisjoint((images.labels[image], predictions.classes[image]))
     ]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.study.candidates import face_classes
 from explorer.study.design import example_image
 from explorer.study.selection import usable_images
+from explorer.views.withholding import face_classes
 from explorer.workspace.puzzles import card_order, opening_image
 from explorer.workspace.workspace import Workspace
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from itertools import compress
 
 from explorer.figures.card_html import card_html
 from explorer.study.arms import CONTRAST, NAMES, NO_NUMBERS, shows_totals
-from explorer.views.card import Bar, Card, card_axis, make_card, side_by_side, without_totals
+from explorer.views.card import Card, card_axis, make_card, side_by_side, without_totals
 from explorer.views.contrast import contrast_card
 from explorer.views.pictures import Pictures
+from explorer.views.withholding import without_classes
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
@@ -51,24 +51,6 @@ def stimulus_html(
     pictures = Pictures(workspace.photos, workspace.photos.open(image))
     axis, numbers = card_axis(cards), NO_NUMBERS not in options
     return "".join(card_html(card, pictures, axis, numbers=numbers) for card in cards)
-
-
-def without_classes(workspace: Workspace, card: Card, excluded: Set[int]) -> Card:
-    """The card without patches of these classes. An anonymous one names no patch's class."""
-
-    def censored(bar: Bar) -> Bar:
-        if (concept := bar.concept) is None:
-            return replace(bar, folded=list(map(censored, bar.folded)))
-        kept = [workspace.images.labels[patch.image] not in excluded for patch in concept.patches]
-        classes = () if card.anonymous else concept.patch_classes
-        concept = replace(
-            concept,
-            patches=list(compress(concept.patches, kept)),
-            patch_classes=list(compress(classes, kept)),
-        )
-        return replace(bar, concept=concept)
-
-    return replace(card, bars=list(map(censored, card.bars)))
 
 
 def card_rules(cards: Sequence[Card], options: Sequence[str]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -89,7 +90,7 @@ class Study:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        if not (path := folder / STUDY_FILE).is_file():
+        if not os.path.isfile(path := folder / STUDY_FILE):  # noqa: PTH113 (any name, however long)
             raise UserError(
                 f"There is no study in {folder}; check the path, or make one with "
                 "`surf-explorer study create`."

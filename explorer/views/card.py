@@ -169,6 +169,8 @@ def explanation_card(
         bars = [*bars[:MAX_CONCEPT_BARS], others]
     if not sobol:
         bars.append(Bar(explained.constant_title, explanation.bias, palette.NEUTRAL))
+        if explanation.offset is not None:
+            bars.append(Bar("Offset", explanation.offset, palette.NEUTRAL))
         bars.append(Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total"))
 
     size = workspace.photos.preprocessing.framing.size

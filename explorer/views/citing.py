@@ -8,8 +8,7 @@ from explorer.measures.intervals import RESAMPLES
 from explorer.methods.base import Method
 from explorer.methods.registry import METHODS
 from explorer.views.comparison import Comparison
-from explorer.views.descriptions import describe_workspace
-from explorer.views.wording import counted
+from explorer.views.descriptions import describe_workspace, scored_images
 from explorer.workspace.workspace import Workspace
 
 SURF_CREDIT = (
@@ -65,7 +64,7 @@ def departures(method: Method) -> str:
 def methods_paragraph(workspace: Workspace, comparison: Comparison) -> str:
     images, manifest = workspace.images, workspace.manifest
     titles = list(dict.fromkeys(row.method_title for row in comparison.rows if not row.control))
-    balance = "class-balanced " if images.outputs.exclusive else ""
+    within = ", within each class" if images.outputs.exclusive and images.strata else ""
     sentences = [
         f"We measured faithfulness with SURF (Kumar and Ahuja, 2026), using SURF Explorer "
         f"{__version__} on {_DATA_TITLES[manifest.source]}.",
@@ -77,8 +76,8 @@ def methods_paragraph(workspace: Workspace, comparison: Comparison) -> str:
         f"{images.outputs.noun}, and no held-out image.",
         "The surrogate is the head's bias plus the sum of each concept's score times its "
         "importance, with nothing trained.",
-        f"Scores are means over {counted(comparison.images, f'{balance}held-out image')}, with 95% "
-        f"intervals from {RESAMPLES:,} bootstrap resamples of those images.",
+        f"Scores are means over {scored_images(images)}, with 95% "
+        f"intervals from {RESAMPLES:,} bootstrap resamples of those images{within}.",
         comparison.seeds_note,
     ]
     if any(row.imported for row in comparison.rows):

@@ -44,6 +44,7 @@ class Comparison:
     Attributes:
         specs: Each entry's bank, at seed 0.
         metrics: The columns that are shown.
+        note: The workspace's, which says what head is explained and which classes are covered.
         against: The name of the method that the others are compared with.
     """
 
@@ -51,6 +52,7 @@ class Comparison:
     entries: Sequence[Entry]
     metrics: Sequence[str]
     images: int
+    note: str = ""
     seeds: int = 1
     against: str | None = None
 
@@ -137,7 +139,8 @@ def compare(
         specs=list(entries),
         entries=list(entries.values()),
         metrics=metrics or workspace.images.outputs.metrics,
-        images=len(workspace.images.having("evaluation")),
+        images=len(workspace.images.scored),
+        note="" if workspace.manifest.model.shipped else workspace.manifest.model.note,
         seeds=seeds,
         against=against.name if against else None,
     )
@@ -169,10 +172,11 @@ def _differences(
         names = [name for name in runs[0] if all(name in run for run in runs)]
         return {name: np.mean([run[name] for run in runs], axis=0) for name in names}
 
+    strata = workspace.images.scored_strata
     found: dict[BankSpec, dict[str, Difference]] = {spec: {} for spec in pairs}
     for metric in workspace.images.outputs.metrics:
         family = {
-            spec: paired_difference(errors(spec)[metric], errors(other)[metric])
+            spec: paired_difference(errors(spec)[metric], errors(other)[metric], strata)
             for spec, other in pairs.items()
             if metric in errors(spec) and metric in errors(other)
         }

@@ -10,6 +10,10 @@ from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS, lower_is_better,
 
 TEXTS = METRIC_TEXTS | QUALITY_TEXTS
 LEVEL = 0.05
+_MARKS = {
+    "†": "Its concept scores read the head's weights, or can rebuild them, so it is not ranked.",
+    "‡": "It has an offset, one more bar that is the same on every image. The paper's have none.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,19 +30,18 @@ class Cell:
 
 
 def marked_name(row: Row) -> str:
-    return row.method_title + ("†" if row.reads_head else "")
+    return row.method_title + row.marks
 
 
 def marked_title(comparison: Comparison, row: Row) -> str:
-    """With its K where that is needed, and a dagger if it reads the head."""
-    return comparison.title(row) + ("†" if row.reads_head else "")
+    """With its K where that is needed, and its marks."""
+    return comparison.title(row) + row.marks
 
 
-def head_note(comparison: Comparison) -> str:
-    """What the dagger means, if any row has one."""
-    if not any(row.reads_head for row in comparison.rows):
-        return ""
-    return "† Its concept scores read the head's weights, or can rebuild them, so it is not ranked."
+def marks_note(rows: Sequence[Row]) -> str:
+    """What the marks of these rows mean."""
+    used = "".join(row.marks for row in rows)
+    return " ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used)
 
 
 def contenders(comparison: Comparison) -> list[Entry]:

@@ -89,7 +89,7 @@ def contrast_record(explained: ExplainedImage, target: int, rival: int) -> dict[
         "concepts": explanation.concepts.tolist(),
         "scores": explanation.scores.tolist(),
         "contributions": explanation.contributions.tolist(),
-        "bias": explanation.bias,
+        "bias": explanation.constant,
         "unexplained": explanation.model_logit - explanation.surrogate_logit,
         "model_margin": explanation.model_logit,
     }

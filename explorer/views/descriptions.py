@@ -1,6 +1,7 @@
 """Sentences about a workspace's model, images and labels."""
 
 from explorer.data.caltech101 import HELICOPTER
+from explorer.data.image_set import ImageSet
 from explorer.views.wording import counted
 from explorer.workspace.predictions import Predictions
 from explorer.workspace.puzzles import Puzzle
@@ -15,6 +16,22 @@ def model_quality(predictions: Predictions) -> str:
     if predictions.accuracy is None:
         return "The held-out images have no labels, so the model's accuracy is unknown."
     return f"The model's class-balanced held-out accuracy is {predictions.accuracy:.1%}."
+
+
+def scored_images(images: ImageSet) -> str:
+    """Such as "372 held-out images, each class weighing the same"."""
+    text = counted(len(images.scored), "held-out image")
+    return f"{text}, each class weighing the same" if images.outputs.exclusive else text
+
+
+def coverage_note(workspace: Workspace) -> str:
+    """Which outputs have cards, or "" if all do."""
+    if not workspace.model.others.names:
+        return ""
+    return (
+        f"Cards and SURF cover the {len(workspace.titles):,} classes that have images, of the "
+        f"model's {len(workspace.all_titles):,}."
+    )
 
 
 def describe_workspace(workspace: Workspace) -> list[str]:
@@ -45,7 +62,7 @@ def puzzle_origin(workspace: Workspace, puzzle: Puzzle, position: int, count: in
         authors = workspace.images.names[puzzle.image] == HELICOPTER
         origin = "The SURF authors' photo" if authors else "A held-out image"
         return f"{origin}." if puzzle.view == "plain" else f"{origin}, {puzzle.view}."
-    if len(workspace.predictions.mistakes):
+    if workspace.predictions.wrong[puzzle.image]:
         return f"Image {position + 1} of {count}: one of the model's mistakes on held-out images."
     return f"Image {position + 1} of {count}: one of the held-out images it is least sure of."
 

@@ -5,13 +5,14 @@ from typing import Any
 from explorer.arrays import Array
 from explorer.concepts.tracing import Trace
 from explorer.views.card import Card
+from explorer.views.descriptions import coverage_note
 from explorer.views.verdicts import prediction_text
 from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
 
 
 def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[str, Any]:
-    classes = explained.workspace.images.classes
+    workspace, classes = explained.workspace, explained.workspace.images.classes
     return {
         "source": explained.workspace.manifest.source,
         "method": explained.spec.method.name,
@@ -20,12 +21,14 @@ def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[st
         "classes": classes,
         "model_logits": explained.model_logits.tolist(),
         "surrogate_logits": explained.surrogate_logits.tolist(),
-        "prediction": explained.outputs.answer(classes, explained.model_logits),
+        "prediction": explained.outputs.answer(workspace.all_names, explained.all_logits),
+        "note": workspace.manifest.model.note,
         **explained.errors,
         "explanations": [
             {
                 "class": classes[explanation.target],
-                "bias": explanation.bias,
+                "bias": explanation.constant,
+                "offset_in_bias": explanation.offset,
                 "concepts": explanation.concepts.tolist(),
                 "scores": explanation.scores.tolist(),
                 "contributions": explanation.contributions.tolist(),
@@ -46,7 +49,7 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
     def shares(logits: Array) -> list[str]:
         if not explained.outputs.discrete:
             return [""] * len(logits)
-        return [f"{share:.1%}" for share in explained.outputs.probabilities(logits)]
+        return [f"{share:.1%}" for share in explained.probabilities(logits)]
 
     model, surrogate = shares(explained.model_logits), shares(explained.surrogate_logits)
     errors = (
@@ -54,7 +57,7 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
     )
     lines = [
         f"The model predicts {prediction_text(explained)}. {explained.spec.title} "
-        f"has {' and '.join(errors)} here."
+        f"has {' and '.join(errors)} here. {coverage_note(explained.workspace)}".strip()
     ]
     for target in targets:
         explanation, labels = explained.explanation(target), explained.labels(target)
@@ -62,6 +65,7 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
         rows = [
             *((title, value, "") for title, value in terms),
             (explained.constant_title, explanation.bias, ""),
+            *([] if explanation.offset is None else [("Offset", explanation.offset, "")]),
             (f"Surrogate {word}", explanation.surrogate_logit, surrogate[target]),
             (f"Model {word}", explanation.model_logit, model[target]),
         ]

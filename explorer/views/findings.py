@@ -12,6 +12,7 @@ from explorer.methods.registry import BIAS_ONLY
 from explorer.methods.spec import BankSpec
 from explorer.views.scores import Row
 from explorer.views.wording import METRIC_TEXTS, lower_is_better
+from explorer.workspace.image_errors import image_errors
 from explorer.workspace.workspace import Workspace
 
 
@@ -82,6 +83,6 @@ def _bias_only(rows: Sequence[Row]) -> Row | None:
 def _lead(workspace: Workspace, first: Row, second: Row, metric: str, seeds: int) -> Estimate:
     def errors(row: Row) -> Array:
         runs = seeded(BankSpec(workspace.methods.named(row.method), row.k), seeds)
-        return np.array([workspace.scores.errors(run)[metric] for run in runs], float).mean(axis=0)
+        return np.array([image_errors(workspace, run)[metric] for run in runs]).mean(axis=0)
 
-    return bootstrap_mean(errors(second) - errors(first))
+    return bootstrap_mean(errors(second) - errors(first), workspace.images.scored_strata)

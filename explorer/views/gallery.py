@@ -52,7 +52,7 @@ def select_images(predictions: Predictions, scores: ImageScores | None, filters:
     keys = {"unsure": predictions.confidence, "confident": -predictions.confidence}
     keys["classes"] = np.arange(len(labels)) - np.searchsorted(labels, labels)
     keep = predictions.wrong[held_out] if filters.mistakes else np.ones(len(held_out), dtype=bool)
-    wanted = [(labels, filters.true), (predicted, filters.predicted)]
+    wanted = [(labels, filters.true), (predictions.answers[held_out], filters.predicted)]
     if scores:
         error = scores.mae if scores.emd is None else scores.emd
         keys |= {"emd": -error, "mae": -scores.mae, "faithful": error}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.output_types import OutputType
 from explorer.views import palette
 from explorer.workspace.explained_image import ExplainedImage
 
@@ -31,15 +30,15 @@ class Outputs:
     surrogates: Sequence[Series]
 
 
-def series_of(kind: OutputType, name: str, colour: str, logits: Array) -> Series:
-    shares = kind.probabilities(logits).tolist() if kind.discrete else []
+def series_of(explained: ExplainedImage, name: str, colour: str, logits: Array) -> Series:
+    shares = explained.probabilities(logits).tolist() if explained.outputs.discrete else []
     return Series(name=name, colour=colour, logits=logits.tolist(), probabilities=shares)
 
 
 def model_outputs(explained: ExplainedImage) -> Outputs:
     """The model's alone."""
     kind = explained.outputs
-    model = series_of(kind, "Model", palette.MODEL, explained.model_logits)
+    model = series_of(explained, "Model", palette.MODEL, explained.model_logits)
     return Outputs(
         titles=explained.workspace.titles, quantity=kind.quantity, model=model, surrogates=[]
     )
@@ -49,7 +48,7 @@ def compare_outputs(by_method: Sequence[ExplainedImage]) -> Outputs:
     """The outputs of one image, as one or two methods explain it."""
     suffix = " surrogate" if len(by_method) == 1 else ""
     surrogates = [
-        series_of(each.outputs, each.spec.method.title + suffix, colour, each.surrogate_logits)
+        series_of(each, each.spec.method.title + suffix, colour, each.surrogate_logits)
         for each, colour in zip(by_method, palette.SURROGATES, strict=False)
     ]
     return replace(model_outputs(by_method[0]), surrogates=surrogates)
@@ -91,7 +90,7 @@ def explanation_table(
         for target in targets:
             explanation = explained.explanation(target)
             titles = explained.labels(target).titles(explanation.concepts)
-            rows.append((*lead, classes[target], "bias", "", explanation.bias))
+            rows.append((*lead, classes[target], "bias", "", explanation.constant))
             rows += [
                 (*lead, classes[target], "contribution", title, value)
                 for title, value in zip(titles, explanation.contributions.tolist(), strict=True)
@@ -101,7 +100,7 @@ def explanation_table(
         outputs = {f"{whose}_{kind.quantity}": values for whose, values in logits.items()}
         if kind.discrete:
             outputs |= {
-                f"{whose}_probability": kind.probabilities(y) for whose, y in logits.items()
+                f"{whose}_probability": explained.probabilities(y) for whose, y in logits.items()
             }
         rows += [
             (*lead, classes[target], quantity, "", float(values[target]))

@@ -50,7 +50,7 @@ class Pictures:
         photos: The image set, which patches are cut from.
         photo: The explained photo, where there is one: any photo, or an index into the set.
         link: What a link to a patch's image must carry to reach this workspace in the app.
-            Outside the app it is None, and patches are no links.
+            Outside the app it is None, and a patch says nothing of its photo.
         url: Where a picture is served. Without it, pictures are embedded as data addresses, as
             a photo from outside the set and an anonymous card's patches always are.
         upload: The name of a photo from outside the set.

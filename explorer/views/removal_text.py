@@ -43,7 +43,7 @@ def class_rows(workspace: Workspace, report: RemovalReport) -> list[list[str]]:
 
 def answers(workspace: Workspace, changed: ChangedImage) -> Change[Any]:
     images = workspace.images
-    return Change(*(images.outputs.answer(images.classes, each) for each in changed.logits))
+    return Change(*(images.outputs.answer(workspace.all_names, each) for each in changed.logits))
 
 
 def removal_record(removal: Removal, report: RemovalReport) -> dict[str, Any]:
@@ -52,6 +52,7 @@ def removal_record(removal: Removal, report: RemovalReport) -> dict[str, Any]:
     return {
         "method": spec.method.name,
         "k": spec.k,
+        "note": workspace.manifest.model.note,
         "removed": removal.ids,
         "held_out_images": report.images,
         "balanced_accuracy": report.balanced and report.balanced._asdict(),

@@ -36,18 +36,23 @@ class Row:
         return not (self.control or self.reads_head)
 
     @property
+    def marks(self) -> str:
+        """What follows its name in a table. `marks_note` explains them."""
+        return "†" * self.reads_head + "‡" * self.summary.has_offset
+
+    @property
     def title(self) -> str:
         return f"{self.method_title} (K = {self.k})" if self.imported else self.method_title
 
 
 @dataclass(frozen=True, kw_only=True)
 class MethodCurve:
-    """One method's summary at every K that is scored, and the K to choose."""
+    """One method's summary at every K that is scored, and the K to choose, if it can be told."""
 
     method: str
     title: str
     summaries: Mapping[int, Summary]
-    advice: Advice
+    advice: Advice | None
 
     def of(self, metric: str) -> dict[int, Estimate]:
         return {k: summary.metrics[metric] for k, summary in self.summaries.items()}
@@ -79,7 +84,7 @@ def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[Me
     for method in workspace.methods.all():
         spec, scores = BankSpec(method), workspace.scores
         if (ks := scores.scored_ks(spec)) and (method == chosen or not method.is_control):
-            by_k = {k: scores.errors(spec.at(k)) for k in ks}
+            by_k = {k: scores.advising_errors(spec.at(k)) for k in ks}
             errors = {name: {k: by_k[k][name] for k in ks} for name in by_k[ks[0]]}
             curve = MethodCurve(
                 method=method.name,

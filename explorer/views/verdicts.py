@@ -1,6 +1,5 @@
 """What the reveal says, worked out from the numbers."""
 
-from explorer.probabilities import softmax
 from explorer.views.wording import percent, signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import Puzzle
@@ -22,7 +21,8 @@ def could_the_cards_tell(explained: ExplainedImage, puzzle: Puzzle, sobol: bool)
     else:
         answer, reading_of_totals = "No, they mislead.", "which points to the wrong class"
     shares = (
-        percent(softmax(y)[predicted]) for y in (explained.surrogate_logits, explained.model_logits)
+        percent(explained.probabilities(y)[predicted])
+        for y in (explained.surrogate_logits, explained.model_logits)
     )
     confidence = "The surrogate gives {} {} where the model gives {}.".format(
         titles[predicted], *shares
@@ -66,7 +66,7 @@ def output_verdict(explained: ExplainedImage, target: int) -> tuple[str, str]:
 
 
 def prediction_text(explained: ExplainedImage) -> str:
-    return explained.outputs.answer_text(explained.workspace.titles, explained.model_logits)
+    return explained.outputs.answer_text(explained.workspace.all_titles, explained.all_logits)
 
 
 def answer_badge(alias: str, is_answer: bool) -> str:

@@ -2,35 +2,32 @@
 
 import hashlib
 import re
-import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
-from explorer.arrays import Arrays
+from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.given import KEYS, given_bank
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.plugins import REGISTERED, check_method_name, installed_methods, plugin_method
 from explorer.methods.registry import METHODS, method_named
+from explorer.models.head import Head
 from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
-
-MAX_IMPORT_GIGABYTES = 2
 
 
 class Catalogue:
     """Given only the store, it knows names, but not whether an import still fits."""
 
     def __init__(
-        self, store: Store, classes: Sequence[str] = (), width: Callable[[], int] | None = None
+        self, store: Store, classes: Sequence[str] = (), head: Callable[[], Head] | None = None
     ) -> None:
-        self._store, self._classes, self._width = store, classes, width
+        self._store, self._classes, self._head = store, classes, head
         self._read_version = lru_cache(64)(self._read)
 
     def all(self) -> list[Method]:
@@ -62,28 +59,33 @@ class Catalogue:
         self._store.check_writable()
         REGISTERED.pop(name, None)
         self._store.remove(kinds.IMPORT.file(name))
+        # Names find their concepts again through the bank that they were given in.
+        named = [Path(file).stem for file in self._store.names(kinds.NAMES.pattern)]
+        kept = {*map(kinds.BANK.file, named)}
+        kept.update(
+            part for stem in named for part in self._store.names(kinds.PART.file(stem, "*"))
+        )
         for family, k in ((kinds.OF_A_BANK, r"-\d+"), (kinds.OF_A_METHOD, "")):
             for kind in family:
                 start = re.escape(kind.path.partition("{}")[0] + name)
                 for file in self._store.names(kind.pattern):
-                    if re.match(rf"{start}{k}-[0-9a-f]{{12}}\b", file):
+                    if re.match(rf"{start}{k}-[0-9a-f]{{12}}\b", file) and file not in kept:
                         self._store.remove(file)
 
-    def import_concepts(self, name: str, arrays: Arrays, width: int, replace: bool) -> Method:
+    def import_concepts(self, name: str, arrays: Arrays, head: Head, replace: bool) -> Method:
         """Keep concepts that were made elsewhere. Others of that name go only with `replace`."""
         check_method_name(name)
-        bank = given_bank(arrays, self._classes, width)
-        kept = bank.projection.parameters() | {
-            "concept_vectors": bank.vectors[0] if bank.shared else bank.vectors,
-            "importances": bank.importances,
-        }
+        bank = given_bank(arrays, self._classes, head.weight)
+        numbers = (key for key in KEYS if key in arrays and key not in ("classes", "projection"))
+        kept = {key: arrays[key].astype(np.float32) for key in numbers}
+        classes = np.asarray(arrays.get("classes", self._classes)).astype(str).ravel().tolist()
         digests = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in kept.items()}
         details = {
-            "revision": make_key(digests, bank.projection.name),
+            "revision": make_key(digests, bank.projection.name, classes),
             "k": max(1, int(bank.spans.max())) if bank.shared else bank.vectors.shape[1],
             "shared": bank.shared,
             "projection": bank.projection.name,
-            "classes": self._classes,
+            "classes": classes,
         }
         if not replace and self._holds_other(name, details["revision"]):
             raise UserError(
@@ -92,6 +94,23 @@ class Catalogue:
             )
         self._store.write_arrays(kinds.IMPORT.file(name), kept, details)
         return self.named(name)
+
+    def copy_imports(self, store: Store) -> None:
+        """For a model with another head. Importances that were this head's then follow that one."""
+        assert self._head is not None
+        for name, method in self._stored().items():
+            file = kinds.IMPORT.file(name)
+            if isinstance(method, str):
+                store.copy_from(self._store, file)
+            elif method.imported:
+                arrays, details = self._store.read_arrays(file), self._store.read_details(file)
+                bare = {key: array for key, array in arrays.items() if key != "importances"}
+                given, following = (
+                    given_bank(details | each, self._classes, self._head().weight).importances
+                    for each in (arrays, bare)
+                )
+                follows = np.abs(given - following).max() <= 1e-3 * np.abs(given).max()
+                store.write_arrays(file, bare if follows else arrays, details)
 
     def announce(self, method: Method) -> None:
         """Let other processes, such as the app, find what a registered method has fitted here."""
@@ -127,11 +146,11 @@ class Catalogue:
         return found
 
     def _read(self, name: str, written: int) -> Method | str:
-        file, width = kinds.IMPORT.file(name), self._width and self._width()
+        file, head = kinds.IMPORT.file(name), self._head and self._head()
         try:
             method = self._method(name)
-            if method.imported and width:
-                self._bank(name, width)
+            if method.imported and head:
+                self._bank(name, head.weight)
         except (Damaged, KeyError):
             why = f"{self._store.root / file} is damaged"
         except UserError as error:
@@ -141,10 +160,10 @@ class Catalogue:
         remedy = "Import them again, with --replace."
         return f"The concepts imported as {name!r} are left out: {why}. {remedy}"
 
-    def _bank(self, name: str, width: int) -> Bank:
+    def _bank(self, name: str, weight: Array) -> Bank:
         file = kinds.IMPORT.file(name)
         arrays = self._store.read_details(file) | self._store.read_arrays(file)
-        return given_bank(arrays, self._classes, width)
+        return given_bank(arrays, self._classes, weight)
 
     def _method(self, name: str) -> Method:
         details = self._store.read_details(kinds.IMPORT.file(name))
@@ -153,7 +172,7 @@ class Catalogue:
             return plugin_method(name, details["revision"], None, origin, **traits)
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-            return self._bank(name, source.layer.width)
+            return self._bank(name, source.readout.weight)
 
         return Method(
             name,
@@ -165,30 +184,3 @@ class Catalogue:
             fixed_k=details["k"],
             imported=True,
         )
-
-
-def read_concepts(file: Path | IO[bytes], projection: str | None = None) -> Arrays:
-    """The arrays of an .npz file that describe concepts. `projection` overrides the file's."""
-    name = getattr(file, "name", "The file")
-    try:
-        with zipfile.ZipFile(file) as archive:
-            members = {m.filename.removesuffix(".npy").lower(): m for m in archive.infolist()}
-            wanted = {key: members[key] for key in KEYS if key in members}
-            if sum(member.file_size for member in wanted.values()) > MAX_IMPORT_GIGABYTES * 2**30:
-                raise UserError(
-                    f"{name} holds over {MAX_IMPORT_GIGABYTES} GB of concepts; give fewer."
-                )
-            arrays = {
-                key: np.lib.format.read_array(archive.open(member), allow_pickle=False)
-                for key, member in wanted.items()
-            }
-    except UserError:
-        raise
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise UserError(f"Cannot read {file} ({error.strerror}); check the path.") from error
-    except Exception as error:  # zipfile, its decompressors and NumPy each fail in their own ways
-        raise UserError(
-            f"{name} is damaged, or is not an .npz file of plain arrays ({error}); save it with "
-            "numpy.savez, without Python objects."
-        ) from error
-    return arrays | ({"projection": np.array(projection)} if projection else {})

@@ -64,7 +64,7 @@ class ConceptAmounts:
     def maps(self, cells: Array, places: Array) -> Array:
         """(..., G, G, n) from (..., G, G, D) cells, for (n, 2) sets and places in them."""
         if isinstance(self._bank.projection, Pursuit):
-            return cell_codes(self._bank.vectors[0], self._gram, cells)[..., places[:, 1]]
+            return self._cell_codes(cells)[..., places[:, 1]]
         sets = {owner: self._bank.heatmaps(cells, owner) for owner in set(places[:, 0].tolist())}
         return np.stack([sets[owner][..., place] for owner, place in places.tolist()], axis=-1)
 
@@ -85,6 +85,9 @@ class ConceptAmounts:
         seconds = min(images, len(workspace.images.names)) * SECONDS_AN_IMAGE
         file = kinds.AMOUNTS.file(name)
         return Task(workspace.store, file, "Measuring reliance", seconds, self._summarise)
+
+    def _cell_codes(self, cells: Array) -> Array:
+        return cell_codes(self._bank.vectors[0], self._gram, self._bank.centred(cells, 0))
 
     def _images(self, whole: bool) -> Array:
         images = self._workspace.images
@@ -113,7 +116,7 @@ class ConceptAmounts:
         def compute() -> Arrays:
             bank = self._bank
             if isinstance(bank.projection, Pursuit):
-                codes = cell_codes(bank.vectors[0], self._gram, embedding.arrays("cells")["cells"])
+                codes = self._cell_codes(embedding.arrays("cells")["cells"])
                 amounts = codes.mean(axis=(1, 2))[:, None]
             else:
                 amounts = bank.scores(embedding.arrays("pooled")["pooled"])
@@ -134,6 +137,7 @@ class ConceptAmounts:
     def _digest(self) -> str:
         projection, vectors = self._bank.projection, self._bank.vectors
         digest = hashlib.sha256(f"{projection.name} {vectors.shape}".encode())
-        for array in (vectors, *projection.parameters().values()):
+        centres = [self._bank.offset.centres] if self._bank.offset else []
+        for array in (vectors, *centres, *projection.parameters().values()):
             digest.update(array.tobytes())
         return digest.hexdigest()

@@ -99,6 +99,7 @@ class Evidence:
             lean = np.nan_to_num(predictions.present[held_out] - images.targets[held_out]) @ effects
         elif images.has_true_classes:
             lean = effects[predictions.classes[held_out]] - effects[images.labels[held_out]]
+            lean = lean * (predictions.answers == predictions.classes)[held_out]
         else:
             return []
         pushes = np.where(self.present, self._held_out_amounts * lean, 0)

@@ -1,20 +1,10 @@
 """The names of one class's concepts, which follow them when their bank is fitted anew."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from explorer.arrays import Array
-from explorer.concepts.bank import Bank
-from explorer.concepts.colouring import SAME_CONCEPT_COSINE
-from explorer.concepts.subspaces import unit_rows
-from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
-from explorer.storage.store import Store
-from explorer.workspace import kinds
+from explorer.workspace.earlier_banks import looks_of, same_concepts, stored_looks
 from explorer.workspace.names_file import EVERY_CLASS, NamesFile
 from explorer.workspace.workspace import Workspace
 
@@ -93,43 +83,10 @@ class ConceptNames:
     def _matches(self, file: NamesFile) -> dict[int, int]:
         """For each concept of that file's bank that is still there, its number in this one."""
         bank = self.workspace.banks.get(self.spec, [self.target])
-        now = _looks(bank)[bank.set_of(self.target)]
-        sets = _stored_looks(self.workspace.store, file.stem)
+        now = looks_of(bank)[bank.set_of(self.target)]
+        sets = stored_looks(self.workspace.store, file.stem)
         sets = {t: vectors for t, vectors in sets.items() if vectors.shape[1] == now.shape[1]}
         if file.network != self.workspace.manifest.model.network:
             return {}
         target = 0 if bank.shared else file.targets.get(self._owner)
         return same_concepts(sets[target], now) if target is not None and target in sets else {}
-
-
-def same_concepts(before: Array, after: Array) -> dict[int, int]:
-    """Rows of `before` (K, D) to rows of `after` (L, D): close, and each the other's nearest."""
-    cosines = _cosines(before, after)
-    nearest_before = cosines.argmax(axis=0)
-    return {
-        row: column
-        for row, column in enumerate(cosines.argmax(axis=1).tolist())
-        if nearest_before[column] == row and cosines[row, column] >= SAME_CONCEPT_COSINE
-    }
-
-
-def _cosines(before: Array, after: Array) -> Array:
-    return unit_rows(before.astype(np.float32)) @ unit_rows(after.astype(np.float32)).T
-
-
-def _looks(bank: Bank) -> Array:
-    """(B, K, D) the vectors that the patches show, since those are what people name."""
-    return bank.vectors if bank.pictured is None else bank.pictured
-
-
-@lru_cache(maxsize=4)
-def _stored_looks(store: Store, stem: str) -> dict[int, Array]:
-    """Each class's (K, D) concepts in a stored bank, or in as many of its parts as there are."""
-    sets: dict[int, Array] = {}
-    whole = kinds.BANK.file(stem)
-    for file in [whole] if store.has(whole) else store.names(kinds.PART.file(stem, "*")):
-        with suppress(UserError):
-            bank = Bank.from_stored(store.read_arrays(file), store.read_details(file))
-            targets = [0] if bank.shared else bank.targets.tolist()
-            sets |= dict(zip(targets, _looks(bank), strict=True))
-    return sets

@@ -38,7 +38,9 @@ class EmbeddedSet:
         return Predictions(self.images, **self.predictions_task().arrays())
 
     def predictions_task(self) -> Task:
-        return Task(self.store, kinds.PREDICTIONS.file(self.key), "Predicting", 1, self._predict)
+        covered = self.manifest.model.covered
+        name = kinds.PREDICTIONS.file(make_key(self.key, covered) if covered else self.key)
+        return Task(self.store, name, "Predicting", 1, self._predict)
 
     def predictions_plan(self) -> list[Task]:
         if (task := self.predictions_task()).done:
@@ -46,5 +48,5 @@ class EmbeddedSet:
         return remaining([*self.embeddings.tasks(range(len(self.images.names))), task])
 
     def _predict(self) -> Result:
-        batches = self.embeddings.batches(np.arange(len(self.images.names)))
-        return predict(self.images, (batch.logits for batch in batches)), {}
+        batches = self.embeddings.pooled_batches(np.arange(len(self.images.names)))
+        return predict(self.images, map(self.model.all_logits, batches)), {}

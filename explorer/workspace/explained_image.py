@@ -1,6 +1,6 @@
 """One embedded image, as one method reads it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -19,11 +19,15 @@ from explorer.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class ExplainedImage:
-    """An explanation needs only its class to be fitted; the surrogate's logits need them all."""
+    """An explanation needs only its class to be fitted; the surrogate's logits need them all.
+
+    It shows no patch of the `withheld` classes.
+    """
 
     workspace: Workspace
     embedding: Embedding
     spec: BankSpec
+    withheld: frozenset[int] = field(default=frozenset(), kw_only=True)
     constant_title: ClassVar[str] = "Bias"
 
     @property
@@ -43,6 +47,16 @@ class ExplainedImage:
     def ranking(self) -> list[int]:
         """Classes, from the model's first choice to its last."""
         return np.argsort(-self.model_logits, kind="stable").tolist()
+
+    @cached_property
+    def all_logits(self) -> Array:
+        """(C + O,) with those of the model's outputs that SURF does not cover."""
+        return self.workspace.model.all_logits(self.embedding.pooled, self.model_logits)
+
+    def probabilities(self, logits: Array) -> Array:
+        """(C,) from any (C,) logits, beside the model's own for the outputs not covered."""
+        every = np.concatenate([logits, self.all_logits[len(logits) :]])
+        return self.outputs.probabilities(every)[: len(logits)]
 
     @property
     def errors(self) -> dict[str, float]:
@@ -68,7 +82,11 @@ class ExplainedImage:
         return contrast(self.bank(target), self.workspace.head, self.embedding, target, rival)
 
     def patches(self, target: int, concept: int) -> list[Patch]:
-        return self.workspace.banks.patches(self.spec, target, concept)
+        found, labels = (
+            self.workspace.banks.patches(self.spec, target, concept),
+            self.workspace.images.labels,
+        )
+        return [patch for patch in found if labels[patch.image] not in self.withheld]
 
     def labels(self, target: int) -> ConceptLabels:
         return ConceptLabels(self.workspace, self.spec, target)

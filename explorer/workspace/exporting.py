@@ -1,6 +1,6 @@
 """A bank and everything needed to check its score, as plain arrays."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -19,7 +19,8 @@ _SPLITS: dict[str, tuple[Role, ...]] = {
     "evaluation": ("evaluation",),
     "test": ("test",),
     "held-out": ("evaluation", "test"),
-    "all": ("train", "validation", "evaluation", "test"),
+    "copy": ("copy",),
+    "all": get_args(Role),
 }
 EXPORT_FORMAT = 1
 _MAX_GIGABYTES = 4
@@ -54,6 +55,7 @@ def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluati
         "format": np.array(EXPORT_FORMAT),
         "method": np.array(spec.method.name),
         "task": np.array(images.task),
+        "note": np.array(workspace.manifest.model.note),
         "split": np.array(split),
         "k": np.array(spec.k),
         "images": np.array([images.names[image] for image in chosen]),
@@ -69,4 +71,5 @@ def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluati
         "importances": bank.importances,
         "projection": np.array(bank.projection.name),
         **bank.projection.parameters(),
+        **(bank.offset.exported() if bank.offset else {}),
     }

@@ -21,6 +21,6 @@ def image_errors(workspace: Workspace, spec: BankSpec) -> Arrays:
         stored = workspace.scores.task(spec).arrays()
         return {name: values.astype(np.float64) for name, values in stored.items()}
     images = workspace.images
-    kept = np.isin(images.held_out, images.having("evaluation"))
+    kept = np.isin(images.held_out, images.scored)
     stored = stored_errors(workspace, spec)
     return {name: values[kept].astype(np.float64) for name, values in stored.items()}

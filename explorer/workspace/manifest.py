@@ -68,13 +68,6 @@ class Backbone:
     probe: Sequence[float] = ()
 
     @property
-    def assumptions(self) -> str:
-        """The `notes`, and the preprocessing if any of it is a guess."""
-        if "assumed" not in self.preprocessing.origin:
-            return " ".join(self.notes)
-        return " ".join([*self.notes, f"Preprocessing: {self.preprocessing.describe()}."])
-
-    @property
     def head_file(self) -> str:
         return kinds.OWN_HEAD.file(f"{self.key}-{self.names_key}")
 
@@ -89,7 +82,8 @@ class ModelRecord:
 
     `key` hashes the weights. Each of the `edits` removed some concepts from the head; the
     embeddings are still those `embedded_by` the model of that key. A `variant` names a built-in
-    recipe whose layers are stored as steps from the base's.
+    recipe whose layers are stored as steps from the base's. Where the head that is explained is
+    only the `covered` rows of the backbone's own, the model still answers from all of them.
     """
 
     base: str
@@ -101,6 +95,7 @@ class ModelRecord:
     edits: list[dict[str, Any]] = field(default_factory=list)
     embedded_by: str = ""
     variant: str = ""
+    covered: list[int] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -130,7 +125,7 @@ class Labelling:
     """How a user's images are labelled: by their folders, or by a `table` among them.
 
     The `fingerprint` hashes the images, labels and model that the workspace was last built from.
-    `head` and `pixel_range` are the user's choices, if they made any. `never_held_out` has the
+    `head`, `only_classes` and `pixel_range` are the user's choices. `never_held_out` has the
     hashes of photos that the split would hold out, but that a head here has been trained on.
     """
 
@@ -139,6 +134,7 @@ class Labelling:
     columns: Sequence[str] = field(default_factory=list)
     fingerprint: str = ""
     head: HeadKind | None = None
+    only_classes: bool = False
     pixel_range: list[float] | None = None
     never_held_out: Sequence[str] = field(default_factory=list)
 
@@ -147,7 +143,7 @@ class Labelling:
         return PixelRange(*self.pixel_range) if self.pixel_range else None
 
     def gives_same_as(self, other: Self) -> bool:
-        deciding = attrgetter("fingerprint", "head", "pixel_range")
+        deciding = attrgetter("fingerprint", "head", "only_classes", "pixel_range")
         return deciding(self) == deciding(other)
 
 

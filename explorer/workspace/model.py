@@ -4,6 +4,9 @@ import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from explorer.arrays import Array
 from explorer.errors import UserError
 from explorer.models.anatomy import HEATMAP_MEANINGS
 from explorer.models.head import Head
@@ -11,6 +14,7 @@ from explorer.models.layers import Layer
 from explorer.models.recipe import TINY
 from explorer.storage.store import Store
 from explorer.workspace.manifest import ModelRecord
+from explorer.workspace.other_outputs import OtherOutputs, other_outputs
 from explorer.workspace.trained_weights import read_head
 
 if TYPE_CHECKING:
@@ -51,6 +55,15 @@ class Model:
     @cached_property
     def head(self) -> Head:
         return read_head(self._store, self.record)
+
+    @cached_property
+    def others(self) -> OtherOutputs:
+        return other_outputs(self._store, self.record, self.last_layer.width)
+
+    def all_logits(self, pooled: Array, logits: Array | None = None) -> Array:
+        """(..., C + O): the head's logits, or these in their place, and then the `others`."""
+        covered = self.head.logits(pooled) if logits is None else logits
+        return np.concatenate([covered, self.others.head.logits(pooled)], axis=-1)
 
     @property
     def last_layer(self) -> Layer:

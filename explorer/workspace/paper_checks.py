@@ -49,7 +49,7 @@ def paper_checks_task(workspace: Workspace) -> Task:
 
 def _check(workspace: Workspace) -> Result:
     head = workspace.head
-    pooled = workspace.embeddings.pooled(workspace.images.having("evaluation"))
+    pooled = workspace.embeddings.pooled(workspace.images.scored)
     ice, craft, nothing = (workspace.banks.get(BankSpec(m)) for m in (ICE, CRAFT, BIAS_ONLY))
 
     def scored(bank: Bank, head: Head) -> dict[str, float]:

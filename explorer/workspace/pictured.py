@@ -26,7 +26,7 @@ class PicturedScores:
     def plan(self, spec: BankSpec) -> list[Task]:
         if not spec.method.demonstration or (task := self.task(spec)).done:
             return []
-        evaluation = self._embedded.images.having("evaluation")
+        evaluation = self._embedded.images.scored
         return remaining(
             [*self._banks.plan(spec), *self._embedded.embeddings.tasks(evaluation), task]
         )
@@ -38,9 +38,11 @@ class PicturedScores:
             bank = self._banks.get(spec)
             if bank.pictured is None:
                 return {}, {"metrics": {}}
-            images = embedded.embeddings.batches(embedded.images.having("evaluation"))
+            images = embedded.embeddings.batches(embedded.images.scored)
             readout, outputs = embedded.model.head, embedded.images.outputs
-            return {}, {"metrics": pictured_scores(bank, bank.pictured, readout, images, outputs)}
+            strata = embedded.images.scored_strata
+            metrics = pictured_scores(bank, bank.pictured, readout, images, outputs, strata)
+            return {}, {"metrics": metrics}
 
         key = make_key(self._banks.key(spec), REVISION)
         name = kinds.PICTURED.file(f"{spec.method.name}-{spec.k}-{key}")

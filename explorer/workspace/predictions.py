@@ -13,18 +13,22 @@ from explorer.measures.accuracy import balanced_accuracy
 
 
 def predict(images: ImageSet, batches: Iterable[Array]) -> Arrays:
-    """What `Predictions` holds, from batches of every image's (N, C) logits in order."""
+    """What `Predictions` holds, from batches of every image's (N, C + O) logits in order."""
     held_out = np.isin(np.arange(len(images.names)), images.held_out)
     parts: dict[str, list[Array]] = defaultdict(list)
     start = 0
-    for logits in batches:
+    for every in batches:
+        logits, kept = every[:, : len(images.classes)], held_out[start:][: len(every)]
+        if every.shape != logits.shape:
+            parts["whole_answers"].append(every.argmax(axis=1).astype(np.int32))
+            parts["whole_confidence"].append(images.outputs.confidence(every[kept]))
         parts["classes"].append(logits.argmax(axis=1).astype(np.int32))
         if images.outputs.exclusive:
             ranking = np.argsort(-logits, axis=1, kind="stable")
             parts["runners_up"].append(ranking[:, 1:3].astype(np.int32))
         elif images.outputs.discrete:
             parts["present"].append(logits > 0)
-        parts["held_out_logits"].append(logits[held_out[start:][: len(logits)]].astype(np.float32))
+        parts["held_out_logits"].append(logits[kept].astype(np.float32))
         start += len(logits)
     return {name: np.concatenate(arrays) for name, arrays in parts.items()}
 
@@ -34,10 +38,11 @@ class Predictions:
     """Stored once, so that pages need no embeddings to filter and sort.
 
     Attributes:
-        classes: (N,) every image's highest output.
+        classes: (N,) every image's highest output among those that SURF covers.
         held_out_logits: (H, C), in the order of `held_out`.
         present: (N, C) the attributes that the model finds, in that task.
         runners_up: (N, 2) the model's second and third choices, where there are classes.
+        whole_answers, whole_confidence: `answers` and `confidence`, if the model has other outputs.
     """
 
     images: ImageSet
@@ -45,6 +50,13 @@ class Predictions:
     held_out_logits: Array
     present: Array | None = None
     runners_up: Array | None = None
+    whole_answers: Array | None = None
+    whole_confidence: Array | None = None
+
+    @property
+    def answers(self) -> Array:
+        """(N,) the model's prediction for every image, as an index into all its outputs."""
+        return self.classes if self.whole_answers is None else self.whole_answers
 
     @cached_property
     def accuracy(self) -> float | None:
@@ -60,7 +72,7 @@ class Predictions:
             return float(np.mean(each)) if each else None
         if not self.images.has_true_classes:
             return None
-        return balanced_accuracy(self.classes[held_out], self.images.labels[held_out])
+        return balanced_accuracy(self.answers[held_out], self.images.labels[held_out])
 
     @cached_property
     def regression_error(self) -> float:
@@ -70,6 +82,8 @@ class Predictions:
     @cached_property
     def confidence(self) -> Array:
         """(H,) the probability of the predicted class, or of the least certain attribute."""
+        if self.whole_confidence is not None:
+            return self.whole_confidence
         return self.images.outputs.confidence(self.held_out_logits)
 
     @cached_property
@@ -77,13 +91,17 @@ class Predictions:
         """(N,) whether the model gets the class, or any known attribute, wrong."""
         if self.present is not None:
             return (self.images.targets == ~self.present).any(axis=1)
-        return (self.classes != self.images.labels) & self.images.has_true_classes
+        return (self.answers != self.images.labels) & self.images.has_true_classes
 
     @cached_property
     def mistakes(self) -> Array:
         """The held-out images that the model gets wrong, most confident first."""
         ranked = self.images.held_out[np.argsort(-self.confidence, kind="stable")]
         return ranked[self.wrong[ranked]]
+
+    def is_covered(self, image: int) -> bool:
+        """Whether the model's prediction is one of the classes that have cards."""
+        return bool(self.answers[image] == self.classes[image])
 
     def training_images(self, target: int) -> Array:
         """Those predicted as this class, its true members first; or as having this attribute."""

@@ -19,6 +19,7 @@ from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.banks import Banks
+from explorer.workspace.earlier_banks import looks_of, same_concepts, stored_looks
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.vocabulary import Phrase, built_in_phrases, own_phrases
 
@@ -73,10 +74,10 @@ class Proposals:
 
     def of_set(self, spec: BankSpec, target: int) -> dict[int, Proposal]:
         """By concept, for those that this class uses. Nothing until they have been made."""
-        if not self.has(spec):
-            return {}
-        sets = self._chosen(spec.stored, self._vocabulary())
-        return sets[0 if spec.method.scope == "shared" else target]
+        owner = 0 if spec.method.scope == "shared" else target
+        if self.has(spec):
+            return self._chosen(self.task(spec).name, self._vocabulary())[owner]
+        return self._inherited(spec.stored, owner) if self._embedded.model.record.edits else {}
 
     def knows(self, text: str) -> bool:
         """Whether `likeness` can answer without running SigLIP."""
@@ -84,7 +85,8 @@ class Proposals:
 
     def likeness(self, spec: BankSpec, text: str) -> Array:
         """(B, K) how well each concept's patches fit these words."""
-        looks = self._looks(spec.stored)
+        self.task(spec).run()
+        looks = self._looks(self.task(spec).name)
         return likeness(looks.reshape(-1, 2, _WIDTH), self._word(text)).reshape(looks.shape[:2])
 
     def plan(self, spec: BankSpec) -> list[Task]:
@@ -165,16 +167,29 @@ class Proposals:
         key = make_key("word", REVISION, text)
         return cached_arrays(key, lambda: {"word": embed_words([text])[0]})["word"]
 
-    def _read_looks(self, spec: BankSpec) -> Array:
-        return self.task(spec).arrays()["looks"].astype(np.float32)
+    def _inherited(self, spec: BankSpec, owner: int) -> dict[int, Proposal]:
+        """Those of the model that this one was edited from, for concepts that are still here."""
+        files = self._store.names(kinds.LOOKS.file(f"{spec.method.name}-{spec.k}-*-{REVISION}"))
+        if not files or spec.variant or not self._banks.has(spec, [owner]):
+            return {}
+        before = stored_looks(self._store, bank_stem(files[0]))
+        if owner not in before:
+            return {}
+        bank, proposals = self._banks.get(spec, [owner]), self._chosen(files[0], self._vocabulary())
+        matches = same_concepts(before[owner], looks_of(bank)[bank.set_of(owner)])
+        return {matches[old]: each for old, each in proposals[owner].items() if old in matches}
+
+    def _read_looks(self, file: str) -> Array:
+        self._store.discard_if_damaged(file)
+        return self._store.read_arrays(file)["looks"].astype(np.float32)
 
     def _read_words(self, phrases: tuple[Phrase, ...]) -> Array:
         return self.words_task(phrases).arrays()["words"].astype(np.float32)
 
     def _choose(
-        self, spec: BankSpec, vocabulary: tuple[tuple[Phrase, ...], ...]
+        self, file: str, vocabulary: tuple[tuple[Phrase, ...], ...]
     ) -> list[dict[int, Proposal]]:
-        looks, phrases = self._looks(spec), [phrase for part in vocabulary for phrase in part]
+        looks, phrases = self._looks(file), [phrase for part in vocabulary for phrase in part]
         words = np.concatenate([self._words(part) for part in vocabulary])
         best, sure = choose_phrases(looks.reshape(-1, 2, _WIDTH), words)
         sets: list[dict[int, Proposal]] = [{} for _ in looks]
@@ -182,6 +197,11 @@ class Proposals:
             if looks[owner, place].any():
                 sets[owner][place] = Proposal([phrases[n] for n in best[row]], bool(sure[row]))
         return sets
+
+
+def bank_stem(looks_file: str) -> str:
+    """That of the bank whose patches this file describes."""
+    return looks_file.removeprefix(kinds.LOOKS.path.partition("{}")[0]).rpartition("-")[0]
 
 
 def embed_words(texts: Sequence[str]) -> Array:

@@ -42,7 +42,7 @@ def opening_image(workspace: Workspace) -> int:
         as_airplane = softmax(workspace.predictions.held_out_logits)[:, pair[1]]
         is_helicopter = images.labels[images.held_out] == pair[0]
         return int(images.held_out[np.argmax(as_airplane * is_helicopter)])
-    return int(images.held_out[workspace.predictions.confidence.argmin()])
+    return _least_sure(workspace)[0]
 
 
 def opening_classes(workspace: Workspace) -> list[int]:
@@ -57,9 +57,16 @@ def puzzle_images(workspace: Workspace) -> list[int]:
     Where no mistake is known, the images that the model is least sure of stand in.
     """
     first, predictions = opening_image(workspace), workspace.predictions
-    unsure = workspace.images.held_out[predictions.confidence.argsort(kind="stable")]
-    others = predictions.mistakes if len(predictions.mistakes) else unsure[:_STAND_INS]
-    return [first, *(image for image in others.tolist() if image != first)]
+    mistakes = list(filter(predictions.is_covered, predictions.mistakes.tolist()))
+    others = mistakes or _least_sure(workspace)[:_STAND_INS]
+    return [first, *(image for image in others if image != first)]
+
+
+def _least_sure(workspace: Workspace) -> list[int]:
+    """Held-out images by rising confidence: those whose answer has a card, if there are any."""
+    predictions = workspace.predictions
+    ranked = workspace.images.held_out[predictions.confidence.argsort(kind="stable")].tolist()
+    return list(filter(predictions.is_covered, ranked)) or ranked
 
 
 def make_puzzle(workspace: Workspace, image: int) -> Puzzle:

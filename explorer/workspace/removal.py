@@ -15,6 +15,7 @@ from explorer.workspace import kinds
 from explorer.workspace.atlas import Atlas
 from explorer.workspace.workspace import Workspace
 
+MAX_REMOVED = 50
 _TRAINING_IMAGES = 6000
 # Concepts are moved among this many evenly spread images, and as many that lie nearest to them.
 _MOVED_IMAGES = 100
@@ -52,6 +53,10 @@ class Removal:
     def __init__(self, atlas: Atlas, concepts: Sequence[int]) -> None:
         if not concepts:
             raise UserError("No concept was named; give the ID of at least one to remove.")
+        if len(concepts) > MAX_REMOVED:
+            raise UserError(
+                f"That is {len(concepts):,} concepts; remove at most {MAX_REMOVED} in one edit."
+            )
         if len(set(concepts)) == len(atlas):
             raise UserError(
                 f"Removing all {len(atlas):,} concepts would leave the model nothing; name fewer."

@@ -19,7 +19,7 @@ class Change(NamedTuple, Generic[Value]):
 
 
 class ChangedImage(NamedTuple):
-    """Its (C,) `logits`, and whether its answer is `right`, where that is known."""
+    """Its (C + O,) `logits`, and whether its answer is `right`, where that is known."""
 
     image: int
     logits: Change[Array]
@@ -59,7 +59,10 @@ def report_on(removal: Removal) -> RemovalReport:
     workspace, atlas = removal.workspace, removal.atlas
     images, held_out = workspace.images, workspace.images.held_out
     batches = [
-        (workspace.head.logits(pooled), removal.head.logits(pooled))
+        [
+            workspace.model.all_logits(pooled, head.logits(pooled))
+            for head in (workspace.head, removal.head)
+        ]
         for pooled in workspace.embeddings.pooled_batches(held_out)
     ]
     logits: Array = np.concatenate(batches, axis=1)

@@ -24,13 +24,13 @@ def sanity_rows(workspace: Workspace) -> list[SanityRow]:
 def sanity_plan(workspace: Workspace) -> list[Task]:
     if (task := sanity_task(workspace)).done:
         return []
-    images = [*_training_images(workspace), *workspace.images.having("evaluation")]
+    images = [*_training_images(workspace), *workspace.images.scored]
     return remaining([*workspace.embeddings.tasks(images), task])
 
 
 def sanity_task(workspace: Workspace) -> Task:
     def check() -> Result:
-        head, evaluation = workspace.head, workspace.images.having("evaluation")
+        head, evaluation = workspace.head, workspace.images.scored
         layer = workspace.model.last_layer
         sources = [Source(layer=layer, readout=head, seed=seed) for seed in range(SEEDS)]
         banks = {

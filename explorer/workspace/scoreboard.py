@@ -6,7 +6,9 @@ from functools import cache, lru_cache, partial
 import numpy as np
 
 from explorer.arrays import Arrays
-from explorer.measures.scores import ImageScores, Summary, score_bank
+from explorer.measures.intervals import balancing_weights
+from explorer.measures.scores import ADVISING, ImageScores, Summary, score_bank, surrogate_logits
+from explorer.measures.surf import METRICS
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
@@ -17,6 +19,7 @@ from explorer.workspace.layers.scores import LayerScores
 
 # Raise this whenever a metric or its interval would change.
 REVISION = 1
+_ADVISED_BY = ("emd", "mae")
 
 
 class Scoreboard:
@@ -24,7 +27,7 @@ class Scoreboard:
         self._embedded, self._banks, self._store = embedded, banks, embedded.store
         self.inner = LayerScores(embedded, banks)
         self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
-        self._errors = lru_cache(1024)(self._evaluation_errors)
+        self._advising = lru_cache(1024)(self._advising_errors)
         self._by_image = lru_cache(16)(
             lambda spec: ImageScores.from_stored(self.task(spec).arrays())
         )
@@ -43,17 +46,18 @@ class Scoreboard:
     def by_image(self, spec: BankSpec) -> ImageScores:
         return self._by_image(spec)
 
-    def errors(self, spec: BankSpec) -> Arrays:
-        """(N,) "mae", and with classes "emd", of the evaluation images."""
-        return self._errors(spec)
+    def advising_errors(self, spec: BankSpec) -> Arrays:
+        """(N,) "mae", and with classes "emd", of the `advising` images, weighted by class."""
+        return self._advising(spec)
 
     def plan(self, spec: BankSpec) -> list[Task]:
         if (task := self.task(spec)).done:
             return []
         if spec.inner:
             return remaining([*self.inner.groundwork(spec), task])
-        held_out = self._embedded.embeddings.tasks(self._embedded.images.held_out)
-        return remaining([*self._banks.plan(spec), *held_out, task])
+        images = self._embedded.images
+        embedding = self._embedded.embeddings.tasks([*images.held_out, *images.advising])
+        return remaining([*self._banks.plan(spec), *embedding, task])
 
     def task(self, spec: BankSpec) -> Task:
         images = self._embedded.images
@@ -66,10 +70,17 @@ class Scoreboard:
             address=address(kinds.SCORES, spec),
         )
 
-    def _evaluation_errors(self, spec: BankSpec) -> Arrays:
+    def _advising_errors(self, spec: BankSpec) -> Arrays:
         images, stored = self._embedded.images, self.task(spec).arrays()
-        kept = np.isin(images.held_out, images.having("evaluation"))
-        return {name: stored[name][kept] for name in ("emd", "mae") if name in stored}
+        kept, weights = (
+            np.isin(images.held_out, images.advising),
+            balancing_weights(images.labels[images.advising]),
+        )
+        return {
+            name: weights * (stored[name][kept] if kept.any() else stored[ADVISING + name])
+            for name in _ADVISED_BY
+            if name in stored
+        }
 
     def _key(self, spec: BankSpec) -> str:
         return make_key(self._banks.key(spec), REVISION)
@@ -77,14 +88,21 @@ class Scoreboard:
     def _score(self, spec: BankSpec) -> Result:
         if spec.inner:
             return self.inner.score(spec)
-        images = self._embedded.images
+        images, embeddings = self._embedded.images, self._embedded.embeddings
+        bank, head = self._banks.get(spec), self._embedded.model.head
         arrays, summary = score_bank(
-            self._banks.get(spec),
-            self._embedded.model.head,
-            self._embedded.embeddings.batches(images.held_out),
-            balanced=np.isin(images.held_out, images.having("evaluation")),
+            bank,
+            head,
+            embeddings.batches(images.held_out),
+            scored=np.isin(images.held_out, images.scored),
+            strata=images.scored_strata,
             k=spec.k,
             outputs=images.outputs,
             labels=images.labels[images.held_out] if images.labelled else None,
         )
+        if not len(images.having("test")):
+            pooled = embeddings.pooled(images.advising).reshape(-1, head.weight.shape[1])
+            logits = head.logits(pooled), surrogate_logits(bank, head, pooled)
+            for name in arrays.keys() & _ADVISED_BY:
+                arrays[ADVISING + name] = METRICS[name](*logits).astype(np.float32)
         return arrays, asdict(summary)

@@ -1,5 +1,6 @@
 """A folder for one model and one image set."""
 
+from functools import cached_property
 from pathlib import Path
 
 from explorer.data.class_titles import class_title
@@ -31,13 +32,22 @@ class Workspace(EmbeddedSet):
         super().__init__(store, Manifest.read(store), read_images(store))
         self.folder = folder
         self.titles = [class_title(name) for name in self.images.classes]
-        self.methods = Catalogue(store, self.images.classes, lambda: self.model.last_layer.width)
+        self.methods = Catalogue(store, self.images.classes, lambda: self.head)
         self.banks = Banks(self)
         self.scores = Scoreboard(self, self.banks)
         self.distinctness = Distinctness(self, self.banks)
         self.pictured = PicturedScores(self, self.banks)
         self.stability = Stability(self, self.banks)
         self.proposals = Proposals(self, self.banks)
+
+    @cached_property
+    def all_names(self) -> list[str]:
+        """Those of the classes, and then of the model's other outputs."""
+        return [*self.images.classes, *self.model.others.names]
+
+    @cached_property
+    def all_titles(self) -> list[str]:
+        return list(map(class_title, self.all_names))
 
     @property
     def starting_methods(self) -> list[Method]:

@@ -53,11 +53,12 @@ def test_a_shared_dictionary_brings_its_own_encoder_and_outlives_its_code(opened
 @pytest.mark.parametrize("estimator", [PCA, FastICA(max_iter=50, tol=0.1)])
 def test_a_signed_decomposition_is_the_head_on_a_projection(opened, estimator):
     explorer.register_method("theirs", estimator)
-    explorer.register_method("ours", lambda data, k: explorer.Concepts(principal(data, k)))
+    explorer.register_method("ours", lambda data, k: principal(data, k))
 
     def principal(data, k):
         cells = data.sample_cells(20_000).astype(np.float64)
-        return np.linalg.svd(cells - cells.mean(axis=0), full_matrices=False)[2][:k]
+        vectors = np.linalg.svd(cells - cells.mean(axis=0), full_matrices=False)[2][:k]
+        return explorer.Concepts(vectors, input_mean=cells.mean(axis=0))
 
     np.testing.assert_allclose(
         surrogate(opened, "theirs", 3), surrogate(opened, "ours", 3), atol=0.05

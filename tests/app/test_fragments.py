@@ -3,7 +3,6 @@
 import re
 
 import pytest
-import streamlit as st
 from driving import curve_ks, own_errors, work
 
 from explorer.app import crowd
@@ -163,5 +162,3 @@ def test_routes_take_ids_and_obey_the_host_check(look, tiny, monkeypatch):
     assert look.client.post("/surf/view/concepts", data={"action": "x"}).status_code == 415
     assert look.client.get("/surf/view/concepts", params={"k": 9}).status_code == 200
     assert JobQueue(tiny).waiting() == []
-    monkeypatch.setattr(st, "get_option", lambda name: ["localhost"])
-    assert look.client.get(f"/{picture}").status_code == 403

@@ -52,7 +52,7 @@ def every_page(app, workspace, **query):
 def test_a_live_vit_works_on_every_page_and_says_what_it_cannot_do(visit, pictures, tmp_path):
     (pictures / "bus").rename(pictures / "<img src=x> **bus**")
     vit = timm.create_model("vit_tiny_patch16_224", depth=1, embed_dim=24, num_classes=5)
-    explorer.build_workspace(tmp_path / "vit", pictures, vit)
+    explorer.build_workspace(tmp_path / "vit", pictures, vit, preprocessing="architecture")
     LIVE_NETWORKS.clear()
     workspace = Workspace(tmp_path / "vit")
     app = visit(workspace)

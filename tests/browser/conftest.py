@@ -2,14 +2,16 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
-from proxying import tls_proxy
+from proxying import PUBLIC_NAME, tls_proxy
 from support import require, serving
 
 
 @pytest.fixture(scope="session")
 def address(caltech):
     """The app on the real photos."""
-    with serving("serve", "-w", caltech.folder) as server:
+    with serving(
+        "serve", "-w", caltech.folder, "--public-name", PUBLIC_NAME, "--allow-changes"
+    ) as server:
         yield server.address
 
 

@@ -138,7 +138,11 @@ def test_a_name_is_saved_on_the_way_out_and_an_import_keeps_its_k(page, tiny):
     with serving("serve", "-w", tiny.folder) as server:
         page.goto(f"{server.address}/concepts?method=ice&class=boat")
         fields = page.locator(".surf-naming input")
+        page.route("**/surf/view/**", lambda route: route.abort())
         fields.nth(1).fill("mast")
+        page.keyboard.press("Enter")
+        expect(page.locator(".surf-failed")).to_be_visible()
+        page.unroute_all()
         page.keyboard.press("Enter")
         expect(page.get_by_text("Saved: concept 2 is “mast”.")).to_be_visible()
         fields.first.fill("a hull with a long red stripe 船体")

@@ -69,7 +69,9 @@ def test_a_whole_journey_survives_a_reload_and_a_killed_server(page, study):
 
 
 def test_a_phone_takes_part_behind_a_tls_proxy(page, tiny, tmp_path, proxy):
-    study = create_study(tiny, tmp_path / "study", Config(arms=("ice:5",), test_trials=2))
+    study = create_study(
+        tiny, tmp_path / "study", Config(arms=("ice:5",), test_trials=2, consent="Yes.")
+    )
     page.set_viewport_size({"width": 390, "height": 720})
     with serving("study", "serve", study.folder) as server:
         page.goto(f"{proxy(server.address)}/?prolific_pid=abc")
@@ -108,6 +110,24 @@ def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny)
         page.frame_locator("iframe").get_by_role("button", name="Next").click()
         page.keyboard.press("Escape")
         expect(page).not_to_have_url(re.compile("room=1"))
+
+
+def test_two_design_tabs_lose_no_text_and_the_file_has_the_latest(page, tiny):
+    with serving("serve", "-w", tiny.folder) as server, page.context.new_page() as other:
+        for tab in (page, other):
+            tab.goto(f"{server.address}/study?view=design")
+            expect(tab.get_by_role("button", name="Design (TOML)")).to_be_visible()
+            settled(tab)
+        page.get_by_label("Consent").fill("Approved text")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Design (TOML)").click()
+        assert 'consent = "Approved text"' in download.value.path().read_text()
+
+        other.get_by_label("Consent").fill("A draft")
+        other.get_by_label("Title", exact=True).click()
+        expect(other.get_by_text("was changed in another tab")).to_be_visible()
+        expect(other.get_by_label("Consent")).to_have_value("Approved text")
+        expect(other.get_by_test_id("stCode")).to_have_text("A draft")
 
 
 def test_the_preview_is_the_whole_journey_and_records_nothing(page, study):

@@ -1,12 +1,15 @@
 import csv
 import io
 import json
+import os
 import socket
+import subprocess
 
 import numpy as np
 import pytest
 from PIL import Image
 from scipy.optimize import nnls
+from support import COMMAND
 
 IMAGE = "helicopter/image_0001.png"
 
@@ -115,3 +118,9 @@ def test_a_mistyped_workspace_is_not_created(run, tiny):
 def test_a_busy_port_is_named(run, tiny):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "Cannot listen" in run("serve", tiny, "--port", busy.getsockname()[1], status=2).err
+
+
+def test_redirected_output_is_utf8_whatever_the_systems_code_page(tiny):
+    command = [*COMMAND, "benchmark", "-w", tiny.folder, "--methods", "ice", "--against", "craft"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Δ" in printed.decode()

@@ -5,8 +5,12 @@ import re
 import shlex
 from html import unescape
 
+import explorer
+from explorer.figures import picture_files
+from explorer.figures import pictures as figures
 from explorer.methods.registry import METHODS
 from explorer.views.citing import departures
+from explorer.views.pictures import Whole
 
 
 def test_the_report_holds_the_numbers_and_the_command_that_makes_it_again(run, tiny, tmp_path):
@@ -53,3 +57,27 @@ def test_a_site_replaces_only_a_site(run, tiny, tmp_path):
     (tmp_path / "site" / "CNAME").write_text("example.org")
     assert len(site(1)) < len(larger)
     assert (tmp_path / "site" / "CNAME").exists()
+
+
+def test_a_site_holds_the_chosen_photos_and_bare_patches_and_no_face(
+    run, pictures, tmp_path, monkeypatch
+):
+    (pictures / "boat").rename(pictures / "Faces")
+    built = explorer.build_workspace(tmp_path / "w", pictures, "tiny", methods=["pursuit"])
+    drawn, draw = [], picture_files.picture_bytes
+    monkeypatch.setattr(
+        figures, "picture_bytes", lambda *given: drawn.append(given[1]) or draw(*given)
+    )
+    (site := tmp_path / "site" / "pictures").mkdir(parents=True)
+    said = run("site", built, "--out", site.parent, "--methods", "pursuit", "--images", 2).err
+
+    names = list(built.images()["image"])
+    chosen = {name for name in names if name in said}
+    text = "".join(path.read_text() for path in site.parent.glob("views/*"))
+    assert {name for name in names if name in text} == chosen
+    assert len(chosen) == 2
+    assert {names[each.image] for each in drawn if isinstance(each, Whole)} <= chosen
+    assert {names[image].partition("/")[0] for each in drawn for image in each.images} == {
+        "bus",
+        "helicopter",
+    }

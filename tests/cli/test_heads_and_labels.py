@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from support import swapped_profile
+from support import own_model, swapped_profile
 
 import explorer
 from explorer.data.sample import CLASSES
@@ -18,7 +18,7 @@ SLIP = [name.replace("helicopter", "helicoptor") for name in CLASSES]
 @pytest.fixture
 def build(run, pictures, tiny_weights, tmp_path):
     def build(*arguments, names=CLASSES, data=pictures, status=0):
-        model = ("--model", tiny_weights, "--arch", "tiny", "--class-names", ",".join(names))
+        model = own_model(tiny_weights, names)
         quick = ("--methods", "bias-only")
         return run(
             "build", tmp_path / "own", "--data", data, *model, *quick, *arguments, status=status
@@ -58,6 +58,7 @@ def test_numbered_folders_keep_the_head_only_when_told_to(build, pictures, tiny,
 
 def test_python_announces_a_new_head(pictures, tiny_weights, tmp_path, capsys):
     model = {"model": tiny_weights, "architecture": "tiny", "class_names": list("uvwxyz")}
+    model["preprocessing"] = "architecture"
     with pytest.raises(explorer.UserError, match="own head has no output named 'boat'"):
         explorer.build_workspace(tmp_path / "own", pictures, **model, head="own")
     explorer.build_workspace(tmp_path / "own", pictures, **model, methods=[])
@@ -76,7 +77,7 @@ def test_a_test_folder_of_copies_and_a_class_of_its_own(build, pictures, tiny, t
     assert "copies of training images: 30 of 48" in said
     assert "Scored, but without training images: car." in said
     images = Workspace(tmp_path / "own").images
-    assert {images.roles[n] for n in np.flatnonzero(images.labels == 2)} == {"evaluation", "test"}
+    assert {images.roles[n] for n in np.flatnonzero(images.labels == 2)} == {"evaluation"}
 
     assert "Left out, having no training images: car." in build("--head", "new", data=root)
     workspace = Workspace(tmp_path / "own")

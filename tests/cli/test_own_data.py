@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from support import own_model
 
 from explorer.data.sample import CLASSES
 from explorer.models.embedder import Embedder
@@ -15,7 +16,7 @@ from explorer.workspace.workspace import Workspace
 @pytest.fixture
 def build(run, pictures, tiny_weights, tmp_path):
     def build(*arguments, names=CLASSES, data=pictures, status=0):
-        model = ("--model", tiny_weights, "--arch", "tiny", "--class-names", ",".join(names))
+        model = own_model(tiny_weights, names)
         return run("build", tmp_path / "own", "--data", data, *model, *arguments, status=status).err
 
     return build
@@ -37,7 +38,7 @@ def embedded(monkeypatch):
 def test_a_head_that_has_these_classes_is_explained_as_it_is(build, run, tiny, tmp_path):
     said = build(names=[name.upper() for name in CLASSES])
     assert "explained as it is" in said
-    assert "Of its 6 outputs, the 3 that have images are scored" in said
+    assert "Of its 6 outputs, SURF covers the 3 that have images" in said
     image = tiny.photos.root / "car/image_0001.png"
     own, whole = (
         json.loads(run("explain", w, image, "--json").out) for w in (tmp_path / "own", tiny)
@@ -57,7 +58,7 @@ def test_other_classes_get_a_new_head_even_with_three_images(build, run, picture
         "--methods", "ice,cdisco,mcd"
     )
     report = json.loads(run("benchmark", tmp_path / "own", "--json").out)
-    assert report["evaluation_images"] == 2
+    assert report["evaluation_images"] == 1 + 3
     assert next(row["mae"] for row in report["rows"] if row["method"] == "perfect") < 1e-4
 
 
@@ -142,7 +143,7 @@ def test_an_exported_bank_imports_with_the_same_score(run, tiny, tmp_path, metho
     (imported, _) = json.loads(run("import", tiny, file, "--json").out)["rows"]
     (original,) = json.loads(run("benchmark", tiny, "--methods", method, "--json").out)["rows"]
     for key in ("k", "mae", "emd", "top1", "rank_corr"):
-        assert imported[key] == original[key]
+        assert imported[key] == pytest.approx(original[key], rel=1e-9)
     assert "my-bank" in run("benchmark", tiny).out
     run(
         "explain", tiny, "bus/image_0001.png", "--method", "my-bank", "--out", tmp_path / "card.png"

@@ -128,6 +128,7 @@ def test_make_assets_ships_a_workspace_that_opens_complete(
 
 def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, tiny_weights):
     other = ("--model", tiny_weights, "--arch", "tiny", "--head", "new", "--methods", "ice")
+    other += ("--preprocessing", "architecture")
     assert "add --retrain" in run("build", tiny, *other, status=2).err
     assert Workspace(tiny.folder).manifest == tiny.manifest
     run("build", tiny, *other, "--retrain")

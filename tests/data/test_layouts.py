@@ -124,12 +124,13 @@ def test_copies_stay_on_one_side_of_our_split_even_across_classes():
     sides = {(photo[name], n in images.held_out) for n, name in enumerate(images.names)}
     assert len(sides) == len(set(photo.values()))
     assert len(images.held_out) == 9
-    assert describe_leak(images, originals) == ""
+    assert describe_leak(images) == ""
     assert "different labels" in describe_copies(images, originals)[1]
 
 
-def test_copies_across_a_given_split_are_reported():
+def test_copies_across_a_given_split_are_not_scored():
     parts = ("train", "test")
     entries = [Entry(f"{p}/{c}{n}", c, split=p) for p in parts for c in "ab" for n in range(4)]
-    images = split(entries, {entry.name: entry.name[-2:] for entry in entries})
-    assert "8 of 8, such as test/a0 of train/a0" in describe_leak(images, {})
+    images = split(entries, {e.name: e.name if "3" in e.name else e.name[-2:] for e in entries})
+    assert "6 of 8, such as test/a0" in describe_leak(images)
+    assert [images.names[image] for image in images.scored] == ["test/a3", "test/b3"]

@@ -63,7 +63,7 @@ def test_classes_of_one_three_and_sixty_images(tmp_path):
     sizes = {"a": 1, "b": 3, "c": 60}
     images = split([Entry(f"{c}{i}", c) for c in sizes for i in range(sizes[c])], tmp_path)
     assert np.bincount(images.labels[images.held_out]).tolist() == [0, 1, 12]
-    assert np.bincount(images.labels[images.having("evaluation")]).tolist() == [0, 1, 1]
+    assert np.bincount(images.labels[images.having("evaluation")]).tolist() == [0, 1, 12]
     assert np.bincount(images.labels[images.having("train")]).tolist() == [1, 2, 44]
 
 

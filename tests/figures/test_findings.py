@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from explorer.figures.benchmark_tables import benchmark_html, marks_note
+from explorer.figures.benchmark_tables import benchmark_html, table_note
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
 from explorer.methods.registry import BIAS_ONLY, CRAFT, ICE, MCD, PERFECT, PURSUIT, SAE
@@ -34,8 +34,8 @@ def test_the_best_method_is_marked_and_so_is_any_that_says_less_than_nothing():
     assert [row for row in rows if is_worse_than_nothing(rows, row, "mae")] == [bad]
     html = benchmark_html(rows, with_paper=False)
     assert (html.count("surf-best"), html.count("surf-worse"), html.count("†")) == (2, 1, 1)
-    assert "†" in marks_note(rows)
-    assert marks_note([good, *controls]) == ""
+    assert "†" in table_note(rows)
+    assert table_note([good, *controls]) == ""
 
 
 def test_the_conclusion_names_the_leader_and_its_paired_lead_and_no_control():

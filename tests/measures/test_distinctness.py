@@ -66,7 +66,7 @@ def test_two_cards_are_compared_only_on_mistakes():
         Bank.join(parts),
         head,
         [Batch(b, head.logits(b)) for b in batches],
-        balanced=everyone,
+        scored=everyone,
         labels=labels,
     )
     assert summary.metrics["two_cards"].mean == pytest.approx(200 / 3)

@@ -32,7 +32,7 @@ TOP_K = {"encoder": WEIGHT, "encoder_bias": np.zeros(3), "active": 2}
 )
 def test_a_bank_that_hides_the_head_is_flagged(vectors, projection, flagged):
     arrays = {"concept_vectors": vectors, "importances": np.ones((3, vectors.shape[-2]))}
-    bank = given_bank(arrays | projection, "abc", 40)
+    bank = given_bank(arrays | projection, "abc", WEIGHT)
     assert rebuilds_head(bank, Head(WEIGHT, np.zeros(3))) == flagged
 
 
@@ -41,7 +41,9 @@ def test_the_pictured_scores_by_hand():
     head = Head(np.array([[2.0, 1], [0, 1]]), np.zeros(2))
     arrays = {"concept_vectors": head.weight[:, None], "importances": np.ones((2, 1))}
     factors = np.array([[[1.0, 0]]] * 2)
-    bank = replace(given_bank(arrays | {"projection": "linear"}, "ab", 2), pictured=factors)
+    bank = replace(
+        given_bank(arrays | {"projection": "linear"}, "ab", head.weight), pictured=factors
+    )
     embeddings = np.array([[3.0, 2]])
     found = pictured_scores(
         bank, factors, head, [Batch(embeddings, head.logits(embeddings))], CLASSES

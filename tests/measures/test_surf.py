@@ -61,7 +61,7 @@ def test_a_summary_covers_only_the_balanced_images_and_splits_the_error():
     embeddings = np.array([[6.0, 1, 2], [0, 90, 0]])
     bank = BIAS_ONLY.fit(Source(layer=Layer(width=3), readout=head), {}, 0)
     arrays, summary = score_bank(
-        bank, head, [Batch(embeddings, head.logits(embeddings))], balanced=np.array([True, False])
+        bank, head, [Batch(embeddings, head.logits(embeddings))], scored=np.array([True, False])
     )
     assert arrays["mae"].tolist() == [3, 30]
     means = [summary.metrics[name].mean for name in ("mae", "mae_predicted", "mae_others")]
@@ -74,7 +74,7 @@ def test_predictions_are_stored_narrow_and_read_wide(classes, bytes_each):
     embeddings = np.zeros((2, classes))
     bank = BIAS_ONLY.fit(Source(layer=Layer(width=classes), readout=head), {}, 0)
     batch = Batch(embeddings, head.logits(embeddings))
-    arrays, _ = score_bank(bank, head, [batch], balanced=np.ones(2, dtype=bool))
+    arrays, _ = score_bank(bank, head, [batch], scored=np.ones(2, dtype=bool))
     assert arrays["surrogate_predictions"].itemsize == bytes_each
     read = ImageScores.from_stored(arrays).surrogate_predictions
     assert (read * classes).tolist() == [(classes - 1) * classes] * 2

@@ -58,7 +58,7 @@ def test_a_grey_oblong_checkpoint_is_explained_on_its_own_pixels(run, few, tmp_p
     shutil.rmtree(few / "helicopter")
     levels = ("--mean", 0.5, "--std", 0.25)
     model = ("--data", few, "--model", tmp_path / "m.pt", "--arch", "tiny", *levels)
-    assert "--class-names" in run("build", tmp_path / "w", *model, status=2).err
+    assert "--class-names" in run("build", tmp_path / "w", *model, "--resize", 96, status=2).err
     flags = ("--resize", "96x160", "--interpolation", "nearest", "--class-names", "boat,bus")
     said = run("build", tmp_path / "w", *model, *flags, "--methods", "ice,craft").err
     assert "resized to 96 × 160 px (nearest), no crop, in grey; mean 0.5; std 0.25" in said
@@ -74,17 +74,18 @@ def test_a_grey_oblong_checkpoint_is_explained_on_its_own_pixels(run, few, tmp_p
     assert Workspace(tmp_path / "w").embeddings.cells(np.arange(2)).shape == (2, 3, 5, 128)
 
 
-def test_a_transform_outlives_the_process_and_a_guess_is_stated(few, tmp_path):
+def test_a_transform_outlives_the_process_and_none_is_guessed(few, tmp_path):
     network, path = small_network(), few / "bus/large.jpg"
     given = {"class_names": NAMES, "methods": []}
-    built = explorer.build_workspace(tmp_path / "w", few, network, transform=SMALL, **given)
-    assert "assumed" not in built.note
+    explorer.build_workspace(tmp_path / "w", few, network, transform=SMALL, **given)
     LIVE_NETWORKS.clear()
     opened = explorer.open_workspace(tmp_path / "w", model=network)
     photo = Image.open(path).rotate(5)
     expected = network(SMALL(photo)[None])[0].detach()
     np.testing.assert_allclose(opened.explain(photo).model_logits, expected, atol=1e-4)
-    assert "assumed" in explorer.build_workspace(tmp_path / "guess", few, network, **given).note
+    for partly in ({}, {"size": 64, "mean": 0, "std": 1}, {"preprocessing": "architecture"}):
+        with pytest.raises(explorer.UserError, match="pass the transform="):
+            explorer.build_workspace(tmp_path / "guess", few, network, **given, **partly)
 
 
 @pytest.mark.parametrize("kind", ["resnet", "vit"])

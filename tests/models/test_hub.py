@@ -11,6 +11,8 @@ from support import free_port
 from explorer.errors import Unavailable, UserError
 from explorer.models import pretrained
 from explorer.models.recipe import RESNET50
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
 
 ANSWERS = {
     "absent": (404, "RepoNotFound"),
@@ -23,6 +25,8 @@ ANSWERS = {
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         status, code = ANSWERS.get(self.path.strip("/"), (200, ""))
+        if self.path == "/busy" and not getattr(self.server, "was_asked", False):
+            status, self.server.was_asked = 429, True
         self.send_response(status)
         self.send_header("X-Error-Code", code)
         self.end_headers()
@@ -43,6 +47,7 @@ def local_hub(monkeypatch):
 
         monkeypatch.setattr(hub, "hf_hub_url", address)
         monkeypatch.setattr(hub, "hf_hub_download", fill_the_disk)
+        monkeypatch.setattr(pretrained, "_PAUSES", (0, 0))
         yield
         server.shutdown()
 
@@ -53,7 +58,7 @@ def local_hub(monkeypatch):
         ("absent", "no such model"),
         ("gated", "accept its terms"),
         ("private", r"refused \(403\)"),
-        ("down", "error 503"),
+        ("busy", "is full"),
         ("large", "is full"),
         ("offline", "connect to the internet"),
     ],
@@ -62,6 +67,17 @@ def test_a_failed_download_names_its_cause(local_hub, name, cause):
     with pytest.raises(Unavailable, match=cause) as raised:
         pretrained.pretrained_file(f"someone/{name}", "model.safetensors")
     assert ("internet" in str(raised.value)) == (name == "offline")
+
+
+def test_a_hub_that_stays_busy_leaves_no_workspace_of_another_model(
+    local_hub, monkeypatch, tmp_path
+):
+    address = hub.hf_hub_url("someone/down", "")
+    monkeypatch.setattr(hub, "hf_hub_url", lambda repository, name: address)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda repository, name: None)
+    with pytest.raises(UserError, match="error 503"):
+        open_workspace(Request(folder=tmp_path / "w", sample=True))
+    assert not (tmp_path / "w" / "workspace.json").exists()
 
 
 def test_other_base_weights_are_refused(monkeypatch, tmp_path):

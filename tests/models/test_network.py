@@ -16,6 +16,7 @@ from explorer.models.layer_masking import embed_segments
 from explorer.models.network import create_network
 from explorer.models.preprocessing import BUILT_IN
 from explorer.models.recipe import RESNET50, TINY
+from explorer.models.weight_steps import from_steps
 from explorer.workspace.trained_weights import weights_name
 
 CPU = torch.device("cpu")
@@ -63,6 +64,8 @@ def test_one_thread_embeds_exactly_as_two_do(request):
 def test_the_stored_logits_are_timms_own_on_the_real_photo(caltech):
     weights = caltech.store.read_arrays(weights_name(caltech.manifest.model.key))
     reference = timm.create_model(RESNET50, pretrained=True, num_classes=101).eval()
+    head = {name: weights.pop(name) for name in ("fc.weight", "fc.bias")}
+    weights = head | from_steps(weights, {n: t.numpy() for n, t in reference.state_dict().items()})
     reference.load_state_dict({name: torch.tensor(a) for name, a in weights.items()}, strict=False)
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(reference))
     expected = reference(

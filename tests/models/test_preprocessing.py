@@ -81,7 +81,6 @@ def test_every_torchvision_model_gets_its_own_sizes():
 def test_the_flags_mean_what_they_do_in_torchvision(size, resize, steps):
     found = chosen(choose_pixels(size, resize, interpolation="bilinear", mean=[0.5], std=[0.25]))
     assert_same_input(found, T.Compose([*steps, T.ToTensor(), T.Normalize(0.5, 0.25)]))
-    assert ("assumed" in found.describe()) == (size is None)
 
 
 def timm_transform(size, mode):
@@ -135,7 +134,7 @@ def test_a_transform_that_cannot_be_repeated_is_refused(steps, reason):
 @pytest.mark.parametrize("size", ["0", "12x", "1x2x3", "-5", "2.5", "4000"])
 def test_an_impossible_size_is_refused(size):
     with pytest.raises(UserError, match="pixels"):
-        chosen(choose_pixels(size, None))
+        chosen(choose_pixels(size, 64, mean=[0], std=[1]))
 
 
 @pytest.mark.parametrize("fit", ["shorter side", "stretch", "cover", "contain"])

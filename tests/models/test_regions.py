@@ -37,9 +37,10 @@ def test_sam_reproduces_the_shipped_regions(caltech):
 
     label = caltech.images.classes.index("helicopter")
     assert caltech.segments.task(label).done
-    shipped = caltech.segments.regions(label)[0]
+    shipped, other = caltech.segments.regions(label)[:2]
     photo = caltech.photos.open(caltech.segments.images(label)[0])
     found = Segmenter().regions(photo, caltech.photos.preprocessing.framing)
     assert shipped.max() >= 3
-    # Regions are numbered by SAM's confidence, whose order differs between bfloat16 and float32.
-    assert adjusted_rand_score(found.ravel(), shipped.ravel()) > 0.97
+    # Rounding, which differs by processor, can tip a mask over SAM's thresholds.
+    assert adjusted_rand_score(found.ravel(), shipped.ravel()) > 0.8
+    assert adjusted_rand_score(found.ravel(), other.ravel()) < 0.3

@@ -51,44 +51,53 @@ SHOWN = {
     ],
     f"/layers?image={IMAGE}&method=ice&metric=mae": [card(image=IMAGE, method="ice")],
     "/study?view=present&room=1": [says("Leave")],
-    "/study?view=design": [says("Design (TOML)")],
+    "/study?view=design": [says("Attention checks")],
     "/study?view=results": [says("Participants")],
 }
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """Returns the address of the latest release's sample, and the fixtures' folder."""
+    """Returns the server of the latest release's sample, and the fixtures' folder."""
     folder = unpack(LATEST, tmp_path_factory.mktemp("addresses")).resolve()
     replace_in_text(folder, ROOT_MARK, str(folder))
     command(folder, "concepts -w sample --method ice")
     command(folder, "benchmark -w sample --methods ice,svd,craft --k 3,5")
     command(folder, "benchmark -w own --methods ice")
     with serving("serve", "-w", folder / "sample") as server:
-        yield server.address, folder
+        yield server, folder
 
 
-def test_each_parameter_shows_what_it_names(page, served):
-    for path in dict.fromkeys(address.partition("?")[0] for address in SHOWN):
-        addresses = [address for address in SHOWN if address.startswith(f"{path}?")]
-        for address in addresses:
-            page.goto(served[0] + address)
-            for selector in SHOWN[address]:
-                expect(page.locator(selector).first, address).to_be_visible()
-        page.goto(served[0] + path)
-        expect(page.locator("h1, .surf-card").first).to_be_visible()
-        settled(page)
-        shown = [each for a in addresses for each in SHOWN[a] if page.locator(each).count()]
-        assert not shown
+@pytest.fixture
+def address(page, served):
+    """The app's, in a browser that has opened the owner's link."""
+    page.request.get(served[0].owners_link)
+    return served[0].address
 
 
-def test_another_workspace_is_selected_by_its_id(page, served):
-    address, folder = served
-    page.goto(f"{address}/concepts?class=boat&method=ice&workspace={workspace_id(folder / 'own')}")
+@pytest.mark.parametrize("query", SHOWN)
+def test_each_parameter_shows_what_it_names(page, address, query):
+    page.goto(address + query)
+    for selector in SHOWN[query]:
+        expect(page.locator(selector).first).to_be_visible()
+
+
+@pytest.mark.parametrize("path", dict.fromkeys(query.partition("?")[0] for query in SHOWN))
+def test_none_of_that_is_shown_unasked(page, address, path):
+    page.goto(address + path)
+    expect(page.locator("h1, .surf-card").first).to_be_visible()
+    settled(page)
+    named = [each for query in SHOWN if query.startswith(f"{path}?") for each in SHOWN[query]]
+    assert [each for each in named if page.locator(each).count()] == []
+
+
+def test_another_workspace_is_selected_by_its_id(page, address, served):
+    key = workspace_id(served[1] / "own")
+    page.goto(f"{address}/concepts?class=boat&method=ice&workspace={key}")
     expect(page.locator('input[data-value="porthole"]')).to_be_visible()
 
 
 @pytest.mark.parametrize("title", ["Workspaces", "About"])
-def test_a_page_without_parameters_opens(page, served, title):
-    page.goto(f"{served[0]}/{title.lower()}")
+def test_a_page_without_parameters_opens(page, address, title):
+    page.goto(f"{address}/{title.lower()}")
     expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()

@@ -72,7 +72,10 @@ def test_cards_are_saved_as_a_picture(stored):
 def test_a_released_build_command_makes_a_workspace(stored):
     table = "--data sample/photos/parts.csv --task attributes --columns wheels,wings"
     levels = "--size 64 --mean .5,.5,.5 --std .2,.2,.2"
-    command(stored, f"build -w new {table} {OWN_MODEL} {levels} --methods ice --k 2")
+    command(
+        stored,
+        f"build -w new {table} {OWN_MODEL} {levels} --resize 80 --methods ice --k 2",
+    )
     report = output(stored, "explain wide.jpg -w new --method ice --k 2 --json")
     assert (report["classes"], report["k"]) == (["wheels", "wings"], 2)
 

@@ -160,7 +160,7 @@ def test_a_kill_at_any_step_loses_nothing(stored, monkeypatch):
     migrated(whole := shutil.copytree(stored / "signs", stored / "whole"))
     changes, wanted = 10**6 - changes_left[0], summary(whole)
     assert wanted[2]
-    for allowed in [*range(0, changes, 7), changes - 2, changes - 1]:
+    for allowed in {*range(0, changes, 7), changes - 2, changes - 1}:
         folder = shutil.copytree(stored / "signs", stored / f"killed-{allowed}")
         changes_left[0] = allowed
         with pytest.raises(Killed):

@@ -87,6 +87,11 @@ def test_a_live_module_is_recognised_in_a_later_session(stored):
         replaying.live_module(),
         class_names=LIVE_CLASSES,
         size=64,
+        # The changelog's upgrade step.
+        resize=int(64 / 0.95),
+        interpolation="bicubic",
+        mean=(0.485, 0.456, 0.406),
+        std=(0.229, 0.224, 0.225),
     )
     np.testing.assert_array_equal(again.head_weight, live.head_weight)
 
@@ -122,7 +127,13 @@ def test_a_registered_method_gets_the_same_data(stored):
 def test_workspaces_are_built_with_every_released_keyword(stored):
     names = ["helicopter", "boat", "bus"]
     live = explorer.build_workspace(
-        stored / "first", stored / "pictures", replaying.live_module(), class_names=names
+        stored / "first",
+        stored / "pictures",
+        replaying.live_module(),
+        class_names=names,
+        resize=64,
+        mean=0,
+        std=1,
     )
     assert sorted(live.classes) == sorted(names)
     built = explorer.build_workspace(
@@ -132,6 +143,7 @@ def test_workspaces_are_built_with_every_released_keyword(stored):
         sample=False,
         architecture="tiny",
         class_names=CLASSES,
+        preprocessing="architecture",
         size=64,
         mean=(0.5, 0.5, 0.5),
         std=(0.2, 0.2, 0.2),

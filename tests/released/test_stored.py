@@ -72,7 +72,7 @@ def test_nothing_that_a_head_was_trained_on_is_held_out(stored, name):
 
 def test_the_command_that_built_a_workspace_still_completes_it(stored):
     before = explorer.open_workspace(stored / "own").head_weight
-    command(stored, f"{BUILD_OWN} --methods ice")
+    command(stored, f"{BUILD_OWN} --preprocessing architecture --methods ice")
     np.testing.assert_array_equal(explorer.open_workspace(stored / "own").head_weight, before)
 
 

@@ -13,8 +13,10 @@ import requests
 from participants import completion_code, filled_in, step_of
 from support import serving
 
+from explorer.cli.main import main
 from explorer.errors import UserError
 from explorer.study.answers import Answers
+from explorer.study.config import Config
 from explorer.study.journey import screens_for
 from explorer.study.records import roster
 from explorer.study.screens import Renderer
@@ -151,3 +153,10 @@ def test_an_answers_file_cut_to_nothing_is_no_new_study(study):
     with pytest.raises(UserError, match="is empty"):
         Answers(study).prepare()
     assert (study.folder / "answers.sqlite").read_bytes() == b""
+
+
+def test_a_study_with_the_example_consent_is_not_served(study, capsys):
+    replace(study, config=replace(study.config, consent=Config.consent)).write()
+    with pytest.raises(SystemExit):
+        main(["study", "serve", str(study.folder)])
+    assert "example consent text" in capsys.readouterr().err

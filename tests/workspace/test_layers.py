@@ -27,10 +27,18 @@ def rows_at(run, workspace, layer, *arguments):
     return {row["method"]: row for row in json.loads(printed)["rows"]}
 
 
-def built(folder, pictures, *modules, **options):
+def built(folder, pictures, *modules, size=224):
     network = nn.Sequential(*modules).eval()
     explorer.build_workspace(
-        folder, pictures, network, class_names=CLASSES, mean=0, std=1, methods=[], **options
+        folder,
+        pictures,
+        network,
+        class_names=CLASSES,
+        mean=0,
+        std=1,
+        resize=size,
+        size=size,
+        methods=[],
     )
     return Workspace(folder)
 
@@ -88,7 +96,7 @@ def test_a_trace_finds_the_parts_of_a_planted_network(run, tmp_path):
     head.weight.data = 16 * torch.eye(3)
     ending = [nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), head]
     workspace = built(
-        tmp_path / "w", tmp_path / "photos", nn.AvgPool2d(16), mixing, *ending, size=64, resize=64
+        tmp_path / "w", tmp_path / "photos", nn.AvgPool2d(16), mixing, *ending, size=64
     )
 
     photo = tmp_path / "photos" / "boat" / "0.png"
@@ -116,7 +124,14 @@ def test_shares_of_a_steep_function_add_up_to_its_total():
 def test_a_vits_blocks_are_usable_and_what_a_skip_goes_around_is_refused(run, pictures, tmp_path):
     torch.manual_seed(0)
     vit = timm.create_model("vit_tiny_patch16_224", depth=2, embed_dim=24, num_classes=3)
-    explorer.build_workspace(tmp_path / "vit", pictures, vit, class_names=CLASSES, methods=[])
+    explorer.build_workspace(
+        tmp_path / "vit",
+        pictures,
+        vit,
+        preprocessing="architecture",
+        class_names=CLASSES,
+        methods=[],
+    )
     assert {"blocks.0", "blocks"} <= set(layer_names(run, tmp_path / "vit"))
     assert "linear-reference" in rows_at(run, tmp_path / "vit", "blocks.0", "--methods", "pursuit")
     explained = run(

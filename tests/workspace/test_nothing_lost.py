@@ -19,9 +19,9 @@ from explorer.setup import own_data
 from explorer.setup.recent_workspaces import known_workspaces
 from explorer.setup.removing import delete_workspace
 from explorer.storage.store import Damaged
-from explorer.workspace.catalogue import read_concepts
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.concept_names import same_concepts
+from explorer.workspace.concepts_file import read_concepts
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
@@ -152,7 +152,9 @@ def test_every_corruption_of_an_npz_is_one_sentence_or_harmless():
     data = sound.getvalue()
     for place in range(len(data)):
         try:
-            found = read_concepts(io.BytesIO(data[:place] + b"\x63" + data[place + 1 :]))
+            found = read_concepts(
+                io.BytesIO(data[:place] + b"\x63" + data[place + 1 :]), None, print
+            )
         except UserError:
             refused += 1
         else:

@@ -74,7 +74,7 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     everyone = np.ones(len(embeddings), dtype=bool)
     batch = Batch(embeddings, caltech.head.logits(embeddings))
     _, summary = score_bank(
-        caltech.banks.get(BankSpec(method, 5)), caltech.head, [batch], balanced=everyone
+        caltech.banks.get(BankSpec(method, 5)), caltech.head, [batch], scored=everyone
     )
     shipped = caltech.scores.summary(BankSpec(method, 5)).metrics
     for name, estimate in summary.metrics.items():

@@ -7,12 +7,13 @@ import numpy as np
 
 from explorer.app.fragments.controls import MAX_SLIDER_K
 from explorer.app.fragments.scene import Excerpt
+from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.registry import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Task
-from explorer.study.candidates import face_classes
-from explorer.workspace.puzzles import opening_classes, opening_image, puzzle_images
+from explorer.views.withholding import face_classes
+from explorer.workspace.puzzles import opening_classes, puzzle_images
 from explorer.workspace.workspace import Workspace
 
 _PUZZLES, _CLASSES = 6, 12
@@ -26,18 +27,20 @@ def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) 
     def shown(image: int) -> bool:
         return not faces & {int(images.labels[image]), int(predicted[image])}
 
-    first, *mistakes = [image for image in puzzle_images(workspace) if shown(image)] or [
-        opening_image(workspace)
-    ]
-    others = filter(shown, np.random.default_rng(0).permutation(images.held_out).tolist())
+    others = list(filter(shown, np.random.default_rng(0).permutation(images.held_out).tolist()))
+    if not others:
+        raise UserError("Every held-out image is of a face, and a site shows none; use a report.")
+    first, *mistakes = list(filter(shown, puzzle_images(workspace))) or others[:1]
     in_turn = (image for pair in zip_longest(mistakes, others) for image in pair)
     chosen = [image for image in dict.fromkeys([first, *in_turn]) if image is not None][:count]
-    classes = [*opening_classes(workspace), *predicted[chosen].tolist()]
+    classes = [
+        c for c in (*opening_classes(workspace), *predicted[chosen].tolist()) if c not in faces
+    ]
     return Excerpt(
         methods=[method.name for method in methods],
         images=chosen,
         classes=list(dict.fromkeys(classes))[:_CLASSES],
-        puzzles=[first, *mistakes][: min(_PUZZLES, count)],
+        puzzles=[image for image in (first, *mistakes) if image in chosen][:_PUZZLES],
     )
 
 

@@ -21,6 +21,7 @@ from explorer.views.comparison import Comparison
 from explorer.views.pictures import Pictures
 from explorer.views.provenance import provenance
 from explorer.views.scores import method_curves
+from explorer.views.withholding import face_classes
 from explorer.views.wording import METRIC_TEXTS, signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
@@ -80,11 +81,14 @@ def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
 def _cards(
     workspace: Workspace, spec: BankSpec, photo: Image.Image, embedding: Embedding
 ) -> Markup:
-    explained = ExplainedImage(workspace, embedding, spec)
+    # Faces are shown only to explain a face, which somebody has then chosen to show.
+    faces = face_classes(workspace.images.classes)
+    withheld = frozenset(() if embedding.logits.argmax() in faces else faces)
+    explained = ExplainedImage(workspace, embedding, spec, withheld=withheld)
     cards = side_by_side([make_card(explained, target) for target in explained.ranking[:2]])
     pictures, axis = Pictures(workspace.photos, photo), card_axis(cards)
     badges = (f"Model's {card.quantity} {signed(card.model_logit)}" for card in cards)
-    faces = (
+    html = (
         card_html(card, pictures, axis, badge) for card, badge in zip(cards, badges, strict=True)
     )
-    return Markup("".join(faces))
+    return Markup("".join(html))

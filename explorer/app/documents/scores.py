@@ -10,7 +10,7 @@ from explorer.figures.chart_print import chart_file
 from explorer.figures.comparison_charts import differences_chart, scores_chart
 from explorer.figures.comparison_html import differences_html, scores_html
 from explorer.views.comparison import Comparison
-from explorer.views.comparison_text import TEXTS, head_note
+from explorer.views.comparison_text import TEXTS, marks_note
 from explorer.views.descriptions import model_quality
 from explorer.views.findings import most_faithful
 from explorer.workspace.workspace import Workspace
@@ -26,7 +26,7 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
         findings=_findings(workspace, comparison),
         comparison=comparison,
         table=Markup(scores_html(comparison)),
-        notes=[model_quality(workspace.predictions), head_note(comparison)],
+        notes=[model_quality(workspace.predictions), comparison.note, marks_note(comparison.rows)],
         texts=[TEXTS[name] for name in comparison.metrics],
         differences=Markup(differences_html(comparison) if compared else ""),
         charts=charts,

@@ -37,10 +37,10 @@ _NAMED_BY_CONTENT = re.compile(r"[0-9a-f]{16}\.(jpeg|png|js)")
 
 
 def check_folder(folder: Path) -> None:
-    """A site replaces only a site."""
-    if folder.is_file() or (
-        folder.is_dir() and any(folder.iterdir()) and not (folder / _RECORD).is_file()
-    ):
+    """A site replaces only a site, or what is left of one."""
+    is_site = (folder / _RECORD).is_file()
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+    if folder.is_file() or (not is_site and any(files)):
         raise UserError(f"{folder} holds other files; choose a new or empty folder.")
 
 
@@ -81,6 +81,8 @@ def write_site(folder: Path, files: Mapping[str, bytes]) -> None:
     try:
         for part in ("pictures", "views"):
             (folder / part).mkdir(parents=True, exist_ok=True)
+        # The record goes first, so that an interrupted site is known for one.
+        write_file(folder / _RECORD, files[_RECORD])
         for name, data in files.items():
             write_file(folder / name, data)
         for path in (*folder.glob("pictures/*"), *folder.glob("views/*")):

@@ -64,7 +64,7 @@ def _evidence(atlas: Atlas, concept: int, whole: bool) -> Evidence:
 def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
     workspace, method, pictures = draft.workspace, atlas.spec.method.name, draft.scene.pictures()
     whole = atlas.measured.table_task(True).done
-    evidence, titles = _evidence(atlas, concept, whole), workspace.titles
+    evidence = _evidence(atlas, concept, whole)
     images, amounts = evidence.ranking
     pages = math.ceil(len(images) / _RANKED_A_PAGE)
     page = draft.number("ranked", 1, 1, pages)
@@ -72,7 +72,7 @@ def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
     pairs = zip(images[shown].tolist(), amounts[shown].tolist(), strict=True)
     ranked = {image: f"{amount:.2f} · {workspace.images.roles[image]}" for image, amount in pairs}
     mistakes = {
-        image: titles[workspace.predictions.classes[image]]
+        image: workspace.all_titles[workspace.predictions.answers[image]]
         if workspace.images.outputs.exclusive
         else ""
         for image, _ in evidence.mistakes[:STRIP_PATCHES]

@@ -45,7 +45,7 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
     importances = bank.importances[bank.row(target)]
     axis = shared_axis(importances[concepts].tolist())
     colours = [CONCEPT_COLOURS[number] for number in labels.colours()[concepts]]
-    examples = workspace.predictions.held_out_examples(target)[:STRIP_HEATMAPS].tolist()
+    examples = _heatmap_images(draft, target)
     cells = np.stack([draft.embedding(image).cells for image in examples])
     heatmaps = bank.heatmaps(cells, target)[..., concepts]
     strips, legend = heatmap_strips(pictures, examples, heatmaps, colours, method)
@@ -53,6 +53,11 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
     rows = []
     for concept, colour, strip in zip(map(int, concepts), colours, strips, strict=True):
         found = workspace.banks.patches(spec, target, concept)
+        shown = [
+            each for each in found if workspace.images.labels[each.image] not in draft.withheld
+        ]
+        none = "Its patches are of faces." if found else "This concept fires on no training image."
+        found = shown
         classes = patch_classes(workspace, found) if bank.shared else []
         bar = Bar("Importance", float(importances[concept]), colour)
         title, identifier = f"Concept {concept + 1}", labels.identifier(concept)
@@ -65,6 +70,7 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
             "patches": Markup(patch_strip(pictures, found, colour, method, classes))
             if found
             else "",
+            "none": none,
             "heatmaps": Markup(strip),
         }
         rows.append(row)
@@ -77,3 +83,13 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
         unmatched=labels.unmatched_names(),
         proposing=offer_proposals(draft, spec),
     )
+
+
+def _heatmap_images(draft: Draft, target: int) -> list[int]:
+    """The class's first held-out images or, in a site, those of its images that score highest."""
+    predictions, excerpt = draft.workspace.predictions, draft.scene.excerpt
+    if not excerpt:
+        return predictions.held_out_examples(target)[:STRIP_HEATMAPS].tolist()
+    rows = np.searchsorted(predictions.images.held_out, excerpt.images)
+    order = np.argsort(-predictions.held_out_logits[rows, target], kind="stable")
+    return [excerpt.images[place] for place in order[:STRIP_HEATMAPS]]

@@ -12,6 +12,9 @@ from explorer.app.fragments.scene import Scene
 from explorer.concepts.explanation import Embedding
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane, no_needs
+from explorer.methods.spec import BankSpec
+from explorer.views.withholding import face_classes
+from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 # New values for some parameters of an address. None removes one.
@@ -59,6 +62,14 @@ class Draft:
         embedding = self.workspace.embeddings.of_image(image)
         self.scene.seen.add(image)
         return embedding
+
+    @property
+    def withheld(self) -> frozenset[int]:
+        """The classes whose patches are left out: in a static site, people's faces."""
+        return frozenset(face_classes(self.workspace.images.classes) if self.scene.excerpt else ())
+
+    def explained(self, embedding: Embedding, spec: BankSpec) -> ExplainedImage:
+        return ExplainedImage(self.workspace, embedding, spec, withheld=self.withheld)
 
     def number(self, name: str, default: int, low: int, high: int) -> int:
         return number_in(self.query.get(name, ""), default, low, high)

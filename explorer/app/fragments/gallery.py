@@ -104,7 +104,7 @@ def _label(draft: Draft, image: int) -> str:
     workspace = draft.workspace
     parts = [workspace.images.names[image]]
     if workspace.images.outputs.exclusive:
-        parts.append(f"predicted {workspace.titles[workspace.predictions.classes[image]]}")
+        parts.append(f"predicted {workspace.all_titles[workspace.predictions.answers[image]]}")
     if workspace.predictions.wrong[image]:
         parts.append("a mistake of the model")
     return ", ".join(parts)

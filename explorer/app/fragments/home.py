@@ -16,7 +16,13 @@ from explorer.methods.spec import BankSpec
 from explorer.views.card import Card, card_axis, make_card, side_by_side
 from explorer.views.descriptions import model_in_brief, puzzle_origin, truth_text
 from explorer.views.outputs import compare_outputs, leading_classes
-from explorer.views.verdicts import answer_badge, could_the_cards_tell, output_verdict, view_note
+from explorer.views.verdicts import (
+    answer_badge,
+    could_the_cards_tell,
+    output_verdict,
+    prediction_text,
+    view_note,
+)
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import Puzzle, make_puzzle, puzzle_images
 
@@ -63,7 +69,7 @@ def _class_question(
     if not revealed:
         draft.neighbours += [{"guess": each} for each in _ALIASES if each != guess]
     explained, sobol = (
-        ExplainedImage(workspace, puzzle.embedding, BankSpec(method)),
+        draft.explained(puzzle.embedding, BankSpec(method)),
         bars == "sobol",
     )
 
@@ -136,7 +142,7 @@ def _reveal_html(
     targets = leading_classes([explained], 3, also=puzzle.candidates)
     return draft.render(
         "reveal",
-        headline=f"The model said {workspace.titles[predicted]}",
+        headline=f"The model said {prediction_text(explained)}",
         outcome=outcomes.get(guessed, "You guessed the other."),
         truth=truth_text(workspace, puzzle.image, predicted),
         note=view_note(explained, puzzle),
@@ -153,7 +159,7 @@ def _output_question(
     workspace, image = draft.workspace, images[position]
     classes, discrete = workspace.images.classes, workspace.images.outputs.discrete
     method, methods = controls.choose_method(draft)
-    explained = ExplainedImage(workspace, draft.embedding(image), BankSpec(method))
+    explained = draft.explained(draft.embedding(image), BankSpec(method))
     closest = classes[int(abs(explained.model_logits).argmin())]
     name, outputs = controls.select(
         draft, "Output", "class", controls.class_options(workspace), closest

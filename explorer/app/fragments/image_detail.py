@@ -24,7 +24,7 @@ from explorer.figures.tables import csv_text
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.views.card import card_axis, make_card, shared_axis, side_by_side
-from explorer.views.descriptions import truth_text
+from explorer.views.descriptions import coverage_note, truth_text
 from explorer.views.outputs import compare_outputs, explanation_table, image_errors, leading_classes
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import prediction_text
@@ -55,12 +55,15 @@ def summary_html(
     workspace, first = draft.workspace, by_method[0]
     facts = []
     if first.outputs.exclusive:
-        certainty = percent(float(first.outputs.confidence(first.model_logits)))
+        certainty = percent(float(first.outputs.confidence(first.all_logits)))
         facts.append(f"It gives that {certainty}.")
+        if first.all_logits.argmax() != first.ranking[0]:
+            facts.append(coverage_note(workspace))
     if subject.image is not None:
         facts.append(truth_text(workspace, subject.image, targets[0]))
         if subject.image not in workspace.images.held_out:
-            facts.append("This is a training image.")
+            is_copy = workspace.images.roles[subject.image] == "copy"
+            facts.append(f"This is {'a copy of ' * is_copy}a training image.")
     source = {"upload": draft.query["upload"]} if subject.image is None else {"like": subject.name}
     patch = ""
     if box := square_in(draft.query.get("patch", "")):
@@ -93,7 +96,12 @@ def detail_html(
     for explained in by_method:
         keep_colours(draft, explained.spec, targets)
     cards = side_by_side([make_card(each, target) for target in targets for each in by_method])
-    roles = ("Predicted", "Rival") if workspace.images.outputs.exclusive else ("",)
+    is_answer = by_method[0].all_logits.argmax() == targets[0]
+    roles = (
+        ("Predicted" if is_answer else "Highest covered", "Rival")
+        if workspace.images.outputs.exclusive
+        else ("",)
+    )
     badges = [role for role in roles for _ in by_method]
     axis = card_axis(cards)
     levels = shared_axis(level for card in cards for level in waterfall_levels(card))

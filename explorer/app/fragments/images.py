@@ -19,7 +19,7 @@ PARAMETERS = (
 
 
 def images_page(draft: Draft) -> Markup:
-    workspace, method = draft.workspace, controls.choose_method(draft).value
+    method = controls.choose_method(draft).value
     gallery = filtered(draft, method)
     subject, warning = _subject(draft, gallery)
     # Another method orders the images anew, and the one on screen must stay.
@@ -32,7 +32,7 @@ def images_page(draft: Draft) -> Markup:
     grid = gallery_html(draft, gallery, subject.image if subject else None)
     summary = detail = Markup()
     if subject:
-        by_method = [ExplainedImage(workspace, subject.embedding, spec) for spec in specs]
+        by_method = [draft.explained(subject.embedding, spec) for spec in specs]
         targets = _choose_targets(draft, by_method[0], subject, fields)
         # At the usual K, the page is about the surrogate of every class.
         needed = None if k == DEFAULT_K else targets

@@ -55,7 +55,7 @@ def _depth_html(draft: Draft) -> Markup:
         chart=rows and chart_html(chart(), f"{errors[metric]} against depth"),
         table=rows and Markup(depth_table(rows, metric)),
         downloads=rows and offer_chart(draft, f"layers-{metric}-k{k}", chart),
-        images=counted(len(workspace.images.having("evaluation")), "evaluation image"),
+        images=counted(len(workspace.images.scored), "evaluation image"),
         extension=EXTENSION,
         reference=LINEAR_REFERENCE.summary,
         through=THROUGH_MODEL[ICE].summary,

@@ -25,7 +25,7 @@ from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.scores import MethodCurve, method_curves
-from explorer.views.wording import METRIC_TEXTS, signed
+from explorer.views.wording import METRIC_TEXTS, counted, signed
 from explorer.workspace import kinds
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
@@ -41,7 +41,7 @@ def parsimony_page(draft: Draft) -> Markup:
     k, slider = controls.choose_k(draft, method)
     image, images = _choose_image(draft)
     spec = BankSpec(method, k)
-    explained = ExplainedImage(workspace, draft.embedding(image), spec)
+    explained = draft.explained(draft.embedding(image), spec)
     targets = explained.ranking[:2]
     cards = missing_concepts(draft, spec, targets) or _cards_html(draft, explained, image, targets)
     fit_ahead(draft, [spec], targets)
@@ -64,6 +64,7 @@ def parsimony_page(draft: Draft) -> Markup:
         cards=cards,
         errors=errors_html(draft, [explained], image),
         unscored=unscored,
+        advising=counted(len(workspace.images.advising), "image"),
         charts=charts,
         table=Markup(choosing_k_table(curves, k, limit, metrics[0])),
     )
@@ -114,7 +115,7 @@ def _choose_image(draft: Draft) -> controls.Control[int]:
     """Among the held-out images. Of very many, a spread, and the one that the address names."""
     images, opening = draft.workspace.images, opening_image(draft.workspace)
     if draft.scene.excerpt:
-        return controls.Control(opening, Markup())
+        return controls.Control(draft.scene.excerpt.images[0], Markup())
     listed = {opening, *images.held_out[:: -(-len(images.held_out) // _MAX_LISTED_IMAGES)].tolist()}
     if (asked := images.index.get(draft.query.get("image", ""), -1)) in images.held_out:
         listed.add(asked)

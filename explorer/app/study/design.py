@@ -8,9 +8,10 @@ import streamlit as st
 
 from explorer.app.address import set_address
 from explorer.app.showing import while_embedding
+from explorer.app.study.choosing import made_here
 from explorer.app.study.draft import LABELS, DesignDraft, in_form_words
 from explorer.app.study.form import show_assumptions, show_form
-from explorer.app.study.parts import offer_file, show_table, show_thumbnail
+from explorer.app.study.parts import send_file, show_table, show_thumbnail
 from explorer.app.text import literal, section
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready, scores_ready
@@ -127,7 +128,9 @@ def _show_creation(design: Design, draft: DesignDraft, fitted: bool) -> None:
             on_click=st.session_state.update,
             args=({_CREATING: True},),
         )
-        offer_file("Design (TOML)", "study.toml", design.config.as_toml)
+        wants_file = st.button("Design (TOML)", icon=":material/download:")
+    if wants_file:
+        send_file("study.toml", design.config.as_toml())
     if refusal := st.session_state.pop(_REFUSAL, ""):
         _show_error(refusal)
 
@@ -149,6 +152,7 @@ def _create(design: Design, name: str) -> None:
     except UserError as error:
         st.session_state[_REFUSAL] = str(error)
     else:
+        made_here().add(study.folder)
         set_address(view="preview", study=study.folder)
     st.session_state[_CREATING] = False
     st.rerun()

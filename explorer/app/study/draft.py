@@ -40,6 +40,7 @@ LABELS = {
     "folder": "Folder name",
 }
 _FILE = "study-draft.json"
+_CLASH = "study-draft-clash"
 
 
 def in_form_words(message: str) -> str:
@@ -53,16 +54,14 @@ class DesignDraft:
 
     def __init__(self, workspace: Workspace, locked: bool) -> None:
         self._store, self.locked = workspace.store, locked
-        key = f"study-draft-{workspace.folder}"
-        if key not in st.session_state:
-            st.session_state[key] = self._stored(workspace)
-        self.values: dict[str, Any] = st.session_state[key]
-        self._key = key
+        self._key = f"study-draft-{workspace.folder}"
+        self._workspace, self.values = workspace, self._stored(workspace)
 
     def field(self, name: str) -> dict[str, Any]:
-        """The arguments that make a widget show and edit this value."""
+        """The arguments that make a widget show and edit this value, as any tab last left it."""
         key = f"{self._key}-{name}"
-        st.session_state.setdefault(key, self.values[name])
+        if st.session_state.get(key) != self.values[name]:
+            st.session_state[key] = self.values[name]
         return {
             "key": key,
             "disabled": self.locked,
@@ -70,8 +69,23 @@ class DesignDraft:
         }
 
     def set(self, name: str, value: object) -> None:
-        self.values[name] = value
-        self._store.write_json(_FILE, {"values": self.values})
+        """Text that another tab has changed since this one showed it is not overwritten."""
+        with self._store.holding(_FILE):
+            stored = self._stored(self._workspace)
+            if isinstance(value, str) and stored[name] not in (self.values[name], value):
+                st.session_state[_CLASH] = name, value
+                return
+            self.values[name] = value
+            self._store.write_json(_FILE, {"values": stored | {name: value}})
+
+    def show_clash(self) -> None:
+        if clash := st.session_state.pop(_CLASH, None):
+            st.warning(
+                f"“{LABELS[clash[0]]}” was changed in another tab, and now shows that text. Yours "
+                "is below, and was not saved.",
+                icon=":material/warning:",
+            )
+            st.code(clash[1], language=None, wrap_lines=True)
 
     def config(self, **changes: Any) -> Config:
         values = {name: (self.values | changes)[name] for name in asdict(Config())}

@@ -8,9 +8,9 @@ from explorer.app.fragments.controls import class_options
 from explorer.app.study.arm_rows import edit_arms
 from explorer.app.study.draft import LABELS, DesignDraft
 from explorer.app.text import section
-from explorer.study.candidates import face_classes
 from explorer.study.config import AT_TEST, LEARN_FIRST, Config
 from explorer.study.simulation import Assumptions
+from explorer.views.withholding import face_classes
 from explorer.workspace.workspace import Workspace
 
 _ALLOWED = {setting.name: setting.metadata["allowed"] for setting in fields(Config)}
@@ -64,6 +64,8 @@ def _trials(workspace: Workspace, draft: DesignDraft) -> None:
 
 def _wording(draft: DesignDraft) -> None:
     section("Wording", "What participants read. Use the consent text that was approved for you.")
+    with st.container():
+        draft.show_clash()
     st.text_input(LABELS["title"], **draft.field("title"))
     st.text_area(LABELS["consent"], height=118, **draft.field("consent"))
     st.text_area(LABELS["debrief"], height=96, **draft.field("debrief"))

@@ -1,7 +1,10 @@
 """What the Study page's views share."""
 
+import json
+from base64 import b64encode
 from collections.abc import Callable
 from html import escape
+from uuid import uuid4
 
 import streamlit as st
 
@@ -20,7 +23,7 @@ def show_table(content: Table) -> None:
 def show_thumbnail(visit: Visit, image: int, heading: str) -> None:
     """The image under a heading, and what the model makes of it."""
     workspace = visit.workspace
-    said = workspace.titles[workspace.predictions.classes[image]]
+    said = workspace.all_titles[workspace.predictions.answers[image]]
     caption = said
     if workspace.predictions.wrong[image]:
         caption = f"{workspace.titles[workspace.images.labels[image]]}, taken for {said}"
@@ -35,3 +38,11 @@ def show_thumbnail(visit: Visit, image: int, heading: str) -> None:
 
 def offer_file(label: str, name: str, make: Callable[[], str | bytes]) -> None:
     st.download_button(label, make, name, on_click="ignore", icon=":material/download:")
+
+
+def send_file(name: str, text: str) -> None:
+    """Download it now. A download button's file would lack the edit that pressing it commits."""
+    link = {"href": f"data:text/plain;base64,{b64encode(text.encode()).decode()}", "download": name}
+    # The comment makes each script a new one, which the page then runs.
+    script = f'Object.assign(document.createElement("a"), {json.dumps(link)}).click(); // {uuid4()}'
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)

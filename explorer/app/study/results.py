@@ -12,7 +12,7 @@ from explorer.errors import UserError
 from explorer.study import reporting
 from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
-from explorer.study.records import APPROVE, roster, roster_csv, trials_csv
+from explorer.study.records import roster, roster_csv, to_approve, trials_csv
 from explorer.study.study import Study
 from explorer.views.wording import METRIC_TEXTS, counted
 from explorer.workspace.workspace import Workspace
@@ -62,9 +62,9 @@ def _show_roster(study: Study) -> None:
     section("Participants", reporting.ROSTER_NOTE)
     with st.container(height=400 if len(standings) > 10 else "content", border=False):
         show_table(reporting.roster_table(standings))
-    if approved := [each.participant for each in standings if each.payment == APPROVE]:
+    if approved := to_approve(standings):
         st.caption("To approve, for Prolific's bulk form")
-        st.code(",".join(approved), language=None)
+        st.code(approved, language=None)
     offer_file(
         "Participants (CSV)", "participants.csv", lambda: roster_csv(standings).encode("utf-8-sig")
     )

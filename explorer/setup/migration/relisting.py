@@ -1,17 +1,22 @@
 """Reading a user's images again, where readers that are gone had labelled and split them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet, file_part
 from explorer.data.listing import Entry, Listing
 from explorer.data.traits import with_decoding
 from explorer.errors import UserError
+from explorer.setup.following import listed_now
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.own_data import fingerprint, plan_head
 from explorer.setup.scanning import Scan
 from explorer.setup.user_images import UserImages
+from explorer.storage.progress import Track
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Labelling, Manifest
+from explorer.workspace.workspace import Workspace
 
 
 def settled(labelling: Labelling, images: ImageSet) -> Labelling:
@@ -47,7 +52,7 @@ def with_trained_head(
     plain = UserImages(root, labelling, scan).images
     labelling = replace(labelling, never_held_out=sorted(learnt & _held_out(plain)), fingerprint="")
     data = UserImages(root, labelling, scan)
-    plan = plan_head(store, backbone, data, labelling.head)
+    plan = plan_head(store, backbone, data, labelling)
     after = data.decoded(plan.keeps_own)
     if _lessons(after) != _lessons(before) or learnt & _held_out(after):
         return replace(manifest, labelling=labelling), before
@@ -78,3 +83,15 @@ def _lessons(images: ImageSet) -> tuple[list[str], set[tuple[str, str]]]:
     """Its classes, and each image's pixels with their label."""
     pairs = {(digest, repr(images.label_of(n))) for n, digest in enumerate(images.digests)}
     return list(images.classes), pairs
+
+
+def renew_fingerprint(workspace: Workspace, track: Track) -> None:
+    """So that `build` trains nothing again while the user's images are unchanged."""
+    manifest, store = workspace.manifest, workspace.store
+    if manifest.labelling and manifest.model.backbone and not manifest.model.edits:
+        with suppress(UserError):
+            listed = listed_now(store, manifest, track)
+            if not image_changes(workspace.images, listed):
+                renewed = fingerprint(manifest.model.backbone, listed)
+                labelling = replace(manifest.labelling, fingerprint=renewed)
+                replace(manifest, labelling=labelling).write(store)

@@ -1,7 +1,8 @@
 """What a migration changed, in sentences."""
 
-from explorer.data.image_set import ImageSet
-from explorer.data.spelling import some
+from explorer.data.changes import image_changes
+from explorer.data.summary import describe_leak
+from explorer.setup.head_chooser import AMONG_ALL
 from explorer.setup.migration.old_manifest import EARLIER_MODEL_NOTE, OldWorkspace
 from explorer.workspace.workspace import Workspace
 
@@ -13,7 +14,11 @@ def describe_migration(old: OldWorkspace, workspace: Workspace) -> list[str]:
         "and its scores are computed again as they are needed."
     ]
     if old.images:
-        lines += _image_changes(old.images, workspace.images)
+        lines += image_changes(old.images, workspace.images)
+    if model.covered:
+        lines.append(f"{AMONG_ALL} `build --only-classes` restricts them as before.")
+    if leak := describe_leak(workspace.images):
+        lines.append(leak)
     if old.squeezed:
         lines.append(f"Photos are now prepared like this: {model.preprocessing.describe()}.")
     if old.squeezed and old.keeps_embeddings:
@@ -33,26 +38,3 @@ def describe_migration(old: OldWorkspace, workspace: Workspace) -> list[str]:
     if model.note == EARLIER_MODEL_NOTE:
         lines.append(model.note)
     return lines
-
-
-def _image_changes(before: ImageSet, after: ImageSet) -> list[str]:
-    pairs = {
-        name: (n, after.index[name]) for name, n in before.index.items() if name in after.index
-    }
-    held_out = [set(images.held_out.tolist()) for images in (before, after)]
-    changes = {
-        "Classes added": [name for name in after.classes if name not in before.classes],
-        "Classes gone": [name for name in before.classes if name not in after.classes],
-        "Images added": [name for name in after.names if name not in pairs],
-        "Images left out": [name for name in before.names if name not in pairs],
-        "Images with another label": [
-            name for name, (a, b) in pairs.items() if before.label_of(a) != after.label_of(b)
-        ],
-        "Images with other pixels": [
-            name for name, (a, b) in pairs.items() if before.digests[a] != after.digests[b]
-        ],
-        "Images on the other side of the split": [
-            name for name, (a, b) in pairs.items() if (a in held_out[0]) != (b in held_out[1])
-        ],
-    }
-    return [f"{change}: {some(names)}." for change, names in changes.items() if names]

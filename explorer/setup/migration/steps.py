@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from explorer.data.image_set import ImageSet
 from explorer.setup.creating import sample_images
-from explorer.setup.migration import old_files, old_keys, relisting
+from explorer.setup.migration import old_files, old_keys, old_scope, relisting
 from explorer.setup.migration.old_manifest import OldWorkspace
 from explorer.setup.migration.report import describe_migration
 from explorer.setup.request import Request
@@ -71,11 +71,15 @@ class Migration:
             return cls(old, track)
 
         _write(store, manifest, old.images)
+        before = Workspace(store.root)
+        manifest, images = old_scope.widened(store, manifest, old.images)
+        _write(store, manifest, images)
+        old_scope.cut_shards_again(before, Workspace(store.root))
         # The shipped checks and names describe the shipped banks, which names then follow.
         if old.keeps_embeddings and not manifest.model.shipped:
-            old_keys.rekey_results(Workspace(store.root))
+            old_keys.rekey_results(Workspace(store.root), old.images)
         if old.first_readers:
-            _write(store, *_read_again(store, old, manifest, old.images, request, track))
+            _write(store, *_read_again(store, old, manifest, images, request, track))
         return cls(old, track)
 
     def finish(self, workspace: Workspace) -> str:
@@ -88,6 +92,8 @@ class Migration:
         fit_named_banks(workspace, self.track)
         lines += carry_names(workspace)
         old_keys.drop_stale_results(workspace)
+        workspace.embeddings.drop_unused()
+        relisting.renew_fingerprint(workspace, self.track)
         store.write_json(REPORT, {"lines": lines})
         store.remove(UNDER_WAY)
         return "\n".join(lines)

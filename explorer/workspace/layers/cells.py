@@ -105,7 +105,7 @@ class LayerCells:
 
     @cached_property
     def evaluation_runs(self) -> list[Run]:
-        return _runs(self._embedded.images.having("evaluation").tolist())
+        return _runs(self._embedded.images.scored.tolist())
 
     def tasks(self, runs: Sequence[Run], layers: Sequence[InnerLayer]) -> list[Task]:
         """A task for each run and layer. The first of a run to start makes them all in one pass."""

@@ -69,7 +69,8 @@ class LayerScores:
             summary = Summary({}, float(bank.spans.mean()), short, bank.facts)
         metrics = metrics_of(self._embedded.images.outputs)
         values = {name: metric(model, answers) for name, metric in metrics.items()}
-        estimates = {name: bootstrap_mean(each) for name, each in values.items()}
+        strata = self._embedded.images.scored_strata
+        estimates = {name: bootstrap_mean(each, strata) for name, each in values.items()}
         arrays = {name: each.astype(np.float32) for name, each in values.items()}
         return arrays, asdict(replace(summary, metrics=estimates))
 

@@ -1,0 +1,41 @@
+"""How one set of images differs from another, in sentences."""
+
+from explorer.data.image_set import ImageSet
+from explorer.data.spelling import some
+
+
+def image_changes(before: ImageSet, after: ImageSet) -> list[str]:
+    """Nothing if they hold the same images, with the same labels and split.
+
+    Without labels, classes and the split follow the model's predictions, and are not compared.
+    """
+    pairs = {
+        name: (n, after.index[name]) for name, n in before.index.items() if name in after.index
+    }
+    changes = {
+        "Images added": [name for name in after.names if name not in pairs],
+        "Images left out": [name for name in before.names if name not in pairs],
+        "Images with other pixels": [
+            name for name, (a, b) in pairs.items() if before.digests[a] != after.digests[b]
+        ],
+    }
+    if before.labelled or after.labelled:
+        held_out = [set(images.held_out.tolist()) for images in (before, after)]
+        used = (
+            set(before.labels.tolist()) if before.outputs.exclusive else range(len(before.classes))
+        )
+        changes |= {
+            "Classes added": [name for name in after.classes if name not in before.classes],
+            "Classes gone": [
+                name
+                for n, name in enumerate(before.classes)
+                if n in used and name not in after.classes
+            ],
+            "Images with another label": [
+                name for name, (a, b) in pairs.items() if before.label_of(a) != after.label_of(b)
+            ],
+            "Images on the other side of the split": [
+                name for name, (a, b) in pairs.items() if (a in held_out[0]) != (b in held_out[1])
+            ],
+        }
+    return [f"{change}: {some(names)}." for change, names in changes.items() if names]

@@ -1,0 +1,47 @@
+"""Finding an earlier bank's concepts again in the one that has replaced it."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Bank
+from explorer.concepts.colouring import SAME_CONCEPT_COSINE
+from explorer.concepts.subspaces import unit_rows
+from explorer.errors import UserError
+from explorer.storage.store import Store
+from explorer.workspace import kinds
+
+
+def same_concepts(before: Array, after: Array) -> dict[int, int]:
+    """Rows of `before` (K, D) to rows of `after` (L, D): close, and each the other's nearest."""
+    cosines = _cosines(before, after)
+    nearest_before = cosines.argmax(axis=0)
+    return {
+        row: column
+        for row, column in enumerate(cosines.argmax(axis=1).tolist())
+        if nearest_before[column] == row and cosines[row, column] >= SAME_CONCEPT_COSINE
+    }
+
+
+def _cosines(before: Array, after: Array) -> Array:
+    return unit_rows(before.astype(np.float32)) @ unit_rows(after.astype(np.float32)).T
+
+
+def looks_of(bank: Bank) -> Array:
+    """(B, K, D) the vectors that the patches show, since those are what people name."""
+    return bank.vectors if bank.pictured is None else bank.pictured
+
+
+@lru_cache(maxsize=4)
+def stored_looks(store: Store, stem: str) -> dict[int, Array]:
+    """Each class's (K, D) concepts in a stored bank, or in as many of its parts as there are."""
+    sets: dict[int, Array] = {}
+    whole = kinds.BANK.file(stem)
+    for file in [whole] if store.has(whole) else store.names(kinds.PART.file(stem, "*")):
+        with suppress(UserError):
+            bank = Bank.from_stored(store.read_arrays(file), store.read_details(file))
+            targets = [0] if bank.shared else bank.targets.tolist()
+            sets |= dict(zip(targets, looks_of(bank), strict=True))
+    return sets
