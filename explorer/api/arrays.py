@@ -23,7 +23,11 @@ def surf_score(
     ridge: float = 0.0,
     encoder: ArrayLike | None = None,
     encoder_bias: ArrayLike | None = None,
+    threshold: ArrayLike | None = None,
     active: int | None = None,
+    input_mean: ArrayLike | None = None,
+    input_scale: ArrayLike | None = None,
+    decoder_bias: ArrayLike | None = None,
 ) -> dict[str, Estimate]:
     """Compare ŷ_c = b_c + Σ_k α_ck · P_c(h)_k with y = W h + b.
 
@@ -33,8 +37,9 @@ def surf_score(
         concept_vectors: (C, K, D), or (M, D) if all classes share them.
         importances: (C, K), or (C, M).
         projection: P: "linear" (dot products), "nnls" (with `ridge`), or for shared concepts
-            "topk" (with `encoder` (M, D), `encoder_bias` (M,) and `active`) or "pursuit" (with
-            `active`).
+            "topk" (with `encoder` (M, D), `encoder_bias` (M,) and `active`), "jumprelu" (with
+            `threshold` (M,) in place of `active`) or "pursuit" (with `active`).
+        input_mean, input_scale, decoder_bias: As in `Concepts`.
 
     Returns:
         Each of the task's metrics as (mean, low, high), with a 95% bootstrap interval over images.
