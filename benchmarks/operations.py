@@ -14,7 +14,7 @@ import numpy as np
 from harness import linked_copy, print_machine, sized, timed
 
 import explorer
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.atlas_search import Search, found_concepts
 from explorer.workspace.atlas import Atlas
@@ -57,8 +57,8 @@ def time_fixing(workspace: Workspace) -> None:
 
 def time_tracing(workspace: Workspace) -> None:
     """At the layer nearest to 80% of the depth, on one class's held-out images."""
-    images, cells = workspace.images, workspace.banks.inner.cells
-    layer = min(cells.layers.usable, key=lambda each: abs(each.depth - 0.8))
+    images, cells = workspace.images, workspace.layers
+    layer = min(cells.listed.usable, key=lambda each: abs(each.depth - 0.8))
     target = images.classes.index("helicopter")
     cells.halves()
     photos = map(

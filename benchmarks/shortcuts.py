@@ -21,7 +21,7 @@ import explorer
 from explorer.arrays import Array
 from explorer.concepts.head_edit import orthonormal_basis, projected
 from explorer.data import caltech101
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.workspace.atlas import Atlas

@@ -8,12 +8,13 @@ from explorer.app.visit import current_visit
 from explorer.app.waiting import bank_ready
 from explorer.data.output_types import CLASSES
 from explorer.figures.card_html import card_html
+from explorer.measures.metrics import metrics_of
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.views.card import card_axis, make_card
-from explorer.views.wording import metric_texts, signed
+from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
 
@@ -25,7 +26,7 @@ method = workspace.opening_method if workspace.unavailable(ICE) else ICE
 prose = (ASSETS / "about.md").read_text("utf-8")
 prose = prose.replace(
     "<!-- metrics -->",
-    "\n".join(f"- **{t.title}.** {t.meaning}" for t in metric_texts(CLASSES).values()),
+    "\n".join(f"- **{t.title}.** {t.meaning}" for t in metrics_of(CLASSES).values()),
 ).replace("<!-- methods -->", "\n".join(f"- **{m.title}.** {m.summary}" for m in METHODS))
 before_card, after_card = prose.split("<!-- card -->")
 

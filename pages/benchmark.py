@@ -15,7 +15,7 @@ from explorer.figures import benchmark_tables as tables
 from explorer.figures.latex import sanity_latex
 from explorer.jobs.goals import Job
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
-from explorer.methods.registry import PERFECT, RANDOM, RANDOM_IMPORTANCE
+from explorer.methods.controls import PERFECT, RANDOM, RANDOM_IMPORTANCE
 from explorer.methods.spec import BankSpec
 from explorer.views.scores import score_row
 from explorer.workspace.sanity import sanity_rows

@@ -1,9 +1,20 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+import explorer
+from explorer.app.fragments.pages import draw_fragment
+from explorer.app.fragments.scene import Scene
 from explorer.concepts.projections import PROJECTIONS, load_projection
 from explorer.data.output_types import OUTPUT_TYPES, output_type_named
 from explorer.errors import UserError
+from explorer.measures.metrics import Metric
+from explorer.methods.ice import ICE
+from explorer.methods.plugins import REGISTERED
+from explorer.study.trends import METRICS
+from explorer.workspace.workspace import Workspace
 
 
 def test_an_unknown_projection_is_an_error_and_not_a_linear_one():
@@ -35,3 +46,23 @@ def test_each_output_type_reads_the_same_logits_in_its_own_way():
     assert amounts.answer_text(names, logits) == "a 1.1, b -1.1, c 0.693"
     with pytest.raises(UserError, match="no task 'ranking'"):
         output_type_named("ranking")
+
+
+def test_a_metric_and_a_method_each_take_one_registration(run, tiny, monkeypatch):
+    def largest_gap(model, surrogate):
+        return np.abs(model - surrogate).max(axis=-1)
+
+    worst = Metric(
+        title="Worst gap", decimals=2, meaning="", measure=largest_gap, tasks=["classes"]
+    )
+    monkeypatch.setitem(METRICS, "worst", worst)
+    monkeypatch.setitem(REGISTERED, "again", replace(ICE, name="again", title="ICE again"))
+    asked = ("--methods", "again,bias-only", "--against", "again")
+    again, nothing = json.loads(run("benchmark", tiny, *asked, "--json").out)["rows"]
+    assert again["mae"] < again["worst"] < nothing["worst"]
+    assert nothing["worst_p"] < 0.01
+    assert "Worst gap" in run("benchmark", tiny, *asked, "--latex").out
+    assert "worst" in explorer.open_workspace(tiny.folder).errors("again")
+    page = draw_fragment(Scene(workspace=Workspace(tiny.folder)), "benchmark", {}).html
+    assert "Worst gap" in page
+    assert "ICE again" in page

@@ -1,13 +1,13 @@
 """SURF on plain arrays, with neither torch nor Streamlit."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from explorer.concepts.given import checked, given_bank
 from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
 from explorer.measures.intervals import Estimate
-from explorer.measures.scores import Batch, score_bank
+from explorer.measures.metrics import metrics_of
+from explorer.measures.scores import Batch, bank_answers, score_answers
 from explorer.models.head import Head
 
 
@@ -53,6 +53,6 @@ def surf_score(
     if not rows.size or count < (2 if outputs.exclusive else 1):
         raise UserError("SURF needs an image and two classes; for one output, give the task.")
     bank = given_bank(arrays, [str(target) for target in range(count)], weight)
-    images, everyone = [Batch(rows, head.logits(rows))], np.ones(len(rows), dtype=bool)
-    _, summary = score_bank(bank, head, images, scored=everyone, outputs=outputs)
-    return {name: summary.metrics[name] for name in outputs.metrics}
+    answers = bank_answers(bank, head, [Batch(rows, head.logits(rows))], outputs)
+    _, summary = score_answers(answers, outputs)
+    return {name: summary.metrics[name] for name in metrics_of(outputs)}

@@ -7,13 +7,14 @@ from explorer.api.layers import layer_methods, layer_named
 from explorer.errors import UserError
 from explorer.jobs.console import tell_estimate, track
 from explorer.jobs.plans import all_tasks, run_plan
+from explorer.measures.metrics import metrics_of
 from explorer.methods.asking import fixed_k_note, seeded
 from explorer.methods.base import Method
 from explorer.methods.inner import LAYER_METHODS, layer_row_named
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, compare, reference_for
-from explorer.views.comparison_text import TEXTS
 from explorer.workspace.layers.planning import layer_specs
 from explorer.workspace.workspace import Workspace
 
@@ -119,10 +120,10 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
 
 
 def _check_columns(workspace: Workspace, columns: Sequence[str]) -> None:
-    known = [*workspace.images.outputs.metrics, "distinctness", "stability"]
+    known = [*metrics_of(workspace.images.outputs), "distinctness", "stability"]
     if workspace.images.outputs.exclusive:
         known.append("two_cards")
     for name in columns:
         if name not in known:
-            what = "This model has no" if name in TEXTS else "There is no"
+            what = "This model has no" if name in METRICS else "There is no"
             raise UserError(f"{what} metric {name!r}; choose from {', '.join(known)}.")

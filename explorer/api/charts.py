@@ -15,11 +15,12 @@ from explorer.figures.formats import Width, format_of
 from explorer.figures.layout import plain
 from explorer.figures.outputs import logit_scatter_spec
 from explorer.figures.trade_off import trade_off_chart
+from explorer.measures.metrics import error_titles, ranking_metric
+from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
 from explorer.views.comparison import Comparison
 from explorer.views.outputs import compare_outputs
 from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.image_errors import stored_errors
 from explorer.workspace.workspace import Workspace
 
 
@@ -75,9 +76,9 @@ def _trade_off(subject: _Subject) -> Figure:
 
 def _classes(subject: _Subject) -> Figure:
     workspace, images = subject.workspace, subject.workspace.images
-    if subject.metric not in ("emd", "mae"):
+    if subject.metric not in error_titles(images.outputs):
         raise UserError("Errors by class are charted for emd or mae; choose one of those.")
-    errors = stored_errors(workspace, subject.spec)[subject.metric]
+    errors = workspace.scores.by_image(subject.spec, images.held_out)[subject.metric]
     labels = images.labels[images.held_out]
     return class_chart(errors, labels, workspace.titles, subject.metric)
 
@@ -85,7 +86,7 @@ def _classes(subject: _Subject) -> Figure:
 def _confusion(subject: _Subject) -> Figure:
     workspace, spec = subject.workspace, subject.spec
     model = workspace.predictions.classes[workspace.images.held_out]
-    surrogate = workspace.scores.by_image(spec).surrogate_predictions
+    surrogate = workspace.scores.by_image(spec, workspace.images.held_out)[CHOICES]
     if (model == surrogate).all():
         raise UserError(f"{spec.title} agrees with the model on every held-out image.")
     titles = "Model's class", f"{plain(spec.method.title)}'s class"
@@ -119,5 +120,5 @@ def benchmark_chart(
     if name in _NEED_CLASSES and comparison.layer_note:
         raise UserError(f"The chart {name!r} is of the last layer only; choose scores or curves.")
     draw = CHARTS[name or ("curves" if len(comparison.ks) > 1 else "scores")]
-    metric = metric or workspace.images.outputs.ranking_metric
+    metric = metric or ranking_metric(workspace.images.outputs)
     return Chart(draw(_Subject(workspace, comparison, metric)))

@@ -7,9 +7,10 @@ import numpy as np
 from pandas import DataFrame
 
 from explorer.arrays import Array
+from explorer.measures.metrics import metrics_of
+from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
 from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.image_errors import image_errors
 from explorer.workspace.workspace import Workspace
 
 
@@ -43,16 +44,15 @@ def images_frame(workspace: Workspace) -> DataFrame:
 
 
 def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
-    images, errors = workspace.images, image_errors(workspace, spec)
+    images, stored = workspace.images, workspace.scores.by_image(spec)
     evaluation = images.scored
     columns: dict[str, Any] = {"image": [images.names[image] for image in evaluation]}
-    columns |= errors
+    columns |= {name: stored[name] for name in metrics_of(images.outputs)}
     columns["class"] = _labels(workspace, evaluation)
     if images.outputs.exclusive:
-        surrogate = workspace.scores.by_image(spec).surrogate_predictions
         names = np.array(workspace.all_names, dtype=object)
         columns["prediction"] = names[workspace.predictions.answers[evaluation]]
-        columns["surrogate_prediction"] = names[surrogate[np.isin(images.held_out, evaluation)]]
+        columns["surrogate_prediction"] = names[stored[CHOICES]]
     return DataFrame(columns)
 
 

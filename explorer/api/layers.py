@@ -12,14 +12,14 @@ from explorer.workspace.workspace import Workspace
 
 
 def known_layers(workspace: Workspace) -> InnerLayers:
-    cells = workspace.banks.inner.cells
+    cells = workspace.layers
     run_plan({"Finding the model's layers": [cells.list_task()]}, track)
-    return cells.layers
+    return cells.listed
 
 
 def layer_named(workspace: Workspace, name: str) -> InnerLayer:
     layer = known_layers(workspace).named(name)
-    workspace.banks.inner.cells.at_zero(layer)
+    workspace.layers.at_zero(layer)
     return layer
 
 

@@ -19,9 +19,10 @@ from explorer.data.class_titles import find_class
 from explorer.figures.tables import comparison_records
 from explorer.jobs.console import track
 from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import metrics_of
 from explorer.methods.asking import asked_spec
 from explorer.methods.base import Method
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.opening import open_workspace
@@ -134,7 +135,7 @@ class OpenWorkspace:
     def score(self, method: str | None = None, k: int | None = None) -> dict[str, Estimate]:
         """SURF on the evaluation images, as (mean, low, high) for each metric."""
         metrics = self._workspace.scores.summary(self._scored(self._spec(method, k))).metrics
-        return {name: metrics[name] for name in self._workspace.images.outputs.metrics}
+        return {name: metrics[name] for name in metrics_of(self._workspace.images.outputs)}
 
     def benchmark(
         self,

@@ -15,7 +15,7 @@ from explorer.arrays import Array
 from explorer.concepts.explanation import speaking_concepts
 from explorer.figures.card_html import card_html
 from explorer.figures.formats import Width, format_of
-from explorer.measures.surf import leading_errors
+from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.views.card import Card, card_axis, make_card, side_by_side

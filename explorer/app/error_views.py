@@ -8,13 +8,15 @@ import streamlit as st
 from explorer.app.address import choose
 from explorer.app.showing import clicked_on
 from explorer.app.text import section
+from explorer.data.output_types import CLASSES
 from explorer.figures.errors import class_chart, class_rows, confusion_chart, split_chart
+from explorer.measures.metrics import error_titles
 from explorer.measures.parsimony import ROUNDING
 from explorer.methods.base import Method
 from explorer.methods.spec import BankSpec
 from explorer.paths import PAGES
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, counted
+from explorer.views.wording import counted
 from explorer.workspace.workspace import Workspace
 
 _CONFUSIONS = {"model": "Model against truth", "surrogate": "Surrogate against model"}
@@ -40,7 +42,7 @@ def show_by_class(workspace: Workspace, method: Method) -> None:
             f"Mean error, on {_all_held_out(workspace)}. Click a bar for its worst images.",
         )
     with switch.container(horizontal_alignment="right"):
-        options = {name: METRIC_TEXTS[name].title for name in ("emd", "mae")}
+        options = error_titles(CLASSES)
         metric = choose(
             "Error", "metric", options, widget=st.segmented_control, label_visibility="collapsed"
         )

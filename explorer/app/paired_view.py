@@ -14,6 +14,7 @@ from explorer.figures.comparison_html import differences_html, scores_html
 from explorer.figures.latex import benchmark_latex
 from explorer.figures.tables import comparison_csv
 from explorer.jobs.goals import Job
+from explorer.measures.metrics import ranking_metric
 from explorer.methods.asking import seeded
 from explorer.methods.spec import BankSpec
 from explorer.views.comparison import compare
@@ -46,7 +47,7 @@ def show_paired(visit: Visit, rows: Sequence[Row]) -> None:
             st.caption(comparison.seeds_note)
         note = ""
         if against:
-            metric = workspace.images.outputs.ranking_metric
+            metric = ranking_metric(workspace.images.outputs)
             show_chart(differences_chart(comparison, metric), "differences", "Paired differences")
             st.html(differences_html(comparison))
             note = literal(comparison.differences_note)

@@ -11,14 +11,15 @@ from explorer.figures.latex import benchmark_latex
 from explorer.figures.tables import comparison_csv
 from explorer.jobs.goals import Job
 from explorer.measures import paper
-from explorer.methods.registry import BIAS_ONLY, RANDOM
+from explorer.measures.metrics import metrics_of
+from explorer.methods.controls import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.comparison import Comparison, compare
 from explorer.views.descriptions import model_quality, scored_images
 from explorer.views.findings import most_faithful
 from explorer.views.paper_notes import paper_notes
 from explorer.views.scores import Row
-from explorer.views.wording import fit_notes, metric_texts
+from explorer.views.wording import fit_notes
 from explorer.workspace.workspace import Workspace
 
 
@@ -50,7 +51,7 @@ def _show_rows(workspace: Workspace, comparison: Comparison, unavailable: dict[s
         + (theirs if with_paper else "")
     )
     st.html(tables.benchmark_html(rows, with_paper, unavailable))
-    for column, text in zip(st.columns(4), metric_texts(images.outputs).values(), strict=False):
+    for column, text in zip(st.columns(4), metrics_of(images.outputs).values(), strict=False):
         column.caption(f"**{text.title}.** {text.meaning}")
     notes = ["Bias only is what a method scores by saying nothing.", tables.table_note(rows)]
     notes += [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]

@@ -10,9 +10,11 @@ from explorer.app.visit import Visit
 from explorer.app.waiting import ready
 from explorer.figures.trade_off import qualities_html, trade_off_chart
 from explorer.jobs.goals import Job
+from explorer.measures.metrics import qualities, ranking_metric
 from explorer.methods.spec import DEFAULT_K
+from explorer.study.trends import METRICS
 from explorer.views.scores import Row
-from explorer.views.wording import QUALITY_TEXTS, pictured_note
+from explorer.views.wording import pictured_note
 
 
 def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
@@ -22,20 +24,20 @@ def show_trade_off(visit: Visit, rows: Sequence[Row]) -> None:
         "These figures say more about each method's concepts.",
     )
     ready(visit, Job("stability", k=DEFAULT_K), always_ask=True)
-    shown = [name for name in QUALITY_TEXTS if any(name in row.summary.metrics for row in rows)]
+    shown = [name for name in qualities() if any(name in row.summary.metrics for row in rows)]
     fixed_positions = visit.workspace.distinctness.fixed_positions()
     figures = st.container()
     if "distinctness" in shown:
         left, figures = figures.columns([11, 9], gap="medium")
         with left:
-            metric = visit.workspace.images.outputs.ranking_metric
+            metric = ranking_metric(visit.workspace.images.outputs)
             figure = trade_off_chart(rows, metric, fixed_positions)
             show_chart(figure, "trade-off", "Error against distinctness")
     if shown:
         with_concepts = [row for row in rows if row.k >= 2 or row.imported]
         figures.html(qualities_html(with_concepts, fixed_positions))
         for column, name in zip(st.columns(3), shown, strict=False):
-            column.caption(f"**{QUALITY_TEXTS[name].title}.** {QUALITY_TEXTS[name].meaning}")
+            column.caption(f"**{METRICS[name].title}.** {METRICS[name].meaning}")
     if fixed_positions:
         st.caption(
             "Fixed positions is a control with no concepts: its five groups of patches are the "

@@ -6,9 +6,9 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.app.confirmation import confirm_removal, offer_removal
-from explorer.app.served import is_public
+from explorer.app.served import is_public, served_folder
 from explorer.app.text import literal, section
-from explorer.app.visit import is_owners_visit, served_folder, switch_workspace
+from explorer.app.visit import is_owners_visit, switch_workspace
 from explorer.setup.recent_workspaces import forget, known_workspaces
 from explorer.setup.removing import delete_workspace
 

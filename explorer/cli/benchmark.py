@@ -17,10 +17,11 @@ from explorer.figures.formats import SUFFIXES, format_of
 from explorer.figures.tables import comparison_csv, comparison_records
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import print_table, tell
+from explorer.measures.metrics import metrics_of
 from explorer.setup.request import Request
+from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import (
-    TEXTS,
     Cell,
     difference_cell,
     marked_name,
@@ -122,7 +123,7 @@ def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) ->
 def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
     metrics = list(comparison.metrics)
     measured = any("distinctness" in row.summary.metrics for row in comparison.rows)
-    if measured and comparison.metrics == workspace.images.outputs.metrics:
+    if measured and metrics == list(metrics_of(workspace.images.outputs)):
         metrics.append("distinctness")
     notes = [f"Means over {scored_images(workspace.images)}, with 95% intervals."]
     if comparison.seeds > 1:
@@ -151,4 +152,6 @@ def _print_table(
         [marked_name(entry.row), str(entry.row.k), *(str(cell_of(entry, m)) for m in metrics)]
         for entry in entries
     ]
-    print_table(["Method", "K", *(prefix + TEXTS[metric].title for metric in metrics)], rows, note)
+    print_table(
+        ["Method", "K", *(prefix + METRICS[metric].title for metric in metrics)], rows, note
+    )

@@ -20,7 +20,7 @@ from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
 from explorer.methods.asking import asked_spec
 from explorer.methods.inner import EXTENSION
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
 from explorer.setup.request import Request
@@ -210,8 +210,8 @@ class _Question:
     def _explained(self, photo: Image.Image, embedding: Embedding) -> ExplainedImage:
         if not self.spec.inner:
             return ExplainedImage(self.workspace, embedding, self.spec)
-        cells = self.workspace.banks.inner.cells
-        layer = cells.layers.named(self.spec.layer)
+        cells = self.workspace.layers
+        layer = cells.listed.named(self.spec.layer)
         return ExplainedAtLayer(
             self.workspace, embedding, self.spec, layer, cells.of_photo(photo, layer)
         )

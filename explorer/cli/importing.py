@@ -10,7 +10,7 @@ from explorer.cli import options
 from explorer.cli.benchmark import print_scores
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
-from explorer.methods.registry import BIAS_ONLY
+from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.views.comparison import compare

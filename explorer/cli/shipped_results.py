@@ -7,8 +7,14 @@ from explorer.figures.concept_strips import STRIP_HEATMAPS
 from explorer.measures import paper
 from explorer.methods import registry
 from explorer.methods.base import Method
+from explorer.methods.controls import RANDOM
+from explorer.methods.craft import CRAFT
+from explorer.methods.exact import EXACT
+from explorer.methods.ice import ICE
 from explorer.methods.inner import LAYER_KS
-from explorer.methods.registry import CONTROLS, CRAFT, EXACT, ICE, PURSUIT, RANDOM, SAE
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.registry import CONTROLS
+from explorer.methods.sae import SAE
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task
@@ -83,7 +89,7 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *workspace.segments.tasks(),
         *map(banks.task, specs),
         *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
-        banks.inner.cells.list_task(),
+        workspace.layers.list_task(),
         *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, LAYER_KS)]),
         *map(workspace.stability.task, specs),
         workspace.pictured.task(BankSpec(EXACT)),

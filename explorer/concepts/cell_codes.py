@@ -70,6 +70,11 @@ def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
     return Coded(scores[:, None], vectors, codes.transpose(0, 2, 1))
 
 
+def pursuit_scores(pursuit: Pursuit, dictionary: Array, cells: Array) -> Array:
+    """(N, M) scores of (N, P, D) cells."""
+    return code_by_pursuit(pursuit, dictionary, cells).scores[:, 0]
+
+
 def code_cells(vectors: Array, cells: Array) -> Array:
     """(..., K) non-negative least-squares codes of (..., D) cells over (K, D) concepts."""
     if not len(vectors):

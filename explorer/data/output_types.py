@@ -19,8 +19,6 @@ class OutputType(ABC):
         name: What `--task` and the stored files call it.
         noun, plural: What one output stands for.
         quantity: What one output's number is called.
-        metrics: SURF's metrics that are defined for it.
-        plotted: Those drawn against K. The first is the error by which methods are ranked.
         exclusive: The outputs compete, so an image has one class and the model one answer.
         discrete: An output is yes or no, so it has a probability and can be a mistake.
         link: How the probabilities come about, in words.
@@ -30,15 +28,9 @@ class OutputType(ABC):
     noun: str
     plural: str
     quantity = "logit"
-    metrics: tuple[str, ...]
-    plotted: tuple[str, ...]
     exclusive = False
     discrete = True
     link = ""
-
-    @property
-    def ranking_metric(self) -> str:
-        return self.plotted[0]
 
     @abstractmethod
     def probabilities(self, logits: Array) -> Array:
@@ -60,8 +52,6 @@ class OutputType(ABC):
 class _Classes(OutputType):
     name = "classes"
     noun, plural = "class", "classes"
-    metrics = ("mae", "emd", "top1", "rank_corr")
-    plotted = ("emd", "mae")
     exclusive = True
     link = "the softmax over all of them"
 
@@ -81,7 +71,6 @@ class _Classes(OutputType):
 class _Attributes(OutputType):
     name = "attributes"
     noun, plural = "attribute", "attributes"
-    metrics = plotted = ("mae", "agreement")
     link = "each one's sigmoid"
 
     def probabilities(self, logits: Array) -> Array:
@@ -102,7 +91,6 @@ class _Amounts(OutputType):
     name = "regression"
     noun, plural = "amount", "amounts"
     quantity = "output"
-    metrics = plotted = ("mae",)
     discrete = False
 
     def probabilities(self, logits: Array) -> Array:

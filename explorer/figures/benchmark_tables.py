@@ -2,25 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from explorer.data.output_types import CLASSES
 from explorer.figures.table_html import cell, estimate_cell, heading, table
 from explorer.figures.tables import csv_text
 from explorer.measures import paper
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
+from explorer.study.trends import METRICS
 from explorer.views.comparison_text import marks_note
 from explorer.views.findings import is_best, is_worse_than_nothing
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, metric_texts, texts_of
 
-SHORT_TITLES = {
-    "mae": "MAE",
-    "emd": "EMD",
-    "top1": "Top-1 (%)",
-    "rank_corr": "Rank corr.",
-    "agreement": "Agreement (%)",
-}
-_PAPERS = metric_texts(CLASSES)
+_PAPERS = {name: METRICS[name] for name in paper.METRICS}
 _SANITY_METRICS = ("mae", "emd", "top1")
 
 
@@ -28,12 +20,15 @@ def benchmark_html(
     rows: Sequence[Row], with_paper: bool, unavailable: Mapping[str, str] | None = None
 ) -> str:
     """`unavailable` gives, by title, why a method has no row of figures."""
-    texts = texts_of(rows[0].summary)
+    texts = rows[0].summary.measured
     groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
-    titles = [heading("Method", "surf-left"), *(heading(SHORT_TITLES[name]) for name in texts)]
+    titles = [
+        heading("Method", "surf-left"),
+        *(heading(METRICS[name].short_title) for name in texts),
+    ]
     if with_paper:
         groups.append(heading("The paper's Table 4a", "surf-paper", span=4))
-        titles += [heading(SHORT_TITLES[name], "surf-paper") for name in _PAPERS]
+        titles += [heading(METRICS[name].short_title, "surf-paper") for name in _PAPERS]
 
     def cells(row: Row) -> list[str]:
         ours = [
@@ -54,7 +49,7 @@ def benchmark_html(
 
 def table_note(rows: Sequence[Row]) -> str:
     """What the marks that `benchmark_html` uses for these rows mean."""
-    marks = {_mark(rows, row, name) for row in rows for name in texts_of(row.summary)}
+    marks = {_mark(rows, row, name) for row in rows for name in row.summary.measured}
     notes = []
     if "surf-best" in marks:
         notes.append("Bold is the best of the methods.")
@@ -105,13 +100,13 @@ def _papers(row: Row) -> list[str]:
 
 
 def sanity_titles() -> list[str]:
-    metrics = [SHORT_TITLES[name] for name in _SANITY_METRICS] * len(SANITY_CONTROLS)
+    metrics = [METRICS[name].short_title for name in _SANITY_METRICS] * len(SANITY_CONTROLS)
     return ["Surrogate", *metrics, "Parameters", "FLOPs"]
 
 
 def sanity_cells(row: SanityRow) -> list[str]:
     numbers = [
-        METRIC_TEXTS[name].number(row.results[control.name][name])
+        METRICS[name].number(row.results[control.name][name])
         for control in SANITY_CONTROLS
         for name in _SANITY_METRICS
     ]

@@ -7,10 +7,10 @@ from plotly.graph_objects import Figure
 
 from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.measures.intervals import Estimate
+from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.comparison import Comparison, Entry
-from explorer.views.comparison_text import TEXTS, marked_title
-from explorer.views.wording import lower_is_better
+from explorer.views.comparison_text import marked_title
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 
@@ -26,7 +26,7 @@ def differences_chart(comparison: Comparison, metric: str) -> Figure:
     """Each row's paired difference and its 95% interval, beside a line at zero."""
     entries = [entry for entry in comparison.compared if metric in entry.differences]
     estimates = [Estimate(*entry.differences[metric][:3]) for entry in entries]
-    title = f"{TEXTS[metric].title} less that of {plain(comparison.against_title)}"
+    title = f"{METRICS[metric].title} less that of {plain(comparison.against_title)}"
     zero = guide_line(x0=0, x1=0, y0=0, y1=1, yref="paper")
     return _intervals(comparison, entries, estimates, title, shapes=[zero])
 
@@ -100,4 +100,4 @@ def _whiskers(estimates: Sequence[Estimate], colour: str) -> dict[str, Any]:
 
 
 def _axis_title(metric: str) -> str:
-    return f"{TEXTS[metric].title}, {'lower' if lower_is_better(metric) else 'higher'} is better"
+    return f"{METRICS[metric].title}, {'lower' if METRICS[metric].lower_is_better else 'higher'} is better"

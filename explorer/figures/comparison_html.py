@@ -5,8 +5,9 @@ from functools import partial
 from html import escape
 
 from explorer.figures.table_html import heading, table
+from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
-from explorer.views.comparison_text import TEXTS, Cell, difference_cell, marked_title, score_cell
+from explorer.views.comparison_text import Cell, difference_cell, marked_title, score_cell
 
 
 def scores_html(comparison: Comparison) -> str:
@@ -29,7 +30,7 @@ def _table(
         figures = (_cell(cell_of(entry, metric)) for metric in metrics)
         return [heading(marked_title(comparison, entry.row)), *figures]
 
-    titles = [heading(TEXTS[metric].title) for metric in metrics]
+    titles = [heading(METRICS[metric].title) for metric in metrics]
     return table(
         [[heading("Method", "surf-left"), *titles]],
         [cells(entry) for entry in entries if not entry.row.control],

@@ -5,9 +5,9 @@ from typing import Any
 
 from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.methods.registry import METHODS
+from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.scores import MethodCurve
-from explorer.views.wording import METRIC_TEXTS
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 
@@ -21,7 +21,7 @@ def curves_spec(
     k: int | None = None,
 ) -> ChartSpec:
     """Every method's curve and 95% band, its advised K ringed, and lines at `limit` and `k`."""
-    text = METRIC_TEXTS[metric]
+    text = METRICS[metric]
     every = list(
         dict.fromkeys([*(method.name for method in METHODS), *(each.method for each in curves)])
     )

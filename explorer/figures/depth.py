@@ -12,10 +12,10 @@ from explorer.methods.inner import (
     THROUGH_MODEL,
     layer_rows,
 )
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
+from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.depth import LayerRow
-from explorer.views.wording import METRIC_TEXTS
 
 _STYLES = {
     **{m: (palette.SURROGATES[n], "solid", "circle") for n, m in enumerate(LAYER_METHODS[::-1])},
@@ -29,7 +29,7 @@ _STYLES = {
 
 
 def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:
-    text, traces = METRIC_TEXTS[metric], []
+    text, traces = METRICS[metric], []
     for method, (colour, dash, symbol) in _STYLES.items():
         points = [row.scores[method] for row in rows]
         whiskers = {

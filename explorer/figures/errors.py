@@ -9,9 +9,9 @@ from plotly.graph_objects import Figure
 
 from explorer.arrays import Array
 from explorer.figures.layout import axis, chart, plain
+from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS
 
 CONFUSED_CLASSES = 24
 # As many names as stay readable on a screen 1,024 pixels wide.
@@ -65,7 +65,7 @@ def class_chart(
     ranked = [target for target in np.argsort(-means, kind="stable").tolist() if counts[target]]
     length = min(_CLASSES_A_ROW, math.ceil(len(ranked) / class_rows(labels)))
     order = ranked[row * length :][:length]
-    text = METRIC_TEXTS[metric]
+    text = METRICS[metric]
     bars = {
         "type": "bar",
         "x": [plain(titles[target]) for target in order],

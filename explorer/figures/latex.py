@@ -3,18 +3,17 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 
-from explorer.figures.benchmark_tables import SHORT_TITLES, sanity_cells, sanity_titles
+from explorer.figures.benchmark_tables import sanity_cells, sanity_titles
 from explorer.measures import paper
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
+from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import (
     LEVEL,
-    TEXTS,
     Cell,
     contenders,
     difference_cell,
-    lower_is_better,
     marked_title,
     marks_note,
     score_cell,
@@ -115,12 +114,12 @@ def _differences_table(comparison: Comparison, intervals: bool) -> str:
 
 def _papers_cell(row: Row, metric: str) -> Cell:
     theirs = paper.TABLE_4A.get(row.method) if row.k == paper.K else None
-    return Cell(figure=TEXTS[metric].number(theirs[metric])) if theirs else Cell()
+    return Cell(figure=METRICS[metric].number(theirs[metric])) if theirs else Cell()
 
 
 def _title(metric: str, arrow: bool) -> str:
-    title = escaped(SHORT_TITLES.get(metric, TEXTS[metric].title))
-    direction = r"$\downarrow$" if lower_is_better(metric) else r"$\uparrow$"
+    title = escaped(METRICS[metric].short_title)
+    direction = r"$\downarrow$" if METRICS[metric].lower_is_better else r"$\uparrow$"
     return f"{title}\\,{direction}" if arrow else title
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from explorer.measures.intervals import Estimate
-from explorer.views.wording import METRIC_TEXTS
+from explorer.study.trends import METRICS
 
 
 def cell(text: str, small: str = "", css_class: str = "", tag: str = "td", span: int = 0) -> str:
@@ -20,7 +20,7 @@ def heading(text: str, css_class: str = "", span: int = 0) -> str:
 
 
 def estimate_cell(metric: str, estimate: Estimate, css_class: str = "") -> str:
-    text = METRIC_TEXTS[metric]
+    text = METRICS[metric]
     return cell(text.number(estimate.mean), text.interval(estimate), css_class)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from explorer.views.comparison import Comparison
 from explorer.views.scores import Row
-from explorer.views.wording import texts_of
 
 _DIFFERENCE_ENDINGS = ("difference", "difference_low", "difference_high", "p")
 
@@ -31,7 +30,7 @@ def records_csv(records: Iterable[Mapping[str, object]], columns: Sequence[str])
 
 def benchmark_record(row: Row) -> dict[str, Any]:
     record: dict[str, Any] = {"method": row.method, "k": row.k}
-    for name in dict.fromkeys([*texts_of(row.summary), *row.summary.metrics]):
+    for name in dict.fromkeys([*row.summary.measured, *row.summary.metrics]):
         mean, low, high = row.summary.metrics[name]
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     record |= {name: record.get(name) for name in ("distinctness", "stability")}
@@ -49,7 +48,7 @@ def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
             record |= {f"{name}_sd": spread for name, spread in entry.spread.items()}
         if comparison.against:
             record |= {"against": comparison.against, "against_k": entry.against_k}
-            for name in texts_of(entry.row.summary):
+            for name in entry.row.summary.measured:
                 values = entry.differences.get(name, [None] * len(_DIFFERENCE_ENDINGS))
                 keys = (f"{name}_{ending}" for ending in _DIFFERENCE_ENDINGS)
                 record |= dict(zip(keys, values, strict=True))

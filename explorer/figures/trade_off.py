@@ -8,10 +8,11 @@ from plotly.graph_objects import Figure
 from explorer.figures.layout import axis, chart, guide_line, plain
 from explorer.figures.table_html import cell, heading, table
 from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import qualities
 from explorer.methods.registry import METHODS
+from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS
 
 _BUILT_IN = [method.name for method in METHODS]
 _FIXED_POSITIONS = "Fixed positions"
@@ -35,7 +36,7 @@ def trade_off_chart(
     Rows with fewer than two concepts have no distinctness, and stand in a band on the left. The
     distinctness of `fixed_positions` has no error, and is an upright line.
     """
-    text, quality = METRIC_TEXTS[metric], QUALITY_TEXTS["distinctness"]
+    text, quality = METRICS[metric], METRICS["distinctness"]
     rows = [row for row in rows if row.k < 2 or "distinctness" in row.summary.metrics]
     measured = [row.summary.metrics["distinctness"] for row in rows if row.k >= 2]
     measured += [fixed_positions] if fixed_positions else []
@@ -105,7 +106,7 @@ def qualities_html(rows: Sequence[Row], fixed_positions: Estimate | None = None)
     """Only the columns that some row has."""
     texts = {
         name: text
-        for name, text in QUALITY_TEXTS.items()
+        for name, text in qualities().items()
         if any(name in row.summary.metrics for row in rows)
     }
 

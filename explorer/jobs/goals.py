@@ -91,7 +91,7 @@ def _layer_scores(job: Job, workspace: Workspace) -> list[Task]:
 
 
 def _trace(job: Job, workspace: Workspace) -> list[Task]:
-    layer = workspace.banks.inner.cells.layers.named(job.spec(workspace).layer)
+    layer = workspace.layers.listed.named(job.spec(workspace).layer)
     return [task for target in job.targets or () for task in trace_plan(workspace, layer, target)]
 
 
@@ -122,7 +122,7 @@ GOALS = {
     "seeds": Goal("The score of {bank} with other seeds", _seeds),
     "layers": Goal(
         "The list of the model's layers",
-        lambda job, workspace: remaining([workspace.banks.inner.cells.list_task()]),
+        lambda job, workspace: remaining([workspace.layers.list_task()]),
     ),
     "layer-scores": Goal("SURF at {layer}", _layer_scores),
     "trace": Goal("The search for this class's concepts at {layer}", _trace),

@@ -11,7 +11,8 @@ from explorer.concepts.explanation import mismatch
 from explorer.concepts.projections import Linear, NonNegative
 from explorer.data.output_types import OutputType
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.measures.scores import Batch, score_bank
+from explorer.measures.metrics import metrics_of
+from explorer.measures.scores import Batch, bank_answers, score_answers
 from explorer.models.layers import Readout
 
 # A rebuilt weight vector within this share of its length counts as the head's own.
@@ -63,9 +64,8 @@ def pictured_scores(
             mismatch(*(each.contributions(embeddings)[highest] for each in (bank, shown)))
         )
     values = np.concatenate(shares)
-    everyone = np.ones(len(values), dtype=bool)
-    _, summary = score_bank(
-        shown, readout, batches, scored=everyone, strata=strata, outputs=outputs
+    _, summary = score_answers(
+        bank_answers(shown, readout, batches, outputs), outputs, strata=strata
     )
-    metrics = {f"pictured_{name}": summary.metrics[name] for name in outputs.metrics}
+    metrics = {f"pictured_{name}": summary.metrics[name] for name in metrics_of(outputs)}
     return {"mismatch": bootstrap_mean(values, strata)} | metrics

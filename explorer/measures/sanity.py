@@ -8,10 +8,11 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
+from explorer.measures import paper
 from explorer.measures.intervals import balancing_weights
 from explorer.measures.paper import HIDDEN_UNITS
-from explorer.measures.surf import METRICS
 from explorer.models.head import Head
+from explorer.study.trends import METRICS
 
 SEEDS = 10
 TRAINED_SEEDS = 3
@@ -79,7 +80,9 @@ def sanity_check(
         ("C-SHAP-Eval (CE)", network, partial(c_shap_eval, "cross-entropy")),
         ("C-SHAP-Eval (L1)", network, partial(c_shap_eval, "l1")),
     ]
-    metrics = METRICS | {"norm_l1": partial(norm_l1, labels=labels)}
+    metrics = {name: METRICS[name] for name in paper.METRICS} | {
+        "norm_l1": partial(norm_l1, labels=labels)
+    }
     rows, weights = [], balancing_weights(labels)
     for name, (seeds, parameters, flops), logits_of in surrogates:
         results = {}

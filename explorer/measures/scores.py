@@ -1,7 +1,7 @@
 """A bank's SURF scores: for each held-out image, and summarised over the scored ones."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,12 +11,13 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import unillustrated_share
 from explorer.data.output_types import CLASSES, OutputType
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.measures.surf import metrics_of
+from explorer.measures.metrics import Metric, metrics_of
 from explorer.models.layers import Readout
+from explorer.study.trends import METRICS
 
 _IMAGES_AT_ONCE = 256
-# Starts the names of the stored errors on validation images.
-ADVISING = "advising_"
+# The name under which each image's highest surrogate output is kept, beside its metrics.
+CHOICES = "surrogate_predictions"
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,27 @@ class Summary:
     """
 
     metrics: Mapping[str, Estimate]
-    directions: float
-    short_classes: int
-    facts: Mapping[str, float]
+    directions: float = 0
+    short_classes: int = 0
+    facts: Mapping[str, float] = field(default_factory=dict)
     has_offset: bool = False
+
+    @property
+    def measured(self) -> dict[str, Metric]:
+        """The metrics that it has of those that are measured on each image."""
+        return {
+            name: each for name, each in METRICS.items() if each.measure and name in self.metrics
+        }
+
+    def of_bank(self, bank: Bank, k: int) -> Self:
+        """With what the bank says of itself. A class with fewer than `k` concepts is short."""
+        return replace(
+            self,
+            directions=float(bank.spans.mean()),
+            short_classes=int(((bank.usage > 0).sum(axis=1) < k).sum()),
+            facts=bank.facts,
+            has_offset=bank.offset is not None,
+        )
 
     @classmethod
     def from_stored(cls, details: Mapping[str, Any]) -> Self:
@@ -44,22 +62,12 @@ class Summary:
         return cls(**{**details, "metrics": metrics})
 
 
-@dataclass(frozen=True)
-class ImageScores:
-    """(H,) arrays, in the order of the held-out images."""
+class Answers(NamedTuple):
+    """Some images' (N, C) outputs, and (N,) figures of theirs that need more than those."""
 
-    mae: Array
-    surrogate_predictions: Array
-    emd: Array | None = None
-    agreement: Array | None = None
-    rank_corr: Array | None = None
-
-    @classmethod
-    def from_stored(cls, arrays: Arrays) -> Self:
-        arrays = {name: each for name, each in arrays.items() if not name.startswith(ADVISING)}
-        # Stored in the narrowest type, in which arithmetic on classes would overflow.
-        predictions = arrays["surrogate_predictions"].astype(np.int32)
-        return cls(**arrays | {"surrogate_predictions": predictions})
+    model: Array
+    surrogate: Array
+    others: Mapping[str, Array] = {}
 
 
 class Batch(NamedTuple):
@@ -77,46 +85,47 @@ def surrogate_logits(bank: Bank, readout: Readout, embeddings: Array) -> Array:
     return np.concatenate([bank.surrogate_logits(part, readout.bias) for part in parts])
 
 
-def score_bank(
-    bank: Bank,
-    readout: Readout,
-    images: Iterable[Batch],
-    *,
-    scored: Array,
-    strata: Array | None = None,
-    k: int = 0,
-    outputs: OutputType = CLASSES,
-    labels: Array | None = None,
-) -> tuple[Arrays, Summary]:
-    """Each of H held-out images' errors, and their summary over those that `scored` marks.
-
-    The scored images' `strata` weigh the same. A class with fewer than `k` concepts counts as
-    short. `labels` (H,) are the true classes.
-    """
-    labels = np.full(len(scored), -1) if labels is None else labels
-    batches, start = [], 0
+def bank_answers(
+    bank: Bank, readout: Readout, images: Iterable[Batch], outputs: OutputType
+) -> Iterator[Answers]:
+    """The bank's answers beside the model's, a few images at a time."""
     for given in images:
         for batch in map(Batch, _parts(given.embeddings), _parts(given.logits)):
-            end = start + len(batch.logits)
-            batches.append(_image_values(bank, readout, batch, outputs, labels[start:end]))
-            start = end
+            others = {}
+            if bank.pictured is not None and outputs.exclusive:
+                shares = leading_shares(bank.pictured, readout, batch)
+                others["unillustrated_predicted"] = shares[:, 0]
+                others["unillustrated_rivals"] = shares[:, 1:].mean(axis=1)
+            yield Answers(
+                batch.logits, bank.surrogate_logits(batch.embeddings, readout.bias), others
+            )
+
+
+def score_answers(
+    answers: Iterable[Answers],
+    outputs: OutputType = CLASSES,
+    *,
+    scored: Array | slice = slice(None),
+    strata: Array | None = None,
+    labels: Array | None = None,
+) -> tuple[Arrays, Summary]:
+    """The (N,) metrics and `CHOICES` of N images, and their summary over the `scored` ones.
+
+    The scored images' `strata` weigh the same. `labels` (N,) are true classes, or -1 to leave an
+    image out of the figures on mistakes.
+    """
+    batches, start = [], 0
+    for each in answers:
+        end = start + len(each.model)
+        batches.append(_image_values(each, outputs, None if labels is None else labels[start:end]))
+        start = end
     values = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-    predictions = values.pop("surrogate_predictions")
-    two_cards = values.pop("two_cards", np.empty(0))
+    choices, two_cards = values.pop(CHOICES), values.pop("two_cards", np.empty(0))
     metrics = {name: bootstrap_mean(value[scored], strata) for name, value in values.items()}
     if len(two_cards):
         metrics["two_cards"] = bootstrap_mean(two_cards)
-    summary = Summary(
-        metrics=metrics,
-        directions=float(bank.spans.mean()),
-        short_classes=int(((bank.usage > 0).sum(axis=1) < k).sum()),
-        facts=bank.facts,
-        has_offset=bank.offset is not None,
-    )
-    kept = values.keys() & {"mae", "emd", "agreement", "rank_corr"}
-    arrays = {name: values[name].astype(np.float32) for name in sorted(kept)}
-    narrowest = np.min_scalar_type(predictions.max())
-    return arrays | {"surrogate_predictions": predictions.astype(narrowest)}, summary
+    arrays = {name: _narrowed(values[name]) for name in metrics_of(outputs)}
+    return arrays | {CHOICES: _narrowed(choices)}, Summary(metrics)
 
 
 def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:
@@ -131,24 +140,24 @@ def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:
     return shares
 
 
-def _image_values(
-    bank: Bank, readout: Readout, batch: Batch, outputs: OutputType, labels: Array
-) -> Arrays:
-    model, surrogate = batch.logits, bank.surrogate_logits(batch.embeddings, readout.bias)
+def _image_values(answers: Answers, outputs: OutputType, labels: Array | None) -> Arrays:
+    model, surrogate, others = answers
     values = {name: metric(model, surrogate) for name, metric in metrics_of(outputs).items()}
     if outputs.exclusive:
-        errors = np.abs(model - surrogate)
-        values["mae_predicted"] = errors[np.arange(len(model)), model.argmax(axis=1)]
+        errors, predicted = np.abs(model - surrogate), model.argmax(axis=1)
+        values["mae_predicted"] = errors[np.arange(len(model)), predicted]
         values["mae_others"] = (errors.sum(axis=1) - values["mae_predicted"]) / (model.shape[1] - 1)
-        predicted = model.argmax(axis=1)
-        wrong = np.flatnonzero((labels >= 0) & (labels != predicted))
-        taller = surrogate[wrong, predicted[wrong]] > surrogate[wrong, labels[wrong]]
-        values["two_cards"] = 100.0 * taller
-        if bank.pictured is not None:
-            shares = leading_shares(bank.pictured, readout, batch)
-            values["unillustrated_predicted"] = shares[:, 0]
-            values["unillustrated_rivals"] = shares[:, 1:].mean(axis=1)
-    return values | {"surrogate_predictions": surrogate.argmax(axis=1)}
+        if labels is not None:
+            wrong = np.flatnonzero((labels >= 0) & (labels != predicted))
+            higher = surrogate[wrong, predicted[wrong]] > surrogate[wrong, labels[wrong]]
+            values["two_cards"] = 100.0 * higher
+    return values | dict(others) | {CHOICES: surrogate.argmax(axis=1)}
+
+
+def _narrowed(values: Array) -> Array:
+    """In the smallest type that holds whole numbers, or else in float32."""
+    is_whole = values.min() >= 0 and (values == values.round()).all()
+    return values.astype(np.min_scalar_type(int(values.max())) if is_whole else np.float32)
 
 
 def _parts(rows: Array) -> list[Array]:

@@ -3,12 +3,9 @@
 Each function maps (..., C) logits to one value for each image.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.output_types import OutputType
 from explorer.probabilities import softmax
 
 
@@ -40,18 +37,3 @@ def rank_correlation(model: Array, surrogate: Array) -> Array:
 def agreement(model: Array, surrogate: Array) -> Array:
     """The percentage of attributes that both call present, or both absent."""
     return 100.0 * ((model > 0) == (surrogate > 0)).mean(axis=-1)
-
-
-METRICS = {"mae": mae, "emd": emd, "top1": top1, "rank_corr": rank_correlation}
-
-
-def metrics_of(outputs: OutputType) -> dict[str, Callable[[Array, Array], Array]]:
-    """The metrics that are defined for this type of output, by name."""
-    every = METRICS | {"agreement": agreement}
-    return {name: every[name] for name in outputs.metrics}
-
-
-def leading_errors(outputs: OutputType, model: Array, surrogate: Array) -> dict[str, float]:
-    """One image's SURF, by the two metrics that matter most in its task."""
-    metrics = list(metrics_of(outputs).items())[:2]
-    return {name: float(metric(model, surrogate)) for name, metric in metrics}

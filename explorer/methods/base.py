@@ -61,6 +61,8 @@ class Source:
     """What a method is fitted on. A per-class method gets one group at a time, the others all.
 
     A method that compares every pair of a class's cells takes at most `sampled_cells` of them.
+    Where no head reads the layer, `examples` takes a function of cells to its (N, ...) values on
+    the training images, and their (N, C) logits.
     """
 
     layer: Layer
@@ -70,6 +72,7 @@ class Source:
     options: Mapping[str, Any] = field(default_factory=dict)
     outputs: OutputType = CLASSES
     sampled_cells: int = SAMPLED_CELLS
+    examples: Callable[[Callable[[Array], Array]], tuple[Array, Array]] | None = None
 
     @property
     def group(self) -> Group:

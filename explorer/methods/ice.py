@@ -9,41 +9,26 @@ SURF defines it, the projection codes the pooled embedding, not each cell.
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Arrays
 from explorer.concepts.bank import Bank, to_half_precision
-from explorer.concepts.nmf import factorise, svd_start
-from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import NonNegative
 from explorer.methods.base import Method, Source
-from explorer.methods.empty import empty_bank
+from explorer.methods.class_factors import class_factors, starting_point
 
 
 def prepare(source: Source) -> Arrays:
-    if not len(source.group.images):
-        return {}
-    return svd_start(_rows(source.group.cells()), source.seed)
+    return starting_point(source, source.group)
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-    if not prepared or not len(prepared["left"]):
-        return empty_bank(source, k, NonNegative())
-    group = source.group
-    cells = group.cells()
-    codes, vectors = factorise(_rows(cells), prepared, k)
-
     # The surrogate ignores V's scale, so unit length makes the importances comparable.
-    lengths = np.linalg.norm(vectors, axis=1)
-    vectors, codes = to_half_precision(vectors / lengths[:, None]), codes * lengths
-    importances = vectors @ source.readout.weight[group.target]
+    vectors, patches = class_factors(source, source.group, prepared, k)
+    vectors, target = to_half_precision(vectors), source.group.target
+    importances = vectors @ source.readout.weight[target]
     order = np.argsort(-importances, kind="stable")
-    patches = peak_patches(group.images, codes[:, order].reshape(*cells.shape[:3], -1))
     return Bank.for_class(
-        group.target, k, NonNegative(), vectors[order], importances[order], patches
+        target, k, NonNegative(), vectors[order], importances[order], patches[order]
     )
-
-
-def _rows(cells: Array) -> Array:
-    return cells.reshape(-1, cells.shape[-1])
 
 
 ICE = Method(

@@ -9,25 +9,28 @@ non-negative orthogonal matching pursuit.
 3. P(h) is the code of h over the K concepts that pursuit chooses, and α_ck = w_c·v_k.
 
 The head enters only through α, so a bar is a pictured concept's presence times its weight. The
-dictionary does not depend on K.
+dictionary does not depend on K. Below the last layer, α is fitted to the logits instead.
 
 Departures: none, since it is not a published method.
 """
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K, PATCH_COUNT, Bank, to_half_precision
+from explorer.concepts.cell_codes import pursuit_scores
 from explorer.concepts.matching_pursuit import Dictionary
-from explorer.concepts.nmf import factorise, svd_start
-from explorer.concepts.patches import no_patches, peak_patches
+from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Pursuit
+from explorer.concepts.ridge import ridge
 from explorer.concepts.subspaces import unit_rows
 from explorer.errors import UserError
-from explorer.methods.base import Group, Method, Source
+from explorer.methods.base import Method, Source
+from explorer.methods.class_factors import class_factors, starting_point
 from explorer.methods.shared_bank import shared_bank
 
 CONCEPTS_A_CLASS = 5
@@ -41,7 +44,10 @@ def prepare(source: Source) -> Arrays:
     The options "concepts_a_class" and "duplicate_cosine" replace the defaults.
     """
     count = int(source.options.get("concepts_a_class", concepts_a_class(len(source.groups))))
-    found = [each for group in source.groups if (each := _concepts(group, count, source.seed))]
+    factors = (
+        class_factors(source, each, starting_point(source, each), count) for each in source.groups
+    )
+    found = [(vectors, patches) for vectors, patches in factors if len(vectors)]
     return merged_dictionary(found, source.options.get("duplicate_cosine", DUPLICATE_COSINE))
 
 
@@ -65,13 +71,16 @@ def merged_dictionary(found: Sequence[tuple[Array, Array]], cosine: float) -> Ar
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
     vectors = prepared["vectors"]
-    dictionary, importances = Dictionary(vectors), source.readout.weight @ vectors.T
+    projection, facts = Pursuit(Dictionary(vectors), k), {"dictionary": float(len(vectors))}
+    importances = source.readout.weight @ vectors.T
+    if source.examples:
+        scores, logits = source.examples(partial(pursuit_scores, projection, vectors))
+        importances, _ = ridge(scores, logits - source.readout.bias, intercept=False)
     usage = np.zeros_like(importances)
     for group in source.groups:
         if len(group.images):
-            presence = dictionary.codes(group.pooled(), k).mean(axis=0)
+            presence = projection.dictionary.codes(group.pooled(), k).mean(axis=0)
             usage[group.target] = presence * np.abs(importances[group.target])
-    projection, facts = Pursuit(dictionary, k), {"dictionary": float(len(vectors))}
     return shared_bank(projection, vectors, importances, usage, prepared["patches"], k, facts)
 
 
@@ -87,20 +96,6 @@ def duplicates(vectors: Array, cosine: float) -> list[Array]:
             families.append(np.flatnonzero(free & near[founder]))
             free[families[-1]] = False
     return sorted(families, key=min)
-
-
-def _concepts(group: Group, count: int, seed: int) -> tuple[Array, Array] | None:
-    """One class's unit vectors and their patches, if it has any."""
-    if not len(group.images):
-        return None
-    cells = group.cells()
-    rows = cells.reshape(-1, cells.shape[-1])
-    if not len((start := svd_start(rows, seed))["left"]):
-        return None
-    codes, vectors = factorise(rows, start, count)
-    if not len(vectors):
-        return None
-    return unit_rows(vectors), peak_patches(group.images, codes.reshape(*cells.shape[:3], -1))
 
 
 def _in_turn(patches: Array) -> Array:

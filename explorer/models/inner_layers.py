@@ -13,6 +13,7 @@ from explorer.errors import UserError
 from explorer.models.anatomy import Layout
 from explorer.models.layers import Layer
 
+CELLS_AN_IMAGE = 64
 _SUGGESTED = 4
 
 
@@ -45,6 +46,19 @@ class InnerLayer(Layer):
     @property
     def shape_text(self) -> str:
         return f"{self.grid[0]} × {self.grid[1]} × {self.width}"
+
+    @property
+    def patch_share(self) -> float:
+        """Less on finer grids, whose cells see less of the photo."""
+        return float(np.clip((7 / max(self.grid)) ** 0.5, 0.4, 1))
+
+    def sample(self, cells: Array, seed: int) -> Array:
+        # Leading tokens are always kept: they are few, and may be all that the head reads.
+        random, places = np.random.default_rng(seed), np.arange(self.leading, self.cell_count)
+        drawn = [
+            [*range(self.leading), *random.permutation(places)[:CELLS_AN_IMAGE]] for _ in cells
+        ]
+        return cells[np.arange(len(cells))[:, None], drawn].reshape(-1, self.width)
 
     def on_grid(self, values: Array) -> Array:
         """(..., P, K) values of the cells to the (..., G, H, K) of those that have a place."""

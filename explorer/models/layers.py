@@ -15,6 +15,19 @@ class Layer:
     width: int
     nonnegative: bool = True
 
+    def sample(self, cells: Array, seed: int) -> Array | None:
+        """(n, D) some of a class's cells to find concepts in, or None to take them all."""
+        return None
+
+    def on_grid(self, values: Array) -> Array:
+        """(..., G, H, K) values of those cells that have a place in the picture."""
+        return values
+
+    @property
+    def patch_share(self) -> float:
+        """How wide a patch is here, as a share of its usual side."""
+        return 1
+
 
 @dataclass(frozen=True)
 class Readout:

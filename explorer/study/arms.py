@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from explorer.errors import UserError
 from explorer.methods.base import Method
-from explorer.methods.registry import METHODS, RANDOM, method_named
+from explorer.methods.controls import RANDOM
+from explorer.methods.registry import METHODS, method_named
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.study.study import NO_EXPLANATION
 

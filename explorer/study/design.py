@@ -6,15 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from explorer.errors import UserError
+from explorer.measures.metrics import error_titles
+from explorer.measures.scores import CHOICES
 from explorer.storage.progress import Track
 from explorer.storage.task_runner import run_tasks
 from explorer.study.arms import CONTRAST, NAMES, ArmChoice, parse_arms, shows_totals
 from explorer.study.candidates import excluded_classes
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.selection import Pick, pick_items, usable_images
-from explorer.study.stimuli import arm_cards, card_rules, without_classes
+from explorer.study.stimuli import arm_cards, card_rules
 from explorer.study.study import Item
 from explorer.views.card import Card
+from explorer.views.withholding import without_classes
 from explorer.views.wording import counted
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
@@ -74,8 +77,10 @@ class Design:
     def item(self, pick: Pick) -> Item:
         """All that a study records of this pick, but for its stimuli."""
         images, arms = self.workspace.images, self.explained_arms
-        row = np.searchsorted(images.held_out, pick.image)
-        scores = {arm.name: self.workspace.scores.by_image(spec) for arm, spec in arms.items()}
+        image = np.array([pick.image])
+        scores = {
+            arm.name: self.workspace.scores.by_image(spec, image) for arm, spec in arms.items()
+        }
         candidates = [images.classes[c] for c in pick.candidates]
         return Item(
             pick.phase,
@@ -85,14 +90,13 @@ class Design:
             model_prediction=images.classes[self.workspace.predictions.classes[pick.image]],
             true_label=images.classes[images.labels[pick.image]],
             surrogate_predictions={
-                arm: images.classes[each.surrogate_predictions[row]] for arm, each in scores.items()
+                arm: images.classes[each[CHOICES][0]] for arm, each in scores.items()
             },
             photo="",
             cards={},
             surf={
-                arm: {"emd": float(each.emd[row]), "mae": float(each.mae[row])}
+                arm: {name: float(each[name][0]) for name in error_titles(images.outputs)}
                 for arm, each in scores.items()
-                if each.emd is not None
             },
             card_rules={
                 arm.name: {

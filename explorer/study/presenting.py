@@ -8,19 +8,20 @@ from functools import cached_property
 
 from explorer.figures.card_html import card_html
 from explorer.figures.tables import csv_text
-from explorer.methods.registry import BIAS_ONLY, PURSUIT
+from explorer.methods.controls import BIAS_ONLY
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import ASSETS
 from explorer.study.quiz import ALIASES, Quiz
 from explorer.study.screens import TEMPLATES
 from explorer.study.slide_choice import tour_image
 from explorer.study.teaching import tour
+from explorer.study.trends import METRICS
 from explorer.views.card import card_axis, make_card
 from explorer.views.findings import most_faithful
 from explorer.views.pictures import Pictures
 from explorer.views.scores import score_row
 from explorer.views.withholding import without_faces
-from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle
 from explorer.workspace.workspace import Workspace
@@ -73,7 +74,7 @@ class Presentation:
             benchmark=self._benchmark(),
             slider=[self._at_k(pursuit.at(k)) for k in _SLIDER_KS if contrasted],
             usual_k=DEFAULT_K,
-            metric=METRIC_TEXTS["emd"],
+            metric=METRICS["emd"],
             credit=_CREDITS[self.workspace.manifest.source],
         )
 

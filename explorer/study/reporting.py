@@ -8,11 +8,12 @@ from plotly.graph_objects import Figure
 
 from explorer.data.output_types import CLASSES
 from explorer.figures.layout import axis, chart, guide_line, plain
+from explorer.measures.metrics import metrics_of
 from explorer.study.analysis import ArmResult, Report
 from explorer.study.records import INATTENTIVE, MISUNDERSTOOD, UNFINISHED, Standing
-from explorer.study.trends import Trend
+from explorer.study.trends import METRICS, Trend
 from explorer.views import palette
-from explorer.views.wording import METRIC_TEXTS, metric_texts, signed
+from explorer.views.wording import signed
 
 # A cell is a figure and, after it, its interval.
 Table = tuple[list[str], list[list[tuple[str, str]]]]
@@ -61,7 +62,7 @@ def trend_table(report: Report) -> Table:
         slope, low, high = (signed(100 * unit * value, 1) for value in trend)
         return slope, f"[{low}, {high}]"
 
-    header = [f"Points per {unit:g} of {METRIC_TEXTS[m].title}" for m, unit in _TREND_UNITS.items()]
+    header = [f"Points per {unit:g} of {METRICS[m].title}" for m, unit in _TREND_UNITS.items()]
     rows = [
         [(f"Across {across}", ""), *(cell(trends[m], unit) for m, unit in _TREND_UNITS.items())]
         for across, trends in report.trends.items()
@@ -118,12 +119,12 @@ def surf_table(report: Report) -> Table:
     rows = [
         [
             (r.arm.title, ""),
-            *((text.number(r.arm.surf[n]), "") for n, text in metric_texts(CLASSES).items()),
+            *((text.number(r.arm.surf[n]), "") for n, text in metrics_of(CLASSES).items()),
         ]
         for r in report.arms
         if r.arm.surf
     ]
-    return ["Arm", *(text.title for text in metric_texts(CLASSES).values())], rows
+    return ["Arm", *(text.title for text in metrics_of(CLASSES).values())], rows
 
 
 SURF_NOTE = "Each arm's SURF when the study was created. The Study page plots accuracy against it."
@@ -188,7 +189,7 @@ def accuracy_against_surf(report: Report, metric: str) -> Figure:
         [*points, *_trend_line(report, metric)],
         400,
         xaxis=axis(
-            f"{METRIC_TEXTS[metric].title} (lower is more faithful)",
+            f"{METRICS[metric].title} (lower is more faithful)",
             range=[-0.02 * widest, 1.25 * widest],
         ),
         yaxis=axis("Human accuracy (%)", range=[0, 103]),

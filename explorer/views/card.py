@@ -173,10 +173,11 @@ def explanation_card(
             bars.append(Bar("Offset", explanation.offset, palette.NEUTRAL))
         bars.append(Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total"))
 
+    where = f" in {spec.layer}" if spec.inner else ""
     size = workspace.photos.preprocessing.framing.size
     card = Card(
         title=title,
-        subtitle=f"{spec.method.title}{f' in {spec.layer}' * spec.inner}, K = {spec.k} · "
+        subtitle=f"{spec.method.title}{where}, K = {spec.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
         method=spec.method.name,
         method_title=spec.method.title,

@@ -9,6 +9,7 @@ import numpy as np
 
 from explorer.arrays import Arrays
 from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import metrics_of
 from explorer.measures.paired import Difference, holm, paired_difference
 from explorer.methods.asking import seeded
 from explorer.methods.base import Method
@@ -16,7 +17,6 @@ from explorer.methods.inner import EXTENSION
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.scores import Row, score_row
 from explorer.views.wording import counted
-from explorer.workspace.image_errors import image_errors
 from explorer.workspace.workspace import Workspace
 
 
@@ -138,7 +138,7 @@ def compare(
     return Comparison(
         specs=list(entries),
         entries=list(entries.values()),
-        metrics=metrics or workspace.images.outputs.metrics,
+        metrics=metrics or list(metrics_of(workspace.images.outputs)),
         images=len(workspace.images.scored),
         note="" if workspace.manifest.model.shipped else workspace.manifest.model.note,
         seeds=seeds,
@@ -168,17 +168,15 @@ def _differences(
 ) -> dict[BankSpec, dict[str, Difference]]:
     @cache
     def errors(spec: BankSpec) -> Arrays:
-        runs = [image_errors(workspace, each) for each in dict.fromkeys(seeded(spec, seeds))]
-        names = [name for name in runs[0] if all(name in run for run in runs)]
-        return {name: np.mean([run[name] for run in runs], axis=0) for name in names}
+        runs = [workspace.scores.by_image(each) for each in dict.fromkeys(seeded(spec, seeds))]
+        return {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
 
     strata = workspace.images.scored_strata
     found: dict[BankSpec, dict[str, Difference]] = {spec: {} for spec in pairs}
-    for metric in workspace.images.outputs.metrics:
+    for metric in metrics_of(workspace.images.outputs):
         family = {
             spec: paired_difference(errors(spec)[metric], errors(other)[metric], strata)
             for spec, other in pairs.items()
-            if metric in errors(spec) and metric in errors(other)
         }
         corrected = holm([each.p for each in family.values()])
         for (spec, difference), p in zip(family.items(), corrected, strict=True):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from explorer.measures.intervals import Estimate
+from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, QUALITY_TEXTS, lower_is_better, signed
+from explorer.views.wording import signed
 
-TEXTS = METRIC_TEXTS | QUALITY_TEXTS
 LEVEL = 0.05
 _MARKS = {
     "†": "Its concept scores read the head's weights, or can rebuild them, so it is not ranked.",
@@ -50,12 +50,12 @@ def contenders(comparison: Comparison) -> list[Entry]:
 
 def score_cell(comparison: Comparison, entry: Entry, metric: str) -> Cell:
     """Strong if it is, as printed, the best of two or more contenders."""
-    text, estimate = TEXTS[metric], entry.row.summary.metrics.get(metric)
+    text, estimate = METRICS[metric], entry.row.summary.metrics.get(metric)
     if estimate is None:
         return Cell()
     rivals = [each for each in contenders(comparison) if metric in each.row.summary.metrics]
     means: Sequence[float] = [each.row.summary.metrics[metric].mean for each in rivals]
-    best = (min if lower_is_better(metric) else max)(means, default=0)
+    best = (min if METRICS[metric].lower_is_better else max)(means, default=0)
     figure = text.number(estimate.mean)
     return Cell(
         figure=figure,
@@ -69,7 +69,7 @@ def difference_cell(entry: Entry, metric: str) -> Cell:
     """Strong if its corrected p-value is under `LEVEL`."""
     if metric not in entry.differences:
         return Cell()
-    text, (mean, low, high, p) = TEXTS[metric], entry.differences[metric]
+    text, (mean, low, high, p) = METRICS[metric], entry.differences[metric]
     return Cell(
         figure=signed(mean, text.decimals),
         aside="(p < 0.001)" if p < 0.001 else f"(p = {p:.3f})",

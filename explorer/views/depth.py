@@ -14,7 +14,7 @@ from explorer.methods.inner import (
 )
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
-from explorer.views.wording import METRIC_TEXTS
+from explorer.study.trends import METRICS
 from explorer.workspace.workspace import Workspace
 
 # A sum is trusted if its error, at the top of its interval, is under this share of the baseline's.
@@ -38,7 +38,7 @@ class LayerRow:
 def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
     """The layers that have every row at this K, from the input to the head."""
     rows, scores = [], workspace.scores
-    for layer in workspace.banks.inner.cells.layers.usable:
+    for layer in workspace.layers.listed.usable:
         specs = [BankSpec(method, k, layer=layer.name) for method in layer_rows()]
         if all(map(scores.has, specs)):
             rows.append(
@@ -48,7 +48,7 @@ def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
 
 
 def how_deep(rows: Sequence[LayerRow], metric: str) -> str:
-    text = METRIC_TEXTS[metric]
+    text = METRICS[metric]
 
     def figure(row: LayerRow, method: Method) -> str:
         return text.number(row.scores[method].mean)

@@ -4,10 +4,10 @@ from typing import Any
 
 from explorer.arrays import Array
 from explorer.concepts.tracing import Trace
+from explorer.study.trends import METRICS
 from explorer.views.card import Card
 from explorer.views.descriptions import coverage_note
 from explorer.views.verdicts import prediction_text
-from explorer.views.wording import METRIC_TEXTS
 from explorer.workspace.explained_image import ExplainedImage
 
 
@@ -52,9 +52,7 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
         return [f"{share:.1%}" for share in explained.probabilities(logits)]
 
     model, surrogate = shares(explained.model_logits), shares(explained.surrogate_logits)
-    errors = (
-        f"{METRIC_TEXTS[n].title} {METRIC_TEXTS[n].number(e)}" for n, e in explained.errors.items()
-    )
+    errors = (f"{METRICS[n].title} {METRICS[n].number(e)}" for n, e in explained.errors.items())
     lines = [
         f"The model predicts {prediction_text(explained)}. {explained.spec.title} "
         f"has {' and '.join(errors)} here. {coverage_note(explained.workspace)}".strip()

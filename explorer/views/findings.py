@@ -6,20 +6,20 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.measures.intervals import Estimate, bootstrap_mean
+from explorer.measures.metrics import ranking_metric
 from explorer.measures.parsimony import ROUNDING
 from explorer.methods.asking import seeded
-from explorer.methods.registry import BIAS_ONLY
+from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import BankSpec
+from explorer.study.trends import METRICS
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, lower_is_better
-from explorer.workspace.image_errors import image_errors
 from explorer.workspace.workspace import Workspace
 
 
 def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> str:
     """Which of these scored methods has the lowest error, and how clearly. Empty if none."""
-    metric = workspace.images.outputs.ranking_metric
-    text = METRIC_TEXTS[metric]
+    metric = ranking_metric(workspace.images.outputs)
+    text = METRICS[metric]
     ranked = sorted(
         (row for row in rows if row.ranked), key=lambda row: row.summary.metrics[metric].mean
     )
@@ -72,8 +72,8 @@ def is_worse_than_nothing(rows: Sequence[Row], row: Row, metric: str) -> bool:
 
 
 def _merit(row: Row, metric: str) -> float:
-    printed = round(row.summary.metrics[metric].mean, METRIC_TEXTS[metric].decimals)
-    return -printed if lower_is_better(metric) else printed
+    printed = round(row.summary.metrics[metric].mean, METRICS[metric].decimals)
+    return -printed if METRICS[metric].lower_is_better else printed
 
 
 def _bias_only(rows: Sequence[Row]) -> Row | None:
@@ -83,6 +83,6 @@ def _bias_only(rows: Sequence[Row]) -> Row | None:
 def _lead(workspace: Workspace, first: Row, second: Row, metric: str, seeds: int) -> Estimate:
     def errors(row: Row) -> Array:
         runs = seeded(BankSpec(workspace.methods.named(row.method), row.k), seeds)
-        return np.array([image_errors(workspace, run)[metric] for run in runs]).mean(axis=0)
+        return np.array([workspace.scores.by_image(run)[metric] for run in runs]).mean(axis=0)
 
     return bootstrap_mean(errors(second) - errors(first), workspace.images.scored_strata)

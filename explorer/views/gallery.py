@@ -4,28 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, Arrays
 from explorer.data.output_types import OutputType
-from explorer.measures.scores import ImageScores
+from explorer.measures.metrics import error_titles, ranking_metric
+from explorer.measures.scores import CHOICES
 from explorer.workspace.predictions import Predictions
-
-ORDERS = {
-    "classes": "One of each class in turn",
-    "emd": "Highest SURF-EMD",
-    "mae": "Highest SURF-MAE",
-    "faithful": "Lowest SURF-EMD",
-    "unsure": "Least confident",
-    "confident": "Most confident",
-}
 
 
 def orders_for(outputs: OutputType) -> dict[str, str]:
-    if outputs.exclusive:
-        return ORDERS
-    plain = {"classes": "No order", "mae": ORDERS["mae"], "faithful": "Lowest SURF-MAE"}
+    """The title of each order, by its name in an address."""
+    errors = error_titles(outputs)
+    orders = {"classes": "One of each class in turn" if outputs.exclusive else "No order"}
+    orders |= {name: f"Highest {title}" for name, title in errors.items()}
+    orders["faithful"] = f"Lowest {errors[ranking_metric(outputs)]}"
     if outputs.discrete:
-        return plain | {name: ORDERS[name] for name in ("unsure", "confident")}
-    return plain
+        orders |= {"unsure": "Least confident", "confident": "Most confident"}
+    return orders
 
 
 @dataclass(frozen=True)
@@ -45,22 +39,20 @@ class Filters:
         return by_error or self.disagreements or self.surrogate is not None
 
 
-def select_images(predictions: Predictions, scores: ImageScores | None, filters: Filters) -> Array:
+def select_images(predictions: Predictions, scores: Arrays | None, filters: Filters) -> Array:
     """The held-out images that pass, in order. Filters that need absent scores pass nothing."""
     held_out = predictions.images.held_out
-    labels, predicted = predictions.images.labels[held_out], predictions.classes[held_out]
+    labels = predictions.images.labels[held_out]
     keys = {"unsure": predictions.confidence, "confident": -predictions.confidence}
     keys["classes"] = np.arange(len(labels)) - np.searchsorted(labels, labels)
     keep = predictions.wrong[held_out] if filters.mistakes else np.ones(len(held_out), dtype=bool)
     wanted = [(labels, filters.true), (predictions.answers[held_out], filters.predicted)]
     if scores:
-        error = scores.mae if scores.emd is None else scores.emd
-        keys |= {"emd": -error, "mae": -scores.mae, "faithful": error}
-        wanted.append((scores.surrogate_predictions, filters.surrogate))
-        if filters.disagreements and scores.agreement is not None:
-            keep &= scores.agreement < 100
-        elif filters.disagreements:
-            keep &= scores.surrogate_predictions != predicted
+        keys |= {name: -scores[name] for name in error_titles(predictions.images.outputs)}
+        keys["faithful"] = scores[ranking_metric(predictions.images.outputs)]
+        wanted.append((scores[CHOICES], filters.surrogate))
+        if filters.disagreements:
+            keep &= scores.get("agreement", scores.get("top1", 100)) < 100
     elif filters.needs_scores:
         return held_out[:0]
     for classes, target in wanted:

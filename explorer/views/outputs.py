@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.measures.metrics import leading_metrics
 from explorer.views import palette
 from explorer.workspace.explained_image import ExplainedImage
 
@@ -59,12 +60,10 @@ def image_errors(explained: ExplainedImage, image: int | None) -> dict[str, floa
     workspace, spec = explained.workspace, explained.spec
     if workspace.banks.has(spec):
         return explained.errors
-    places = np.flatnonzero(workspace.images.held_out == image)
-    if not len(places) or not workspace.scores.has(spec):
+    if image is None or image not in workspace.images.held_out or not workspace.scores.has(spec):
         return {}
-    stored = workspace.scores.by_image(spec)
-    every = {name: getattr(stored, name) for name in explained.outputs.metrics[:2]}
-    return {name: float(errors[places[0]]) for name, errors in every.items()}
+    stored = workspace.scores.by_image(spec, np.array([image]))
+    return {name: float(stored[name][0]) for name in leading_metrics(explained.outputs)}
 
 
 def leading_classes(

@@ -3,9 +3,16 @@
 from collections.abc import Sequence
 
 from explorer.measures import paper
-from explorer.methods.registry import BIAS_ONLY, CDISCO, CDISCO_RELEASED, CRAFT, HUMCD, ICE, MCD
+from explorer.methods.cdisco import CDISCO
+from explorer.methods.cdisco_released import CDISCO_RELEASED
+from explorer.methods.controls import BIAS_ONLY
+from explorer.methods.craft import CRAFT
+from explorer.methods.humcd import HUMCD
+from explorer.methods.ice import ICE
+from explorer.methods.mcd import MCD
+from explorer.study.trends import METRICS
 from explorer.views.scores import Row
-from explorer.views.wording import METRIC_TEXTS, signed
+from explorer.views.wording import signed
 from explorer.workspace.paper_checks import PaperChecks, stored_paper_checks
 from explorer.workspace.workspace import Workspace
 
@@ -39,7 +46,7 @@ def _model_note(checks: PaperChecks | None) -> str:
 def _gaps(row: Row) -> str:
     theirs, gaps = paper.TABLE_4A.get(row.method), []
     for name, near in _NEAR.items():
-        ours, text = row.summary.metrics[name].mean, METRIC_TEXTS[name]
+        ours, text = row.summary.metrics[name].mean, METRICS[name]
         if theirs and abs(ours - theirs[name]) > near:
             gaps.append(f"{text.title} is {text.number(ours)}, not {text.number(theirs[name])}")
     return "; ".join(gaps)
@@ -76,7 +83,7 @@ def _spread(row: Row) -> str:
     if row.method not in paper.TABLE_5:
         return ""
     metric, by_model = paper.TABLE_5[row.method]
-    text = METRIC_TEXTS[metric]
+    text = METRICS[metric]
     figures = " and ".join(f"{text.number(value)} on {name}" for name, value in by_model.items())
     return f" It also depends on the model: in the paper's Table 5, {text.title} is {figures}."
 

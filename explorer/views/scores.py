@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from explorer.measures.head_use import rebuilds_head
-from explorer.measures.intervals import Estimate
+from explorer.measures.intervals import Estimate, balancing_weights
+from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.measures.parsimony import Advice, advise
 from explorer.measures.scores import Summary
 from explorer.methods.base import Method
@@ -80,17 +81,21 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
 
 def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[MethodCurve]:
     """A curve for each method that is scored at any K. A control has one only if it is `chosen`."""
-    curves = []
+    curves, images = [], workspace.images
+    weights = balancing_weights(images.labels[images.advising])
     for method in workspace.methods.all():
         spec, scores = BankSpec(method), workspace.scores
         if (ks := scores.scored_ks(spec)) and (method == chosen or not method.is_control):
-            by_k = {k: scores.advising_errors(spec.at(k)) for k in ks}
-            errors = {name: {k: by_k[k][name] for k in ks} for name in by_k[ks[0]]}
+            by_k = {k: scores.by_image(spec.at(k), images.advising) for k in ks}
+            errors = {
+                name: {k: weights * by_k[k][name] for k in ks}
+                for name in error_titles(images.outputs)
+            }
             curve = MethodCurve(
                 method=method.name,
                 title=method.title,
                 summaries={k: scores.summary(spec.at(k)) for k in ks},
-                advice=advise(errors, workspace.images.outputs.ranking_metric),
+                advice=advise(errors, ranking_metric(workspace.images.outputs)),
             )
             curves.append(curve)
     return curves

@@ -1,75 +1,15 @@
-"""What the metrics are called, how they are printed, and the line that explains each."""
+"""Numbers and counts as text, and the notes that go with a card or a row."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from explorer.concepts.explanation import Explanation, mismatch
-from explorer.data.output_types import OutputType
+from explorer.data.output_types import CLASSES
 from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import leading_metrics
 from explorer.measures.scores import Summary
-
-
-@dataclass(frozen=True)
-class MetricText:
-    title: str
-    decimals: int
-    meaning: str
-
-    def number(self, value: float) -> str:
-        return f"{value:z.{self.decimals}f}"
-
-    def interval(self, estimate: Estimate) -> str:
-        return f"[{self.number(estimate.low)}, {self.number(estimate.high)}]"
-
-    def with_interval(self, estimate: Estimate) -> str:
-        return f"{self.number(estimate.mean)} {self.interval(estimate)}"
-
-
-METRIC_TEXTS = {
-    "mae": MetricText("SURF-MAE", 2, "Mean gap between surrogate and model outputs; 0 is best."),
-    "emd": MetricText(
-        "SURF-EMD", 3, "Share of probability that the surrogate misplaces; 0 is best."
-    ),
-    "top1": MetricText("Top-1 (%)", 1, "How often the surrogate picks the model's class."),
-    "rank_corr": MetricText(
-        "Rank correlation", 3, "How alike the two order all the classes; 1 is best."
-    ),
-    "agreement": MetricText(
-        "Agreement (%)", 1, "Attributes that surrogate and model both call present, or absent."
-    ),
-}
-
-QUALITY_TEXTS = {
-    "distinctness": MetricText(
-        "Distinctness",
-        3,
-        "How much more alike a concept's patches look to DINOv2 than those of different concepts. "
-        "It is a model-based proxy: only a study measures people.",
-    ),
-    "stability": MetricText(
-        "Stability", 2, "Matched cosine between concepts fitted on two halves of the images."
-    ),
-    "two_cards": MetricText(
-        "Taller card (%)",
-        0,
-        "On all the model's held-out mistakes, how often its prediction has a taller total than "
-        "the true class. Chance is 50.",
-    ),
-}
-
-
-def lower_is_better(metric: str) -> bool:
-    return metric in ("mae", "emd")
-
-
-def metric_texts(outputs: OutputType) -> dict[str, MetricText]:
-    return {name: METRIC_TEXTS[name] for name in outputs.metrics}
-
-
-def texts_of(summary: Summary) -> dict[str, MetricText]:
-    return {name: text for name, text in METRIC_TEXTS.items() if name in summary.metrics}
+from explorer.study.trends import METRICS
 
 
 def signed(value: float, decimals: int = 2) -> str:
@@ -107,8 +47,8 @@ def mismatch_note(explanation: Explanation) -> str:
 def pictured_note(title: str, metrics: Mapping[str, Estimate]) -> str:
     """What is left of a gamed score when only the pictured factors count."""
     errors = (
-        f"{METRIC_TEXTS[name].title} {METRIC_TEXTS[name].number(metrics[f'pictured_{name}'].mean)}"
-        for name in ("mae", "emd")
+        f"{METRICS[name].title} {METRICS[name].number(metrics[f'pictured_{name}'].mean)}"
+        for name in leading_metrics(CLASSES)
         if f"pictured_{name}" in metrics
     )
     return (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
@@ -11,15 +11,16 @@ from explorer.errors import UserError
 from explorer.methods.ace import SEGMENTED_IMAGES, SUPERPIXELS
 from explorer.methods.base import SAMPLED_CELLS, Group, Method, Source
 from explorer.methods.craft import CROP_BOXES
-from explorer.methods.inner import layer_obstacle
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
+from explorer.models.layers import LAST_LAYER
 from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.layers.fits import LayerFits
+from explorer.workspace.last_features import LastFeatures
+from explorer.workspace.layers.inner_features import InnerFeatures
 from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.stored_group import StoredGroup
 
@@ -40,8 +41,8 @@ class Banks:
     def __init__(self, embedded: EmbeddedSet) -> None:
         self._embedded, self._store = embedded, embedded.store
         self._all_targets = range(len(embedded.images.classes))
-        self.groups = [StoredGroup(embedded, target) for target in self._all_targets]
-        self.inner = LayerFits(embedded)
+        self._group = cache(lambda layer, *which: self._features(layer).group(*which))
+        self.groups = [self._group(LAST_LAYER, target, 0) for target in self._all_targets]
         self._load = lru_cache(maxsize=12)(self._read)
         self._example_maps = lru_cache(maxsize=16)(self._heatmaps)
 
@@ -51,21 +52,14 @@ class Banks:
 
     def key(self, spec: BankSpec) -> str:
         """A hash of all but K, so the same for every bank that shares `prepared`."""
-        layers = self.inner.key if spec.inner else None
-        method = spec.method
+        method, layers = spec.method, self._features(spec.layer).key
         return make_key(self._embedded.key, method.name, method.revision, spec.variant, layers)
 
-    def obstacle(self, method: Method) -> str | None:
+    def obstacle(self, method: Method, layer: str = LAST_LAYER) -> str | None:
         """Why this method can't be fitted here, if it can't."""
         embedded, model = self._embedded, self._embedded.model
-        if method.needs_nonnegative_features and not model.last_layer.nonnegative:
-            return f"{method.title} needs non-negative features, and this model's are signed."
-        if method.needs_classes and not embedded.images.outputs.exclusive:
-            return f"{method.title} sets one class against the others, so it needs classes."
-        if method.needs_discrete_outputs and not embedded.images.outputs.discrete:
-            return f"{method.title} is defined by accuracy, so it needs classes or attributes."
-        if method.pieces == "segments" and not model.maskable:
-            return f"{method.title} masks every layer, which works here only on plain ResNets."
+        if unsuited := self._features(layer).obstacle(method):
+            return unsuited
         if method.pieces and model.obstacle:
             prepared = all(self.prepared(BankSpec(method), t).done for t in self._all_targets)
             return None if prepared else f"{method.title} embeds {method.pieces}. {model.obstacle}"
@@ -110,7 +104,7 @@ class Banks:
         whole = self.task(spec)
         if whole.done or not spec.method.needs_images:
             return remaining([whole])
-        if obstacle := layer_obstacle(spec.method) if spec.inner else self.obstacle(spec.method):
+        if obstacle := self.obstacle(spec.method, spec.layer):
             raise UserError(obstacle)
         if spec.method.scope == "shared":
             return remaining([*self.groundwork(spec, None), whole])
@@ -178,26 +172,13 @@ class Banks:
 
     def groundwork(self, spec: BankSpec, target: int | None) -> list[Task]:
         """The embedding and preparing that come before a fit at any K."""
-        if spec.inner:
-            return self.inner.groundwork(spec, target)
-        tasks: list[Task] = []
-        for group in self._groups_of(spec, target):
-            if spec.method.pieces == "segments":
-                tasks += self._embedded.segments.tasks_of(group.target)
-            else:
-                tasks += self._embedded.embeddings.tasks(group.images)
-            if spec.method.uses_rivals:
-                tasks += self._embedded.embeddings.tasks(group.rivals())
+        tasks = self._features(spec.layer).groundwork(spec.method, self._groups_of(spec, target))
         return [*tasks, self.prepared(spec, target)]
 
     def source(self, spec: BankSpec, groups: Sequence[Group]) -> Source:
         """What the method is handed, to fit these groups."""
-        model = self._embedded.model
-        if spec.inner:
-            raise UserError(f"This is done at the last layer only, not at {spec.layer!r}.")
-        return Source(
-            layer=model.last_layer,
-            readout=model.head,
+        return replace(
+            self._features(spec.layer).source(spec, groups),
             groups=groups,
             seed=spec.seed,
             options=dict(spec.options),
@@ -210,12 +191,14 @@ class Banks:
         return vectors * 4 * self._embedded.model.last_layer.width
 
     def _groups_of(self, spec: BankSpec, target: int | None) -> list[StoredGroup]:
-        groups = self.groups if target is None else [self.groups[target]]
-        return [replace(group, seed=spec.seed) for group in groups] if spec.seed else groups
+        targets = self._all_targets if target is None else [target]
+        return [self._group(spec.layer, each, spec.seed) for each in targets]
+
+    def _features(self, layer: str) -> LastFeatures | InnerFeatures:
+        embedded = self._embedded
+        return LastFeatures(embedded) if layer == LAST_LAYER else InnerFeatures(embedded, layer)
 
     def _fit(self, spec: BankSpec, target: int | None) -> Result:
-        if spec.inner:
-            return _stored(self.inner.fit(spec, target), spec)
         method, source = spec.method, self.source(spec, self._groups_of(spec, target))
         if method.obstacle:
             raise UserError(method.obstacle)

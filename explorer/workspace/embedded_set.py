@@ -10,6 +10,7 @@ from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.embeddings import Embeddings
+from explorer.workspace.layers.cells import LayerCells
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
@@ -26,6 +27,7 @@ class EmbeddedSet:
         self.model = Model(store, manifest.model)
         self.embeddings = Embeddings(store, self.photos, self.model)
         self.segments = Segments(store, self.photos, manifest.settings.segment_images)
+        self.layers = LayerCells(store, self.photos, self.model, lambda: self.predictions)
 
     @cached_property
     def key(self) -> str:

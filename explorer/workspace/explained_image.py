@@ -11,7 +11,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.explanation import Embedding, Explanation, contrast, explain
 from explorer.data.output_types import OutputType
 from explorer.errors import UserError
-from explorer.measures import surf
+from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
@@ -60,7 +60,7 @@ class ExplainedImage:
 
     @property
     def errors(self) -> dict[str, float]:
-        return surf.leading_errors(self.outputs, self.model_logits, self.surrogate_logits)
+        return leading_errors(self.outputs, self.model_logits, self.surrogate_logits)
 
     def bank(self, target: int) -> Bank:
         return self.workspace.banks.get(self.spec, [target])

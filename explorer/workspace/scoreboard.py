@@ -1,36 +1,58 @@
 """Stored SURF scores. A K can be scored without its bank being in the workspace."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from explorer.arrays import Arrays
-from explorer.measures.intervals import balancing_weights
-from explorer.measures.scores import ADVISING, ImageScores, Summary, score_bank, surrogate_logits
-from explorer.measures.surf import METRICS
+from explorer.arrays import Array, Arrays
+from explorer.concepts.bank import Bank
+from explorer.figures.pictures import address
+from explorer.measures.metrics import metrics_of
+from explorer.measures.scores import CHOICES, Summary, bank_answers, score_answers
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
+from explorer.study.answers import Answers
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks, address
+from explorer.workspace.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.layers.scores import LayerScores
+from explorer.workspace.layers.scores import LayerRows
 
 # Raise this whenever a metric or its interval would change.
 REVISION = 1
-_ADVISED_BY = ("emd", "mae")
+
+
+class BankRows:
+    """The rows of the last layer, each of which is a bank on the pooled embeddings."""
+
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks = embedded, banks
+        self.measured = np.union1d(embedded.images.held_out, embedded.images.advising)
+
+    def groundwork(self, spec: BankSpec) -> list[Task]:
+        return [*self._banks.plan(spec), *self._embedded.embeddings.tasks(self.measured)]
+
+    def bank(self, spec: BankSpec) -> Bank | None:
+        return self._banks.get(spec)
+
+    def answers(self, spec: BankSpec) -> Iterable[Answers]:
+        embedded = self._embedded
+        batches = embedded.embeddings.batches(self.measured)
+        return bank_answers(
+            self._banks.get(spec), embedded.model.head, batches, embedded.images.outputs
+        )
 
 
 class Scoreboard:
+    """A file holds a row's summary, and every metric of each image that its layer `measured`."""
+
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
-        self._embedded, self._banks, self._store = embedded, banks, embedded.store
-        self.inner = LayerScores(embedded, banks)
+        self._images, self._banks, self._store = embedded.images, banks, embedded.store
+        self._last, self.inner = BankRows(embedded, banks), LayerRows(embedded, banks)
         self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
-        self._advising = lru_cache(1024)(self._advising_errors)
-        self._by_image = lru_cache(16)(
-            lambda spec: ImageScores.from_stored(self.task(spec).arrays())
-        )
+        self._arrays = lru_cache(512)(lambda spec: self.task(spec).arrays())
 
     def has(self, spec: BankSpec) -> bool:
         return self.task(spec).done
@@ -43,66 +65,45 @@ class Scoreboard:
     def summary(self, spec: BankSpec) -> Summary:
         return self._summary(spec)
 
-    def by_image(self, spec: BankSpec) -> ImageScores:
-        return self._by_image(spec)
-
-    def advising_errors(self, spec: BankSpec) -> Arrays:
-        """(N,) "mae", and with classes "emd", of the `advising` images, weighted by class."""
-        return self._advising(spec)
+    def by_image(self, spec: BankSpec, images: Array | None = None) -> Arrays:
+        """(N,) values of each metric, and the `CHOICES`, of these images or of the scored ones."""
+        rows = np.searchsorted(
+            self._rows(spec).measured, self._images.scored if images is None else images
+        )
+        return {
+            name: values[rows].astype(int if name == CHOICES else float)
+            for name, values in self._arrays(spec).items()
+        }
 
     def plan(self, spec: BankSpec) -> list[Task]:
-        if (task := self.task(spec)).done:
-            return []
-        if spec.inner:
-            return remaining([*self.inner.groundwork(spec), task])
-        images = self._embedded.images
-        embedding = self._embedded.embeddings.tasks([*images.held_out, *images.advising])
-        return remaining([*self._banks.plan(spec), *embedding, task])
+        task = self.task(spec)
+        return [] if task.done else remaining([*self._rows(spec).groundwork(spec), task])
 
     def task(self, spec: BankSpec) -> Task:
-        images = self._embedded.images
         return Task(
             self._store,
             kinds.SCORES.file(f"{spec.method.name}-{spec.k}-{self._key(spec)}"),
             "Scoring",
-            len(images.held_out) * len(images.classes) * (1 + spec.k / 3) / 200_000,
+            len(self._images.held_out) * len(self._images.classes) * (1 + spec.k / 3) / 200_000,
             partial(self._score, spec),
             address=address(kinds.SCORES, spec),
         )
 
-    def _advising_errors(self, spec: BankSpec) -> Arrays:
-        images, stored = self._embedded.images, self.task(spec).arrays()
-        kept, weights = (
-            np.isin(images.held_out, images.advising),
-            balancing_weights(images.labels[images.advising]),
-        )
-        return {
-            name: weights * (stored[name][kept] if kept.any() else stored[ADVISING + name])
-            for name in _ADVISED_BY
-            if name in stored
-        }
+    def _rows(self, spec: BankSpec) -> BankRows | LayerRows:
+        return self.inner if spec.inner else self._last
 
     def _key(self, spec: BankSpec) -> str:
-        return make_key(self._banks.key(spec), REVISION)
+        return make_key(self._banks.key(spec), REVISION, list(metrics_of(self._images.outputs)))
 
     def _score(self, spec: BankSpec) -> Result:
-        if spec.inner:
-            return self.inner.score(spec)
-        images, embeddings = self._embedded.images, self._embedded.embeddings
-        bank, head = self._banks.get(spec), self._embedded.model.head
-        arrays, summary = score_bank(
-            bank,
-            head,
-            embeddings.batches(images.held_out),
-            scored=np.isin(images.held_out, images.scored),
+        images, rows = self._images, self._rows(spec)
+        is_judged = np.isin(rows.measured, images.held_out) & images.labelled
+        arrays, summary = score_answers(
+            rows.answers(spec),
+            images.outputs,
+            scored=np.isin(rows.measured, images.scored),
             strata=images.scored_strata,
-            k=spec.k,
-            outputs=images.outputs,
-            labels=images.labels[images.held_out] if images.labelled else None,
+            labels=np.where(is_judged, images.labels[rows.measured], -1),
         )
-        if not len(images.having("test")):
-            pooled = embeddings.pooled(images.advising).reshape(-1, head.weight.shape[1])
-            logits = head.logits(pooled), surrogate_logits(bank, head, pooled)
-            for name in arrays.keys() & _ADVISED_BY:
-                arrays[ADVISING + name] = METRICS[name](*logits).astype(np.float32)
-        return arrays, asdict(summary)
+        bank = rows.bank(spec)
+        return arrays, asdict(summary.of_bank(bank, spec.k) if bank else summary)

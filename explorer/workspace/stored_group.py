@@ -21,10 +21,15 @@ class StoredGroup:
     target: int
     seed: int = 0
 
+    @property
+    def offered(self) -> Array:
+        """(n,) its images at seed 0."""
+        limit = self.embedded.manifest.settings.fit_images
+        return self.embedded.predictions.training_images(self.target)[:limit]
+
     @cached_property
     def images(self) -> Array:
-        limit = self.embedded.manifest.settings.fit_images
-        return self._resampled(self.embedded.predictions.training_images(self.target)[:limit])
+        return self._resampled(self.offered)
 
     def cells(self) -> Array:
         return self.embedded.embeddings.cells(self.images)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from explorer.data.class_titles import class_title
 from explorer.methods.base import Method
-from explorer.methods.registry import PURSUIT, QUICK_METHODS, STARTING_METHODS
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.storage.store import Store

@@ -10,7 +10,9 @@ from support import require
 
 from explorer.figures.latex import benchmark_latex
 from explorer.measures.paired import holm, sign_flip_p
-from explorer.methods.registry import BIAS_ONLY, CDISCO, ICE, PERFECT, RANDOM
+from explorer.methods.cdisco import CDISCO
+from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.comparison import compare
 

@@ -10,7 +10,9 @@ from explorer.app.fragments.pages import PAGES
 from explorer.jobs import standing
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
-from explorer.methods.registry import CRAFT, ICE, PURSUIT
+from explorer.methods.craft import CRAFT
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views import palette
 from explorer.workspace.concept_labels import ConceptLabels
@@ -48,7 +50,7 @@ def test_filters_narrow_the_grid_and_an_image_shows_its_own_score(look, tiny):
     names = re.findall(r'surf-thumbnail[^"]*" data-image="([^"]*)', look("images", true="bus"))
     assert [name[:4] for name in names] == ["bus/"] * 3
     position = tiny.images.held_out.tolist().index(tiny.images.index[names[2]])
-    stored = tiny.scores.by_image(BankSpec(CRAFT, 5)).emd[position]
+    stored = tiny.scores.by_image(BankSpec(CRAFT, 5), tiny.images.held_out)["emd"][position]
     assert own_errors(look("images", image=names[2]))[1] == f"{stored:.3f}"
     assert "No held-out image" in look("images", true="bus", predicted="bus", mistakes="True")
 

@@ -13,7 +13,9 @@ from support import encoded
 from explorer.cli.shipped_results import SCORED_KS
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
-from explorer.methods.registry import ICE, METHODS, PURSUIT
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
 from explorer.views.scores import score_row

@@ -12,7 +12,10 @@ from explorer.figures.bars_html import waterfall_html
 from explorer.figures.card_html import card_html
 from explorer.figures.concept_strips import heatmap_strips
 from explorer.figures.errors import class_chart, class_rows, confusion_chart
-from explorer.methods.registry import CRAFT, ICE, METHODS, SAE
+from explorer.methods.craft import CRAFT
+from explorer.methods.ice import ICE
+from explorer.methods.registry import METHODS
+from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.views.card import card_axis, make_card, side_by_side

@@ -6,7 +6,7 @@ from browsing import settled
 from playwright.sync_api import expect
 from support import free_port, serving
 
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.study.answers import ANSWERS_FILE, Answers
 from explorer.study.config import Config

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import explorer
 from explorer.data.sample.pictures import is_stamped
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
 from explorer.models.recipe import TINY

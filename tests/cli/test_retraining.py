@@ -17,7 +17,7 @@ from explorer.cli import shipped_results
 from explorer.cli.main import main
 from explorer.cli.ship import ship
 from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_names
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
 from explorer.models.recipe import PAPER, PAPER_MODEL, TINY

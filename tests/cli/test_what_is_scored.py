@@ -11,7 +11,7 @@ from support import own_model
 
 import explorer
 from explorer.data.sample import CLASSES
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.probabilities import softmax
 from explorer.workspace.workspace import Workspace
@@ -42,9 +42,8 @@ def test_every_held_out_image_is_scored_and_none_advises_k(build, run, pictures,
     gaps = np.abs(
         bank.surrogate_logits(pooled, workspace.head.bias) - workspace.head.logits(pooled)
     )
-    by_class = [gaps[workspace.images.labels[advising] == c].mean() for c in range(3)]
-    stored = workspace.scores.advising_errors(BankSpec(ICE))["mae"]
-    assert stored.mean() == pytest.approx(np.mean(by_class), rel=1e-4)
+    stored = workspace.scores.by_image(BankSpec(ICE), advising)["mae"]
+    np.testing.assert_allclose(stored, gaps.mean(axis=1), rtol=1e-4)
 
 
 def test_answers_are_the_whole_models_unless_asked_otherwise(build, run, tiny, pictures, tmp_path):

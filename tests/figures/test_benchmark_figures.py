@@ -2,7 +2,8 @@ import numpy as np
 
 from explorer.figures.benchmark_tables import benchmark_html
 from explorer.figures.errors import class_chart, confusion_chart
-from explorer.methods.registry import BIAS_ONLY, ICE
+from explorer.methods.controls import BIAS_ONLY
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.scores import score_row
 

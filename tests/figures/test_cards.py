@@ -13,7 +13,8 @@ from explorer.figures.card_html import card_html
 from explorer.figures.card_png import cards_png
 from explorer.figures.picture_files import picture_name
 from explorer.figures.tables import csv_text
-from explorer.methods.registry import CRAFT, ICE
+from explorer.methods.craft import CRAFT
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.card import card_axis, explanation_card, make_card, without_totals
 from explorer.views.outputs import compare_outputs, explanation_table

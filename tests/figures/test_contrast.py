@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from explorer.errors import UserError
-from explorer.methods.registry import ICE, PURSUIT
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.contrast import contrast_card
 from explorer.workspace.explained_image import ExplainedImage

@@ -8,8 +8,9 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import unillustrated_share
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear
+from explorer.data.output_types import CLASSES
 from explorer.measures.distinctness import distinctness, matched_cosine
-from explorer.measures.scores import Batch, score_bank
+from explorer.measures.scores import Batch, bank_answers, score_answers
 from explorer.models.head import Head
 
 EAST, NORTH, BETWEEN = [1.0, 0.0], [0.0, 2.0], [3.0, 3.0]
@@ -61,12 +62,8 @@ def test_two_cards_are_compared_only_on_mistakes():
         for c in range(2)
     ]
     embeddings, labels = np.array([[3, 1], [3, 2], [1, 2], [3, 2.0]]), np.array([1, 1, 0, 0])
-    batches, everyone = np.split(embeddings, 2), np.ones(4, dtype=bool)
-    _, summary = score_bank(
-        Bank.join(parts),
-        head,
-        [Batch(b, head.logits(b)) for b in batches],
-        scored=everyone,
-        labels=labels,
+    batches = [Batch(each, head.logits(each)) for each in np.split(embeddings, 2)]
+    _, summary = score_answers(
+        bank_answers(Bank.join(parts), head, batches, CLASSES), labels=labels
     )
     assert summary.metrics["two_cards"].mean == pytest.approx(200 / 3)

@@ -4,7 +4,7 @@ import torch
 
 from explorer.measures.sanity import norm_l1
 from explorer.measures.trained_surrogate import network_output, trained_logits
-from explorer.methods.registry import RANDOM_IMPORTANCE
+from explorer.methods.controls import RANDOM_IMPORTANCE
 from explorer.workspace.sanity import sanity_rows
 
 

@@ -8,11 +8,8 @@ from sklearn.metrics import balanced_accuracy_score
 from explorer.measures import surf
 from explorer.measures.accuracy import balanced_accuracy
 from explorer.measures.intervals import bootstrap_mean
-from explorer.measures.scores import Batch, ImageScores, score_bank
-from explorer.methods.base import Source
-from explorer.methods.controls import BIAS_ONLY
-from explorer.models.head import Head
-from explorer.models.layers import Layer
+from explorer.measures.scores import CHOICES, score_answers
+from explorer.study.answers import Answers
 
 
 def test_the_metrics_by_hand():
@@ -56,25 +53,16 @@ def test_balanced_accuracy_matches_scikit_learn():
     assert balanced_accuracy(predictions, labels) == balanced_accuracy_score(labels, predictions)
 
 
-def test_a_summary_covers_only_the_balanced_images_and_splits_the_error():
-    head = Head(np.eye(3), np.zeros(3))
-    embeddings = np.array([[6.0, 1, 2], [0, 90, 0]])
-    bank = BIAS_ONLY.fit(Source(layer=Layer(width=3), readout=head), {}, 0)
-    arrays, summary = score_bank(
-        bank, head, [Batch(embeddings, head.logits(embeddings))], scored=np.array([True, False])
-    )
+def test_a_summary_covers_only_the_scored_images_and_splits_the_error():
+    answers = Answers(np.array([[6.0, 1, 2], [0, 90, 0]]), np.zeros((2, 3)))
+    arrays, summary = score_answers([answers], scored=np.array([True, False]))
     assert arrays["mae"].tolist() == [3, 30]
     means = [summary.metrics[name].mean for name in ("mae", "mae_predicted", "mae_others")]
     assert means == [3, 6, 1.5]
 
 
 @pytest.mark.parametrize(("classes", "bytes_each"), [(256, 1), (257, 2)])
-def test_predictions_are_stored_narrow_and_read_wide(classes, bytes_each):
-    head = Head(np.eye(classes), np.arange(classes, dtype=float))
-    embeddings = np.zeros((2, classes))
-    bank = BIAS_ONLY.fit(Source(layer=Layer(width=classes), readout=head), {}, 0)
-    batch = Batch(embeddings, head.logits(embeddings))
-    arrays, _ = score_bank(bank, head, [batch], scored=np.ones(2, dtype=bool))
-    assert arrays["surrogate_predictions"].itemsize == bytes_each
-    read = ImageScores.from_stored(arrays).surrogate_predictions
-    assert (read * classes).tolist() == [(classes - 1) * classes] * 2
+def test_choices_are_stored_narrow(classes, bytes_each):
+    logits = np.arange(classes, dtype=float)[None]
+    choices = score_answers([Answers(logits, logits)])[0][CHOICES]
+    assert (choices.tolist(), choices.itemsize) == ([classes - 1], bytes_each)

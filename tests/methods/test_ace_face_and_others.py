@@ -11,8 +11,11 @@ from explorer.concepts.aligned_nmf import align
 from explorer.concepts.nmf import factorise, svd_start
 from explorer.data.output_types import ATTRIBUTES
 from explorer.data.superpixels import cut_outs, superpixel_masks
+from explorer.methods.ace import ACE
+from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.craft import CROP_BOXES
-from explorer.methods.registry import ACE, CDISCO_RELEASED, CSHAP, FACE
+from explorer.methods.cshap import CSHAP
+from explorer.methods.face import FACE
 from explorer.methods.spec import BankSpec
 
 SOURCE = planted_source()

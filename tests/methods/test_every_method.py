@@ -9,7 +9,8 @@ from planted import CLASSES, CONCEPTS, cells_under, embedded, planted_source
 
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import explain
-from explorer.methods.registry import EXACT, METHODS
+from explorer.methods.exact import EXACT
+from explorer.methods.registry import METHODS
 from explorer.storage.store import Store
 from explorer.views.card import shortfall_note
 

@@ -108,4 +108,4 @@ def test_an_export_scores_the_same_when_it_is_imported(tiny, run, tmp_path):
     np.testing.assert_allclose(arrays["surrogate_logits"][0], expected, atol=1e-4)
     run("import", tiny, tmp_path / "p.npz", "--name", "again")
     specs = BankSpec(PURSUIT, 3), BankSpec(tiny.method("again"))
-    np.testing.assert_allclose(*(tiny.scores.by_image(spec).mae for spec in specs), atol=1e-5)
+    np.testing.assert_allclose(*(tiny.scores.by_image(spec)["mae"] for spec in specs), atol=1e-5)

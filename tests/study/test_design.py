@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from explorer.errors import UserError
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
 from explorer.study.arms import parse_arms

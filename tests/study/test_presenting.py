@@ -4,7 +4,7 @@ import zipfile
 
 from PIL import Image
 
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.study.presenting import Presentation
 from explorer.study.slide_choice import suggested_images

@@ -13,7 +13,8 @@ from participants import simulate
 from support import COMMAND, assert_same_results, kill_tree, wait_until
 
 from explorer.jobs import console
-from explorer.methods.registry import EXACT, ICE
+from explorer.methods.exact import EXACT
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request

@@ -9,7 +9,8 @@ from support import wait_until
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
 from explorer.jobs.worker import Worker
-from explorer.methods.registry import CRAFT, ICE
+from explorer.methods.craft import CRAFT
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 
 

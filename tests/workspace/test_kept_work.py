@@ -9,7 +9,7 @@ import pytest
 import explorer
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.vocabulary import built_in_phrases

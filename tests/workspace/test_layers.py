@@ -11,7 +11,7 @@ from torch import nn
 
 import explorer
 from explorer.concepts.tracing import share_out
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 
@@ -44,8 +44,8 @@ def built(folder, pictures, *modules, size=224):
 
 
 def test_at_the_last_layer_the_baseline_is_the_bias_and_importance_is_the_heads_weight(run, tiny):
-    cells = tiny.banks.inner.cells
-    last = cells.layers.usable[-1]
+    cells = tiny.layers
+    last = cells.listed.usable[-1]
     np.testing.assert_allclose(cells.baseline(last), tiny.head.bias, atol=1e-6)
     bank = tiny.banks.get(BankSpec(ICE, 3, layer=last.name))
     expected = np.einsum("ckd,cd->ck", bank.vectors, tiny.head.weight)

@@ -13,15 +13,15 @@ from support import zero_the_end
 import explorer
 from explorer.concepts.subspaces import unit_rows
 from explorer.errors import Interrupted, UserError
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup import own_data
 from explorer.setup.recent_workspaces import known_workspaces
 from explorer.setup.removing import delete_workspace
 from explorer.storage.store import Damaged
 from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.concept_names import same_concepts
 from explorer.workspace.concepts_file import read_concepts
+from explorer.workspace.earlier_banks import same_concepts
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.card import make_card
 from explorer.workspace.atlas import Atlas

@@ -4,7 +4,7 @@ import pytest
 from explorer.concepts.explanation import Embedding
 from explorer.data.caltech101 import HELICOPTER
 from explorer.data.framing import VIEWS
-from explorer.methods.registry import ICE
+from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.verdicts import could_the_cards_tell, view_note
 from explorer.workspace.explained_image import ExplainedImage

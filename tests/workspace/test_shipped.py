@@ -11,8 +11,9 @@ from explorer.data import caltech101
 from explorer.data.image_set import split_folders
 from explorer.errors import Unavailable, UserError
 from explorer.measures.distinctness import distinctness
-from explorer.measures.scores import Batch, score_bank
-from explorer.methods.registry import CONTROLS, EXACT
+from explorer.measures.scores import Batch, bank_answers, score_answers
+from explorer.methods.exact import EXACT
+from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import PAPER, PAPER_MODEL, RESNET50
@@ -71,11 +72,9 @@ def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     assert caltech.banks.has(BankSpec(method, 5))
     assert caltech.scores.has(BankSpec(method, 5))
     embeddings = caltech.embeddings.pooled(caltech.images.having("evaluation"))
-    everyone = np.ones(len(embeddings), dtype=bool)
     batch = Batch(embeddings, caltech.head.logits(embeddings))
-    _, summary = score_bank(
-        caltech.banks.get(BankSpec(method, 5)), caltech.head, [batch], scored=everyone
-    )
+    bank, outputs = caltech.banks.get(BankSpec(method, 5)), caltech.images.outputs
+    _, summary = score_answers(bank_answers(bank, caltech.head, [batch], outputs))
     shipped = caltech.scores.summary(BankSpec(method, 5)).metrics
     for name, estimate in summary.metrics.items():
         assert estimate == pytest.approx(shipped[name], abs=0.4 if name == "top1" else 2e-3), name
@@ -90,9 +89,9 @@ def test_patches_come_only_from_training_images(caltech, method):
 
 
 def test_exact_is_exact_on_every_held_out_image(caltech):
-    scores = caltech.scores.by_image(BankSpec(EXACT, 5))
-    assert scores.mae.max() < 1e-3
-    assert scores.emd.max() < 1e-4
+    scores = caltech.scores.by_image(BankSpec(EXACT, 5), caltech.images.held_out)
+    assert scores["mae"].max() < 1e-3
+    assert scores["emd"].max() < 1e-4
     assert caltech.scores.summary(BankSpec(EXACT, 5)).metrics["two_cards"].mean == 100
 
 

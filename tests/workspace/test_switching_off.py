@@ -10,7 +10,13 @@ from explorer.concepts.patches import no_patches
 from explorer.concepts.presence import taken_out
 from explorer.concepts.projections import Linear
 from explorer.concepts.subspaces import oblique_relevances
-from explorer.methods.registry import ACE, CDISCO, CDISCO_RELEASED, CRAFT, CSHAP, FACE, METHODS
+from explorer.methods.ace import ACE
+from explorer.methods.cdisco import CDISCO
+from explorer.methods.cdisco_released import CDISCO_RELEASED
+from explorer.methods.craft import CRAFT
+from explorer.methods.cshap import CSHAP
+from explorer.methods.face import FACE
+from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.views.what_if import switched_off
 from explorer.workspace.explained_image import ExplainedImage

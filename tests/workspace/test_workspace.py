@@ -6,7 +6,12 @@ import pytest
 
 from explorer.concepts.subspaces import unit_rows
 from explorer.errors import UserError
-from explorer.methods.registry import CRAFT, HUMCD, ICE, MCD, RANDOM, SAE
+from explorer.methods.controls import RANDOM
+from explorer.methods.craft import CRAFT
+from explorer.methods.humcd import HUMCD
+from explorer.methods.ice import ICE
+from explorer.methods.mcd import MCD
+from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.views.gallery import Filters, select_images
 from explorer.workspace import segments
@@ -118,7 +123,7 @@ def test_concepts_that_persist_from_one_k_to_the_next_keep_their_colours(tiny):
 def test_the_gallery_filters_and_sorts(tiny):
     predictions, scores, held_out = (
         tiny.predictions,
-        tiny.scores.by_image(BankSpec(CRAFT, 5)),
+        tiny.scores.by_image(BankSpec(CRAFT, 5), tiny.images.held_out),
         tiny.images.held_out,
     )
 

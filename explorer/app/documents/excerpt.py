@@ -9,7 +9,7 @@ from explorer.app.fragments.controls import MAX_SLIDER_K
 from explorer.app.fragments.scene import Excerpt
 from explorer.errors import UserError
 from explorer.methods.base import Method
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Task
 from explorer.views.withholding import face_classes

@@ -14,7 +14,9 @@ from explorer.concepts.explanation import Embedding
 from explorer.figures.card_html import card_html
 from explorer.figures.curves import curves_spec
 from explorer.figures.latex import benchmark_latex
+from explorer.measures.metrics import plotted_metrics
 from explorer.methods.spec import BankSpec
+from explorer.study.trends import METRICS
 from explorer.views import citing
 from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.comparison import Comparison
@@ -22,7 +24,7 @@ from explorer.views.pictures import Pictures
 from explorer.views.provenance import provenance
 from explorer.views.scores import method_curves
 from explorer.views.withholding import face_classes
-from explorer.views.wording import METRIC_TEXTS, signed
+from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
@@ -72,9 +74,9 @@ def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
     return [
         svg_picture(
             Figure(curves_spec(curves, metric, "", None, None)),
-            f"{METRIC_TEXTS[metric].title} against K",
+            f"{METRICS[metric].title} against K",
         )
-        for metric in workspace.images.outputs.plotted
+        for metric in plotted_metrics(workspace.images.outputs)
     ]
 
 

@@ -9,16 +9,18 @@ from explorer.app.fragments.markup import render
 from explorer.figures.chart_print import chart_file
 from explorer.figures.comparison_charts import differences_chart, scores_chart
 from explorer.figures.comparison_html import differences_html, scores_html
+from explorer.measures.metrics import ranking_metric
+from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison
-from explorer.views.comparison_text import TEXTS, marks_note
+from explorer.views.comparison_text import marks_note
 from explorer.views.descriptions import model_quality
 from explorer.views.findings import most_faithful
 from explorer.workspace.workspace import Workspace
 
 
 def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
-    metric, compared = workspace.images.outputs.ranking_metric, bool(comparison.differing_metrics)
-    charts = [svg_picture(scores_chart(comparison, metric), f"{TEXTS[metric].title} by method")]
+    metric, compared = ranking_metric(workspace.images.outputs), bool(comparison.differing_metrics)
+    charts = [svg_picture(scores_chart(comparison, metric), f"{METRICS[metric].title} by method")]
     if compared:
         charts.append(svg_picture(differences_chart(comparison, metric), "Paired differences"))
     return render(
@@ -27,7 +29,7 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
         comparison=comparison,
         table=Markup(scores_html(comparison)),
         notes=[model_quality(workspace.predictions), comparison.note, marks_note(comparison.rows)],
-        texts=[TEXTS[name] for name in comparison.metrics],
+        texts=[METRICS[name] for name in comparison.metrics],
         differences=Markup(differences_html(comparison) if compared else ""),
         charts=charts,
     )

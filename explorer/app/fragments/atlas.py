@@ -18,7 +18,7 @@ from explorer.errors import UserError
 from explorer.figures.patches_html import Tiles
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views import atlas_search
 from explorer.views.atlas_search import Search, chief_user, reliance_of

@@ -43,7 +43,8 @@ def filtered(draft: Draft, method: Method) -> Gallery:
     filters, controls, ticks = _choose_filters(draft)
     notice = missing_scores(draft, spec) if filters.needs_scores else ""
     draft.complete = draft.complete and not notice
-    scores = workspace.scores.by_image(spec) if filters.needs_scores and not notice else None
+    is_scored = filters.needs_scores and not notice
+    scores = workspace.scores.by_image(spec, workspace.images.held_out) if is_scored else None
     return Gallery(
         images=select_images(workspace.predictions, scores, filters).tolist(),
         controls=controls,

@@ -11,7 +11,7 @@ from explorer.app.fragments.readiness import keep_colours, missing_concepts
 from explorer.figures.card_html import card_html
 from explorer.figures.outputs import paired_bars
 from explorer.figures.pictures import photo_address
-from explorer.methods.registry import PURSUIT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.card import Card, card_axis, make_card, side_by_side
 from explorer.views.descriptions import model_in_brief, puzzle_origin, truth_text

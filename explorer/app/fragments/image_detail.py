@@ -23,12 +23,13 @@ from explorer.figures.pictures import image_html
 from explorer.figures.tables import csv_text
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
+from explorer.measures.metrics import leading_metrics
 from explorer.views.card import card_axis, make_card, shared_axis, side_by_side
 from explorer.views.descriptions import coverage_note, truth_text
 from explorer.views.outputs import compare_outputs, explanation_table, image_errors, leading_classes
 from explorer.views.pictures import Pictures
 from explorer.views.verdicts import prediction_text
-from explorer.views.wording import METRIC_TEXTS, download_name, percent
+from explorer.views.wording import download_name, percent
 from explorer.workspace.explained_image import ExplainedImage
 
 _LEADING_CLASSES = 5
@@ -84,7 +85,7 @@ def summary_html(
 def errors_html(draft: Draft, by_method: Sequence[ExplainedImage], image: int | None) -> Markup:
     """The image's own SURF by each method, or a dash while only some classes are fitted."""
     errors = [(each.spec.method.title, image_errors(each, image)) for each in by_method]
-    texts = {name: METRIC_TEXTS[name] for name in by_method[0].outputs.metrics[:2]}
+    texts = leading_metrics(by_method[0].outputs)
     return draft.render("image_errors", errors=errors, texts=texts)
 
 

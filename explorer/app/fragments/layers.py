@@ -12,18 +12,19 @@ from explorer.app.fragments.tracing import tracing_html
 from explorer.figures.depth import depth_spec, depth_table
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
+from explorer.measures.metrics import error_titles, ranking_metric
+from explorer.methods.ice import ICE
 from explorer.methods.inner import EXTENSION, LAYER_KS, LINEAR_REFERENCE, THROUGH_MODEL
-from explorer.methods.registry import ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.depth import depth_rows, how_deep
-from explorer.views.wording import METRIC_TEXTS, counted
+from explorer.views.wording import counted
 
 PARAMETERS = ("k", "metric", "layer", "image", "upload", "method", "from", "trace")
 
 
 def layers_page(draft: Draft) -> Markup:
     unlisted = missing(draft, Job("layers"), Lane.SCREEN)
-    if not unlisted and not draft.workspace.banks.inner.cells.layers.usable:
+    if not unlisted and not draft.workspace.layers.listed.usable:
         unlisted = draft.render("failure", message="This model has no usable inner layer.")
     if unlisted:
         return draft.render("layers", depth=unlisted, tracing="")
@@ -32,13 +33,11 @@ def layers_page(draft: Draft) -> Markup:
 
 def _depth_html(draft: Draft) -> Markup:
     workspace, outputs = draft.workspace, draft.workspace.images.outputs
-    layers = workspace.banks.inner.cells.layers
+    layers = workspace.layers.listed
     ks = {str(k): str(k) for k in LAYER_KS}
     k, k_switch = controls.switch(draft, controls.K_LABEL, "k", ks, next(iter(ks)))
-    errors: dict[str, str] = {
-        name: METRIC_TEXTS[name].title for name in ("emd", "mae") if name in outputs.metrics
-    }
-    metric, metrics = controls.switch(draft, "Error", "metric", errors, outputs.ranking_metric)
+    errors = error_titles(outputs)
+    metric, metrics = controls.switch(draft, "Error", "metric", errors, ranking_metric(outputs))
     rows = depth_rows(workspace, int(k), metric)
 
     scored = {row.layer.name for row in rows}

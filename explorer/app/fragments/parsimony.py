@@ -19,13 +19,15 @@ from explorer.figures.card_html import card_html
 from explorer.figures.choosing_k import choosing_k_table
 from explorer.figures.curves import curves_spec, place_of_k
 from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import plotted_metrics
 from explorer.methods.base import Method
-from explorer.methods.registry import BIAS_ONLY
+from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
+from explorer.study.trends import METRICS
 from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.scores import MethodCurve, method_curves
-from explorer.views.wording import METRIC_TEXTS, counted, signed
+from explorer.views.wording import counted, signed
 from explorer.workspace import kinds
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
@@ -51,7 +53,7 @@ def parsimony_page(draft: Draft) -> Markup:
     draft.version = make_key(workspace.store.names(kinds.SCORES.pattern))
     curves, bias_only = _curves(workspace, method, draft.version), BankSpec(BIAS_ONLY, 0)
     baselines = scores.summary(bias_only).metrics if scores.has(bias_only) else {}
-    metrics = workspace.images.outputs.plotted
+    metrics = plotted_metrics(workspace.images.outputs)
     limit, limits = _choose_limit(draft, metrics[0], baselines)
     charts = [
         _chart_html(draft, curves, spec, metric, baselines, limit if metric == metrics[0] else None)
@@ -95,7 +97,7 @@ def _chart_html(
     baselines: Mapping[str, Estimate],
     limit: float | None,
 ) -> Markup:
-    text, method = METRIC_TEXTS[metric], spec.method.name
+    text, method = METRICS[metric], spec.method.name
     baseline = baselines[metric].mean if baselines else None
     chart = curves_spec(curves, metric, method, baseline, limit)
     for_print = partial(curves_spec, curves, metric, method, baseline, limit, spec.k)

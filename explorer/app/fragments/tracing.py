@@ -12,7 +12,8 @@ from explorer.figures.card_html import card_html
 from explorer.figures.flow_html import flow_html
 from explorer.jobs.estimates import LONG_SECONDS
 from explorer.jobs.goals import Job
-from explorer.methods.registry import ICE, PURSUIT
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
 from explorer.storage.tasks import total_seconds
@@ -27,7 +28,7 @@ _OUTPUT = "output"
 
 def tracing_html(draft: Draft) -> Markup:
     workspace, subject = draft.workspace, _subject(draft)
-    layers = workspace.banks.inner.cells.layers
+    layers = workspace.layers.listed
     method, methods = controls.choose_method(draft, {"trace": None}, PURSUIT)
     options, usual = {each.name: each.name for each in layers.usable}, layers.for_tracing()
     name, chooser = controls.select(

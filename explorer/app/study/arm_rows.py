@@ -4,7 +4,8 @@ import streamlit as st
 
 from explorer.app.fragments.controls import MAX_SLIDER_K
 from explorer.app.study.draft import DesignDraft
-from explorer.methods.registry import PURSUIT, RANDOM
+from explorer.methods.controls import RANDOM
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K
 from explorer.study.arms import CONTRAST, MAX_ARMS, NAMES, NO_NUMBERS, NO_TOTALS
 from explorer.study.study import NO_EXPLANATION

@@ -8,13 +8,15 @@ from explorer.app.study.choosing import choose_study
 from explorer.app.study.parts import offer_file, show_table
 from explorer.app.study.preview import show_recruiting
 from explorer.app.text import literal, section
+from explorer.data.output_types import CLASSES
 from explorer.errors import UserError
+from explorer.measures.metrics import error_titles
 from explorer.study import reporting
 from explorer.study.analysis import analyse
 from explorer.study.answers import Answers
 from explorer.study.records import roster, roster_csv, to_approve, trials_csv
 from explorer.study.study import Study
-from explorer.views.wording import METRIC_TEXTS, counted
+from explorer.views.wording import counted
 from explorer.workspace.workspace import Workspace
 
 
@@ -38,7 +40,7 @@ def show_results(workspace: Workspace) -> None:
                 "People against SURF", "If faithfulness helps people, arms further left lie higher."
             )
         with switch.container(horizontal_alignment="right"):
-            options = {name: METRIC_TEXTS[name].title for name in ("emd", "mae")}
+            options = error_titles(CLASSES)
             metric = choose(
                 "Error",
                 "metric",

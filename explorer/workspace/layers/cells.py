@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -16,11 +16,12 @@ from explorer.data.framing import View
 from explorer.errors import UserError
 from explorer.models.inner_layers import InnerLayer, InnerLayers
 from explorer.storage.cache import cached_arrays
-from explorer.storage.store import make_key
+from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
-from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.photos import SHARD_SIZE
+from explorer.workspace.model import Model
+from explorer.workspace.photos import SHARD_SIZE, Photos
+from explorer.workspace.predictions import Predictions
 
 if TYPE_CHECKING:
     from explorer.models.halves import Halves
@@ -48,12 +49,19 @@ class LayerCells:
     The runs are each class's first training images, and the evaluation images.
     """
 
-    def __init__(self, embedded: EmbeddedSet) -> None:
-        self._embedded, self._model = embedded, embedded.model
+    def __init__(
+        self, store: Store, photos: Photos, model: Model, predictions: Callable[[], Predictions]
+    ) -> None:
+        self._store, self._photos, self._model, self._predictions = (
+            store,
+            photos,
+            model,
+            predictions,
+        )
         self._class_images = cache(self._choose_images)
 
     @cached_property
-    def layers(self) -> InnerLayers:
+    def listed(self) -> InnerLayers:
         """Running the model once to find them, unless that has been done."""
         return InnerLayers.from_json(self.list_task().details())
 
@@ -61,17 +69,17 @@ class LayerCells:
         def make() -> Result:
             from explorer.models.surveying import survey
 
-            embedder, count = self._model.embedder(), len(self._embedded.images.names)
-            layers, at_zero = survey(embedder, self._embedded.photos.pixels([0, count - 1]))
+            embedder, count = self._model.embedder(), len(self._photos.images.names)
+            layers, at_zero = survey(embedder, self._photos.pixels([0, count - 1]))
             return {"at_zero": at_zero}, layers.to_json()
 
         name = kinds.LAYER_LIST.file(make_key(self._model.embedding_key, REVISION))
         seconds = _SURVEY_PASSES * self._model.seconds_an_image
-        return Task(self._embedded.store, name, "Finding the model's layers", seconds, make)
+        return Task(self._store, name, "Finding the model's layers", seconds, make)
 
     def at_zero(self, layer: InnerLayer) -> Array:
         """(D,) the head's input when this layer is all zeros."""
-        embedding = self.list_task().arrays()["at_zero"][self.layers.usable.index(layer)]
+        embedding = self.list_task().arrays()["at_zero"][self.listed.usable.index(layer)]
         if not np.isfinite(embedding).all():
             raise UserError(
                 f"The model's output is not finite when {layer.name!r} is all zeros, so there is "
@@ -99,13 +107,13 @@ class LayerCells:
     @cached_property
     def training_runs(self) -> list[Run]:
         """Every class's run, and further ones where classes are few. They may overlap."""
-        classes = range(len(self._embedded.images.classes))
+        classes = range(len(self._photos.images.classes))
         runs = (run for target in classes for run in _runs(self._class_images(target)))
         return list(dict.fromkeys(runs))
 
     @cached_property
     def evaluation_runs(self) -> list[Run]:
-        return _runs(self._embedded.images.scored.tolist())
+        return _runs(self._photos.images.scored.tolist())
 
     def tasks(self, runs: Sequence[Run], layers: Sequence[InnerLayer]) -> list[Task]:
         """A task for each run and layer. The first of a run to start makes them all in one pass."""
@@ -123,7 +131,7 @@ class LayerCells:
 
     def of_photo(self, photo: Image.Image, layer: InnerLayer, view: View = "plain") -> Array:
         """(P, D) the cells of any photo, in float32."""
-        pixels = self._embedded.photos.preprocessing.framing.pixels(photo, view)
+        pixels = self._photos.preprocessing.framing.pixels(photo, view)
         digest = hashlib.sha256(pixels.tobytes()).hexdigest()
 
         def embed() -> Arrays:
@@ -133,8 +141,8 @@ class LayerCells:
         return cached_arrays(key, embed)["cells"]
 
     def _choose_images(self, target: int) -> Run:
-        images = self._embedded.images
-        offered = self._embedded.predictions.training_images(target)
+        images = self._photos.images
+        offered = self._predictions().training_images(target)
         if not images.outputs.exclusive:
             # These lie in order of name, and outputs that share them can share their cells.
             offered = np.random.default_rng(0).permutation(offered)
@@ -142,12 +150,12 @@ class LayerCells:
         return tuple(offered[:limit].tolist())
 
     def _file(self, run: Run, layer: InnerLayer) -> str:
-        parts = (self._model.embedding_key, self._embedded.photos.key(run), layer.name, REVISION)
+        parts = (self._model.embedding_key, self._photos.key(run), layer.name, REVISION)
         return kinds.LAYER_CELLS.file(make_key(*parts))
 
     def _task(self, run: Run, layer: InnerLayer, together: Sequence[InnerLayer]) -> Task:
         return Task(
-            self._embedded.store,
+            self._store,
             self._file(run, layer),
             "Embedding earlier layers",
             len(run) * self._model.seconds_an_image / len(together),
@@ -156,9 +164,9 @@ class LayerCells:
         )
 
     def _embed(self, run: Run, layer: InnerLayer, together: Sequence[InnerLayer]) -> Result:
-        store = self._embedded.store
+        store = self._store
         others = [o for o in together if o != layer and not store.has(self._file(run, o))]
-        pixels = self._embedded.photos.pixels(run)
+        pixels = self._photos.pixels(run)
         embeddings, cells = self.halves().cells(pixels, [layer, *others])
         own, *rest = (
             {"embeddings": embeddings, "pooled": each.mean(axis=1), "cells": compact(each)}
@@ -170,7 +178,7 @@ class LayerCells:
 
     def _keep(self, name: str, arrays: Arrays) -> None:
         """Without waiting for a process that is making this file, which may be waiting for us."""
-        store = self._embedded.store
+        store = self._store
         with suppress(TimeoutError), store.lock(name).acquire(timeout=0):
             store.ensure(name, lambda: (arrays, {}))
 

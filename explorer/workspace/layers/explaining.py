@@ -54,4 +54,4 @@ class ExplainedAtLayer(ExplainedImage):
 
     @cached_property
     def _baseline(self) -> Array:
-        return self.workspace.banks.inner.cells.baseline(self.layer)
+        return self.workspace.layers.baseline(self.layer)

@@ -20,9 +20,9 @@ def layer_specs(
 
 def layers_plan(workspace: Workspace, specs: Sequence[BankSpec]) -> dict[str, list[Task]]:
     """The work that is left, by description."""
-    cells, scores = workspace.banks.inner.cells, workspace.scores
+    cells, scores = workspace.layers, workspace.scores
     missing = [spec for spec in specs if not scores.has(spec)]
-    layers = [cells.layers.named(name) for name in dict.fromkeys(spec.layer for spec in missing)]
+    layers = [cells.listed.named(name) for name in dict.fromkeys(spec.layer for spec in missing)]
     runs = dict.fromkeys(run for spec in missing for run in scores.inner.runs_read(spec))
     embedding = remaining(cells.tasks(list(runs), layers))
     embedded = {task.name for task in embedding}

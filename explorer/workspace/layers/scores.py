@@ -1,18 +1,18 @@
-"""Scoring the rows of an inner layer on the evaluation images."""
+"""The rows of an inner layer, and their answers on the scored images."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.concepts.bank import Bank
 from explorer.concepts.cell_codes import code_images
-from explorer.measures.intervals import bootstrap_mean
-from explorer.measures.scores import Summary
-from explorer.measures.surf import metrics_of
-from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL, ridge
+from explorer.concepts.ridge import ridge
+from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
 from explorer.storage.tasks import Result, Task
+from explorer.study.answers import Answers
 from explorer.workspace import kinds
 from explorer.workspace.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
@@ -22,11 +22,12 @@ _REBUILT_BY = {through: method for method, through in THROUGH_MODEL.items()}
 _CODES_A_SECOND = 5e6
 
 
-class LayerScores:
-    """A scores file of an inner layer holds each metric for each evaluation image."""
+class LayerRows:
+    """As `BankRows`, where some rows are references that have no bank."""
 
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
-        self._embedded, self._banks, self._cells = embedded, banks, banks.inner.cells
+        self._embedded, self._banks, self._cells = embedded, banks, embedded.layers
+        self.measured = embedded.images.scored
 
     def runs_read(self, spec: BankSpec) -> list[Run]:
         """The images whose cells this row needs."""
@@ -39,7 +40,7 @@ class LayerScores:
         return [*cells.training_runs, *cells.evaluation_runs]
 
     def groundwork(self, spec: BankSpec) -> list[Task]:
-        layer = self._cells.layers.named(spec.layer)
+        layer = self._cells.listed.named(spec.layer)
         tasks = self._cells.tasks(self.runs_read(spec), [layer])
         if spec.method in (BASELINE, LINEAR_REFERENCE):
             return tasks
@@ -47,32 +48,23 @@ class LayerScores:
         outputs = [self._outputs(bank, layer, run) for run in self._cells.evaluation_runs]
         return [*tasks, *self._banks.plan(bank), *outputs]
 
-    def score(self, spec: BankSpec) -> Result:
-        layer, runs = self._cells.layers.named(spec.layer), self._cells.evaluation_runs
+    def bank(self, spec: BankSpec) -> Bank | None:
+        is_reference = spec.method in (BASELINE, LINEAR_REFERENCE)
+        return None if is_reference else self._banks.get(_concepts_of(spec))
+
+    def answers(self, spec: BankSpec) -> list[Answers]:
+        layer, runs = self._cells.listed.named(spec.layer), self._cells.evaluation_runs
         pooled, model = map(
             np.concatenate, zip(*(self._cells.pooled(run, layer) for run in runs), strict=True)
         )
-        summary = Summary(metrics={}, directions=0, short_classes=0, facts={})
         if spec.method == BASELINE:
-            answers = np.broadcast_to(self._cells.baseline(layer), model.shape)
-        elif spec.method == LINEAR_REFERENCE:
-            answers = self._linear_reference(layer, pooled)
-            summary = replace(summary, directions=layer.width)
-        else:
-            bank_spec = _concepts_of(spec)
-            key = "surrogate" if spec == bank_spec else "through"
-            answers = np.concatenate(
-                [self._outputs(bank_spec, layer, r).arrays()[key] for r in runs]
-            )
-            bank = self._banks.get(bank_spec)
-            short = int(((bank.usage > 0).sum(axis=1) < spec.k).sum())
-            summary = Summary({}, float(bank.spans.mean()), short, bank.facts)
-        metrics = metrics_of(self._embedded.images.outputs)
-        values = {name: metric(model, answers) for name, metric in metrics.items()}
-        strata = self._embedded.images.scored_strata
-        estimates = {name: bootstrap_mean(each, strata) for name, each in values.items()}
-        arrays = {name: each.astype(np.float32) for name, each in values.items()}
-        return arrays, asdict(replace(summary, metrics=estimates))
+            return [Answers(model, np.broadcast_to(self._cells.baseline(layer), model.shape))]
+        if spec.method == LINEAR_REFERENCE:
+            return [Answers(model, self._linear_reference(layer, pooled))]
+        bank = _concepts_of(spec)
+        key = "surrogate" if spec == bank else "through"
+        found = [self._outputs(bank, layer, run).arrays()[key] for run in runs]
+        return [Answers(model, np.concatenate(found))]
 
     def _linear_reference(self, layer: InnerLayer, pooled: Array) -> Array:
         rows: dict[int, tuple[Array, Array]] = {}

@@ -6,13 +6,14 @@ import numpy as np
 from PIL import Image
 
 from explorer.arrays import Array, Arrays
-from explorer.concepts.bank import Patch
 from explorer.concepts.cell_codes import code_cells
 from explorer.concepts.tracing import Trace, share_out
+from explorer.methods.ice import ICE
+from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
-from explorer.storage.tasks import Task, remaining
+from explorer.storage.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 TRACED_CONCEPTS = 10
@@ -21,28 +22,33 @@ REVISION = 1
 
 
 def trace_plan(workspace: Workspace, layer: InnerLayer, target: int) -> list[Task]:
-    return remaining(workspace.banks.inner.concepts_plan(layer, target, TRACED_CONCEPTS))
+    return workspace.banks.plan(_spec(layer), [target])
 
 
 def trace(
     workspace: Workspace, photo: Image.Image, layer: InnerLayer, target: int, direction: Array
 ) -> Trace:
     """Of direction·h. For the class's logit, the (D,) direction is its row of the head."""
-    fits = workspace.banks.inner
-    fits.cells.at_zero(layer)
-    task = fits.concepts_task(layer, target, TRACED_CONCEPTS)
-    found, cells = task.arrays(), fits.cells.of_photo(photo, layer)
-    codes = code_cells(found["vectors"], cells)
+    workspace.layers.at_zero(layer)
+    bank, cells = (
+        workspace.banks.get(_spec(layer), [target]),
+        workspace.layers.of_photo(photo, layer),
+    )
+    concepts = bank.leading_concepts(target, TRACED_CONCEPTS)
+    vectors = bank.vectors[bank.set_of(target), concepts]
+    codes = code_cells(vectors, cells)
 
     def integrate() -> Arrays:
-        halves = fits.cells.halves()
+        halves = workspace.layers.halves()
         shares = share_out(
-            cells, codes, found["vectors"], lambda points: halves.slopes(layer, points, direction)
+            cells, codes, vectors, lambda points: halves.slopes(layer, points, direction)
         )
         return {name: np.atleast_1d(value) for name, value in shares._asdict().items()}
 
-    digest = hashlib.sha256(cells.tobytes() + direction.tobytes()).hexdigest()
-    shares = cached_arrays(make_key("trace", REVISION, task.name, digest), integrate)
+    digest = hashlib.sha256(cells.tobytes() + vectors.tobytes() + direction.tobytes()).hexdigest()
+    shares = cached_arrays(
+        make_key("trace", REVISION, workspace.model.embedding_key, layer.name, digest), integrate
+    )
     return Trace(
         layer=layer.name,
         target=target,
@@ -50,5 +56,9 @@ def trace(
         contributions=shares["concepts"],
         remainder=shares["remainder"].item(),
         heatmaps=layer.on_grid(codes).transpose(2, 0, 1),
-        patches=[[Patch(*p) for p in rows if p[0] >= 0] for rows in found["patches"].tolist()],
+        patches=[bank.patches_of(target, concept) for concept in concepts],
     )
+
+
+def _spec(layer: InnerLayer) -> BankSpec:
+    return BankSpec(ICE, TRACED_CONCEPTS, layer=layer.name)
