@@ -22,6 +22,8 @@ ifeq ($(CI)$(shell command -v npm),)
 else
 	test node_modules -nt package-lock.json || npm ci --no-audit --no-fund
 	npm run --silent lint
+	BUNDLES=cache/bundles npm run --silent bundle
+	@diff -rq cache/bundles assets/bundles || (echo "Run: npm run bundle" && false)
 endif
 
 assets: .venv/installed-dev

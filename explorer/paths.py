@@ -11,7 +11,6 @@ _BUNDLED = _PACKAGE / "_bundled" if _INSTALLED else _PACKAGE.parent
 
 ASSETS = _BUNDLED / "assets"
 SHIPPED_FOLDER = ASSETS / "caltech101"
-PAGES = _BUNDLED / "pages"
 
 
 def expanded(path: str | Path) -> Path:

@@ -9,11 +9,11 @@ from starlette.testclient import TestClient
 
 from explorer.app.routes import routes
 from explorer.jobs.worker import Worker
-from explorer.paths import PAGES
 
 
 def go(app, page, /, **query):
-    app.switch_page(str(PAGES / f"{page}.py"))
+    # AppTest can name only a page that is a file.
+    app._page_hash = calc_hash(page)
     app.query_params = query
     return checked(app.run())
 

@@ -57,11 +57,12 @@ def test_browsing_embedded_images_imports_neither_torch_nor_scikit_learn(tiny):
 import os, sys
 from streamlit.testing.v1 import AppTest
 from explorer.cli.serve import ROUTER
-from explorer.paths import PAGES
+from streamlit.util import calc_hash
 os.environ["SURF_WORKSPACE"] = {str(tiny.folder)!r}
 app = AppTest.from_file(str(ROUTER), default_timeout=120).run()
 for page in ("images", "concepts", "parsimony"):
-    app.switch_page(str(PAGES / f"{{page}}.py")).run()
+    app._page_hash = calc_hash(page)
+    assert app.run().get("bidi_component")
     assert not app.exception and not app.error
 print(sorted({{"torch", "sklearn", "matplotlib"}} & set(sys.modules)))
 """

@@ -1,5 +1,8 @@
 /** Plotly's charts. Its script is fetched when the first one comes into view. */
 
+import { openPage } from "./history.js";
+
+/** @typedef {{points: {customdata?: unknown}[]}} Click */
 /**
  * @typedef {object} Plot
  * @property {(element: Element, figure: object) => Promise<unknown>} react
@@ -21,10 +24,17 @@ export async function drawChart(element, script) {
   const figure = element.dataset.figure ?? "";
   const state = `${element.clientWidth} ${figure}`;
   if (drawn.get(element) === state || !element.isConnected) return;
+  const isNew = !drawn.has(element);
   drawn.set(element, state);
   const { data, layout } = JSON.parse(figure);
   const config = { displayModeBar: false };
   await library.react(element, { data, layout: { ...layout, width: element.clientWidth }, config });
+  if (isNew) {
+    Reflect.get(element, "on").call(element, "plotly_click", (/** @type {Click} */ { points }) => {
+      const address = points[0]?.customdata;
+      if (address && typeof address === "string") openPage(new URL(address, location.href));
+    });
+  }
   // Marks that move with K are laid over the plot, since redrawing it would miss frames.
   const area = element.querySelector(".nsewdrag");
   for (const side of ["x", "y", "width", "height"]) {

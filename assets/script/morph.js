@@ -1,5 +1,7 @@
 /** Changing the page into another fragment. */
 
+import { Idiomorph } from "idiomorph";
+
 /** @param {string} html */
 export function parsed(html) {
   const template = document.createElement("template");
@@ -8,36 +10,31 @@ export function parsed(html) {
 }
 
 /** Makes `old` like `fresh`, keeping the nodes that stay, and with them focus, hover and drags.
- * @param {ChildNode} old @param {ChildNode} fresh */
+ * @param {Element} old @param {Element} fresh */
 export function morph(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (!(old instanceof HTMLElement && fresh instanceof HTMLElement) || !isSameThing(old, fresh)) {
-    old.replaceWith(fresh);
-    return;
-  }
-  if (old.dataset.figure) {
-    old.dataset.figure = fresh.dataset.figure;
-    return;
-  }
-  // What the visitor has unfolded stays open, and a chart's frame or a map keeps its measures.
-  const ours = old.dataset.zoom || old.querySelector(":scope > [data-figure]") ? "style" : "open";
-  for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== ours) old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
-  const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
-  freshes.forEach((child, place) => (olds[place] ? morph(olds[place], child) : old.append(child)));
-  for (const child of olds.slice(freshes.length)) child.remove();
+  const callbacks = { beforeNodeMorphed: needsMorphing, beforeAttributeUpdated: mayChange };
+  Idiomorph.morph(old, fresh, { ignoreActiveValue: true, callbacks });
 }
 
-/** A picture that only changed its `src` would stay under the new title until it had loaded.
- * @param {HTMLElement} old @param {HTMLElement} fresh */
-function isSameThing(old, fresh) {
-  return (
-    old.tagName === fresh.tagName &&
-    !old.dataset.figure === !fresh.dataset.figure &&
-    ["src", "name", "data-action"].every((key) => old.getAttribute(key) === fresh.getAttribute(key))
-  );
+/** @param {Node} old @param {Node} fresh */
+function needsMorphing(old, fresh) {
+  if (old.isEqualNode(fresh)) return false;
+  if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) return true;
+  // The last picture would stay under the new title until the next had loaded.
+  if (old.getAttribute("src") !== fresh.getAttribute("src")) old.removeAttribute("src");
+  // What was typed for one concept must not pass to another.
+  if (old instanceof HTMLInputElement && old.dataset.action !== fresh.dataset.action) old.blur();
+  if (!old.dataset.figure) return true;
+  // A chart's children are Plotly's.
+  Object.assign(old.dataset, fresh.dataset);
+  [old.ariaLabel, old.style.height] = [fresh.ariaLabel, fresh.style.height];
+  return false;
+}
+
+/** What the visitor has unfolded stays open, and a chart's frame or a map keeps its measures.
+ * @param {string} name @param {Element} element @param {string} change */
+function mayChange(name, element, change) {
+  if (change !== "remove") return true;
+  const isMeasured = element.matches("[data-zoom], :has(> [data-figure])");
+  return name !== (isMeasured ? "style" : "open");
 }

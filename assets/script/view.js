@@ -8,7 +8,7 @@
  *   data-key     The key that does what this element's `data-set` says.
  *   data-action  What the server is to do when a button is pressed or a text field changes.
  *   data-reload  On a link: it leaves the workspace, so the page is loaded afresh.
- *   data-figure  JSON: a Plotly chart.
+ *   data-figure  JSON: a Plotly chart. A mark whose custom data is an address opens it.
  *
  * On a fragment's root, `data-next` lists changes to prefetch, `data-complete` allows it to be
  * kept, `data-again` says in how many milliseconds to ask again, and a new `data-version` makes

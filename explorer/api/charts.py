@@ -12,7 +12,7 @@ from explorer.errors import UserError
 from explorer.figures.comparison_charts import curves_over_k, differences_chart, scores_chart
 from explorer.figures.errors import class_chart, confusion_chart, split_chart
 from explorer.figures.formats import Width, format_of
-from explorer.figures.layout import plain
+from explorer.figures.layout import ChartSpec, plain
 from explorer.figures.outputs import logit_scatter_spec
 from explorer.figures.trade_off import trade_off_chart
 from explorer.measures.metrics import error_titles, ranking_metric
@@ -62,19 +62,19 @@ class _Subject:
         return self.comparison.specs[0]
 
 
-def _differences(subject: _Subject) -> Figure:
+def _differences(subject: _Subject) -> ChartSpec:
     if not any(subject.metric in each.differences for each in subject.comparison.compared):
         raise UserError("There are no differences to chart; name a method to compare against.")
     return differences_chart(subject.comparison, subject.metric)
 
 
-def _trade_off(subject: _Subject) -> Figure:
+def _trade_off(subject: _Subject) -> ChartSpec:
     if not any("distinctness" in row.summary.metrics for row in subject.comparison.rows):
         raise UserError("No row has its distinctness measured; run `benchmark --distinctness`.")
     return trade_off_chart(subject.comparison.rows, subject.metric)
 
 
-def _classes(subject: _Subject) -> Figure:
+def _classes(subject: _Subject) -> ChartSpec:
     workspace, images = subject.workspace, subject.workspace.images
     if subject.metric not in error_titles(images.outputs):
         raise UserError("Errors by class are charted for emd or mae; choose one of those.")
@@ -83,7 +83,7 @@ def _classes(subject: _Subject) -> Figure:
     return class_chart(errors, labels, workspace.titles, subject.metric)
 
 
-def _confusion(subject: _Subject) -> Figure:
+def _confusion(subject: _Subject) -> ChartSpec:
     workspace, spec = subject.workspace, subject.spec
     model = workspace.predictions.classes[workspace.images.held_out]
     surrogate = workspace.scores.by_image(spec, workspace.images.held_out)[CHOICES]
@@ -93,7 +93,7 @@ def _confusion(subject: _Subject) -> Figure:
     return confusion_chart(model, surrogate, workspace.titles, *titles)
 
 
-CHARTS: dict[str, Callable[[_Subject], Figure]] = {
+CHARTS: dict[str, Callable[[_Subject], ChartSpec]] = {
     "scores": lambda subject: scores_chart(subject.comparison, subject.metric),
     "curves": lambda subject: curves_over_k(subject.comparison, subject.metric),
     "differences": _differences,
@@ -121,4 +121,4 @@ def benchmark_chart(
         raise UserError(f"The chart {name!r} is of the last layer only; choose scores or curves.")
     draw = CHARTS[name or ("curves" if len(comparison.ks) > 1 else "scores")]
     metric = metric or ranking_metric(workspace.images.outputs)
-    return Chart(draw(_Subject(workspace, comparison, metric)))
+    return Chart(Figure(draw(_Subject(workspace, comparison, metric))))

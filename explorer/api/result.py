@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from markupsafe import Markup
 
 from explorer.api import arguments
 from explorer.api.given_images import GivenImage
@@ -15,6 +16,7 @@ from explorer.arrays import Array
 from explorer.concepts.explanation import speaking_concepts
 from explorer.figures.card_html import card_html
 from explorer.figures.formats import Width, format_of
+from explorer.figures.markup import macros
 from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
@@ -117,11 +119,11 @@ class Result:
     def _repr_html_(self) -> str:
         cards, pictures = self._cards(), self._pictures()
         axis, style = card_axis(cards), (ASSETS / "theme" / "cards.css").read_text("utf-8")
-        faces = "".join(
+        faces = (
             card_html(card, pictures, axis, f"Model's {card.quantity} {signed(card.model_logit)}")
             for card in cards
         )
-        return f'<style>{style}</style><div class="surf-grid" style="max-width:46rem">{faces}</div>'
+        return str(macros("card").grid(faces, Markup(style)))
 
     @property
     def _explained(self) -> ExplainedImage:

@@ -9,8 +9,6 @@ from typing import Any
 
 import streamlit as st
 
-from explorer.app.fragments.draft import number_in
-
 
 def set_address(**values: object) -> None:
     """Set query parameters, of which None removes one.
@@ -21,10 +19,6 @@ def set_address(**values: object) -> None:
     kept = {name: st.query_params.get_all(name) for name in st.query_params if name not in values}
     given = {name: [str(value)] for name, value in values.items() if value is not None}
     st.query_params.from_dict(kept | given)
-
-
-def whole_number(name: str, default: int, low: int, high: int) -> int:
-    return number_in(st.query_params.get(name, ""), default, low, high)
 
 
 def bind(name: str, current: object, default: object, clears: Sequence[str] = ()) -> dict[str, Any]:

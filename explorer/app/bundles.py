@@ -1,13 +1,10 @@
-"""The pages' style sheets and script modules, each joined into one text."""
+"""The pages' style sheets, and their script as `npm run bundle` has joined it."""
 
-import re
 from functools import cache
 
 from explorer.paths import ASSETS
 
 _SHEETS = ("cards", "pages", "atlas", "layers")
-# Each comes after those that it imports.
-_MODULES = ("events", "history", "morph", "charts", "zoom", "shelf", "view")
 
 
 @cache
@@ -19,7 +16,5 @@ def style_sheet(frame: str) -> str:
 
 @cache
 def script(frame: str) -> str:
-    """Neither a Streamlit component nor a page on a disk can import the files beside it."""
-    names = (*_MODULES, frame)
-    joined = "".join((ASSETS / "script" / f"{name}.js").read_text("utf-8") for name in names)
-    return re.sub(r"^import .*;$", "", joined, flags=re.MULTILINE)
+    """One file, since neither a Streamlit component nor a page on a disk can import others."""
+    return (ASSETS / "bundles" / f"{frame}.js").read_text("utf-8")

@@ -1,18 +1,37 @@
 """Mounting the script in assets/script, which shows fragments and keeps the history."""
 
+from pkgutil import resolve_name
 from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
 from plotly import __version__ as plotly_version
+from streamlit.navigation.page import StreamlitPage
 
 from explorer.app.bundles import script
 from explorer.app.fragments.pages import PAGES, draw_fragment
 from explorer.app.showing import while_embedding
+from explorer.app.uploading import offer_upload
 from explorer.app.visit import current_visit
 
 
-def show_fragment(page: str) -> None:
+def streamlit_page(name: str) -> StreamlitPage:
+    """This page of `PAGES`, for Streamlit's menu or for `st.switch_page`."""
+    page = PAGES[name]
+
+    def show() -> None:
+        if page.upload:
+            offer_upload(page.upload)
+        if page.form:
+            resolve_name(page.form)()
+        else:
+            _show_fragment(name)
+
+    icon, is_first = f":material/{page.icon}:", name == next(iter(PAGES))
+    return st.Page(show, title=page.title, icon=icon, url_path=name, default=is_first)
+
+
+def _show_fragment(page: str) -> None:
     """Draw this page of `PAGES` for the address. The script fetches every later view itself."""
     visit = current_visit()
     with while_embedding(visit.workspace):

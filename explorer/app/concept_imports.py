@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from explorer.app.component import streamlit_page
 from explorer.app.confirmation import confirm_removal, offer_removal
 from explorer.app.text import literal, section
 from explorer.arrays import Arrays
 from explorer.data.images import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
-from explorer.paths import PAGES
 from explorer.setup.recent_workspaces import workspace_id
 from explorer.workspace.concepts_file import read_concepts
 from explorer.workspace.workspace import Workspace
@@ -80,7 +80,7 @@ def _ask(workspace: Workspace, asked: str) -> None:
 
 def _import(workspace: Workspace, wanted: _Import) -> None:
     workspace.methods.import_concepts(*wanted, workspace.head, replace=True)
-    st.switch_page(PAGES / "benchmark.py", query_params={"method": wanted.name})
+    st.switch_page(streamlit_page("benchmark"), query_params={"method": wanted.name})
 
 
 def show_imports(workspace: Workspace) -> None:

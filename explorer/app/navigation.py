@@ -1,52 +1,33 @@
 """The frame around every page: theme, menu, banner and error handling."""
 
+from collections import defaultdict
+
 import streamlit as st
 
 from explorer.app.access import is_read_only
 from explorer.app.bundles import style_sheet
-from explorer.app.component import keep_history
+from explorer.app.component import keep_history, streamlit_page
+from explorer.app.fragments.pages import PAGES
 from explorer.app.served import public_message
 from explorer.app.text import literal
 from explorer.app.visit import Visit, begin_visit, forget_workspace
 from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
 from explorer.models.recipe import TINY
-from explorer.paths import ASSETS, PAGES
+from explorer.paths import ASSETS
 from explorer.setup.scanning import skipped_files
 from explorer.views.wording import counted
 from explorer.workspace.notices import unusable_files
 
 _THEME = ASSETS / "theme"
-# By what people come to do. Pages in no section stand in the bar itself.
-_MENU = {
-    "": {"helicopter": ("The helicopter", "helicopter")},
-    "Explore": {
-        "images": ("Images", "photo_library"),
-        "concepts": ("Concepts", "category"),
-        "atlas": ("Atlas", "travel_explore"),
-    },
-    "Measure": {
-        "benchmark": ("Benchmark", "leaderboard"),
-        "parsimony": ("Parsimony", "show_chart"),
-        "layers": ("Layers", "layers"),
-        "study": ("Study", "groups"),
-    },
-    "More": {"workspaces": ("Workspaces", "folder_open"), "about": ("About", "info")},
-}
 
 
 def run_app() -> None:
     st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
-    pages = {
-        section: [
-            st.Page(
-                PAGES / f"{name}.py", title=title, icon=f":material/{icon}:", default=not section
-            )
-            for name, (title, icon) in entries.items()
-            if name != "workspaces" or not is_read_only()
-        ]
-        for section, entries in _MENU.items()
-    }
+    pages = defaultdict(list)
+    for name, each in PAGES.items():
+        if not (each.changes_things and is_read_only()):
+            pages[each.section].append(streamlit_page(name))
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · SURF Explorer")
     st.logo(str(_THEME / "wordmark.svg"))

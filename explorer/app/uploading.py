@@ -12,7 +12,7 @@ from explorer.errors import UserError
 _OF_ANOTHER_PHOTO = ("image", "rival", "patch", "off", "like", "region", "search", "concept")
 
 
-def offer_upload(label: str = "Upload a photo") -> None:
+def offer_upload(label: str) -> None:
     obstacle = current_visit().workspace.model.obstacle
     with st.container(key="upload").popover(label, icon=":material/upload:"):
         st.file_uploader(

@@ -2,23 +2,19 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import streamlit as st
-from PIL import Image
 
 from explorer.app.access import is_owner
 from explorer.app.address import set_address
 from explorer.app.served import Served, folder_of, open_served, served_folder
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import EVERYONE, JobQueue, Lane, no_needs
-from explorer.methods.spec import BankSpec
 from explorer.setup.recent_workspaces import workspace_id
-from explorer.views.pictures import Pictures
-from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 _HELD_OUT = Job("embeddings")
@@ -48,15 +44,6 @@ class Visit:
     @property
     def read_only(self) -> bool:
         return self.served.read_only
-
-    def pictures(self, photo: Image.Image | None = None) -> Pictures:
-        return Pictures(self.workspace.photos, photo, self.served.link)
-
-    def keep_colours(self, spec: BankSpec, targets: Iterable[int]) -> None:
-        """Fix the colours of concepts that are being shown, where anything may be stored."""
-        if not self.read_only:
-            for target in targets:
-                ConceptLabels(self.workspace, spec, target).keep_colours()
 
     def send_needs(self) -> None:
         """Replace what this visitor needed before."""

@@ -1,4 +1,4 @@
-"""Having work done in the background, so that no page ever freezes."""
+"""Background work on the pages that Streamlit draws, and the long jobs above every page."""
 
 from collections.abc import Sequence
 
@@ -23,9 +23,9 @@ def scores_ready(visit: Visit, spec: BankSpec) -> bool:
     return visit.workspace.scores.has(spec) or ready(visit, Job.for_bank("scores", spec))
 
 
-def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK, always_ask: bool = False) -> bool:
+def ready(visit: Visit, job: Job, lane: Lane = Lane.QUICK) -> bool:
     """Whether the job is done. If not, show its progress, first asking if it is a long one."""
-    stands, queue = _standing(visit, job, always_ask), visit.queue
+    stands, queue = _standing(visit, job), visit.queue
     if stands.state == "blocked":
         st.info(literal(stands.text), icon=":material/block:")
     elif stands.state == "failed":
@@ -57,8 +57,8 @@ def show_long_jobs(visit: Visit) -> None:
                 visit.queue.withdraw(job)
 
 
-def _standing(visit: Visit, job: Job, always_ask: bool = False) -> Standing:
-    return standing(visit.workspace, None if visit.read_only else visit.queue, job, always_ask)
+def _standing(visit: Visit, job: Job) -> Standing:
+    return standing(visit.workspace, None if visit.read_only else visit.queue, job)
 
 
 def _progress(visit: Visit, job: Job, state: str) -> None:

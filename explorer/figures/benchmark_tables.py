@@ -12,7 +12,7 @@ from explorer.views.comparison_text import marks_note
 from explorer.views.findings import is_best, is_worse_than_nothing
 from explorer.views.scores import Row
 
-_PAPERS = {name: METRICS[name] for name in paper.METRICS}
+_PAPERS = {name: METRICS[name] for name in paper.TABLED}
 _SANITY_METRICS = ("mae", "emd", "top1")
 
 

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from plotly.graph_objects import Figure
-
-from explorer.figures.layout import axis, chart, guide_line, plain
+from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.measures.intervals import Estimate
 from explorer.study.trends import METRICS
 from explorer.views import palette
@@ -15,14 +13,14 @@ from explorer.views.comparison_text import marked_title
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
 
 
-def scores_chart(comparison: Comparison, metric: str) -> Figure:
+def scores_chart(comparison: Comparison, metric: str) -> ChartSpec:
     """Each row's mean and 95% interval."""
     entries = [entry for entry in comparison.entries if metric in entry.row.summary.metrics]
     estimates = [entry.row.summary.metrics[metric] for entry in entries]
     return _intervals(comparison, entries, estimates, _axis_title(metric))
 
 
-def differences_chart(comparison: Comparison, metric: str) -> Figure:
+def differences_chart(comparison: Comparison, metric: str) -> ChartSpec:
     """Each row's paired difference and its 95% interval, beside a line at zero."""
     entries = [entry for entry in comparison.compared if metric in entry.differences]
     estimates = [Estimate(*entry.differences[metric][:3]) for entry in entries]
@@ -31,7 +29,7 @@ def differences_chart(comparison: Comparison, metric: str) -> Figure:
     return _intervals(comparison, entries, estimates, title, shapes=[zero])
 
 
-def curves_over_k(comparison: Comparison, metric: str) -> Figure:
+def curves_over_k(comparison: Comparison, metric: str) -> ChartSpec:
     """A line for each method, with 95% intervals. A row that has no choice of K is a level."""
     ks, traces = comparison.ks, []
     rows = [row for row in comparison.rows if metric in row.summary.metrics]
@@ -58,7 +56,7 @@ def curves_over_k(comparison: Comparison, metric: str) -> Figure:
                 "marker": {"symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 7},
             }
         traces.append({"type": "scatter", **trace})
-    return chart(
+    return chart_spec(
         traces,
         340,
         xaxis=axis("Number of concepts (K)", tickvals=ks[:: -(-len(ks) // 10)]),
@@ -73,7 +71,7 @@ def _intervals(
     estimates: Sequence[Estimate],
     title: str,
     **layout: Any,
-) -> Figure:
+) -> ChartSpec:
     colours = [palette.MODEL if entry.row.control else palette.SURROGATE for entry in entries]
     dots = {
         "type": "scatter",
@@ -86,7 +84,7 @@ def _intervals(
     }
     names = axis(autorange="reversed", type="category")
     height = 80 + 26 * len(entries)
-    return chart([dots], height, xaxis=axis(title, showgrid=True), yaxis=names, **layout)
+    return chart_spec([dots], height, xaxis=axis(title, showgrid=True), yaxis=names, **layout)
 
 
 def _whiskers(estimates: Sequence[Estimate], colour: str) -> dict[str, Any]:
@@ -100,4 +98,5 @@ def _whiskers(estimates: Sequence[Estimate], colour: str) -> dict[str, Any]:
 
 
 def _axis_title(metric: str) -> str:
-    return f"{METRICS[metric].title}, {'lower' if METRICS[metric].lower_is_better else 'higher'} is better"
+    better = "lower" if METRICS[metric].lower_is_better else "higher"
+    return f"{METRICS[metric].title}, {better} is better"

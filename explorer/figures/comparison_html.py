@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from html import escape
 
-from explorer.figures.table_html import heading, table
+from markupsafe import Markup
+
+from explorer.figures.table_html import cell, heading, table
 from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import Cell, difference_cell, marked_title, score_cell
@@ -38,6 +39,5 @@ def _table(
     )
 
 
-def _cell(cell: Cell) -> str:
-    figure = f"<b>{escape(cell.figure)}</b>" if cell.strong else escape(cell.figure)
-    return f"<td>{figure} {escape(cell.aside)}<small>{escape(cell.interval)}</small></td>"
+def _cell(shown: Cell) -> Markup:
+    return cell(shown.figure, shown.interval, strong=shown.strong, aside=shown.aside)

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from plotly.graph_objects import Figure
 
 from explorer.arrays import Array
-from explorer.figures.layout import axis, chart, plain
+from explorer.figures.layout import ChartSpec, axis, chart_spec, plain
 from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.scores import Row
@@ -19,7 +18,7 @@ _CLASSES_A_ROW, _MAX_ROWS = 52, 4
 _LARGEST_DOT, _ROW_PITCH, _CONFUSION_FOOT = 22, 25, 150
 
 
-def split_chart(rows: Sequence[Row]) -> Figure:
+def split_chart(rows: Sequence[Row]) -> ChartSpec:
     """Logit error on the predicted class and on all the others. Custom data: the method."""
     parts = [
         ("mae_predicted", "The predicted class", palette.SURROGATE),
@@ -45,7 +44,7 @@ def split_chart(rows: Sequence[Row]) -> Figure:
                 "hovertemplate": f"%{{x}}, {name.lower()}: %{{y:.2f}}<extra></extra>",
             }
         )
-    return chart(traces, 320, xaxis=axis(), yaxis=axis("Mean logit error"), bargap=0.3)
+    return chart_spec(traces, 320, xaxis=axis(), yaxis=axis("Mean logit error"), bargap=0.3)
 
 
 def class_rows(labels: Array) -> int:
@@ -55,7 +54,7 @@ def class_rows(labels: Array) -> int:
 
 def class_chart(
     errors: Array, labels: Array, titles: Sequence[str], metric: str, row: int = 0
-) -> Figure:
+) -> ChartSpec:
     """The mean of the images' `errors` for each true class, worst first. Custom data: the class.
 
     Many classes are drawn a row at a time, on one scale.
@@ -69,7 +68,7 @@ def class_chart(
     bars = {
         "type": "bar",
         "x": [plain(titles[target]) for target in order],
-        "y": means[order],
+        "y": means[order].tolist(),
         "customdata": [[target] for target in order],
         "marker": {"color": palette.SURROGATE},
         "hovertemplate": f"%{{x}}: %{{y:.{text.decimals}f}}<extra></extra>",
@@ -79,17 +78,17 @@ def class_chart(
     if len(order) < len(ranked):
         first = row * length + 1
         part = f"Classes {first} to {first + len(order) - 1} of {len(ranked):,}, worst first"
-    return chart(
+    return chart_spec(
         [bars],
         340,
         xaxis=axis(part, type="category", range=[-0.5, length - 0.5], **crowded),
-        yaxis=axis(text.title, range=[0, 1.05 * means.max()]),
+        yaxis=axis(text.title, range=[0, 1.05 * float(means.max())]),
     )
 
 
 def confusion_chart(
     rows: Array, columns: Array, titles: Sequence[str], row_title: str, column_title: str
-) -> Figure:
+) -> ChartSpec:
     """How many images each confused pair of classes has. Custom data: the row and the column.
 
     Only confusions are drawn, the most frequent first, until either axis is full.
@@ -119,7 +118,7 @@ def confusion_chart(
     classes = {"type": "category", "showgrid": True, "dtick": 1, "tickfont": {"size": 12}}
     height = len({row for row, _ in shown})
     # A fixed range and foot give every row its pitch, so no dot reaches into the next.
-    return chart(
+    return chart_spec(
         [dots],
         _CONFUSION_FOOT + _ROW_PITCH * height,
         xaxis=axis(column_title, tickangle=-40, **classes),

@@ -3,15 +3,16 @@
 import base64
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from html import escape
 from threading import Lock
 from urllib.parse import urlencode
 
 from cachetools import LRUCache, cached
+from markupsafe import Markup
 from PIL import Image
 
 from explorer.concepts.bank import Patch
 from explorer.data.framing import VIEW_SIZE, View
+from explorer.figures.markup import macros
 from explorer.figures.picture_files import jpeg_bytes, picture_bytes
 from explorer.views.pictures import PHOTO_SIZE, THUMBNAIL_SIZE, Picture, Pictures, Sprite, Whole
 
@@ -33,9 +34,8 @@ def data_address(image: Image.Image) -> str:
     return _as_address(jpeg_bytes(image))
 
 
-def image_html(image: Image.Image, alt: str) -> str:
-    fit = "" if image.width == image.height else ' style="object-fit:contain"'
-    return f'<img class="surf-photo"{fit} src="{data_address(image)}" alt="{escape(alt)}">'
+def image_html(image: Image.Image, alt: str) -> Markup:
+    return macros("patches").photo(data_address(image), alt, image.width == image.height)
 
 
 def thumbnail_address(pictures: Pictures, image: int) -> str:
@@ -43,10 +43,10 @@ def thumbnail_address(pictures: Pictures, image: int) -> str:
 
 
 def image_link(pictures: Pictures, image: int, method: str, patch: Patch | None = None) -> str:
-    """The address, escaped for HTML, that opens an image on the Images page."""
+    """The address that opens an image on the Images page."""
     box = {"patch": ",".join(map(str, patch[1:]))} if patch else {}
     query = {"image": pictures.name(image), **box, "method": method, **(pictures.link or {})}
-    return escape(f"images?{urlencode(query)}")
+    return f"images?{urlencode(query)}"
 
 
 @dataclass(frozen=True)

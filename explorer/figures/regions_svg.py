@@ -4,54 +4,39 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 import numpy as np
+from markupsafe import Markup
 
 from explorer.data.framing import VIEW_SIZE
+from explorer.figures.markup import macros
 from explorer.views.regions import BAND_OPACITY, Ring
 
-_FRAME = f'viewBox="0 0 {VIEW_SIZE} {VIEW_SIZE}" preserveAspectRatio="none"'
 
-
-def region_paths(bands: Sequence[Sequence[Ring]], colour: str) -> str:
+def region_paths(bands: Sequence[Sequence[Ring]], colour: str) -> Markup:
     """A path for each band. The outermost is outlined, over white so that it shows on any photo."""
     if not bands:
-        return ""
+        return Markup()
     outer, *inner = ("".join(map(_ring, band)) for band in bands)
-    return (
-        f'<g fill="{colour}" fill-opacity="{BAND_OPACITY}" fill-rule="evenodd" '
-        'stroke-linejoin="round">'
-        f'<path d="{outer}" fill="none" stroke="white" stroke-opacity=".75" stroke-width="4.2"/>'
-        f'<path d="{outer}" stroke="{colour}" stroke-width="2.4"/>'
-        + "".join(f'<path d="{band}"/>' for band in inner)
-        + "</g>"
-    )
+    return macros("regions").paths(outer, inner, colour, BAND_OPACITY)
 
 
-def region_svg(paths: str) -> str:
-    if not paths:
-        return '<span class="surf-faint">Too faint to outline</span>'
-    return f'<svg class="surf-region" {_FRAME} aria-hidden="true">{paths}</svg>'
+def region_svg(paths: Markup) -> Markup:
+    return macros("regions").region(paths, VIEW_SIZE)
 
 
-def regions_image(paths: str) -> str:
+def regions_image(paths: Markup) -> Markup:
     """The paths as an <img>, which survives where inline SVG is stripped, as by `st.html`."""
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {_FRAME}>{paths}</svg>'.replace('"', "'")
-    data = quote(svg, safe=" ='/:")
-    return f'<img class="surf-regions" src="data:image/svg+xml,{data}" alt="">'
+    svg = str(macros("regions").file(paths, VIEW_SIZE)).replace('"', "'")
+    return macros("regions").image(Markup(quote(svg, safe=" ='/:")))
 
 
-def legend_html(title: str, levels: Sequence[float], meaning: str, numbers: bool = True) -> str:
+def legend_html(title: str, levels: Sequence[float], meaning: str, numbers: bool = True) -> Markup:
     """A swatch for each band, with the level at which it starts."""
-    if not levels:
-        return '<p class="surf-legend">No concept responds here</p>'
-    decimals = max(0, 1 - int(np.floor(np.log10(levels[0]))))
-    labels = [f"{level:.{decimals}f}" for level in levels]
-    if not numbers:
-        labels = ["weak", *[""] * (len(levels) - 2), "strong"]
-    swatches = "".join(
-        f'<span><i style="opacity:{1 - (1 - BAND_OPACITY) ** depth:.2f}"></i>{label}</span>'
-        for depth, label in enumerate(labels, start=1)
-    )
-    return f'<p class="surf-legend" title="{meaning}"><span>{title}</span>{swatches}</p>'
+    labels = []
+    if levels:
+        decimals = max(0, 1 - int(np.floor(np.log10(levels[0]))))
+        words = ["weak", *[""] * (len(levels) - 2), "strong"]
+        labels = [f"{level:.{decimals}f}" for level in levels] if numbers else words
+    return macros("regions").legend(title, meaning, labels, BAND_OPACITY)
 
 
 def _ring(ring: Ring) -> str:

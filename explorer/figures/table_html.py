@@ -1,43 +1,45 @@
 """Tables in HTML. assets/theme/cards.css styles them."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
 
+from markupsafe import Markup
+
+from explorer.figures.markup import macros
 from explorer.measures.intervals import Estimate
 from explorer.study.trends import METRICS
 
 
-def cell(text: str, small: str = "", css_class: str = "", tag: str = "td", span: int = 0) -> str:
-    attributes = f' class="{css_class}"' if css_class else ""
-    if span:
-        attributes += f' colspan="{span}"'
-    aside = f"<small>{escape(small)}</small>" if small else ""
-    return f"<{tag}{attributes}>{escape(text)}{aside}</{tag}>"
+def cell(
+    text: str,
+    small: str = "",
+    css_class: str = "",
+    *,
+    span: int = 0,
+    strong: bool = False,
+    aside: str = "",
+) -> Markup:
+    """`aside` follows the text, and `small` follows that in smaller type."""
+    return macros("tables").cell("td", text, small, css_class, span, strong, aside)
 
 
-def heading(text: str, css_class: str = "", span: int = 0) -> str:
-    return cell(text, css_class=css_class, tag="th", span=span)
+def heading(text: str, css_class: str = "", span: int = 0) -> Markup:
+    return macros("tables").cell("th", text, "", css_class, span, False, "")
 
 
-def estimate_cell(metric: str, estimate: Estimate, css_class: str = "") -> str:
+def estimate_cell(metric: str, estimate: Estimate, css_class: str = "") -> Markup:
     text = METRICS[metric]
     return cell(text.number(estimate.mean), text.interval(estimate), css_class)
 
 
-def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> Markup:
     """From rows of cells. A heavier rule parts one body from the next."""
-
-    def rows(part: Iterable[Sequence[str]]) -> str:
-        return "".join(f"<tr>{''.join(row)}</tr>" for row in part)
-
-    body = "".join(f"<tbody>{rows(part)}</tbody>" for part in bodies if part)
-    return f'<div class="surf-table"><table><thead>{rows(header)}</thead>{body}</table></div>'
+    return macros("tables").table(header, bodies)
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
     """Each row starts with its title. What follows a figure in brackets is set small."""
 
-    def figure(text: str) -> str:
+    def figure(text: str) -> Markup:
         value, _, aside = text.partition(" (")
         return cell(value, aside.removesuffix(")"))
 

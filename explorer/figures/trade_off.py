@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plotly.graph_objects import Figure
-
-from explorer.figures.layout import axis, chart, guide_line, plain
+from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.figures.table_html import cell, heading, table
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import qualities
@@ -30,7 +28,7 @@ _SIDES = {
 
 def trade_off_chart(
     rows: Sequence[Row], metric: str, fixed_positions: Estimate | None = None
-) -> Figure:
+) -> ChartSpec:
     """Error falls upwards, so the best corner is the top right.
 
     Rows with fewer than two concepts have no distinctness, and stand in a band on the left. The
@@ -84,7 +82,7 @@ def trade_off_chart(
         above = {"x": at, "y": 1, "yanchor": "bottom", "text": _FIXED_POSITIONS, "opacity": 0.7}
         notes.append(label | above)
     step = 0.02 if width < 0.12 else 0.05 if width < 0.35 else 0.1
-    return chart(
+    return chart_spec(
         traces,
         440,
         xaxis=axis(

@@ -4,14 +4,14 @@ CITATION = "Kumar and Ahuja (2026)"
 ACCURACY = 0.9561
 K = 5
 KS = (*range(1, 11), 15, 20, 25, 30)
-METRICS = ("mae", "emd", "top1", "rank_corr")
+TABLED = ("mae", "emd", "top1", "rank_corr")
 # Not stated in the paper, but implied by the MAE of its random concepts in Table 3.
 MEAN_LOGIT = -3.2
 RANDOM_MAE = 3.17
 
 # Table 4a: Caltech-101, ResNet-50, K = 5.
 TABLE_4A = {
-    method: dict(zip(METRICS, values, strict=True))
+    method: dict(zip(TABLED, values, strict=True))
     for method, values in {
         "cdisco": (3.40, 0.932, 0.2, 0.002),
         "ice": (3.33, 0.628, 98.9, 0.093),

@@ -80,7 +80,7 @@ def sanity_check(
         ("C-SHAP-Eval (CE)", network, partial(c_shap_eval, "cross-entropy")),
         ("C-SHAP-Eval (L1)", network, partial(c_shap_eval, "l1")),
     ]
-    metrics = {name: METRICS[name] for name in paper.METRICS} | {
+    metrics = {name: METRICS[name] for name in paper.TABLED} | {
         "norm_l1": partial(norm_l1, labels=labels)
     }
     rows, weights = [], balancing_weights(labels)

@@ -56,7 +56,7 @@ def _check(workspace: Workspace) -> Result:
 
     def scored(bank: Bank, head: Head) -> dict[str, float]:
         model, surrogate = head.logits(pooled), bank.surrogate_logits(pooled, head.bias)
-        return {name: float(METRICS[name](model, surrogate).mean()) for name in paper.METRICS}
+        return {name: float(METRICS[name](model, surrogate).mean()) for name in paper.TABLED}
 
     # Taking part of the mean row off the head moves all logits alike, and changes no probability.
     mean_logit, mean_row = float(head.logits(pooled).mean()), head.weight.mean(axis=0)

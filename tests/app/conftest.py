@@ -21,7 +21,7 @@ def visit(monkeypatch):
         Segments, "_segmenter", SimpleNamespace(regions=lambda photo, framing: QUADRANTS)
     )
 
-    def visit(workspace, page="helicopter", /, **query):
+    def visit(workspace, page="home", /, **query):
         monkeypatch.setenv("SURF_WORKSPACE", str(workspace.folder))
         app = AppTest.from_file(str(ROUTER), default_timeout=120).run()
         return go(app, page, **query)

@@ -70,7 +70,7 @@ def test_two_methods_stand_side_by_side_and_their_downloads_name_the_image(look,
         assert {"pdf": b"%PDF", "svg": b"<svg", "png": b"PNG", "csv": b"craft"}[name[-3:]] in data
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [name for name in PAGES if PAGES[name].draw])
 def test_nonsense_in_the_address_falls_back_to_defaults(look, tiny, page):
     look(page), work(tiny)
     shown = look(page, **dict.fromkeys(PAGES[page].parameters, "../-1,²"))

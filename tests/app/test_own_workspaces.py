@@ -13,7 +13,7 @@ from support import wait_until
 import explorer
 from explorer.app import workspace_forms
 from explorer.app.form_wording import in_form_words
-from explorer.app.fragments.pages import PAGES as FRAGMENTS
+from explorer.app.fragments.pages import PAGES
 from explorer.cli import serve
 from explorer.errors import UserError
 from explorer.jobs.queue import JobQueue
@@ -25,18 +25,7 @@ from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 
-PAGES = (
-    "helicopter",
-    "images",
-    "concepts",
-    "atlas",
-    "layers",
-    "benchmark",
-    "parsimony",
-    "study",
-    "workspaces",
-    "about",
-)
+FRAGMENTS = [name for name, page in PAGES.items() if page.draw]
 
 
 def every_page(app, workspace, **query):
@@ -45,7 +34,7 @@ def every_page(app, workspace, **query):
         go(app, page, revealed="1", **query)
         work(workspace)
         seen[page] = text(checked(app.run()))
-    assert all("surf-card" in seen[page] for page in ("helicopter", "images", "parsimony", "about"))
+    assert all("surf-card" in seen[page] for page in ("home", "images", "parsimony", "about"))
     return seen
 
 

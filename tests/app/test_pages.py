@@ -48,22 +48,23 @@ def test_an_upload_is_explained_as_the_same_image_in_the_set_and_a_bad_one_is_na
     assert "damaged" in app.error[0].value
 
 
-def test_the_benchmark_fits_nothing_unasked_and_a_started_job_can_be_stopped(visit, tiny):
-    app, queue, job = visit(tiny, "benchmark"), JobQueue(tiny), Job("scores", "mcd", 5)
+def test_the_benchmark_fits_nothing_unasked_and_a_started_job_can_be_stopped(visit, look, tiny):
+    queue, job = JobQueue(tiny), Job("scores", "mcd", 5)
+    assert look("benchmark").count("Compute it") == 1
     assert queue.waiting() == []
-    checked(app.button(key=f"start-{job.key}").click().run())
+    look.act("benchmark", "start-", compute=job.key)
     assert queue.waiting() == [job]
     checked(labelled(visit(tiny, "about").button, "Stop").click().run())
     assert queue.waiting() == []
 
 
-def test_the_benchmark_compares_methods_in_pairs_and_over_seeds(visit, tiny):
-    app = visit(tiny, "benchmark", against="ice", seeds="3")
+def test_the_benchmark_compares_methods_in_pairs_and_over_seeds(look, tiny):
+    query = {"against": "ice", "seeds": "3"}
     for method in (ICE, PURSUIT):
-        job = Job.for_bank("seeds", BankSpec(method, seed=2))
-        checked(app.button(key=f"start-{job.key}").click().run())
+        key = Job.for_bank("seeds", BankSpec(method, seed=2)).key
+        look.act("benchmark", f"start-{key}", compute=key, **query)
     work(tiny)
-    page = text(checked(app.run()))
+    page = look("benchmark", **query)
     assert "Each row less ICE" in page
     assert "standard deviation over seeds" in page
 
@@ -87,12 +88,12 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
     app = visit(caltech)
     shown = f"{method.title}, K = 5"
     expected = {"concepts": "surf-framed", "benchmark": "Table 4a"}
-    for page in ("helicopter", "images", "concepts", "benchmark", "parsimony"):
+    for page in ("home", "images", "concepts", "benchmark", "parsimony"):
         go(app, page, method=method.name, revealed="1")
         assert expected.get(page, shown) in text(app), page
         assert not app.get("progress")
         offers_names = page == "concepts" and not caltech.proposals.has(BankSpec(method))
-        assert page == "benchmark" or text(app).count("has not been computed") == offers_names
+        assert text(app).count("has not been computed") == offers_names
     assert curve_ks(text(app), method.title) == list(SCORED_KS[method])
 
 
@@ -102,10 +103,10 @@ import re, sys
 from driving import go, text
 from streamlit.testing.v1 import AppTest
 from explorer.cli.serve import ROUTER
-from explorer.paths import PAGES
+from explorer.app.fragments.pages import PAGES
 app = AppTest.from_file(str(ROUTER), default_timeout=120).run()
-assert "The model said Airplane" in text(go(app, "helicopter", revealed="1"))
-for page in sorted(path.stem for path in PAGES.glob("*.py")):
+assert "The model said Airplane" in text(go(app, "home", revealed="1"))
+for page in PAGES:
     shown = text(go(app, page))
     # Layers offers to score one more layer, besides those that it shows.
     offers = len(re.findall("has not been computed", shown)) - (page == "layers")
@@ -132,19 +133,17 @@ def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
     shutil.rmtree(cache_folder())
 
 
-def test_distinctness_is_measured_only_when_asked_and_then_charted(visit, tiny, run, monkeypatch):
+def test_distinctness_is_measured_only_when_asked_and_then_charted(look, tiny, run, monkeypatch):
     # The patch's mean colour stands in for DINOv2, which tests/workspace/test_shipped.py runs.
     judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
     monkeypatch.setattr(Distinctness, "_judge", judge)
-    app = visit(tiny, "benchmark")
-    work(tiny)
-    assert tiny.distinctness.stored(BankSpec(ICE, 5)) is None
-    checked(app.run().button(key=f"start-{Job('stability', k=5).key}").click().run())
+    look.act("benchmark", "start-", compute=Job("stability", k=5).key)
     work(tiny)
     assert tiny.stability.stored(BankSpec(ICE, 5))
+    assert tiny.distinctness.stored(BankSpec(ICE, 5)) is None
     run("benchmark", tiny, "--distinctness")
-    shown, measured = text(checked(app.run())), score_row(tiny, BankSpec(ICE, 5)).summary.metrics
+    shown, measured = look("benchmark"), score_row(tiny, BankSpec(ICE, 5)).summary.metrics
     assert f"{measured['distinctness'].mean:.3f}" in shown
     assert 0.3 < measured["stability"].mean < 1
     assert "only a study measures people" in shown
-    assert "Undefined" in app.get("plotly_chart")[0].proto.spec
+    assert "Undefined" in shown

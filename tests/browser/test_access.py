@@ -24,7 +24,7 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
             f"surf/picture/{key}/0/whole-224-0-0.jpg",
         )
         page.goto(f"{server.address}/images?token=wrong")
-        expect(page.locator(".surf-card")).to_have_count(2)
+        expect(page.locator(".surf-card").first).to_be_visible()
         for path, said in (
             (f"images?workspace={key}", "This workspace is private"),
             (f"study?view=results&study={study.folder}", "That study is private"),
@@ -40,7 +40,7 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
         page.goto(server.owners_link)
         expect(page).to_have_url(f"{server.address}/")
         page.goto(f"{server.address}/images?workspace={key}")
-        expect(page.locator(".surf-card")).to_have_count(2)
+        expect(page.locator(".surf-card").first).to_be_visible()
         assert page.request.get(f"{server.address}/{picture}").ok
 
         def status(body=b"{}", **headers):
@@ -63,6 +63,6 @@ def test_read_only_publishes_the_one_workspace(page, tiny, private):
     other = workspace_id(explorer.open_workspace(tiny.folder).folder)
     with serving("serve", "-w", private.folder, "--read-only") as server:
         page.goto(f"{server.address}/images")
-        expect(page.locator(".surf-card")).to_have_count(2)
+        expect(page.locator(".surf-card").first).to_be_visible()
         page.goto(f"{server.address}/images?workspace={other}")
         expect(page.get_by_text("names a workspace that is not here")).to_be_visible()

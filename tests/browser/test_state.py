@@ -43,17 +43,18 @@ def test_one_action_is_one_history_entry_on_images_and_benchmark(page, address):
     expect(page.locator('select[aria-label="True class"]')).to_have_value("")
 
     page.goto(f"{address}/benchmark")
-    page.locator(".st-key-address-metric").get_by_text("SURF-MAE").click()
-    expect(page).to_have_url(re.compile("metric=mae"))
-    settled(page)
-    page.locator(".st-key-address-confusion").get_by_role("radio").last.click()
+    page.get_by_role("radio", name="SURF-MAE").click()
+    page.get_by_role("radio", name="Surrogate against model").click()
     expect(page).to_have_url(re.compile("confusion="))
-    settled(page)
     page.go_back()
     expect(page).to_have_url(f"{address}/benchmark?metric=mae")
-    expect(
-        page.locator(".st-key-address-metric").get_by_role("radio", name="SURF-MAE")
-    ).to_be_checked()
+    expect(page.get_by_role("radio", name="SURF-MAE")).to_be_checked()
+    settled(page)
+    chart = page.get_by_role("img", name="for each class").first
+    chart.scroll_into_view_if_needed()
+    chart.locator(".point").first.click(force=True)
+    expect(page).to_have_url(re.compile(r"/images\?.*sort=mae"))
+    expect(page.locator(".surf-card").first).to_be_visible()
 
 
 def test_the_last_k_wins_against_a_slow_server(page, address):
@@ -124,7 +125,8 @@ def test_a_mistake_is_labelled_in_words_and_charts_keep_their_labels_at_1024(pag
     page.goto(f"{address}/images?mistakes=True")
     expect(page.locator(".surf-thumbnail").first).to_have_text("mistake")
     page.goto(f"{address}/benchmark")
-    chart = page.locator(".st-key-by-class")
+    chart = page.get_by_role("img", name="for each class").first
+    chart.scroll_into_view_if_needed()
     expect(chart.locator(".point").first).to_be_attached()
     assert chart.locator(".xtick text, .ytick text").count() >= 20
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 from PIL import Image
-from plotly.graph_objects import Figure
 
 from explorer.app.bundles import style_sheet
 from explorer.app.documents.scores import scores_section, svg_picture
@@ -73,7 +72,7 @@ def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
         return []
     return [
         svg_picture(
-            Figure(curves_spec(curves, metric, "", None, None)),
+            curves_spec(curves, metric, "", None, None),
             f"{METRICS[metric].title} against K",
         )
         for metric in plotted_metrics(workspace.images.outputs)
@@ -93,4 +92,4 @@ def _cards(
     html = (
         card_html(card, pictures, axis, badge) for card, badge in zip(cards, badges, strict=True)
     )
-    return Markup("".join(html))
+    return Markup().join(html)

@@ -5,10 +5,11 @@ import base64
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from explorer.app.fragments.markup import render
+from explorer.app.fragments.markup import control, render
 from explorer.figures.chart_print import chart_file
 from explorer.figures.comparison_charts import differences_chart, scores_chart
 from explorer.figures.comparison_html import differences_html, scores_html
+from explorer.figures.layout import ChartSpec
 from explorer.measures.metrics import ranking_metric
 from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison
@@ -27,7 +28,7 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
         "document_scores",
         findings=_findings(workspace, comparison),
         comparison=comparison,
-        table=Markup(scores_html(comparison)),
+        table=scores_html(comparison),
         notes=[model_quality(workspace.predictions), comparison.note, marks_note(comparison.rows)],
         texts=[METRICS[name] for name in comparison.metrics],
         differences=Markup(differences_html(comparison) if compared else ""),
@@ -35,11 +36,9 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
     )
 
 
-def svg_picture(figure: Figure, alt: str) -> Markup:
-    data = base64.b64encode(chart_file(figure, "svg")).decode()
-    return Markup('<img class="surf-figure" src="data:image/svg+xml;base64,{}" alt="{}">').format(
-        data, alt
-    )
+def svg_picture(spec: ChartSpec, alt: str) -> Markup:
+    data = base64.b64encode(chart_file(Figure(spec), "svg")).decode()
+    return control("printed_chart", data, alt)
 
 
 def _findings(workspace: Workspace, comparison: Comparison) -> list[str]:

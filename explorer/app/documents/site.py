@@ -25,13 +25,7 @@ from explorer.workspace.workspace import Workspace
 
 FORMAT = 1
 _RECORD = "surf-site.json"
-_PAGES = {
-    "home": ("index.html", "The helicopter"),
-    "images": ("images.html", "Images"),
-    "concepts": ("concepts.html", "Concepts"),
-    "benchmark": ("benchmark.html", "Benchmark"),
-    "parsimony": ("parsimony.html", "Parsimony"),
-}
+_PAGES = {name: page for name, page in PAGES.items() if page.site_file}
 _EMBEDDED = re.compile(r"data:image/(jpeg|png);base64,([A-Za-z0-9+/=]+)")
 _NAMED_BY_CONTENT = re.compile(r"[0-9a-f]{16}\.(jpeg|png|js)")
 
@@ -52,22 +46,22 @@ def site_files(
     files = {
         _RECORD: json.dumps({"format": FORMAT}).encode(),
         "site.css": style_sheet("site").encode(),
-        # A page on a disk may not load a module.
-        "site.js": re.sub(r"(?m)^export ", "", script("site")).encode(),
+        "site.js": script("site").encode(),
         "plotly.js": plotly_script().read_bytes(),
     }
     for page in track(list(_PAGES), "Drawing the pages"):
-        (name, title), body, site = _PAGES[page], Markup(), {}
-        if page in PAGES:
+        body, site = Markup(), {}
+        # The benchmark has too many views to write out, so its scores stand there as in a report.
+        if page != "benchmark":
             views = {query: _view(files, html) for query, html in reachable_views(scene, page)}
             site = {"parameters": PAGES[page].parameters, "plotly": "plotly.js", "files": views}
         else:
             body = scores_section(workspace, comparison)
-        files[name] = render(
+        files[_PAGES[page].site_file] = render(
             "site_page",
-            title=title,
+            title=_PAGES[page].title,
             style="",
-            menu=dict(_PAGES.values()),
+            menu={each.site_file: each.title for each in _PAGES.values()},
             credits=[photo_credit(workspace), SURF_CREDIT],
             body=body,
             site=site,

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from explorer.app.fragments.draft import Draft
-from explorer.app.fragments.markup import attributes
+from explorer.app.fragments.markup import control
 from explorer.figures.layout import ChartSpec
 from explorer.views.card import Card
 from explorer.views.pictures import Pictures
@@ -28,9 +28,7 @@ def chart_html(spec: ChartSpec, alt: str) -> Markup:
     for side in ("xaxis", "yaxis"):
         layout[side] = {"gridcolor": _GRID, "zerolinecolor": _GRID, **layout.get(side, {})}
     clear = dict.fromkeys(("paper_bgcolor", "plot_bgcolor"), "rgba(0, 0, 0, 0)")
-    spec, style = {**spec, "layout": layout | clear}, f"height:{layout['height']}px"
-    marks = attributes({"data-figure": spec, "role": "img", "aria-label": alt, "style": style})
-    return Markup('<div class="surf-plot"{}></div>').format(marks)
+    return control("plot", {**spec, "layout": layout | clear}, alt)
 
 
 def offer_chart(draft: Draft, name: str, spec: Callable[[], ChartSpec]) -> Markup:
@@ -59,3 +57,16 @@ def offer_cards(draft: Draft, name: str, cards: Sequence[Card], pictures: Pictur
     return Markup().join(
         draft.offer(label, f"{name}.{each}", partial(draw, each)) for each, label in labels.items()
     )
+
+
+def saveable_chart(draft: Draft, name: str, spec: ChartSpec, alt: str) -> Markup:
+    """The chart, with its downloads below it."""
+    return draft.render(
+        "chart", chart=chart_html(spec, alt), downloads=offer_chart(draft, name, lambda: spec)
+    )
+
+
+def with_links(spec: ChartSpec, link: Callable[..., str]) -> ChartSpec:
+    """The chart, in which a click opens the address that `link` makes of a mark's custom data."""
+    traces = [t | {"customdata": [link(*each) for each in t["customdata"]]} for t in spec["data"]]
+    return spec | {"data": traces}

@@ -49,7 +49,7 @@ def concept_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
         naming=naming_html(draft, *atlas.labels(concept), f"Concept {atlas.ids[concept]}"),
         toggle=toggle_removal(draft, atlas, concept),
         patches=Markup(strip) if patches else "",
-        bars=Markup(bars_html(bars, shared_axis(bar.value for bar in bars))) if bars else "",
+        bars=bars_html(bars, shared_axis(bar.value for bar in bars)) if bars else "",
         evidence=unmeasured or _evidence_html(draft, atlas, concept),
         pasted=_pasted_html(draft, atlas, concept) if patches else "",
     )
@@ -83,9 +83,9 @@ def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
         weaker=_weaker_html(draft, evidence),
         accuracy=_accuracy_html(evidence),
         present=counted(int(evidence.present.sum()), "held-out image"),
-        mistakes=Markup(photo_strip(pictures, mistakes, method)) if mistakes else "",
+        mistakes=photo_strip(pictures, mistakes, method) if mistakes else "",
         mistake_count=counted(len(evidence.mistakes), "held-out mistake"),
-        ranked=Markup(photo_strip(pictures, ranked, method)),
+        ranked=photo_strip(pictures, ranked, method),
         among=counted(len(images), "image" if whole else "held-out image"),
         page=page,
         pages=pages,
@@ -102,7 +102,7 @@ def _weaker_html(draft: Draft, evidence: Evidence) -> Markup:
     patches = [evidence.peak(image, draft.embedding(image).cells) for image in shares]
     captions = [f"about {share:.0%}" for share in shares.values()]
     method = evidence.atlas.spec.method.name
-    return Markup(patch_strip(draft.scene.pictures(), patches, palette.NEUTRAL, method, captions))
+    return patch_strip(draft.scene.pictures(), patches, palette.NEUTRAL, method, captions)
 
 
 def _accuracy_html(evidence: Evidence) -> Markup:
@@ -124,7 +124,7 @@ def _pasted_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
             flips = f"{pasted.flipped(logits)} of {len(pasted.images)}"
             rows.append([title, f"{mean} ({low} to {high})", flips])
         change = f"Change in {workspace.titles[user]}'s {workspace.images.outputs.quantity}"
-        figures = Markup(text_table(["Pasted", change, "Highest output changes"], rows))
+        figures = text_table(["Pasted", change, "Highest output changes"], rows)
     return draft.render("pasting", id=atlas.ids[concept], figures=figures)
 
 

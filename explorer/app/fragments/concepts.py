@@ -66,10 +66,8 @@ def _rows_html(draft: Draft, spec: BankSpec, target: int) -> Markup:
         row = {
             "naming": naming_html(draft, labels, concept, title),
             "atlas": draft.link_to("atlas", {"method": method, "k": spec.k, "concept": identifier}),
-            "importance": Markup(bars_html([bar], axis)),
-            "patches": Markup(patch_strip(pictures, found, colour, method, classes))
-            if found
-            else "",
+            "importance": bars_html([bar], axis),
+            "patches": patch_strip(pictures, found, colour, method, classes) if found else "",
             "none": none,
             "heatmaps": Markup(strip),
         }

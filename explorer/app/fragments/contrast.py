@@ -31,6 +31,6 @@ def contrast_html(
         "contrast",
         method=spec.method,
         titles=[draft.workspace.titles[each] for each in classes],
-        card=Markup(card_html(card, pictures, card_axis([card]))),
+        card=card_html(card, pictures, card_axis([card])),
         downloads=offer_cards(draft, name, [card], pictures),
     )

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from html import escape
 from typing import Generic, NamedTuple, TypeVar
 
 from markupsafe import Markup
 
 from explorer.app.fragments.draft import Changes, Draft
-from explorer.app.fragments.markup import attributes
+from explorer.app.fragments.markup import control
 from explorer.methods.base import Method
 from explorer.methods.spec import DEFAULT_K
 from explorer.workspace.workspace import Workspace
@@ -37,22 +36,15 @@ def select(
     """One of `options`, which maps identifiers to labels. Choosing makes the changes `also`."""
     default = next(iter(options)) if default is None else default
     value = draft.query[name] if draft.query.get(name) in options else default
-    binding = attributes(
-        {
-            "name": name,
-            "data-value": value,
-            "data-default": default,
-            "data-set": also or {},
-            "data-near": [
-                {**(also or {}), name: None if each == default else each}
-                for each in _nearest(list(options), value)
-            ],
-        }
-    )
-    tag = (
-        '<label class="surf-field"><span>{0}</span><select aria-label="{0}"{1}>{2}</select></label>'
-    )
-    return Control(value, Markup(tag).format(label, binding, _options(tuple(options.items()))))
+    near = _nearest(list(options), value)
+    binding = {
+        "name": name,
+        "data-value": value,
+        "data-default": default,
+        "data-set": also or {},
+        "data-near": [{**(also or {}), name: None if each == default else each} for each in near],
+    }
+    return Control(value, control("select", label, binding, _options(tuple(options.items()))))
 
 
 def switch(
@@ -68,18 +60,15 @@ def switch(
 
 def checkbox(draft: Draft, label: str, name: str, also: Changes) -> Control[bool]:
     checked = draft.query.get(name) == "True"
-    binding = attributes({"name": name, "checked": checked, "data-set": also})
-    tag = '<label class="surf-check"><input type="checkbox" value="True"{}>{}</label>'
-    return Control(checked, Markup(tag).format(binding, label))
+    binding = {"name": name, "checked": checked, "data-set": also}
+    return Control(checked, control("checkbox", label, binding))
 
 
 def text_field(draft: Draft, label: str, name: str, hint: str, also: Changes) -> Control[str]:
     """It takes effect on Enter, or when it is left."""
     value = draft.query.get(name, "")
     binding = {"name": name, "data-value": value, "data-default": "", "data-set": also}
-    tag = '<label class="surf-field surf-wide"><span>{}</span><input type="text"{}></label>'
-    marks = attributes(binding | {"placeholder": hint, "autocomplete": "off"})
-    return Control(value, Markup(tag).format(label, marks))
+    return Control(value, control("text_field", label, hint, binding))
 
 
 def choose_method(
@@ -142,5 +131,4 @@ def _nearest(options: list[str], value: str) -> list[str]:
 @lru_cache(maxsize=16)
 def _options(options: tuple[tuple[str, str], ...]) -> Markup:
     """None is marked as selected, so that a long list is the same in every fragment."""
-    tags = (f'<option value="{escape(value)}">{escape(text)}</option>' for value, text in options)
-    return Markup("".join(tags))
+    return control("options", options)

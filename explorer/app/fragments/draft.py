@@ -7,9 +7,10 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup
 
-from explorer.app.fragments.markup import attributes, render
+from explorer.app.fragments.markup import control, render
 from explorer.app.fragments.scene import Scene
 from explorer.concepts.explanation import Embedding
+from explorer.figures.markup import attributes
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane, no_needs
 from explorer.methods.spec import BankSpec
@@ -100,8 +101,7 @@ class Draft:
             return Markup()
         self.files[name] = make
         href = f"{self.scene.downloads}{self.page}{self.href({'file': name})}"
-        link = Markup('<a class="surf-download" role="button" href="{}" download="{}">{}</a>')
-        return link.format(href, name, label)
+        return control("download", label, href, name)
 
     def render(self, template: str, **values: Any) -> Markup:
         return render(template, draft=self, **values)

@@ -117,7 +117,7 @@ def _cards_html(
     for card, target, alias in zip(cards, puzzle.candidates, _ALIASES.values(), strict=True):
         badge = answer_badge(alias, target == explained.ranking[0]) if revealed else ""
         faces.append(card_html(card, pictures, axis, badge))
-    return Markup("".join(faces))
+    return Markup().join(faces)
 
 
 def _sequel_html(
@@ -146,7 +146,7 @@ def _reveal_html(
         outcome=outcomes.get(guessed, "You guessed the other."),
         truth=truth_text(workspace, puzzle.image, predicted),
         note=view_note(explained, puzzle),
-        bars=Markup(paired_bars(compare_outputs([explained]), targets, probabilities=True)),
+        bars=paired_bars(compare_outputs([explained]), targets, probabilities=True),
         sobol=sobol,
         verdict=could_the_cards_tell(explained, puzzle, sobol),
     )
@@ -169,7 +169,7 @@ def _output_question(
     cards, answer = missing_concepts(draft, explained.spec), Markup()
     if not cards:
         card = make_card(explained, target)
-        cards = Markup(card_html(card, pictures, card_axis([card])))
+        cards = card_html(card, pictures, card_axis([card]))
         if revealed:
             headline, reason = output_verdict(explained, target)
             answer = draft.render(
@@ -178,7 +178,7 @@ def _output_question(
                 outcome=reason,
                 truth=truth_text(workspace, image, target),
                 note="",
-                bars=Markup(paired_bars(compare_outputs([explained]), [target], discrete)),
+                bars=paired_bars(compare_outputs([explained]), [target], discrete),
                 verdict=None,
             )
     task = "The card adds up to a number. Is that the model's answer?"

@@ -52,7 +52,7 @@ def _depth_html(draft: Draft) -> Markup:
         fields=[k_switch, metrics],
         verdict=rows and how_deep(rows, metric),
         chart=rows and chart_html(chart(), f"{errors[metric]} against depth"),
-        table=rows and Markup(depth_table(rows, metric)),
+        table=rows and depth_table(rows, metric),
         downloads=rows and offer_chart(draft, f"layers-{metric}-k{k}", chart),
         images=counted(len(workspace.images.scored), "evaluation image"),
         extension=EXTENSION,

@@ -2,25 +2,42 @@
 
 An address is a page's name and its parameters, and the same address always names the same view.
 So fragments can be served, prefetched and kept, or written to files.
-
-To add a page, write a function from a `Draft` to HTML, list it in `PAGES`, and call
-`show_fragment` with its name from a script in `pages/`.
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from explorer.app.fragments import atlas, concepts, home, images, layers, parsimony
+from explorer.app.fragments import atlas, benchmark, concepts, home, images, layers, parsimony
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.markup import render
 from explorer.app.fragments.scene import Scene
 
 
-class Page(NamedTuple):
-    draw: Callable[[Draft], Markup]
-    parameters: tuple[str, ...]
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """All that the menu, the routes and the static site know of a page.
+
+    Attributes:
+        section: Its place in the menu. Without one, it stands in the bar itself.
+        draw, parameters: What makes its fragment, and what that reads of the address.
+        form: In their place, the "module:function" that draws it with Streamlit.
+        upload: The label of its button for a visitor's photo, if it takes one.
+        site_file: Its name in a static site, if it is part of one.
+        changes_things: It is left out of a read-only app.
+    """
+
+    title: str
+    icon: str
+    section: str = ""
+    draw: Callable[[Draft], Markup] | None = None
+    parameters: tuple[str, ...] = ()
+    form: str = ""
+    upload: str = ""
+    site_file: str = ""
+    changes_things: bool = False
 
 
 class Fragment(NamedTuple):
@@ -29,12 +46,74 @@ class Fragment(NamedTuple):
 
 
 PAGES = {
-    "home": Page(home.home_page, home.PARAMETERS),
-    "images": Page(images.images_page, images.PARAMETERS),
-    "concepts": Page(concepts.concepts_page, concepts.PARAMETERS),
-    "parsimony": Page(parsimony.parsimony_page, parsimony.PARAMETERS),
-    "atlas": Page(atlas.atlas_page, atlas.PARAMETERS),
-    "layers": Page(layers.layers_page, layers.PARAMETERS),
+    "home": Page(
+        title="The helicopter",
+        icon="helicopter",
+        draw=home.home_page,
+        parameters=home.PARAMETERS,
+        site_file="index.html",
+    ),
+    "images": Page(
+        title="Images",
+        icon="photo_library",
+        section="Explore",
+        draw=images.images_page,
+        parameters=images.PARAMETERS,
+        upload="Upload a photo",
+        site_file="images.html",
+    ),
+    "concepts": Page(
+        title="Concepts",
+        icon="category",
+        section="Explore",
+        draw=concepts.concepts_page,
+        parameters=concepts.PARAMETERS,
+        site_file="concepts.html",
+    ),
+    "atlas": Page(
+        title="Atlas",
+        icon="travel_explore",
+        section="Explore",
+        draw=atlas.atlas_page,
+        parameters=atlas.PARAMETERS,
+        upload="Search with a photo",
+    ),
+    "benchmark": Page(
+        title="Benchmark",
+        icon="leaderboard",
+        section="Measure",
+        draw=benchmark.benchmark_page,
+        parameters=benchmark.PARAMETERS,
+        site_file="benchmark.html",
+    ),
+    "parsimony": Page(
+        title="Parsimony",
+        icon="show_chart",
+        section="Measure",
+        draw=parsimony.parsimony_page,
+        parameters=parsimony.PARAMETERS,
+        site_file="parsimony.html",
+    ),
+    "layers": Page(
+        title="Layers",
+        icon="layers",
+        section="Measure",
+        draw=layers.layers_page,
+        parameters=layers.PARAMETERS,
+    ),
+    "study": Page(
+        title="Study", icon="groups", section="Measure", form="explorer.app.study.page:show_study"
+    ),
+    "workspaces": Page(
+        title="Workspaces",
+        icon="folder_open",
+        section="More",
+        form="explorer.app.workspaces_page:show_workspaces",
+        changes_things=True,
+    ),
+    "about": Page(
+        title="About", icon="info", section="More", form="explorer.app.about_page:show_about"
+    ),
 }
 
 
@@ -42,7 +121,9 @@ def draw_fragment(scene: Scene, page: str, query: Mapping[str, str]) -> Fragment
     """Parameters that the page does not know are ignored, and nonsense falls back to defaults."""
     known = {name: query[name] for name in PAGES[page].parameters if name in query}
     draft = Draft(scene=scene, page=page, query=known)
-    body = PAGES[page].draw(draft)
+    draw = PAGES[page].draw
+    assert draw is not None
+    body = draw(draft)
     return Fragment(str(draft.render("fragment", body=body)), draft)
 
 

@@ -68,7 +68,7 @@ def parsimony_page(draft: Draft) -> Markup:
         unscored=unscored,
         advising=counted(len(workspace.images.advising), "image"),
         charts=charts,
-        table=Markup(choosing_k_table(curves, k, limit, metrics[0])),
+        table=choosing_k_table(curves, k, limit, metrics[0]),
     )
 
 
@@ -86,7 +86,7 @@ def _cards_html(draft: Draft, explained: ExplainedImage, image: int, targets: li
         gap = abs(card.model_logit - card.total)
         badge = f"Model's {card.quantity} {signed(card.model_logit)} · gap {gap:.2f}"
         faces.append(card_html(card, pictures, axis, badge))
-    return Markup("".join(faces))
+    return Markup().join(faces)
 
 
 def _chart_html(

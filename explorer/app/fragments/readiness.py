@@ -1,11 +1,11 @@
 """Saying what a view is waiting for, and fitting the K that it will want next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from markupsafe import Markup
 
-from explorer.app.fragments.controls import k_changes, other_ks
+from explorer.app.fragments.controls import k_changes, other_ks, select
 from explorer.app.fragments.draft import Action, Draft
 from explorer.errors import UserError
 from explorer.jobs.goals import Job
@@ -62,6 +62,18 @@ def waiting_for(draft: Draft, job: Job, lane: Lane, always_ask: bool = False) ->
         start = queue.confirm if stands.state == "offered" else queue.retry
         draft.actions[action] = _quietly(start, job)
     return draft.render("waiting", standing=stands, action=action)
+
+
+def offer_one_of(draft: Draft, jobs: Mapping[str, Job]) -> Markup:
+    """One control for all these jobs, by title, and the progress of any that is under way."""
+    if not jobs:
+        return Markup()
+    options = {job.key: title for title, job in jobs.items()}
+    chosen, chooser = select(draft, "Not computed yet", "compute", options)
+    under_way = draft.scene.queue.confirmed() if draft.scene.queue else []
+    shown = (job for job in jobs.values() if job.key == chosen or job in under_way)
+    notices = [waiting_for(draft, job, Lane.QUICK, always_ask=True) for job in shown]
+    return draft.render("offers", chooser=chooser, notices=notices)
 
 
 def fit_ahead(draft: Draft, specs: Sequence[BankSpec], targets: Sequence[int]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from explorer.app.fragments.draft import Draft
-from explorer.app.fragments.markup import attributes
+from explorer.app.fragments.markup import control
 from explorer.app.fragments.readiness import missing
 from explorer.errors import UserError
 from explorer.figures.concept_strips import photo_strip
@@ -35,8 +35,7 @@ def toggle_removal(draft: Draft, atlas: Atlas, concept: int) -> Markup:
     except UserError:
         marked = []
     label = "Keep it" if concept in marked else "Try removing it"
-    button = Markup('<button type="button" class="surf-button" data-once="true"{}>{}</button>')
-    return button.format(attributes({"data-set": _toggled(atlas, marked, concept)}), label)
+    return control("button", label, _toggled(atlas, marked, concept))
 
 
 def removal_html(draft: Draft, atlas: Atlas) -> Markup:
@@ -85,11 +84,11 @@ def _outcome_html(draft: Draft, atlas: Atlas, marked: list[int]) -> Markup:
     by_class, method = class_rows(workspace, report), atlas.spec.method.name
     return draft.render(
         "removal_outcome",
-        summary=Markup(text_table(_HEADER, summary_rows(workspace, report))),
+        summary=text_table(_HEADER, summary_rows(workspace, report)),
         classes=counted(len(by_class), "class", "classes"),
-        by_class=Markup(text_table(_HEADER, by_class)) if by_class else "",
+        by_class=text_table(_HEADER, by_class) if by_class else "",
         answers=counted(len(report.changed), "answer"),
-        changed=Markup(photo_strip(draft.scene.pictures(), changed, method)) if changed else "",
+        changed=photo_strip(draft.scene.pictures(), changed, method) if changed else "",
         saved=saved,
         name=folder.name,
         weights=weights,

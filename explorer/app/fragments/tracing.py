@@ -41,7 +41,7 @@ def tracing_html(draft: Draft) -> Markup:
         choices = {_OUTPUT: f"The {card.quantity}"}
         choices |= {str(c.index + 1): bar.label for bar, c in card.concepts[:MAX_CONCEPT_BARS]}
         foot = draft.render("trace_choices", choices=choices, opened=opened)
-        face = Markup(card_html(card, subject.pictures(draft), card_axis([card]), foot=foot))
+        face = card_html(card, subject.pictures(draft), card_axis([card]), foot=foot)
         if opened in choices:
             concept = None if opened == _OUTPUT else int(opened) - 1
             flow = _flow_html(draft, subject, explained, card, layers.named(name), concept)
@@ -91,7 +91,7 @@ def _flow_html(
         ]
     return draft.render(
         "flow",
-        flow=Markup(flow_html(found, subject.pictures(draft), nodes, card)),
+        flow=flow_html(found, subject.pictures(draft), nodes, card),
         layer=layer.name,
         title=card.title,
         summed=signed(found.summed),

@@ -3,11 +3,11 @@
 import json
 from base64 import b64encode
 from collections.abc import Callable
-from html import escape
 from uuid import uuid4
 
 import streamlit as st
 
+from explorer.app.fragments.markup import control
 from explorer.app.visit import Visit
 from explorer.figures.pictures import thumbnail_address
 from explorer.figures.table_html import cell, heading, table
@@ -28,12 +28,7 @@ def show_thumbnail(visit: Visit, image: int, heading: str) -> None:
     if workspace.predictions.wrong[image]:
         caption = f"{workspace.titles[workspace.images.labels[image]]}, taken for {said}"
     source = thumbnail_address(visit.served.scene().pictures(), image)
-    name = escape(workspace.images.names[image])
-    st.html(
-        f'<figure class="surf-item" data-image="{name}"><img src="{escape(source)}" alt="{name}" '
-        f'title="{name}"><figcaption><b>{escape(heading)}</b> {escape(caption)}</figcaption>'
-        "</figure>"
-    )
+    st.html(control("study_item", source, workspace.images.names[image], heading, caption))
 
 
 def offer_file(label: str, name: str, make: Callable[[], str | bytes]) -> None:

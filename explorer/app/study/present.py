@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from explorer.app.address import set_address
-from explorer.app.choices import choose_k, choose_method
+from explorer.app.address import bind, choose, set_address
+from explorer.app.fragments.controls import K_LABEL, MAX_SLIDER_K, method_options
+from explorer.app.fragments.draft import number_in
 from explorer.app.showing import while_embedding
 from explorer.app.study.parts import offer_file
 from explorer.app.study.slide_picker import chosen_slides, show_picker
 from explorer.app.visit import Visit
 from explorer.app.waiting import bank_ready
-from explorer.methods.spec import BankSpec
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.paths import ASSETS
 from explorer.study.presenting import Presentation
 
@@ -20,9 +21,10 @@ def show_present(visit: Visit) -> None:
     workspace = visit.workspace
     method_column, k_column = st.columns([1, 3], gap="medium")
     with method_column:
-        method = choose_method()
-    with k_column:
-        spec = BankSpec(method, choose_k())
+        name = choose("Method", "method", method_options(workspace), workspace.opening_method.name)
+    k = number_in(st.query_params.get("k", ""), DEFAULT_K, 1, MAX_SLIDER_K)
+    k_column.slider(K_LABEL, 1, MAX_SLIDER_K, **bind("k", k, DEFAULT_K))
+    spec = BankSpec(workspace.method(name), k)
     slides, example = chosen_slides(workspace)
     show_picker(visit, slides, example)
     if not slides:

@@ -1,0 +1,148 @@
+"""Benchmark: every method's scores beside the paper's, where the error lies, and the checks."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from explorer.app.fragments import controls
+from explorer.app.fragments.benchmark_charts import errors_section, qualities_section
+from explorer.app.fragments.charts import saveable_chart
+from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.readiness import missing_scores, offer_one_of
+from explorer.figures import benchmark_tables as tables
+from explorer.figures.comparison_charts import differences_chart
+from explorer.figures.comparison_html import differences_html, scores_html
+from explorer.figures.latex import benchmark_latex, sanity_latex
+from explorer.figures.tables import comparison_csv
+from explorer.jobs.goals import Job
+from explorer.measures import paper
+from explorer.measures.metrics import metrics_of, ranking_metric
+from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
+from explorer.methods.asking import seeded
+from explorer.methods.controls import BIAS_ONLY, RANDOM
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.views.comparison import Comparison, compare
+from explorer.views.descriptions import model_quality, scored_images
+from explorer.views.findings import most_faithful
+from explorer.views.paper_notes import paper_notes
+from explorer.views.scores import Row
+from explorer.views.wording import fit_notes
+from explorer.workspace.sanity import sanity_rows, sanity_task
+from explorer.workspace.workspace import Workspace
+
+PARAMETERS = ("method", "metric", "confusion", "against", "seeds", "compute")
+_SEEDS = 3
+
+
+def benchmark_page(draft: Draft) -> Markup:
+    workspace, scores = draft.workspace, draft.workspace.scores
+    draft.complete = False
+    methods = workspace.methods.all()
+    unavailable = {m.title: why for m in methods if (why := workspace.unavailable(m))}
+    specs = [BankSpec(method) for method in methods if method.title not in unavailable]
+    # These take a moment. Any other method is fitted only when someone asks for it.
+    controls_shown = [BankSpec(RANDOM), BankSpec(BIAS_ONLY)]
+    quick = [*(spec for spec in specs if spec.method.imported), *controls_shown]
+    scoring = [missing_scores(draft, spec) for spec in quick]
+    comparison = compare(workspace, list(filter(scores.has, [*specs, *controls_shown])))
+    rows, exclusive = comparison.rows, workspace.images.outputs.exclusive
+    return draft.render(
+        "benchmark",
+        table=rows and _table_html(draft, comparison, unavailable),
+        scoring=next(filter(None, scoring), ""),
+        lacking=offer_one_of(
+            draft, _lacking(workspace, [s for s in specs if s not in quick], comparison)
+        ),
+        paired=_paired_html(draft, rows),
+        qualities=rows and qualities_section(draft, rows),
+        errors=rows and exclusive and errors_section(draft, rows),
+        sanity=exclusive and sanity_task(workspace).done and _sanity_html(draft),
+    )
+
+
+def _lacking(
+    workspace: Workspace, specs: Sequence[BankSpec], comparison: Comparison
+) -> dict[str, Job]:
+    """What the page would show once it is computed, by title."""
+    jobs = {
+        spec.method.title: Job.for_bank("scores", spec)
+        for spec in specs
+        if spec not in comparison.specs
+    }
+    if any(workspace.checks_plan(spec) for spec in comparison.specs):
+        jobs["Stability"] = Job("stability", k=DEFAULT_K)
+    if workspace.images.outputs.exclusive and not sanity_task(workspace).done:
+        jobs["Sanity check"] = Job("sanity")
+    return jobs
+
+
+def _table_html(draft: Draft, comparison: Comparison, unavailable: dict[str, str]) -> Markup:
+    workspace, rows = draft.workspace, comparison.rows
+    with_paper = workspace.manifest.source == "caltech101"
+    notes = [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
+    return draft.render(
+        "benchmark_table",
+        finding=most_faithful(workspace, rows),
+        k=DEFAULT_K,
+        images=scored_images(workspace.images),
+        quality=model_quality(workspace.predictions),
+        papers_accuracy=f"{paper.ACCURACY:.1%}" if with_paper else "",
+        table=tables.benchmark_html(rows, with_paper, unavailable),
+        metrics=metrics_of(workspace.images.outputs).values(),
+        notes=[tables.table_note(rows), *notes],
+        downloads=_offer_comparison(draft, "benchmark", comparison, with_paper),
+        differences=paper_notes(workspace, rows) if with_paper else {},
+    )
+
+
+def _paired_html(draft: Draft, rows: Sequence[Row]) -> Markup:
+    workspace = draft.workspace
+    specs = {r.method: BankSpec(workspace.method(r.method), r.k) for r in rows if not r.control}
+    if len(specs) < 2:
+        return Markup()
+    titles = {"": "Choose a method"} | {name: spec.method.title for name, spec in specs.items()}
+    name, methods = controls.select(draft, "Compare with", "against", titles)
+    count, counts = controls.switch(
+        draft, "Seeds", "seeds", {"1": "1", f"{_SEEDS}": f"{_SEEDS}"}, "1"
+    )
+    runs = {spec: seeded(spec, int(count)) for spec in specs.values()}
+    shown = [spec for spec in runs if all(map(workspace.scores.has, runs[spec]))]
+    against = specs[name].method if name and specs[name] in shown and len(shown) > 1 else None
+    lacking = {s.method.title: Job.for_bank("seeds", runs[s][-1]) for s in runs if s not in shown}
+    comparison, chart = compare(workspace, shown, seeds=int(count), against=against), ""
+    if against:
+        spec = differences_chart(comparison, ranking_metric(workspace.images.outputs))
+        chart = saveable_chart(draft, "differences", spec, "Paired differences")
+    return draft.render(
+        "benchmark_paired",
+        fields=[methods, counts],
+        comparison=comparison,
+        over_seeds=shown and int(count) > 1 and scores_html(comparison),
+        chart=chart,
+        differences=against and differences_html(comparison),
+        downloads=_offer_comparison(draft, "comparison", comparison),
+        lacking=offer_one_of(draft, lacking),
+    )
+
+
+def _sanity_html(draft: Draft) -> Markup:
+    rows = sanity_rows(draft.workspace)
+    return draft.render(
+        "benchmark_sanity",
+        table=tables.sanity_html(rows),
+        seeds=SEEDS,
+        trained_seeds=TRAINED_SEEDS,
+        downloads=[
+            draft.offer("CSV", "sanity-check.csv", lambda: tables.sanity_csv(rows).encode()),
+            draft.offer("LaTeX", "sanity-check.tex", lambda: sanity_latex(rows).encode()),
+        ],
+    )
+
+
+def _offer_comparison(
+    draft: Draft, name: str, comparison: Comparison, with_paper: bool = False
+) -> Markup:
+    csv = draft.offer("CSV", f"{name}.csv", lambda: comparison_csv(comparison).encode())
+    return csv + draft.offer(
+        "LaTeX", f"{name}.tex", lambda: benchmark_latex(comparison, with_paper=with_paper).encode()
+    )

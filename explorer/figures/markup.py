@@ -1,0 +1,49 @@
+"""Templates, which escape whatever is not marked as HTML."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
+from markupsafe import Markup
+
+
+class _JoinedLines(Extension):
+    """A line break between two pictures or bars would show as a gap."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"\n\s*", "", source)
+
+
+def attributes(values: Mapping[str, object]) -> Markup:
+    """HTML attributes. None and False are left out, and what is not text becomes JSON."""
+    kept = {name: v for name, v in values.items() if v is not None and v is not False}
+    texts = {name: v if isinstance(v, str) else json.dumps(v) for name, v in kept.items()}
+    return Markup().join(Markup(' {}="{}"').format(*pair) for pair in texts.items())
+
+
+def templates_of(package: str, *extensions: type[Extension]) -> Environment:
+    """The environment of a package's `templates` folder."""
+    environment = Environment(
+        loader=PackageLoader(package),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        extensions=extensions,
+    )
+    environment.globals["attributes"] = attributes
+    return environment
+
+
+@cache
+def macros(name: str) -> Any:
+    """The macros of one file in figures/templates, as functions that return HTML."""
+    return _FIGURES.get_template(f"{name}.html").module
+
+
+_FIGURES = templates_of("explorer.figures", _JoinedLines)
