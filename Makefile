@@ -36,5 +36,5 @@ assets: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -e ".[dev,transformers,sam,distinctness,dask]"
+	$(BIN)/pip install -e ".[dev,transformers,dask]"
 	touch $@

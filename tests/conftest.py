@@ -10,11 +10,13 @@ from safetensors.numpy import save_file
 from support import require
 
 from explorer.cli.main import main
+from explorer.data.sample import write_sample
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.recipe import TINY
-from explorer.setup.creating import create_sample
+from explorer.setup.built_in_model import train_built_in
 from explorer.setup.opening import open_workspace
+from explorer.setup.presets import SAMPLE
 from explorer.setup.request import Request
 from explorer.storage.progress import silently
 from explorer.storage.store import Store
@@ -84,7 +86,8 @@ def caltech(photos, fixtures_folder):
 @pytest.fixture(scope="session")
 def built_tiny(fixtures_folder):
     def build(folder):
-        create_sample(Store(folder), TINY, silently, per_class=15)
+        write_sample(folder / "photos", 15)
+        train_built_in(Store(folder), SAMPLE, "photos", TINY, silently)
         workspace = open_workspace(Request(folder=folder)).workspace
         for method in (*STARTING_METHODS, *CONTROLS):
             workspace.scores.summary(BankSpec(method, 5))

@@ -24,8 +24,8 @@ def checked(app):
     return app
 
 
-def work(workspace):
-    worker = Worker(workspace)
+def work(workspace, store=None):
+    worker = Worker(workspace, store)
     while worker.step():
         pass
 

@@ -44,7 +44,22 @@ def surf_score(
     Returns:
         Each of the task's metrics as (mean, low, high), with a 95% bootstrap interval over images.
     """
-    arrays = dict(locals())
+    arrays = {
+        "embeddings": embeddings,
+        "head_weight": head_weight,
+        "head_bias": head_bias,
+        "concept_vectors": concept_vectors,
+        "importances": importances,
+        "projection": projection,
+        "ridge": ridge,
+        "encoder": encoder,
+        "encoder_bias": encoder_bias,
+        "threshold": threshold,
+        "active": active,
+        "input_mean": input_mean,
+        "input_scale": input_scale,
+        "decoder_bias": decoder_bias,
+    }
     outputs = output_type_named(task)
     weight = checked(arrays, "head_weight", {"C": None, "D": None})
     count, width = weight.shape

@@ -35,7 +35,8 @@ def images_frame(workspace: Workspace) -> DataFrame:
     return DataFrame(
         {
             "image": images.names,
-            "split": images.roles,
+            "split": list(map(images.split_of, everyone)),
+            "scored": np.isin(everyone, images.scored),
             "class": _labels(workspace, everyone),
             "prediction": answers,
             "confidence": confidence,

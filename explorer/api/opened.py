@@ -24,6 +24,7 @@ from explorer.methods.asking import asked_spec
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.option_names import asked_from
 from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
@@ -77,7 +78,7 @@ class OpenWorkspace:
         return self._workspace.head.bias.copy()
 
     def images(self) -> "DataFrame":
-        """A row an image: `image`, `split`, `class`, `prediction` and `confidence`."""
+        """A row an image: `image`, `split`, `scored`, `class`, `prediction` and `confidence`."""
         from explorer.api.frames import images_frame
 
         return images_frame(self._workspace)
@@ -189,6 +190,7 @@ class OpenWorkspace:
         comparison = self._compared(methods, k, seeds, against, metric)
         return benchmark_chart(self._workspace, comparison, kind, metric)
 
+    @asked_from("python")
     def import_concepts(
         self,
         name: str,

@@ -21,6 +21,7 @@ from explorer.models.choice import (
     Sides,
     choose_pixels,
 )
+from explorer.option_names import asked_from
 from explorer.setup import opening
 from explorer.setup.request import Request
 from explorer.workspace.manifest import HeadKind
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 
+@asked_from("python")
 def open_workspace(
     folder: str | Path | None = None, *, model: "nn.Module | None" = None
 ) -> OpenWorkspace:
@@ -39,6 +41,7 @@ def open_workspace(
     return OpenWorkspace(opening.open_workspace(replace(request, attached=model), track).workspace)
 
 
+@asked_from("python")
 def build_workspace(
     folder: str | Path,
     data: str | Path | None = None,

@@ -1,20 +1,24 @@
 """The Workspaces page's form for building from your own images and model."""
 
 import re
-import subprocess
-import sys
-from dataclasses import dataclass
+import time
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
-from explorer.app.form_wording import in_form_words
+from explorer.app.served import open_served, served_folder
 from explorer.app.text import literal, section
 from explorer.app.visit import switch_workspace
 from explorer.errors import UserError
+from explorer.jobs.building import build_progress, build_task, builds_store
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue
+from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from explorer.models.recipe import RESNET50
-from explorer.paths import cache_folder, data_folder
+from explorer.option_names import FIELDS
+from explorer.paths import data_folder
 from explorer.setup.opening import subject
 from explorer.storage.store import Store
 from explorer.workspace.manifest import MANIFEST, Manifest
@@ -25,96 +29,78 @@ _TASKS = {
     "attributes": "Attributes",
     "regression": "Regression",
 }
-_HEADS = {"": "Tell from the class names", "own": "The model’s own", "new": "Train a new one"}
-_IMAGENET = {"mean": "0.485,0.456,0.406", "std": "0.229,0.224,0.225"}
-_PREPROCESSINGS = {
+_HEADS = {"": "Tell from the class names", "own": "The model’s own", "new": "A new one"}
+_IMAGENET = {"mean": IMAGENET_MEAN, "std": IMAGENET_STD}
+_PREPROCESSINGS: dict[str, dict[str, Any]] = {
     "A published model’s own": {},
     "The architecture’s": {"preprocessing": "architecture"},
     "Resize 256, crop 224, ImageNet’s mean": {"resize": "256", **_IMAGENET},
     "Resize to 224 × 224, ImageNet’s mean": {"resize": "224x224", **_IMAGENET},
-    "Resize to 224 × 224, levels of 0 to 1": {"resize": "224x224", "mean": "0", "std": "1"},
+    "Resize to 224 × 224, levels of 0 to 1": {"resize": "224x224", "mean": [0], "std": [1]},
 }
 # Holds the name and the fields of a build that would replace a workspace.
 _ASKED = "build-to-confirm"
 
 
-@dataclass
-class _Build:
-    folder: Path
-    log: Path
-    process: subprocess.Popen[bytes]
-    stopped: bool = False
-
-    def stop(self) -> None:
-        # On Windows, the exit status does not tell a kill from a failure.
-        self.stopped = True
-        self.process.kill()
-
-    def last_line(self) -> str:
-        """Or all of the error that it ended with."""
-        text = self.log.read_text("utf-8", "replace") if self.log.exists() else ""
-        _, failed, error = f"\n{text}".rpartition("\nError: ")
-        line = error if failed else text.strip().rpartition("\n")[2]
-        return in_form_words(" ".join(line.split())) or "Starting…"
-
-
 @st.cache_resource
-def _builds() -> dict[str, _Build]:
-    """They belong to the server, so that a reload finds them again."""
-    return {}
+def _queue(served: Path) -> JobQueue:
+    return JobQueue(open_served(served).workspace, builds_store())
 
 
 def show_build_form() -> None:
     section("Build a workspace", "From images and a model on the computer that runs this app.")
     with st.form("build", border=False):
-        data = st.text_input("Images", placeholder="A folder of class folders, or a CSV of labels")
+        data = st.text_input(
+            FIELDS["--data"], placeholder="A folder of class folders, or a CSV of labels"
+        )
         left, right = st.columns(2)
         model = left.text_input(
-            "Model", placeholder="resnet50.a1_in1k", help="A timm or torchvision name, or a file."
+            FIELDS["--model"], placeholder=RESNET50, help="A timm or torchvision name, or a file."
         )
-        name = right.text_input(
-            "Workspace name", placeholder="Named after the images", max_chars=60
-        )
+        name = right.text_input(FIELDS["-w"], placeholder="Named after the images", max_chars=60)
         with st.expander("For a weights file, or a CSV"):
             left, right = st.columns(2)
-            values = {
-                "arch": left.text_input("Architecture", placeholder="resnet18"),
-                "class-names": right.text_input("Class names", placeholder="cat,dog or a file"),
-                "task": left.selectbox("Task", _TASKS, format_func=_TASKS.__getitem__),
-                "columns": right.text_input("Label columns", placeholder="All that fit"),
-                "head": left.selectbox("Head", _HEADS, format_func=_HEADS.__getitem__),
+            typed = {
+                "arch": left.text_input(FIELDS["--arch"], placeholder="resnet18"),
+                "class_names": right.text_input(
+                    FIELDS["--class-names"], placeholder="cat,dog or a file"
+                ),
+                "task": left.selectbox(FIELDS["--task"], _TASKS, format_func=_TASKS.__getitem__),
+                "columns": right.text_input(FIELDS["--columns"], placeholder="All that fit"),
+                "head": left.selectbox(FIELDS["--head"], _HEADS, format_func=_HEADS.__getitem__),
             }
-            prepared = right.selectbox("Preprocessing", _PREPROCESSINGS)
-            values |= {**_PREPROCESSINGS[prepared]}
+            pixels = _PREPROCESSINGS[right.selectbox(FIELDS["--preprocessing"], _PREPROCESSINGS)]
         submitted = st.form_submit_button("Build", type="primary")
+
     try:
         if submitted:
-            _submit(name.strip(), {"data": data, "model": model, **values})
+            typed |= {"data": data, "model": model}
+            # "Copy as path" puts quotes around it.
+            given = {key: text.strip().strip('"') for key, text in typed.items() if text.strip()}
+            _submit(name.strip(), {**given, "pixels": pixels})
         if _ASKED in st.session_state:
             _ask(*st.session_state[_ASKED])
     except UserError as error:
-        st.error(literal(in_form_words(str(error))), icon=":material/error:")
-    for key, build in list(_builds().items()):
-        running = build.process.poll() is None
-        st.fragment(_show_build, run_every=1 if running else None)(key, build, running)
+        st.error(literal(str(error)), icon=":material/error:")
+    for job in _queue(served_folder()).confirmed():
+        running = _is_running(job)
+        st.fragment(_show_build, run_every=1 if running else None)(job, running)
 
 
-def _submit(name: str, values: dict[str, str]) -> None:
+def _submit(name: str, fields: dict[str, Any]) -> None:
     st.session_state.pop(_ASKED, None)
-    # "Copy as path" puts quotes around it.
-    values = {flag: text.strip().strip('"') for flag, text in values.items() if text.strip()}
-    if "data" not in values:
+    if "data" not in fields:
         raise UserError("No images were given; enter the path of a folder or a CSV file.")
-    name = re.sub(r"\W+", "-", name or Path(values["data"]).stem).strip("-") or "workspace"
-    if (data_folder() / name / MANIFEST).is_file() and not _is_running(name):
-        st.session_state[_ASKED] = name, values
+    name = re.sub(r"\W+", "-", name or Path(fields["data"]).stem).strip("-") or "workspace"
+    if (data_folder() / name / MANIFEST).is_file() and name not in _being_built():
+        st.session_state[_ASKED] = name, fields
     else:
-        _start(name, values)
+        _start(name, fields)
 
 
-def _ask(name: str, values: dict[str, str]) -> None:
+def _ask(name: str, fields: dict[str, Any]) -> None:
     names = (f"{name}-{number}" for number in count(2))
-    free = next(n for n in names if not ((data_folder() / n).exists() or _is_running(n)))
+    free = next(n for n in names if not ((data_folder() / n).exists() or n in _being_built()))
     try:
         manifest = Manifest.read(Store(data_folder() / name))
         holds, replaceable = f", of {literal(subject(manifest))}", manifest.source == "data"
@@ -129,61 +115,46 @@ def _ask(name: str, values: dict[str, str]) -> None:
     if both or replaced or cancelled:
         del st.session_state[_ASKED]
         if both:
-            _start(free, values)
+            _start(free, fields)
         elif replaced:
-            _start(name, {"model": RESNET50} | values, "--retrain")
+            _start(name, {"model": RESNET50, **fields, "retrain": True})
         st.rerun()
 
 
-def _is_running(name: str) -> bool:
-    return name in _builds() and _builds()[name].process.poll() is None
+def _is_running(job: Job) -> bool:
+    return not (build_task(job.key, job.variant).done or _queue(served_folder()).failure(job))
 
 
-def _start(name: str, values: dict[str, str], *switches: str) -> None:
-    if _is_running(name):
+def _being_built() -> list[str]:
+    jobs = filter(_is_running, _queue(served_folder()).confirmed())
+    return [Path(job.variant["folder"]).name for job in jobs]
+
+
+def _start(name: str, fields: dict[str, Any]) -> None:
+    if name in _being_built():
         raise UserError(f"{name} is being built already; wait for it, or choose another name.")
-    folder, log = data_folder().resolve() / name, cache_folder() / "builds" / f"{name}.log"
-    log.parent.mkdir(parents=True, exist_ok=True)
-    command = [
-        sys.executable,
-        "-P",
-        "-X",
-        "utf8",
-        "-m",
-        "explorer",
-        "build",
-        f"--workspace={folder}",
-        *switches,
-    ]
-    with log.open("wb") as file:
-        process = subprocess.Popen(
-            [*command, *(f"--{flag}={text}" for flag, text in values.items())],
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=file,
-        )
-    _builds()[name] = _Build(folder, log, process)
+    # The time makes it a new job, even if the same was built or refused before.
+    place = {"folder": str(data_folder().resolve() / name), "time": time.time()}
+    _queue(served_folder()).confirm(Job("build", variant=fields | place))
 
 
-def _show_build(name: str, build: _Build, was_running: bool) -> None:
-    status = build.process.poll()
-    if was_running and status is not None:
+def _show_build(job: Job, was_running: bool) -> None:
+    queue, folder = _queue(served_folder()), Path(job.variant["folder"])
+    if was_running and not _is_running(job):
         st.rerun()
+    if was_running:
+        queue.wake_worker()
+        text, label = f":shimmer[{literal(build_progress(job.key))}]", "Stop"
+    elif failure := queue.failure(job):
+        text, label = f":red[{literal(' '.join(failure.split()))}]", "Dismiss"
+    else:
+        text, label = "is ready.", "Open it"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        title = f"**{literal(name)}**"
-        if status is None:
-            st.markdown(f"{title} :shimmer[{literal(build.last_line())}]", width="stretch")
-            st.button("Stop", key=f"stop-{name}", on_click=build.stop)
-        elif status:
-            killed = build.stopped or status < 0
-            why = "It was stopped; building again resumes it." if killed else build.last_line()
-            st.markdown(f"{title} :red[{literal(why)}]", width="stretch")
-            if st.button("Dismiss", key=f"dismiss-{name}"):
-                _builds().pop(name, None)
-                st.rerun()
-        else:
-            st.markdown(f"{title} is ready.", width="stretch")
-            if st.button("Open it", key=f"open-built-{name}", type="primary"):
-                _builds().pop(name, None)
-                switch_workspace(build.folder)
-                st.rerun()
+        st.markdown(f"**{literal(folder.name)}** {text}", width="stretch")
+        is_ready = label == "Open it"
+        if st.button(label, key=f"build-{job.key}", type="primary" if is_ready else "secondary"):
+            queue.withdraw(job)
+            builds_store().remove(job.key)
+            if is_ready:
+                switch_workspace(folder)
+            st.rerun()

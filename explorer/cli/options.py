@@ -82,11 +82,12 @@ def open_and_tell(request: Request, builds: bool = False) -> Opened:
     """A command that `builds` also says what became of the model, and names what was skipped."""
     opened = open_workspace(replace(request, tell=tell, builds=builds), track)
     skipped, model = skipped_files(opened.workspace.store), opened.workspace.model
-    for name, why in list(skipped.items())[: _SKIPPED_TOLD * builds]:
+    told = _SKIPPED_TOLD if builds else 0
+    for name, why in list(skipped.items())[:told]:
         tell(f"Skipped {name}: {why}")
-    if len(skipped) > _SKIPPED_TOLD * builds:
+    if len(skipped) > told:
         tell(f"{opened.workspace.folder / SCAN} lists the {counted(len(skipped), 'skipped item')}.")
-    for note in filter(None, (model.record.note, model.heatmap_note) * builds):
+    for note in filter(None, (model.record.note, model.heatmap_note) if builds else ()):
         tell(note)
     for reason in opened.fallback_reasons:
         tell(reason)

@@ -7,6 +7,7 @@ import gzip
 import hashlib
 import os
 import shutil
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -70,8 +71,6 @@ def locate(path: Path, unpack_to: Path) -> Path:
 def download(folder: Path, url: str = URL, md5: str = MD5) -> Path:
     """The folder that holds the class folders, downloaded under `folder` unless it is there.
 
-    An interrupted download stays under `folder`, and is resumed.
-
     Raises:
         Unavailable: With one sentence that gives the cause, but no remedy.
     """
@@ -80,7 +79,8 @@ def download(folder: Path, url: str = URL, md5: str = MD5) -> Path:
 
     @contextmanager
     def fetched() -> Iterator[IO[bytes]]:
-        fetch(url, md5, archive, "Downloading Caltech-101")
+        print("Downloading Caltech-101", file=sys.stderr)
+        fetch(url, md5, archive)
         try:
             with archive.open("rb") as file:
                 yield file

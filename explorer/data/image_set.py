@@ -116,6 +116,10 @@ class ImageSet:
         unscored = self.having("test")
         return unscored if len(unscored) else self.having("validation")
 
+    def split_of(self, image: int) -> str:
+        """Its role, as people see it."""
+        return "held-out" if self.roles[image] in ("evaluation", "test") else self.roles[image]
+
     def label_of(self, image: int) -> object:
         """Its class's name, or its values by output, or "" if it has neither."""
         if self.values:

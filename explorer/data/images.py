@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base
 from pillow_heif import register_heif_opener
 
 from explorer.arrays import Array
@@ -100,8 +101,8 @@ def load_image(data: bytes, name: str, *, whole: bool = False) -> Loaded:
             image.draft(image.mode, (_AMPLE_SIDE, _AMPLE_SIDE))
         if not _has_deep_colour(image):
             return _upright(image, whole)
+        deep = _deep_colours(data, image.getexif())
         ImageOps.exif_transpose(image, in_place=True)
-        deep = np.asarray(image)[..., :3].astype(np.uint16) << 8 | _low_bytes(data)
         return Loaded(image, deep, whole)
     except Image.DecompressionBombError as error:
         raise too_large from error
@@ -155,15 +156,15 @@ def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
     return bool(image.tile) and all(_DEEP_COLOUR.fullmatch(_raw_mode(t.args)) for t in image.tile)
 
 
-def _low_bytes(data: bytes) -> Array:
-    """(H, W, 3). Pillow gives these if it is told that the file's bytes are in the other order."""
-    image = Image.open(io.BytesIO(data), formats=FORMATS)
-    for place, tile in enumerate(image.tile):
-        mode = _raw_mode(tile.args)
-        swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
-        arguments = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
-        image.tile[place] = tile._replace(args=arguments)
-    return np.asarray(ImageOps.exif_transpose(image))[..., :3]
+def _deep_colours(data: bytes, exif: Image.Exif) -> Array:
+    """(H, W, 3) upright 16-bit values, of which Pillow would keep only the high byte."""
+    import imagecodecs
+
+    decode = imagecodecs.png_decode if data.startswith(b"\x89PNG") else imagecodecs.tiff_decode
+    channels = [Image.fromarray(each) for each in np.moveaxis(decode(data)[..., :3], -1, 0).copy()]
+    for channel in channels:
+        channel.getexif()[Base.Orientation] = exif.get(Base.Orientation, 1)
+    return np.dstack([np.asarray(ImageOps.exif_transpose(channel)) for channel in channels])
 
 
 def _raw_mode(arguments: object) -> str:

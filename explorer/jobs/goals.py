@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
+from explorer.jobs.building import build_task
 from explorer.methods.asking import seeded
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
@@ -127,5 +128,6 @@ GOALS = {
     "layer-scores": Goal("SURF at {layer}", _layer_scores),
     "trace": Goal("The search for this class's concepts at {layer}", _trace),
     "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
+    "build": Goal("A new workspace", lambda job, _: remaining([build_task(job.key, job.variant)])),
     "stability": Goal("The stability of every scored method", _stability),
 }

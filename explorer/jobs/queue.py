@@ -18,7 +18,7 @@ import psutil
 from filelock import Timeout
 
 from explorer.jobs.goals import Job
-from explorer.storage.store import Damaged, make_key
+from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace.workspace import Workspace
 
 WORKER_LOCK = "worker"
@@ -43,8 +43,10 @@ class Lane(IntEnum):
 
 
 class JobQueue:
-    def __init__(self, workspace: Workspace) -> None:
-        self._folder, self._store = workspace.folder, workspace.store
+    def __init__(self, workspace: Workspace, store: Store | None = None) -> None:
+        """Requests are kept in the workspace, unless another `store` is given."""
+        self._workspace_folder, self._store = workspace.folder, store or workspace.store
+        self._folder = self._store.root
         self._starting = threading.Lock()
         self.idle_work_done = False
         # The keys of jobs that must not start again without asking.
@@ -136,7 +138,7 @@ class JobQueue:
                 return
             command = [sys.executable, "-P", "-m", "explorer.jobs.worker"]
             self._worker = subprocess.Popen(
-                [*command, str(self._folder), str(os.getpid())],
+                [*command, str(self._workspace_folder), str(os.getpid()), str(self._folder)],
                 stdin=subprocess.DEVNULL,
                 # Idle threads must not spin on cores that the pages need.
                 env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},

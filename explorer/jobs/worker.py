@@ -17,6 +17,7 @@ from explorer.errors import UserError
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import WORKER_LOCK, JobQueue
 from explorer.storage.progress import silently
+from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task
 from explorer.workspace.manifest import manifest_time
@@ -32,8 +33,8 @@ _NEEDED_TO_FIT = ("joblib", "scipy.linalg", "scipy.sparse", "sklearn.utils.extma
 
 
 class Worker:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._queue = workspace, JobQueue(workspace)
+    def __init__(self, workspace: Workspace, store: Store | None = None) -> None:
+        self._workspace, self._queue = workspace, JobQueue(workspace, store)
         self._found_done: dict[str, float] = {}
         self._plans: dict[str, list[Task]] = {}
         self.current: Task | None = None
@@ -114,6 +115,6 @@ if __name__ == "__main__":
     # A server that is itself running at a lower priority may not raise its worker's.
     with suppress(psutil.AccessDenied):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
-    opened = Workspace(Path(sys.argv[1]))
-    with suppress(Timeout, KeyboardInterrupt), opened.store.lock(WORKER_LOCK).acquire(timeout=1):
-        Worker(opened).run(server_pid=int(sys.argv[2]))
+    opened, requests = Workspace(Path(sys.argv[1])), Store(Path(sys.argv[3]))
+    with suppress(Timeout, KeyboardInterrupt), requests.lock(WORKER_LOCK).acquire(timeout=1):
+        Worker(opened, requests).run(server_pid=int(sys.argv[2]))

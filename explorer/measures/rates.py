@@ -1,11 +1,8 @@
 """How often something holds, with its count and interval."""
 
-import math
 from typing import NamedTuple
 
 from explorer.arrays import Array
-
-_Z = 1.959964
 
 
 class Rate(NamedTuple):
@@ -23,9 +20,10 @@ class Rate(NamedTuple):
         """Wilson's 95% interval, which stays honest at a handful of images and at 0% or 100%."""
         if not self.images:
             return None
-        centre, total = self.right + _Z**2 / 2, self.images + _Z**2
-        reach = _Z * math.sqrt(self.right * (1 - self.right / self.images) + _Z**2 / 4)
-        return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.right, self.images).proportion_ci(method="wilson")
+        return float(low), float(high)
 
 
 def rate(right: Array) -> Rate:

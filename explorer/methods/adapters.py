@@ -27,7 +27,7 @@ def is_autoencoder(thing: Any) -> bool:
 
 
 def finder_for(thing: Any) -> Finder:
-    """A function is its own finder."""
+    """A function from a method's data to its concepts, made from whatever was registered."""
     if is_autoencoder(thing):
         trained = _snapshot(thing)
         return lambda data, k: trained

@@ -1,4 +1,4 @@
-"""DINOv2, which judges how alike patches look. Needs the `distinctness` extra."""
+"""DINOv2, which judges how alike patches look. Needs the `transformers` extra."""
 
 from pathlib import Path
 

@@ -19,6 +19,7 @@ from explorer.models.loading import Loaded
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preprocessing
 from explorer.models.recipe import TINY
 from explorer.models.transform_reading import as_function, read_transform
+from explorer.option_names import option, surface
 
 _USUAL = "as is usual"
 _USUAL_SETTINGS = {
@@ -68,18 +69,24 @@ def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserErro
         "Resize((224, 224)), ImageNet's Normalize": ("224x224", IMAGENET_MEAN, IMAGENET_STD),
         "Resize((224, 224)), no Normalize": ("224x224", (0,), (1,)),
     }
-    is_live, lines = not loaded.architecture, []
+    lines, in_python = [], surface() == "python"
     for steps, (resize, mean, std) in usual.items():
         flags = f"--resize {resize} --mean {_typed(mean)} --std {_typed(std)}"
         keywords = f'resize="{resize}", mean={list(mean)}, std={list(std)}'
-        lines.append(f"  {keywords if is_live else flags}    # {steps}")
+        lines.append(f"  {keywords if in_python else flags}    # {steps}")
     if has_settings:
-        choice = 'preprocessing="architecture"' if is_live else "--preprocessing architecture"
-        lines.append(f"  {choice}    # as the architecture's published weights expect")
-    how = "pass the transform= that you evaluate with, or" if is_live else "add"
+        lines.append(
+            f"  {option('--preprocessing architecture')}    # as the published weights expect"
+        )
+    remedies = {
+        "command": "add one of these:\n" + "\n".join(lines),
+        "python": "pass the transform= that you evaluate with, or one of these:\n"
+        + "\n".join(lines),
+        "form": f"choose it under {option('--preprocessing')}.",
+    }
     return UserError(
         f"{loaded.title} needs its preprocessing stated. {cause}, and a wrong guess would change "
-        f"its answers unnoticed; {how} one of these:\n" + "\n".join(lines)
+        f"its answers unnoticed; {remedies[surface()]}"
     )
 
 

@@ -1,4 +1,4 @@
-"""Automatic masks from Segment Anything 2.1. Needs the `sam` extra."""
+"""Automatic masks from Segment Anything 2.1. Needs the `transformers` extra."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""SigLIP, which puts pictures and words in one space. Needs the `names` extra."""
+"""SigLIP, which puts pictures and words in one space. Needs the `transformers` extra."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -17,8 +17,6 @@ from explorer.models.recipe import TINY
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, HeadKind
 
-_OFFER = "To train a new head on these labels instead, add --head new."
-
 
 class HeadPlan:
     """Refuses what cannot work, and what would replace the user's head by accident.
@@ -102,7 +100,7 @@ class HeadPlan:
             raise UserError(
                 f"The model has {outputs:,} outputs and the data {len(classes):,} classes, which "
                 "are matched by name; give the outputs' names, in order, with --class-names. "
-                + _OFFER
+                + _offer()
             )
         if not self.aliases:
             return
@@ -111,18 +109,22 @@ class HeadPlan:
             pairs = _pairs({name: self.aliases[numbered[name]][0] for name in self._unmatched})
             raise UserError(
                 f"The data and the model differ only in numbering: {pairs}. If those are the same "
-                f"classes, add --head own. {_OFFER}"
+                f"classes, add --head own. {_offer()}"
             )
         if near := near_misses(classes, self.aliases, self.matches):
             raise UserError(
                 f"The data and the model nearly agree: {_pairs(near)}. To explain the model's own "
-                f"head, spell them alike. {_OFFER}"
+                f"head, spell them alike. {_offer()}"
             )
         if self._asked:
             raise UserError(
                 f"The model's own head has no output named {some(map(repr, self._unmatched))}; its "
-                f"outputs are {some(repr(names[0]) for names in self.aliases)}. {_OFFER}"
+                f"outputs are {some(repr(names[0]) for names in self.aliases)}. {_offer()}"
             )
+
+
+def _offer() -> str:
+    return "To train a new head on these labels instead, add --head new."
 
 
 def _pairs(spellings: Mapping[str, str]) -> str:

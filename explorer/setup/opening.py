@@ -3,32 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from explorer.data import caltech101
 from explorer.errors import Unavailable, UserError
-from explorer.models.pretrained import fetch_base
-from explorer.models.recipe import RESNET50, TINY
-from explorer.paths import data_folder
+from explorer.setup.built_in_model import provide_built_in
 from explorer.setup.claiming import claimed
-from explorer.setup.creating import (
-    SAMPLE_PHOTOS,
-    SAMPLE_SETTINGS,
-    caltech101_images,
-    caltech101_recipe,
-    create_sample,
-    draw_sample,
-    retrain_caltech101,
-    sample_images,
-)
 from explorer.setup.following import follow_data, follow_photos
 from explorer.setup.migration.steps import Migration, is_outdated
-from explorer.setup.own_data import OwnModelBuilder
+from explorer.setup.own_data import Builder
+from explorer.setup.presets import PRESETS, Preset
 from explorer.setup.recent_workspaces import remember
 from explorer.setup.request import Request
 from explorer.setup.shipping import (
     SHIPPED,
-    check_photos,
     copy_shipped_results,
-    start_from_shipped,
 )
 from explorer.storage.progress import Track, silently
 from explorer.storage.store import Damaged, Store
@@ -44,7 +30,7 @@ from explorer.workspace.manifest import (
     write_images,
 )
 from explorer.workspace.notices import unusable_files
-from explorer.workspace.trained_weights import weights_name
+from explorer.workspace.trained_weights import has_weights
 from explorer.workspace.training_cache import SCRATCH
 from explorer.workspace.workspace import Workspace
 
@@ -78,7 +64,7 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
 
             attach(store.root, request.attached)
         store.discard_damaged(f"{kinds.WEIGHTS.folder}/*.safetensors", kinds.TRAINING.pattern)
-        opened = _open_source(store, existing, request, track)
+        opened = _open_or_fall_back(store, existing, request, track)
         if migration:
             request.tell(migration.finish(opened.workspace))
     if not existing and opened.workspace.folder == store.root:
@@ -96,22 +82,15 @@ def subject(manifest: Manifest) -> str:
     return f"{images} with {manifest.model.title}"
 
 
-def _open_source(store: Store, existing: Manifest | None, request: Request, track: Track) -> Opened:
-    source = existing.source if existing else None
-    if existing and existing.model.edits:
-        _prepare_edited(store, existing, request)
-        return Opened(_finish(store, track))
-    if request.data or source == "data":
-        _prepare_data(store, existing, request, track)
-        return Opened(_finish(store, track))
-    if request.pixel_range:
-        raise UserError("--pixel-range is for your own images; give them with --data.")
-    if request.sample or source == "sample":
-        return _open_sample(store, existing, request, track)
+def _open_or_fall_back(
+    store: Store, existing: Manifest | None, request: Request, track: Track
+) -> Opened:
+    """The sample stands in where Caltech-101 was only the default, and cannot be had."""
     try:
-        _prepare_caltech101(store, existing, request, track)
+        reasons = _prepare(store, existing, request, track)
     except Unavailable as error:
-        if existing or request.retrain or request.paper_model or request.named_caltech101:
+        is_default = request.source == "caltech101" and not request.named_caltech101
+        if existing or not is_default or request.retrain or request.paper_model:
             raise
         # Kept apart, so that the folder is still free for the real photos.
         folder = store.root / "sample" if request.folder else None
@@ -119,7 +98,67 @@ def _open_source(store: Store, existing: Manifest | None, request: Request, trac
         return Opened(
             sample.workspace, tuple(dict.fromkeys((str(error), *sample.fallback_reasons)))
         )
-    return Opened(_finish(store, track))
+    return Opened(_finish(store, track), tuple(reasons))
+
+
+def _prepare(store: Store, existing: Manifest | None, request: Request, track: Track) -> list[str]:
+    """Why the model is not the one asked for, if it is not. The folder then has images and a model."""
+    source = existing.source if existing else request.source
+    preset, known = PRESETS.get(source), (existing and existing.labelling) or Labelling()
+    if preset:
+        labelling = _preset_labelling(preset, existing, request)
+        place = preset.locate(store, existing, request, track)
+    else:
+        place, labelling = request.place_of_data(existing.photos if existing else "", known)
+
+    has_own_model = (
+        existing and existing.model.backbone and not (request.retrain and request.model.given)
+    )
+    if existing and existing.model.edits:
+        _check_edit_is_kept(store, request)
+        follow_photos(store, existing, place)
+    elif preset and request.built_in_model and not (labelling.table or has_own_model):
+        return provide_built_in(store, preset, place, existing, request, track)
+    elif not existing or request.changes_model or _needs_repair(store, existing):
+        settings = preset.other_settings if preset else Settings()
+        Builder(store, existing, request, track).build(source, place, labelling, settings)
+    elif preset:
+        follow_photos(store, existing, place)
+    else:
+        follow_data(
+            store, existing, replace(existing, photos=place, labelling=labelling), request, track
+        )
+    if preset and preset.is_shipped:
+        copy_shipped_results(store)
+    return []
+
+
+def _preset_labelling(preset: Preset, existing: Manifest | None, request: Request) -> Labelling:
+    known = existing.labelling if existing else None
+    task = request.task or (known and known.task) or "classes"
+    if request.pixel_range or request.columns:
+        raise UserError(
+            "--pixel-range and --columns are for your own images; give them with --data."
+        )
+    if task != "classes" and task not in preset.tables:
+        raise UserError("Caltech-101 has only classes; use --task with --sample or --data.")
+    if existing and task != ((known and known.task) or "classes"):
+        raise UserError("This workspace is for another task; choose another folder with -w.")
+    return known or Labelling(preset.tables.get(task, ""), task)
+
+
+def _needs_repair(store: Store, existing: Manifest) -> bool:
+    is_unlisted = existing.labelling is not None and not existing.labelling.fingerprint
+    return is_unlisted or not has_weights(store, existing.model)
+
+
+def _check_edit_is_kept(store: Store, request: Request) -> None:
+    changes = (request.retrain, request.task, request.columns, request.pixel_range, request.head)
+    if any(changes) or request.model.given or request.only_classes is not None:
+        raise UserError(
+            f"{store.root} holds an edited model, which building again would undo; change the "
+            "original workspace, and edit that anew."
+        )
 
 
 def _with_sound_images(store: Store, existing: Manifest, request: Request) -> Manifest:
@@ -136,10 +175,11 @@ def _with_sound_images(store: Store, existing: Manifest, request: Request) -> Ma
         return replace(existing, labelling=replace(existing.labelling, fingerprint=""))
     if existing.model.shipped:
         store.copy_from(SHIPPED, IMAGES)
-    elif existing.source == "sample":
-        write_images(store, sample_images(store))
     else:
-        write_images(store, caltech101_images(_caltech101_photos(existing, request)))
+        preset = PRESETS[existing.source]
+        write_images(
+            store, preset.images(store.root / preset.locate(store, existing, request, silently))
+        )
     try:
         read_images(store)
     except Damaged as error:
@@ -168,118 +208,6 @@ def _check_agreement(store: Store, existing: Manifest, request: Request) -> None
             f"{store.root} holds the model {existing.model.title}; add --retrain to replace it, "
             "or choose another folder with -w."
         )
-
-
-def _builder(
-    store: Store, existing: Manifest | None, request: Request, track: Track
-) -> OwnModelBuilder:
-    return OwnModelBuilder(store, existing, request, track)
-
-
-def _prepare_edited(store: Store, existing: Manifest, request: Request) -> None:
-    """It keeps the images that it was edited on, since building it again would undo the edits."""
-    changes = (request.retrain, request.task, request.columns, request.pixel_range)
-    if any(changes) or request.head or request.model.given or request.only_classes is not None:
-        raise UserError(
-            f"{store.root} holds an edited model, which building again would undo; change the "
-            "original workspace, and edit that anew."
-        )
-    if existing.source == "caltech101":
-        follow_photos(store, existing, _caltech101_photos(existing, request))
-    elif existing.source == "data":
-        place, _ = request.place_of_data(existing.photos, Labelling())
-        if not Path(place).is_dir():
-            raise UserError(
-                f"{place} is not there; if the images have moved, point to them with --data PATH "
-                "and the same -w."
-            )
-        follow_photos(store, existing, Path(place))
-
-
-def _prepare_data(store: Store, existing: Manifest | None, request: Request, track: Track) -> None:
-    is_whole = existing and existing.labelling and existing.labelling.fingerprint
-    if existing and is_whole and not request.builds and _has_weights(store):
-        follow_data(store, existing, request, track)
-        return
-    place, labelling = (existing.photos, existing.labelling) if existing else ("", None)
-    place, labelling = request.place_of_data(place, labelling or Labelling())
-    _builder(store, existing, request, track).from_listing("data", place, labelling, Settings())
-
-
-def _open_sample(store: Store, existing: Manifest | None, request: Request, track: Track) -> Opened:
-    known = existing.labelling if existing else None
-    if known or request.task not in (None, "classes") or not request.built_in_model:
-        task = request.task or (known and known.task) or "classes"
-        if existing and task != ((known and known.task) or "classes"):
-            raise UserError(f"{store.root} is for another task; choose another folder with -w.")
-        labelling = known or Labelling(draw_sample(store, track).get(task, ""), task)
-        builder = _builder(store, existing, request, track)
-        builder.from_listing("sample", SAMPLE_PHOTOS, labelling, SAMPLE_SETTINGS)
-        return Opened(_finish(store, track))
-
-    reasons: tuple[str, ...] = ()
-    if request.retrain or not existing:
-        base = request.model.spec or RESNET50
-        try:
-            if base != TINY:
-                fetch_base(base)
-        except Unavailable as error:
-            if request.model.given or existing:
-                raise
-            base, reasons = TINY, (str(error),)
-        if not existing or existing.model.base != base:
-            create_sample(store, base, track)
-    if not _has_weights(store):
-        create_sample(store, Manifest.read(store).model.base, track)
-    return Opened(_finish(store, track), reasons)
-
-
-def _prepare_caltech101(
-    store: Store, existing: Manifest | None, request: Request, track: Track
-) -> None:
-    if request.task not in (None, "classes") or request.columns:
-        raise UserError("Caltech-101 has only classes; use --task with --sample or --data.")
-    root = _caltech101_photos(existing, request)
-    name = request.model.spec or (existing.model.base if existing else RESNET50)
-    has_recipe = existing and existing.model.recipe == caltech101_recipe(name)
-    trained_here = existing and has_recipe and not existing.model.shipped
-    if not request.built_in_model:
-        _builder(store, existing, request, track).from_caltech101(root, caltech101_images(root))
-    # Training is seeded, so retraining a model made here only resumes the rest of the build.
-    elif (request.retrain or (name == TINY and not existing)) and not trained_here:
-        retrain_caltech101(store, root, name, track)
-    elif not existing:
-        check_photos(root, read_images(SHIPPED))
-        fetch_base(RESNET50)
-        start_from_shipped(store, root)
-    else:
-        follow_photos(store, existing, root)
-    copy_shipped_results(store)
-    if _has_weights(store):
-        return
-    if not trained_here:
-        raise UserError(
-            f"The model's weights are missing from {store.root}; restore them from a backup, or "
-            "add --retrain to replace the model."
-        )
-    retrain_caltech101(store, root, name, track)
-
-
-def _has_weights(store: Store) -> bool:
-    return store.has(weights_name(Manifest.read(store).model.key))
-
-
-def _caltech101_photos(existing: Manifest | None, request: Request) -> Path:
-    if existing and not request.caltech101 and Path(existing.photos).is_dir():
-        return Path(existing.photos)
-    downloads = data_folder() / "downloads"
-    if named := request.named_caltech101:
-        return caltech101.locate(named, downloads)
-    if existing and not Path(existing.photos).is_relative_to(downloads.resolve()):
-        raise UserError(
-            f"The photos are no longer in {existing.photos}; point to them with --caltech101."
-        )
-    return caltech101.download(downloads).resolve()
 
 
 def _finish(store: Store, track: Track) -> Workspace:

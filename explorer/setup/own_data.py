@@ -1,11 +1,8 @@
 """Making a workspace from any model and any images, and keeping it in step with the images."""
 
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import replace
 
 from explorer.data.image_set import ImageSet
-from explorer.data.summary import describe_labels, describe_split
-from explorer.data.traits import choose_decoding
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50
@@ -13,7 +10,7 @@ from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.request import Request
 from explorer.setup.scanning import Scan
-from explorer.setup.user_images import UserImages
+from explorer.setup.user_images import UserImages, listed
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks
@@ -30,7 +27,7 @@ from explorer.workspace.manifest import (
 )
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
-from explorer.workspace.trained_weights import weights_name, write_on_backbone
+from explorer.workspace.trained_weights import has_weights, write_on_backbone
 
 
 def plan_head(store: Store, backbone: Backbone, data: UserImages, labelling: Labelling) -> HeadPlan:
@@ -48,7 +45,7 @@ def fingerprint(backbone: Backbone, images: ImageSet) -> str:
     return make_key(backbone.key, backbone.names_key, images.contents, images.names)
 
 
-class OwnModelBuilder:
+class Builder:
     """The model is the one requested, or else the existing workspace's, or else ResNet-50."""
 
     def __init__(
@@ -57,14 +54,14 @@ class OwnModelBuilder:
         self._store, self._existing, self._request, self._track = store, existing, request, track
         self._choice, self._may_replace = request.model, request.retrain
 
-    def from_listing(
+    def build(
         self, source: SourceKind, place: str, labelling: Labelling, settings: Settings
     ) -> None:
         """`place` is the images' folder, as the manifest will hold it."""
         root, scan = self._store.root / place, Scan(self._store, self._track)
         if self._request.pixel_range:
             labelling = replace(labelling, pixel_range=list(self._request.pixel_range))
-        data = UserImages(root, labelling, scan)
+        data = listed(source, root, labelling, scan)
         backbone = self._backbone(Photos(root, data.decoded(own_head=True)))
         earlier_choice = labelling.head if self._is_known(backbone) else None
         labelling = replace(labelling, head=self._request.head or earlier_choice)
@@ -93,26 +90,6 @@ class OwnModelBuilder:
         model = self._save(photos, backbone, plan, chosen, caveats)
         Manifest(source, place, model, settings, labelling).write(self._store)
 
-    def from_caltech101(self, root: Path, images: ImageSet) -> None:
-        photos, asked = Photos(root, images), self._request.head
-        backbone, only_classes = self._backbone(photos), self._request.only_classes
-        if (
-            (old := self._whole(backbone))
-            and self._is_known(backbone)
-            and not asked
-            and only_classes is None
-        ):
-            model = old.model
-        else:
-            plan = HeadPlan(self._store, backbone, images, asked, (), bool(only_classes))
-            decoding = choose_decoding((), None, plan.keeps_own)
-            images = replace(images, decoded_by=asdict(decoding))
-            photos = Photos(root, images)
-            self._tell([describe_labels(images), describe_split(images)], backbone, plan)
-            model = self._save(photos, backbone, plan, self._head(photos, backbone, plan))
-        if (manifest := Manifest("caltech101", str(root), model, Settings())) != self._existing:
-            manifest.write(self._store)
-
     def _tell(self, about_data: list[str], backbone: Backbone, plan: HeadPlan) -> None:
         lines = [
             *about_data,
@@ -134,7 +111,7 @@ class OwnModelBuilder:
         old = self._existing
         if not old or bool(old.model.recipe) != self._finetunes(backbone):
             return None
-        return old if self._store.has(weights_name(old.model.key)) else None
+        return old if has_weights(self._store, old.model) else None
 
     def _finetunes(self, backbone: Backbone) -> bool:
         """A workspace remembers that it was finetuned, until its model is replaced."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from explorer.data.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.setup.claiming import OPENING_LOCK
-from explorer.setup.creating import SAMPLE_PHOTOS
 from explorer.setup.migration.steps import REPORT, UNDER_WAY
+from explorer.setup.presets import SAMPLE_PHOTOS
 from explorer.setup.recent_workspaces import forget
 from explorer.setup.scanning import SCAN
 from explorer.storage.kinds import KINDS

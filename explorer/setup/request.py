@@ -15,7 +15,7 @@ from explorer.models.choice import ModelChoice
 from explorer.models.recipe import PAPER_MODEL, RESNET50, TINY
 from explorer.paths import data_folder, expanded
 from explorer.storage.store import make_key
-from explorer.workspace.manifest import HeadKind, Labelling
+from explorer.workspace.manifest import HeadKind, Labelling, SourceKind
 
 if TYPE_CHECKING:
     from torch import nn
@@ -70,6 +70,15 @@ class Request:
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")
         if self.data and expanded(self.data).is_file() and is_image_name(self.data.name):
             raise UserError(f"{self.data} is one photo; give its folder, or a table of labels.")
+
+    @property
+    def source(self) -> SourceKind:
+        """That of a new workspace."""
+        return "data" if self.data else "sample" if self.sample else "caltech101"
+
+    @property
+    def changes_model(self) -> bool:
+        return self.builds or self.retrain or self.model.given or self.head is not None
 
     @property
     def named_caltech101(self) -> Path | None:

@@ -8,7 +8,7 @@ from explorer.errors import UserError
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.store import Store, make_key
 from explorer.workspace import kinds
-from explorer.workspace.manifest import IMAGES, Manifest
+from explorer.workspace.manifest import IMAGES, Manifest, read_images
 
 SHIPPED = Store(SHIPPED_FOLDER)
 RESULTS = "*/**/*.safetensors"
@@ -37,6 +37,7 @@ def check_photos(root: Path, images: ImageSet) -> None:
 
 
 def start_from_shipped(store: Store, photos: Path) -> None:
+    check_photos(photos, read_images(SHIPPED))
     store.copy_from(SHIPPED, IMAGES)
     replace(Manifest.read(SHIPPED), photos=str(photos)).write(store)
 

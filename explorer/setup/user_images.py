@@ -1,7 +1,7 @@
 """A user's folder or table, listed, checked and split."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from explorer.data.decoding import Decoding
@@ -21,12 +21,14 @@ from explorer.data.summary import (
 )
 from explorer.data.traits import (
     Traits,
+    choose_decoding,
     describe_decoding,
     with_decoding,
 )
 from explorer.errors import UserError
+from explorer.setup.presets import CALTECH101
 from explorer.setup.scanning import Scan
-from explorer.workspace.manifest import Labelling
+from explorer.workspace.manifest import Labelling, SourceKind
 
 MIN_IMAGES = 4
 _MAY_HAVE_SEEN = (
@@ -107,6 +109,28 @@ class UserImages:
         return split_listing(
             listing, self._digests, classes, bool(classes), self._originals, self._never_held_out
         )
+
+
+class PresetImages(UserImages):
+    """Caltech-101, whose split is the paper's whatever the model."""
+
+    def __init__(self, root: Path) -> None:
+        self.images, self.listing = CALTECH101.images(root), Listing(root, [])
+
+    @property
+    def untrained(self) -> list[str]:
+        return []
+
+    def decoded(self, own_head: bool) -> ImageSet:
+        return replace(self.images, decoded_by=asdict(choose_decoding((), None, own_head)))
+
+    def describe(self, decoding: Decoding) -> list[str]:
+        return [describe_labels(self.images), describe_split(self.images)]
+
+
+def listed(source: SourceKind, root: Path, labelling: Labelling, scan: Scan) -> UserImages:
+    """The images that a workspace of this source is built from."""
+    return PresetImages(root) if source == CALTECH101.source else UserImages(root, labelling, scan)
 
 
 def _listing(root: Path, labelling: Labelling) -> Listing:

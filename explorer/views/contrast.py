@@ -86,6 +86,7 @@ def contrast_record(explained: ExplainedImage, target: int, rival: int) -> dict[
     return {
         "class": classes[target],
         "versus": classes[rival],
+        "ids": list(map(explained.labels(target).identifier, explanation.concepts)),
         "concepts": explanation.concepts.tolist(),
         "scores": explanation.scores.tolist(),
         "contributions": explanation.contributions.tolist(),

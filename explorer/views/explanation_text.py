@@ -29,6 +29,9 @@ def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[st
                 "class": classes[explanation.target],
                 "bias": explanation.constant,
                 "offset_in_bias": explanation.offset,
+                "ids": list(
+                    map(explained.labels(explanation.target).identifier, explanation.concepts)
+                ),
                 "concepts": explanation.concepts.tolist(),
                 "scores": explanation.scores.tolist(),
                 "contributions": explanation.contributions.tolist(),

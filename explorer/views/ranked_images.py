@@ -13,7 +13,7 @@ def ranked_records(evidence: Evidence) -> list[dict[str, Any]]:
     return [
         {
             "image": images.names[image],
-            "split": images.roles[image],
+            "split": images.split_of(image),
             "class": images.classes[images.labels[image]] if images.has_true_classes else None,
             "score": amount,
         }

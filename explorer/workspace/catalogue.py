@@ -17,6 +17,7 @@ from explorer.methods.base import Method, Source
 from explorer.methods.plugins import REGISTERED, check_method_name, installed_methods, plugin_method
 from explorer.methods.registry import METHODS, method_named
 from explorer.models.head import Head
+from explorer.option_names import option
 from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
 
@@ -90,7 +91,7 @@ class Catalogue:
         if not replace and self._holds_other(name, details["revision"]):
             raise UserError(
                 f"This workspace already has other concepts called {name!r}; choose another name, "
-                "or add --replace (in Python, replace=True) to overwrite them."
+                f"or add {option('--replace')} to overwrite them."
             )
         self._store.write_arrays(kinds.IMPORT.file(name), kept, details)
         return self.named(name)

@@ -53,7 +53,7 @@ class Distinctness:
             return []
         if not find_spec("transformers"):
             raise UserError(
-                "Distinctness needs DINOv2, from the distinctness extra; install it with "
+                "Distinctness needs DINOv2, from the transformers extra; install it with "
                 "pip install transformers."
             )
         images = np.concatenate([self.images(target) for target in self._targets])

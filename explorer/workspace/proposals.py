@@ -34,7 +34,9 @@ PATCH_PIXELS = 160
 _WIDTH = 768
 _CONCEPTS_A_STEP = 25
 _SECONDS_A_PATCH, _SECONDS_A_PHRASE = 0.15, 0.1
-NEEDS_EXTRA = "This needs SigLIP, from the names extra; install it with pip install transformers."
+NEEDS_EXTRA = (
+    "This needs SigLIP, from the transformers extra; install it with pip install transformers."
+)
 
 
 class Proposal(NamedTuple):

@@ -73,8 +73,9 @@ class Segments:
         if find_spec("transformers") or all(task.done for task in self.tasks()):
             return None
         return (
-            "These photos have to be segmented first, which needs the SAM extra; install it "
-            'with pip install ".[sam]" in the project\'s folder.'
+            "These photos have to be segmented first, which needs the transformers extra; install "
+            "it "
+            'with pip install ".[transformers]" in the project\'s folder.'
         )
 
     @cached_property

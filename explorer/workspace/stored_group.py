@@ -38,7 +38,7 @@ class StoredGroup:
         return self.embedded.embeddings.pooled(self.images)
 
     def rivals(self) -> Array:
-        """Evenly spread, since the images are in order of class."""
+        """(n,) rival images, evenly spread over the classes."""
         images = self.embedded.predictions.rival_images(self.target)
         count = min(len(images), self.embedded.manifest.settings.fit_images)
         return self._resampled(images[np.linspace(0, len(images) - 1, count).astype(int)])

@@ -19,6 +19,10 @@ def weights_name(key: str) -> str:
     return kinds.WEIGHTS.file(key)
 
 
+def has_weights(store: Store, record: ModelRecord) -> bool:
+    return store.has(weights_name(record.key))
+
+
 def write_built_in(store: Store, base: str, head: Head, layers: Arrays) -> str:
     """Returns the model's key. Matrices are rounded to float16, so that the file can be shipped."""
     weights = layers | dict(zip(_HEAD, (head.weight, head.bias), strict=True))

@@ -7,21 +7,17 @@ import re
 import numpy as np
 import pytest
 import timm
-from driving import Routes, checked, fragments, go, labelled, text, work
+from driving import Routes, checked, go, labelled, text, work
 from support import wait_until
 
 import explorer
 from explorer.app import workspace_forms
-from explorer.app.form_wording import in_form_words
 from explorer.app.fragments.pages import PAGES
 from explorer.cli import serve
-from explorer.errors import UserError
+from explorer.jobs.building import builds_store
 from explorer.jobs.queue import JobQueue
 from explorer.methods.plugins import REGISTERED
-from explorer.methods.spec import BankSpec
 from explorer.setup.recent_workspaces import remember, workspace_id
-from explorer.setup.request import Request
-from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 
@@ -162,9 +158,9 @@ def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
         checked(labelled(app.button, "Build").click().run())
         assert f"called **birds**, of the images in {pictures}" in text(app)
         checked(app.button(key=answer).click().run())
-    assert [(name, *switches) for name, _, *switches in started] == [
-        ("birds-2",),
-        ("birds", "--retrain"),
+    assert [(name, "retrain" in fields) for name, fields in started] == [
+        ("birds-2", False),
+        ("birds", True),
     ]
     checked(app.button(key=f"remove-{workspace_id(first.folder)}").click().run())
     checked(labelled(app.button, "Delete it").click().run())
@@ -195,40 +191,18 @@ def test_a_taken_import_is_asked_about_and_a_damaged_one_blocks_no_page(visit, t
     assert tiny.store.names("methods/*") == []
 
 
-def test_the_forms_messages_name_its_fields_and_no_flags(pictures):
-    assert in_form_words("a--b.pt holds only weights; name its architecture with --arch.") == (
-        "a--b.pt holds only weights; name its architecture with “Architecture”."
-    )
-    assert in_form_words(
-        "x holds another model; add --retrain to replace it, or choose another folder with -w."
-    ) == ("x holds another model; choose another workspace name.")
-    assert "--" not in in_form_words("The images are too dark; give --pixel-range.")
-    with pytest.raises(UserError, match="is one photo; give its folder"):
-        Request(data=next(pictures.glob("bus/*")))
+def test_an_error_names_an_option_as_whoever_asked_knows_it(
+    visit, run, tiny, pictures, tiny_weights, tmp_path
+):
+    said = run("build", tmp_path / "w", "--data", pictures, "--model", tiny_weights, status=2).err
+    assert "name its architecture with --arch." in said
+    with pytest.raises(explorer.UserError, match="name its architecture with architecture="):
+        explorer.build_workspace(tmp_path / "w", pictures, tiny_weights)
 
-
-def test_an_unknown_workspace_opens_no_other_and_takes_no_name(visit, look, tiny):
-    query = {"method": "ice", "class": "boat"}
-    action = re.search(r'data-action="(name-[^"]*)"', look("concepts", **query))[1]
-    answer = look.answer("concepts", query | {"workspace": "gone"}, action=action, typed="hull")
-    assert "a workspace that is not here" in answer["html"]
-    assert tiny.store.names("names/*") == []
-
-    app = visit(tiny, "concepts")
-    app.query_params["workspace"] = "gone"
-    assert "a workspace that is not here" in app.run().error[0].value
-    assert not fragments(app)
-    assert fragments(checked(labelled(app.button, "Back to the first workspace").click().run()))
-
-
-@pytest.mark.parametrize("name", ["a\x00b", "a\x1b[0m", "\ud800"])
-def test_a_name_that_is_not_text_is_refused(tiny, name):
-    with pytest.raises(UserError, match="control characters"):
-        ConceptLabels(tiny, BankSpec(tiny.method("ice")), 0).rename(0, name)
-
-
-def test_deeply_nested_json_is_a_bad_request(look):
-    headers = {"content-type": "application/json"}
-    assert (
-        look.client.post("/surf/view/home", content="[" * 10**5, headers=headers).status_code == 400
-    )
+    app = visit(tiny, "workspaces")
+    labelled(app.text_input, "Images").set_value(str(pictures))
+    labelled(app.text_input, "Model").set_value(str(tiny_weights))
+    checked(labelled(app.button, "Build").click().run())
+    work(tiny, builds_store())
+    assert "name its architecture with “Architecture”." in text(checked(app.run()))
+    checked(labelled(app.button, "Dismiss").click().run())

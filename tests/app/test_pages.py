@@ -71,7 +71,7 @@ def test_the_benchmark_compares_methods_in_pairs_and_over_seeds(look, tiny):
 
 def test_a_method_that_cannot_run_says_why(visit, tiny, monkeypatch):
     monkeypatch.setattr(segments, "find_spec", lambda name: None)
-    assert "needs the SAM extra" in text(visit(tiny, "concepts", method="humcd"))
+    assert "needs the transformers extra" in text(visit(tiny, "concepts", method="humcd"))
 
 
 def test_about_shows_a_live_card_and_every_method(visit, tiny):

@@ -21,7 +21,7 @@ from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
 from explorer.models.recipe import PAPER, PAPER_MODEL, TINY
-from explorer.setup import creating, opening, shipping
+from explorer.setup import opening, shipping
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 from explorer.setup.shipping import RESULTS, SHIPPED, start_from_shipped

@@ -55,7 +55,8 @@ def test_answers_are_the_whole_models_unless_asked_otherwise(build, run, tiny, p
     whole = softmax(tiny.head.logits(own.embeddings("all")))
     assert list(images["prediction"]) == [CLASSES[c] for c in whole.argmax(axis=1)]
     np.testing.assert_allclose(images["confidence"], whole.max(axis=1), atol=1e-4)
-    held_out = images[images["split"] == "evaluation"]
+    held_out = images[images["split"] == "held-out"]
+    assert len(held_out) == len(own.embeddings("held-out")) == images["scored"].sum()
     assert own.accuracy == pytest.approx((held_out["prediction"] == held_out["class"]).mean())
 
     car = images["image"][images["prediction"] == "car"].iloc[0]

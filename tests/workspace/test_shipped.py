@@ -19,7 +19,6 @@ from explorer.models.choice import ModelChoice
 from explorer.models.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
 from explorer.setup import opening
-from explorer.setup.creating import CALTECH_SETTINGS
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED
@@ -96,7 +95,7 @@ def test_exact_is_exact_on_every_held_out_image(caltech):
 
 
 def test_the_judge_finds_real_concepts_more_distinct_than_shuffled_patches(caltech):
-    require(find_spec("transformers"), "install the distinctness extra")
+    require(find_spec("transformers"), "install the transformers extra")
     target = caltech.images.classes.index("helicopter")
     bank = caltech.banks.get(BankSpec(EXACT, 5))
     patches = [patch for concept in range(5) for patch in bank.patches_of(target, concept)[:6]]

@@ -70,7 +70,9 @@ def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
     page = draft.number("ranked", 1, 1, pages)
     shown = slice((page - 1) * _RANKED_A_PAGE, page * _RANKED_A_PAGE)
     pairs = zip(images[shown].tolist(), amounts[shown].tolist(), strict=True)
-    ranked = {image: f"{amount:.2f} · {workspace.images.roles[image]}" for image, amount in pairs}
+    ranked = {
+        image: f"{amount:.2f} · {workspace.images.split_of(image)}" for image, amount in pairs
+    }
     mistakes = {
         image: workspace.all_titles[workspace.predictions.answers[image]]
         if workspace.images.outputs.exclusive

@@ -88,10 +88,11 @@ def _lessons(images: ImageSet) -> tuple[list[str], set[tuple[str, str]]]:
 def renew_fingerprint(workspace: Workspace, track: Track) -> None:
     """So that `build` trains nothing again while the user's images are unchanged."""
     manifest, store = workspace.manifest, workspace.store
-    if manifest.labelling and manifest.model.backbone and not manifest.model.edits:
+    manifest = replace(manifest, labelling=(labelling := manifest.labelling or Labelling()))
+    if manifest.model.backbone and not manifest.model.edits:
         with suppress(UserError):
             listed = listed_now(store, manifest, track)
             if not image_changes(workspace.images, listed):
                 renewed = fingerprint(manifest.model.backbone, listed)
-                labelling = replace(manifest.labelling, fingerprint=renewed)
+                labelling = replace(labelling, fingerprint=renewed)
                 replace(manifest, labelling=labelling).write(store)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from explorer.data.image_set import ImageSet
-from explorer.setup.creating import sample_images
 from explorer.setup.migration import old_files, old_keys, old_scope, relisting
 from explorer.setup.migration.old_manifest import OldWorkspace
 from explorer.setup.migration.report import describe_migration
+from explorer.setup.presets import SAMPLE
 from explorer.setup.request import Request
 from explorer.setup.scanning import Scan
 from explorer.setup.shipping import SHIPPED
@@ -139,7 +139,9 @@ def _read_again(
 def _usual_images_key(store: Store, manifest: Manifest) -> str:
     """That of the built-in images. A user's are listed again whatever the key."""
     is_sample = manifest.source == "sample" and not manifest.labelling
-    return images_key(sample_images(store) if is_sample else read_images(SHIPPED))
+    return images_key(
+        SAMPLE.images(store.root / manifest.photos) if is_sample else read_images(SHIPPED)
+    )
 
 
 def _write(store: Store, manifest: Manifest, images: ImageSet) -> None:
