@@ -24,7 +24,7 @@ _surface: ContextVar[Surface] = ContextVar("surface", default="command")
 
 
 def option(typed: str) -> str:
-    """An option as it is typed in a command, such as "--head new", in the words of whoever asked."""
+    """An option of a command, such as "--head new", in the words of whoever asked."""
     flag, _, value = typed.partition(" ")
     if _surface.get() == "python":
         given = "True" if flag in _SWITCHES else value and repr(value)

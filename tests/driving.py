@@ -6,6 +6,7 @@ from html import unescape
 
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
+from streamlit.util import calc_hash
 
 from explorer.app.routes import routes
 from explorer.jobs.worker import Worker

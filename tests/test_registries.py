@@ -10,10 +10,9 @@ from explorer.app.fragments.scene import Scene
 from explorer.concepts.projections import PROJECTIONS, load_projection
 from explorer.data.output_types import OUTPUT_TYPES, output_type_named
 from explorer.errors import UserError
-from explorer.measures.metrics import Metric
+from explorer.measures.metrics import METRICS, Metric
 from explorer.methods.ice import ICE
 from explorer.methods.plugins import REGISTERED
-from explorer.study.trends import METRICS
 from explorer.workspace.workspace import Workspace
 
 

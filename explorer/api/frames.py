@@ -35,7 +35,7 @@ def images_frame(workspace: Workspace) -> DataFrame:
     return DataFrame(
         {
             "image": images.names,
-            "split": list(map(images.split_of, everyone)),
+            "split": list(map(images.split_of, everyone.tolist())),
             "scored": np.isin(everyone, images.scored),
             "class": _labels(workspace, everyone),
             "prediction": answers,

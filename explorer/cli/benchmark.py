@@ -17,9 +17,8 @@ from explorer.figures.formats import SUFFIXES, format_of
 from explorer.figures.tables import comparison_csv, comparison_records
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import print_table, tell
-from explorer.measures.metrics import metrics_of
+from explorer.measures.metrics import METRICS, metrics_of
 from explorer.setup.request import Request
-from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import (
     Cell,

@@ -7,6 +7,7 @@ from explorer.data.output_types import TaskKind, asked_type
 from explorer.data.table import Table
 from explorer.data.values import MISSING, NUMBER, as_number, attribute_meanings, plain
 from explorer.errors import UserError
+from explorer.option_names import option
 
 _CLASS_COLUMNS = (
     *("class name", "label name", "class", "label", "labels", "category", "species"),
@@ -50,7 +51,7 @@ def evident_task(table: Table, columns: Sequence[int]) -> TaskKind:
             return "attributes"
         raise UserError(
             f"It is unclear what to predict from the columns {', '.join(names)}; say with "
-            "--columns and --task."
+            f"{option('--columns')} and {option('--task')}."
         )
     numbers = [as_number(cell) for cell in cells if NUMBER.fullmatch(cell)]
     if 2 * len(numbers) <= len(cells):
@@ -64,7 +65,7 @@ def evident_task(table: Table, columns: Sequence[int]) -> TaskKind:
         return "classes"
     raise UserError(
         f"The column {names[0]!r} holds whole numbers, which could be classes or amounts; say "
-        "which with --task classes, attributes or regression."
+        f"which with {option('--task')} classes, attributes or regression."
     )
 
 

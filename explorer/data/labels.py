@@ -20,6 +20,7 @@ from explorer.data.table import Table, read_table
 from explorer.data.table_splits import find_split
 from explorer.data.values import ANSWERS, amount, attribute_meanings, missing_classes, plain
 from explorer.errors import UserError
+from explorer.option_names import option
 
 # From a row's label cells and its place in words, an entry without a name, or None if unlabelled.
 RowReader: TypeAlias = Callable[[list[str], str], Entry | None]
@@ -95,14 +96,16 @@ def _class_reader(table: Table, columns: Sequence[int], notes: list[str]) -> Row
 def _one_hot_reader(table: Table, columns: Sequence[int]) -> RowReader:
     titles = [table.header[column] for column in columns]
     if not holds_answers(table, columns):
-        raise UserError(f"There are several label columns ({some(titles)}); choose with --columns.")
+        raise UserError(
+            f"There are several label columns ({some(titles)}); choose with {option('--columns')}."
+        )
 
     def read(cells: list[str], where: str) -> Entry | None:
         marked = [t for t, cell in zip(titles, cells, strict=True) if ANSWERS.get(plain(cell))]
         if len(marked) > 1:
             raise UserError(
-                f"{where} marks {some(marked)}, but an image has one class; use --task attributes, "
-                "or choose one column with --columns."
+                f"{where} marks {some(marked)}, but an image has one class; use {option('--task')} "
+                f"attributes, or choose one column with {option('--columns')}."
             )
         return Entry("", marked[0]) if marked else None
 

@@ -12,6 +12,7 @@ from explorer.data.image_set import ImageSet
 from explorer.data.images import as_rgb, load_image, read_file
 from explorer.data.levels import PixelRange, choose_range, span
 from explorer.data.profiles import profile_mode
+from explorer.option_names import option
 
 
 class Traits(NamedTuple):
@@ -79,7 +80,7 @@ def describe_decoding(traits: Collection[Traits], decoding: Decoding, given: boo
         spans = [each.span for each in traits if each.span and each.floating == floating]
         if spans and (within := decoding.range_of(floating)):
             found = PixelRange(min(s[0] for s in spans), max(s[1] for s in spans))
-            origin = "as given" if given else "which --pixel-range overrides"
+            origin = "as given" if given else f"which {option('--pixel-range')} overrides"
             lines.append(
                 f"Pixel range: {within}, {origin}. The {len(spans):,} images {kind} have values "
                 f"from about {found}."

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from explorer.figures.table_html import cell, estimate_cell, heading, table
 from explorer.figures.tables import csv_text
 from explorer.measures import paper
+from explorer.measures.metrics import METRICS
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
-from explorer.study.trends import METRICS
 from explorer.views.comparison_text import marks_note
 from explorer.views.findings import is_best, is_worse_than_nothing
 from explorer.views.scores import Row

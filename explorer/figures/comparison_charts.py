@@ -5,7 +5,7 @@ from typing import Any
 
 from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.measures.intervals import Estimate
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS
 from explorer.views import palette
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import marked_title

@@ -6,7 +6,7 @@ from functools import partial
 from markupsafe import Markup
 
 from explorer.figures.table_html import cell, heading, table
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import Cell, difference_cell, marked_title, score_cell
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
+from explorer.measures.metrics import METRICS
 from explorer.methods.registry import METHODS
-from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.scores import MethodCurve
 

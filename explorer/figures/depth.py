@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from explorer.figures.layout import ChartSpec, axis, chart_spec, plain
 from explorer.figures.table_html import estimate_cell, heading, table
+from explorer.measures.metrics import METRICS
 from explorer.methods.base import Method
 from explorer.methods.inner import (
     BASELINE,
@@ -13,7 +14,6 @@ from explorer.methods.inner import (
     layer_rows,
 )
 from explorer.methods.pursuit import PURSUIT
-from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.depth import LayerRow
 

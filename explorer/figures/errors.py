@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.figures.layout import ChartSpec, axis, chart_spec, plain
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS
 from explorer.views import palette
 from explorer.views.scores import Row
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from explorer.figures.benchmark_tables import sanity_cells, sanity_titles
 from explorer.measures import paper
+from explorer.measures.metrics import METRICS
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
-from explorer.study.trends import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.comparison_text import (
     LEVEL,

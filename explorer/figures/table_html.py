@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from explorer.figures.markup import macros
 from explorer.measures.intervals import Estimate
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS
 
 
 def cell(

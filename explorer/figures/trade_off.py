@@ -6,9 +6,8 @@ from typing import Any
 from explorer.figures.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.figures.table_html import cell, heading, table
 from explorer.measures.intervals import Estimate
-from explorer.measures.metrics import qualities
+from explorer.measures.metrics import METRICS, qualities
 from explorer.methods.registry import METHODS
-from explorer.study.trends import METRICS
 from explorer.views import palette
 from explorer.views.scores import Row
 

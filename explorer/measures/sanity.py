@@ -10,9 +10,9 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.measures import paper
 from explorer.measures.intervals import balancing_weights
+from explorer.measures.metrics import METRICS
 from explorer.measures.paper import HIDDEN_UNITS
 from explorer.models.head import Head
-from explorer.study.trends import METRICS
 
 SEEDS = 10
 TRAINED_SEEDS = 3

@@ -11,9 +11,8 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import unillustrated_share
 from explorer.data.output_types import CLASSES, OutputType
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.measures.metrics import Metric, metrics_of
+from explorer.measures.metrics import METRICS, Metric, metrics_of
 from explorer.models.layers import Readout
-from explorer.study.trends import METRICS
 
 _IMAGES_AT_ONCE = 256
 # The name under which each image's highest surrogate output is kept, beside its metrics.
@@ -62,7 +61,7 @@ class Summary:
         return cls(**{**details, "metrics": metrics})
 
 
-class Answers(NamedTuple):
+class Compared(NamedTuple):
     """Some images' (N, C) outputs, and (N,) figures of theirs that need more than those."""
 
     model: Array
@@ -87,7 +86,7 @@ def surrogate_logits(bank: Bank, readout: Readout, embeddings: Array) -> Array:
 
 def bank_answers(
     bank: Bank, readout: Readout, images: Iterable[Batch], outputs: OutputType
-) -> Iterator[Answers]:
+) -> Iterator[Compared]:
     """The bank's answers beside the model's, a few images at a time."""
     for given in images:
         for batch in map(Batch, _parts(given.embeddings), _parts(given.logits)):
@@ -96,13 +95,13 @@ def bank_answers(
                 shares = leading_shares(bank.pictured, readout, batch)
                 others["unillustrated_predicted"] = shares[:, 0]
                 others["unillustrated_rivals"] = shares[:, 1:].mean(axis=1)
-            yield Answers(
+            yield Compared(
                 batch.logits, bank.surrogate_logits(batch.embeddings, readout.bias), others
             )
 
 
 def score_answers(
-    answers: Iterable[Answers],
+    answers: Iterable[Compared],
     outputs: OutputType = CLASSES,
     *,
     scored: Array | slice = slice(None),
@@ -140,7 +139,7 @@ def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:
     return shares
 
 
-def _image_values(answers: Answers, outputs: OutputType, labels: Array | None) -> Arrays:
+def _image_values(answers: Compared, outputs: OutputType, labels: Array | None) -> Arrays:
     model, surrogate, others = answers
     values = {name: metric(model, surrogate) for name, metric in metrics_of(outputs).items()}
     if outputs.exclusive:

@@ -12,6 +12,7 @@ from explorer.data.framing import Size
 from explorer.errors import UserError
 from explorer.models.network import create_network
 from explorer.models.recipe import TINY
+from explorer.option_names import option
 
 TORCHVISION = "torchvision:"
 TRANSFORMERS = "transformers:"
@@ -65,7 +66,8 @@ def create(architecture: str, outputs: int, options: Mapping[str, Any]) -> nn.Mo
     except (AssertionError, TypeError, ValueError) as error:
         reason = str(error).partition("\n")[0]
         raise UserError(
-            f"{architecture} cannot be built ({reason}); check --arch and --size."
+            f"{architecture} cannot be built ({reason}); check {option('--arch')} and "
+            f"{option('--size')}."
         ) from error
 
 

@@ -19,6 +19,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from explorer.errors import UserError
+from explorer.option_names import option
 
 _REMEDY = "save the model's state_dict() with torch.save, or as safetensors"
 _MAX_DEPTH = 4
@@ -79,8 +80,8 @@ class Checkpoint:
             found = [key] if key in names else first or [n for n in names if f".{key}." in f".{n}."]
             if len(found) != 1:
                 raise UserError(
-                    f"--weights-key {key} does not pick one set of weights in {self._path}; it has "
-                    f"{listed}."
+                    f"{option('--weights-key')} {key} does not pick one set of weights in "
+                    f"{self._path}; it has {listed}."
                 )
             return found[0], ""
         if len(names) == 1:
@@ -91,12 +92,13 @@ class Checkpoint:
             other = next(name for name in names if name not in averaged)
             note = f"The EMA weights under {averaged[0]} are used, as timm does"
             if other:
-                note += f"; --weights-key {other} gives the others"
+                note += f"; {option('--weights-key')} {other} gives the others"
             return averaged[0], f"{note}."
         if len(usual) == 1 and not averaged:
             return usual[0], f"Of the weights under {listed}, those under {usual[0]} are used."
         raise UserError(
-            f"{self._path} holds several sets of weights ({listed}); choose with --weights-key."
+            f"{self._path} holds several sets of weights ({listed}); choose with "
+            f"{option('--weights-key')}."
         )
 
 

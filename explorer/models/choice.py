@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from explorer.data.framing import Size
 from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.paths import expanded
 
 if TYPE_CHECKING:
@@ -20,14 +21,16 @@ Sides: TypeAlias = int | str | Sequence[int]
 _WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".tar")
 
 
-def read_sides(value: Sides | None, option: str) -> int | Size | None:
+def read_sides(value: Sides | None, typed_as: str) -> int | Size | None:
     """One side from N, or both from "HxW" or (H, W)."""
     if value is None:
         return None
     parts = value if isinstance(value, tuple | list) else re.split("[xX×,]", str(value))
     texts = [str(part).strip() for part in parts]
     if len(texts) not in (1, 2) or not all(t.isdecimal() and len(t) < 9 and int(t) for t in texts):
-        raise UserError(f"{option} is {value!r}; give pixels as N or HxW, such as 224 or 256x128.")
+        raise UserError(
+            f"{typed_as} is {value!r}; give pixels as N or HxW, such as 224 or 256x128."
+        )
     return int(texts[0]) if len(texts) == 1 else Size(*map(int, texts))
 
 
@@ -77,9 +80,9 @@ class PixelChoice:
 
 def choose_pixels(size: Sides | None, resize: Sides | None, **others: Any) -> PixelChoice:
     """From sizes as they are typed."""
-    sides = read_sides(size, "--size")
+    sides = read_sides(size, option("--size"))
     both = Size(sides, sides) if isinstance(sides, int) else sides
-    return PixelChoice(size=both, resize=read_sides(resize, "--resize"), **others)
+    return PixelChoice(size=both, resize=read_sides(resize, option("--resize")), **others)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,20 +108,28 @@ class ModelChoice:
 
     def __post_init__(self) -> None:
         if not self.given and (self.architecture or self.class_names or self.pixels.given):
-            raise UserError("--arch, --class-names and the preprocessing options need a --model.")
+            raise UserError(
+                f"{option('--arch')}, {option('--class-names')} and the preprocessing options need "
+                f"a {option('--model')}."
+            )
         if self.weights_key and not self.file:
-            raise UserError("--weights-key chooses among a file's weights; give one as --model.")
+            raise UserError(
+                f"{option('--weights-key')} chooses among a file's weights; give one as "
+                f"{option('--model')}."
+            )
         if self.file and self.file.is_dir():
             raise UserError(
-                f"{self.file} is a folder, which names its own architecture; drop --arch."
+                f"{self.file} is a folder, which names its own architecture; drop "
+                f"{option('--arch')}."
             )
         if self.file and not self.file.is_file():
             raise UserError(f"There is no weights file {self.file}; check the path.")
         if self.file and not self.architecture:
             has_config = self.file.with_name("config.json").is_file()
-            other = ", or give its folder as --model" if has_config else ""
+            other = f", or give its folder as {option('--model')}" if has_config else ""
             raise UserError(
-                f"{self.file} holds only weights; name its architecture with --arch{other}."
+                f"{self.file} holds only weights; name its architecture with "
+                f"{option('--arch')}{other}."
             )
 
     @property

@@ -15,6 +15,7 @@ from explorer.models.architectures import create, first_convolution, size_option
 from explorer.models.checkpoints import Weights
 from explorer.models.cuts import within
 from explorer.models.saved_heads import describe_head, rebuild_head
+from explorer.option_names import option
 
 # No layer but the last is this wide.
 _PROBE_OUTPUTS = 1237
@@ -103,11 +104,11 @@ def _remedy(problems: list[str], weights: Weights) -> str:
     if all(name in weights.beside for name in names):
         return (
             "if the model has layers of its own around it, give the live module in Python, and "
-            "otherwise its prefix as --weights-key"
+            f"otherwise its prefix as {option('--weights-key')}"
         )
     if all("pos_emb" in name for name in names):
-        return "give the size that it was trained at with --size HxW"
-    return "check --arch"
+        return f"give the size that it was trained at with {option('--size')} HxW"
+    return f"check {option('--arch')}"
 
 
 def _is_aux(name: str) -> bool:

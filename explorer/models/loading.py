@@ -31,6 +31,7 @@ from explorer.models.output_labels import imagenet_aliases, timm_aliases, transf
 from explorer.models.pretrained import download_failure, pretrained_file
 from explorer.models.published import Published, structure
 from explorer.models.recipe import TINY
+from explorer.option_names import option
 from explorer.paths import expanded
 
 _RESCALING_NOTE = (
@@ -76,7 +77,9 @@ def load_choice(choice: ModelChoice, size: Size | None = None) -> Loaded:
     else:
         loaded = _from_published(_published(choice.spec), size)
     if choice.class_names and not loaded.has_head:
-        raise UserError(f"{loaded.title} has no head, so no outputs to name; drop --class-names.")
+        raise UserError(
+            f"{loaded.title} has no head, so no outputs to name; drop {option('--class-names')}."
+        )
     given = [[name] for name in choice.class_names]
     return replace(loaded, aliases=given or loaded.aliases)
 
@@ -92,7 +95,9 @@ def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
         return named(network=_torchvision(architecture), aliases=imagenet_aliases("imagenet-1k"))
     config = timm.get_pretrained_cfg(architecture)
     if not config or not config.hf_hub_id:
-        raise UserError(f"timm has no weights for {architecture}; give a weights file with --arch.")
+        raise UserError(
+            f"timm has no weights for {architecture}; give a weights file with {option('--arch')}."
+        )
     overlay = {"file": pretrained_file(config.hf_hub_id, "model.safetensors"), "custom_load": False}
     network: Any = timm.create_model(
         architecture, pretrained=True, pretrained_cfg_overlay=overlay, **options
@@ -135,7 +140,8 @@ def _published(name: str) -> Published:
         return published
     if expanded(name).is_file():
         raise UserError(
-            f"{name} is a file; if it holds weights, name their architecture with --arch."
+            f"{name} is a file; if it holds weights, name their architecture with "
+            f"{option('--arch')}."
         )
     if len(Path(name).parts) > 1 or name.startswith("."):
         raise UserError(f"There is no folder {name}; check the path.")
@@ -154,7 +160,8 @@ def _torchvision(architecture: str) -> nn.Module:
     except (OSError, RuntimeError) as error:
         raise Unavailable(
             f"The weights of {architecture} could not be downloaded from pytorch.org: "
-            f"{download_failure(error, torch.hub.get_dir())}. Or give a weights file with --arch."
+            f"{download_failure(error, torch.hub.get_dir())}. Or give a weights file with "
+            f"{option('--arch')}."
         ) from error
 
 
@@ -164,7 +171,9 @@ def _from_file(path: Path, name: str, key: str, size: Size | None) -> Loaded:
     if not options:
         config = (published := _published(name)).config()
         if "model_type" not in config:
-            raise UserError(f"{name} is a timm model; give --arch {config['architecture']}.")
+            raise UserError(
+                f"{name} is a timm model; give {option('--arch')} {config['architecture']}."
+            )
         options = {TRANSFORMERS + published.name: structure(config)}
     find, misfits, fits = partial(Checkpoint(path).weights_for, key=key), [], {}
     for architecture, given in options.items():

@@ -196,9 +196,15 @@ def _with_choices(
     if channels == 1 and framing.grey == "no":
         framing = replace(framing, grey="before")
     if channels == 1 and max(len(asked.mean or ()), len(asked.std or ())) > 1:
-        raise UserError("The model takes one channel; give --mean and --std one number each.")
+        raise UserError(
+            f"The model takes one channel; give {option('--mean')} and {option('--std')} one "
+            "number each."
+        )
     if channels < own.channels and not (asked.mean and asked.std):
-        raise UserError("The model takes one channel; give its --mean and --std, one number each.")
+        raise UserError(
+            f"The model takes one channel; give its {option('--mean')} and {option('--std')}, one "
+            "number each."
+        )
     if given := [name for name in asked.given if name != "preprocessing"]:
         names = f"{', '.join(given[:-1])} and {given[-1]}" if len(given) > 1 else given[0]
         origin = (

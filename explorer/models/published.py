@@ -14,6 +14,7 @@ from torch import nn
 from explorer.errors import UserError
 from explorer.models.architectures import import_transformers
 from explorer.models.pretrained import NotPublished, pretrained_file
+from explorer.option_names import option
 from explorer.paths import expanded
 
 _ID = re.compile(r"(?:hf[-_]hub:|hf:|https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)/?")
@@ -45,7 +46,7 @@ class Published:
                 return self.folder / name
         raise NotPublished(
             f"{self.folder} has no {names[0]}; give the folder that save_pretrained wrote, or a "
-            "weights file with --arch."
+            f"weights file with {option('--arch')}."
         )
 
     def config(self) -> dict[str, Any]:
@@ -54,7 +55,7 @@ class Published:
         if not config.keys() & {"model_type", "architecture"}:
             raise UserError(
                 f"{path} describes neither a transformers model nor a timm one; "
-                "give a weights file with --arch."
+                f"give a weights file with {option('--arch')}."
             )
         return config
 

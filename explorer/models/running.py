@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from explorer.errors import Interrupted
+from explorer.option_names import option
 
 _BACKENDS: Any = torch.backends
 _PRECISIONS = (
@@ -41,7 +42,8 @@ def attempt(*failures: type[Exception]) -> Iterator[None]:
         is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
         if is_memory or any(text in str(error) for text in ("out of memory", "allocate memory")):
             raise Interrupted(
-                "Memory ran out while the model was running; free some, or choose another --device."
+                "Memory ran out while the model was running; free some, or choose another "
+                f"{option('--device')}."
             ) from error
         if isinstance(error, Interrupted) or not isinstance(error, failures):
             raise

@@ -19,6 +19,7 @@ from explorer.arrays import Array
 from explorer.data.framing import Fit, Framing, Interpolation, Resizer, Size
 from explorer.errors import UserError
 from explorer.models.preprocessing import Preprocessing
+from explorer.option_names import option
 
 # From a photo to (channels, H, W) numbers.
 Prepare: TypeAlias = Callable[[Image.Image], Array]
@@ -100,8 +101,8 @@ def read_transform(prepare: Prepare, photos: Sequence[Image.Image], what: str) -
     raise UserError(
         f"{what.capitalize()} does more than resize, crop the centre, pad, turn grey and "
         "standardise, or does so in a way that cannot be repeated exactly; apply its other steps "
-        "to the files or in the model's forward, or describe it with --size, --resize, "
-        "--interpolation, --mean and --std."
+        f"to the files or in the model's forward, or describe it with {option('--size')}, "
+        f"{option('--resize')}, --interpolation, {option('--mean')} and {option('--std')}."
     )
 
 

@@ -10,6 +10,7 @@ from explorer.models.classifier import Classifier
 from explorer.models.cuts import Cut, call_order, within
 from explorer.models.embedder import Embedder
 from explorer.models.running import attempt
+from explorer.option_names import option
 
 _TRAINED_SHARE = 0.25
 _CUTS_TRIED = 4
@@ -23,7 +24,9 @@ def choose_upper_layers(classifier: Classifier, pixels: Array) -> tuple[str, Cut
     embedder = Embedder(classifier)
     blocks = _blocks(classifier, call_order(embedder.network, embedder.inputs(pixels[:1])))
     if not blocks:
-        raise UserError("This model has no layers below its head to finetune; drop --finetune.")
+        raise UserError(
+            f"This model has no layers below its head to finetune; drop {option('--finetune')}."
+        )
     expected = embedder.embed(pixels[:2])["pooled"]
     for layer in blocks[:_CUTS_TRIED]:
         for cut in _cuts(embedder, layer, pixels):

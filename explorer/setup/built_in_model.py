@@ -7,6 +7,7 @@ from explorer.models.head import Head
 from explorer.models.pretrained import fetch_base
 from explorer.models.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY, Recipe
 from explorer.models.weight_steps import to_steps
+from explorer.option_names import option
 from explorer.setup.following import follow_photos
 from explorer.setup.presets import Preset
 from explorer.setup.request import Request
@@ -62,7 +63,7 @@ def provide_built_in(
         if not trained_here:
             raise UserError(
                 f"The model's weights are missing from {store.root}; restore them from a backup, "
-                "or add --retrain to replace the model."
+                f"or add {option('--retrain')} to replace the model."
             )
         train_built_in(store, preset, place, base, track)
     return reasons

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from explorer.data.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Interrupted, UserError
+from explorer.option_names import option
 from explorer.paths import expanded
 from explorer.setup.request import Request
 from explorer.storage.progress import Track
@@ -58,7 +59,9 @@ def claimed(request: Request, track: Track) -> Iterator[Store]:
 def _check_free(folder: Path) -> None:
     entries = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
     if entries - {"locks"} and MANIFEST not in entries and not is_workspace(folder):
-        raise UserError(f"{folder} holds other files; give -w a workspace or an empty folder.")
+        raise UserError(
+            f"{folder} holds other files; give {option('-w')} a workspace or an empty folder."
+        )
 
 
 def _mark(store: Store, request: Request) -> None:
@@ -108,5 +111,6 @@ def _explained(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(
-            f"Cannot keep a workspace in {folder} ({error.strerror}); choose another with -w."
+            f"Cannot keep a workspace in {folder} ({error.strerror}); choose another with "
+            f"{option('-w')}."
         ) from error

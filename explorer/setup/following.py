@@ -5,6 +5,7 @@ from dataclasses import replace
 from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.setup.own_data import plan_head
 from explorer.setup.request import Request
 from explorer.setup.scanning import Scan
@@ -20,7 +21,7 @@ def follow_photos(store: Store, manifest: Manifest, place: str) -> None:
     if not (store.root / place).is_dir():
         raise UserError(
             f"{store.root / place} is not there; if the images have moved, point to them with "
-            "--data PATH and the same -w."
+            f"{option('--data')} and the same {option('-w')}."
         )
     if manifest.photos != place:
         check_photos(store.root / place, read_images(store))
@@ -51,7 +52,8 @@ def follow_data(
     if changes and asked != manifest:
         raise UserError(
             f"These are not the images and labels that {store.root} was built from. "
-            f"{' '.join(changes)} Use `surf-explorer build` to change it, or choose another -w."
+            f"{' '.join(changes)} Use `surf-explorer build` to change it, or choose another "
+            f"{option('-w')}."
         )
     if changes:
         request.tell(

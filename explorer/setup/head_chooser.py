@@ -12,6 +12,7 @@ from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.models.matching import output_names
 from explorer.models.new_head import train_head
+from explorer.option_names import option
 from explorer.setup.head_plan import HeadPlan
 from explorer.workspace.embeddings import Embeddings
 
@@ -51,7 +52,7 @@ def training_images(images: ImageSet) -> Array:
         remedy = "add images of it that are not copies of others"
     else:
         lacking = np.flatnonzero(np.isnan(targets).all(axis=0))
-        remedy = "fill in its values, or choose the other columns with --columns"
+        remedy = f"fill in its values, or choose the other columns with {option('--columns')}"
     if len(lacking):
         names = some(repr(images.classes[output]) for output in lacking)
         raise UserError(f"There is nothing to train on for {names}; {remedy}.")

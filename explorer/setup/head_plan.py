@@ -14,6 +14,7 @@ from explorer.models.matching import (
     without_line_numbers,
 )
 from explorer.models.recipe import TINY
+from explorer.option_names import option
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, HeadKind
 
@@ -50,11 +51,13 @@ class HeadPlan:
 
         outputs = len(self.own.bias)
         if not images.labelled and asked == "new":
-            raise UserError("These images have no labels to train a head on; leave out --head new.")
+            raise UserError(
+                f"These images have no labels to train a head on; leave out {option('--head new')}."
+            )
         if not images.labelled and (not self.aliases or outputs < 2):
             raise UserError(
                 "These images have no labels and the model's classes are unknown; sort the images "
-                "into class folders, or give --class-names."
+                f"into class folders, or give {option('--class-names')}."
             )
         if not self.keeps_own and asked != "new":
             # ImageNet's "wing" is no slip for an attribute called "Wings".
@@ -64,8 +67,8 @@ class HeadPlan:
                 self._check_replacement(classes, is_trained=backbone.has_head and not is_random)
         if images.has_true_classes and len(classes) == 1 and (not self.keeps_own or outputs < 2):
             raise UserError(
-                f"There is only one class, {classes[0]!r}; add another, or point --data at that "
-                "folder itself to explain the model's own predictions."
+                f"There is only one class, {classes[0]!r}; add another, or point "
+                f"{option('--data')} at that folder itself to explain the model's own predictions."
             )
 
     @property
@@ -99,8 +102,8 @@ class HeadPlan:
         if not self.aliases and (self._asked or (is_trained and could_fit)):
             raise UserError(
                 f"The model has {outputs:,} outputs and the data {len(classes):,} classes, which "
-                "are matched by name; give the outputs' names, in order, with --class-names. "
-                + _offer()
+                "are matched by name; give the outputs' names, in order, with "
+                f"{option('--class-names')}. " + _offer()
             )
         if not self.aliases:
             return
@@ -109,7 +112,7 @@ class HeadPlan:
             pairs = _pairs({name: self.aliases[numbered[name]][0] for name in self._unmatched})
             raise UserError(
                 f"The data and the model differ only in numbering: {pairs}. If those are the same "
-                f"classes, add --head own. {_offer()}"
+                f"classes, add {option('--head own')}. {_offer()}"
             )
         if near := near_misses(classes, self.aliases, self.matches):
             raise UserError(
@@ -124,7 +127,7 @@ class HeadPlan:
 
 
 def _offer() -> str:
-    return "To train a new head on these labels instead, add --head new."
+    return f"To train a new head on these labels instead, add {option('--head new')}."
 
 
 def _pairs(spellings: Mapping[str, str]) -> str:

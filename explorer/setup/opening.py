@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from explorer.errors import Unavailable, UserError
+from explorer.option_names import option
 from explorer.setup.built_in_model import provide_built_in
 from explorer.setup.claiming import claimed
 from explorer.setup.following import follow_data, follow_photos
@@ -102,7 +103,7 @@ def _open_or_fall_back(
 
 
 def _prepare(store: Store, existing: Manifest | None, request: Request, track: Track) -> list[str]:
-    """Why the model is not the one asked for, if it is not. The folder then has images and a model."""
+    """Why the model is not the one asked for, if it is not. The workspace is then whole."""
     source = existing.source if existing else request.source
     preset, known = PRESETS.get(source), (existing and existing.labelling) or Labelling()
     if preset:
@@ -138,12 +139,18 @@ def _preset_labelling(preset: Preset, existing: Manifest | None, request: Reques
     task = request.task or (known and known.task) or "classes"
     if request.pixel_range or request.columns:
         raise UserError(
-            "--pixel-range and --columns are for your own images; give them with --data."
+            f"{option('--pixel-range')} and {option('--columns')} are for your own images; give "
+            f"them with {option('--data')}."
         )
     if task != "classes" and task not in preset.tables:
-        raise UserError("Caltech-101 has only classes; use --task with --sample or --data.")
+        raise UserError(
+            f"Caltech-101 has only classes; use {option('--task')} with {option('--sample')} or "
+            f"{option('--data')}."
+        )
     if existing and task != ((known and known.task) or "classes"):
-        raise UserError("This workspace is for another task; choose another folder with -w.")
+        raise UserError(
+            f"This workspace is for another task; choose another folder with {option('-w')}."
+        )
     return known or Labelling(preset.tables.get(task, ""), task)
 
 
@@ -185,7 +192,7 @@ def _with_sound_images(store: Store, existing: Manifest, request: Request) -> Ma
     except Damaged as error:
         raise UserError(
             f"The photos have changed since {store.root / IMAGES} was made; restore that file, or "
-            "build in another folder with -w."
+            f"build in another folder with {option('-w')}."
         ) from error
     return existing
 
@@ -199,14 +206,14 @@ def _check_agreement(store: Store, existing: Manifest, request: Request) -> None
     if any(given for source, given in asked.items() if source != existing.source):
         raise UserError(
             f"{store.root} is a workspace for {_SOURCE_TITLES[existing.source]}; choose another "
-            "folder with -w."
+            f"folder with {option('-w')}."
         )
     names = (existing.model.base, existing.model.variant)
     other_model = request.model.given and request.model.spec not in filter(None, names)
     if other_model and (request.paper_model or not existing.model.backbone) and not request.retrain:
         raise UserError(
-            f"{store.root} holds the model {existing.model.title}; add --retrain to replace it, "
-            "or choose another folder with -w."
+            f"{store.root} holds the model {existing.model.title}; add {option('--retrain')} to "
+            f"replace it, or choose another folder with {option('-w')}."
         )
 
 

@@ -6,6 +6,7 @@ from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import RESNET50
+from explorer.option_names import option
 from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.request import Request
@@ -129,8 +130,8 @@ class Builder:
         if self._existing and not self._may_replace and (not known or known.key != backbone.key):
             raise UserError(
                 f"{self._store.root} holds another model ({self._existing.model.base}), or "
-                "prepares its input differently; add --retrain to replace it, or choose another "
-                "folder with -w."
+                f"prepares its input differently; add {option('--retrain')} to replace it, or "
+                f"choose another folder with {option('-w')}."
             )
         return backbone
 
@@ -145,7 +146,8 @@ class Builder:
             not images.labelled or (images.outputs.exclusive and len(images.classes) < 2)
         ):
             raise UserError(
-                "Finetuning needs labelled images of two classes or more; drop --finetune."
+                "Finetuning needs labelled images of two classes or more; drop "
+                f"{option('--finetune')}."
             )
         if finetunes or not plan.keeps_own:
             training_images(photos.images)  # refuses before the embedding, not after it

@@ -8,6 +8,7 @@ from explorer.data import caltech101
 from explorer.data.image_set import ImageSet, split_folders
 from explorer.errors import UserError
 from explorer.models.recipe import HEAD_ONLY, PAPER, Recipe
+from explorer.option_names import option
 from explorer.paths import data_folder
 from explorer.setup.request import Request
 from explorer.storage.progress import Track
@@ -50,7 +51,8 @@ def _locate_caltech101(
         return str(caltech101.locate(named, downloads).resolve())
     if existing and not Path(existing.photos).is_relative_to(downloads.resolve()):
         raise UserError(
-            f"The photos are no longer in {existing.photos}; point to them with --caltech101."
+            f"The photos are no longer in {existing.photos}; point to them with "
+            f"{option('--caltech101')}."
         )
     return str(caltech101.download(downloads).resolve())
 

@@ -13,6 +13,7 @@ from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.errors import UserError
 from explorer.models.choice import ModelChoice
 from explorer.models.recipe import PAPER_MODEL, RESNET50, TINY
+from explorer.option_names import option
 from explorer.paths import data_folder, expanded
 from explorer.storage.store import make_key
 from explorer.workspace.manifest import HeadKind, Labelling, SourceKind
@@ -55,7 +56,8 @@ class Request:
     def __post_init__(self) -> None:
         if sum(map(bool, (self.sample, self.caltech101, self.data))) > 1:
             raise UserError(
-                "--data, --sample and --caltech101 are different sources; give only one."
+                f"{option('--data')}, {option('--sample')} and {option('--caltech101')} are "
+                "different sources; give only one."
             )
         if self.task is not None:
             output_type_named(self.task)
@@ -63,8 +65,8 @@ class Request:
             raise UserError(f"There is no head {self.head!r}; choose own or new.")
         if self.paper_model and (self.sample or self.data or not self.built_in_model):
             raise UserError(
-                f"{PAPER_MODEL} is a finished model of Caltech-101; drop --data, --sample and the "
-                "options that change a model."
+                f"{PAPER_MODEL} is a finished model of Caltech-101; drop {option('--data')}, "
+                f"{option('--sample')} and the options that change a model."
             )
         if self.data and not expanded(self.data).exists():
             raise UserError(f"There is no folder or CSV file {self.data}; check the path.")

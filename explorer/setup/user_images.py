@@ -26,6 +26,7 @@ from explorer.data.traits import (
     with_decoding,
 )
 from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.setup.presets import CALTECH101
 from explorer.setup.scanning import Scan
 from explorer.workspace.manifest import Labelling, SourceKind
@@ -137,12 +138,15 @@ def _listing(root: Path, labelling: Labelling) -> Listing:
     if not (root / labelling.table).exists():
         raise UserError(
             f"{root / labelling.table} is not there; if the images have moved, point to them with "
-            "--data PATH and the same -w."
+            f"{option('--data')} and the same {option('-w')}."
         )
     if labelling.table:
         return list_table(root / labelling.table, labelling.task, labelling.columns)
     if not asked_type(labelling.task).exclusive or labelling.columns:
-        raise UserError("--task and --columns describe a table; give a CSV of labels as --data.")
+        raise UserError(
+            f"{option('--task')} and {option('--columns')} describe a table; give a CSV of labels "
+            f"as {option('--data')}."
+        )
     return list_folders(root)
 
 

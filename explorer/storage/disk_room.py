@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 
 from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.storage.tasks import Task
 
 # Left free, so that a build never takes the room that names and answers need.
@@ -21,5 +22,6 @@ def check_room(tasks: Sequence[Task]) -> None:
         if (free := shutil.disk_usage(folder).free) < size + _SPARE_BYTES:
             raise UserError(
                 f"This needs about {disk_space(size + _SPARE_BYTES)} in {folder}, and "
-                f"{disk_space(free)} is free; free some space or choose another workspace with -w."
+                f"{disk_space(free)} is free; free some space or choose another workspace with "
+                f"{option('-w')}."
             )

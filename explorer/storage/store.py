@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from explorer.arrays import Array, Arrays
 from explorer.errors import Interrupted, UserError
+from explorer.option_names import option
 from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.array_file import ArrayFile, Corrupt, encode, open_arrays
 from explorer.storage.files import patiently, write_whole
@@ -232,7 +233,7 @@ class Store:
             remedy = "check its permissions, close whatever has it open"
         return Interrupted(
             f"Cannot write {self.root / name} ({error.strerror}); {remedy}, or choose another "
-            "workspace with -w."
+            f"workspace with {option('-w')}."
         )
 
     def _unreadable(self, name: str, error: OSError) -> UserError:

@@ -13,7 +13,7 @@ from explorer.study.answers import Answer, Answers
 from explorer.study.records import exclusion
 from explorer.study.simulation import naming_score
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study
-from explorer.study.trends import METRICS, Trend, trend_across_arms, trend_across_items
+from explorer.study.trends import TREND_METRICS, Trend, trend_across_arms, trend_across_items
 
 PERMUTATIONS = 9999
 
@@ -93,8 +93,10 @@ def analyse(study: Study) -> Report:
         for arm in study.arms
     ]
     trends = {
-        "arms": {metric: trend_across_arms(study.arms, correct, metric) for metric in METRICS},
-        "items": {metric: trend_across_items(items, correct, metric) for metric in METRICS},
+        "arms": {
+            metric: trend_across_arms(study.arms, correct, metric) for metric in TREND_METRICS
+        },
+        "items": {metric: trend_across_items(items, correct, metric) for metric in TREND_METRICS},
     }
     return Report(chance=chance, naming=naming, control=control, arms=results, trends=trends)
 

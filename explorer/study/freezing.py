@@ -8,6 +8,7 @@ from pathlib import Path
 
 from explorer.errors import UserError
 from explorer.figures.pictures import image_html
+from explorer.measures.metrics import METRICS
 from explorer.paths import ASSETS, cache_folder, expanded
 from explorer.storage.files import patiently
 from explorer.storage.progress import Track, silently
@@ -19,7 +20,6 @@ from explorer.study.known_studies import remember_study
 from explorer.study.selection import Pick
 from explorer.study.stimuli import stimulus_html
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study, freeze_stimulus
-from explorer.study.trends import METRICS
 from explorer.workspace.workspace import Workspace
 
 

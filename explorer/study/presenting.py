@@ -8,6 +8,7 @@ from functools import cached_property
 
 from explorer.figures.card_html import card_html
 from explorer.figures.tables import csv_text
+from explorer.measures.metrics import METRICS
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
@@ -16,7 +17,6 @@ from explorer.study.quiz import ALIASES, Quiz
 from explorer.study.screens import TEMPLATES
 from explorer.study.slide_choice import tour_image
 from explorer.study.teaching import tour
-from explorer.study.trends import METRICS
 from explorer.views.card import card_axis, make_card
 from explorer.views.findings import most_faithful
 from explorer.views.pictures import Pictures

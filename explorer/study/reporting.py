@@ -8,10 +8,10 @@ from plotly.graph_objects import Figure
 
 from explorer.data.output_types import CLASSES
 from explorer.figures.layout import axis, chart, guide_line, plain
-from explorer.measures.metrics import metrics_of
+from explorer.measures.metrics import METRICS, metrics_of
 from explorer.study.analysis import ArmResult, Report
 from explorer.study.records import INATTENTIVE, MISUNDERSTOOD, UNFINISHED, Standing
-from explorer.study.trends import METRICS, Trend
+from explorer.study.trends import Trend
 from explorer.views import palette
 from explorer.views.wording import signed
 

@@ -9,7 +9,7 @@ from explorer.arrays import Array
 from explorer.measures.intervals import RESAMPLES
 from explorer.study.study import Arm, Item
 
-METRICS = ("emd", "mae")
+TREND_METRICS = ("emd", "mae")
 # Errors that vary by less than this, such as an exact method's, are rounding noise.
 _LEAST_VARIANCE = 1e-8
 

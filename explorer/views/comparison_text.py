@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from explorer.measures.intervals import Estimate
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS
 from explorer.views.comparison import Comparison, Entry
 from explorer.views.scores import Row
 from explorer.views.wording import signed

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import METRICS
 from explorer.methods.base import Method
 from explorer.methods.inner import (
     BASELINE,
@@ -14,7 +15,6 @@ from explorer.methods.inner import (
 )
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
-from explorer.study.trends import METRICS
 from explorer.workspace.workspace import Workspace
 
 # A sum is trusted if its error, at the top of its interval, is under this share of the baseline's.

@@ -4,7 +4,7 @@ from typing import Any
 
 from explorer.arrays import Array
 from explorer.concepts.tracing import Trace
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS
 from explorer.views.card import Card
 from explorer.views.descriptions import coverage_note
 from explorer.views.verdicts import prediction_text

@@ -6,12 +6,11 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.measures.intervals import Estimate, bootstrap_mean
-from explorer.measures.metrics import ranking_metric
+from explorer.measures.metrics import METRICS, ranking_metric
 from explorer.measures.parsimony import ROUNDING
 from explorer.methods.asking import seeded
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import BankSpec
-from explorer.study.trends import METRICS
 from explorer.views.scores import Row
 from explorer.workspace.workspace import Workspace
 

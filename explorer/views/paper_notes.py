@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from explorer.measures import paper
+from explorer.measures.metrics import METRICS
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.controls import BIAS_ONLY
@@ -10,7 +11,6 @@ from explorer.methods.craft import CRAFT
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
-from explorer.study.trends import METRICS
 from explorer.views.scores import Row
 from explorer.views.wording import signed
 from explorer.workspace.paper_checks import PaperChecks, stored_paper_checks

@@ -7,9 +7,8 @@ from pathlib import PurePosixPath
 from explorer.concepts.explanation import Explanation, mismatch
 from explorer.data.output_types import CLASSES
 from explorer.measures.intervals import Estimate
-from explorer.measures.metrics import leading_metrics
+from explorer.measures.metrics import METRICS, leading_metrics
 from explorer.measures.scores import Summary
-from explorer.study.trends import METRICS
 
 
 def signed(value: float, decimals: int = 2) -> str:

@@ -15,6 +15,7 @@ from explorer.methods.base import SAMPLED_CELLS
 from explorer.models.anatomy import RESNET, Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.recipe import Recipe
+from explorer.option_names import option
 from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
 
@@ -186,7 +187,7 @@ class Manifest:
 def not_a_workspace(store: Store) -> UserError:
     return UserError(
         f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose another "
-        "folder with -w."
+        f"folder with {option('-w')}."
     )
 
 

@@ -7,6 +7,7 @@ from explorer.models.classifier import Classifier
 from explorer.models.loading import load_named, rebuild, weights_digest
 from explorer.models.network import built_in
 from explorer.models.weight_steps import from_steps
+from explorer.option_names import option
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, ModelRecord
 from explorer.workspace.trained_weights import read_layers
@@ -32,6 +33,6 @@ def _reload(store: Store, backbone: Backbone) -> Classifier:
     if weights_digest(network) != backbone.digest:
         raise UserError(
             f"The published weights of {backbone.title} have changed since this workspace was "
-            "built; run `surf-explorer build` with --model and --retrain."
+            f"built; run `surf-explorer build` with {option('--model')} and {option('--retrain')}."
         )
     return Classifier(network, backbone.preprocessing, backbone.anatomy)

@@ -9,6 +9,7 @@ import numpy as np
 
 from explorer.concepts.bank import Bank
 from explorer.measures import paper
+from explorer.measures.metrics import METRICS
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
@@ -16,7 +17,6 @@ from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task
-from explorer.study.trends import METRICS
 from explorer.workspace import kinds
 from explorer.workspace.workspace import Workspace
 

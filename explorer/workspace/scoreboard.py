@@ -8,15 +8,13 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
-from explorer.figures.pictures import address
 from explorer.measures.metrics import metrics_of
-from explorer.measures.scores import CHOICES, Summary, bank_answers, score_answers
+from explorer.measures.scores import CHOICES, Compared, Summary, bank_answers, score_answers
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.study.answers import Answers
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks
+from explorer.workspace.banks import Banks, address
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.layers.scores import LayerRows
 
@@ -37,7 +35,7 @@ class BankRows:
     def bank(self, spec: BankSpec) -> Bank | None:
         return self._banks.get(spec)
 
-    def answers(self, spec: BankSpec) -> Iterable[Answers]:
+    def answers(self, spec: BankSpec) -> Iterable[Compared]:
         embedded = self._embedded
         batches = embedded.embeddings.batches(self.measured)
         return bank_answers(

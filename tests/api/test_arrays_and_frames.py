@@ -16,9 +16,9 @@ BOAT = "boat/image_0001.png"
 
 def test_embeddings_come_in_the_order_of_the_images(opened):
     images = opened.images()
-    assert list(images) == ["image", "split", "class", "prediction", "confidence"]
+    assert list(images) == ["image", "split", "scored", "class", "prediction", "confidence"]
     assert (images["class"] == images.image.str.partition("/")[0]).all()
-    for split in ("train", "evaluation"):
+    for split in ("train", "held-out"):
         rows, embeddings = images[images.split == split], opened.embeddings(split)
         logits = embeddings @ opened.head_weight.T + opened.head_bias
         assert list(rows.prediction) == [opened.classes[c] for c in logits.argmax(axis=1)]

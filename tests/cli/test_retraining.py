@@ -21,8 +21,9 @@ from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
 from explorer.models.recipe import PAPER, PAPER_MODEL, TINY
-from explorer.setup import opening, shipping
+from explorer.setup import built_in_model, opening, shipping
 from explorer.setup.opening import open_workspace
+from explorer.setup.presets import CALTECH101, PRESETS, SAMPLE
 from explorer.setup.request import Request
 from explorer.setup.shipping import RESULTS, SHIPPED, start_from_shipped
 from explorer.storage.store import Store
@@ -49,8 +50,8 @@ def small_caltech(built_tiny, tmp_path):
 @pytest.fixture
 def tiny_base(monkeypatch):
     """The tiny network is finetuned in ResNet-50's place."""
-    monkeypatch.setattr(creating, "RESNET50", TINY)
-    monkeypatch.setattr(opening, "fetch_base", lambda base: "")
+    monkeypatch.setattr(built_in_model, "RESNET50", TINY)
+    monkeypatch.setattr(built_in_model, "_recipe", lambda preset, base: preset.recipe)
 
 
 def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_once(
@@ -96,7 +97,7 @@ def test_make_assets_ships_a_workspace_that_opens_complete(
         monkeypatch.setitem(SCORED_KS, method, (2, 5))
     monkeypatch.setattr(shipped_results, "EVERY_K", (2, 5))
     monkeypatch.setattr(shipped_results, "LAYERS", ("layer3",))
-    monkeypatch.setattr(creating, "CALTECH_SETTINGS", creating.SAMPLE_SETTINGS)
+    monkeypatch.setitem(PRESETS, "caltech101", replace(CALTECH101, settings=SAMPLE.settings))
     assets = Store(shutil.copytree(SHIPPED.root, tmp_path / "assets"))
     for module in (shipping, opening):
         monkeypatch.setattr(module, "SHIPPED", assets)

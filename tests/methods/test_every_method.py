@@ -13,6 +13,7 @@ from explorer.methods.exact import EXACT
 from explorer.methods.registry import METHODS
 from explorer.storage.store import Store
 from explorer.views.card import shortfall_note
+from explorer.views.citing import departures
 
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 SOURCE = planted_source()
@@ -91,5 +92,8 @@ def test_a_class_never_predicted_or_with_one_image_gets_a_note_and_no_crash(meth
     assert np.isfinite(explanation.surrogate_logit)
 
 
-def test_its_docstring_states_its_departures(method):
-    assert "Departures:" in __import__(method.fit.__module__, fromlist=["fit"]).__doc__
+def test_a_report_can_quote_its_departures(method):
+    quoted = departures(method)
+    assert len(quoted.split()) > 5
+    assert quoted.endswith(".")
+    assert quoted not in [departures(other) for other in METHODS if other != method]

@@ -82,7 +82,7 @@ def test_a_kill_between_the_two_json_files_leaves_no_stale_labels(run, mine, pic
     with monkeypatch.context() as patch:
         patch.setattr(Manifest, "write", killed)
         with pytest.raises(RuntimeError, match="killed"):
-            explorer.open_workspace(mine.folder)
+            explorer.build_workspace(mine.folder, methods=[])
     moved.rename(photo)
     with pytest.raises(Damaged, match="does not go with"):
         Workspace(mine.folder)
@@ -122,7 +122,7 @@ def test_a_finished_workspace_opens_read_only(run, tiny, mine, pictures, tmp_pat
         run("export", workspace, "--method", "ice", "--out", tmp_path / "ice.npz")
         assert "is read-only" in run("import", workspace, tmp_path / "ice.npz", status=2).err
     add_photo(pictures)
-    assert "not what it was built from" in run("benchmark", mine, status=2).err
+    assert "not what it was built from" in run("build", mine, status=2).err
 
 
 def test_stale_and_damaged_imports_and_names_are_named_and_passed_over(run, mine, pictures):

@@ -8,7 +8,7 @@ from support import COMMAND, free_port
 
 from explorer.data import caltech101
 from explorer.errors import Unavailable, UserError
-from explorer.setup import opening
+from explorer.setup import built_in_model
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 
@@ -20,13 +20,14 @@ def offline(monkeypatch, built_tiny):
     monkeypatch.setattr(caltech101, "download", partial(caltech101.download, url=url))
     bases = []
 
-    def create_sample(store, base, track):
+    def train(store, preset, place, base, track):
         bases.append(base)
         shutil.copytree(
             built_tiny, store.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("locks")
         )
 
-    monkeypatch.setattr(opening, "create_sample", create_sample)
+    monkeypatch.setattr(built_in_model, "train_built_in", train)
+    monkeypatch.setattr("explorer.data.sample.write_sample", lambda root, per_class: None)
     return bases
 
 
@@ -35,7 +36,7 @@ def no_weights(base):
 
 
 def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "fetch_base", lambda base: "weights")
+    monkeypatch.setattr(built_in_model, "fetch_base", lambda base: "weights")
     opened = open_workspace(Request(folder=tmp_path))
     assert (opened.workspace.manifest.source, offline) == ("sample", ["resnet50.a1_in1k"])
     assert len(opened.fallback_reasons) == 1
@@ -43,13 +44,13 @@ def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, mon
 
 
 def test_without_the_weights_too_the_tiny_network_is_trained(offline, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "fetch_base", no_weights)
+    monkeypatch.setattr(built_in_model, "fetch_base", no_weights)
     assert open_workspace(Request(folder=tmp_path)).fallback_reasons[1] == "No weights."
     assert offline == ["tiny"]
 
 
 def test_photos_that_were_named_are_never_swapped_for_the_sample(photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "fetch_base", no_weights)
+    monkeypatch.setattr(built_in_model, "fetch_base", no_weights)
     with pytest.raises(Unavailable):
         open_workspace(Request(folder=tmp_path, caltech101=photos))
 

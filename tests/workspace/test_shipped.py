@@ -20,6 +20,7 @@ from explorer.models.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
 from explorer.setup import opening
 from explorer.setup.opening import open_workspace
+from explorer.setup.presets import CALTECH101
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED
 from explorer.workspace.workspace import Workspace
@@ -106,7 +107,10 @@ def test_the_judge_finds_real_concepts_more_distinct_than_shuffled_patches(calte
 
 def test_the_model_follows_the_papers_recipe_on_every_training_image():
     shipped = Workspace(SHIPPED.root)
-    assert (shipped.manifest.model.recipe, shipped.manifest.settings) == (PAPER, CALTECH_SETTINGS)
+    assert (shipped.manifest.model.recipe, shipped.manifest.settings) == (
+        PAPER,
+        CALTECH101.settings,
+    )
     trained_on = shipped.images.first_of_each_class(PAPER.images_per_class, "validation", "train")
     assert len(trained_on) == len(shipped.images.names) - len(shipped.images.held_out) == 6941
 

@@ -13,9 +13,8 @@ from explorer.concepts.explanation import Embedding
 from explorer.figures.card_html import card_html
 from explorer.figures.curves import curves_spec
 from explorer.figures.latex import benchmark_latex
-from explorer.measures.metrics import plotted_metrics
+from explorer.measures.metrics import METRICS, plotted_metrics
 from explorer.methods.spec import BankSpec
-from explorer.study.trends import METRICS
 from explorer.views import citing
 from explorer.views.card import card_axis, make_card, side_by_side
 from explorer.views.comparison import Comparison

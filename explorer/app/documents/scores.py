@@ -10,8 +10,7 @@ from explorer.figures.chart_print import chart_file
 from explorer.figures.comparison_charts import differences_chart, scores_chart
 from explorer.figures.comparison_html import differences_html, scores_html
 from explorer.figures.layout import ChartSpec
-from explorer.measures.metrics import ranking_metric
-from explorer.study.trends import METRICS
+from explorer.measures.metrics import METRICS, ranking_metric
 from explorer.views.comparison import Comparison
 from explorer.views.comparison_text import marks_note
 from explorer.views.descriptions import model_quality

@@ -54,7 +54,7 @@ def _depth_html(draft: Draft) -> Markup:
         chart=rows and chart_html(chart(), f"{errors[metric]} against depth"),
         table=rows and depth_table(rows, metric),
         downloads=rows and offer_chart(draft, f"layers-{metric}-k{k}", chart),
-        images=counted(len(workspace.images.scored), "evaluation image"),
+        images=counted(len(workspace.images.scored), "held-out image"),
         extension=EXTENSION,
         reference=LINEAR_REFERENCE.summary,
         through=THROUGH_MODEL[ICE].summary,

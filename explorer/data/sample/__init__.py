@@ -1,5 +1,5 @@
 """A small set of vehicle pictures, drawn by seeded code, that needs no download."""
 
-from explorer.data.sample.pictures import CLASSES, TABLES, write_sample
+from explorer.data.sample.pictures import CLASSES, write_sample
 
-__all__ = ["CLASSES", "TABLES", "write_sample"]
+__all__ = ["CLASSES", "write_sample"]

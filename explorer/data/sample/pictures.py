@@ -15,6 +15,7 @@ from explorer.data.sample.colours import INK, LIVERIES, SKY_LIVERIES, Livery
 from explorer.data.sample.scenery import ROAD_WIDTH, Landscape, landscape
 from explorer.data.sample.shapes import box, ellipse
 from explorer.errors import UserError
+from explorer.option_names import option
 
 Design: TypeAlias = Callable[[Canvas, Livery, Generator], None]
 
@@ -62,7 +63,7 @@ def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
     except OSError as error:
         raise UserError(
             f"Cannot write the sample to {folder} ({error.strerror}); free some space or choose "
-            "another workspace with -w."
+            f"another workspace with {option('-w')}."
         ) from error
 
 

@@ -8,6 +8,7 @@ from explorer.data.image_set import ImageSet, file_part
 from explorer.data.listing import Entry, Listing
 from explorer.data.traits import with_decoding
 from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.setup.following import listed_now
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.own_data import fingerprint, plan_head
@@ -68,7 +69,7 @@ def decoded_again(store: Store, manifest: Manifest, images: ImageSet, scan: Scan
         if found.get(name) != digest:
             raise UserError(
                 f"{listing.root / name} is missing or has changed, and is needed once to update "
-                "this workspace; restore it, or point to the images with --data."
+                f"this workspace; restore it, or point to the images with {option('--data')}."
             )
     given = manifest.labelling.given_range if manifest.labelling else None
     traits = [scan.traits[digest] for digest in digests]

@@ -8,11 +8,11 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.cell_codes import code_images
 from explorer.concepts.ridge import ridge
+from explorer.measures.scores import Compared
 from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL
 from explorer.methods.spec import BankSpec
 from explorer.models.inner_layers import InnerLayer
 from explorer.storage.tasks import Result, Task
-from explorer.study.answers import Answers
 from explorer.workspace import kinds
 from explorer.workspace.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
@@ -52,19 +52,19 @@ class LayerRows:
         is_reference = spec.method in (BASELINE, LINEAR_REFERENCE)
         return None if is_reference else self._banks.get(_concepts_of(spec))
 
-    def answers(self, spec: BankSpec) -> list[Answers]:
+    def answers(self, spec: BankSpec) -> list[Compared]:
         layer, runs = self._cells.listed.named(spec.layer), self._cells.evaluation_runs
         pooled, model = map(
             np.concatenate, zip(*(self._cells.pooled(run, layer) for run in runs), strict=True)
         )
         if spec.method == BASELINE:
-            return [Answers(model, np.broadcast_to(self._cells.baseline(layer), model.shape))]
+            return [Compared(model, np.broadcast_to(self._cells.baseline(layer), model.shape))]
         if spec.method == LINEAR_REFERENCE:
-            return [Answers(model, self._linear_reference(layer, pooled))]
+            return [Compared(model, self._linear_reference(layer, pooled))]
         bank = _concepts_of(spec)
         key = "surrogate" if spec == bank else "through"
         found = [self._outputs(bank, layer, run).arrays()[key] for run in runs]
-        return [Answers(model, np.concatenate(found))]
+        return [Compared(model, np.concatenate(found))]
 
     def _linear_reference(self, layer: InnerLayer, pooled: Array) -> Array:
         rows: dict[int, tuple[Array, Array]] = {}
