@@ -25,7 +25,7 @@ from sklearn.decomposition import NMF
 from explorer.arrays import Array
 from explorer.cli.shipped_results import FEW_KS
 from explorer.concepts.projections import NonNegative
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.methods import craft
 from explorer.methods.base import Source
 from explorer.methods.ice import ICE

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 import explorer
 from explorer.arrays import Array
 from explorer.concepts.head_edit import orthonormal_basis, projected
-from explorer.data import caltech101
+from explorer.data.datasets import caltech101
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head

@@ -12,8 +12,8 @@ from pathlib import Path
 from harness import browser_page, free_port, print_machine, running, sized, wait_for_port
 from playwright.sync_api import Page
 
-from explorer.models.pretrained import fetch_base
-from explorer.models.recipe import RESNET50
+from explorer.models.loading.hub import fetch_base
+from explorer.models.training.recipe import RESNET50
 
 STARTS = sized(5, 1)
 

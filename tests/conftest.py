@@ -10,10 +10,10 @@ from safetensors.numpy import save_file
 from support import require
 
 from explorer.cli.main import main
-from explorer.data.sample import write_sample
+from explorer.data.datasets.sample import write_sample
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
 from explorer.methods.spec import BankSpec
-from explorer.models.recipe import TINY
+from explorer.models.training.recipe import TINY
 from explorer.setup.built_in_model import train_built_in
 from explorer.setup.opening import open_workspace
 from explorer.setup.presets import SAMPLE

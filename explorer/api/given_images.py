@@ -14,8 +14,8 @@ from explorer.api.arguments import described
 from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
 from explorer.concepts.given import as_array
+from explorer.data.decoding.photo_files import read_file
 from explorer.data.image_set import file_digest
-from explorer.data.images import read_file
 from explorer.errors import UserError
 from explorer.storage.progress import Track
 from explorer.workspace.workspace import Workspace

@@ -7,7 +7,7 @@ from explorer.jobs.console import track
 from explorer.jobs.plans import run_plan
 from explorer.methods.base import Method
 from explorer.methods.inner import LAYER_METHODS, layer_obstacle, layer_row_named
-from explorer.models.inner_layers import InnerLayer, InnerLayers
+from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
 from explorer.workspace.workspace import Workspace
 
 

@@ -15,7 +15,7 @@ from explorer.api.given_images import given_images, is_batch
 from explorer.api.result import Question, Result
 from explorer.arrays import Array
 from explorer.concepts.given import KEYS, as_array
-from explorer.data.class_titles import find_class
+from explorer.data.labels.class_titles import find_class
 from explorer.figures.tables import comparison_records
 from explorer.jobs.console import track
 from explorer.measures.intervals import Estimate

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from explorer.api.opened import OpenWorkspace
-from explorer.data.levels import given_range
+from explorer.data.decoding.levels import given_range
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.spec import DEFAULT_K
-from explorer.models.choice import (
+from explorer.models.loading.choice import (
     InterpolationName,
     ModelChoice,
     PreprocessingName,
@@ -95,7 +95,7 @@ def build_workspace(
         finetune=finetune,
     )
     if device:
-        from explorer.models.devices import choose_device
+        from explorer.models.running.devices import choose_device
 
         choose_device(str(device))
     request = Request(folder=Path(folder), sample=sample, model=choice, retrain=retrain)

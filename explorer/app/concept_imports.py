@@ -9,7 +9,7 @@ from explorer.app.component import streamlit_page
 from explorer.app.confirmation import confirm_removal, offer_removal
 from explorer.app.text import literal, section
 from explorer.arrays import Arrays
-from explorer.data.images import MAX_FILE_MEGABYTES
+from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
 from explorer.setup.recent_workspaces import workspace_id
 from explorer.workspace.concepts_file import read_concepts

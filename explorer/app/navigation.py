@@ -13,7 +13,7 @@ from explorer.app.text import literal
 from explorer.app.visit import Visit, begin_visit, forget_workspace
 from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
-from explorer.models.recipe import TINY
+from explorer.models.training.recipe import TINY
 from explorer.paths import ASSETS
 from explorer.setup.scanning import skipped_files
 from explorer.views.wording import counted

@@ -6,7 +6,7 @@ from explorer.app.address import set_address
 from explorer.app.fragments.uploads import keep_upload
 from explorer.app.text import literal
 from explorer.app.visit import current_visit
-from explorer.data.images import MAX_FILE_MEGABYTES, SUFFIXES
+from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
 
 _OF_ANOTHER_PHOTO = ("image", "rival", "patch", "off", "like", "region", "search", "concept")

@@ -16,7 +16,7 @@ from explorer.jobs.building import build_progress, build_task, builds_store
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD
-from explorer.models.recipe import RESNET50
+from explorer.models.training.recipe import RESNET50
 from explorer.option_names import FIELDS
 from explorer.paths import data_folder
 from explorer.setup.opening import subject

@@ -9,16 +9,21 @@ from explorer.api.benchmarking import named_methods
 from explorer.api.layers import layer_methods, layer_named
 from explorer.cli import options
 from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_plan
-from explorer.data.levels import given_range
+from explorer.data.decoding.levels import given_range
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.asking import check_seeds, seeded
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.models.choice import InterpolationName, ModelChoice, PreprocessingName, choose_pixels
-from explorer.models.class_names import read_class_names
-from explorer.models.recipe import PAPER_MODEL
+from explorer.models.loading.choice import (
+    InterpolationName,
+    ModelChoice,
+    PreprocessingName,
+    choose_pixels,
+)
+from explorer.models.loading.class_names import read_class_names
+from explorer.models.training.recipe import PAPER_MODEL
 from explorer.setup.migration.steps import is_outdated
 from explorer.setup.request import Request
 from explorer.storage.kinds import KINDS
@@ -141,7 +146,7 @@ def build(
     ks = None if k is None else options.parse_ks(k)
     check_seeds(seeds)
     if device:
-        from explorer.models.devices import choose_device
+        from explorer.models.running.devices import choose_device
 
         choose_device(device)
 

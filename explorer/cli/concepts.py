@@ -12,7 +12,7 @@ from explorer.api.editing import fitted_atlas
 from explorer.arrays import Array
 from explorer.cli import options
 from explorer.concepts.regions import region_embedding, square_in
-from explorer.data.class_titles import find_class
+from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.figures.tables import records_csv
 from explorer.jobs.console import print_table, tell, track

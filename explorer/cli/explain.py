@@ -12,7 +12,7 @@ from explorer.api.layers import check_fits_at_layers, layer_named
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.concepts.explanation import Embedding
-from explorer.data.class_titles import find_class
+from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.figures.formats import SUFFIXES, Width, format_of
 from explorer.figures.tables import csv_text
@@ -22,7 +22,7 @@ from explorer.methods.asking import asked_spec
 from explorer.methods.inner import EXTENSION
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.setup.request import Request
 from explorer.views.card import make_card, side_by_side
 from explorer.views.contrast import contrast_card, contrast_record, contrasted_class

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from explorer.data.framing import VIEWS
+from explorer.data.decoding.framing import VIEWS
 from explorer.figures.concept_strips import STRIP_HEATMAPS
 from explorer.measures import paper
 from explorer.methods import registry

@@ -12,7 +12,7 @@ from explorer.concepts.matching_pursuit import Dictionary
 from explorer.concepts.offset import Offset
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import JumpRelu, Linear, NonNegative, Projection, Pursuit, TopK
-from explorer.data.spelling import label_key
+from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
 
 _NORMALISATION = {"input_mean": 0.0, "input_scale": 1.0, "decoder_bias": 0.0}

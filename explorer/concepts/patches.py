@@ -4,7 +4,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import PATCH_COUNT
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 
 PATCH_SIDE = 80
 _FAR = VIEW_SIZE - PATCH_SIDE

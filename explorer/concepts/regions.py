@@ -3,7 +3,7 @@
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 
 
 def region_embedding(cells: Array, left: float, top: float, side: float) -> Array:

@@ -1,7 +1,7 @@
 """How one set of images differs from another, in sentences."""
 
 from explorer.data.image_set import ImageSet
-from explorer.data.spelling import some
+from explorer.data.labels.spelling import some
 
 
 def image_changes(before: ImageSet, after: ImageSet) -> list[str]:

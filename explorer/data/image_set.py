@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.decoding import Decoding
-from explorer.data.images import SUFFIXES, read_file
+from explorer.data.decoding.choices import Decoding
+from explorer.data.decoding.photo_files import SUFFIXES, read_file
 from explorer.data.output_types import OutputType, TaskKind, output_type_named
 from explorer.errors import UserError
 

@@ -14,7 +14,7 @@ from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from PIL import Image
 
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.fonts import Lettering
 from explorer.figures.formats import INCHES, Width, inches
 from explorer.figures.printing import DPI, INK, MUTED, printed

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.markup import macros
 from explorer.figures.patches_html import Tiles
 from explorer.figures.pictures import address, image_link

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from markupsafe import Markup
 
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.markup import macros
 from explorer.figures.pictures import address, image_link
 from explorer.views.pictures import MAX_TILES, SOURCE_SIZE, Pictures, Sprite, Whole

@@ -7,7 +7,7 @@ from dataclasses import replace
 from PIL import Image
 
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE, VIEWS
+from explorer.data.decoding.framing import VIEW_SIZE, VIEWS
 from explorer.errors import UserError
 from explorer.views import pictures as sizes
 from explorer.views.pictures import MAX_TILES, Picture, Pictures, Sprite, Whole

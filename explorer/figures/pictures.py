@@ -11,7 +11,7 @@ from markupsafe import Markup
 from PIL import Image
 
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE, View
+from explorer.data.decoding.framing import VIEW_SIZE, View
 from explorer.figures.markup import macros
 from explorer.figures.picture_files import jpeg_bytes, picture_bytes
 from explorer.views.pictures import PHOTO_SIZE, THUMBNAIL_SIZE, Picture, Pictures, Sprite, Whole

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import numpy as np
 from markupsafe import Markup
 
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.markup import macros
 from explorer.views.regions import BAND_OPACITY, Ring
 

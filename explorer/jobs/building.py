@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.spec import DEFAULT_K
-from explorer.models.choice import ModelChoice, choose_pixels
-from explorer.models.class_names import read_class_names
+from explorer.models.loading.choice import ModelChoice, choose_pixels
+from explorer.models.loading.class_names import read_class_names
 from explorer.option_names import asked_from
 from explorer.paths import cache_folder
 from explorer.setup.opening import open_workspace

@@ -17,7 +17,7 @@ from explorer.concepts.explanation import sobol_indices
 from explorer.concepts.nmf import factorise, svd_start
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import NonNegative
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.methods.base import Method, Source
 from explorer.methods.empty import empty_bank
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from explorer.arrays import Array, Arrays
-from explorer.data.framing import Size
-from explorer.models.anatomy import Anatomy
+from explorer.data.decoding.framing import Size
+from explorer.models.inspection.anatomy import Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 
 

@@ -8,11 +8,11 @@ from safetensors.torch import load_file
 from timm.models.resnet import Bottleneck, ResNet
 from torch import nn
 
-from explorer.models.anatomy import RESNET
 from explorer.models.classifier import Classifier
+from explorer.models.inspection.anatomy import RESNET
+from explorer.models.loading.hub import base_weights
 from explorer.models.preprocessing import BUILT_IN
-from explorer.models.pretrained import base_weights
-from explorer.models.recipe import TINY
+from explorer.models.training.recipe import TINY
 
 
 def built_in(base: str, class_count: int = 1, seed: int = 0) -> Classifier:

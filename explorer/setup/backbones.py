@@ -9,17 +9,17 @@ import numpy as np
 from torch import nn
 
 from explorer.errors import UserError
-from explorer.models.choice import ModelChoice
 from explorer.models.classifier import Classifier
-from explorer.models.dissection import dissect
-from explorer.models.embedder import Embedder
 from explorer.models.head import Head
-from explorer.models.loading import load_choice, weights_digest
-from explorer.models.own_preprocessing import (
+from explorer.models.inspection.dissection import dissect
+from explorer.models.loading.choice import ModelChoice
+from explorer.models.loading.loader import load_choice, weights_digest
+from explorer.models.loading.own_preprocessing import (
     asked_size,
     choose_preprocessing,
 )
 from explorer.models.preprocessing import Preprocessing
+from explorer.models.running.embedder import Embedder
 from explorer.setup.probe_logits import answers_alike, probe_logits, probe_pixels
 from explorer.storage.store import Store, make_key
 from explorer.workspace.manifest import MANIFEST, Backbone, Manifest

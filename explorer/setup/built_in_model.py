@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from explorer.errors import Unavailable, UserError
 from explorer.models.head import Head
-from explorer.models.pretrained import fetch_base
-from explorer.models.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY, Recipe
-from explorer.models.weight_steps import to_steps
+from explorer.models.loading.hub import fetch_base
+from explorer.models.training.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY, Recipe
+from explorer.models.training.weight_steps import to_steps
 from explorer.option_names import option
 from explorer.setup.following import follow_photos
 from explorer.setup.presets import Preset
@@ -71,8 +71,8 @@ def provide_built_in(
 
 def train_built_in(store: Store, preset: Preset, place: str, base: str, track: Track) -> None:
     """One run, with nothing chosen. The paper's is rounded, so that it can ship."""
-    from explorer.models.cuts import Cut
     from explorer.models.network import built_in
+    from explorer.models.running.cuts import Cut
     from explorer.setup.training import Training
 
     images, recipe = preset.images(store.root / place), _recipe(preset, base)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from explorer.data.listing import WORKSPACE_MARK, is_workspace
+from explorer.data.labels.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Interrupted, UserError
 from explorer.option_names import option
 from explorer.paths import expanded

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from explorer.data.listing import WORKSPACE_MARK
+from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.paths import expanded
 from explorer.setup.head_chooser import OWN_HEAD_NOTE

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.models.finetune import log_prior
 from explorer.models.head import Head
-from explorer.models.recipe import UPPER_LAYERS
-from explorer.models.upper_layers import choose_upper_layers
+from explorer.models.training.finetune import log_prior
+from explorer.models.training.recipe import UPPER_LAYERS
+from explorer.models.training.upper_layers import choose_upper_layers
 from explorer.setup.training import Training
 from explorer.storage.progress import Track
 from explorer.storage.store import Store

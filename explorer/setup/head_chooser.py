@@ -7,11 +7,11 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.data.image_set import ImageSet
-from explorer.data.spelling import some
+from explorer.data.labels.spelling import some
 from explorer.errors import UserError
 from explorer.models.head import Head
-from explorer.models.matching import output_names
-from explorer.models.new_head import train_head
+from explorer.models.loading.output_matching import output_names
+from explorer.models.training.new_head import train_head
 from explorer.option_names import option
 from explorer.setup.head_plan import HeadPlan
 from explorer.workspace.embeddings import Embeddings

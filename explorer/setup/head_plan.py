@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from explorer.data.image_set import ImageSet
-from explorer.data.spelling import some
+from explorer.data.labels.spelling import some
 from explorer.errors import UserError
 from explorer.models.head import Head
-from explorer.models.matching import (
+from explorer.models.loading.output_matching import (
     MANY_OUTPUTS,
     match_numbered,
     match_outputs,
     near_misses,
     without_line_numbers,
 )
-from explorer.models.recipe import TINY
+from explorer.models.training.recipe import TINY
 from explorer.option_names import option
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, HeadKind

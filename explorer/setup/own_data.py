@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
-from explorer.models.choice import ModelChoice
-from explorer.models.recipe import RESNET50
+from explorer.models.loading.choice import ModelChoice
+from explorer.models.training.recipe import RESNET50
 from explorer.option_names import option
 from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from explorer.data import caltech101
+from explorer.data.datasets import caltech101
 from explorer.data.image_set import ImageSet, split_folders
 from explorer.errors import UserError
-from explorer.models.recipe import HEAD_ONLY, PAPER, Recipe
+from explorer.models.training.recipe import HEAD_ONLY, PAPER, Recipe
 from explorer.option_names import option
 from explorer.paths import data_folder
 from explorer.setup.request import Request
@@ -63,14 +63,14 @@ def _caltech101_images(root: Path) -> ImageSet:
 
 def _locate_sample(store: Store, existing: Manifest | None, request: Request, track: Track) -> str:
     for root in [] if existing else track([store.root / SAMPLE_PHOTOS], "Drawing the sample"):
-        from explorer.data.sample import write_sample
+        from explorer.data.datasets.sample import write_sample
 
         write_sample(root, 60)
     return SAMPLE_PHOTOS
 
 
 def _sample_images(root: Path) -> ImageSet:
-    from explorer.data.sample import CLASSES
+    from explorer.data.datasets.sample import CLASSES
 
     return split_folders(root, CLASSES)
 

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from explorer.arrays import Array
-from explorer.data.framing import Size
-from explorer.models.embedder import Embedder
+from explorer.data.decoding.framing import Size
 from explorer.models.head import Head
+from explorer.models.running.embedder import Embedder
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone
 

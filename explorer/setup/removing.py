@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from explorer.data.listing import WORKSPACE_MARK
+from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.setup.claiming import OPENING_LOCK
 from explorer.setup.migration.steps import REPORT, UNDER_WAY

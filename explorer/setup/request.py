@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from explorer.data.levels import PixelRange
-from explorer.data.listing import is_image_name
+from explorer.data.decoding.levels import PixelRange
+from explorer.data.labels.listing import is_image_name
 from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.errors import UserError
-from explorer.models.choice import ModelChoice
-from explorer.models.recipe import PAPER_MODEL, RESNET50, TINY
+from explorer.models.loading.choice import ModelChoice
+from explorer.models.training.recipe import PAPER_MODEL, RESNET50, TINY
 from explorer.option_names import option
 from explorer.paths import data_folder, expanded
 from explorer.storage.store import make_key

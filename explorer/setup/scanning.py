@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from explorer.data.copies import find_originals
+from explorer.data.decoding.copies import find_originals
+from explorer.data.decoding.photo_files import check_file_size, read_image
+from explorer.data.decoding.traits import Traits, read_traits
 from explorer.data.image_set import file_digest
-from explorer.data.images import check_file_size, read_image
-from explorer.data.listing import Listing
-from explorer.data.traits import Traits, read_traits
+from explorer.data.labels.listing import Listing
 from explorer.errors import UserError
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key

@@ -8,11 +8,11 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.models.classifier import Classifier
-from explorer.models.cuts import Cut
-from explorer.models.embedder import Embedder
-from explorer.models.finetune import Examples, Trainer
 from explorer.models.head import Head
-from explorer.models.recipe import Recipe
+from explorer.models.running.cuts import Cut
+from explorer.models.running.embedder import Embedder
+from explorer.models.training.finetune import Examples, Trainer
+from explorer.models.training.recipe import Recipe
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks

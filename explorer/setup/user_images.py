@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from explorer.data.decoding import Decoding
-from explorer.data.folders import list_folders
+from explorer.data.decoding.choices import Decoding
+from explorer.data.decoding.traits import (
+    Traits,
+    choose_decoding,
+    describe_decoding,
+    with_decoding,
+)
 from explorer.data.image_set import ImageSet
-from explorer.data.labels import list_table
-from explorer.data.listing import Listing
-from explorer.data.output_types import asked_type
-from explorer.data.spelling import class_names, label_key, some
-from explorer.data.splitting import split_listing, untrained_classes
-from explorer.data.summary import (
+from explorer.data.labels.folders import list_folders
+from explorer.data.labels.listing import Listing
+from explorer.data.labels.spelling import class_names, label_key, some
+from explorer.data.labels.summary import (
     describe_copies,
     describe_labels,
     describe_leak,
     describe_spellings,
     describe_split,
 )
-from explorer.data.traits import (
-    Traits,
-    choose_decoding,
-    describe_decoding,
-    with_decoding,
-)
+from explorer.data.labels.table_labels import list_table
+from explorer.data.output_types import asked_type
+from explorer.data.splits.split import split_listing, untrained_classes
 from explorer.errors import UserError
 from explorer.option_names import option
 from explorer.setup.presets import CALTECH101

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.class_titles import find_class
+from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.study.config import Config
 from explorer.views.withholding import face_classes

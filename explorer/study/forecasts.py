@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from explorer.data.class_titles import class_title
+from explorer.data.labels.class_titles import class_title
 from explorer.study.config import Config
 from explorer.study.reporting import Table
 from explorer.study.simulation import (

@@ -12,7 +12,7 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.colouring import screen_colours
 from explorer.concepts.explanation import Explanation
-from explorer.data.framing import View
+from explorer.data.decoding.framing import View
 from explorer.views import palette
 from explorer.views.regions import heat_levels, spread
 from explorer.views.wording import counted, mismatch_note

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.concepts.explanation import Explanation
-from explorer.data.framing import View
+from explorer.data.decoding.framing import View
 from explorer.errors import UserError
 from explorer.views import palette
 from explorer.views.card import Bar, Card, explanation_card, side_by_side

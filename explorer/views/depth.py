@@ -14,7 +14,7 @@ from explorer.methods.inner import (
     layer_rows,
 )
 from explorer.methods.spec import BankSpec
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.workspace.workspace import Workspace
 
 # A sum is trusted if its error, at the top of its interval, is under this share of the baseline's.

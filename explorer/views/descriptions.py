@@ -1,6 +1,6 @@
 """Sentences about a workspace's model, images and labels."""
 
-from explorer.data.caltech101 import HELICOPTER
+from explorer.data.datasets.caltech101 import HELICOPTER
 from explorer.data.image_set import ImageSet
 from explorer.views.wording import counted
 from explorer.workspace.predictions import Predictions

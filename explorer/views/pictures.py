@@ -7,7 +7,7 @@ from typing import TypeAlias
 from PIL import Image
 
 from explorer.concepts.bank import Patch
-from explorer.data.framing import View
+from explorer.data.decoding.framing import View
 from explorer.workspace.photos import Photos
 
 PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE = 448, 224, 144, 112

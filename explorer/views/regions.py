@@ -8,7 +8,7 @@ from contourpy import LineType, contour_generator
 from PIL import Image
 
 from explorer.arrays import Array
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 
 Grid: TypeAlias = Sequence[Sequence[float]] | Array
 # A closed line of (x, y), in the view's 224 units a side.

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.concepts.bank import Patch
 from explorer.concepts.subspaces import unit_rows
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.workspace.atlas import Atlas
 from explorer.workspace.concept_evidence import RELIED_SHARE, reliance_shares
 

@@ -12,7 +12,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
 from explorer.concepts.presence import parts_of, unit_effects
 from explorer.concepts.subspaces import unit_rows
-from explorer.data.class_titles import find_class
+from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Result, Task, remaining

@@ -21,7 +21,7 @@ from explorer.workspace.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
 
 if TYPE_CHECKING:
-    from explorer.models.judge import Judge
+    from explorer.models.helpers.dinov2 import Judge
 
 # Raise this whenever the measure would change.
 REVISION = 1
@@ -115,13 +115,13 @@ class Distinctness:
 
     @cached_property
     def _judge(self) -> "Judge":
-        from explorer.models.judge import Judge
+        from explorer.models.helpers.dinov2 import Judge
 
         return Judge()
 
     def embed(self, patches: list[Patch]) -> Array:
         """(n, 384), by DINOv2."""
-        from explorer.models.judge import INPUT_SIZE
+        from explorer.models.helpers.dinov2 import INPUT_SIZE
 
         if len(self._judged) > _PATCHES_REMEMBERED:
             self._judged.clear()

@@ -12,7 +12,7 @@ from PIL import Image
 
 from explorer.arrays import Array, packed, unpacked
 from explorer.concepts.explanation import Embedding
-from explorer.data.framing import View
+from explorer.data.decoding.framing import View
 from explorer.data.image_set import file_digest
 from explorer.measures.scores import Batch
 from explorer.storage.cache import cached_arrays

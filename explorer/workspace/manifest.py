@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
+from explorer.data.decoding.levels import PixelRange
 from explorer.data.image_set import ImageSet
-from explorer.data.levels import PixelRange
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.methods.base import SAMPLED_CELLS
-from explorer.models.anatomy import RESNET, Anatomy
+from explorer.models.inspection.anatomy import RESNET, Anatomy
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
-from explorer.models.recipe import Recipe
+from explorer.models.training.recipe import Recipe
 from explorer.option_names import option
 from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds

@@ -8,10 +8,10 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.errors import UserError
-from explorer.models.anatomy import HEATMAP_MEANINGS
 from explorer.models.head import Head
+from explorer.models.inspection.anatomy import HEATMAP_MEANINGS
 from explorer.models.layers import Layer
-from explorer.models.recipe import TINY
+from explorer.models.training.recipe import TINY
 from explorer.storage.store import Store
 from explorer.workspace.manifest import ModelRecord
 from explorer.workspace.other_outputs import OtherOutputs, other_outputs
@@ -19,7 +19,7 @@ from explorer.workspace.trained_weights import read_head
 
 if TYPE_CHECKING:
     from explorer.models.classifier import Classifier
-    from explorer.models.embedder import Embedder
+    from explorer.models.running.embedder import Embedder
 
 # Copies of the live modules that this process was handed, by key. They are stored nowhere.
 LIVE_NETWORKS: dict[str, "Classifier"] = {}
@@ -85,7 +85,7 @@ class Model:
         )
 
     def embedder(self) -> "Embedder":
-        from explorer.models.embedder import Embedder
+        from explorer.models.running.embedder import Embedder
 
         with self._loading:
             if self._embedder is None:

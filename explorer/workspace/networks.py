@@ -4,9 +4,9 @@ import torch
 
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
-from explorer.models.loading import load_named, rebuild, weights_digest
+from explorer.models.loading.loader import load_named, rebuild, weights_digest
 from explorer.models.network import built_in
-from explorer.models.weight_steps import from_steps
+from explorer.models.training.weight_steps import from_steps
 from explorer.option_names import option
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, ModelRecord

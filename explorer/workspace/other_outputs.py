@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from explorer.models.head import Head
-from explorer.models.matching import output_names, without_line_numbers
+from explorer.models.loading.output_matching import output_names, without_line_numbers
 from explorer.storage.store import Store
 from explorer.workspace.manifest import ModelRecord
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.errors import UserError
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.storage.cache import cached_arrays

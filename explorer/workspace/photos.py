@@ -11,9 +11,9 @@ from PIL import Image
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Patch
-from explorer.data.framing import VIEW_SIZE, View
+from explorer.data.decoding.framing import VIEW_SIZE, View
+from explorer.data.decoding.photo_files import decode_image, read_image, upright_rgb
 from explorer.data.image_set import ImageSet, read_unchanged
-from explorer.data.images import decode_image, read_image, upright_rgb
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.storage.store import make_key
 

@@ -24,7 +24,7 @@ from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.vocabulary import Phrase, built_in_phrases, own_phrases
 
 if TYPE_CHECKING:
-    from explorer.models.siglip import Siglip
+    from explorer.models.helpers.siglip import Siglip
 
 # Raise this whenever an embedding of a patch or of a phrase would change.
 REVISION = 1
@@ -54,7 +54,7 @@ class Proposal(NamedTuple):
 def siglip() -> "Siglip":
     if not find_spec("transformers"):
         raise UserError(NEEDS_EXTRA)
-    from explorer.models.siglip import Siglip
+    from explorer.models.helpers.siglip import Siglip
 
     return Siglip()
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.explanation import Embedding
-from explorer.data.caltech101 import HELICOPTER
-from explorer.data.class_titles import find_class
-from explorer.data.framing import VIEWS, View
+from explorer.data.datasets.caltech101 import HELICOPTER
+from explorer.data.decoding.framing import VIEWS, View
+from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.probabilities import softmax
 from explorer.workspace.workspace import Workspace

@@ -14,7 +14,7 @@ from explorer.workspace import kinds
 from explorer.workspace.photos import Photos
 
 if TYPE_CHECKING:
-    from explorer.models.segmenter import Segmenter
+    from explorer.models.helpers.sam import Segmenter
 
 # Raise this whenever the segmenter or the regions would change.
 REVISION = 1
@@ -82,7 +82,7 @@ class Segments:
     def _segmenter(self) -> "Segmenter":
         if obstacle := self.obstacle():
             raise UserError(obstacle)
-        from explorer.models.segmenter import Segmenter
+        from explorer.models.helpers.sam import Segmenter
 
         return Segmenter()
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from explorer.arrays import Array, Arrays
-from explorer.data.decoding import Decoding
+from explorer.data.decoding.choices import Decoding
+from explorer.data.decoding.photo_files import decode_image
 from explorer.data.image_set import read_unchanged
-from explorer.data.images import decode_image
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
@@ -52,7 +52,7 @@ class ShardEmbedder:
         if record.recipe and not record.backbone and (layer := record.recipe.resnet_cut):
             kept = lower_half_name(record.base, layer, make_key(digests))
             if self._store.has(kept):
-                from explorer.models.cuts import Cut
+                from explorer.models.running.cuts import Cut
 
                 maps = self._store.read_arrays(kept)["maps"]
                 return self._model.embedder().upper_half(Cut(layer=layer), maps), details

@@ -7,8 +7,8 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.patches import squares_around
-from explorer.data.framing import VIEW_SIZE
-from explorer.data.superpixels import cut_outs, superpixel_masks
+from explorer.data.decoding.framing import VIEW_SIZE
+from explorer.data.decoding.superpixels import cut_outs, superpixel_masks
 from explorer.methods.base import Pieces
 from explorer.workspace.embedded_set import EmbeddedSet
 
@@ -69,8 +69,8 @@ class StoredGroup:
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def segments(self) -> Pieces:
-        from explorer.models.layer_masking import embed_segments
-        from explorer.models.regions import region_masks
+        from explorer.models.helpers.regions import region_masks
+        from explorer.models.running.layer_masking import embed_segments
 
         embedded = self.embedded
         width = embedded.model.last_layer.width

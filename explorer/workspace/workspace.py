@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from explorer.data.class_titles import class_title
+from explorer.data.labels.class_titles import class_title
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS

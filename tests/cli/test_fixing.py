@@ -8,11 +8,11 @@ import torch
 from safetensors.torch import load_file
 
 import explorer
-from explorer.data.sample.pictures import is_stamped
+from explorer.data.datasets.sample.pictures import is_stamped
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
-from explorer.models.recipe import TINY
+from explorer.models.training.recipe import TINY
 from explorer.workspace.atlas import Atlas
 from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace

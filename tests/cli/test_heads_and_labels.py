@@ -9,7 +9,7 @@ from PIL import Image
 from support import own_model, swapped_profile
 
 import explorer
-from explorer.data.sample import CLASSES
+from explorer.data.datasets.sample import CLASSES
 from explorer.workspace.workspace import Workspace
 
 SLIP = [name.replace("helicopter", "helicoptor") for name in CLASSES]

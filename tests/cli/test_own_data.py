@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 from support import own_model
 
-from explorer.data.sample import CLASSES
-from explorer.models.embedder import Embedder
+from explorer.data.datasets.sample import CLASSES
+from explorer.models.running.embedder import Embedder
 from explorer.workspace.workspace import Workspace
 
 

@@ -20,7 +20,7 @@ from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_names
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
-from explorer.models.recipe import PAPER, PAPER_MODEL, TINY
+from explorer.models.training.recipe import PAPER, PAPER_MODEL, TINY
 from explorer.setup import built_in_model, opening, shipping
 from explorer.setup.opening import open_workspace
 from explorer.setup.presets import CALTECH101, PRESETS, SAMPLE

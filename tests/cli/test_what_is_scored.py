@@ -10,7 +10,7 @@ import pytest
 from support import own_model
 
 import explorer
-from explorer.data.sample import CLASSES
+from explorer.data.datasets.sample import CLASSES
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.probabilities import softmax

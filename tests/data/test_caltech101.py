@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PIL import Image
 
-from explorer.data.caltech101 import HELICOPTER, class_names, download, locate
+from explorer.data.datasets.caltech101 import HELICOPTER, class_names, download, locate
 from explorer.errors import Unavailable, UserError
 
 ROOT = "101_ObjectCategories"
@@ -92,7 +92,7 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("explorer.data.download.SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr("explorer.data.datasets.download.SILENCE_SECONDS", 0.3)
 
 
 @pytest.fixture(autouse=True)
@@ -199,7 +199,7 @@ def test_a_killed_unpacking_is_started_afresh(tmp_path, store):
     archive = write(tmp_path / TARBALL, INNER)
     killed = f"""
 import os, pathlib, tarfile
-from explorer.data.caltech101 import locate
+from explorer.data.datasets.caltech101 import locate
 def die(tar, folder, **options):
     tar.extract(tar.next(), folder, **options)
     os._exit(9)
@@ -335,6 +335,6 @@ def test_a_download_that_is_not_caltech101_is_explained(server, store):
 
 
 def test_importing_loads_no_download_library():
-    code = "import sys, explorer.data.caltech101; print(*sys.modules)"
+    code = "import sys, explorer.data.datasets.caltech101; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"requests", "pooch", "filelock"} & set(loaded)

@@ -4,8 +4,8 @@ from PIL import Image
 from support import encoded
 from torchvision import transforms
 
-from explorer.data.class_titles import class_title, find_class
-from explorer.data.images import decode_image, read_image
+from explorer.data.decoding.photo_files import decode_image, read_image
+from explorer.data.labels.class_titles import class_title, find_class
 from explorer.errors import UserError
 from explorer.models.preprocessing import BUILT_IN
 

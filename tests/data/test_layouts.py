@@ -2,11 +2,11 @@
 
 import pytest
 
-from explorer.data.folders import list_folders
-from explorer.data.listing import Entry, Listing
-from explorer.data.spelling import class_names, merged_spellings
-from explorer.data.splitting import split_listing, untrained_classes
-from explorer.data.summary import describe_copies, describe_leak
+from explorer.data.labels.folders import list_folders
+from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.spelling import class_names, merged_spellings
+from explorer.data.labels.summary import describe_copies, describe_leak
+from explorer.data.splits.split import split_listing, untrained_classes
 
 
 def read(root, *folders):

@@ -5,11 +5,11 @@ import unicodedata
 import numpy as np
 import pytest
 
-from explorer.data.folders import list_folders
-from explorer.data.labels import list_table
-from explorer.data.listing import Entry, Listing
-from explorer.data.spelling import class_names
-from explorer.data.splitting import split_listing
+from explorer.data.labels.folders import list_folders
+from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.spelling import class_names
+from explorer.data.labels.table_labels import list_table
+from explorer.data.splits.split import split_listing
 from explorer.errors import UserError
 
 

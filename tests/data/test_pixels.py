@@ -8,10 +8,10 @@ import pytest
 from PIL import Image, ImageCms
 from support import encoded, swapped_profile
 
-from explorer.data.copies import find_originals, sketch
-from explorer.data.decoding import Decoding
-from explorer.data.images import decode_image, read_image
-from explorer.data.traits import choose_decoding, read_traits
+from explorer.data.decoding.choices import Decoding
+from explorer.data.decoding.copies import find_originals, sketch
+from explorer.data.decoding.photo_files import decode_image, read_image
+from explorer.data.decoding.traits import choose_decoding, read_traits
 
 SEEDS = np.random.default_rng(0).integers(256, size=(3, 5, 7, 3), dtype=np.uint8)
 PHOTOS = [Image.fromarray(each).resize((301, 197), Image.Resampling.BICUBIC) for each in SEEDS]

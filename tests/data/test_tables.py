@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from explorer.data.labels import list_table
-from explorer.data.spelling import class_names
+from explorer.data.labels.spelling import class_names
+from explorer.data.labels.table_labels import list_table
 from explorer.errors import UserError
 
 FILES = [f"train/{number}.jpg" for number in range(1, 5)]

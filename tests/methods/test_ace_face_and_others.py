@@ -9,8 +9,8 @@ from scipy.special import rel_entr, softmax
 
 from explorer.concepts.aligned_nmf import align
 from explorer.concepts.nmf import factorise, svd_start
+from explorer.data.decoding.superpixels import cut_outs, superpixel_masks
 from explorer.data.output_types import ATTRIBUTES
-from explorer.data.superpixels import cut_outs, superpixel_masks
 from explorer.methods.ace import ACE
 from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.craft import CROP_BOXES

@@ -12,10 +12,10 @@ from torch import nn
 from torchvision import transforms as T
 
 import explorer
-from explorer.models.devices import DEVICE_VARIABLE
-from explorer.models.finetune import Trainer
-from explorer.models.loading import weights_digest
+from explorer.models.loading.loader import weights_digest
 from explorer.models.network import create_network
+from explorer.models.running.devices import DEVICE_VARIABLE
+from explorer.models.training.finetune import Trainer
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 

@@ -14,8 +14,8 @@ import torchvision
 from torch import nn
 
 from explorer.errors import UserError
-from explorer.models.choice import ModelChoice
-from explorer.models.loading import load_choice, rebuild, weights_digest
+from explorer.models.loading.choice import ModelChoice
+from explorer.models.loading.loader import load_choice, rebuild, weights_digest
 from explorer.models.network import create_network
 
 TINY = create_network("tiny", 3)

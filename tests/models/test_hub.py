@@ -9,8 +9,8 @@ import pytest
 from support import free_port
 
 from explorer.errors import Unavailable, UserError
-from explorer.models import pretrained
-from explorer.models.recipe import RESNET50
+from explorer.models.loading import hub
+from explorer.models.training.recipe import RESNET50
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 
@@ -47,7 +47,7 @@ def local_hub(monkeypatch):
 
         monkeypatch.setattr(hub, "hf_hub_url", address)
         monkeypatch.setattr(hub, "hf_hub_download", fill_the_disk)
-        monkeypatch.setattr(pretrained, "_PAUSES", (0, 0))
+        monkeypatch.setattr(hub, "_PAUSES", (0, 0))
         yield
         server.shutdown()
 
@@ -65,7 +65,7 @@ def local_hub(monkeypatch):
 )
 def test_a_failed_download_names_its_cause(local_hub, name, cause):
     with pytest.raises(Unavailable, match=cause) as raised:
-        pretrained.pretrained_file(f"someone/{name}", "model.safetensors")
+        hub.pretrained_file(f"someone/{name}", "model.safetensors")
     assert ("internet" in str(raised.value)) == (name == "offline")
 
 
@@ -82,6 +82,6 @@ def test_a_hub_that_stays_busy_leaves_no_workspace_of_another_model(
 
 def test_other_base_weights_are_refused(monkeypatch, tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"other weights")
-    monkeypatch.setattr(pretrained, "pretrained_file", lambda _, name: tmp_path / name)
+    monkeypatch.setattr(hub, "pretrained_file", lambda _, name: tmp_path / name)
     with pytest.raises(UserError, match="does not hold the weights"):
-        pretrained.base_weights(RESNET50)
+        hub.base_weights(RESNET50)

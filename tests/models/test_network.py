@@ -7,16 +7,16 @@ import torch
 from PIL import Image
 from torch.nn.functional import interpolate, max_pool2d
 
-from explorer.data.caltech101 import HELICOPTER
-from explorer.models.anatomy import RESNET
+from explorer.data.datasets.caltech101 import HELICOPTER
 from explorer.models.classifier import Classifier, normalise
-from explorer.models.cuts import Cut
-from explorer.models.embedder import Embedder
-from explorer.models.layer_masking import embed_segments
+from explorer.models.inspection.anatomy import RESNET
 from explorer.models.network import create_network
 from explorer.models.preprocessing import BUILT_IN
-from explorer.models.recipe import RESNET50, TINY
-from explorer.models.weight_steps import from_steps
+from explorer.models.running.cuts import Cut
+from explorer.models.running.embedder import Embedder
+from explorer.models.running.layer_masking import embed_segments
+from explorer.models.training.recipe import RESNET50, TINY
+from explorer.models.training.weight_steps import from_steps
 from explorer.workspace.trained_weights import weights_name
 
 CPU = torch.device("cpu")

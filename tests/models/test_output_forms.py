@@ -8,13 +8,13 @@ import timm
 import torch
 from torch import nn
 
-from explorer.data.framing import Framing, Size
+from explorer.data.decoding.framing import Framing, Size
 from explorer.errors import UserError
 from explorer.models.classifier import normalise
-from explorer.models.dissection import dissect
-from explorer.models.embedder import Embedder
+from explorer.models.inspection.dissection import dissect
 from explorer.models.preprocessing import Preprocessing
-from explorer.models.speeding import pool_by_products
+from explorer.models.running.embedder import Embedder
+from explorer.models.running.speedups import pool_by_products
 
 OBLONG = Preprocessing(framing=Framing(size=Size(32, 64)))
 PIXELS = np.random.default_rng(0).integers(256, size=(6, 32, 64, 3), dtype=np.uint8)

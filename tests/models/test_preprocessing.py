@@ -13,12 +13,12 @@ from torchvision import transforms as T
 from torchvision.transforms import v2
 
 from explorer.concepts.patches import peaks
-from explorer.data.framing import Framing, Size
+from explorer.data.decoding.framing import Framing, Size
 from explorer.errors import UserError
-from explorer.models.choice import PixelChoice, choose_pixels
 from explorer.models.classifier import normalise
-from explorer.models.loading import Loaded
-from explorer.models.own_preprocessing import choose_preprocessing, default_preprocessing
+from explorer.models.loading.choice import PixelChoice, choose_pixels
+from explorer.models.loading.loader import Loaded
+from explorer.models.loading.own_preprocessing import choose_preprocessing, default_preprocessing
 from explorer.models.preprocessing import Preprocessing
 
 RANDOM = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from explorer.models.regions import disjoint_regions, region_masks
+from explorer.models.helpers.regions import disjoint_regions, region_masks
 
 
 def rectangle(top, bottom, left, right):
@@ -33,7 +33,7 @@ def test_only_large_regions_are_eroded():
 
 
 def test_sam_reproduces_the_shipped_regions(caltech):
-    from explorer.models.segmenter import Segmenter
+    from explorer.models.helpers.sam import Segmenter
 
     label = caltech.images.classes.index("helicopter")
     assert caltech.segments.task(label).done

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from explorer.errors import UserError
-from explorer.models import devices
-from explorer.models.dissection import dissect
-from explorer.models.embedder import Embedder
+from explorer.models.inspection.dissection import dissect
 from explorer.models.preprocessing import BUILT_IN
+from explorer.models.running import devices
+from explorer.models.running.embedder import Embedder
 
 PIXELS = np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from explorer.models.cuts import Cut
-from explorer.models.embedder import Embedder
-from explorer.models.finetune import Examples, Trainer
 from explorer.models.head import Head
 from explorer.models.network import built_in
-from explorer.models.recipe import TINY, Recipe
+from explorer.models.running.cuts import Cut
+from explorer.models.running.embedder import Embedder
+from explorer.models.training.finetune import Examples, Trainer
+from explorer.models.training.recipe import TINY, Recipe
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(256, size=(6, 224, 224, 3), dtype=np.uint8)

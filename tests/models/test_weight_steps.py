@@ -1,6 +1,6 @@
 import numpy as np
 
-from explorer.models.weight_steps import from_steps, to_steps
+from explorer.models.training.weight_steps import from_steps, to_steps
 
 
 def test_a_matrix_moves_by_whole_standard_deviations_of_its_change():

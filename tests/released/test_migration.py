@@ -16,7 +16,7 @@ from torchvision import transforms
 import explorer
 from explorer.methods.spec import BankSpec
 from explorer.models.network import create_network
-from explorer.models.recipe import RESNET50, TINY
+from explorer.models.training.recipe import RESNET50, TINY
 from explorer.setup.migration.old_manifest import EARLIER_MODEL_NOTE, OldWorkspace
 from explorer.setup.migration.steps import migration_report
 from explorer.setup.opening import open_workspace

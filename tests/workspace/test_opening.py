@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from support import COMMAND, free_port
 
-from explorer.data import caltech101
+from explorer.data.datasets import caltech101
 from explorer.errors import Unavailable, UserError
 from explorer.setup import built_in_model
 from explorer.setup.opening import open_workspace
@@ -27,7 +27,7 @@ def offline(monkeypatch, built_tiny):
         )
 
     monkeypatch.setattr(built_in_model, "train_built_in", train)
-    monkeypatch.setattr("explorer.data.sample.write_sample", lambda root, per_class: None)
+    monkeypatch.setattr("explorer.data.datasets.sample.write_sample", lambda root, per_class: None)
     return bases
 
 

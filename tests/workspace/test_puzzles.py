@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from explorer.concepts.explanation import Embedding
-from explorer.data.caltech101 import HELICOPTER
-from explorer.data.framing import VIEWS
+from explorer.data.datasets.caltech101 import HELICOPTER
+from explorer.data.decoding.framing import VIEWS
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.views.verdicts import could_the_cards_tell, view_note

@@ -7,7 +7,7 @@ import pytest
 from support import require
 
 from explorer.cli.shipped_results import SCORED_KS, shipped_names
-from explorer.data import caltech101
+from explorer.data.datasets import caltech101
 from explorer.data.image_set import split_folders
 from explorer.errors import Unavailable, UserError
 from explorer.measures.distinctness import distinctness
@@ -15,8 +15,8 @@ from explorer.measures.scores import Batch, bank_answers, score_answers
 from explorer.methods.exact import EXACT
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
-from explorer.models.choice import ModelChoice
-from explorer.models.recipe import PAPER, PAPER_MODEL, RESNET50
+from explorer.models.loading.choice import ModelChoice
+from explorer.models.training.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
 from explorer.setup import opening
 from explorer.setup.opening import open_workspace

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from explorer.app.fragments.charts import offer_cards
 from explorer.app.fragments.draft import Draft
-from explorer.data.framing import View
+from explorer.data.decoding.framing import View
 from explorer.figures.card_html import card_html
 from explorer.views.card import Card, card_axis
 from explorer.views.contrast import apart_from, contrast_card

@@ -14,7 +14,7 @@ from explorer.app.fragments.readiness import keep_colours, waiting_for
 from explorer.app.fragments.switching import Switches
 from explorer.concepts.explanation import Embedding
 from explorer.concepts.regions import square_in
-from explorer.data.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.bars_html import waterfall_html, waterfall_levels
 from explorer.figures.card_html import card_html
 from explorer.figures.outputs import logit_scatter_spec, paired_bars

@@ -15,7 +15,7 @@ from explorer.jobs.goals import Job
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.tasks import total_seconds
 from explorer.views.card import MAX_CONCEPT_BARS, Card, card_axis, make_card
 from explorer.views.wording import signed

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from safetensors import SafetensorError, safe_open
 
-from explorer.data.listing import folded
-from explorer.data.spelling import label_key
+from explorer.data.labels.listing import folded
+from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
 from explorer.storage.array_file import CHECKSUMS, TEXT
 from explorer.storage.kinds import KINDS

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from explorer.data.framing import Framing
+from explorer.data.decoding.framing import Framing
 from explorer.data.image_set import ImageSet
 from explorer.methods.base import SAMPLED_CELLS
 from explorer.methods.registry import CONTROLS

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
-from explorer.data.framing import VIEW_SIZE, Size
+from explorer.data.decoding.framing import VIEW_SIZE, Size
 from explorer.data.image_set import ImageSet
-from explorer.models.recipe import PAPER_MODEL, RESNET50
+from explorer.models.training.recipe import PAPER_MODEL, RESNET50
 from explorer.setup.shipping import SHIPPED
 from explorer.storage.store import make_key
 from explorer.workspace.manifest import Manifest, ModelRecord, images_key
@@ -86,8 +86,8 @@ def _backbone(content: dict[str, Any], squeezed: bool) -> dict[str, Any]:
         framing = _without(stored["framing"], "shrinks_first")
         return content | {"preprocessing": _without(stored, "second_size") | {"framing": framing}}
 
-    from explorer.models.architectures import RESCALE_INPUT, TORCHVISION
-    from explorer.models.own_preprocessing import default_preprocessing
+    from explorer.models.loading.architectures import RESCALE_INPUT, TORCHVISION
+    from explorer.models.loading.own_preprocessing import default_preprocessing
 
     architecture, side = content["architecture"], stored["size"]
     # torchvision's models were given 224 px unless the user chose, whatever they are meant for.

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from explorer.data.image_set import ImageSet
-from explorer.data.splitting import with_copies_unscored
-from explorer.data.summary import describe_leak
+from explorer.data.labels.summary import describe_leak
+from explorer.data.splits.split import with_copies_unscored
 from explorer.setup.head_chooser import AMONG_ALL
 from explorer.setup.scanning import SCAN
 from explorer.storage.store import Store

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from explorer.data.changes import image_changes
+from explorer.data.decoding.traits import with_decoding
 from explorer.data.image_set import ImageSet, file_part
-from explorer.data.listing import Entry, Listing
-from explorer.data.traits import with_decoding
+from explorer.data.labels.listing import Entry, Listing
 from explorer.errors import UserError
 from explorer.option_names import option
 from explorer.setup.following import listed_now

@@ -1,7 +1,7 @@
 """What a migration changed, in sentences."""
 
 from explorer.data.changes import image_changes
-from explorer.data.summary import describe_leak
+from explorer.data.labels.summary import describe_leak
 from explorer.setup.head_chooser import AMONG_ALL
 from explorer.setup.migration.old_manifest import EARLIER_MODEL_NOTE, OldWorkspace
 from explorer.workspace.workspace import Workspace

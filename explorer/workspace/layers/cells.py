@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 
 from explorer.arrays import Array, Arrays, compact
-from explorer.data.framing import View
+from explorer.data.decoding.framing import View
 from explorer.errors import UserError
-from explorer.models.inner_layers import InnerLayer, InnerLayers
+from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
@@ -24,7 +24,7 @@ from explorer.workspace.photos import SHARD_SIZE, Photos
 from explorer.workspace.predictions import Predictions
 
 if TYPE_CHECKING:
-    from explorer.models.halves import Halves
+    from explorer.models.running.halves import Halves
 
 # Raise this whenever the layers that are found, or their cells, would change.
 REVISION = 1
@@ -67,7 +67,7 @@ class LayerCells:
 
     def list_task(self) -> Task:
         def make() -> Result:
-            from explorer.models.surveying import survey
+            from explorer.models.inspection.layer_search import survey
 
             embedder, count = self._model.embedder(), len(self._photos.images.names)
             layers, at_zero = survey(embedder, self._photos.pixels([0, count - 1]))
@@ -92,7 +92,7 @@ class LayerCells:
         return self._model.head.logits(self.at_zero(layer))
 
     def halves(self) -> "Halves":
-        from explorer.models.halves import Halves
+        from explorer.models.running.halves import Halves
 
         return Halves(self._model.embedder())
 

@@ -10,7 +10,7 @@ from explorer.arrays import Array
 from explorer.concepts.cell_codes import code_cells, code_images
 from explorer.concepts.explanation import Explanation, speaking_concepts
 from explorer.errors import UserError
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.workspace.explained_image import ExplainedImage
 
 

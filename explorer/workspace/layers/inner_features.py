@@ -9,7 +9,7 @@ from explorer.arrays import Array
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.inner import layer_obstacle
 from explorer.methods.spec import BankSpec
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.models.layers import Readout
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task

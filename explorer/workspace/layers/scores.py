@@ -11,7 +11,7 @@ from explorer.concepts.ridge import ridge
 from explorer.measures.scores import Compared
 from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL
 from explorer.methods.spec import BankSpec
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
 from explorer.workspace.banks import Banks

@@ -10,7 +10,7 @@ from explorer.concepts.cell_codes import code_cells
 from explorer.concepts.tracing import Trace, share_out
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.models.inner_layers import InnerLayer
+from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task

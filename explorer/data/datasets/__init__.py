@@ -1,0 +1,1 @@
+"""Caltech-101, and the drawn sample."""

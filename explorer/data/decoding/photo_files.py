@@ -1,0 +1,171 @@
+"""Decoding photos."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base
+from pillow_heif import register_heif_opener
+
+from explorer.arrays import Array
+from explorer.data.decoding.choices import ANY_PHOTO, Decoding
+from explorer.data.decoding.levels import PixelRange, choose_range, span, to_bytes
+from explorer.data.decoding.profiles import profile_mode, to_srgb
+from explorer.errors import UserError
+
+MAX_MEGAPIXELS = 100
+MAX_FILE_MEGABYTES = 50
+# Named, because Pillow would otherwise hand some formats to outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
+SUFFIXES = (
+    "jpg",
+    "jpeg",
+    "jfif",
+    "png",
+    "webp",
+    "tif",
+    "tiff",
+    "bmp",
+    "gif",
+    "avif",
+    "heic",
+    "heif",
+)
+
+_AMPLE_SIDE = 700
+_SIXTEEN_BITS = PixelRange(0, 65535)
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+
+register_heif_opener()
+# The limit here is MAX_MEGAPIXELS, which is a little above Pillow's.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def check_file_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_MEGABYTES * 2**20:
+        raise UserError(f"{path.name} is over {MAX_FILE_MEGABYTES} MB; save a smaller copy.")
+
+
+class Loaded(NamedTuple):
+    """An upright image as Pillow has it, and its (H, W) or (H, W, 3) values if they are `deep`.
+
+    Unless it is to stay `whole`, a large one is reduced on the way to RGB.
+    """
+
+    image: Image.Image
+    deep: Array | None
+    whole: bool
+
+    @property
+    def floating(self) -> bool:
+        return self.image.mode == "F"
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        check_file_size(path)
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
+
+
+def read_image(path: Path, *, whole: bool = False, decoding: Decoding = ANY_PHOTO) -> Image.Image:
+    """The photo in a file, upright and in RGB. A large one is reduced, unless wanted `whole`."""
+    return decode_image(read_file(path), path.name, whole=whole, decoding=decoding)
+
+
+def decode_image(
+    data: bytes, name: str, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
+) -> Image.Image:
+    """The photo in `data`, upright and in RGB, with any transparency laid over white."""
+    return as_rgb(load_image(data, name, whole=whole), decoding)
+
+
+def upright_rgb(
+    image: Image.Image, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
+) -> Image.Image:
+    return as_rgb(_upright(image, whole), decoding)
+
+
+def load_image(data: bytes, name: str, *, whole: bool = False) -> Loaded:
+    too_large = UserError(f"{name} is over {MAX_MEGAPIXELS} megapixels; save a smaller copy.")
+    try:
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+            raise too_large
+        if image.format in ("JPEG", "MPO") and not whole:
+            image.draft(image.mode, (_AMPLE_SIDE, _AMPLE_SIDE))
+        if not _has_deep_colour(image):
+            return _upright(image, whole)
+        deep = _deep_colours(data, image.getexif())
+        ImageOps.exif_transpose(image, in_place=True)
+        return Loaded(image, deep, whole)
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except UnidentifiedImageError as error:
+        raise UserError(
+            f"{name} is not an image that can be read; save it as JPEG, PNG, WebP, TIFF, BMP, "
+            "GIF, AVIF or HEIC."
+        ) from error
+    except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
+        raise UserError(f"{name} is damaged ({error}); save or copy it again.") from error
+
+
+def as_rgb(loaded: Loaded, decoding: Decoding = ANY_PHOTO) -> Image.Image:
+    mode, profile = profile_mode(loaded.image), loaded.image.info.get("icc_profile", b"")
+    image = loaded.image if loaded.deep is None else _in_bytes(loaded, loaded.deep, decoding)
+    if not loaded.whole:
+        image = _reduced(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return to_srgb(image, profile) if decoding.converts(mode) else image.convert("RGB")
+
+
+def _upright(image: Image.Image, whole: bool) -> Loaded:
+    ImageOps.exif_transpose(image, in_place=True)
+    is_deep = image.mode == "F" or image.mode.startswith("I")
+    return Loaded(image, np.asarray(image) if is_deep else None, whole or is_deep)
+
+
+def _reduced(image: Image.Image) -> Image.Image:
+    """Shrink a huge photo before converting it, since each conversion makes a full copy."""
+    factor = min(image.size) // _AMPLE_SIDE
+    can_average = (
+        image.mode in ("RGB", "RGBA", "L", "LA", "CMYK") and "transparency" not in image.info
+    )
+    return image.reduce(factor) if factor > 1 and can_average else image
+
+
+def _in_bytes(loaded: Loaded, values: Array, decoding: Decoding) -> Image.Image:
+    """Pillow's own conversion clips deep greys, and keeps only the high byte of deep colours."""
+    image, within = loaded.image, decoding.range_of(loaded.floating)
+    within = within or choose_range([span(values)], loaded.floating)
+    if values.ndim == 3 and within == _SIXTEEN_BITS:
+        return image
+    scaled = Image.fromarray(to_bytes(values, within))
+    if image.mode == "RGBA":
+        scaled.putalpha(image.getchannel("A"))
+    return scaled
+
+
+def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
+    return bool(image.tile) and all(_DEEP_COLOUR.fullmatch(_raw_mode(t.args)) for t in image.tile)
+
+
+def _deep_colours(data: bytes, exif: Image.Exif) -> Array:
+    """(H, W, 3) upright 16-bit values, of which Pillow would keep only the high byte."""
+    import imagecodecs
+
+    decode = imagecodecs.png_decode if data.startswith(b"\x89PNG") else imagecodecs.tiff_decode
+    channels = [Image.fromarray(each) for each in np.moveaxis(decode(data)[..., :3], -1, 0).copy()]
+    for channel in channels:
+        channel.getexif()[Base.Orientation] = exif.get(Base.Orientation, 1)
+    return np.dstack([np.asarray(ImageOps.exif_transpose(channel)) for channel in channels])
+
+
+def _raw_mode(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)

@@ -1,0 +1,97 @@
+"""What one look at each image file tells, and how a set of them is therefore decoded."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from explorer.data.decoding.choices import Decoding
+from explorer.data.decoding.copies import sketch
+from explorer.data.decoding.levels import PixelRange, choose_range, span
+from explorer.data.decoding.photo_files import as_rgb, load_image, read_file
+from explorer.data.decoding.profiles import profile_mode
+from explorer.data.image_set import ImageSet
+from explorer.option_names import option
+
+
+class Traits(NamedTuple):
+    """`sketch` is for finding its copies, and `profile` is the mode of any other than sRGB's.
+
+    An image of more than eight bits has a `span` of values, which may be `floating`.
+    """
+
+    sketch: str
+    profile: str = ""
+    span: Sequence[float] | None = None
+    floating: bool = False
+
+
+def read_traits(path: Path) -> Traits:
+    loaded = load_image(read_file(path), path.name)
+    traits = Traits(sketch(as_rgb(loaded)), profile_mode(loaded.image))
+    if loaded.deep is None:
+        return traits
+    return traits._replace(span=list(span(loaded.deep)), floating=loaded.floating)
+
+
+def choose_decoding(
+    traits: Collection[Traits], given: PixelRange | None, own_head: bool
+) -> Decoding:
+    """One range for the set's integer images and one for its floats, unless one is `given`.
+
+    A model's own head learnt from values as Pillow opens them, so only a new head gets sRGB.
+    CMYK is converted for both, since its inks are no colours without their profile.
+    """
+
+    def chosen(floating: bool) -> PixelRange | None:
+        spans = [each.span for each in traits if each.span and each.floating == floating]
+        return given or (choose_range(spans, floating) if spans else None)
+
+    return Decoding(
+        integers=chosen(False), floats=chosen(True), profiles="cmyk" if own_head else "all"
+    )
+
+
+def with_decoding(
+    images: ImageSet, traits: Sequence[Traits], given: PixelRange | None, own_head: bool
+) -> ImageSet:
+    """The images with the decoding that suits their `traits`, and with hashes that cover it."""
+    decoding = choose_decoding(traits, given, own_head)
+    pairs = zip(images.digests, traits, strict=True)
+    digests = [decoded_digest(digest, each, decoding) for digest, each in pairs]
+    return replace(images, digests=digests, decoded_by=asdict(decoding))
+
+
+def decoded_digest(digest: str, traits: Traits, decoding: Decoding) -> str:
+    """The file's hash, followed by one of any choice that its pixels depend on."""
+    within = decoding.range_of(traits.floating) if traits.span else None
+    converted = decoding.converts(traits.profile)
+    if not (within or converted):
+        return digest
+    choices = repr(([float(end) for end in within or ()], converted))
+    return digest + hashlib.sha256(choices.encode()).hexdigest()[:6]
+
+
+def describe_decoding(traits: Collection[Traits], decoding: Decoding, given: bool) -> list[str]:
+    """Sentences on deep images and colour profiles, if there are any."""
+    lines = []
+    for floating, kind in ((False, "of more than 8 bits"), (True, "of floats")):
+        spans = [each.span for each in traits if each.span and each.floating == floating]
+        if spans and (within := decoding.range_of(floating)):
+            found = PixelRange(min(s[0] for s in spans), max(s[1] for s in spans))
+            origin = "as given" if given else f"which {option('--pixel-range')} overrides"
+            lines.append(
+                f"Pixel range: {within}, {origin}. The {len(spans):,} images {kind} have values "
+                f"from about {found}."
+            )
+    if given and not lines:
+        lines.append("Pixel range: not used, since no image has more than 8 bits.")
+    profiles = [decoding.converts(each.profile) for each in traits if each.profile]
+    if converted := sum(profiles):
+        lines.append(f"Colour profiles: {converted:,} converted to sRGB.")
+    if left := len(profiles) - converted:
+        lines.append(
+            f"Colour profiles: {left:,} not applied, as in a plain Image.open().convert('RGB')."
+        )
+    return lines

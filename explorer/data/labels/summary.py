@@ -1,0 +1,94 @@
+"""What was understood of a user's data, in sentences."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.data.image_set import ImageSet
+from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.spelling import merged_spellings, some
+
+_NAMES_SHOWN = 200
+
+
+def describe_labels(images: ImageSet) -> str:
+    """The classes, attributes or amounts, with how many images have each."""
+    if not images.labelled:
+        return "Classes: none are given, so the model's predictions stand in for them."
+    if images.outputs.exclusive:
+        sizes = np.bincount(images.labels, minlength=len(images.classes))
+        counts = [f"{size:,}" for size in sizes]
+    else:
+        counts = [_count_values(column, images.outputs.discrete) for column in images.targets.T]
+    items = (f"{name} ({count})" for name, count in zip(images.classes, counts, strict=True))
+    return f"{images.outputs.plural.capitalize()}: {some(items, _NAMES_SHOWN)}."
+
+
+def describe_split(images: ImageSet, entries: Sequence[Entry] = ()) -> str:
+    """The `entries` hold the split that the user gave, if any."""
+    given = {entry.name for entry in entries if entry.split not in ("", "train")}
+    ours = sum(images.names[image] not in given for image in images.held_out)
+    if not images.labelled and not given:
+        return "Split: a fifth of each predicted class is held out."
+    train, validation = (len(images.having(role)) for role in ("train", "validation"))
+    text = f"Split: {train:,} train, {validation:,} validation, {len(images.held_out):,} held out"
+    if ours == len(images.held_out):
+        return f"{text}, chosen here."
+    if ours:
+        return f"{text}, of which {ours:,} are training images of classes that had none held out."
+    return f"{text}."
+
+
+def describe_spellings(listing: Listing) -> list[str]:
+    return [
+        f"{' and '.join(map(repr, spellings))} are read as one class."
+        for spellings in merged_spellings(listing.entries)
+    ]
+
+
+def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]:
+    """`originals` takes a hash to that of the photo that it copies, where the two differ."""
+    groups = _copies(images, originals)
+    if not groups:
+        return []
+    example = " and ".join(images.names[image] for image in groups[0][:2])
+    extra = sum(map(len, groups)) - len(groups)
+    lines = [f"Copies of other images: {extra:,}, such as {example}."]
+    if not describe_leak(images):
+        lines[0] += " Each is on the same side of the split as its original."
+    for group in groups:
+        if any(images.label_of(image) != images.label_of(group[0]) for image in group):
+            names = some(images.names[image] for image in group)
+            return [*lines, f"Some copies have different labels, such as {names}."]
+    return lines
+
+
+def describe_leak(images: ImageSet) -> str:
+    """Which images of the user's held-out part are not scored, or "" if all are."""
+    if not len(copies := images.having("copy")):
+        return ""
+    return (
+        f"Held-out images that are not scored, being copies of training images: {len(copies):,} of "
+        f"{len(copies) + len(images.held_out):,}, such as {images.names[copies[0]]}."
+    )
+
+
+def _copies(images: ImageSet, originals: Mapping[str, str]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for image, digest in enumerate(images.digests):
+        groups[originals.get(digest, digest)].append(image)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _count_values(column: Array, discrete: bool) -> str:
+    known = column[~np.isnan(column)]
+    parts = []
+    if discrete:
+        parts.append(f"{int(known.sum()):,} present, {int((1 - known).sum()):,} absent")
+    elif len(known):
+        parts.append(f"{len(known):,} from {known.min():g} to {known.max():g}")
+    if len(known) < len(column):
+        parts.append(f"{len(column) - len(known):,} unknown")
+    return ", ".join(parts)

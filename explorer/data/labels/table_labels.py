@@ -1,0 +1,142 @@
+"""From a table's rows to labelled images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from explorer.data.labels.image_index import Finder
+from explorer.data.labels.label_columns import (
+    asked_columns,
+    distinct_cells,
+    evident_columns,
+    evident_task,
+    holds_answers,
+)
+from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.spelling import label_key, some
+from explorer.data.labels.table import Table, read_table
+from explorer.data.labels.values import ANSWERS, amount, attribute_meanings, missing_classes, plain
+from explorer.data.output_types import TaskKind, output_type_named
+from explorer.data.splits.table_splits import find_split
+from explorer.errors import UserError
+from explorer.option_names import option
+
+# From a row's label cells and its place in words, an entry without a name, or None if unlabelled.
+RowReader: TypeAlias = Callable[[list[str], str], Entry | None]
+
+
+def list_table(path: Path, task: TaskKind | None = None, columns: Sequence[str] = ()) -> Listing:
+    """Paths are relative to the table's folder. Without `task` or `columns`, they are inferred."""
+    finder = Finder(path)
+    table = read_table(path, finder.knows)
+    chosen = asked_columns(table, columns)
+    split = find_split(table, path, chosen)
+    chosen = chosen or evident_columns(table, task, split.column if split else None)
+    listing = Listing(path.parent, task=task or evident_task(table, chosen))
+    titles = [table.header[column] for column in chosen]
+    if chosen:
+        listing.notes.append(f"The labels are in {path.name}, under {some(map(repr, titles), 6)}.")
+    used = {table.path_column, *chosen, *([split.column] if split else [])}
+    if unused := [repr(name) for n, name in enumerate(table.header) if name and n not in used]:
+        listing.notes.append(f"Columns that are not used: {some(unused, 10)}.")
+    if split:
+        listing.notes.append(split.note)
+    if not output_type_named(listing.task).exclusive:
+        if not chosen:
+            raise UserError(f"{path} has no column of values; add one beside the paths.")
+        listing.outputs = titles
+    if len(set(map(label_key, titles))) < len(titles):
+        raise UserError(f"Two columns of {path} have the same name; rename one.")
+    read = _READERS[listing.task](table, chosen, listing.notes)
+
+    for line, row in table.strays.items():
+        listing.skipped[f"line {line}"] = f"It names no image: {', '.join(row)[:80]}"
+    entries: dict[str, Entry] = {}
+    for line, row in table.rows.items():
+        where, written = f"Line {line} of {path}", row[table.path_column]
+        entry = read([row[column] for column in chosen], where)
+        part = split.parts.get(row[split.column], "") if split else ""
+        name, *namesakes = finder.candidates(written, entry.label if entry else "", part) or [
+            written
+        ]
+        if namesakes:
+            listing.skipped[written] = f"It could be {name} or {namesakes[0]}; write its path."
+        elif not entry:
+            listing.skipped[name] = f"Line {line} lacks a label."
+        else:
+            entry = replace(entry, name=name, split=part)
+            _check_repeat(entries.setdefault(name, entry), entry, where)
+    listing.entries = list(entries.values())
+    return listing
+
+
+def _check_repeat(first: Entry, again: Entry, where: str) -> None:
+    if (label_key(first.label), first.values) != (label_key(again.label), again.values):
+        raise UserError(
+            f"{where} labels {first.name} differently from an earlier line; remove one."
+        )
+    if first.split != again.split:
+        raise UserError(
+            f"{where} puts {first.name} in a second part of the split; remove one line."
+        )
+
+
+def _class_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
+    if len(columns) > 1:
+        return _one_hot_reader(table, columns)
+    missing = missing_classes(distinct_cells(table, columns))
+
+    def read(cells: list[str], where: str) -> Entry | None:
+        return None if cells and plain(cells[0]) in missing else Entry("", "".join(cells))
+
+    return read
+
+
+def _one_hot_reader(table: Table, columns: Sequence[int]) -> RowReader:
+    titles = [table.header[column] for column in columns]
+    if not holds_answers(table, columns):
+        raise UserError(
+            f"There are several label columns ({some(titles)}); choose with {option('--columns')}."
+        )
+
+    def read(cells: list[str], where: str) -> Entry | None:
+        marked = [t for t, cell in zip(titles, cells, strict=True) if ANSWERS.get(plain(cell))]
+        if len(marked) > 1:
+            raise UserError(
+                f"{where} marks {some(marked)}, but an image has one class; use {option('--task')} "
+                f"attributes, or choose one column with {option('--columns')}."
+            )
+        return Entry("", marked[0]) if marked else None
+
+    return read
+
+
+def _attribute_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
+    found = distinct_cells(table, columns)
+    meanings = attribute_meanings(found)
+    if "-1" in found:
+        uncertain = meanings["-1"] is None
+        notes.append(f"-1 is read as {'unknown, since 0 is there too' if uncertain else 'absent'}.")
+
+    def read(cells: list[str], where: str) -> Entry | None:
+        for cell in cells:
+            if plain(cell) not in meanings:
+                raise UserError(
+                    f"{where} has {cell!r} for an attribute; write 1 or 0, or yes or no, or leave "
+                    "it blank if it is unknown."
+                )
+        return Entry("", values=tuple(meanings[plain(cell)] for cell in cells))
+
+    return read
+
+
+def _amount_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:
+    def read(cells: list[str], where: str) -> Entry | None:
+        values = tuple(amount(cell, where) for cell in cells)
+        return Entry("", values=values) if set(values) != {None} else None
+
+    return read
+
+
+_READERS = {"classes": _class_reader, "attributes": _attribute_reader, "regression": _amount_reader}

@@ -1,0 +1,138 @@
+"""From a user's listing to an image set, keeping their split where they gave one."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from explorer.data.image_set import ImageSet, Role, file_part, held_out_count, validation_count
+from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.spelling import label_key
+from explorer.errors import UserError
+
+_ROLE_ORDER: tuple[Role, ...] = ("evaluation", "validation", "train")
+_OURS_TO_SPLIT = ("", "train")
+
+
+class _Parts(NamedTuple):
+    held_out: list[Entry]
+    validation: list[Entry]
+    train: list[Entry]
+
+
+def split_listing(
+    listing: Listing,
+    digests: Mapping[str, str],
+    classes: Sequence[str],
+    labelled: bool = True,
+    originals: Mapping[str, str] | None = None,
+    never_held_out: Collection[str] = (),
+) -> ImageSet:
+    """Images are ordered by their contents' hash, so renaming one changes nothing else.
+
+    Entries without a label, as all are in attribute and regression tasks, form one stratum.
+    `originals` takes a hash to that of the photo that it copies, where the two differ. A photo
+    whose hash is in `never_held_out` goes to training, unless the user's own split holds it out.
+    """
+    position = {label_key(name): index for index, name in enumerate(classes)}
+    entries = sorted(listing.entries, key=lambda entry: (digests[entry.name], entry.name))
+    stratum = {entry.name: position.get(label_key(entry.label), 0) for entry in entries}
+    entries = _with_something_to_train_on(entries)
+    photos = {name: (originals or {}).get(digest, digest) for name, digest in digests.items()}
+    leaders = _leaders(entries, photos)
+    learnt = {photos[name] for name, digest in digests.items() if digest in never_held_out}
+
+    strata: dict[int, list[Entry]] = {label: [] for label in sorted(set(stratum.values()))}
+    for entry in entries:
+        if entry.name not in leaders:
+            strata[stratum[entry.name]].append(entry)
+    singles = [members[0] for members in strata.values() if len(members) == 1]
+    # A class's only image is needed for fitting, unless nothing else could be held out.
+    spared = singles[::5] if all(len(members) <= 1 for members in strata.values()) else []
+    has_test = any(entry.split == "test" for entry in entries)
+    kept = {e.name for e in entries if e.split in _OURS_TO_SPLIT and photos[e.name] in learnt}
+    parts = {label: _parts(members, has_test, spared, kept) for label, members in strata.items()}
+    if kept and not any(each.held_out for each in parts.values()):
+        # These are other images than the head's, so it is trained again.
+        return split_listing(listing, digests, classes, labelled, originals)
+    side = {e.name: n for each in parts.values() for n, part in enumerate(each) for e in part}
+    for entry in entries:
+        if entry.name in leaders:
+            parts[stratum[entry.name]][side[leaders[entry.name]]].append(entry)
+    if leaders and not any(each.train for each in parts.values()):
+        raise UserError(f"The images in {listing.root} are all copies of one photo; add others.")
+
+    rows = [
+        (entry, label, role)
+        for label, sides in parts.items()
+        for role, members in zip(_ROLE_ORDER, sides, strict=True)
+        for entry in members
+    ]
+    images = ImageSet(
+        list(classes),
+        names=[entry.name for entry, _, _ in rows],
+        digests=[digests[entry.name] for entry, _, _ in rows],
+        roles=[role for _, _, role in rows],
+        strata=[label for _, label, _ in rows],
+        values=[list(entry.values) for entry, _, _ in rows if entry.values],
+        task=listing.task,
+        labelled=labelled,
+    )
+    if not len((images := with_copies_unscored(images, originals or {})).scored):
+        raise UserError(
+            f"Every held-out image in {listing.root} is a copy of a training image; hold out other "
+            "photos, or give no split, to have one made here."
+        )
+    return images
+
+
+def with_copies_unscored(images: ImageSet, originals: Mapping[str, str]) -> ImageSet:
+    """The same images, of which all held-out ones are scored, unless they copy a training image."""
+    photos = [originals.get(digest, digest) for digest in map(file_part, images.digests)]
+    seen, roles = {photos[n] for n in images.having("train", "validation")}, list(images.roles)
+    for image in images.held_out:
+        roles[image] = "copy" if photos[image] in seen else "evaluation"
+    return replace(images, roles=roles)
+
+
+def untrained_classes(entries: Sequence[Entry], classes: Sequence[str]) -> list[str]:
+    """The classes that the user's split keeps out of training altogether."""
+    usable = _with_something_to_train_on(entries)
+    trained = {label_key(entry.label) for entry in usable if entry.split in _OURS_TO_SPLIT}
+    return [name for name in classes if label_key(name) not in trained]
+
+
+def _with_something_to_train_on(entries: Sequence[Entry]) -> list[Entry]:
+    """A split without a training part gives up its validation part, or else its test part."""
+    given = {entry.split for entry in entries}
+    if given.intersection(_OURS_TO_SPLIT):
+        return list(entries)
+    freed = "validation" if "validation" in given else "test"
+    return [replace(entry, split="") if entry.split == freed else entry for entry in entries]
+
+
+def _leaders(entries: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]:
+    """For each later copy of a photo that is ours to place, the first, whose side it takes."""
+    firsts: dict[str, str] = {}
+    leaders = {}
+    for name in (entry.name for entry in entries if entry.split in _OURS_TO_SPLIT):
+        first = firsts.setdefault(photos[name], name)
+        if first != name:
+            leaders[name] = first
+    return leaders
+
+
+def _parts(
+    members: list[Entry], has_test: bool, spared: Sequence[Entry], kept: Collection[str]
+) -> _Parts:
+    """Without a test part, a given "val" is held out. The names in `kept` never are."""
+    held_out = [e for e in members if e.split == ("test" if has_test else "validation")]
+    validation = [e for e in members if e.split == "validation" and has_test]
+    rest = [e for e in members if e.split in _OURS_TO_SPLIT]
+    if rest and not held_out:
+        count = held_out_count(len(rest)) if len(rest) > 1 else int(rest[0] in spared)
+        held_out = [e for e in rest[:count] if e.name not in kept]
+        rest = [e for e in rest[:count] if e.name in kept] + rest[count:]
+    if not validation:
+        count = validation_count(len(rest))
+        validation, rest = rest[:count], rest[count:]
+    return _Parts(held_out, validation, rest)

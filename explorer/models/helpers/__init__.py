@@ -1,0 +1,1 @@
+"""The published models that segment, compare and name patches."""

@@ -1,0 +1,1 @@
+"""Finding a network's head, its grid and its inner layers."""

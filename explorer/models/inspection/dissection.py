@@ -1,0 +1,199 @@
+"""Finding any network's final linear layer and feature grid, by watching it run on real images."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from explorer.arrays import Array
+from explorer.data.decoding.framing import Size
+from explorer.errors import UserError
+from explorer.models.classifier import Classifier
+from explorer.models.head import Head
+from explorer.models.inspection.anatomy import Anatomy, Layout
+from explorer.models.inspection.final_layer import (
+    Call,
+    FinalLayer,
+    close,
+    find_final_layer,
+    is_linear,
+)
+from explorer.models.preprocessing import Preprocessing
+from explorer.models.running.devices import best_device
+from explorer.models.running.embedder import Embedder
+from explorer.models.running.hooks import as_grid, head_input
+from explorer.models.running.layer_masking import masked_embeddings
+from explorer.models.running.precision import attempt, running
+
+_MAX_LEADING_TOKENS = 8
+_UNKNOWN = Anatomy(head="", grid="", layout="channels-first", cells="crops", folded=False)
+
+
+class Dissected(NamedTuple):
+    """`notes` say, in sentences, how the logits were read from what the model returns."""
+
+    classifier: Classifier
+    head: Head
+    notes: list[str]
+
+
+@torch.inference_mode()
+def dissect(
+    network: nn.Module, preprocessing: Preprocessing, pixels: Array, outputs: int | None = None
+) -> Dissected:
+    """From (N, H, W, 3) pixels. Refuses a network whose logits are not W h + b.
+
+    `outputs` is the number of class names, which tells the logits from other tensors.
+    """
+    with running(best_device()):
+        return _dissect(network, preprocessing, pixels, outputs)
+
+
+def _dissect(
+    network: nn.Module, preprocessing: Preprocessing, pixels: Array, outputs: int | None
+) -> Dissected:
+    try:
+        with attempt():
+            subject = Embedder(Classifier(network, preprocessing, _UNKNOWN))
+            returned, calls = _trace(subject, pixels)
+    except UserError:
+        raise
+    except Exception as error:  # the user's own code may raise anything
+        reason = str(error).partition("\n")[0]
+        raise UserError(
+            f"The model cannot be copied and run on a batch of {preprocessing.channels} × "
+            f"{preprocessing.framing.size} images ({type(error).__name__}: {reason}); check the "
+            "model and its input size."
+        ) from error
+    final = find_final_layer(returned, calls, len(pixels), outputs)
+    head, *others = final.names
+    found = replace(_UNKNOWN, head=head, second_head="".join(others), head_layout=final.layout)
+
+    with attempt(Exception):  # a network that can't be sped up is run as it is
+        fast = Embedder(Classifier(network, preprocessing, replace(found, folded=True)))
+        fast_calls = _trace(fast, pixels)[1]
+        arguments = {name: fast_calls[name].argument for name in final.names}
+        if close(head_input(arguments, found), final.embeddings):
+            subject, calls, found = fast, fast_calls, fast.anatomy
+
+    for anatomy in _possible_anatomies(found, calls, final.embeddings, preprocessing.framing.size):
+        subject.anatomy = anatomy
+        with attempt(RuntimeError, ValueError, AssertionError):
+            pooled, cells = subject.pooled_and_cells(subject.inputs(pixels))
+            if close(pooled, final.embeddings) and math.prod(cells.shape[1:3]) > 1:
+                break
+    else:
+        raise UserError(
+            "The model gives different results for the same images; turn off its randomness."
+        )
+    anatomy = replace(
+        anatomy,
+        nonnegative=bool(pooled.min() >= 0 and cells.min() >= 0),
+        maskable=anatomy.cells == "averaged" and _masking_agrees(subject, pixels[0], pooled[0]),
+    )
+    layer = Head(final.weight.cpu().numpy(), final.bias.cpu().numpy())
+    return Dissected(Classifier(network, preprocessing, anatomy), layer, _notes(final))
+
+
+def _notes(final: FinalLayer) -> list[str]:
+    notes = []
+    if final.place:
+        notes.append(
+            f"The model returns several linear outputs; {final.place} is taken as its logits."
+        )
+    if final.ending:
+        notes.append(f"The model ends in a {final.ending}; the logits before it are explained.")
+    return notes
+
+
+def _trace(subject: Embedder, pixels: Array) -> tuple[Any, dict[str, Call]]:
+    """What the network returns, and each module's last call in the order that they ended."""
+    calls: dict[str, Call] = {}
+
+    def record(name: str, module: nn.Module, arguments: tuple[Any, ...], output: Any) -> None:
+        calls.pop(name, None)
+        # What follows a linear layer may overwrite its output, which would hide that step.
+        kept = output.clone() if is_linear(module) else output
+        calls[name] = Call(module, next(iter(arguments), None), kept)
+
+    with ExitStack() as hooks:
+        for name, module in subject.network.named_modules():
+            hooks.enter_context(module.register_forward_hook(partial(record, name)))
+        return subject.network(subject.inputs(pixels)), calls
+
+
+def _possible_anatomies(
+    found: Anatomy, calls: Mapping[str, Call], embeddings: Tensor, size: Size
+) -> Iterator[Anatomy]:
+    """Best first, and nearest the head first. As a grid, the head stands for its own input."""
+    earlier = list(calls)[: list(calls).index(found.head)][::-1]
+    outputs = {name: calls[name].output for name in earlier}
+    if found.head_layout:
+        outputs = {found.head: calls[found.head].argument} | outputs
+    grids = [
+        replace(found, grid=name, layout=layout, sequence_grid=shape)
+        for name, output in outputs.items()
+        for layout, shape in grid_layouts(output, size)
+    ]
+    for grid in grids:
+        output = outputs[grid.grid]
+        if close(as_grid(output, grid.layout, grid.sequence_grid).mean(dim=(1, 2)), embeddings):
+            if not found.second_head:
+                yield replace(grid, cells="averaged")
+        elif grid.layout == "sequence" and close(
+            output[:, : len(found.heads)].flatten(1), embeddings
+        ):
+            yield replace(grid, cells="tokens")
+    if grids and not found.head_layout:
+        yield replace(grids[0], cells="carried")
+    yield replace(found, grid=found.head, cells="crops")
+
+
+def grid_layouts(output: Any, size: Size) -> list[tuple[Layout, tuple[int, ...]]]:
+    """The ways in which a tensor could be a grid over an input of this size."""
+    if not isinstance(output, Tensor) or not output.is_floating_point():
+        return []
+    if output.ndim == 3:
+        return [("sequence", shape) for shape in _token_grids(output.shape[1], size)[:1]]
+    if output.ndim != 4:
+        return []
+    shapes: dict[Layout, torch.Size] = {
+        "channels-first": output.shape[2:],
+        "channels-last": output.shape[1:3],
+    }
+    return [(layout, ()) for layout, shape in shapes.items() if _could_cover(Size(*shape), size)]
+
+
+def _could_cover(grid: Size, size: Size) -> bool:
+    """A square may come from adaptive pooling. Strides and padding move a side by a cell or two."""
+    if grid.height == grid.width or size.height == size.width:
+        return grid.height == grid.width > 1
+    stride = max(size) / max(grid)
+    return all(abs(cells - pixels / stride) <= 2 for cells, pixels in zip(grid, size, strict=True))
+
+
+def _token_grids(tokens: int, size: Size) -> list[tuple[int, ...]]:
+    """Grids of square patches that leave only a few tokens over, the fewest first."""
+    if size.height == size.width:
+        shapes = {(math.isqrt(tokens),) * 2}
+    else:
+        shapes = {
+            (whole(size.height / patch), whole(size.width / patch))
+            for patch in range(1, min(size) + 1)
+            for whole in (math.floor, math.ceil)
+        }
+    fitting = [s for s in shapes if max(2, tokens - _MAX_LEADING_TOKENS) <= math.prod(s) <= tokens]
+    return sorted(fitting, key=lambda shape: (-math.prod(shape), shape))
+
+
+def _masking_agrees(subject: Embedder, pixels: Array, embedding: Tensor) -> bool:
+    """With nothing masked, layer masking must give the image's own embedding."""
+    everything = torch.ones(1, *pixels.shape[:2], dtype=torch.bool, device=subject.device)
+    with attempt(AttributeError, RuntimeError, TypeError, IndexError):
+        return close(masked_embeddings(subject, pixels, everything)[0], embedding)
+    return False

@@ -1,0 +1,113 @@
+"""The layers of a network at which concepts can be fitted. Importable without torch."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from difflib import get_close_matches
+from typing import Any, Self
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.errors import UserError
+from explorer.models.inspection.anatomy import Layout
+from explorer.models.layers import Layer
+
+CELLS_AN_IMAGE = 64
+_SUGGESTED = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class InnerLayer(Layer):
+    """A module whose output is a grid, and holds all that the later layers know of the image.
+
+    Its P cells are (..., P, D): first any `leading` tokens, such as a class token, which have no
+    place in the picture, and then the grid row by row.
+
+    Attributes:
+        aliases: Other modules that return the very same tensor.
+        grid: Its rows and columns.
+        depth: The share of the network's multiplications that come before it.
+        blank_images: How many blank images the network is given while it goes on from stored
+            cells. None if it needs one for each.
+    """
+
+    aliases: Sequence[str] = ()
+    layout: Layout
+    grid: Sequence[int]
+    leading: int = 0
+    depth: float
+    blank_images: int | None = 0
+
+    @property
+    def cell_count(self) -> int:
+        return self.leading + math.prod(self.grid)
+
+    @property
+    def shape_text(self) -> str:
+        return f"{self.grid[0]} × {self.grid[1]} × {self.width}"
+
+    @property
+    def patch_share(self) -> float:
+        """Less on finer grids, whose cells see less of the photo."""
+        return float(np.clip((7 / max(self.grid)) ** 0.5, 0.4, 1))
+
+    def sample(self, cells: Array, seed: int) -> Array:
+        # Leading tokens are always kept: they are few, and may be all that the head reads.
+        random, places = np.random.default_rng(seed), np.arange(self.leading, self.cell_count)
+        drawn = [
+            [*range(self.leading), *random.permutation(places)[:CELLS_AN_IMAGE]] for _ in cells
+        ]
+        return cells[np.arange(len(cells))[:, None], drawn].reshape(-1, self.width)
+
+    def on_grid(self, values: Array) -> Array:
+        """(..., P, K) values of the cells to the (..., G, H, K) of those that have a place."""
+        shape = (*values.shape[:-2], *self.grid, values.shape[-1])
+        return values[..., self.leading :, :].reshape(shape)
+
+
+@dataclass(frozen=True)
+class InnerLayers:
+    """A network's `usable` layers, from input to head, and its other modules by why they aren't."""
+
+    usable: Sequence[InnerLayer]
+    refused: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        return cls([InnerLayer(**layer) for layer in content["usable"]], content["refused"])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def named(self, name: str) -> InnerLayer:
+        """The layer of this name or alias, or else a refusal that says why and lists the rest."""
+        name = name.strip()
+        for layer in self.usable:
+            if name == layer.name or name in layer.aliases:
+                return layer
+        names = [layer.name for layer in self.usable]
+        choices = f"choose from {', '.join(names)}" if names else "it has no usable layer"
+        for reason, modules in self.refused.items():
+            if name in modules:
+                raise UserError(f"The layer {name!r} can't be used, since {reason}; {choices}.")
+        guesses = get_close_matches(name, names, n=1)
+        guess = f" (did you mean {guesses[0]!r}?)" if guesses else ""
+        raise UserError(f"The model has no layer {name!r}{guess}; {choices}.")
+
+    def suggested(self) -> list[InnerLayer]:
+        """A few that are evenly spread over the later part of the network."""
+        if not self.usable:
+            return []
+        places = np.linspace(0.4, 1, _SUGGESTED) * (len(self.usable) - 1)
+        return [self.usable[place] for place in np.unique(places.round().astype(int))]
+
+    def for_tracing(self) -> InnerLayer | None:
+        """The last with a finer grid than the final one's, or else the one two thirds through."""
+        if not self.usable:
+            return None
+        final = self.usable[-1]
+        finer = [layer for layer in self.usable if layer.cell_count > final.cell_count + 8]
+        if finer and finer[-1].depth > 0.5:
+            return finer[-1]
+        return min(self.usable, key=lambda layer: abs(layer.depth - 2 / 3))

@@ -1,0 +1,142 @@
+"""Which model the user asked for. Importable without torch."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+from explorer.data.decoding.framing import Size
+from explorer.errors import UserError
+from explorer.option_names import option
+from explorer.paths import expanded
+
+if TYPE_CHECKING:
+    from torch import nn
+
+InterpolationName: TypeAlias = Literal["bilinear", "bicubic", "nearest"]
+PreprocessingName: TypeAlias = Literal["architecture"]
+Sides: TypeAlias = int | str | Sequence[int]
+
+_WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".tar")
+
+
+def read_sides(value: Sides | None, typed_as: str) -> int | Size | None:
+    """One side from N, or both from "HxW" or (H, W)."""
+    if value is None:
+        return None
+    parts = value if isinstance(value, tuple | list) else re.split("[xX×,]", str(value))
+    texts = [str(part).strip() for part in parts]
+    if len(texts) not in (1, 2) or not all(t.isdecimal() and len(t) < 9 and int(t) for t in texts):
+        raise UserError(
+            f"{typed_as} is {value!r}; give pixels as N or HxW, such as 224 or 256x128."
+        )
+    return int(texts[0]) if len(texts) == 1 else Size(*map(int, texts))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelChoice:
+    """What the user said about preprocessing. What is left out is the model's own.
+
+    Attributes:
+        resize: The shorter side, or both.
+        transform: All of it at once, as a function of a Pillow image.
+        preprocessing: What is left out is as the architecture's published weights expect.
+    """
+
+    size: Size | None = None
+    resize: int | Size | None = None
+    interpolation: InterpolationName | None = None
+    mean: Sequence[float] | None = None
+    std: Sequence[float] | None = None
+    transform: Callable[..., Any] | None = None
+    preprocessing: PreprocessingName | None = None
+
+    def __post_init__(self) -> None:
+        if self.preprocessing not in (None, *get_args(PreprocessingName)):
+            raise UserError(
+                f"There is no preprocessing {self.preprocessing!r}; choose architecture."
+            )
+        if self.interpolation not in (None, *get_args(InterpolationName)):
+            raise UserError(
+                f"There is no interpolation {self.interpolation!r}; choose bilinear, bicubic or "
+                "nearest."
+            )
+        if self.transform is not None and not callable(self.transform):
+            raise UserError("transform is not callable; give a transform or an image processor.")
+        if self.transform is not None and len(self.given) > 1:
+            other = next(name for name in self.given if name != "transform")
+            raise UserError(f"transform already settles the {other}; give only one of them.")
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it says all that matters, with no help from the model."""
+        return self.transform is not None or None not in (self.resize, self.mean, self.std)
+
+    @property
+    def given(self) -> list[str]:
+        return [each.name for each in fields(self) if getattr(self, each.name) is not None]
+
+
+def choose_pixels(size: Sides | None, resize: Sides | None, **others: Any) -> PixelChoice:
+    """From sizes as they are typed."""
+    sides = read_sides(size, option("--size"))
+    both = Size(sides, sides) if isinstance(sides, int) else sides
+    return PixelChoice(size=both, resize=read_sides(resize, option("--resize")), **others)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelChoice:
+    """Empty, it means the workspace's own model, or the default.
+
+    Attributes:
+        spec: A timm or torchvision name, a Hugging Face ID or folder, or a weights file's path.
+        architecture: The name of the model that such a file fits.
+        weights_key: Which of the file's sets of weights is meant.
+        module: A live network, in place of `spec`.
+        class_names: What its outputs stand for, in their order.
+        finetune: Its upper layers are to be trained on the images.
+    """
+
+    spec: str = ""
+    architecture: str = ""
+    weights_key: str = ""
+    module: "nn.Module | None" = None
+    class_names: Sequence[str] = ()
+    pixels: PixelChoice = field(default_factory=PixelChoice)
+    finetune: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.given and (self.architecture or self.class_names or self.pixels.given):
+            raise UserError(
+                f"{option('--arch')}, {option('--class-names')} and the preprocessing options need "
+                f"a {option('--model')}."
+            )
+        if self.weights_key and not self.file:
+            raise UserError(
+                f"{option('--weights-key')} chooses among a file's weights; give one as "
+                f"{option('--model')}."
+            )
+        if self.file and self.file.is_dir():
+            raise UserError(
+                f"{self.file} is a folder, which names its own architecture; drop "
+                f"{option('--arch')}."
+            )
+        if self.file and not self.file.is_file():
+            raise UserError(f"There is no weights file {self.file}; check the path.")
+        if self.file and not self.architecture:
+            has_config = self.file.with_name("config.json").is_file()
+            other = f", or give its folder as {option('--model')}" if has_config else ""
+            raise UserError(
+                f"{self.file} holds only weights; name its architecture with "
+                f"{option('--arch')}{other}."
+            )
+
+    @property
+    def given(self) -> bool:
+        return bool(self.spec) or self.module is not None
+
+    @property
+    def file(self) -> Path | None:
+        is_file = self.architecture or self.spec.lower().endswith(_WEIGHT_SUFFIXES)
+        return expanded(self.spec) if is_file and self.spec else None

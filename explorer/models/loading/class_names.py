@@ -1,0 +1,81 @@
+"""Reading the names of a model's outputs, as people keep them."""
+
+import csv
+import json
+import os
+import re
+from pathlib import Path
+
+from explorer.data.labels.listing import is_image_name
+from explorer.errors import UserError
+from explorer.paths import expanded
+
+_MAX_BYTES = 2**22
+_HEADER = re.compile(
+    r"(?:(?:id|index|idx|class[ _]?id|#)?[\s,;|]+)?(?:class|label|category)?[ _]?(?:name)?s?", re.I
+)
+
+
+def read_class_names(text: str) -> list[str]:
+    """From names separated by commas, a text file with one on each line, or a JSON file."""
+    path = expanded(text)
+    # Path.is_file raises on a long list of names.
+    is_file = os.path.isfile(path) or text.lower().endswith(".txt")  # noqa: PTH113
+    if "," in text and not is_file:
+        return _on_one_line(text)
+    if is_image_name(path.name):
+        raise UserError(f"{path} is a photo; give the class names, or a text file that lists them.")
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise UserError(f"{path} is over 4 MB, so it is not a list of names; check the path.")
+        content = path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
+    except OSError as error:
+        if not path.suffix and len(path.parts) == 1:
+            return [text.strip()]
+        raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
+    names = _from_json(content, path) if path.suffix.lower() == ".json" else _from_lines(content)
+    if not names:
+        raise UserError(f"{path} is empty; write the name of one output on each line.")
+    return names
+
+
+def _on_one_line(text: str) -> list[str]:
+    cells = next(csv.reader([text.strip("[] ,").replace("\n", " ")], skipinitialspace=True))
+    return [_unquoted(cell.strip()) for cell in cells]
+
+
+def _from_lines(content: str) -> list[str]:
+    lines = [line.strip().rstrip(",;").strip() for line in content.splitlines()]
+    lines = [line for line in lines if line]
+    if len(lines) == 1:
+        return _on_one_line(lines[0])
+    # Above plain names, "label" could be a class; above numbered ones, it is a header.
+    if lines and _HEADER.fullmatch(lines[0]) and all(line[0].isdecimal() for line in lines[1:]):
+        lines = lines[1:]
+    return list(map(_unquoted, lines))
+
+
+def _unquoted(name: str) -> str:
+    return re.sub(r"""^(["'])(.+)\1$""", r"\2", name)
+
+
+def _from_json(content: str, path: Path) -> list[str]:
+    """A list of names, or a mapping between names and the outputs' numbers, either way round."""
+    try:
+        names = json.loads(content)
+        if isinstance(names, dict):
+            names = names.get("id2label", names)
+            if all(isinstance(number, int) for number in names.values()):
+                names = {str(number): name for name, number in names.items()}
+            first = 0 if "0" in names else 1
+            names = [names[str(first + place)] for place in range(len(names))]
+        if not isinstance(names, list):
+            raise ValueError(names)
+        return [" ".join(name) if isinstance(name, list) else str(name) for name in names]
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise UserError(
+            f"{path} is neither a JSON list of names nor a mapping that numbers them in full; "
+            "write one name on each line of a .txt file."
+        ) from error

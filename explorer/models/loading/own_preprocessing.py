@@ -1,0 +1,219 @@
+"""A model's preprocessing: from its own settings, or as the user stated it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import timm
+import torchvision
+from PIL import Image
+from torch import nn
+
+from explorer.data.decoding.framing import Fit, Framing, Size
+from explorer.errors import Unavailable, UserError
+from explorer.models.loading.architectures import TORCHVISION, TRANSFORMERS, first_convolution
+from explorer.models.loading.choice import PixelChoice
+from explorer.models.loading.loader import Loaded
+from explorer.models.loading.transform_steps import as_function, read_transform
+from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preprocessing
+from explorer.models.training.recipe import TINY
+from explorer.option_names import option, surface
+
+_USUAL = "as is usual"
+_USUAL_SETTINGS = {
+    "input_size": (3, 224, 224),
+    "crop_pct": 0.95,
+    "interpolation": "bicubic",
+    "mean": IMAGENET_MEAN,
+    "std": IMAGENET_STD,
+}
+
+
+def asked_size(asked: PixelChoice, photo: Image.Image) -> Size | None:
+    """The input size that the user gave, which some networks have to be built for."""
+    if asked.transform is not None:
+        return Size(*as_function(asked.transform, photo)(photo).shape[1:])
+    return asked.size
+
+
+def choose_preprocessing(
+    loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image]
+) -> Preprocessing:
+    """Refuses a model that came without its settings, unless the user has stated them."""
+    if loaded.bare and not (asked.is_complete or asked.preprocessing):
+        raise _unstated(loaded, "Its weights do not say how its photos were prepared")
+    first = first_convolution(loaded.network)
+    channels = first[1].in_channels if first else len(asked.mean or IMAGENET_MEAN)
+    if first and channels not in (1, 3):
+        channels = 3  # it is not the first to run, or else running it will say what is wrong
+    if asked.transform is not None:
+        prepare = as_function(asked.transform, photos[0], channels)
+        return read_transform(prepare, photos, "the transform")
+
+    size = asked.size
+    own = _from_processor(loaded, asked, photos, channels)
+    if own is None:
+        own = default_preprocessing(loaded.architecture, loaded.network, size)
+    elif size:
+        own = replace(own, framing=_at_size(own.framing, size))
+    if own.origin == _USUAL and loaded.architecture != TINY and not asked.is_complete:
+        raise _unstated(loaded, "It has no published settings for its photos", has_settings=False)
+    return _with_choices(own, asked, channels, by_hand=loaded.bare and not asked.preprocessing)
+
+
+def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserError:
+    usual = {
+        "Resize(256), CenterCrop(224), ImageNet's Normalize": ("256", IMAGENET_MEAN, IMAGENET_STD),
+        "Resize((224, 224)), ImageNet's Normalize": ("224x224", IMAGENET_MEAN, IMAGENET_STD),
+        "Resize((224, 224)), no Normalize": ("224x224", (0,), (1,)),
+    }
+    lines, in_python = [], surface() == "python"
+    for steps, (resize, mean, std) in usual.items():
+        flags = f"--resize {resize} --mean {_typed(mean)} --std {_typed(std)}"
+        keywords = f'resize="{resize}", mean={list(mean)}, std={list(std)}'
+        lines.append(f"  {keywords if in_python else flags}    # {steps}")
+    if has_settings:
+        lines.append(
+            f"  {option('--preprocessing architecture')}    # as the published weights expect"
+        )
+    remedies = {
+        "command": "add one of these:\n" + "\n".join(lines),
+        "python": "pass the transform= that you evaluate with, or one of these:\n"
+        + "\n".join(lines),
+        "form": f"choose it under {option('--preprocessing')}.",
+    }
+    return UserError(
+        f"{loaded.title} needs its preprocessing stated. {cause}, and a wrong guess would change "
+        f"its answers unnoticed; {remedies[surface()]}"
+    )
+
+
+def _typed(levels: Sequence[float]) -> str:
+    return ",".join(map(str, levels))
+
+
+def default_preprocessing(
+    architecture: str, network: nn.Module | None = None, size: Size | None = None
+) -> Preprocessing:
+    """By timm's or torchvision's settings for it, at `size` if that is given."""
+    size = size or _built_for(network)
+    if architecture.startswith(TORCHVISION):
+        name = architecture.removeprefix(TORCHVISION)
+        steps = torchvision.models.get_model_weights(name).DEFAULT.transforms()
+        framing = Framing(
+            size=Size(*steps.crop_size * 2),
+            resize=Size(*steps.resize_size * 2),
+            interpolation=steps.interpolation.value,
+        )
+        return Preprocessing(
+            framing=_at_size(framing, size or framing.size),
+            mean=tuple(steps.mean),
+            std=tuple(steps.std),
+            origin=f"from torchvision's settings for {name}",
+        )
+    settings = getattr(network, "pretrained_cfg", None)
+    is_timms = architecture not in ("", TINY) and not architecture.startswith(TRANSFORMERS)
+    if not settings and is_timms and (config := timm.get_pretrained_cfg(architecture)):
+        settings = config.to_dict()
+    if settings:
+        return _from_timm(settings, size, "from the model's timm settings")
+    return _from_timm(_USUAL_SETTINGS, size, _USUAL)
+
+
+def _from_processor(
+    loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image], channels: int
+) -> Preprocessing | None:
+    """None if there is no image processor, or the user has described what takes its place."""
+    try:
+        if loaded.published and (processor := loaded.published.processor()):
+            prepare = as_function(processor, photos[0], channels)
+            return read_transform(prepare, photos, "the model's image processor")
+    except UserError as error:
+        is_optional = loaded.bare and isinstance(error, Unavailable)
+        if not asked.resize and not is_optional:
+            raise
+    return None
+
+
+def _built_for(network: nn.Module | None) -> Size | None:
+    """The one input size that a transformer takes."""
+    if (settings := getattr(network, "pretrained_cfg", None)) and not settings.get(
+        "fixed_input_size"
+    ):
+        return None
+    patches, config = getattr(network, "patch_embed", None), getattr(network, "config", None)
+    for owner, name in ((patches, "img_size"), (network, "image_size"), (config, "image_size")):
+        sides = getattr(owner, name, None)
+        with suppress(TypeError):
+            return Size(sides, sides) if isinstance(sides, int) else Size(*sides)  # type: ignore[misc]
+    return None
+
+
+def _from_timm(settings: Mapping[str, Any], size: Size | None, origin: str) -> Preprocessing:
+    """What timm's `create_transform` does for evaluation."""
+    size = size or Size(*settings["input_size"][1:])
+    resize = Size(*(math.floor(side / (settings.get("crop_pct") or 0.875)) for side in size))
+    fits: dict[str, Fit] = {"squash": "stretch", "border": "contain"}
+    fit = fits.get(settings.get("crop_mode", ""), _keeping_shape(resize))
+    mean, std = tuple(settings["mean"]), tuple(settings["std"])
+    framing = Framing(size=size, resize=resize, fit=fit, interpolation=settings["interpolation"])
+    if fit == "contain":
+        framing = replace(framing, border=tuple(round(255 * level) for level in _each(mean, 3)))
+    return Preprocessing(framing=framing, mean=mean, std=std, origin=origin)
+
+
+def _keeping_shape(resize: Size) -> Fit:
+    return "shorter side" if resize.height == resize.width else "cover"
+
+
+def _at_size(framing: Framing, size: Size) -> Framing:
+    """Cropping the same share of the photo."""
+    sides = zip(size, framing.resize, framing.size, strict=True)
+    resize = Size(*(side * resized // cropped for side, resized, cropped in sides))
+    fit = _keeping_shape(resize) if framing.fit in ("shorter side", "cover") else framing.fit
+    return replace(framing, size=size, resize=resize, fit=fit)
+
+
+def _with_choices(
+    own: Preprocessing, asked: PixelChoice, channels: int, by_hand: bool
+) -> Preprocessing:
+    framing, origin = own.framing, own.origin
+    if asked.resize:
+        fit: Fit = "stretch" if isinstance(asked.resize, Size) else "shorter side"
+        resize = (
+            asked.resize if isinstance(asked.resize, Size) else Size(asked.resize, asked.resize)
+        )
+        # Unless it is asked for, a crop never reaches beyond the photo.
+        whole = by_hand and fit == "stretch"
+        size = asked.size or (resize if whole else Size(*map(min, framing.size, resize)))
+        # As torchvision's Resize, unless the architecture's settings are asked for.
+        interpolation = "bilinear" if by_hand else framing.interpolation
+        framing = Framing(size=size, resize=resize, fit=fit, interpolation=interpolation)
+    if asked.interpolation:
+        framing = replace(framing, interpolation=asked.interpolation)
+    if channels == 1 and framing.grey == "no":
+        framing = replace(framing, grey="before")
+    if channels == 1 and max(len(asked.mean or ()), len(asked.std or ())) > 1:
+        raise UserError(
+            f"The model takes one channel; give {option('--mean')} and {option('--std')} one "
+            "number each."
+        )
+    if channels < own.channels and not (asked.mean and asked.std):
+        raise UserError(
+            f"The model takes one channel; give its {option('--mean')} and {option('--std')}, one "
+            "number each."
+        )
+    if given := [name for name in asked.given if name != "preprocessing"]:
+        names = f"{', '.join(given[:-1])} and {given[-1]}" if len(given) > 1 else given[0]
+        origin = (
+            "as given" if by_hand or len(given) == 5 else f"{names} as given, the rest {origin}"
+        )
+    mean, std = _each(asked.mean or own.mean, channels), _each(asked.std or own.std, channels)
+    return replace(own, framing=framing, mean=mean, std=std, origin=origin)
+
+
+def _each(levels: Sequence[float], channels: int) -> tuple[float, ...]:
+    """A number for each channel. Any other count is left for `Preprocessing` to refuse."""
+    return tuple(levels) * (channels if len(levels) == 1 else 1)

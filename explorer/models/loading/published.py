@@ -1,0 +1,111 @@
+"""Models in the Hugging Face Hub's form, on the hub or in a folder: a config.json and weights."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from explorer.errors import UserError
+from explorer.models.loading.architectures import import_transformers
+from explorer.models.loading.hub import NotPublished, pretrained_file
+from explorer.option_names import option
+from explorer.paths import expanded
+
+_ID = re.compile(r"(?:hf[-_]hub:|hf:|https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)/?")
+_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+_PROCESSOR = ("preprocessor_config.json", "processor_config.json")
+_NOT_STRUCTURE = ("id2label", "label2id", "num_labels", "_name_or_path", "transformers_version")
+
+
+@dataclass(frozen=True)
+class Published:
+    """`name` is the hub's ID, or the name of the `folder`."""
+
+    name: str
+    folder: Path | None = None
+
+    @classmethod
+    def at(cls, spec: str) -> Self | None:
+        """None if `spec` is neither a folder nor shaped like an ID."""
+        if (path := expanded(spec)).is_dir():
+            return cls(path.resolve().name, path)
+        return cls(found[1]) if (found := _ID.fullmatch(spec)) else None
+
+    def file(self, *names: str) -> Path:
+        """The first of these files that it has."""
+        if not self.folder:
+            return Path(pretrained_file(self.name, *names))
+        for name in names:
+            if (self.folder / name).is_file():
+                return self.folder / name
+        raise NotPublished(
+            f"{self.folder} has no {names[0]}; give the folder that save_pretrained wrote, or a "
+            f"weights file with {option('--arch')}."
+        )
+
+    def config(self) -> dict[str, Any]:
+        """transformers' has a "model_type", and timm's an "architecture"."""
+        config = _read_json(path := self.file("config.json"))
+        if not config.keys() & {"model_type", "architecture"}:
+            raise UserError(
+                f"{path} describes neither a transformers model nor a timm one; "
+                f"give a weights file with {option('--arch')}."
+            )
+        return config
+
+    def weights(self) -> Path:
+        path = self.file(*_WEIGHTS)
+        if path.suffix == ".json":
+            for shard in set(_read_json(path).get("weight_map", {}).values()):
+                self.file(shard)
+        return path
+
+    def network(self) -> tuple[nn.Module, bool]:
+        """A transformers classifier, and whether its head was among the weights."""
+        library, folder = import_transformers(), self.weights().parent
+        try:
+            network, report = library.AutoModelForImageClassification.from_pretrained(
+                folder, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            )
+        except Exception as error:  # the configuration, weights and model each have their own
+            reason = str(error).partition("\n")[0][:200]
+            raise UserError(
+                f"{self.name} cannot be loaded as an image classifier ({reason}); choose another, "
+                "or give the live module in Python."
+            ) from error
+        missing = sorted(name for name in report["missing_keys"] if "num_batches" not in name)
+        if lacking := [name for name in missing if "classifier" not in name]:
+            raise UserError(f"The weights of {self.name} lack {lacking[0]}; save them again.")
+        return network, not missing
+
+    def processor(self) -> Callable[..., Any] | None:
+        with suppress(NotPublished):
+            folder = self.file(*_PROCESSOR).parent
+            library = import_transformers()
+            try:
+                return library.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+            except (OSError, ValueError) as error:
+                reason = str(error).partition("\n")[0][:200]
+                raise UserError(
+                    f"The image processor of {self.name} cannot be loaded ({reason}); "
+                    "save it again."
+                ) from error
+        return None
+
+
+def structure(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A transformers configuration, without what has no bearing on the network's layers."""
+    return {key: value for key, value in config.items() if key not in _NOT_STRUCTURE}
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, RecursionError, TypeError, ValueError) as error:
+        raise UserError(f"{path} cannot be read ({error}); save or download it again.") from error

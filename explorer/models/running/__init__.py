@@ -1,0 +1,1 @@
+"""Running a network, whole or in halves."""

@@ -1,0 +1,181 @@
+"""Embedding with any classifier: a frozen copy of it, run fast and in small batches."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from explorer.arrays import Array, Arrays, compact
+from explorer.data.decoding.framing import VIEW_SIZE
+from explorer.errors import UserError
+from explorer.models.classifier import Classifier, normalise, resize
+from explorer.models.running import speedups
+from explorer.models.running.cuts import Cut
+from explorer.models.running.devices import best_device, reduced_precision
+from explorer.models.running.hooks import as_grid, listen
+from explorer.models.running.precision import running
+
+MAX_GRID = 16
+_CROP_GRID = 4
+_CROP_SHARE = 0.36
+
+
+class Embedder:
+    """The classifier that it is given is left untouched. Threads may share it."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.device = best_device()
+        self.preprocessing, self.anatomy = classifier.preprocessing, classifier.anatomy
+        self.network = classifier.copy_on(self.device)
+        self.folded_convolutions: list[nn.Module] = []
+        if self.anatomy.folded:
+            self.folded_convolutions = speedups.fold_batch_norm(self.network)
+            speedups.put_channels_last(self.network)
+        if self.device.type == "cpu":
+            speedups.keep_to_one_kernel(self.network)
+        elif self.device.type == "mps":
+            speedups.pool_by_products(self.network)
+        self._frozen = Classifier(self.network, self.preprocessing, self.anatomy)
+        # On a CPU, small batches stay in the cache.
+        self._batch_size = 4 if self.device.type == "cpu" else 64
+
+    def inputs(self, pixels: Array) -> Tensor:
+        return self._frozen.inputs(pixels, self.device)
+
+    def embed(self, pixels: Iterable[Array]) -> Arrays:
+        """N views of (H, W, 3) pixels to "pooled" (N, D) and "cells", computed in float32.
+
+        Views are taken a batch at a time, so later ones can be decoded meanwhile.
+        """
+        return _stored(*self._run(pixels, lambda batch: self.pooled_and_cells(self.inputs(batch))))
+
+    def crops(
+        self, pixels: Array, boxes: Iterable[tuple[int, int, int]], enlarged: bool = True
+    ) -> Array:
+        """`pieces` of squares (left, top, side) of a view, in its 224 units."""
+        size = self.preprocessing.framing.size
+
+        def span(start: int, side: int, length: int) -> slice:
+            first = start * length // VIEW_SIZE
+            return slice(first, first + max(1, side * length // VIEW_SIZE))
+
+        crops = [
+            pixels[span(top, side, size.height), span(left, side, size.width)]
+            for left, top, side in boxes
+        ]
+        try:
+            return self.pieces(crops, enlarged)
+        except (AssertionError, RuntimeError, ValueError) as error:
+            if enlarged:
+                raise
+            raise UserError(
+                "This method embeds small crops at their own size, which the model refuses "
+                f"({error}); choose another method."
+            ) from error
+
+    def pieces(self, pictures: Iterable[Array], enlarged: bool = True) -> Array:
+        """Pooled (N, D) embeddings of pictures of one size, `enlarged` to the network's or not.
+
+        They serve only to fit concepts, so they use bfloat16 where the processor has it.
+        """
+
+        def embed(batch: Array) -> list[Tensor]:
+            if enlarged:
+                inputs = self.inputs(batch)
+            else:
+                inputs = normalise(batch, self.device, self.preprocessing).contiguous()
+            with reduced_precision(self.device):
+                return [listen(self.network, self.anatomy, inputs, Tensor.float)[0]]
+
+        return self._run(pictures, embed)[0]
+
+    def lower_half(self, cut: Cut, pixels: Array) -> Array:
+        """(N, H, W, 3) pixels to the input of the cut's layer, in float16 where that holds it."""
+        (maps,) = self._run(
+            pixels, lambda batch: [cut.lower_half(self.network, self.inputs(batch))]
+        )
+        return compact(maps)
+
+    def upper_half(self, cut: Cut, maps: Array) -> Arrays:
+        """Finish what `lower_half` began, giving "pooled" and the grid's own "cells"."""
+
+        def finish(batch: Array) -> tuple[Tensor, Tensor]:
+            with cut.upper_half(self.network, self.preprocessing, batch, self.device) as blank:
+                pooled, output = listen(self.network, self.anatomy, blank)
+            return pooled, pooled if self.anatomy.cells == "crops" else self._cells(output)
+
+        return _stored(*self._run(maps, finish))
+
+    def pooled_and_cells(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The head's input h (N, D), and the (N, G, H, D) cells."""
+        if self.anatomy.cells == "crops":
+            return listen(self.network, self.anatomy, inputs)[0], self._crop_cells(inputs)
+        if self.anatomy.cells == "carried":
+            # One image at a time, since each becomes G × H of them on its way to the head.
+            rows, grids = zip(*map(self._carried, inputs.split(1)), strict=True)
+            return torch.stack(rows), torch.stack(grids)
+        pooled, output = listen(self.network, self.anatomy, inputs)
+        # Each of two heads reads a token of its own, and h is both side by side.
+        return pooled, self._cells(output).repeat(1, 1, 1, len(self.anatomy.heads))
+
+    def _cells(self, output: Tensor) -> Tensor:
+        """A fine grid is averaged down: in even blocks where it divides, which keeps its mean."""
+        cells = as_grid(output, self.anatomy.layout, self.anatomy.sequence_grid)
+        if max(cells.shape[1:3]) <= MAX_GRID:
+            return cells
+        maps, sides = cells.permute(0, 3, 1, 2), tuple(map(_coarser, cells.shape[1:3]))
+        if self.device.type == "mps":
+            return speedups.average_down(maps, *sides).permute(0, 2, 3, 1)
+        return nn.functional.adaptive_avg_pool2d(maps, sides).permute(0, 2, 3, 1)  # type: ignore[arg-type]
+
+    def _carried(self, one_input: Tensor) -> tuple[Tensor, Tensor]:
+        """h (D,), and what the head reads of a grid that is filled with each of its cells."""
+        shapes = {"channels-first": (-1, 1, 1), "channels-last": (1, 1, -1), "sequence": (1, -1)}
+
+        def with_each_cell_alone(output: Tensor) -> Tensor:
+            cells = self._cells(output).flatten(0, 2)
+            alone = cells.reshape(len(cells), *shapes[self.anatomy.layout])
+            return torch.cat([output, alone.expand(-1, *output.shape[1:])])
+
+        rows, output = listen(self.network, self.anatomy, one_input, with_each_cell_alone)
+        return rows[0], rows[1:].unflatten(0, self._cells(output).shape[1:3])
+
+    def _crop_cells(self, inputs: Tensor) -> Tensor:
+        height, width = inputs.shape[2:]
+        crops = (inputs[..., y, x] for y in _crop_spans(height) for x in _crop_spans(width))
+        rows = [listen(self.network, self.anatomy, resize(c, (height, width)))[0] for c in crops]
+        return as_grid(torch.stack(rows, dim=1), "sequence")
+
+    @torch.inference_mode()
+    def _run(
+        self, inputs: Iterable[Array], step: Callable[[Array], Iterable[Tensor]]
+    ) -> list[Array]:
+        rows, outputs = iter(inputs), []
+        while batch := list(islice(rows, self._batch_size)):
+            with running(self.device):
+                outputs.append(step(np.stack(batch)))
+        return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
+
+
+def _stored(pooled: Array, cells: Array) -> Arrays:
+    if not (np.isfinite(pooled).all() and np.isfinite(cells).all()):
+        raise UserError(
+            "The model's features are not finite for some images; check its weights, and the mean "
+            "and std of its input."
+        )
+    return {"pooled": pooled, "cells": compact(cells)}
+
+
+def _coarser(side: int) -> int:
+    if side <= MAX_GRID:
+        return side
+    return next((coarse for coarse in range(MAX_GRID, 5, -1) if side % coarse == 0), 14)
+
+
+def _crop_spans(length: int) -> list[slice]:
+    side = round(_CROP_SHARE * length)
+    centres = ((step + 0.5) * length / _CROP_GRID for step in range(_CROP_GRID))
+    starts = (min(max(0, round(centre - side / 2)), length - side) for centre in centres)
+    return [slice(start, start + side) for start in starts]

@@ -1,0 +1,1 @@
+"""Training a head, or a network's upper layers."""
