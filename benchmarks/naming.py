@@ -13,11 +13,11 @@ import numpy as np
 from harness import sized
 
 from explorer.arrays import Array
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.measures.intervals import bootstrap_mean
 from explorer.methods.spec import BankSpec
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.proposals import NAMING_PATCHES, embed_words
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.names.proposals import NAMING_PATCHES, embed_words
 from explorer.workspace.workspace import Workspace
 
 CONCEPTS, CHOICES, DRAWS = sized(60, 3), sized(10, 2), 200

@@ -17,10 +17,10 @@ import explorer
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.atlas_search import Search, found_concepts
-from explorer.workspace.atlas import Atlas
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.editing.removal import Removal
+from explorer.workspace.editing.removal_report import report_on
 from explorer.workspace.layers.tracing import trace
-from explorer.workspace.removal import Removal
-from explorer.workspace.removal_report import report_on
 from explorer.workspace.workspace import Workspace
 
 BATCH, TRACES, READ = sized(1000, 4), sized(10, 2), sized(100_000, 100)

@@ -33,7 +33,7 @@ from explorer.methods.spec import BankSpec
 from explorer.models.classifier import normalise
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
-from explorer.workspace.stored_group import StoredGroup
+from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.workspace import Workspace
 
 CRAFT_CLASSES = ("helicopter", "airplanes")

@@ -24,8 +24,8 @@ from explorer.data.datasets import caltech101
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.removal import Removal
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.editing.removal import Removal
 from explorer.workspace.workspace import Workspace
 
 CLASSES = sized(("helicopter", "airplanes", "ferry", "ketch", "schooner"), ("helicopter", "ketch"))

@@ -91,7 +91,7 @@ def module_imports():
 
 def test_no_files_import_each_other_in_a_circle():
     graph = module_imports()
-    assert "explorer.workspace.banks" in graph["explorer.workspace.workspace"]
+    assert "explorer.workspace.banks.banks" in graph["explorer.workspace.workspace"]
     TopologicalSorter(graph).prepare()
 
 

@@ -8,13 +8,13 @@ from explorer.errors import UserError
 from explorer.jobs.console import tell_estimate, track
 from explorer.jobs.plans import all_tasks, run_plan
 from explorer.measures.metrics import METRICS, metrics_of
-from explorer.methods.asking import fixed_k_note, seeded
+from explorer.methods.asked_k import fixed_k_note, seeded
 from explorer.methods.base import Method
 from explorer.methods.inner import LAYER_METHODS, layer_row_named
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.comparison import Comparison, compare, reference_for
-from explorer.workspace.layers.planning import layer_specs
+from explorer.workspace.layers.plans import layer_specs
 from explorer.workspace.workspace import Workspace
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 from explorer.jobs.console import track
 from explorer.jobs.plans import run_plan
-from explorer.methods.asking import asked_spec
+from explorer.methods.asked_k import asked_spec
 from explorer.methods.pursuit import PURSUIT
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.removal import Removal, removal_plan
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.editing.removal import Removal, removal_plan
 from explorer.workspace.workspace import Workspace
 
 

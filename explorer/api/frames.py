@@ -10,7 +10,7 @@ from explorer.arrays import Array
 from explorer.measures.metrics import metrics_of
 from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 

@@ -20,7 +20,7 @@ from explorer.figures.tables import comparison_records
 from explorer.jobs.console import track
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
-from explorer.methods.asking import asked_spec
+from explorer.methods.asked_k import asked_spec
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
@@ -28,13 +28,13 @@ from explorer.option_names import asked_from
 from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
-from explorer.setup.scanning import skipped_files
+from explorer.setup.scan import skipped_files
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.views.comparison import Comparison
 from explorer.views.provenance import provenance
-from explorer.workspace.concepts_file import read_concepts, tell_unused
-from explorer.workspace.exporting import split_images
+from explorer.workspace.banks.concepts_file import read_concepts, tell_unused
+from explorer.workspace.banks.export import split_images
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

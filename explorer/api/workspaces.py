@@ -25,7 +25,7 @@ from explorer.option_names import asked_from
 from explorer.setup import opening
 from explorer.setup.request import Request
 from explorer.workspace.manifest import HeadKind
-from explorer.workspace.notices import carry_names
+from explorer.workspace.names.notices import carry_names
 
 if TYPE_CHECKING:
     import torch

@@ -12,7 +12,7 @@ from explorer.arrays import Arrays
 from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
 from explorer.setup.recent_workspaces import workspace_id
-from explorer.workspace.concepts_file import read_concepts
+from explorer.workspace.banks.concepts_file import read_concepts
 from explorer.workspace.workspace import Workspace
 
 _PROJECTIONS = {

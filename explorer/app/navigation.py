@@ -15,9 +15,9 @@ from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
 from explorer.models.training.recipe import TINY
 from explorer.paths import ASSETS
-from explorer.setup.scanning import skipped_files
+from explorer.setup.scan import skipped_files
 from explorer.views.wording import counted
-from explorer.workspace.notices import unusable_files
+from explorer.workspace.names.notices import unusable_files
 
 _THEME = ASSETS / "theme"
 

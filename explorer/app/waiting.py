@@ -7,8 +7,8 @@ import streamlit as st
 from explorer.app.text import literal
 from explorer.app.visit import Visit
 from explorer.jobs.goals import Job
+from explorer.jobs.job_state import Standing, standing
 from explorer.jobs.queue import Lane
-from explorer.jobs.standing import Standing, standing
 from explorer.methods.spec import BankSpec
 
 

@@ -12,7 +12,7 @@ from explorer.app.served import open_served, served_folder
 from explorer.app.text import literal, section
 from explorer.app.visit import switch_workspace
 from explorer.errors import UserError
-from explorer.jobs.building import build_progress, build_task, builds_store
+from explorer.jobs.build_job import build_progress, build_task, builds_store
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD

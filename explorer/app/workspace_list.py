@@ -9,8 +9,8 @@ from explorer.app.confirmation import confirm_removal, offer_removal
 from explorer.app.served import is_public, served_folder
 from explorer.app.text import literal, section
 from explorer.app.visit import is_owners_visit, switch_workspace
+from explorer.setup.deletion import delete_workspace
 from explorer.setup.recent_workspaces import forget, known_workspaces
-from explorer.setup.removing import delete_workspace
 
 
 def show_other_workspaces(open_folder: Path) -> None:

@@ -10,7 +10,7 @@ from explorer.app.workspace_forms import show_build_form
 from explorer.app.workspace_list import show_other_workspaces
 from explorer.figures.table_html import cell, heading, table
 from explorer.setup.migration.steps import migration_report
-from explorer.setup.scanning import skipped_files
+from explorer.setup.scan import skipped_files
 from explorer.views.descriptions import describe_workspace
 from explorer.views.wording import counted
 

@@ -14,7 +14,7 @@ from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
-from explorer.methods.asking import check_seeds, seeded
+from explorer.methods.asked_k import check_seeds, seeded
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.loading.choice import (
     InterpolationName,
@@ -30,10 +30,10 @@ from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task
 from explorer.views.descriptions import model_quality
-from explorer.workspace.catalogue import Catalogue
-from explorer.workspace.layers.planning import layer_specs, layers_plan
+from explorer.workspace.banks.catalogue import Catalogue
+from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.manifest import HeadKind
-from explorer.workspace.notices import carry_names
+from explorer.workspace.names.notices import carry_names
 from explorer.workspace.workspace import Workspace
 
 Levels = Annotated[

@@ -21,9 +21,9 @@ from explorer.setup.request import Request
 from explorer.views import ranked_images
 from explorer.views.atlas_search import Search, concept_records, found_concepts, tidy_words
 from explorer.views.suspects import CAVEAT, suspects
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.concept_evidence import Evidence
-from explorer.workspace.proposals import NEEDS_EXTRA
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.concept_evidence import Evidence
+from explorer.workspace.names.proposals import NEEDS_EXTRA
 
 _ROWS_PRINTED = 20
 _COLUMNS = ("id", "name", "name_origin", "class", "reliance")

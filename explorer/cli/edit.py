@@ -15,7 +15,7 @@ from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.request import Request
 from explorer.views.removal_text import class_rows, removal_record, summary_rows
 from explorer.views.wording import counted
-from explorer.workspace.removal_report import report_on
+from explorer.workspace.editing.removal_report import report_on
 
 
 def edit(
@@ -45,7 +45,7 @@ def edit(
     removal = prepared_removal(fitted_atlas(workspace, method, k, tell), remove)
     report = report_on(removal)
     if weights:
-        from explorer.workspace.plain_weights import plain_weights
+        from explorer.workspace.editing.plain_weights import plain_weights
 
         files.write(weights, plain_weights(removal))
     if out:

@@ -18,7 +18,7 @@ from explorer.figures.formats import SUFFIXES, Width, format_of
 from explorer.figures.tables import csv_text
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
-from explorer.methods.asking import asked_spec
+from explorer.methods.asked_k import asked_spec
 from explorer.methods.inner import EXTENSION
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
@@ -36,7 +36,7 @@ from explorer.views.outputs import explanation_table
 from explorer.views.pictures import Pictures
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.layers import tracing
-from explorer.workspace.layers.explaining import ExplainedAtLayer
+from explorer.workspace.layers.explained_at_layer import ExplainedAtLayer
 from explorer.workspace.workspace import Workspace
 
 _MAX_CARDS = 8

@@ -10,11 +10,11 @@ from typer import Option
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import tell, track
-from explorer.methods.asking import asked_spec
+from explorer.methods.asked_k import asked_spec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
-from explorer.workspace.exporting import Split, check_export_size, export_arrays, split_images
+from explorer.workspace.banks.export import Split, check_export_size, export_arrays, split_images
 
 
 def export(

@@ -14,7 +14,7 @@ from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
 from explorer.views.comparison import compare
-from explorer.workspace.concepts_file import read_concepts
+from explorer.workspace.banks.concepts_file import read_concepts
 
 
 def import_concepts(

@@ -15,9 +15,9 @@ from explorer.jobs.console import tell, track
 from explorer.methods.base import Method
 from explorer.setup.opening import Opened, open_workspace
 from explorer.setup.request import Request
-from explorer.setup.scanning import SCAN, skipped_files
+from explorer.setup.scan import SCAN, skipped_files
 from explorer.views.wording import counted
-from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.banks.catalogue import Catalogue
 from explorer.workspace.workspace import Workspace
 
 _SKIPPED_TOLD = 50

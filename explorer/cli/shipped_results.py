@@ -19,13 +19,13 @@ from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task
 from explorer.study.slide_choice import suggested_images, tour_image
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.layers.planning import layer_specs, layers_plan
-from explorer.workspace.paper_checks import paper_checks_task
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.checks.paper_checks import paper_checks_task
+from explorer.workspace.checks.sanity import sanity_plan, sanity_task
+from explorer.workspace.layers.plans import layer_specs, layers_plan
+from explorer.workspace.names.vocabulary import built_in_phrases
 from explorer.workspace.puzzles import opening_classes, puzzle_images
-from explorer.workspace.sanity import sanity_plan, sanity_task
 from explorer.workspace.trained_weights import weights_name
-from explorer.workspace.vocabulary import built_in_phrases
 from explorer.workspace.workspace import Workspace
 
 EVERY_K = range(1, max(paper.KS) + 1)

@@ -25,7 +25,7 @@ from explorer.study.records import roster, roster_csv, to_approve, trials_csv
 from explorer.study.simulation import Assumptions, budget, strategy_scores
 from explorer.study.study import Study
 from explorer.views.wording import counted
-from explorer.workspace.catalogue import Catalogue
+from explorer.workspace.banks.catalogue import Catalogue
 from explorer.workspace.workspace import Workspace
 
 # Each command imports its own heavier modules, since every start of the explorer passes here.

@@ -7,8 +7,8 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.concepts.nnls import nonnegative_codes
 from explorer.concepts.projections import Pursuit
+from explorer.concepts.solvers.nnls import nonnegative_codes
 
 _MAX_SWEEPS = 300
 _TOLERANCE = 1e-4

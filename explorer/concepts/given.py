@@ -8,10 +8,10 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.concepts.matching_pursuit import Dictionary
 from explorer.concepts.offset import Offset
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import JumpRelu, Linear, NonNegative, Projection, Pursuit, TopK
+from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
 

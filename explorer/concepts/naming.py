@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 
 # A phrase that suits every concept, such as "blurry", loses this share of its mean score.
 _COMMON_SHARE = 0.5

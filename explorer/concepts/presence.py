@@ -6,8 +6,8 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.concepts.matching_pursuit import pursue
 from explorer.concepts.projections import Linear
+from explorer.concepts.solvers.matching_pursuit import pursue
 
 CONCEPTS_A_CELL = 2
 # Vectors are stored in float16, so a direction this much weaker than the strongest is rounding.

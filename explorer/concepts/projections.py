@@ -9,8 +9,8 @@ from typing import ClassVar, Self, TypeAlias, get_args
 import numpy as np
 
 from explorer.arrays import Array, Arrays
-from explorer.concepts.matching_pursuit import Dictionary
-from explorer.concepts.nnls import nonnegative_codes
+from explorer.concepts.solvers.matching_pursuit import Dictionary
+from explorer.concepts.solvers.nnls import nonnegative_codes
 from explorer.errors import UserError
 
 

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
-from explorer.jobs.building import build_task
-from explorer.methods.asking import seeded
+from explorer.jobs.build_job import build_task
+from explorer.methods.asked_k import seeded
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
-from explorer.workspace.atlas import Atlas, atlas_of
-from explorer.workspace.layers.planning import layer_specs, layers_plan
+from explorer.workspace.atlas.atlas import Atlas, atlas_of
+from explorer.workspace.checks.sanity import sanity_plan
+from explorer.workspace.editing.removal import removal_plan
+from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.layers.tracing import trace_plan
-from explorer.workspace.removal import removal_plan
-from explorer.workspace.sanity import sanity_plan
 from explorer.workspace.workspace import Workspace
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 
 PATCHES_A_CONCEPT = 6
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.cell_codes import code_cells
-from explorer.concepts.nmf import factorise, svd_start
 from explorer.concepts.patches import PATCH_SIDE, no_patches, peak_patches
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.nmf import factorise, svd_start
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.base import Group, Source
 
 

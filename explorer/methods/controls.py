@@ -6,7 +6,7 @@ from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.base import Method, Source
 
 

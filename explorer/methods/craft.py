@@ -14,9 +14,9 @@ import numpy as np
 from explorer.arrays import Arrays
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.explanation import sobol_indices
-from explorer.concepts.nmf import factorise, svd_start
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import NonNegative
+from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.methods.base import Method, Source
 from explorer.methods.empty import empty_bank

@@ -16,7 +16,7 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.projections import Linear
-from explorer.concepts.shapley import kernel_shap
+from explorer.concepts.solvers.shapley import kernel_shap
 from explorer.methods.base import Method, Source
 from explorer.methods.shared_bank import dictionary_patches, shared_bank
 
@@ -26,7 +26,7 @@ _VALUED_IMAGES = 20
 
 
 def prepare(source: Source) -> Arrays:
-    from explorer.concepts.completeness import learn_concepts
+    from explorer.concepts.solvers.completeness import learn_concepts
 
     class_count = len(source.groups)
     pooled = {group.target: group.pooled() for group in source.groups if len(group.images)}

@@ -20,11 +20,11 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank, to_half_precision
-from explorer.concepts.nmf import factorise
 from explorer.concepts.patches import no_patches, peak_patches
-from explorer.concepts.probes import complete, ridge_probes
 from explorer.concepts.projections import Linear, NonNegative
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.nmf import factorise
+from explorer.concepts.solvers.probes import complete, ridge_probes
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods import ice
 from explorer.methods.base import Method, Source
 

@@ -17,9 +17,9 @@ import numpy as np
 from explorer.arrays import Arrays
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.explanation import sobol_indices
-from explorer.concepts.nmf import factorise, svd_start
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import Linear
+from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.methods.base import Method, Source
 from explorer.methods.craft import CROP_BOXES
 from explorer.methods.empty import empty_bank
@@ -35,7 +35,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-    from explorer.concepts.aligned_nmf import align
+    from explorer.concepts.solvers.aligned_nmf import align
 
     if not prepared:
         return empty_bank(source, k, Linear())

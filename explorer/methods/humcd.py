@@ -16,7 +16,7 @@ from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import Linear
-from explorer.concepts.subspaces import (
+from explorer.concepts.solvers.subspaces import (
     principal_axes,
     self_representation,
     spectral_clusters,

@@ -18,7 +18,7 @@ from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import Linear
-from explorer.concepts.subspaces import (
+from explorer.concepts.solvers.subspaces import (
     principal_axes,
     self_representation,
     spectral_clusters,

@@ -23,11 +23,11 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K, PATCH_COUNT, Bank, to_half_precision
 from explorer.concepts.cell_codes import pursuit_scores
-from explorer.concepts.matching_pursuit import Dictionary
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Pursuit
-from explorer.concepts.ridge import ridge
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.matching_pursuit import Dictionary
+from explorer.concepts.solvers.ridge import ridge
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.class_factors import class_factors, starting_point

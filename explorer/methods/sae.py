@@ -34,7 +34,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-    from explorer.concepts.autoencoder import train_autoencoder
+    from explorer.concepts.solvers.autoencoder import train_autoencoder
 
     cells, latents = prepared["cells"], k * len(source.groups)
     trained = train_autoencoder(cells, latents, k, source.seed)

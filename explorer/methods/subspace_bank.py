@@ -7,7 +7,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.projections import Linear
-from explorer.concepts.subspaces import oblique_relevances
+from explorer.concepts.solvers.subspaces import oblique_relevances
 from explorer.methods.base import Source
 from explorer.methods.empty import empty_bank
 

@@ -8,7 +8,7 @@ from explorer.models.loading.hub import fetch_base
 from explorer.models.training.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY, Recipe
 from explorer.models.training.weight_steps import to_steps
 from explorer.option_names import option
-from explorer.setup.following import follow_photos
+from explorer.setup.photo_changes import follow_photos
 from explorer.setup.presets import Preset
 from explorer.setup.request import Request
 from explorer.setup.shipping import copy_shipped_results, start_from_shipped

@@ -9,14 +9,14 @@ from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.paths import expanded
 from explorer.setup.head_chooser import OWN_HEAD_NOTE
-from explorer.setup.scanning import SCAN
+from explorer.setup.scan import SCAN
 from explorer.storage.store import Store
 from explorer.workspace import kinds
+from explorer.workspace.editing.removal import Removal
 from explorer.workspace.manifest import ModelRecord, write_images
-from explorer.workspace.proposals import bank_stem
-from explorer.workspace.removal import Removal
+from explorer.workspace.names.proposals import bank_stem
+from explorer.workspace.names.vocabulary import OWN_VOCABULARY
 from explorer.workspace.trained_weights import write_with_head
-from explorer.workspace.vocabulary import OWN_VOCABULARY
 from explorer.workspace.workspace import Workspace
 
 _EDITED = "Its head was edited: concepts were removed"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from explorer.errors import Unavailable, UserError
 from explorer.option_names import option
+from explorer.setup.builder import Builder
 from explorer.setup.built_in_model import provide_built_in
-from explorer.setup.claiming import claimed
-from explorer.setup.following import follow_data, follow_photos
+from explorer.setup.folder_lock import claimed
 from explorer.setup.migration.steps import Migration, is_outdated
-from explorer.setup.own_data import Builder
+from explorer.setup.photo_changes import follow_data, follow_photos
 from explorer.setup.presets import PRESETS, Preset
 from explorer.setup.recent_workspaces import remember
 from explorer.setup.request import Request
@@ -30,7 +30,7 @@ from explorer.workspace.manifest import (
     read_images,
     write_images,
 )
-from explorer.workspace.notices import unusable_files
+from explorer.workspace.names.notices import unusable_files
 from explorer.workspace.trained_weights import has_weights
 from explorer.workspace.training_cache import SCRATCH
 from explorer.workspace.workspace import Workspace

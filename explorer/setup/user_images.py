@@ -28,7 +28,7 @@ from explorer.data.splits.split import split_listing, untrained_classes
 from explorer.errors import UserError
 from explorer.option_names import option
 from explorer.setup.presets import CALTECH101
-from explorer.setup.scanning import Scan
+from explorer.setup.scan import Scan
 from explorer.workspace.manifest import Labelling, SourceKind
 
 MIN_IMAGES = 4

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.subspaces import unit_rows
-from explorer.workspace.atlas import Atlas
+from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.workspace.atlas.atlas import Atlas
 
 ORDERS = {"reliance": "Reliance", "name": "Name", "id": "ID"}
 MAX_SEARCH_LENGTH = 200

@@ -11,7 +11,7 @@ from explorer.arrays import Arrays
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
 from explorer.measures.paired import Difference, holm, paired_difference
-from explorer.methods.asking import seeded
+from explorer.methods.asked_k import seeded
 from explorer.methods.base import Method
 from explorer.methods.inner import EXTENSION
 from explorer.methods.spec import DEFAULT_K, BankSpec

@@ -8,7 +8,7 @@ from explorer.arrays import Array
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.metrics import METRICS, ranking_metric
 from explorer.measures.parsimony import ROUNDING
-from explorer.methods.asking import seeded
+from explorer.methods.asked_k import seeded
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import BankSpec
 from explorer.views.scores import Row

@@ -13,7 +13,7 @@ from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
 from explorer.views.scores import Row
 from explorer.views.wording import signed
-from explorer.workspace.paper_checks import PaperChecks, stored_paper_checks
+from explorer.workspace.checks.paper_checks import PaperChecks, stored_paper_checks
 from explorer.workspace.workspace import Workspace
 
 # A row differs if it is farther than this from the paper's.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from explorer.workspace.concept_evidence import Evidence
+from explorer.workspace.atlas.concept_evidence import Evidence
 
 COLUMNS = ("image", "split", "class", "score")
 

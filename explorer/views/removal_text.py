@@ -3,8 +3,8 @@
 from typing import Any
 
 from explorer.measures.rates import Rate
-from explorer.workspace.removal import Removal
-from explorer.workspace.removal_report import Change, ChangedImage, RemovalReport
+from explorer.workspace.editing.removal import Removal
+from explorer.workspace.editing.removal_report import Change, ChangedImage, RemovalReport
 from explorer.workspace.workspace import Workspace
 
 

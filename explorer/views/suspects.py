@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.concepts.bank import Patch
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.concept_evidence import RELIED_SHARE, reliance_shares
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.concept_evidence import RELIED_SHARE, reliance_shares
 
 CAVEAT = "A suspect is a lead and no verdict: look at its images, and try removing it."
 _AT_EDGE_SHARE = 0.75

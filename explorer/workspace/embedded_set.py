@@ -9,13 +9,13 @@ from explorer.data.image_set import ImageSet
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
+from explorer.workspace.banks.segments import Segments
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.layers.cells import LayerCells
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
 from explorer.workspace.predictions import Predictions, predict
-from explorer.workspace.segments import Segments
 
 
 class EmbeddedSet:

@@ -13,7 +13,7 @@ from explorer.data.output_types import OutputType
 from explorer.errors import UserError
 from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 

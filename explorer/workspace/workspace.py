@@ -11,15 +11,15 @@ from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task, remaining
-from explorer.workspace.banks import Banks
-from explorer.workspace.catalogue import Catalogue
-from explorer.workspace.distinctness import Distinctness
+from explorer.workspace.banks.banks import Banks
+from explorer.workspace.banks.catalogue import Catalogue
+from explorer.workspace.banks.scoreboard import Scoreboard
+from explorer.workspace.checks.distinctness import Distinctness
+from explorer.workspace.checks.pictured import PicturedScores
+from explorer.workspace.checks.stability import Stability
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.manifest import Manifest, read_images
-from explorer.workspace.pictured import PicturedScores
-from explorer.workspace.proposals import Proposals
-from explorer.workspace.scoreboard import Scoreboard
-from explorer.workspace.stability import Stability
+from explorer.workspace.names.proposals import Proposals
 
 
 class Workspace(EmbeddedSet):

@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 from explorer.cli.serve import ROUTER
 from explorer.jobs.queue import JobQueue
-from explorer.workspace.segments import Segments
+from explorer.workspace.banks.segments import Segments
 
 QUADRANTS = np.kron([[1, 2], [3, 4]], np.ones((56, 56))).astype(np.uint8)
 

@@ -7,7 +7,7 @@ from driving import curve_ks, own_errors, work
 
 from explorer.app import crowd
 from explorer.app.fragments.pages import PAGES
-from explorer.jobs import standing
+from explorer.jobs import job_state
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.craft import CRAFT
@@ -15,7 +15,7 @@ from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views import palette
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 
 
 def test_the_helicopter_hides_the_classes_until_the_reveal(look):
@@ -102,7 +102,7 @@ def test_a_new_k_says_so_and_is_fitted_with_its_neighbours(look, tiny):
 
 
 def test_a_long_job_waits_to_be_asked_for(look, tiny, monkeypatch):
-    monkeypatch.setattr(standing, "LONG_SECONDS", 0)
+    monkeypatch.setattr(job_state, "LONG_SECONDS", 0)
     assert "It takes about" in look("concepts", method="ice", k=7)
     assert JobQueue(tiny).waiting() == []
     look.act("concepts", "start-", method="ice", k=7)

@@ -14,7 +14,7 @@ import explorer
 from explorer.app import workspace_forms
 from explorer.app.fragments.pages import PAGES
 from explorer.cli import serve
-from explorer.jobs.building import builds_store
+from explorer.jobs.build_job import builds_store
 from explorer.jobs.queue import JobQueue
 from explorer.methods.plugins import REGISTERED
 from explorer.setup.recent_workspaces import remember, workspace_id

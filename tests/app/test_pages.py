@@ -19,8 +19,8 @@ from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
 from explorer.views.scores import score_row
-from explorer.workspace import segments
-from explorer.workspace.distinctness import Distinctness
+from explorer.workspace.banks import segments
+from explorer.workspace.checks.distinctness import Distinctness
 
 
 def test_the_sample_says_what_it_is_and_shows_no_figure_of_the_papers(visit, tiny, monkeypatch):

@@ -13,8 +13,8 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.network import built_in
 from explorer.models.training.recipe import TINY
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 

@@ -28,9 +28,9 @@ from explorer.setup.request import Request
 from explorer.setup.shipping import RESULTS, SHIPPED, start_from_shipped
 from explorer.storage.store import Store
 from explorer.storage.tasks import remaining
-from explorer.workspace import proposals
+from explorer.workspace.banks.segments import Segments
 from explorer.workspace.manifest import Manifest
-from explorer.workspace.segments import Segments
+from explorer.workspace.names import proposals
 from explorer.workspace.workspace import Workspace
 
 ROOT = Path(__file__).parents[2]

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF
 
-from explorer.concepts.autoencoder import backpropagate
-from explorer.concepts.nmf import factorise, svd_start
-from explorer.concepts.nnls import nonnegative_codes
 from explorer.concepts.projections import NonNegative, TopK
-from explorer.concepts.shapley import kernel_shap
-from explorer.concepts.subspaces import self_representation, unit_rows
+from explorer.concepts.solvers.autoencoder import backpropagate
+from explorer.concepts.solvers.nmf import factorise, svd_start
+from explorer.concepts.solvers.nnls import nonnegative_codes
+from explorer.concepts.solvers.shapley import kernel_shap
+from explorer.concepts.solvers.subspaces import self_representation, unit_rows
 from explorer.errors import ConvergenceWarning
 
 seeds = st.integers(0, 10**6)
@@ -108,12 +108,12 @@ def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
     data = np.random.default_rng(0).random((40, 12), dtype=np.float32)
     with warnings.catch_warnings(action="error"):
         factorise(data, svd_start(data), 2)
-    monkeypatch.setattr("explorer.concepts.nmf._MAX_PASSES", 2)
+    monkeypatch.setattr("explorer.concepts.solvers.nmf._MAX_PASSES", 2)
     with pytest.warns(ConvergenceWarning, match="NMF at K = 2"):
         factorise(data, svd_start(data), 2)
-    monkeypatch.setattr("explorer.concepts.nnls._MAX_ROUNDS", 1)
+    monkeypatch.setattr("explorer.concepts.solvers.nnls._MAX_ROUNDS", 1)
     with pytest.warns(ConvergenceWarning, match="approximate"):
         nonnegative_codes(np.array([[[1, 0.9], [0.9, 1]]]), np.array([[[1, 0.1]]]))
-    monkeypatch.setattr("explorer.concepts.subspaces._MAX_ADMM_STEPS", 1)
+    monkeypatch.setattr("explorer.concepts.solvers.subspaces._MAX_ADMM_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="Subspace"):
         self_representation(unit_rows(data), gamma=10)

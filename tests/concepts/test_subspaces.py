@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso
 
-from explorer.concepts.subspaces import (
+from explorer.concepts.solvers.subspaces import (
     oblique_relevances,
     principal_axes,
     self_representation,

@@ -5,7 +5,7 @@ import torch
 from explorer.measures.sanity import norm_l1
 from explorer.measures.trained_surrogate import network_output, trained_logits
 from explorer.methods.controls import RANDOM_IMPORTANCE
-from explorer.workspace.sanity import sanity_rows
+from explorer.workspace.checks.sanity import sanity_rows
 
 
 def test_the_polyline_is_the_two_layer_network_in_value_and_gradient():
@@ -34,7 +34,7 @@ def test_only_surf_sees_random_importances(tiny, monkeypatch):
     monkeypatch.setattr("explorer.measures.sanity.TRAINED_SEEDS", 1)
     surf, *older = sanity_rows(tiny)
     # Checked together, banks with the same concepts share a trained network, and so cannot differ.
-    monkeypatch.setattr("explorer.workspace.sanity.SANITY_CONTROLS", [RANDOM_IMPORTANCE])
+    monkeypatch.setattr("explorer.workspace.checks.sanity.SANITY_CONTROLS", [RANDOM_IMPORTANCE])
     _, *checked_alone = sanity_rows(tiny)
     assert surf.results["perfect"]["mae"] == pytest.approx(0, abs=1e-5)
     assert surf.results["random-importance"]["mae"] > 0.1

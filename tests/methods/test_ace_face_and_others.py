@@ -7,8 +7,8 @@ import pytest
 from planted import CLASSES, VECTORS, planted_source
 from scipy.special import rel_entr, softmax
 
-from explorer.concepts.aligned_nmf import align
-from explorer.concepts.nmf import factorise, svd_start
+from explorer.concepts.solvers.aligned_nmf import align
+from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.data.decoding.superpixels import cut_outs, superpixel_masks
 from explorer.data.output_types import ATTRIBUTES
 from explorer.methods.ace import ACE

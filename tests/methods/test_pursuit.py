@@ -8,12 +8,12 @@ from planted import CONCEPTS, VECTORS, WIDTH, embedded, planted_source
 from scipy.optimize import nnls
 
 from explorer.concepts.explanation import contrast, explain
-from explorer.concepts.matching_pursuit import Dictionary
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.matching_pursuit import Dictionary
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.pursuit import PURSUIT, duplicates
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 
 SOURCE = replace(planted_source(), options={"concepts_a_class": CONCEPTS})
 

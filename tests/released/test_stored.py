@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 import explorer
 from explorer.storage.store import Store
-from explorer.workspace.vocabulary import own_phrases
+from explorer.workspace.names.vocabulary import own_phrases
 
 
 def test_commands_give_every_released_key(stored, expected):

@@ -16,7 +16,7 @@ from explorer.study.freezing import create_study
 from explorer.study.journey import arm_for, screens_for
 from explorer.study.selection import pick_items
 from explorer.study.study import Study, stimulus_path
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 

@@ -20,8 +20,8 @@ from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 from explorer.study.answers import Answers
 from explorer.study.study import Study
-from explorer.workspace.concept_labels import ConceptLabels
 from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 

@@ -11,8 +11,8 @@ from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.vocabulary import built_in_phrases
+from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.names.vocabulary import built_in_phrases
 from explorer.workspace.workspace import Workspace
 
 

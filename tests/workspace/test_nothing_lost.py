@@ -11,18 +11,18 @@ from PIL import Image
 from support import zero_the_end
 
 import explorer
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import Interrupted, UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.setup import own_data
+from explorer.setup import builder
+from explorer.setup.deletion import delete_workspace
 from explorer.setup.recent_workspaces import known_workspaces
-from explorer.setup.removing import delete_workspace
 from explorer.storage.store import Damaged
-from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.concepts_file import read_concepts
-from explorer.workspace.earlier_banks import same_concepts
+from explorer.workspace.banks.concepts_file import read_concepts
 from explorer.workspace.manifest import Manifest
+from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.names.earlier_banks import same_concepts
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
@@ -64,7 +64,7 @@ def test_an_interrupted_build_is_kept_for_its_own_data_alone(run, pictures, tmp_
 
     folder, source = tmp_path / "birds", ("--data", pictures, "--model", "tiny", *ONLY_ICE)
     with monkeypatch.context() as patch:
-        patch.setattr(own_data, "write_images", full_disk)
+        patch.setattr(builder, "write_images", full_disk)
         run("build", folder, *source, status=2)
     assert list(folder.glob("embeddings/*"))
     for command in ("benchmark", "build", "serve"):

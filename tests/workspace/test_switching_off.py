@@ -9,7 +9,7 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.patches import no_patches
 from explorer.concepts.presence import taken_out
 from explorer.concepts.projections import Linear
-from explorer.concepts.subspaces import oblique_relevances
+from explorer.concepts.solvers.subspaces import oblique_relevances
 from explorer.methods.ace import ACE
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.cdisco_released import CDISCO_RELEASED
@@ -19,8 +19,8 @@ from explorer.methods.face import FACE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.views.what_if import switched_off
+from explorer.workspace.banks.segments import Segments
 from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.segments import Segments
 
 # Their importances are not the logit's slopes, so a bar is not a part of the logit.
 OWN_IMPORTANCES = (CDISCO, CDISCO_RELEASED, CRAFT, CSHAP, ACE, FACE)

@@ -9,9 +9,9 @@ from explorer.measures.surf import emd
 from explorer.methods.craft import CRAFT
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.paper_checks import paper_checks_task, stored_paper_checks
-from explorer.workspace.pasting import paste
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.checks.paper_checks import paper_checks_task, stored_paper_checks
+from explorer.workspace.editing.pasting import paste
 
 
 def test_a_transplant_by_hand():

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT
@@ -14,8 +14,8 @@ from explorer.methods.mcd import MCD
 from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.views.gallery import Filters, select_images
-from explorer.workspace import segments
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.banks import segments
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 

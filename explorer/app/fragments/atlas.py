@@ -24,7 +24,7 @@ from explorer.views import atlas_search
 from explorer.views.atlas_search import Search, chief_user, reliance_of
 from explorer.views.suspects import CAVEAT, Suspect, suspects
 from explorer.views.wording import counted, signed
-from explorer.workspace.atlas import Atlas, atlas_of
+from explorer.workspace.atlas.atlas import Atlas, atlas_of
 
 PARAMETERS = (
     *("method", "k", "class", "order", "search", "like", "upload", "region", "page"),

@@ -15,7 +15,7 @@ from explorer.concepts.regions import region_embedding, square_in
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.pictures import address, photo_address
 from explorer.views.pictures import MAX_TILES, Sprite
-from explorer.workspace.atlas import Atlas
+from explorer.workspace.atlas.atlas import Atlas
 
 _REGION_SIDE, _REGION_STEP = 56, 28
 

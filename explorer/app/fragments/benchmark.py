@@ -18,7 +18,7 @@ from explorer.jobs.goals import Job
 from explorer.measures import paper
 from explorer.measures.metrics import metrics_of, ranking_metric
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
-from explorer.methods.asking import seeded
+from explorer.methods.asked_k import seeded
 from explorer.methods.controls import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.comparison import Comparison, compare
@@ -27,7 +27,7 @@ from explorer.views.findings import most_faithful
 from explorer.views.paper_notes import paper_notes
 from explorer.views.scores import Row
 from explorer.views.wording import fit_notes
-from explorer.workspace.sanity import sanity_rows, sanity_task
+from explorer.workspace.checks.sanity import sanity_rows, sanity_task
 from explorer.workspace.workspace import Workspace
 
 PARAMETERS = ("method", "metric", "confusion", "against", "seeds", "compute")

@@ -21,9 +21,9 @@ from explorer.views.atlas_search import chief_user
 from explorer.views.card import Bar, patch_classes, shared_axis
 from explorer.views.removal_text import rate_text
 from explorer.views.wording import counted, signed
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.concept_evidence import Evidence
-from explorer.workspace.pasting import paste
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.concept_evidence import Evidence
+from explorer.workspace.editing.pasting import paste
 
 _CLASSES_SHOWN = 5
 _RANKED_A_PAGE = 12

@@ -13,7 +13,7 @@ from explorer.figures.concept_strips import STRIP_HEATMAPS, heatmap_strips, patc
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.card import Bar, patch_classes, shared_axis, shortfall_note
 from explorer.views.palette import CONCEPT_COLOURS
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.puzzles import opening_image
 
 PARAMETERS = ("class", "method", "k")

@@ -9,8 +9,8 @@ from explorer.app.fragments.readiness import waiting_for
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.methods.spec import BankSpec
-from explorer.workspace.concept_labels import ConceptLabels
-from explorer.workspace.vocabulary import MAX_NAME_LENGTH
+from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.names.vocabulary import MAX_NAME_LENGTH
 
 
 def naming_html(draft: Draft, labels: ConceptLabels, concept: int, title: str) -> Markup:

@@ -9,10 +9,10 @@ from explorer.app.fragments.controls import k_changes, other_ks, select
 from explorer.app.fragments.draft import Action, Draft
 from explorer.errors import UserError
 from explorer.jobs.goals import Job
+from explorer.jobs.job_state import Standing, standing
 from explorer.jobs.queue import Lane
-from explorer.jobs.standing import Standing, standing
 from explorer.methods.spec import BankSpec
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.names.concept_labels import ConceptLabels
 
 _SOON_MS, _LATER_MS = 150, 1000
 

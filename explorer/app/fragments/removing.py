@@ -20,9 +20,9 @@ from explorer.setup.request import Request
 from explorer.storage.store import make_key
 from explorer.views.removal_text import answers, class_rows, summary_rows
 from explorer.views.wording import counted
-from explorer.workspace.atlas import Atlas
-from explorer.workspace.removal import Removal
-from explorer.workspace.removal_report import RemovalReport, report_on
+from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.editing.removal import Removal
+from explorer.workspace.editing.removal_report import RemovalReport, report_on
 
 _CHANGED_SHOWN = 18
 _HEADER = ["Accuracy", "Before", "After"]
@@ -110,6 +110,6 @@ def _save(removal: Removal, folder: Path, typed: str) -> str:
 
 
 def _weights(removal: Removal) -> bytes:
-    from explorer.workspace.plain_weights import plain_weights
+    from explorer.workspace.editing.plain_weights import plain_weights
 
     return plain_weights(removal)

@@ -11,7 +11,7 @@ from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.workspace import kinds
-from explorer.workspace.names_file import NamesFile
+from explorer.workspace.names.names_file import NamesFile
 from explorer.workspace.workspace import Workspace
 
 _KEY = re.compile(r"\b[0-9a-f]{12}\b")

@@ -9,7 +9,7 @@ from explorer.data.image_set import ImageSet
 from explorer.data.labels.summary import describe_leak
 from explorer.data.splits.split import with_copies_unscored
 from explorer.setup.head_chooser import AMONG_ALL
-from explorer.setup.scanning import SCAN
+from explorer.setup.scan import SCAN
 from explorer.storage.store import Store
 from explorer.workspace import kinds
 from explorer.workspace.manifest import Manifest, ModelRecord

@@ -9,10 +9,10 @@ from explorer.data.image_set import ImageSet, file_part
 from explorer.data.labels.listing import Entry, Listing
 from explorer.errors import UserError
 from explorer.option_names import option
-from explorer.setup.following import listed_now
+from explorer.setup.builder import fingerprint, plan_head
 from explorer.setup.head_plan import HeadPlan
-from explorer.setup.own_data import fingerprint, plan_head
-from explorer.setup.scanning import Scan
+from explorer.setup.photo_changes import listed_now
+from explorer.setup.scan import Scan
 from explorer.setup.user_images import UserImages
 from explorer.storage.progress import Track
 from explorer.storage.store import Store

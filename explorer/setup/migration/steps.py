@@ -10,7 +10,7 @@ from explorer.setup.migration.old_manifest import OldWorkspace
 from explorer.setup.migration.report import describe_migration
 from explorer.setup.presets import SAMPLE
 from explorer.setup.request import Request
-from explorer.setup.scanning import Scan
+from explorer.setup.scan import Scan
 from explorer.setup.shipping import SHIPPED
 from explorer.storage.progress import Track
 from explorer.storage.store import Damaged, ReadOnly, Store
@@ -24,7 +24,7 @@ from explorer.workspace.manifest import (
     read_images,
     write_images,
 )
-from explorer.workspace.notices import carry_names, fit_named_banks
+from explorer.workspace.names.notices import carry_names, fit_named_banks
 from explorer.workspace.workspace import Workspace
 
 # Holds the old manifest and images until all is done. Every attempt starts from those.

@@ -14,9 +14,9 @@ from explorer.models.layers import Readout
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
+from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.layers import cells as layer_cells
-from explorer.workspace.stored_group import StoredGroup
 
 # Raise this whenever a bank or a score at an inner layer would change.
 REVISION = 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import MAX_K
-from explorer.concepts.lasso_path import lasso_by_others
+from explorer.concepts.solvers.lasso_path import lasso_by_others
 from explorer.errors import ConvergenceWarning
 
 # Stored results on up to this many points came from ADMM, and must come out the same again.

@@ -18,11 +18,11 @@ from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
+from explorer.workspace.banks.last_features import LastFeatures
+from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.last_features import LastFeatures
 from explorer.workspace.layers.inner_features import InnerFeatures
 from explorer.workspace.photos import SHARD_SIZE
-from explorer.workspace.stored_group import StoredGroup
 
 _PASSES_A_SEGMENTED_IMAGE = 2
 _PASSES_FOR_SMALL_CROPS = 2

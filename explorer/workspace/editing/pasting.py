@@ -13,7 +13,7 @@ from explorer.errors import UserError
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
-from explorer.workspace.atlas import Atlas
+from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.photos import Photos
 
 PHOTO_COUNT = 32

@@ -14,9 +14,9 @@ from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks, address
+from explorer.workspace.banks.banks import Banks, address
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.layers.scores import LayerRows
+from explorer.workspace.layers.rows import LayerRows
 
 # Raise this whenever a metric or its interval would change.
 REVISION = 1

@@ -11,14 +11,14 @@ from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
 from explorer.concepts.presence import parts_of, unit_effects
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.concept_amounts import ConceptAmounts
-from explorer.workspace.concept_labels import ConceptLabels
+from explorer.workspace.atlas.concept_amounts import ConceptAmounts
+from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 # Of the amount on the training images that hold the most of it.

@@ -13,9 +13,9 @@ from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks
+from explorer.workspace.banks.banks import Banks
+from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.stored_group import StoredGroup
 
 # Raise this whenever the measure would change.
 REVISION = 1

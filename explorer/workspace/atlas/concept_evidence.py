@@ -10,7 +10,7 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Patch
 from explorer.concepts.patches import peaks
 from explorer.measures.rates import Rate, rate
-from explorer.workspace.atlas import Atlas
+from explorer.workspace.atlas.atlas import Atlas
 
 # Weaker patches come from images that hold about these shares of the highest amount.
 WEAKER_SHARES = (0.5, 0.25, 0.1)

@@ -7,14 +7,14 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.cell_codes import code_images
-from explorer.concepts.ridge import ridge
+from explorer.concepts.solvers.ridge import ridge
 from explorer.measures.scores import Compared
 from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks
+from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.layers.cells import Run
 

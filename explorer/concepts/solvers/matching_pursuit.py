@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.nnls import nonnegative_codes
+from explorer.concepts.solvers.nnls import nonnegative_codes
 
 # A concept that would add less than this share of the best first one is only rounding.
 _NEGLIGIBLE = 1e-6

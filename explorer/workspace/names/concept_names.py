@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from explorer.methods.spec import BankSpec
-from explorer.workspace.earlier_banks import looks_of, same_concepts, stored_looks
-from explorer.workspace.names_file import EVERY_CLASS, NamesFile
+from explorer.workspace.names.earlier_banks import looks_of, same_concepts, stored_looks
+from explorer.workspace.names.names_file import EVERY_CLASS, NamesFile
 from explorer.workspace.workspace import Workspace
 
 _LOCK = "names"

@@ -14,7 +14,7 @@ from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 from explorer.storage.store import Store
 from explorer.storage.tasks import Result, Task
-from explorer.workspace.notices import carry_names
+from explorer.workspace.names.notices import carry_names
 
 Step = TypeVar("Step")
 # Not known in advance, but long enough that a stopped build is abandoned at once.

@@ -6,9 +6,9 @@ from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
 from explorer.option_names import option
-from explorer.setup.own_data import plan_head
+from explorer.setup.builder import plan_head
 from explorer.setup.request import Request
-from explorer.setup.scanning import Scan
+from explorer.setup.scan import Scan
 from explorer.setup.shipping import check_photos
 from explorer.setup.user_images import listed
 from explorer.storage.progress import Track

@@ -7,8 +7,8 @@ from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
 from explorer.storage.progress import Track
 from explorer.storage.task_runner import run_tasks
-from explorer.workspace.concept_names import ConceptNames
-from explorer.workspace.names_file import EVERY_CLASS, NamesFile
+from explorer.workspace.names.concept_names import ConceptNames
+from explorer.workspace.names.names_file import EVERY_CLASS, NamesFile
 from explorer.workspace.workspace import Workspace
 
 

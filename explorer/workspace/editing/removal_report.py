@@ -8,7 +8,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.data.image_set import ImageSet
 from explorer.measures.rates import Rate, rate
-from explorer.workspace.removal import Removal
+from explorer.workspace.editing.removal import Removal
 
 Value = TypeVar("Value")
 

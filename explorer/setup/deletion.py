@@ -5,11 +5,11 @@ from pathlib import Path
 
 from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
-from explorer.setup.claiming import OPENING_LOCK
+from explorer.setup.folder_lock import OPENING_LOCK
 from explorer.setup.migration.steps import REPORT, UNDER_WAY
 from explorer.setup.presets import SAMPLE_PHOTOS
 from explorer.setup.recent_workspaces import forget
-from explorer.setup.scanning import SCAN
+from explorer.setup.scan import SCAN
 from explorer.storage.kinds import KINDS
 from explorer.storage.store import Store
 from explorer.workspace.manifest import IMAGES, MANIFEST

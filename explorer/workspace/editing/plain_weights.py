@@ -9,7 +9,7 @@ from torch import nn
 
 from explorer.arrays import Array
 from explorer.errors import UserError
-from explorer.workspace.removal import Removal
+from explorer.workspace.editing.removal import Removal
 
 
 def plain_weights(removal: Removal) -> bytes:

@@ -12,7 +12,7 @@ from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.atlas import Atlas
+from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.workspace import Workspace
 
 MAX_REMOVED = 50

@@ -11,9 +11,9 @@ from explorer.errors import UserError
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
-from explorer.workspace.concept_names import ConceptNames
-from explorer.workspace.proposals import Proposal
-from explorer.workspace.vocabulary import MAX_NAME_LENGTH
+from explorer.workspace.names.concept_names import ConceptNames
+from explorer.workspace.names.proposals import Proposal
+from explorer.workspace.names.vocabulary import MAX_NAME_LENGTH
 from explorer.workspace.workspace import Workspace
 
 

@@ -6,7 +6,7 @@ from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks
+from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
 
 # Raise this whenever the measure would change.

@@ -6,8 +6,8 @@ from explorer.methods.base import Group, Method, Source
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import Layer
 from explorer.storage.tasks import Task
+from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.stored_group import StoredGroup
 
 
 class LastFeatures:

@@ -8,7 +8,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.colouring import SAME_CONCEPT_COSINE
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.storage.store import Store
 from explorer.workspace import kinds

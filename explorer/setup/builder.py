@@ -10,7 +10,7 @@ from explorer.option_names import option
 from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.request import Request
-from explorer.setup.scanning import Scan
+from explorer.setup.scan import Scan
 from explorer.setup.user_images import UserImages, listed
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key

@@ -11,17 +11,17 @@ import numpy as np
 from explorer.arrays import Array, Arrays, compact
 from explorer.concepts.bank import Patch
 from explorer.concepts.naming import choose_phrases, likeness
-from explorer.concepts.subspaces import unit_rows
+from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.banks import Banks
-from explorer.workspace.earlier_banks import looks_of, same_concepts, stored_looks
+from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.vocabulary import Phrase, built_in_phrases, own_phrases
+from explorer.workspace.names.earlier_banks import looks_of, same_concepts, stored_looks
+from explorer.workspace.names.vocabulary import Phrase, built_in_phrases, own_phrases
 
 if TYPE_CHECKING:
     from explorer.models.helpers.siglip import Siglip

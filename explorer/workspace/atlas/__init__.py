@@ -1,0 +1,1 @@
+"""All of a bank's concepts, and the images that hold them."""

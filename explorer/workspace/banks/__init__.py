@@ -1,0 +1,1 @@
+"""Fitting, importing, scoring and exporting banks."""

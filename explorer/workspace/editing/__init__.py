@@ -1,0 +1,1 @@
+"""Taking concepts out of the model, or pasting them into photos."""
