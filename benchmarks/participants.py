@@ -25,9 +25,9 @@ from harness import (
 )
 from playwright.sync_api import Page
 
+from explorer.study.analysis.records import roster
 from explorer.study.config import Config
-from explorer.study.freezing import create_study
-from explorer.study.records import roster
+from explorer.study.design.freezing import create_study
 from explorer.study.study import Study
 from explorer.workspace.workspace import Workspace
 

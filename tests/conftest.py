@@ -21,7 +21,7 @@ from explorer.setup.request import Request
 from explorer.storage.progress import silently
 from explorer.storage.store import Store
 from explorer.study.config import Config
-from explorer.study.freezing import create_study
+from explorer.study.design.freezing import create_study
 from explorer.study.study import Study
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace

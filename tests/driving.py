@@ -8,7 +8,7 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 from streamlit.util import calc_hash
 
-from explorer.app.routes import routes
+from explorer.app.server.routes import routes
 from explorer.jobs.worker import Worker
 
 

@@ -4,8 +4,8 @@ import re
 from html import unescape
 from itertools import pairwise
 
-from explorer.study.answers import Answers
-from explorer.study.journey import screens_for
+from explorer.study.serving.answers import Answers
+from explorer.study.serving.journey import screens_for
 
 
 def step_of(html):

@@ -13,7 +13,7 @@ from explorer.methods.base import Method
 from explorer.methods.inner import LAYER_METHODS, layer_row_named
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.views.comparison import Comparison, compare, reference_for
+from explorer.views.benchmark.comparison import Comparison, compare, reference_for
 from explorer.workspace.layers.plans import layer_specs
 from explorer.workspace.workspace import Workspace
 

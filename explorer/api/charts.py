@@ -9,17 +9,17 @@ from plotly.graph_objects import Figure
 from explorer.api import arguments
 from explorer.api.saving import write_file
 from explorer.errors import UserError
-from explorer.figures.comparison_charts import curves_over_k, differences_chart, scores_chart
-from explorer.figures.errors import class_chart, confusion_chart, split_chart
-from explorer.figures.formats import Width, format_of
-from explorer.figures.layout import ChartSpec, plain
-from explorer.figures.outputs import logit_scatter_spec
-from explorer.figures.trade_off import trade_off_chart
+from explorer.figures.charts.comparison import curves_over_k, differences_chart, scores_chart
+from explorer.figures.charts.errors import class_chart, confusion_chart, split_chart
+from explorer.figures.charts.layout import ChartSpec, plain
+from explorer.figures.charts.outputs import logit_scatter_spec
+from explorer.figures.charts.trade_off import trade_off_chart
+from explorer.figures.printing.formats import Width, format_of
 from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
-from explorer.views.comparison import Comparison
-from explorer.views.outputs import compare_outputs
+from explorer.views.benchmark.comparison import Comparison
+from explorer.views.cards.outputs import compare_outputs
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
@@ -36,7 +36,7 @@ class Chart:
         write_file(file, self.printed(format_of(file), width))
 
     def printed(self, file_format: str, width: Width | None = None) -> bytes:
-        from explorer.figures.chart_print import chart_file
+        from explorer.figures.printing.chart import chart_file
 
         return chart_file(self.figure, file_format, width)
 

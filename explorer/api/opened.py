@@ -31,8 +31,8 @@ from explorer.setup.request import Request
 from explorer.setup.scan import skipped_files
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
-from explorer.views.comparison import Comparison
-from explorer.views.provenance import provenance
+from explorer.views.benchmark.comparison import Comparison
+from explorer.views.benchmark.provenance import provenance
 from explorer.workspace.banks.concepts_file import read_concepts, tell_unused
 from explorer.workspace.banks.export import split_images
 from explorer.workspace.workspace import Workspace
@@ -167,7 +167,7 @@ class OpenWorkspace:
         intervals: bool = True,
     ) -> str:
         """`benchmark` as LaTeX tables, with these metrics as their `columns`."""
-        from explorer.figures.latex import benchmark_latex
+        from explorer.figures.printing.latex import benchmark_latex
 
         comparison = self._compared(methods, k, seeds, against, columns)
         return benchmark_latex(comparison, intervals=intervals)

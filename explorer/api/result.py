@@ -14,14 +14,14 @@ from explorer.api.given_images import GivenImage
 from explorer.api.saving import write_file
 from explorer.arrays import Array
 from explorer.concepts.explanation import speaking_concepts
-from explorer.figures.card_html import card_html
-from explorer.figures.formats import Width, format_of
-from explorer.figures.markup import macros
+from explorer.figures.html.card import card_html
+from explorer.figures.html.markup import macros
+from explorer.figures.printing.formats import Width, format_of
 from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.views.card import Card, card_axis, make_card, side_by_side
-from explorer.views.contrast import contrast_card, contrast_record, contrasted_class
+from explorer.views.cards.card import Card, card_axis, make_card, side_by_side
+from explorer.views.cards.contrast import contrast_card, contrast_record, contrasted_class
 from explorer.views.pictures import Pictures
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
@@ -101,7 +101,7 @@ class Result:
 
     def save(self, path: str | Path, width: Width | None = None) -> None:
         """Write the cards as .svg or .pdf, a column wide, or as .png, a page wide."""
-        from explorer.figures.card_print import cards_file
+        from explorer.figures.printing.card import cards_file
 
         file = arguments.path(path, "path")
         file_format = format_of(file)

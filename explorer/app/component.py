@@ -9,9 +9,9 @@ from plotly import __version__ as plotly_version
 from streamlit.navigation.page import StreamlitPage
 
 from explorer.app.bundles import script
+from explorer.app.forms.charts import while_embedding
+from explorer.app.forms.upload import offer_upload
 from explorer.app.fragments.pages import PAGES, draw_fragment
-from explorer.app.showing import while_embedding
-from explorer.app.uploading import offer_upload
 from explorer.app.visit import current_visit
 
 

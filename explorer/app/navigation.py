@@ -4,14 +4,14 @@ from collections import defaultdict
 
 import streamlit as st
 
-from explorer.app.access import is_read_only
 from explorer.app.bundles import style_sheet
 from explorer.app.component import keep_history, streamlit_page
+from explorer.app.forms.jobs import show_long_jobs
+from explorer.app.forms.text import literal
 from explorer.app.fragments.pages import PAGES
-from explorer.app.served import public_message
-from explorer.app.text import literal
+from explorer.app.server.access import is_read_only
+from explorer.app.server.served import public_message
 from explorer.app.visit import Visit, begin_visit, forget_workspace
-from explorer.app.waiting import show_long_jobs
 from explorer.errors import UserError
 from explorer.models.training.recipe import TINY
 from explorer.paths import ASSETS

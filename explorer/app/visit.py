@@ -9,9 +9,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from explorer.app.access import is_owner
-from explorer.app.address import set_address
-from explorer.app.served import Served, folder_of, open_served, served_folder
+from explorer.app.forms.address import set_address
+from explorer.app.server.access import is_owner
+from explorer.app.server.served import Served, folder_of, open_served, served_folder
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import EVERYONE, JobQueue, Lane, no_needs
 from explorer.setup.recent_workspaces import workspace_id

@@ -13,22 +13,22 @@ from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.errors import UserError
-from explorer.figures.formats import SUFFIXES, format_of
+from explorer.figures.printing.formats import SUFFIXES, format_of
 from explorer.figures.tables import comparison_csv, comparison_records
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import print_table, tell
 from explorer.measures.metrics import METRICS, metrics_of
 from explorer.setup.request import Request
-from explorer.views.comparison import Comparison, Entry
-from explorer.views.comparison_text import (
+from explorer.views.benchmark.comparison import Comparison, Entry
+from explorer.views.benchmark.comparison_text import (
     Cell,
     difference_cell,
     marked_name,
     marks_note,
     score_cell,
 )
+from explorer.views.benchmark.provenance import provenance
 from explorer.views.descriptions import model_quality, scored_images
-from explorer.views.provenance import provenance
 from explorer.workspace.workspace import Workspace
 
 
@@ -93,7 +93,7 @@ def benchmark(
     if as_csv:
         print(comparison_csv(comparison), end="")
     elif as_latex:
-        from explorer.figures.latex import benchmark_latex
+        from explorer.figures.printing.latex import benchmark_latex
 
         print(benchmark_latex(comparison, intervals=intervals), end="")
     else:

@@ -18,9 +18,9 @@ from explorer.figures.tables import records_csv
 from explorer.jobs.console import print_table, tell, track
 from explorer.jobs.plans import run_plan
 from explorer.setup.request import Request
-from explorer.views import ranked_images
-from explorer.views.atlas_search import Search, concept_records, found_concepts, tidy_words
-from explorer.views.suspects import CAVEAT, suspects
+from explorer.views.atlas import ranked_images
+from explorer.views.atlas.search import Search, concept_records, found_concepts, tidy_words
+from explorer.views.atlas.suspects import CAVEAT, suspects
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.atlas.concept_evidence import Evidence
 from explorer.workspace.names.proposals import NEEDS_EXTRA

@@ -13,7 +13,7 @@ from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import print_table, tell
 from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.request import Request
-from explorer.views.removal_text import class_rows, removal_record, summary_rows
+from explorer.views.atlas.removal_text import class_rows, removal_record, summary_rows
 from explorer.views.wording import counted
 from explorer.workspace.editing.removal_report import report_on
 

@@ -14,7 +14,7 @@ from explorer.cli.output_files import OutputFiles
 from explorer.concepts.explanation import Embedding
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
-from explorer.figures.formats import SUFFIXES, Width, format_of
+from explorer.figures.printing.formats import SUFFIXES, Width, format_of
 from explorer.figures.tables import csv_text
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
@@ -24,15 +24,15 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.setup.request import Request
-from explorer.views.card import make_card, side_by_side
-from explorer.views.contrast import contrast_card, contrast_record, contrasted_class
-from explorer.views.explanation_text import (
+from explorer.views.cards.card import make_card, side_by_side
+from explorer.views.cards.contrast import contrast_card, contrast_record, contrasted_class
+from explorer.views.cards.explanation_text import (
     card_text,
     explanation_record,
     explanation_text,
     trace_text,
 )
-from explorer.views.outputs import explanation_table
+from explorer.views.cards.outputs import explanation_table
 from explorer.views.pictures import Pictures
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.layers import tracing
@@ -153,7 +153,7 @@ class _Answer:
         explained, targets = self.explained, self.targets
         if path.suffix.lower() == ".csv":
             return csv_text(explanation_table([explained], targets)).encode()
-        from explorer.figures.card_print import cards_file
+        from explorer.figures.printing.card import cards_file
 
         if self.contrast:
             cards = [contrast_card(explained, targets[0], targets[1])]

@@ -13,7 +13,7 @@ from explorer.jobs.plans import fit_and_score
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.request import Request
-from explorer.views.comparison import compare
+from explorer.views.benchmark.comparison import compare
 from explorer.workspace.banks.concepts_file import read_concepts
 
 

@@ -10,7 +10,7 @@ from explorer.api.benchmarking import named_methods
 from explorer.concepts.bank import MAX_K
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
-from explorer.figures.formats import Width
+from explorer.figures.printing.formats import Width
 from explorer.jobs.console import tell, track
 from explorer.methods.base import Method
 from explorer.setup.opening import Opened, open_workspace

@@ -35,7 +35,7 @@ def report(
 
     Without --methods: every method already scored, and the controls. Without --k: K = 5.
     """
-    from explorer.app.documents.report import carded_specs, report_html
+    from explorer.app.exports.report import carded_specs, report_html
 
     files = OutputFiles("report", overwrite)
     files.check(out, ".html", ".htm")

@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import explorer.app
-from explorer.app import access
+from explorer.app.server import access
 from explorer.cli import options
 from explorer.cli.ports import free_port
 from explorer.errors import UserError

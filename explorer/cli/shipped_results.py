@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from explorer.data.decoding.framing import VIEWS
-from explorer.figures.concept_strips import STRIP_HEATMAPS
+from explorer.figures.html.concept_strips import STRIP_HEATMAPS
 from explorer.measures import paper
 from explorer.methods import registry
 from explorer.methods.base import Method
@@ -18,7 +18,7 @@ from explorer.methods.sae import SAE
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task
-from explorer.study.slide_choice import suggested_images, tour_image
+from explorer.study.slides.slide_choice import suggested_images, tour_image
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.checks.paper_checks import paper_checks_task
 from explorer.workspace.checks.sanity import sanity_plan, sanity_task

@@ -26,8 +26,8 @@ def site(
 
     Without --methods: the workspace's starting methods, and a benchmark of all that are scored.
     """
-    from explorer.app.documents.excerpt import choose_excerpt, slider_plan
-    from explorer.app.documents.site import check_folder, site_files, write_site
+    from explorer.app.exports.excerpt import choose_excerpt, slider_plan
+    from explorer.app.exports.site import check_folder, site_files, write_site
 
     if not 1 <= images <= _MOST_IMAGES:
         raise UserError(f"--images is {images}; give a number from 1 to {_MOST_IMAGES}.")

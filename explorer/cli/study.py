@@ -16,13 +16,13 @@ from explorer.jobs.console import print_table, tell, track
 from explorer.setup.migration.steps import is_outdated
 from explorer.setup.request import Request
 from explorer.storage.store import Store
-from explorer.study.analysis import analyse
-from explorer.study.answers import Answers
+from explorer.study.analysis.analysis import analyse
+from explorer.study.analysis.records import roster, roster_csv, to_approve, trials_csv
 from explorer.study.arms import SUGGESTED_ARMS, parse_arms
 from explorer.study.config import Config, read_config
-from explorer.study.prolific import EXAMPLE_ADDRESS, study_link
-from explorer.study.records import roster, roster_csv, to_approve, trials_csv
-from explorer.study.simulation import Assumptions, budget, strategy_scores
+from explorer.study.design.simulation import Assumptions, budget, strategy_scores
+from explorer.study.serving.answers import Answers
+from explorer.study.serving.prolific import EXAMPLE_ADDRESS, study_link
 from explorer.study.study import Study
 from explorer.views.wording import counted
 from explorer.workspace.banks.catalogue import Catalogue
@@ -64,8 +64,8 @@ def simulate(
     as_json: options.Json = False,
 ) -> None:
     """List a design's items, and simulate its size, its cost and simple strategies."""
-    from explorer.study import forecasts
-    from explorer.study.design import Design
+    from explorer.study.design import forecasts
+    from explorer.study.design.design import Design
 
     assumed = Assumptions(
         baseline=baseline,
@@ -103,7 +103,7 @@ def create(
     folder: Folder, workspace: options.Folder = None, arms: Arms = None, config: ConfigFile = None
 ) -> None:
     """Choose the items and freeze their stimuli in a new folder."""
-    from explorer.study.freezing import check_new_folder, create_study
+    from explorer.study.design.freezing import check_new_folder, create_study
 
     settings = _settings(config, arms)
     check_new_folder(folder)
@@ -132,7 +132,7 @@ def serve(folder: Folder, port: options.Port = None, host: options.Host = "127.0
     """Serve the study to participants, and nothing else."""
     import uvicorn
 
-    from explorer.study.server import ParticipantApp
+    from explorer.study.serving.server import ParticipantApp
 
     served = Study.open(folder)
     # One that people have already begun has to let them finish.
@@ -153,7 +153,7 @@ def serve(folder: Folder, port: options.Port = None, host: options.Host = "127.0
 @study.command()
 def report(folder: Folder, as_json: options.Json = False) -> None:
     """Print accuracy, tests, trends with SURF, confidence, times and exclusions."""
-    from explorer.study import reporting
+    from explorer.study.analysis import reporting
 
     results = analyse(Study.open(folder))
     if as_json:
@@ -177,7 +177,7 @@ def participants(
     ] = False,
 ) -> None:
     """List everyone who consented, by real ID, with their status and what to do about pay."""
-    from explorer.study import reporting
+    from explorer.study.analysis import reporting
 
     if as_json + as_csv + approved > 1:
         raise UserError("--json, --csv and --approved each replace the table; give one.")

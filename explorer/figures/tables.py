@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from explorer.views.comparison import Comparison
-from explorer.views.scores import Row
+from explorer.views.benchmark.comparison import Comparison
+from explorer.views.benchmark.scores import Row
 
 _DIFFERENCE_ENDINGS = ("difference", "difference_low", "difference_high", "p")
 

@@ -5,8 +5,8 @@ import re
 import pytest
 from driving import curve_ks, own_errors, work
 
-from explorer.app import crowd
 from explorer.app.fragments.pages import PAGES
+from explorer.app.server import crowd
 from explorer.jobs import job_state
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue

@@ -11,7 +11,7 @@ from driving import Routes, checked, go, labelled, text, work
 from support import wait_until
 
 import explorer
-from explorer.app import workspace_forms
+from explorer.app.forms import build_form
 from explorer.app.fragments.pages import PAGES
 from explorer.cli import serve
 from explorer.jobs.build_job import builds_store
@@ -87,7 +87,7 @@ def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pic
     labelled(app.text_input, "Model").set_value("tiny")
     labelled(app.text_input, "Workspace name").set_value("../my photos")
     checked(labelled(app.button, "Build").click().run())
-    build = workspace_forms._builds()["my-photos"]
+    build = build_form._builds()["my-photos"]
     wait_until(lambda: build.process.poll() is not None)
     checked(labelled(checked(app.run()).button, "Open it").click().run())
     assert "tiny on 45 images with 3 classes" in text(app)
@@ -151,7 +151,7 @@ def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
     first = explorer.build_workspace(tmp_path / "data" / "birds", pictures, "tiny", methods=[])
     (second := tmp_path / "other" / "birds").mkdir(parents=True)
     started = []
-    monkeypatch.setattr(workspace_forms, "_start", lambda *call: started.append(call))
+    monkeypatch.setattr(build_form, "_start", lambda *call: started.append(call))
     app = visit(tiny, "workspaces")
     labelled(app.text_input, "Images").set_value(str(second))
     for answer in ("cancel-build", "keep-both", "replace-workspace"):

@@ -18,7 +18,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
-from explorer.views.scores import score_row
+from explorer.views.benchmark.scores import score_row
 from explorer.workspace.banks import segments
 from explorer.workspace.checks.distinctness import Distinctness
 

@@ -3,9 +3,9 @@ import re
 from driving import checked, go, labelled, text
 from participants import simulate
 
-from explorer.study.answers import Answers
 from explorer.study.arms import SUGGESTED_ARMS
 from explorer.study.known_studies import known_studies
+from explorer.study.serving.answers import Answers
 from explorer.study.study import Study
 
 

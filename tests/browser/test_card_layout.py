@@ -8,17 +8,17 @@ import pytest
 from playwright.sync_api import expect
 from plotly.offline import get_plotlyjs
 
-from explorer.figures.bars_html import waterfall_html
-from explorer.figures.card_html import card_html
-from explorer.figures.concept_strips import heatmap_strips
-from explorer.figures.errors import class_chart, class_rows, confusion_chart
+from explorer.figures.charts.errors import class_chart, class_rows, confusion_chart
+from explorer.figures.html.bars import waterfall_html
+from explorer.figures.html.card import card_html
+from explorer.figures.html.concept_strips import heatmap_strips
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.views.card import card_axis, make_card, side_by_side
+from explorer.views.cards.card import card_axis, make_card, side_by_side
 from explorer.views.palette import CONCEPT_COLOURS
 from explorer.views.pictures import Pictures
 from explorer.workspace.explained_image import ExplainedImage

@@ -8,12 +8,12 @@ from support import free_port, serving
 
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.study.answers import ANSWERS_FILE, Answers
 from explorer.study.config import Config
-from explorer.study.freezing import create_study
-from explorer.study.presenting import Presentation
-from explorer.study.screens import Renderer
-from explorer.study.slide_choice import suggested_images
+from explorer.study.design.freezing import create_study
+from explorer.study.serving.answers import ANSWERS_FILE, Answers
+from explorer.study.serving.screens import Renderer
+from explorer.study.slides.presentation import Presentation
+from explorer.study.slides.slide_choice import suggested_images
 
 
 def answer(page, heading):

@@ -7,9 +7,9 @@ from html import unescape
 
 import explorer
 from explorer.figures import picture_files
-from explorer.figures import pictures as figures
+from explorer.figures.html import pictures as figures
 from explorer.methods.registry import METHODS
-from explorer.views.citing import departures
+from explorer.views.benchmark.citations import departures
 from explorer.views.pictures import Whole
 
 

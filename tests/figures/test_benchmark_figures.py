@@ -1,11 +1,11 @@
 import numpy as np
 
-from explorer.figures.benchmark_tables import benchmark_html
-from explorer.figures.errors import class_chart, confusion_chart
+from explorer.figures.charts.errors import class_chart, confusion_chart
+from explorer.figures.html.benchmark_tables import benchmark_html
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.views.scores import score_row
+from explorer.views.benchmark.scores import score_row
 
 
 def test_the_papers_figures_appear_only_under_its_name(tiny):

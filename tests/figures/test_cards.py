@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from explorer.figures.bars_html import waterfall_html, waterfall_levels
-from explorer.figures.card_html import card_html
-from explorer.figures.card_png import cards_png
+from explorer.figures.html.bars import waterfall_html, waterfall_levels
+from explorer.figures.html.card import card_html
 from explorer.figures.picture_files import picture_name
+from explorer.figures.printing.card_png import cards_png
 from explorer.figures.tables import csv_text
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.views.card import card_axis, explanation_card, make_card, without_totals
-from explorer.views.outputs import compare_outputs, explanation_table
+from explorer.views.benchmark.scores import method_curves, score_row
+from explorer.views.cards.card import card_axis, explanation_card, make_card, without_totals
+from explorer.views.cards.outputs import compare_outputs, explanation_table
+from explorer.views.cards.regions import bands, heat_levels, spread
 from explorer.views.pictures import Pictures
-from explorer.views.regions import bands, heat_levels, spread
-from explorer.views.scores import method_curves, score_row
 from explorer.views.wording import download_name
 from explorer.workspace.explained_image import ExplainedImage
 

@@ -8,7 +8,7 @@ from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.contrast import contrast_card
+from explorer.views.cards.contrast import contrast_card
 from explorer.workspace.explained_image import ExplainedImage
 
 

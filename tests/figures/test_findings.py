@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from explorer.figures.benchmark_tables import benchmark_html, table_note
+from explorer.figures.html.benchmark_tables import benchmark_html, table_note
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
 from explorer.methods.controls import BIAS_ONLY, PERFECT
@@ -11,9 +11,9 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
-from explorer.views.findings import is_best, is_worse_than_nothing, most_faithful
-from explorer.views.paper_notes import paper_notes
-from explorer.views.scores import Row, method_curves, score_row
+from explorer.views.benchmark.findings import is_best, is_worse_than_nothing, most_faithful
+from explorer.views.benchmark.paper_notes import paper_notes
+from explorer.views.benchmark.scores import Row, method_curves, score_row
 from explorer.workspace.workspace import Workspace
 
 CALTECH = Workspace(SHIPPED.root)

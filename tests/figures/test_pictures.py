@@ -6,8 +6,8 @@ from PIL import Image
 
 from explorer.concepts.bank import Patch
 from explorer.errors import UserError
+from explorer.figures.html.pictures import photo_address, thumbnail_address
 from explorer.figures.picture_files import named_picture, picture_bytes, picture_name
-from explorer.figures.pictures import photo_address, thumbnail_address
 from explorer.views.pictures import Pictures, Sprite, Whole
 from explorer.workspace.workspace import Workspace
 

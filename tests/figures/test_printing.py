@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from support import require
 
-from explorer.figures import fonts
-from explorer.figures.chart_print import chart_file
-from explorer.figures.errors import class_chart
-from explorer.figures.layout import axis, chart
+from explorer.figures.charts.errors import class_chart
+from explorer.figures.charts.layout import axis, chart
+from explorer.figures.printing import fonts
+from explorer.figures.printing.chart import chart_file
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from explorer.figures.choosing_k import advice_in_words, choosing_k_table
+from explorer.figures.html.choosing_k import advice_in_words, choosing_k_table
 from explorer.measures.intervals import Estimate
 from explorer.measures.parsimony import advise, clearly_below, smallest_k_under
 from explorer.measures.scores import Summary
-from explorer.views.scores import MethodCurve
+from explorer.views.benchmark.scores import MethodCurve
 
 KS = (1, 2, 3, 5, 10, 15, 20, 30)
 SWING = np.resize([-1.0, 1.0], 100)

@@ -12,8 +12,8 @@ from explorer.concepts.explanation import explain
 from explorer.methods.exact import EXACT
 from explorer.methods.registry import METHODS
 from explorer.storage.store import Store
-from explorer.views.card import shortfall_note
-from explorer.views.citing import departures
+from explorer.views.benchmark.citations import departures
+from explorer.views.cards.card import shortfall_note
 
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 SOURCE = planted_source()

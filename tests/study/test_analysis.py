@@ -7,13 +7,13 @@ import pytest
 from participants import simulate
 
 from explorer.cli.main import main
-from explorer.study.analysis import analyse
-from explorer.study.answers import ANSWERS_FILE
+from explorer.study.analysis.analysis import analyse
+from explorer.study.analysis.reporting import accuracy_against_surf
+from explorer.study.analysis.trends import trend_across_arms, trend_across_items
 from explorer.study.config import Config
-from explorer.study.reporting import accuracy_against_surf
-from explorer.study.simulation import Assumptions, budget
+from explorer.study.design.simulation import Assumptions, budget
+from explorer.study.serving.answers import ANSWERS_FILE
 from explorer.study.study import Arm
-from explorer.study.trends import trend_across_arms, trend_across_items
 
 
 def command(capsys, *arguments, status=0):

@@ -12,9 +12,9 @@ from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
 from explorer.study.arms import parse_arms
 from explorer.study.config import LEARN_FIRST, Config, read_config
-from explorer.study.freezing import create_study
-from explorer.study.journey import arm_for, screens_for
-from explorer.study.selection import pick_items
+from explorer.study.design.freezing import create_study
+from explorer.study.design.selection import pick_items
+from explorer.study.serving.journey import arm_for, screens_for
 from explorer.study.study import Study, stimulus_path
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace

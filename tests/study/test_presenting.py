@@ -6,8 +6,8 @@ from PIL import Image
 
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.study.presenting import Presentation
-from explorer.study.slide_choice import suggested_images
+from explorer.study.slides.presentation import Presentation
+from explorer.study.slides.slide_choice import suggested_images
 from explorer.workspace.puzzles import make_puzzle
 
 

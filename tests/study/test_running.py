@@ -15,11 +15,11 @@ from support import serving
 
 from explorer.cli.main import main
 from explorer.errors import UserError
-from explorer.study.answers import Answers
+from explorer.study.analysis.records import roster
 from explorer.study.config import Config
-from explorer.study.journey import screens_for
-from explorer.study.records import roster
-from explorer.study.screens import Renderer
+from explorer.study.serving.answers import Answers
+from explorer.study.serving.journey import screens_for
+from explorer.study.serving.screens import Renderer
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_the_researchers_text_stays_text(study):
 
 def test_serving_imports_neither_torch_nor_streamlit():
     script = (
-        "import sys, explorer.cli.main, explorer.study.server;"
+        "import sys, explorer.cli.main, explorer.study.serving.server;"
         "print({'torch', 'streamlit'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -18,7 +18,7 @@ from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
-from explorer.study.answers import Answers
+from explorer.study.serving.answers import Answers
 from explorer.study.study import Study
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.names.concept_labels import ConceptLabels

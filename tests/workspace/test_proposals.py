@@ -4,7 +4,7 @@ import numpy as np
 
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.card import make_card
+from explorer.views.cards.card import make_card
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.names.concept_labels import ConceptLabels

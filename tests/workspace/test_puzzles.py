@@ -6,7 +6,7 @@ from explorer.data.datasets.caltech101 import HELICOPTER
 from explorer.data.decoding.framing import VIEWS
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.views.verdicts import could_the_cards_tell, view_note
+from explorer.views.cards.verdicts import could_the_cards_tell, view_note
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import make_puzzle, opening_image, puzzle_images
 

@@ -18,7 +18,7 @@ from explorer.methods.cshap import CSHAP
 from explorer.methods.face import FACE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
-from explorer.views.what_if import switched_off
+from explorer.views.cards.what_if import switched_off
 from explorer.workspace.banks.segments import Segments
 from explorer.workspace.explained_image import ExplainedImage
 

@@ -13,7 +13,7 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Patch
 from explorer.concepts.regions import region_embedding, square_in
 from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.figures.pictures import address, photo_address
+from explorer.figures.html.pictures import address, photo_address
 from explorer.views.pictures import MAX_TILES, Sprite
 from explorer.workspace.atlas.atlas import Atlas
 

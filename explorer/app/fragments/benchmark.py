@@ -9,10 +9,10 @@ from explorer.app.fragments.benchmark_charts import errors_section, qualities_se
 from explorer.app.fragments.charts import saveable_chart
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.readiness import missing_scores, offer_one_of
-from explorer.figures import benchmark_tables as tables
-from explorer.figures.comparison_charts import differences_chart
-from explorer.figures.comparison_html import differences_html, scores_html
-from explorer.figures.latex import benchmark_latex, sanity_latex
+from explorer.figures.charts.comparison import differences_chart
+from explorer.figures.html import benchmark_tables as tables
+from explorer.figures.html.comparison import differences_html, scores_html
+from explorer.figures.printing.latex import benchmark_latex, sanity_latex
 from explorer.figures.tables import comparison_csv
 from explorer.jobs.goals import Job
 from explorer.measures import paper
@@ -21,11 +21,11 @@ from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
 from explorer.methods.asked_k import seeded
 from explorer.methods.controls import BIAS_ONLY, RANDOM
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.views.comparison import Comparison, compare
+from explorer.views.benchmark.comparison import Comparison, compare
+from explorer.views.benchmark.findings import most_faithful
+from explorer.views.benchmark.paper_notes import paper_notes
+from explorer.views.benchmark.scores import Row
 from explorer.views.descriptions import model_quality, scored_images
-from explorer.views.findings import most_faithful
-from explorer.views.paper_notes import paper_notes
-from explorer.views.scores import Row
 from explorer.views.wording import fit_notes
 from explorer.workspace.checks.sanity import sanity_rows, sanity_task
 from explorer.workspace.workspace import Workspace

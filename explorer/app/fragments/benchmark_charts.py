@@ -7,15 +7,15 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.charts import saveable_chart, with_links
 from explorer.app.fragments.draft import Draft
-from explorer.figures.errors import class_chart, class_rows, confusion_chart, split_chart
-from explorer.figures.trade_off import qualities_html, trade_off_chart
+from explorer.figures.charts.errors import class_chart, class_rows, confusion_chart, split_chart
+from explorer.figures.charts.trade_off import qualities_html, trade_off_chart
 from explorer.measures.metrics import METRICS, error_titles, qualities, ranking_metric
 from explorer.measures.parsimony import ROUNDING
 from explorer.measures.scores import CHOICES
 from explorer.methods.base import Method
 from explorer.methods.controls import RANDOM
 from explorer.methods.spec import BankSpec
-from explorer.views.scores import Row
+from explorer.views.benchmark.scores import Row
 from explorer.views.wording import counted, pictured_note
 
 _CONFUSIONS = {"model": "Model against truth", "surrogate": "Surrogate against model"}

@@ -10,8 +10,8 @@ from plotly.graph_objects import Figure
 
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.markup import control
-from explorer.figures.layout import ChartSpec
-from explorer.views.card import Card
+from explorer.figures.charts.layout import ChartSpec
+from explorer.views.cards.card import Card
 from explorer.views.pictures import Pictures
 
 # It reads on light and dark pages, and pages.css gives the text the page's colour.
@@ -36,7 +36,7 @@ def offer_chart(draft: Draft, name: str, spec: Callable[[], ChartSpec]) -> Marku
 
     def draw(file_format: str) -> bytes:
         # Matplotlib takes half a second to import, and only downloads need it.
-        from explorer.figures.chart_print import chart_file
+        from explorer.figures.printing.chart import chart_file
 
         return chart_file(Figure(spec()), file_format)
 
@@ -49,7 +49,7 @@ def offer_cards(draft: Draft, name: str, cards: Sequence[Card], pictures: Pictur
     """Links to the cards as a picture, and as a vector figure."""
 
     def draw(file_format: str) -> bytes:
-        from explorer.figures.card_print import cards_file
+        from explorer.figures.printing.card import cards_file
 
         return cards_file(cards, pictures, file_format)
 

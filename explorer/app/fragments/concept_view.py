@@ -10,16 +10,17 @@ from explorer.app.fragments.draft import Changes, Draft
 from explorer.app.fragments.naming import naming_html
 from explorer.app.fragments.readiness import missing, waiting_for
 from explorer.app.fragments.removing import toggle_removal
-from explorer.figures.bars_html import bars_html
-from explorer.figures.concept_strips import STRIP_PATCHES, patch_strip, photo_strip
-from explorer.figures.table_html import text_table
+from explorer.figures.html.bars import bars_html
+from explorer.figures.html.concept_strips import STRIP_PATCHES, patch_strip, photo_strip
+from explorer.figures.html.table import text_table
 from explorer.figures.tables import records_csv
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
-from explorer.views import palette, ranked_images
-from explorer.views.atlas_search import chief_user
-from explorer.views.card import Bar, patch_classes, shared_axis
-from explorer.views.removal_text import rate_text
+from explorer.views import palette
+from explorer.views.atlas import ranked_images
+from explorer.views.atlas.removal_text import rate_text
+from explorer.views.atlas.search import chief_user
+from explorer.views.cards.card import Bar, patch_classes, shared_axis
 from explorer.views.wording import counted, signed
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.atlas.concept_evidence import Evidence

@@ -8,10 +8,10 @@ from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.naming import naming_html, offer_proposals
 from explorer.app.fragments.readiness import fit_ahead, keep_colours, missing_concepts
 from explorer.concepts.bank import MAX_K
-from explorer.figures.bars_html import bars_html
-from explorer.figures.concept_strips import STRIP_HEATMAPS, heatmap_strips, patch_strip
+from explorer.figures.html.bars import bars_html
+from explorer.figures.html.concept_strips import STRIP_HEATMAPS, heatmap_strips, patch_strip
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.views.card import Bar, patch_classes, shared_axis, shortfall_note
+from explorer.views.cards.card import Bar, patch_classes, shared_axis, shortfall_note
 from explorer.views.palette import CONCEPT_COLOURS
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.puzzles import opening_image

@@ -7,9 +7,9 @@ from markupsafe import Markup
 from explorer.app.fragments.charts import offer_cards
 from explorer.app.fragments.draft import Draft
 from explorer.data.decoding.framing import View
-from explorer.figures.card_html import card_html
-from explorer.views.card import Card, card_axis
-from explorer.views.contrast import apart_from, contrast_card
+from explorer.figures.html.card import card_html
+from explorer.views.cards.card import Card, card_axis
+from explorer.views.cards.contrast import apart_from, contrast_card
 from explorer.views.pictures import Pictures
 from explorer.views.wording import download_name
 from explorer.workspace.explained_image import ExplainedImage

@@ -10,11 +10,11 @@ from markupsafe import Markup
 from explorer.app.fragments.markup import control, render
 from explorer.app.fragments.scene import Scene
 from explorer.concepts.explanation import Embedding
-from explorer.figures.markup import attributes
+from explorer.figures.html.markup import attributes
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane, no_needs
 from explorer.methods.spec import BankSpec
-from explorer.views.withholding import face_classes
+from explorer.views.cards.withholding import face_classes
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from explorer.app.fragments.controls import checkbox, class_options, select
 from explorer.app.fragments.draft import Changes, Draft
 from explorer.app.fragments.readiness import missing_scores
-from explorer.figures.pictures import thumbnail_address
+from explorer.figures.html.pictures import thumbnail_address
 from explorer.methods.base import Method
 from explorer.methods.spec import BankSpec
 from explorer.views.gallery import Filters, orders_for, select_images

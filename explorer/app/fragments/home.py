@@ -8,21 +8,21 @@ from explorer.app.fragments import controls
 from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import Changes, Draft
 from explorer.app.fragments.readiness import keep_colours, missing_concepts
-from explorer.figures.card_html import card_html
-from explorer.figures.outputs import paired_bars
-from explorer.figures.pictures import photo_address
+from explorer.figures.charts.outputs import paired_bars
+from explorer.figures.html.card import card_html
+from explorer.figures.html.pictures import photo_address
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.card import Card, card_axis, make_card, side_by_side
-from explorer.views.descriptions import model_in_brief, puzzle_origin, truth_text
-from explorer.views.outputs import compare_outputs, leading_classes
-from explorer.views.verdicts import (
+from explorer.views.cards.card import Card, card_axis, make_card, side_by_side
+from explorer.views.cards.outputs import compare_outputs, leading_classes
+from explorer.views.cards.verdicts import (
     answer_badge,
     could_the_cards_tell,
     output_verdict,
     prediction_text,
     view_note,
 )
+from explorer.views.descriptions import model_in_brief, puzzle_origin, truth_text
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import Puzzle, make_puzzle, puzzle_images
 

@@ -15,20 +15,25 @@ from explorer.app.fragments.switching import Switches
 from explorer.concepts.explanation import Embedding
 from explorer.concepts.regions import square_in
 from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.figures.bars_html import waterfall_html, waterfall_levels
-from explorer.figures.card_html import card_html
-from explorer.figures.outputs import logit_scatter_spec, paired_bars
-from explorer.figures.overlays import with_box
-from explorer.figures.pictures import image_html
+from explorer.figures.charts.outputs import logit_scatter_spec, paired_bars
+from explorer.figures.html.bars import waterfall_html, waterfall_levels
+from explorer.figures.html.card import card_html
+from explorer.figures.html.pictures import image_html
+from explorer.figures.printing.overlays import with_box
 from explorer.figures.tables import csv_text
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.measures.metrics import leading_metrics
-from explorer.views.card import card_axis, make_card, shared_axis, side_by_side
+from explorer.views.cards.card import card_axis, make_card, shared_axis, side_by_side
+from explorer.views.cards.outputs import (
+    compare_outputs,
+    explanation_table,
+    image_errors,
+    leading_classes,
+)
+from explorer.views.cards.verdicts import prediction_text
 from explorer.views.descriptions import coverage_note, truth_text
-from explorer.views.outputs import compare_outputs, explanation_table, image_errors, leading_classes
 from explorer.views.pictures import Pictures
-from explorer.views.verdicts import prediction_text
 from explorer.views.wording import download_name, percent
 from explorer.workspace.explained_image import ExplainedImage
 

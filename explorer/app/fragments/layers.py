@@ -9,14 +9,14 @@ from explorer.app.fragments.charts import chart_html, offer_chart
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.readiness import missing, waiting_for
 from explorer.app.fragments.tracing import tracing_html
-from explorer.figures.depth import depth_spec, depth_table
+from explorer.figures.charts.depth import depth_spec, depth_table
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.methods.ice import ICE
 from explorer.methods.inner import EXTENSION, LAYER_KS, LINEAR_REFERENCE, THROUGH_MODEL
 from explorer.methods.spec import BankSpec
-from explorer.views.depth import depth_rows, how_deep
+from explorer.views.benchmark.depth import depth_rows, how_deep
 from explorer.views.wording import counted
 
 PARAMETERS = ("k", "metric", "layer", "image", "upload", "method", "from", "trace")

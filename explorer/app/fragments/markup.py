@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from explorer.figures.markup import templates_of
+from explorer.figures.html.markup import templates_of
 from explorer.views.glossary import DEFINITIONS
 
 _TERMS = re.compile(rf"\b({'|'.join(DEFINITIONS)})s?\b")

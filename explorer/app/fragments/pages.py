@@ -102,17 +102,20 @@ PAGES = {
         parameters=layers.PARAMETERS,
     ),
     "study": Page(
-        title="Study", icon="groups", section="Measure", form="explorer.app.study.page:show_study"
+        title="Study",
+        icon="groups",
+        section="Measure",
+        form="explorer.app.forms.study.page:show_study",
     ),
     "workspaces": Page(
         title="Workspaces",
         icon="folder_open",
         section="More",
-        form="explorer.app.workspaces_page:show_workspaces",
+        form="explorer.app.forms.workspaces_page:show_workspaces",
         changes_things=True,
     ),
     "about": Page(
-        title="About", icon="info", section="More", form="explorer.app.about_page:show_about"
+        title="About", icon="info", section="More", form="explorer.app.forms.about_page:show_about"
     ),
 }
 

@@ -15,17 +15,17 @@ from explorer.app.fragments.readiness import (
     missing_concepts,
     missing_scores,
 )
-from explorer.figures.card_html import card_html
-from explorer.figures.choosing_k import choosing_k_table
-from explorer.figures.curves import curves_spec, place_of_k
+from explorer.figures.charts.curves import curves_spec, place_of_k
+from explorer.figures.html.card import card_html
+from explorer.figures.html.choosing_k import choosing_k_table
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, plotted_metrics
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
-from explorer.views.card import card_axis, make_card, side_by_side
-from explorer.views.scores import MethodCurve, method_curves
+from explorer.views.benchmark.scores import MethodCurve, method_curves
+from explorer.views.cards.card import card_axis, make_card, side_by_side
 from explorer.views.wording import counted, signed
 from explorer.workspace import kinds
 from explorer.workspace.explained_image import ExplainedImage

@@ -9,8 +9,8 @@ from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.markup import control
 from explorer.app.fragments.readiness import missing
 from explorer.errors import UserError
-from explorer.figures.concept_strips import photo_strip
-from explorer.figures.table_html import text_table
+from explorer.figures.html.concept_strips import photo_strip
+from explorer.figures.html.table import text_table
 from explorer.jobs.goals import Job
 from explorer.paths import data_folder
 from explorer.setup.editing import save_edit
@@ -18,7 +18,7 @@ from explorer.setup.opening import open_workspace
 from explorer.setup.recent_workspaces import workspace_id
 from explorer.setup.request import Request
 from explorer.storage.store import make_key
-from explorer.views.removal_text import answers, class_rows, summary_rows
+from explorer.views.atlas.removal_text import answers, class_rows, summary_rows
 from explorer.views.wording import counted
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.editing.removal import Removal

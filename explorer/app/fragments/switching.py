@@ -6,9 +6,9 @@ import numpy as np
 from markupsafe import Markup
 
 from explorer.app.fragments.draft import Draft
-from explorer.figures.outputs import paired_bars
-from explorer.views.card import MAX_CONCEPT_BARS, Card, Concept
-from explorer.views.what_if import switched_off
+from explorer.figures.charts.outputs import paired_bars
+from explorer.views.cards.card import MAX_CONCEPT_BARS, Card, Concept
+from explorer.views.cards.what_if import switched_off
 from explorer.workspace.explained_image import ExplainedImage
 
 

@@ -8,8 +8,8 @@ from explorer.app.fragments.image_detail import Subject
 from explorer.app.fragments.readiness import missing, missing_concepts
 from explorer.app.fragments.uploads import kept_upload
 from explorer.concepts.tracing import score_direction
-from explorer.figures.card_html import card_html
-from explorer.figures.flow_html import flow_html
+from explorer.figures.html.card import card_html
+from explorer.figures.html.flow import flow_html
 from explorer.jobs.estimates import LONG_SECONDS
 from explorer.jobs.goals import Job
 from explorer.methods.ice import ICE
@@ -17,7 +17,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.tasks import total_seconds
-from explorer.views.card import MAX_CONCEPT_BARS, Card, card_axis, make_card
+from explorer.views.cards.card import MAX_CONCEPT_BARS, Card, card_axis, make_card
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.layers.tracing import trace, trace_plan

@@ -11,8 +11,8 @@ import streamlit as st
 from starlette.middleware import Middleware
 from threadpoolctl import threadpool_limits
 
-from explorer.app import access
-from explorer.app.routes import routes
+from explorer.app.server import access
+from explorer.app.server.routes import routes
 
 
 @asynccontextmanager

@@ -1,0 +1,94 @@
+"""One HTML file that holds a benchmark and all that is needed to publish it."""
+
+import json
+from collections.abc import Sequence
+
+from markupsafe import Markup
+from PIL import Image
+
+from explorer.app.bundles import style_sheet
+from explorer.app.exports.scores import scores_section, svg_picture
+from explorer.app.fragments.markup import render
+from explorer.concepts.explanation import Embedding
+from explorer.figures.charts.curves import curves_spec
+from explorer.figures.html.card import card_html
+from explorer.figures.printing.latex import benchmark_latex
+from explorer.measures.metrics import METRICS, plotted_metrics
+from explorer.methods.spec import BankSpec
+from explorer.views.benchmark import citations
+from explorer.views.benchmark.comparison import Comparison
+from explorer.views.benchmark.provenance import provenance
+from explorer.views.benchmark.scores import method_curves
+from explorer.views.cards.card import card_axis, make_card, side_by_side
+from explorer.views.cards.withholding import face_classes
+from explorer.views.pictures import Pictures
+from explorer.views.wording import signed
+from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.workspace import Workspace
+
+
+def carded_specs(comparison: Comparison) -> list[BankSpec]:
+    """One bank of each method that is no control: the first in the table."""
+    specs = [spec for spec in comparison.specs if not spec.method.is_control]
+    return list({spec.method.name: spec for spec in reversed(specs)}.values())[::-1]
+
+
+def report_html(
+    workspace: Workspace,
+    comparison: Comparison,
+    photos: dict[str, tuple[Image.Image, Embedding]],
+    command: str,
+) -> str:
+    specs = carded_specs(comparison)
+    methods = dict.fromkeys(spec.method for spec in comparison.specs)
+    return str(
+        render(
+            "report",
+            title="Report",
+            style=Markup(style_sheet("site")),
+            menu={},
+            credits=[citations.photo_credit(workspace), citations.SURF_CREDIT],
+            scores=scores_section(workspace, comparison),
+            curves=_curves(workspace, [spec.method.name for spec in specs]),
+            cards={
+                name: [_cards(workspace, spec, *photo) for spec in specs]
+                for name, photo in photos.items()
+            },
+            methods=[(method, citations.departures(method)) for method in methods],
+            paragraph=citations.methods_paragraph(workspace, comparison),
+            latex=benchmark_latex(comparison),
+            provenance=json.dumps(provenance(workspace, comparison.seeds), indent=1),
+            command=command,
+            bibtex=citations.bibtex(workspace),
+        )
+    )
+
+
+def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
+    """Of every K that these methods are scored at, if that is more than one."""
+    curves = [curve for curve in method_curves(workspace) if curve.method in methods]
+    if all(len(curve.summaries) < 2 for curve in curves):
+        return []
+    return [
+        svg_picture(
+            curves_spec(curves, metric, "", None, None),
+            f"{METRICS[metric].title} against K",
+        )
+        for metric in plotted_metrics(workspace.images.outputs)
+    ]
+
+
+def _cards(
+    workspace: Workspace, spec: BankSpec, photo: Image.Image, embedding: Embedding
+) -> Markup:
+    # Faces are shown only to explain a face, which somebody has then chosen to show.
+    faces = face_classes(workspace.images.classes)
+    withheld = frozenset(() if embedding.logits.argmax() in faces else faces)
+    explained = ExplainedImage(workspace, embedding, spec, withheld=withheld)
+    cards = side_by_side([make_card(explained, target) for target in explained.ranking[:2]])
+    pictures, axis = Pictures(workspace.photos, photo), card_axis(cards)
+    badges = (f"Model's {card.quantity} {signed(card.model_logit)}" for card in cards)
+    html = (
+        card_html(card, pictures, axis, badge) for card, badge in zip(cards, badges, strict=True)
+    )
+    return Markup().join(html)

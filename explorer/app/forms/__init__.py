@@ -1,0 +1,1 @@
+"""What Streamlit draws: the frame's parts, and the pages that are forms."""

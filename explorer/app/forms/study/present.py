@@ -1,0 +1,59 @@
+"""The Study page's presentation, and its exports."""
+
+import streamlit as st
+
+from explorer.app.forms.address import bind, choose, set_address
+from explorer.app.forms.charts import while_embedding
+from explorer.app.forms.jobs import bank_ready
+from explorer.app.forms.study.parts import offer_file
+from explorer.app.forms.study.slide_picker import chosen_slides, show_picker
+from explorer.app.fragments.controls import K_LABEL, MAX_SLIDER_K, method_options
+from explorer.app.fragments.draft import number_in
+from explorer.app.visit import Visit
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.paths import ASSETS
+from explorer.study.slides.presentation import Presentation
+
+_KEYS = "Arrows or space move on, 1 and 2 guess, Home restarts, F fills the screen, Esc leaves."
+
+
+def show_present(visit: Visit) -> None:
+    workspace = visit.workspace
+    method_column, k_column = st.columns([1, 3], gap="medium")
+    with method_column:
+        name = choose("Method", "method", method_options(workspace), workspace.opening_method.name)
+    k = number_in(st.query_params.get("k", ""), DEFAULT_K, 1, MAX_SLIDER_K)
+    k_column.slider(K_LABEL, 1, MAX_SLIDER_K, **bind("k", k, DEFAULT_K))
+    spec = BankSpec(workspace.method(name), k)
+    slides, example = chosen_slides(workspace)
+    show_picker(visit, slides, example)
+    if not slides:
+        st.info("Choose at least one image.", icon=":material/photo_library:")
+        return
+    presentation = Presentation(workspace, slides, spec, example)
+    with while_embedding(workspace):
+        classes = presentation.classes
+    if bank_ready(visit, spec, classes):
+        _show_deck(presentation)
+
+
+def _show_deck(presentation: Presentation) -> None:
+    html = presentation.html()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            "Present",
+            type="primary",
+            icon=":material/slideshow:",
+            on_click=set_address,
+            kwargs={"room": 1},
+        )
+        st.caption(_KEYS, width="stretch")
+        offer_file("Offline slides (HTML)", "surf-slides.html", lambda: html)
+        offer_file("Stimuli and key (ZIP)", "surf-stimuli.zip", presentation.stimuli_zip)
+    in_room = st.query_params.get("room") == "1"
+    with st.container(key="deck", border=not in_room):
+        # A changed page is loaded afresh, which starts it over and gives it the keyboard.
+        st.iframe(html + "<!-- room -->" * in_room, height=640, alt="The presentation")
+    if in_room:
+        st.html(ASSETS / "theme" / "room.css")
+        st.button("Leave", key="leave", shortcut="Esc", on_click=set_address, kwargs={"room": None})

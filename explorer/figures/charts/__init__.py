@@ -1,0 +1,1 @@
+"""Charts, as the plain data that Plotly reads."""

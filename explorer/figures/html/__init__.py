@@ -1,0 +1,1 @@
+"""Cards, bars, patches and tables for a screen."""

@@ -1,0 +1,90 @@
+"""The explanation card for a screen. assets/theme/cards.css styles it.
+
+A concept's bar, patches and region share one element, and the sheet puts each in its place. So
+pointing at any of them lights all three, with no script.
+"""
+
+from dataclasses import replace
+from itertools import zip_longest
+
+from markupsafe import Markup
+
+from explorer.figures.html.bars import Axis, bar_html, chart_html
+from explorer.figures.html.markup import macros
+from explorer.figures.html.patches import Tiles
+from explorer.figures.html.pictures import photo_address
+from explorer.figures.html.regions import legend_html, region_paths, region_svg, regions_image
+from explorer.views.cards.card import LEADING_CONCEPTS, MAX_CONCEPT_BARS, Bar, Card
+from explorer.views.cards.regions import bands
+from explorer.views.pictures import Pictures
+
+_SCALE = (
+    "Each bar is spread over the photo where its concept responds. A shade is the size that the "
+    "bar would have if the whole photo were like that spot."
+)
+
+
+def card_html(
+    card: Card,
+    pictures: Pictures,
+    axis: Axis,
+    badge: str = "",
+    *,
+    numbers: bool = True,
+    foot: str = "",
+) -> Markup:
+    """One card. Those that are to be compared are given the same axis.
+
+    To leave out the totals too, draw `without_totals(card)`, on an axis made without them.
+    """
+    hooks = _hooks(card, pictures)
+    if card.anonymous:
+        # A URL holds an image's index, and images are in order of class.
+        pictures = replace(pictures, url=None, link=None)
+    in_bank_order = sorted((c for _, c in card.concepts), key=lambda c: (c.owner, c.index))
+    tiles = Tiles(pictures, (p for concept in in_bank_order for p in concept.patches), card.method)
+    regions = [region_paths(bands(c.heatmap, card.levels), bar.colour) for bar, c in card.concepts]
+
+    def row(bar: Bar, place: int) -> Markup:
+        line = bar_html(bar, axis, card.signed, numbers)
+        if bar.folded:
+            rows = [row(each, place + step) for step, each in enumerate(bar.folded)]
+            return macros("card").folded(line, rows)
+        if bar.concept is None:
+            return line
+        lazy = place >= MAX_CONCEPT_BARS
+        patches = [
+            tiles.bare(patch) if card.anonymous else tiles.sourced(patch, of_class or "", lazy)
+            for patch, of_class in zip_longest(bar.concept.patches, bar.concept.patch_classes)
+        ]
+        region = region_svg(regions[place])
+        return macros("card").concept(bar, line, place, LEADING_CONCEPTS, patches, region)
+
+    return macros("card").card(
+        card,
+        hooks,
+        badge,
+        measures=_measures(card),
+        photo=photo_address(pictures, card.view),
+        regions=regions_image(Markup().join(regions[:LEADING_CONCEPTS])),
+        legend=legend_html("Size", card.levels, _SCALE, numbers),
+        bars=chart_html([row(bar, place) for place, bar in enumerate(card.bars)], axis),
+        foot=foot,
+    )
+
+
+def _hooks(card: Card, pictures: Pictures) -> dict[str, str]:
+    """What scripts know a card by. They say no more than the card itself does."""
+    image = pictures.photo_name
+    if card.anonymous:
+        image = pictures.photo_digest
+    method, k = (card.method, card.k) if card.subtitle or not card.anonymous else ("", "")
+    return {"data-image": image, "data-method": method, "data-k": str(k)}
+
+
+def _measures(card: Card) -> str:
+    """The shape of the photo, and how many lines the patches' captions need."""
+    concepts = [concept for _, concept in card.concepts]
+    lines = 2 if any(len(bar.label) > len("Concept A1000") for bar, _ in card.concepts) else 1
+    classes = int(any(concept.patch_classes for concept in concepts))
+    return f"--aspect:{card.aspect:.4g};--name-lines:{lines};--class-lines:{classes}"

@@ -1,0 +1,1 @@
+"""Cards, charts and tables for a paper, drawn without a browser."""

@@ -1,0 +1,1 @@
+"""Choosing a study's items, and freezing them."""

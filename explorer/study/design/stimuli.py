@@ -1,0 +1,65 @@
+"""The cards that an arm sees. Nothing on or in them names the method or the model's answer."""
+
+from collections.abc import Sequence, Set
+from dataclasses import replace
+
+from explorer.figures.html.card import card_html
+from explorer.study.arms import CONTRAST, NAMES, NO_NUMBERS, shows_totals
+from explorer.views.cards.card import Card, card_axis, make_card, side_by_side, without_totals
+from explorer.views.cards.contrast import contrast_card
+from explorer.views.cards.withholding import without_classes
+from explorer.views.pictures import Pictures
+from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.workspace import Workspace
+
+TALLER_TOTAL, LONGEST_BAR = "taller total", "longest bar"
+
+
+def arm_cards(
+    explained: ExplainedImage, targets: Sequence[int], options: Sequence[str]
+) -> list[Card]:
+    """A card for each class, or one that weighs the first against the second. All have totals."""
+    titles, named = explained.workspace.titles, NAMES in options
+    if CONTRAST in options:
+        cards = [_contrast(explained, targets[0], targets[1], named)]
+    else:
+        made = (make_card(explained, c, alias=None if named else titles[c]) for c in targets)
+        cards = [replace(card, note="") for card in made]
+    # The subtitle, like those notes, would tell participants which arm they are in.
+    return [replace(card, subtitle="", anonymous=True) for card in cards]
+
+
+def _contrast(explained: ExplainedImage, first: int, second: int, named: bool) -> Card:
+    titles = explained.workspace.titles
+    card = contrast_card(explained, first, second, aliases=(titles[first], titles[second]))
+    if not named:
+        return card
+    # The open card's title and its last two bars give the model's answer away.
+    return replace(card, bars=contrast_card(explained, first, second).bars[: len(card.bars)])
+
+
+def stimulus_html(
+    workspace: Workspace,
+    image: int,
+    cards: Sequence[Card],
+    options: Sequence[str],
+    excluded: Set[int],
+) -> str:
+    """The cards as an arm with these options sees them, with every picture inside."""
+    cards = [without_classes(workspace, card, excluded) for card in cards]
+    cards = side_by_side(cards if shows_totals(options) else list(map(without_totals, cards)))
+    pictures = Pictures(workspace.photos, workspace.photos.open(image))
+    axis, numbers = card_axis(cards), NO_NUMBERS not in options
+    return "".join(card_html(card, pictures, axis, numbers=numbers) for card in cards)
+
+
+def card_rules(cards: Sequence[Card], options: Sequence[str]) -> dict[str, int]:
+    """The candidate's position that each rule of thumb would choose from `arm_cards`."""
+    bars = [[bar.value for bar, _ in card.concepts] or [0.0] for card in cards]
+    if CONTRAST in options:
+        return {TALLER_TOTAL: int(cards[0].total < 0), LONGEST_BAR: int(max(bars[0], key=abs) < 0)}
+    places = range(len(cards))
+    return {
+        TALLER_TOTAL: max(places, key=lambda place: cards[place].total),
+        LONGEST_BAR: max(places, key=lambda place: max(bars[place])),
+    }

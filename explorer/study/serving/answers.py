@@ -1,0 +1,190 @@
+"""A study's participants and answers, in SQLite. Each call is one committed transaction."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from explorer.errors import UserError
+from explorer.study.serving.journey import arm_for
+from explorer.study.study import Study
+
+ANSWERS_FILE = "answers.sqlite"
+SCHEMA_VERSION = 1
+_SCHEMA = (
+    """CREATE TABLE participants (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        identity TEXT NOT NULL UNIQUE,
+        prolific_study TEXT NOT NULL,
+        prolific_session TEXT NOT NULL,
+        arm TEXT NOT NULL,
+        consented_at REAL NOT NULL,
+        step INTEGER NOT NULL,
+        step_began_at REAL NOT NULL
+    )""",
+    """CREATE TABLE answers (
+        participant INTEGER NOT NULL REFERENCES participants ON DELETE CASCADE,
+        item INTEGER NOT NULL,
+        step INTEGER NOT NULL,
+        response TEXT NOT NULL,
+        confidence INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        PRIMARY KEY (participant, item)
+    )""",
+    f"PRAGMA user_version = {SCHEMA_VERSION}",
+)
+
+
+class StorageError(UserError):
+    """The database could not be read or written, and nothing was changed."""
+
+
+class Participant(NamedTuple):
+    """`number` counts from 1 in order of consent, and `step` indexes their screens."""
+
+    number: int
+    identity: str
+    prolific_study: str
+    prolific_session: str
+    arm: str
+    consented_at: float
+    step: int
+    step_began_at: float
+
+
+class Answer(NamedTuple):
+    participant: int
+    item: int
+    step: int
+    response: str
+    confidence: int
+    seconds: float
+
+
+class Answers:
+    def __init__(self, study: Study) -> None:
+        self._study, self._path = study, study.folder / ANSWERS_FILE
+        # SQLite's own waiting sleeps in steps of up to 100 ms; threads queue here instead.
+        self._turn = threading.Lock()
+
+    def prepare(self) -> None:
+        """Create the database, whole or not at all, or check the one that is there."""
+        try:
+            with FileLock(self._path.with_name(f".{ANSWERS_FILE}.lock")):
+                if not self._path.exists():
+                    self._create()
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise self._unusable(error) from error
+        self.everything()
+
+    def find(self, identity: str) -> Participant | None:
+        with self._transaction() as database:
+            row = database.execute(
+                "SELECT * FROM participants WHERE identity = ?", (identity,)
+            ).fetchone()
+        return Participant(*row) if row else None
+
+    def enrol(self, identity: str, prolific_study: str = "", prolific_session: str = "") -> None:
+        """Give the next place in the arms' blocks to someone new; anyone else keeps theirs."""
+        with self._transaction(write=True) as database:
+            if database.execute(
+                "SELECT 1 FROM participants WHERE identity = ?", (identity,)
+            ).fetchone():
+                return
+            (enrolled,) = database.execute("SELECT total(seq) FROM sqlite_sequence").fetchone()
+            arm, now = arm_for(self._study, int(enrolled)), time.time()
+            database.execute(
+                "INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, 0, ?)",
+                (identity, prolific_study, prolific_session, arm, now, now),
+            )
+
+    def advance(
+        self, number: int, step: int, to: int, answer: tuple[int, str, int] | None = None
+    ) -> None:
+        """Leave `step`, storing its (item, response, confidence). A repeat does nothing."""
+        with self._transaction(write=True) as database:
+            query = "SELECT step_began_at FROM participants WHERE number = ? AND step = ?"
+            if not (began := database.execute(query, (number, step)).fetchone()):
+                return
+            now = time.time()
+            database.execute(
+                "UPDATE participants SET step = ?, step_began_at = ? WHERE number = ?",
+                (to, now, number),
+            )
+            if answer:
+                item, response, confidence = answer
+                row = Answer(number, item, step, response, confidence, now - began[0])
+                database.execute("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def response(self, number: int, item: int) -> str:
+        with self._transaction() as database:
+            query = "SELECT response FROM answers WHERE participant = ? AND item = ?"
+            return database.execute(query, (number, item)).fetchone()[0]
+
+    def everything(self) -> dict[Participant, list[Answer]]:
+        """In order of consent, and of answering."""
+        if not self._path.exists():
+            return {}
+        with self._transaction() as database:
+            people = database.execute("SELECT * FROM participants ORDER BY number").fetchall()
+            rows = database.execute("SELECT * FROM answers ORDER BY participant, step").fetchall()
+        by_number: dict[int, list[Answer]] = {person[0]: [] for person in people}
+        for row in rows:
+            by_number[row[0]].append(Answer(*row))
+        return {Participant(*person): by_number[person[0]] for person in people}
+
+    def delete(self, name: str) -> int:
+        """Erase the participant with this ID or pseudonym, and count their answers."""
+        for person, answers in self.everything().items():
+            if name.strip() in (person.identity, self._study.pseudonym(person.identity)):
+                with self._transaction(write=True) as database:
+                    database.execute("DELETE FROM participants WHERE number = ?", (person.number,))
+                return len(answers)
+        raise UserError(f"This study has no participant {name!r}; give their ID or pseudonym.")
+
+    def _create(self) -> None:
+        draft = self._path.with_name(f".{ANSWERS_FILE}.partial")
+        draft.unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft)) as database:
+            database.executescript(";".join(_SCHEMA))
+        draft.replace(self._path)
+
+    def _check_version(self, database: sqlite3.Connection) -> None:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > SCHEMA_VERSION:
+            raise UserError(
+                f"{self._path} was written by a newer SURF Explorer; upgrade to open it."
+            )
+        if not version:
+            raise StorageError(
+                f"{self._path} is empty, as after a copy that was cut short. Copy it again or "
+                "restore it from a backup; delete it only if nobody has taken part."
+            )
+
+    def _unusable(self, error: Exception) -> StorageError:
+        return StorageError(
+            f"Cannot use {self._path} ({error}); check the disk's free space and the file."
+        )
+
+    @contextmanager
+    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        # Left to itself, SQLite would put an empty file in the place of a missing one.
+        address = f"{self._path.resolve().as_uri()}?mode=rw"
+        try:
+            with (
+                self._turn,
+                closing(sqlite3.connect(address, 20, isolation_level=None, uri=True)) as database,
+            ):
+                # With the default rollback journal, secure_delete leaves no copy of a deleted row.
+                for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
+                    database.execute(f"PRAGMA {pragma}")
+                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._check_version(database)
+                yield database
+                database.execute("COMMIT")
+        except sqlite3.DatabaseError as error:
+            raise self._unusable(error) from error

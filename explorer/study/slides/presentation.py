@@ -1,0 +1,142 @@
+"""A talk: as one offline HTML file, or as PNG stimuli with a key."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from explorer.figures.html.card import card_html
+from explorer.figures.tables import csv_text
+from explorer.measures.metrics import METRICS
+from explorer.methods.controls import BIAS_ONLY
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.paths import ASSETS
+from explorer.study.design.teaching import tour
+from explorer.study.serving.screens import TEMPLATES
+from explorer.study.slides.quiz import ALIASES, Quiz
+from explorer.study.slides.slide_choice import tour_image
+from explorer.views.benchmark.findings import most_faithful
+from explorer.views.benchmark.scores import score_row
+from explorer.views.cards.card import card_axis, make_card
+from explorer.views.cards.withholding import without_faces
+from explorer.views.pictures import Pictures
+from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.puzzles import make_puzzle
+from explorer.workspace.workspace import Workspace
+
+MAX_IMAGES = 20
+_SLIDER_KS = range(1, 11)
+_CREDITS = {
+    "caltech101": "Photos: Caltech-101 (Li, Andreeto, Ranzato and Perona), CC BY 4.0.",
+    "sample": "Pictures: the built-in drawn sample, not Caltech-101.",
+    "data": "",
+}
+_KEY_COLUMNS = (
+    *("stimulus", "image", "view", "method", "k", "class_1", "class_2", "answer"),
+    *("model_prediction", "true_label", "surrogate_prediction"),
+)
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """Without an `example` image, the tour shows a sure and right prediction."""
+
+    workspace: Workspace
+    images: Sequence[int]
+    spec: BankSpec
+    example: int | None = None
+
+    @property
+    def classes(self) -> list[int]:
+        """Those that get a card, which are all that need be fitted."""
+        asked = (target for quiz in self._quizzes for target in quiz.puzzle.candidates)
+        return sorted({self._toured.ranking[0], *asked})
+
+    def html(self) -> str:
+        """The tour, each image, the benchmark and the K slider, with everything inside.
+
+        The contrast cards and the slider are Pursuit's, and are left out until it is fitted.
+        """
+        pursuit, theme = BankSpec(PURSUIT), ASSETS / "theme"
+        contrasted = self.workspace.banks.has(pursuit)
+        slides = [
+            quiz.slide() | {"contrast": quiz.contrast_html(pursuit) if contrasted else ""}
+            for quiz in self._quizzes
+        ]
+        return TEMPLATES.get_template("deck.html").render(
+            style="".join((theme / name).read_text("utf-8") for name in ("cards.css", "deck.css")),
+            script=(ASSETS / "script" / "deck.js").read_text("utf-8"),
+            stops=tour(),
+            tour=self._tour_html(),
+            slides=slides,
+            benchmark=self._benchmark(),
+            slider=[self._at_k(pursuit.at(k)) for k in _SLIDER_KS if contrasted],
+            usual_k=DEFAULT_K,
+            metric=METRICS["emd"],
+            credit=_CREDITS[self.workspace.manifest.source],
+        )
+
+    def stimuli_zip(self) -> bytes:
+        """Two PNGs an image, the photo and its anonymous cards, and `key.csv`."""
+        from explorer.figures.printing.card_png import cards_png
+
+        rows: list[Sequence[object]] = [_KEY_COLUMNS]
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as files:
+            for number, quiz in enumerate(self._quizzes, start=1):
+                name = f"stimulus-{number:02}"
+                files.writestr(f"{name}-cards.png", cards_png(quiz.cards(True), quiz.pictures))
+                with files.open(f"{name}-photo.png", "w") as file:
+                    quiz.pictures.view(quiz.puzzle.view, 672).save(file, "PNG")
+                rows.append([name, *self._key(quiz)])
+            files.writestr("key.csv", csv_text(rows).encode("utf-8-sig"))
+            files.writestr("credit.txt", _CREDITS[self.workspace.manifest.source] + "\n")
+        return archive.getvalue()
+
+    @cached_property
+    def _quizzes(self) -> list[Quiz]:
+        return [
+            Quiz(self.workspace, make_puzzle(self.workspace, i), self.spec) for i in self.images
+        ]
+
+    @cached_property
+    def _example(self) -> int:
+        return tour_image(self.workspace, self.images) if self.example is None else self.example
+
+    @cached_property
+    def _toured(self) -> ExplainedImage:
+        embedding = self.workspace.embeddings.of_image(self._example)
+        return ExplainedImage(self.workspace, embedding, self.spec)
+
+    def _tour_html(self) -> str:
+        photos, card = self.workspace.photos, make_card(self._toured, self._toured.ranking[0])
+        card = without_faces(self.workspace, card, self._example)
+        return card_html(card, Pictures(photos, photos.open(self._example)), card_axis([card]))
+
+    def _benchmark(self) -> dict[str, object]:
+        workspace = self.workspace
+        methods = [*(each for each in workspace.methods.all() if not each.is_control), BIAS_ONLY]
+        specs = filter(workspace.scores.has, map(BankSpec, methods))
+        rows = [row for spec in specs if (row := score_row(workspace, spec)).ranked or row.control]
+        errors = sorted((row.summary.metrics["emd"].mean, row.title) for row in rows)
+        return {"finding": most_faithful(workspace, rows), "errors": errors}
+
+    def _at_k(self, spec: BankSpec) -> dict[str, object]:
+        scores = self.workspace.scores
+        error = scores.summary(spec).metrics["emd"].mean if scores.has(spec) else None
+        return {"k": spec.k, "card": self._quizzes[0].contrast_html(spec), "error": error}
+
+    def _key(self, quiz: Quiz) -> list[object]:
+        """The surrogate's prediction takes every class, so it is empty unless all are fitted."""
+        images, puzzle, explained = self.workspace.images, quiz.puzzle, quiz.explained
+        whole = self.workspace.banks.has(self.spec)
+        return [
+            *(images.names[puzzle.image], puzzle.view, self.spec.method.name, self.spec.k),
+            *(images.classes[target] for target in puzzle.candidates),
+            ALIASES[quiz.answer],
+            images.classes[explained.ranking[0]],
+            images.classes[images.labels[puzzle.image]] if images.labelled else "",
+            images.classes[int(explained.surrogate_logits.argmax())] if whole else "",
+        ]

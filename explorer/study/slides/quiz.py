@@ -1,0 +1,103 @@
+"""One image of a talk: the question, its reveal, and the same answer on a contrast card."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from explorer.figures.html.bars import grouped_bars_html
+from explorer.figures.html.card import card_html
+from explorer.figures.html.pictures import image_html
+from explorer.methods.spec import BankSpec
+from explorer.views import palette
+from explorer.views.cards.card import Bar, Card, card_axis, make_card, side_by_side
+from explorer.views.cards.contrast import contrast_card
+from explorer.views.cards.verdicts import TOO_CLOSE, answer_badge, view_note
+from explorer.views.cards.withholding import without_faces
+from explorer.views.pictures import Pictures
+from explorer.views.wording import signed
+from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.puzzles import Puzzle
+from explorer.workspace.workspace import Workspace
+
+ALIASES = ("Class 1", "Class 2")
+
+
+@dataclass(frozen=True)
+class Quiz:
+    """It reads the concepts of the puzzle's two classes, and of no other."""
+
+    workspace: Workspace
+    puzzle: Puzzle
+    spec: BankSpec
+
+    @cached_property
+    def explained(self) -> ExplainedImage:
+        return ExplainedImage(self.workspace, self.puzzle.embedding, self.spec)
+
+    @cached_property
+    def pictures(self) -> Pictures:
+        return Pictures(self.workspace.photos, self.workspace.photos.open(self.puzzle.image))
+
+    @property
+    def answer(self) -> int:
+        """The place of the card whose class the model predicts."""
+        return self.puzzle.candidates.index(self.explained.ranking[0])
+
+    def cards(self, anonymous: bool) -> list[Card]:
+        cards = (
+            make_card(self.explained, target, self.puzzle.view, alias=alias if anonymous else None)
+            for target, alias in zip(self.puzzle.candidates, ALIASES, strict=True)
+        )
+        return side_by_side([without_faces(self.workspace, c, self.puzzle.image) for c in cards])
+
+    def contrast_html(self, spec: BankSpec) -> str:
+        """Why the model's answer rather than the other, in this shared dictionary."""
+        predicted, other = (
+            self.puzzle.candidates[place] for place in (self.answer, 1 - self.answer)
+        )
+        card = contrast_card(replace(self.explained, spec=spec), predicted, other, self.puzzle.view)
+        card = without_faces(self.workspace, card, self.puzzle.image)
+        return card_html(card, self.pictures, card_axis([card]))
+
+    def slide(self) -> dict[str, object]:
+        hidden, named = self.cards(True), self.cards(False)
+        badges = [answer_badge(alias, place == self.answer) for place, alias in enumerate(ALIASES)]
+        axis = card_axis(named)
+        return {
+            "photo": image_html(self.pictures.view(self.puzzle.view, 672), "The image"),
+            "anonymous": "".join(card_html(card, self.pictures, axis) for card in hidden),
+            "named": "".join(
+                card_html(card, self.pictures, axis, badge)
+                for card, badge in zip(named, badges, strict=True)
+            ),
+            "answer": self.answer + 1,
+            "predicted": named[self.answer].title,
+            "sentence": self._sentence(named),
+            "chart": _totals_html(named),
+            "note": view_note(self.explained, self.puzzle),
+        }
+
+    def _sentence(self, cards: Sequence[Card]) -> str:
+        lead = cards[self.answer].total - cards[1 - self.answer].total
+        reading = "point to its answer" if lead > 0 else "point to the other class"
+        reading = "are too close to call" if abs(lead) < TOO_CLOSE else reading
+        images, truth = self.workspace.images, int(self.workspace.images.labels[self.puzzle.image])
+        if not images.labelled:
+            return f"The cards' totals {reading}."
+        right = truth == self.explained.ranking[0]
+        verdict = "It is right" if right else f"The true class is {self.workspace.titles[truth]}"
+        return f"{verdict}, and the cards' totals {reading}."
+
+
+def _totals_html(cards: Sequence[Card]) -> str:
+    groups = [
+        (
+            card.title,
+            [
+                Bar("Model's logit", card.model_logit, palette.MODEL),
+                Bar("Card's total", card.total, palette.SURROGATE),
+            ],
+        )
+        for card in cards
+    ]
+    return grouped_bars_html(groups, signed)

@@ -1,0 +1,1 @@
+"""Concepts, found and judged."""

@@ -1,0 +1,1 @@
+"""Methods' scores, and what they come to."""

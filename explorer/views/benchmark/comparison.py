@@ -1,0 +1,184 @@
+"""Rows of scores over several seeds, and their paired differences from one method's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from statistics import fmean, stdev
+
+import numpy as np
+
+from explorer.arrays import Arrays
+from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import metrics_of
+from explorer.measures.paired import Difference, holm, paired_difference
+from explorer.methods.asked_k import seeded
+from explorer.methods.base import Method
+from explorer.methods.inner import EXTENSION
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.views.benchmark.scores import Row, score_row
+from explorer.views.wording import counted
+from explorer.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One method at one K.
+
+    Attributes:
+        row: Each figure, and each end of its interval, is the mean over the seeds.
+        spread: Each metric's standard deviation over the seeds, if there are several.
+        against_k: The K of the row that it is compared with, if it is compared.
+        differences: This row less that one, by metric. The p-values are Holm's.
+    """
+
+    row: Row
+    spread: Mapping[str, float] = field(default_factory=dict)
+    against_k: int | None = None
+    differences: Mapping[str, Difference] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A table of scores on this many evaluation `images`.
+
+    Attributes:
+        specs: Each entry's bank, at seed 0.
+        metrics: The columns that are shown.
+        note: The workspace's, which says what head is explained and which classes are covered.
+        against: The name of the method that the others are compared with.
+    """
+
+    specs: Sequence[BankSpec]
+    entries: Sequence[Entry]
+    metrics: Sequence[str]
+    images: int
+    note: str = ""
+    seeds: int = 1
+    against: str | None = None
+
+    @property
+    def rows(self) -> list[Row]:
+        return [entry.row for entry in self.entries]
+
+    @property
+    def layer_note(self) -> str:
+        """Says that the rows are of an inner layer. Empty if they are of the last."""
+        inner = next((spec.layer for spec in self.specs if spec.inner), None)
+        return f"At the layer {inner}. {EXTENSION}" if inner else ""
+
+    @property
+    def compared(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.against_k is not None]
+
+    @property
+    def differing_metrics(self) -> list[str]:
+        """The columns in which some row has a paired difference."""
+        return [m for m in self.metrics if any(m in each.differences for each in self.entries)]
+
+    @property
+    def against_title(self) -> str:
+        return next(row.method_title for row in self.rows if row.method == self.against)
+
+    @property
+    def ks(self) -> list[int]:
+        """Those of the rows whose K was chosen, or else of all."""
+        chosen = [row for row in self.rows if not (row.control or row.imported)]
+        return sorted({row.k for row in chosen or self.rows})
+
+    def title(self, row: Row) -> str:
+        """With its K, unless the whole table has one or it is a control's only K."""
+        if (active := row.summary.facts.get("active_concepts", 0)) and round(active) != row.k:
+            return f"{row.method_title} (K = {row.k}, {active:.1f} active)"
+        alone = row.control and sum(each.method == row.method for each in self.rows) == 1
+        if self.ks == [row.k] or (alone and row.k < 2):
+            return row.method_title
+        return f"{row.method_title} (K = {row.k})"
+
+    @property
+    def seeds_note(self) -> str:
+        if self.seeds == 1:
+            return "Each method is fitted once, with seed 0."
+        return (
+            f"Figures and the ends of intervals are means over {self.seeds} seeds, and ± is the "
+            "standard deviation over seeds. Each seed after the first leaves out a random fifth "
+            "of the images that a method is fitted on."
+        )
+
+    @property
+    def differences_note(self) -> str:
+        averaged = ", after averaging each image over the seeds" if self.seeds > 1 else ""
+        return (
+            f"Each row less {self.against_title}, on the same {counted(self.images, 'image')}"
+            f"{averaged}, with 95% bootstrap intervals. The p-values are two-sided, from a "
+            "sign-flip test, and Holm-corrected within each metric. They cover the choice of "
+            "images, not of seeds."
+        )
+
+
+def reference_for(spec: BankSpec, against: Method, ks: Sequence[int]) -> BankSpec:
+    """What a row is compared with: `against` at its K if that is among `ks`, else at the first."""
+    return BankSpec(against, spec.k if spec.k in ks else ks[0], layer=spec.layer)
+
+
+def compare(
+    workspace: Workspace,
+    specs: Sequence[BankSpec],
+    *,
+    seeds: int = 1,
+    against: Method | None = None,
+    ks: Sequence[int] = (DEFAULT_K,),
+    metrics: Sequence[str] | None = None,
+) -> Comparison:
+    """An entry for each spec, and for each of their references that is not among them."""
+    references = {spec: reference_for(spec, against, ks) for spec in specs} if against else {}
+    entries = {spec: _over_seeds(workspace, spec, seeds) for spec in (*specs, *references.values())}
+    pairs = {spec: other for spec, other in references.items() if spec.method != against}
+    for spec, differences in _differences(workspace, pairs, seeds).items():
+        entries[spec] = replace(entries[spec], against_k=pairs[spec].k, differences=differences)
+    return Comparison(
+        specs=list(entries),
+        entries=list(entries.values()),
+        metrics=metrics or list(metrics_of(workspace.images.outputs)),
+        images=len(workspace.images.scored),
+        note="" if workspace.manifest.model.shipped else workspace.manifest.model.note,
+        seeds=seeds,
+        against=against.name if against else None,
+    )
+
+
+def _over_seeds(workspace: Workspace, spec: BankSpec, seeds: int) -> Entry:
+    """What is measured at seed 0 alone, such as distinctness, keeps that value."""
+    row = score_row(workspace, spec)
+    summaries = [workspace.scores.summary(each) for each in seeded(spec, seeds)]
+    if seeds == 1:
+        return Entry(row=row)
+    estimates = {name: [each.metrics[name] for each in summaries] for name in summaries[0].metrics}
+    means = {name: Estimate(*map(fmean, zip(*of, strict=True))) for name, of in estimates.items()}
+    summary = replace(
+        row.summary,
+        metrics={**row.summary.metrics, **means},
+        directions=fmean(each.directions for each in summaries),
+    )
+    spread = {name: stdev(each.mean for each in of) for name, of in estimates.items()}
+    return Entry(row=replace(row, summary=summary), spread=spread)
+
+
+def _differences(
+    workspace: Workspace, pairs: Mapping[BankSpec, BankSpec], seeds: int
+) -> dict[BankSpec, dict[str, Difference]]:
+    @cache
+    def errors(spec: BankSpec) -> Arrays:
+        runs = [workspace.scores.by_image(each) for each in dict.fromkeys(seeded(spec, seeds))]
+        return {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
+
+    strata = workspace.images.scored_strata
+    found: dict[BankSpec, dict[str, Difference]] = {spec: {} for spec in pairs}
+    for metric in metrics_of(workspace.images.outputs):
+        family = {
+            spec: paired_difference(errors(spec)[metric], errors(other)[metric], strata)
+            for spec, other in pairs.items()
+        }
+        corrected = holm([each.p for each in family.values()])
+        for (spec, difference), p in zip(family.items(), corrected, strict=True):
+            found[spec][metric] = difference._replace(p=p)
+    return found
