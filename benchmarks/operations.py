@@ -16,7 +16,7 @@ from harness import linked_copy, print_machine, sized, timed
 import explorer
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.atlas.search import Search, found_concepts
+from explorer.views.atlas.concept_search import Search, found_concepts
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.editing.removal import Removal
 from explorer.workspace.editing.removal_report import report_on

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from explorer.api.registering import register_method
     from explorer.api.workspaces import build_workspace, open_workspace
     from explorer.errors import UserError
-    from explorer.methods.own_method import Concepts
+    from explorer.methods.own.own_method import Concepts
 
 __all__ = [
     "Concepts",

@@ -11,7 +11,7 @@ import torch
 from support import COMMAND
 
 import explorer
-from explorer.methods.plugins import REGISTERED
+from explorer.methods.own.plugins import REGISTERED
 from explorer.workspace.model import LIVE_NETWORKS
 
 GUIDE = Path(__file__).parents[1] / "docs" / "python.md"

@@ -12,7 +12,7 @@ from explorer.data.output_types import OUTPUT_TYPES, output_type_named
 from explorer.errors import UserError
 from explorer.measures.metrics import METRICS, Metric
 from explorer.methods.ice import ICE
-from explorer.methods.plugins import REGISTERED
+from explorer.methods.own.plugins import REGISTERED
 from explorer.workspace.workspace import Workspace
 
 

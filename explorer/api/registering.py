@@ -5,8 +5,8 @@ from typing import Any
 
 from explorer.api import arguments
 from explorer.errors import UserError
-from explorer.methods.adapters import finder_for, is_autoencoder
-from explorer.methods.plugins import REGISTERED, check_method_name, plugin_method
+from explorer.methods.own.adapters import finder_for, is_autoencoder
+from explorer.methods.own.plugins import REGISTERED, check_method_name, plugin_method
 from explorer.methods.registry import CONTROLS, METHODS
 from explorer.methods.spec import DEFAULT_K
 

@@ -19,7 +19,7 @@ from explorer.jobs.console import print_table, tell, track
 from explorer.jobs.plans import run_plan
 from explorer.setup.request import Request
 from explorer.views.atlas import ranked_images
-from explorer.views.atlas.search import Search, concept_records, found_concepts, tidy_words
+from explorer.views.atlas.concept_search import Search, concept_records, found_concepts, tidy_words
 from explorer.views.atlas.suspects import CAVEAT, suspects
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.atlas.concept_evidence import Evidence

@@ -1,7 +1,7 @@
 import pytest
 
 import explorer
-from explorer.methods.plugins import REGISTERED
+from explorer.methods.own.plugins import REGISTERED
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 import explorer
-from explorer.methods.plugins import REGISTERED
+from explorer.methods.own.plugins import REGISTERED
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from sklearn.decomposition import NMF, PCA, FastICA
 from support import require
 
 import explorer
-from explorer.methods.plugins import REGISTERED
+from explorer.methods.own.plugins import REGISTERED
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from explorer.app.fragments.pages import PAGES
 from explorer.cli import serve
 from explorer.jobs.build_job import builds_store
 from explorer.jobs.queue import JobQueue
-from explorer.methods.plugins import REGISTERED
+from explorer.methods.own.plugins import REGISTERED
 from explorer.setup.recent_workspaces import remember, workspace_id
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace

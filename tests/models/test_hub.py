@@ -4,7 +4,7 @@ import errno
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import huggingface_hub as hub
+import huggingface_hub
 import pytest
 from support import free_port
 
@@ -45,8 +45,8 @@ def local_hub(monkeypatch):
         def fill_the_disk(repository, name):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-        monkeypatch.setattr(hub, "hf_hub_url", address)
-        monkeypatch.setattr(hub, "hf_hub_download", fill_the_disk)
+        monkeypatch.setattr(huggingface_hub, "hf_hub_url", address)
+        monkeypatch.setattr(huggingface_hub, "hf_hub_download", fill_the_disk)
         monkeypatch.setattr(hub, "_PAUSES", (0, 0))
         yield
         server.shutdown()
@@ -72,9 +72,9 @@ def test_a_failed_download_names_its_cause(local_hub, name, cause):
 def test_a_hub_that_stays_busy_leaves_no_workspace_of_another_model(
     local_hub, monkeypatch, tmp_path
 ):
-    address = hub.hf_hub_url("someone/down", "")
-    monkeypatch.setattr(hub, "hf_hub_url", lambda repository, name: address)
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda repository, name: None)
+    address = huggingface_hub.hf_hub_url("someone/down", "")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda repository, name: address)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda repository, name: None)
     with pytest.raises(UserError, match="error 503"):
         open_workspace(Request(folder=tmp_path / "w", sample=True))
     assert not (tmp_path / "w" / "workspace.json").exists()

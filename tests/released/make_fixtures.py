@@ -75,8 +75,8 @@ def make_sample(root):
     from safetensors.numpy import load_file, save_file
 
     import explorer
-    from explorer.workspace.distinctness import Distinctness
-    from explorer.workspace.segments import Segments
+    from explorer.workspace.banks.segments import Segments
+    from explorer.workspace.checks.distinctness import Distinctness
 
     grid = np.kron(np.arange(1, 5).reshape(2, 2), np.ones((56, 56))).astype(np.uint8)
     Segments._segmenter = SimpleNamespace(regions=lambda *photo: grid)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from explorer.app.fragments import atlas, benchmark, concepts, home, images, layers, parsimony
+from explorer.app.fragments import benchmark, concepts, home, images, layers, parsimony
+from explorer.app.fragments.atlas import page as atlas
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.markup import render
 from explorer.app.fragments.scene import Scene

@@ -14,7 +14,12 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.given import KEYS, given_bank
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
-from explorer.methods.plugins import REGISTERED, check_method_name, installed_methods, plugin_method
+from explorer.methods.own.plugins import (
+    REGISTERED,
+    check_method_name,
+    installed_methods,
+    plugin_method,
+)
 from explorer.methods.registry import METHODS, method_named
 from explorer.models.head import Head
 from explorer.option_names import option

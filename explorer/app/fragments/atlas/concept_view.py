@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 import numpy as np
 from markupsafe import Markup
 
+from explorer.app.fragments.atlas.removal import toggle_removal
 from explorer.app.fragments.draft import Changes, Draft
 from explorer.app.fragments.naming import naming_html
 from explorer.app.fragments.readiness import missing, waiting_for
-from explorer.app.fragments.removing import toggle_removal
 from explorer.figures.html.bars import bars_html
 from explorer.figures.html.concept_strips import STRIP_PATCHES, patch_strip, photo_strip
 from explorer.figures.html.table import text_table
@@ -18,8 +18,8 @@ from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.views import palette
 from explorer.views.atlas import ranked_images
+from explorer.views.atlas.concept_search import chief_user
 from explorer.views.atlas.removal_text import rate_text
-from explorer.views.atlas.search import chief_user
 from explorer.views.cards.card import Bar, patch_classes, shared_axis
 from explorer.views.wording import counted, signed
 from explorer.workspace.atlas.atlas import Atlas

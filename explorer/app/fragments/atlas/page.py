@@ -8,20 +8,20 @@ from typing import Any
 from markupsafe import Markup
 
 from explorer.app.fragments import controls
-from explorer.app.fragments.atlas_map import map_html, region_picker
-from explorer.app.fragments.concept_view import concept_html, opens
+from explorer.app.fragments.atlas.concept_view import concept_html, opens
+from explorer.app.fragments.atlas.map import map_html, region_picker
+from explorer.app.fragments.atlas.removal import removal_html
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.naming import offer_proposals
 from explorer.app.fragments.readiness import missing
-from explorer.app.fragments.removing import removal_html
 from explorer.errors import UserError
 from explorer.figures.html.patches import Tiles
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.views.atlas import search
-from explorer.views.atlas.search import Search, chief_user, reliance_of
+from explorer.views.atlas import concept_search
+from explorer.views.atlas.concept_search import Search, chief_user, reliance_of
 from explorer.views.atlas.suspects import CAVEAT, Suspect, suspects
 from explorer.views.wording import counted, signed
 from explorer.workspace.atlas.atlas import Atlas, atlas_of
@@ -42,7 +42,7 @@ def atlas_page(draft: Draft) -> Markup:
     spec = BankSpec(method, draft.number("k", DEFAULT_K, 1, controls.MAX_SLIDER_K)).stored
     options = {"": "Any"} | controls.class_options(workspace)
     name, classes = controls.select(draft, "Relied on by", "class", options, also=_NEW_LIST)
-    orders = search.ORDERS | {"suspects": "Suspects first"}
+    orders = concept_search.ORDERS | {"suspects": "Suspects first"}
     unsearched = _NEW_LIST | _NO_PHOTO | {"search": None}
     order, ordering = controls.select(draft, "Order", "order", orders, also=unsearched)
     words, searching = controls.text_field(
@@ -51,7 +51,7 @@ def atlas_page(draft: Draft) -> Markup:
     body = missing(draft, Job.for_bank("atlas", spec), Lane.SCREEN)
     if not body:
         target = workspace.images.classes.index(name) if name else None
-        search = Search(target=target, words=search.tidy_words(words), order=order)
+        search = Search(target=target, words=concept_search.tidy_words(words), order=order)
         body = _body_html(draft, atlas_of(workspace, spec), search)
     return draft.render("atlas", fields=[methods, classes, ordering, searching], body=body)
 
@@ -108,7 +108,7 @@ def _listing(
     elif search.order == "suspects":
         leads = {each.concept: each for each in suspects(atlas, search.target)}
         return list(leads), leads, f"{counted(len(leads), 'suspect')}. {CAVEAT}"
-    found = search.found_concepts(atlas, search, by_looks)
+    found = concept_search.found_concepts(atlas, search, by_looks)
     return found, {}, f"{counted(len(found), 'concept')}. {caption}"
 
 

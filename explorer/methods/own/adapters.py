@@ -16,7 +16,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.given import as_array, given_projection
 from explorer.errors import UserError
-from explorer.methods.own_method import ClassData, Concepts, Finder, TrainingData
+from explorer.methods.own.own_method import ClassData, Concepts, Finder, TrainingData
 
 _FITTED_CELLS = 20_000
 _CHECKED_IMAGES = 256
