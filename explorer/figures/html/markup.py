@@ -42,8 +42,8 @@ def templates_of(package: str, *extensions: type[Extension]) -> Environment:
 
 @cache
 def macros(name: str) -> Any:
-    """The macros of one file in figures/templates, as functions that return HTML."""
+    """The macros of one file in figures/html/templates, as functions that return HTML."""
     return _FIGURES.get_template(f"{name}.html").module
 
 
-_FIGURES = templates_of("explorer.figures", _JoinedLines)
+_FIGURES = templates_of("explorer.figures.html", _JoinedLines)
