@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Concepts": "methods.own_method",
+    "Concepts": "methods.own.own_method",
     "UserError": "errors",
     "register_method": "api.registering",
     "surf_score": "api.arrays",

@@ -17,9 +17,25 @@ FIELDS = {
     "--columns": "Label columns",
     "--head": "Head",
     "--preprocessing": "Preprocessing",
+    "--group": "Keep together by",
+    "--zero-shot": "Zero-shot",
+    "--prompt": "Prompts",
 }
-_KEYWORDS = {"-w": "folder", "--arch": "architecture", "--caltech101": "SURF_CALTECH101"}
-_SWITCHES = ("--retrain", "--finetune", "--sample", "--only-classes", "--replace")
+_KEYWORDS = {
+    "-w": "folder",
+    "--arch": "architecture",
+    "--prompt": "prompts",
+    "--caltech101": "SURF_CALTECH101",
+}
+_SWITCHES = (
+    "--retrain",
+    "--finetune",
+    "--sample",
+    "--only-classes",
+    "--replace",
+    "--zero-shot",
+    "--upright",
+)
 _surface: ContextVar[Surface] = ContextVar("surface", default="command")
 
 

@@ -15,7 +15,6 @@ from explorer.api.given_images import given_images, is_batch
 from explorer.api.result import Question, Result
 from explorer.arrays import Array
 from explorer.concepts.given import KEYS, as_array
-from explorer.data.labels.class_titles import find_class
 from explorer.figures.tables import comparison_records
 from explorer.jobs.console import track
 from explorer.measures.intervals import Estimate
@@ -123,9 +122,9 @@ class OpenWorkspace:
             method = PURSUIT.name
         spec, rival = self._spec(method, k), None
         if versus is not None:
-            rival = find_class(self.classes, arguments.text(versus, "versus"))
+            rival = self._workspace.class_named(arguments.text(versus, "versus"))
         names = arguments.texts(classes, "classes", may_be_empty=True)
-        targets = list(dict.fromkeys(find_class(self.classes, name) for name in names))
+        targets = list(dict.fromkeys(self._workspace.class_named(name) for name in names))
         given = given_images(self._workspace, image if is_batch(image) else [image], track)
         question = Question(
             workspace=self._workspace, spec=self._fitted(spec), targets=targets, rival=rival

@@ -1,6 +1,7 @@
 """surf-explorer build"""
 
 import shlex
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,13 +11,16 @@ from explorer.api.layers import layer_methods, layer_named
 from explorer.cli import options
 from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_plan
 from explorer.data.decoding.levels import given_range
+from explorer.data.labels.title_files import read_titles
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.asked_k import check_seeds, seeded
 from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import (
+    DEFAULT_PROMPT,
     InterpolationName,
     ModelChoice,
     PreprocessingName,
@@ -48,6 +52,20 @@ def build(
     data: options.Data = None,
     task: options.Task = None,
     columns: Annotated[str, Option(metavar="A,B", help="The CSV's label columns.")] = "",
+    group: Annotated[
+        str,
+        Option(metavar="COLUMN", help="Keep each patient, say, on one side of the split; or none."),
+    ] = "",
+    titles: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of each class and its readable name.")
+    ] = None,
+    upright: Annotated[
+        bool | None,
+        Option(
+            "--upright/--as-saved",
+            help="Turn photos, and lay them over white, for your own model too.",
+        ),
+    ] = None,
     pixel_range: Annotated[
         str, Option(metavar="LOW,HIGH", help="Black and white in images of more than 8 bits.")
     ] = "",
@@ -55,7 +73,8 @@ def build(
         str,
         Option(
             metavar="SPEC",
-            help="A timm or torchvision name, a Hugging Face ID or folder, a file, or "
+            help="A timm or torchvision name, a Hugging Face ID or folder, a file, "
+            "FILE.py:FUNCTION, or "
             f"{PAPER_MODEL}.",
         ),
     ] = "",
@@ -76,6 +95,19 @@ def build(
             "--only-classes/--all-outputs",
             help="Whether the model may answer only with classes that have images. Default: no.",
         ),
+    ] = None,
+    zero_shot: Annotated[
+        bool, Option("--zero-shot", help="Make CLIP's or SigLIP's head from the class titles.")
+    ] = False,
+    prompt: Annotated[
+        list[str] | None,
+        Option(
+            metavar="TEXT",
+            help=f"With {{}} for the class; may be repeated. Default: {DEFAULT_PROMPT}",
+        ),
+    ] = None,
+    token: Annotated[
+        Token | None, Option(help="What a new head reads of a ViT. Default: what its own does.")
     ] = None,
     finetune: Annotated[
         bool, Option("--finetune", help="Train the model's upper layers on these images.")
@@ -126,6 +158,9 @@ def build(
         class_names=names,
         pixels=pixels,
         finetune=finetune,
+        zero_shot=zero_shot,
+        prompts=prompt or (),
+        token=token,
     )
     request = Request(
         folder=folder,
@@ -137,6 +172,9 @@ def build(
         task=task,
         columns=options.comma_separated(columns, "--columns") if columns else (),
         head=head,
+        group=group,
+        upright=upright,
+        titles=read_titles(titles) if titles else {},
         only_classes=only_classes,
         pixel_range=given_range(pixel_range) if pixel_range else None,
     )

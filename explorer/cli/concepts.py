@@ -12,7 +12,6 @@ from explorer.api.editing import fitted_atlas
 from explorer.arrays import Array
 from explorer.cli import options
 from explorer.concepts.regions import region_embedding, square_in
-from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.figures.tables import records_csv
 from explorer.jobs.console import print_table, tell, track
@@ -65,7 +64,7 @@ def concepts(
     if search is not None and not tidy_words(search):
         raise UserError("--search is empty; give a name or a few words.")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    target = None if of_class is None else find_class(workspace.images.classes, of_class)
+    target = None if of_class is None else workspace.class_named(of_class)
     atlas = fitted_atlas(workspace, method, k, tell)
     if images is not None:
         _print("images", _ranked(atlas, images), ranked_images.COLUMNS, as_json, as_csv)

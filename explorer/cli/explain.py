@@ -12,7 +12,6 @@ from explorer.api.layers import check_fits_at_layers, layer_named
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.concepts.explanation import Embedding
-from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.figures.printing.formats import SUFFIXES, Width, format_of
 from explorer.figures.tables import csv_text
@@ -96,8 +95,8 @@ def explain(
     question = _Question(
         workspace=workspace,
         spec=_at_layer(workspace, asked_spec(usual, k, tell), layer),
-        targets=list(dict.fromkeys(find_class(workspace.images.classes, name) for name in names)),
-        rival=None if versus is None else find_class(workspace.images.classes, versus),
+        targets=list(dict.fromkeys(workspace.class_named(name) for name in names)),
+        rival=None if versus is None else workspace.class_named(versus),
         traced=None if trace is None else layer_named(workspace, trace),
     )
     if out and out.suffix.lower() in SUFFIXES and len(question.targets) > _MAX_CARDS:

@@ -61,11 +61,14 @@ def _request(fields: Mapping[str, Any]) -> Request:
         spec=fields.get("model", ""),
         architecture=fields.get("arch", ""),
         class_names=read_class_names(fields["class_names"]) if "class_names" in fields else (),
+        zero_shot=fields.get("zero_shot", False),
+        prompts=fields.get("prompts", ()),
         pixels=choose_pixels(None, pixels.pop("resize", None), **pixels),
     )
     return Request(
         folder=Path(fields["folder"]),
-        data=Path(fields["data"]),
+        data=Path(fields["data"]) if "data" in fields else None,
+        group=fields.get("group", ""),
         model=model,
         task=fields.get("task"),
         columns=[name.strip() for name in fields.get("columns", "").split(",") if name.strip()],

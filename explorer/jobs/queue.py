@@ -90,7 +90,9 @@ class JobQueue:
                 else:
                     self._store.remove(name)
         requests.sort(key=lambda request: (request["lane"], -request["time"]))
-        return [Job(**job) for request in requests for job in request["jobs"]]
+        jobs = [Job(**job) for request in requests for job in request["jobs"]]
+        # A build can run code, so a workspace, which may be a stranger's, can't ask for one.
+        return [j for j in jobs if j.goal != "build" or self._folder != self._workspace_folder]
 
     def confirmed(self) -> list[Job]:
         """The long jobs, which belong to the workspace and so outlast a restart."""

@@ -4,13 +4,16 @@ import copy
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from explorer.arrays import Array, Arrays
-from explorer.data.decoding.framing import Size
+from explorer.data.decoding.framing import Size, View, zoomed
+from explorer.errors import UserError
 from explorer.models.inspection.anatomy import Anatomy
-from explorer.models.preprocessing import BUILT_IN, Preprocessing
+from explorer.models.preprocessing import BUILT_IN, Prepare, Preprocessing
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,30 @@ class Classifier:
     network: nn.Module
     preprocessing: Preprocessing
     anatomy: Anatomy
+    transform: Prepare | None = None
+
+    def pixels(self, photo: Image.Image, view: View = "plain") -> Array:
+        """(H, W, 3) levels, from which `inputs` gives the user's own `transform`'s tensor, if
+        any."""
+        framing = self.preprocessing.framing
+        if not self.transform:
+            return framing.pixels(photo, view)
+        try:
+            levels = self.preprocessing.levels(self.transform(zoomed(photo, view)))
+        except Exception as error:  # the user's own code may raise anything
+            raise UserError(f"The transform failed on a photo ({error}); mend it.") from error
+        if levels.shape[:2] != framing.size:
+            raise UserError("The transform gives photos different sizes; end it with a crop.")
+        return np.ascontiguousarray(levels[:, ::-1] if "mirrored" in view else levels)
 
     def copy_on(self, device: torch.device) -> nn.Module:
         """The network in float32 and evaluation mode, with every parameter frozen."""
-        network = copy.deepcopy(self.network).eval().requires_grad_(False)
+        # Pruning and weight norm keep weights that are computed, which deepcopy refuses.
+        values = (value for module in self.network.modules() for value in vars(module).values())
+        computed = {
+            id(v): v.detach().clone() for v in values if isinstance(v, Tensor) and not v.is_leaf
+        }
+        network = copy.deepcopy(self.network, computed).eval().requires_grad_(False)
         return network.to(device, torch.float32)
 
     def state(self) -> Arrays:

@@ -15,3 +15,8 @@ class Head(Readout):
     def logits(self, embeddings: Array) -> Array:
         """y = W h + b: (..., D) embeddings to (..., C) logits, in float64."""
         return embeddings.astype(np.float64) @ self.weight.T + self.bias
+
+
+def with_two_rows(head: Head) -> Head:
+    """One logit z as the two logits 0 and z, whose softmax is its sigmoid."""
+    return Head(*(np.concatenate([0 * part, part]) for part in (head.weight, head.bias)))

@@ -1,13 +1,19 @@
 """From a photo to a network's input. Importable without torch."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
+import numpy as np
+from PIL import Image
+
+from explorer.arrays import Array
 from explorer.data.decoding.framing import Framing, Size
 from explorer.errors import UserError
 
+# From a photo to (channels, H, W) numbers.
+Prepare: TypeAlias = Callable[[Image.Image], Array]
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -18,6 +24,7 @@ class Preprocessing:
     Attributes:
         mean, std: A number for each of the network's one or three channels.
         bgr: The network takes blue first.
+        exact: If not, only the user's own transform gives the network's input.
         origin: Where all this came from, as a phrase.
     """
 
@@ -25,6 +32,7 @@ class Preprocessing:
     mean: Sequence[float] = IMAGENET_MEAN
     std: Sequence[float] = IMAGENET_STD
     bgr: bool = False
+    exact: bool = True
     origin: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
@@ -44,11 +52,19 @@ class Preprocessing:
     @property
     def identity(self) -> dict[str, Any]:
         """All that the network's input depends on, for a key."""
-        return {name: value for name, value in asdict(self).items() if name != "origin"}
+        return {
+            name: value for name, value in asdict(self).items() if name not in ("origin", "exact")
+        }
 
     @property
     def channels(self) -> int:
         return len(self.mean)
+
+    def levels(self, inputs: Array) -> Array:
+        """(H, W, 3) levels that are standardised to these (channels, H, W) inputs."""
+        levels = (inputs.transpose(1, 2, 0) * self.std + self.mean) * 255
+        flipped = levels[..., ::-1] if self.bgr else levels
+        return np.broadcast_to(flipped, (*levels.shape[:2], 3)).astype(np.float32)
 
     def describe(self) -> str:
         """The steps and where they came from, as one line to follow "Preprocessing: "."""
@@ -56,7 +72,7 @@ class Preprocessing:
         if self.bgr:
             steps.append("blue first")
         mean, std = (", ".join(f"{n:.4g}" for n in levels) for levels in (self.mean, self.std))
-        text = f"{', '.join(steps)}; mean {mean}; std {std}"
+        text = ", ".join(steps) + (f"; mean {mean}; std {std}" if self.exact else "")
         return f"{text} ({self.origin})" if self.origin else text
 
 

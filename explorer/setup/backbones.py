@@ -1,7 +1,8 @@
 """Taking a user's network into a workspace."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +11,25 @@ from torch import nn
 
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
-from explorer.models.head import Head
-from explorer.models.inspection.dissection import dissect
+from explorer.models.head import Head, with_two_rows
+from explorer.models.inspection.anatomy import RESNET, Anatomy
+from explorer.models.inspection.dissection import dissect, with_token
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.loading.loader import load_choice, weights_digest
 from explorer.models.loading.own_preprocessing import (
     asked_size,
     choose_preprocessing,
+    own_transform,
 )
 from explorer.models.preprocessing import Preprocessing
 from explorer.models.running.embedder import Embedder
-from explorer.setup.probe_logits import answers_alike, probe_logits, probe_pixels
 from explorer.storage.store import Store, make_key
+from explorer.workspace.consent import record_consent
 from explorer.workspace.manifest import MANIFEST, Backbone, Manifest
 from explorer.workspace.model import LIVE_NETWORKS
+from explorer.workspace.networks import checked_again
 from explorer.workspace.photos import Photos
+from explorer.workspace.probe_logits import answers_alike, probe_logits
 
 _PROBE_IMAGES = 4
 
@@ -36,30 +41,45 @@ def adopt(store: Store, choice: ModelChoice, photos: Photos, known: Backbone | N
     """
     spread = np.linspace(0, len(photos.images.names) - 1, _PROBE_IMAGES).astype(int)
     probes = [photos.open(image) for image in spread]
+    choice = choice.with_code_run()
     loaded = load_choice(choice, asked_size(choice.pixels, probes[0]))
     preprocessing = choose_preprocessing(loaded, choice.pixels, probes)
-    pixels = np.stack([preprocessing.framing.pixels(photo) for photo in probes])
+    is_live = not (loaded.architecture and preprocessing.exact)
+    transform = (
+        own_transform(loaded.network, choice.pixels.transform, probes[0]) if is_live else None
+    )
+    pixels = np.stack(
+        list(map(Classifier(loaded.network, preprocessing, RESNET, transform).pixels, probes))
+    )
     classifier, head, notes = dissect(
         loaded.network, preprocessing, pixels, len(loaded.aliases) or None
     )
     head, head_notes = _with_a_row_a_name(head, loaded.aliases)
+    classifier = replace(classifier, transform=transform)
+    if choice.token:
+        classifier = replace(classifier, anatomy=with_token(classifier.anatomy, choice.token))
     embedder, started = Embedder(classifier), time.perf_counter()
     cells = embedder.embed(pixels)["cells"]
     seconds = (time.perf_counter() - started) / len(pixels)
 
+    if classifier.anatomy.token:
+        # Its own head reads something else, so only a stand-in is left.
+        loaded = replace(loaded, aliases=[], has_head=False)
+        head = Head(np.ones((2, cells.shape[-1]), np.float32), np.zeros(2, np.float32))
     # A live module's code can change its answers while its weights stay the same.
-    probe = [] if loaded.architecture else probe_logits(embedder, head)
+    probe = probe_logits(embedder, head) if is_live else []
     digest = weights_digest(loaded.network)
-    key = _key(digest, loaded.architecture, loaded.options, preprocessing)
+    key = _key(digest, loaded.architecture, loaded.options, preprocessing, classifier.anatomy)
     if (
         known
-        and key == _key(known.digest, known.architecture, known.options, known.preprocessing)
-        and answers_alike(store, known, head, probe)
+        and key
+        == _key(known.digest, known.architecture, known.options, known.preprocessing, known.anatomy)
+        and (known.is_zero_shot or answers_alike(store, known, head, probe))
     ):
-        key = known.key
+        key, classifier = known.key, replace(classifier, anatomy=known.anatomy)
     elif probe:
         key = make_key(key, [f"{logit:.4g}" for logit in probe])
-    if not loaded.architecture:
+    if is_live:
         LIVE_NETWORKS[key] = classifier.with_layers({})
     backbone = Backbone(
         key=key,
@@ -76,7 +96,10 @@ def adopt(store: Store, choice: ModelChoice, photos: Photos, known: Backbone | N
         bytes_an_image=cells[0].nbytes + 4 * cells.shape[-1],
         notes=[*loaded.notes, *notes, *head_notes],
         probe=probe,
+        code=choice.code.spec if choice.code else "",
     )
+    if choice.code:
+        record_consent(choice.code)
     arrays = {"weight": head.weight, "bias": head.bias}
     store.ensure(backbone.head_file, lambda: (arrays, {"aliases": loaded.aliases}))
     if backbone.copied:
@@ -85,41 +108,30 @@ def adopt(store: Store, choice: ModelChoice, photos: Photos, known: Backbone | N
     return backbone
 
 
-def attach(folder: Path, module: nn.Module) -> None:
+def attach(folder: Path, module: nn.Module, transform: Callable[..., Any] | None) -> None:
     """Give this process the live module that a workspace was built from."""
     store = Store(folder)
-    backbone = Manifest.read(store).model.backbone if store.has(MANIFEST) else None
-    if not backbone or weights_digest(module) != backbone.digest:
+    if not (backbone := Manifest.read(store).model.backbone if store.has(MANIFEST) else None):
         raise UserError(f"{folder} was not built from this model; use build_workspace.")
-    aliases, preprocessing = (
-        store.read_details(backbone.head_file)["aliases"],
-        backbone.preprocessing,
-    )
-    pixels = probe_pixels(preprocessing.framing.size)
-    found, head, _ = dissect(module, preprocessing, pixels, len(aliases) or None)
-    head, _ = _with_a_row_a_name(head, aliases)
-    if not answers_alike(store, backbone, head, probe_logits(Embedder(found), head)):
-        raise UserError(
-            f"This module has the weights that {folder} was built from, but gives other logits; "
-            "use build_workspace with retrain=True."
-        )
-    classifier = Classifier(module, preprocessing, backbone.anatomy)
-    LIVE_NETWORKS[backbone.key] = classifier.with_layers({})
+    LIVE_NETWORKS[backbone.key] = checked_again(store, backbone, module, transform)
 
 
 def _key(
-    digest: str, architecture: str, options: Mapping[str, Any], preprocessing: Preprocessing
+    digest: str,
+    architecture: str,
+    options: Mapping[str, Any],
+    preprocessing: Preprocessing,
+    anatomy: Anatomy,
 ) -> str:
-    return make_key(digest, architecture, options, preprocessing.identity)
+    return make_key(digest, architecture, options, preprocessing.identity, anatomy.token)
 
 
 def _with_a_row_a_name(head: Head, aliases: Sequence[Sequence[str]]) -> tuple[Head, list[str]]:
-    """One logit z for two classes becomes the two logits 0 and z, whose softmax is its sigmoid."""
+    """The head, and a note if one logit had to stand for two names."""
     if (len(head.bias), len(aliases)) == (1, 2):
-        weight, bias = (np.concatenate([0 * part, part]) for part in (head.weight, head.bias))
         first, second = (names[0] for names in aliases)
         note = f"The model's one logit is taken to speak for {second!r}; that of {first!r} is 0."
-        return Head(weight, bias), [note]
+        return with_two_rows(head), [note]
     if aliases and len(aliases) != len(head.bias):
         raise UserError(
             f"The model has {len(head.bias)} outputs but {len(aliases)} class names were given; "

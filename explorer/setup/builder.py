@@ -1,8 +1,11 @@
 """Making a workspace from any model and any images, and keeping it in step with the images."""
 
 from dataclasses import replace
+from typing import Any
 
 from explorer.data.image_set import ImageSet
+from explorer.data.labels.spelling import label_key, some
+from explorer.data.labels.title_files import titles_for
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.training.recipe import RESNET50
@@ -11,6 +14,7 @@ from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan
 from explorer.setup.request import Request
 from explorer.setup.scan import Scan
+from explorer.setup.text_head import with_text_head
 from explorer.setup.user_images import UserImages, listed
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
@@ -19,6 +23,7 @@ from explorer.storage.tasks import remaining
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import (
     Backbone,
+    HeadKind,
     Labelling,
     Manifest,
     ModelRecord,
@@ -60,16 +65,17 @@ class Builder:
     ) -> None:
         """`place` is the images' folder, as the manifest will hold it."""
         root, scan = self._store.root / place, Scan(self._store, self._track)
-        if self._request.pixel_range:
-            labelling = replace(labelling, pixel_range=list(self._request.pixel_range))
+        labelling = self._as_asked(labelling)
         data = listed(source, root, labelling, scan)
-        backbone = self._backbone(Photos(root, data.decoded(own_head=True)))
+        labelling = self._with_titles(labelling, data.images)
+        backbone = self._backbone(Photos(root, data.decoded(None)))
+        if backbone.is_zero_shot:
+            backbone = with_text_head(self._store, backbone, data.images, labelling)
         earlier_choice = labelling.head if self._is_known(backbone) else None
-        labelling = replace(labelling, head=self._request.head or earlier_choice)
-        if self._request.only_classes is not None:
-            labelling = replace(labelling, only_classes=self._request.only_classes)
+        usual: HeadKind | None = "own" if backbone.is_zero_shot else None
+        labelling = replace(labelling, head=self._request.head or earlier_choice or usual)
         plan = plan_head(self._store, backbone, data, labelling)
-        images = data.decoded(plan.keeps_own)
+        images = data.decoded(plan)
         labelling = replace(labelling, fingerprint=fingerprint(backbone, images))
         old = self._whole(backbone)
         if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
@@ -78,18 +84,45 @@ class Builder:
             self._tell(data.describe(images.decoding), backbone, plan)
         scan.save(data.listing.skipped)
         if old:
-            if (old.photos, old.labelling) != (place, labelling):
-                replace(old, photos=place, labelling=labelling).write(self._store)
+            if (known := old.model.backbone) and known.code != backbone.code:
+                old = replace(old, model=replace(old.model, backbone=backbone))
+            if (current := replace(old, photos=place, labelling=labelling)) != self._existing:
+                current.write(self._store)
             return
 
         chosen = self._head(Photos(root, images), backbone, plan)
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
-        photos = Photos(root, data.decoded(plan.keeps_own))
-        is_theirs = backbone.copied or not backbone.architecture
-        caveats = data.caveats(own_model=plan.keeps_own and is_theirs)
+        photos = Photos(root, data.decoded(plan))
+        caveats = data.caveats(own_model=plan.is_users)
         model = self._save(photos, backbone, plan, chosen, caveats)
         Manifest(source, place, model, settings, labelling).write(self._store)
+
+    def _as_asked(self, labelling: Labelling) -> Labelling:
+        """What the request leaves unsaid stays as it was."""
+        request, choice = self._request, self._choice
+        is_zero_shot = choice.zero_shot or not choice.given
+        asked: dict[str, Any] = {
+            "pixel_range": request.pixel_range and list(request.pixel_range),
+            "only_classes": request.only_classes,
+            "upright": request.upright,
+            "prompts": list(choice.prompts) or None,
+            "candidates": (list(choice.class_names) or None) if is_zero_shot else [],
+        }
+        return replace(
+            labelling, **{name: each for name, each in asked.items() if each is not None}
+        )
+
+    def _with_titles(self, labelling: Labelling, images: ImageSet) -> Labelling:
+        names, asked = [*images.classes, *labelling.candidates], self._request.titles
+        if asked and not set(map(label_key, asked)) & set(map(label_key, names)):
+            raise UserError(
+                f"{option('--titles')} names none of the classes, such as {some(names)}; put "
+                "the class first in each row, and its title second."
+            )
+        return replace(
+            labelling, titles=titles_for(list(dict.fromkeys(names)), asked or labelling.titles)
+        )
 
     def _tell(self, about_data: list[str], backbone: Backbone, plan: HeadPlan) -> None:
         lines = [
@@ -121,6 +154,8 @@ class Builder:
 
     def _backbone(self, photos: Photos) -> Backbone:
         known = self._existing.model.backbone if self._existing else None
+        if not self._choice.given and not (known and known.is_zero_shot):
+            self._choice.refuse_orphans()
         if known and not self._choice.given:
             return known
         from explorer.setup.backbones import adopt

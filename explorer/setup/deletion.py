@@ -6,6 +6,7 @@ from pathlib import Path
 from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.setup.folder_lock import OPENING_LOCK
+from explorer.setup.given_data import GIVEN
 from explorer.setup.migration.steps import REPORT, UNDER_WAY
 from explorer.setup.presets import SAMPLE_PHOTOS
 from explorer.setup.recent_workspaces import forget
@@ -19,7 +20,7 @@ def delete_workspace(folder: Path) -> None:
     """The user's images, and studies with their answers, stay even if they lie inside it."""
     store = Store(folder)
     store.check_writable()
-    owned = ["jobs", "studies.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
+    owned = ["jobs", GIVEN, "studies.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
     with suppress(UserError, FileNotFoundError):
         if store.read_json(MANIFEST).get("source") == "sample":
             owned.insert(0, SAMPLE_PHOTOS)

@@ -79,6 +79,8 @@ def _shared_files(original: Workspace) -> list[str]:
     stems = [Path(name).stem for name in store.names(kinds.NAMES.pattern)]
     for stem in {*stems, *map(bank_stem, store.names(kinds.LOOKS.pattern))}:
         names += [kinds.BANK.file(stem), *store.names(kinds.PART.file(stem, "*"))]
+    if (labelling := original.manifest.labelling) and labelling.kept:
+        names.append(labelling.table)
     if not Path(photos).is_absolute():
         names += store.names(f"{photos}/**/*")
     return [name for name in (*names, SCAN) if (original.folder / name).is_file()]

@@ -26,6 +26,7 @@ def finetune(
     A random head would send large, meaningless gradients into the layers below.
     """
     classifier = Model(store, ModelRecord(backbone.title, "", backbone=backbone)).classifier()
+    photos = replace(photos, preprocessing=backbone.preprocessing, model_pixels=classifier.pixels)
     layer, cut = choose_upper_layers(classifier, photos.pixels(images[np.array([0, -1])]))
     recipe = replace(UPPER_LAYERS, trains=layer, balanced=photos.images.outputs.exclusive)
     if recipe.balanced:

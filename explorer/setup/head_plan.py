@@ -27,6 +27,7 @@ class HeadPlan:
         aliases: The names that each of its outputs goes by, or nothing if they are unknown.
         matches: The output of each class that has one.
         keeps_own: Whether that head is the one explained.
+        is_users: Whether it is, and the user trained it.
         only_classes: Whether its outputs that have no images are dropped altogether.
     """
 
@@ -41,6 +42,14 @@ class HeadPlan:
     ) -> None:
         """The `untrained` classes have no training images, so they have no say in the choice."""
         self._asked, self.only_classes = asked, only_classes
+        self._in_folders = (
+            images.has_true_classes
+            and all(
+                images.classes[label] in name.split("/")[:-1]
+                for name, label in zip(images.names, images.labels, strict=True)
+            )
+            and bool(images.names)
+        )
         layer = store.read_arrays(backbone.head_file)
         self.own = Head(layer["weight"], layer["bias"])
         self.aliases = without_line_numbers(store.read_details(backbone.head_file)["aliases"])
@@ -49,6 +58,7 @@ class HeadPlan:
         self._unmatched = [name for name in classes if name not in self.matches]
         self.keeps_own = asked != "new" and not self._unmatched
 
+        self.is_users = self.keeps_own and backbone.is_users
         outputs = len(self.own.bias)
         if not images.labelled and asked == "new":
             raise UserError(
@@ -94,6 +104,13 @@ class HeadPlan:
         return matches
 
     def _numbered(self, classes: Sequence[str]) -> dict[str, int]:
+        is_numbered = self._in_folders and all(name.isdecimal() for name in classes)
+        if self._asked and is_numbered and sorted(classes) != sorted(classes, key=int):
+            raise UserError(
+                "ImageFolder sorts these numbered folders as text (1, 10, 2), and other loaders "
+                "by their value; list the folders' names in the order of the outputs with "
+                f"{option('--class-names')}."
+            )
         return match_numbered(classes, self.aliases, len(self.own.bias))
 
     def _check_replacement(self, classes: Sequence[str], is_trained: bool) -> None:

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from explorer.errors import Unavailable, UserError
+from explorer.models.loading.choice import ModelChoice
 from explorer.option_names import option
 from explorer.setup.builder import Builder
 from explorer.setup.built_in_model import provide_built_in
 from explorer.setup.folder_lock import claimed
+from explorer.setup.given_data import place_of_data
 from explorer.setup.migration.steps import Migration, is_outdated
 from explorer.setup.photo_changes import follow_data, follow_photos
 from explorer.setup.presets import PRESETS, Preset
@@ -63,7 +65,7 @@ def open_workspace(request: Request, track: Track = silently) -> Opened:
         if request.attached is not None:
             from explorer.setup.backbones import attach
 
-            attach(store.root, request.attached)
+            attach(store.root, request.attached, request.attached_transform)
         store.discard_damaged(f"{kinds.WEIGHTS.folder}/*.safetensors", kinds.TRAINING.pattern)
         opened = _open_or_fall_back(store, existing, request, track)
         if migration:
@@ -79,7 +81,8 @@ def subject(manifest: Manifest) -> str:
     """What a workspace is of, such as "Caltech-101 with resnet50.a1_in1k"."""
     images = _SOURCE_TITLES[manifest.source]
     if manifest.source == "data" and manifest.labelling:
-        images = f"the images in {Path(manifest.photos, manifest.labelling.table)}"
+        table = "" if manifest.labelling.kept else manifest.labelling.table
+        images = f"the images in {Path(manifest.photos, table)}"
     return f"{images} with {manifest.model.title}"
 
 
@@ -110,7 +113,7 @@ def _prepare(store: Store, existing: Manifest | None, request: Request, track: T
         labelling = _preset_labelling(preset, existing, request)
         place = preset.locate(store, existing, request, track)
     else:
-        place, labelling = request.place_of_data(existing.photos if existing else "", known)
+        place, labelling = place_of_data(store, request, existing.photos if existing else "", known)
 
     has_own_model = (
         existing and existing.model.backbone and not (request.retrain and request.model.given)
@@ -137,11 +140,15 @@ def _prepare(store: Store, existing: Manifest | None, request: Request, track: T
 def _preset_labelling(preset: Preset, existing: Manifest | None, request: Request) -> Labelling:
     known = existing.labelling if existing else None
     task = request.task or (known and known.task) or "classes"
-    if request.pixel_range or request.columns:
-        raise UserError(
-            f"{option('--pixel-range')} and {option('--columns')} are for your own images; give "
-            f"them with {option('--data')}."
-        )
+    own_options = {
+        "--pixel-range": request.pixel_range,
+        "--columns": request.columns,
+        "--group": request.group,
+        "--titles": request.titles,
+        "--upright": request.upright,
+    }
+    for name in filter(own_options.get, own_options):
+        raise UserError(f"{option(name)} is for your own images; give it with {option('--data')}.")
     if task != "classes" and task not in preset.tables:
         raise UserError(
             f"Caltech-101 has only classes; use {option('--task')} with {option('--sample')} or "
@@ -160,8 +167,15 @@ def _needs_repair(store: Store, existing: Manifest) -> bool:
 
 
 def _check_edit_is_kept(store: Store, request: Request) -> None:
-    changes = (request.retrain, request.task, request.columns, request.pixel_range, request.head)
-    if any(changes) or request.model.given or request.only_classes is not None:
+    changes: tuple[object, ...] = (
+        request.retrain,
+        request.task,
+        request.columns,
+        request.pixel_range,
+        request.head,
+    )
+    changes += (request.group, request.titles, request.upright)
+    if any(changes) or request.model != ModelChoice() or request.only_classes is not None:
         raise UserError(
             f"{store.root} holds an edited model, which building again would undo; change the "
             "original workspace, and edit that anew."

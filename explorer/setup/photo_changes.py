@@ -36,7 +36,7 @@ def listed_now(store: Store, manifest: Manifest, track: Track) -> ImageSet:
         manifest.source, store.root / manifest.photos, manifest.labelling, Scan(store, track)
     )
     plan = plan_head(store, manifest.model.backbone, data, manifest.labelling)
-    return data.decoded(plan.keeps_own)
+    return data.decoded(plan)
 
 
 def follow_data(

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from explorer.data.decoding.levels import PixelRange
 from explorer.data.labels.listing import is_image_name
@@ -16,7 +16,7 @@ from explorer.models.training.recipe import PAPER_MODEL, RESNET50, TINY
 from explorer.option_names import option
 from explorer.paths import data_folder, expanded
 from explorer.storage.store import make_key
-from explorer.workspace.manifest import HeadKind, Labelling, SourceKind
+from explorer.workspace.manifest import HeadKind, SourceKind
 
 if TYPE_CHECKING:
     from torch import nn
@@ -34,7 +34,8 @@ class Request:
     `tell` hears what is understood of a user's data and model before a workspace is made from
     them, or made again. Only a request that `builds` may change what a workspace is of.
 
-    `attached` is the live module that an existing workspace was built from.
+    `attached` is the live module that an existing workspace was built from. `frame` is a CSV
+    of the photos in `data`, made from a data frame.
     """
 
     folder: Path | None = None
@@ -52,6 +53,11 @@ class Request:
     tell: Callable[[str], None] = lambda message: None
     builds: bool = False
     attached: "nn.Module | None" = None
+    attached_transform: Callable[..., Any] | None = None
+    frame: str = ""
+    group: str = ""
+    upright: bool | None = None
+    titles: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.sample, self.caltech101, self.data))) > 1:
@@ -86,17 +92,6 @@ class Request:
     def named_caltech101(self) -> Path | None:
         from_environment = os.environ.get(CALTECH_VARIABLE)
         return self.caltech101 or (Path(from_environment) if from_environment else None)
-
-    def place_of_data(self, place: str, labelling: Labelling) -> tuple[str, Labelling]:
-        """The images' folder and how to read it: these, with whatever this request changes."""
-        if self.data:
-            data = expanded(self.data).resolve()
-            place, table = (str(data), "") if data.is_dir() else (str(data.parent), data.name)
-            if table != labelling.table:
-                labelling = Labelling(table, never_held_out=labelling.never_held_out)
-        if self.task or self.columns:
-            labelling = replace(labelling, task=self.task, columns=list(self.columns))
-        return place, labelling
 
     @property
     def built_in_model(self) -> bool:

@@ -24,13 +24,17 @@ class Scan:
     """What is known of a user's files. `traits` are by the hash of a file's contents."""
 
     def __init__(self, store: Store, track: Track) -> None:
-        self._store, self._track = store, track
+        self.store, self._track = store, track
         self._stored: dict[str, Any] = {"files": {}}
         with suppress(FileNotFoundError, UserError):
             self._stored |= store.read_json(SCAN)
         self._files: dict[str, list[Any]] = {}
         self._copies = self._stored.get("copies", {})
-        self.traits = {key: Traits(*each) for key, each in self._stored.get("traits", {}).items()}
+        self.traits = {
+            key: Traits(*each)
+            for key, each in self._stored.get("traits", {}).items()
+            if len(each) == len(Traits._fields)
+        }
 
     def digests(self, listing: Listing) -> dict[str, str]:
         """Each readable image's hash. Others move from the listing's entries to its `skipped`."""
@@ -67,8 +71,8 @@ class Scan:
             "traits": traits,
             "copies": self._copies,
         }
-        if content != self._stored and self._store.writable:
-            self._store.write_json(SCAN, content, indent=None)
+        if content != self._stored and self.store.writable:
+            self.store.write_json(SCAN, content, indent=None)
             self._stored = content
 
     def _check(self, listing: Listing, name: str) -> None:

@@ -13,8 +13,9 @@ from explorer.data.decoding.traits import (
 )
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.folders import list_folders
-from explorer.data.labels.listing import Listing
+from explorer.data.labels.listing import Listing, Reading
 from explorer.data.labels.spelling import class_names, label_key, some
+from explorer.data.labels.split_tables import list_split_tables
 from explorer.data.labels.summary import (
     describe_copies,
     describe_labels,
@@ -27,8 +28,10 @@ from explorer.data.output_types import asked_type
 from explorer.data.splits.split import split_listing, untrained_classes
 from explorer.errors import UserError
 from explorer.option_names import option
+from explorer.setup.head_plan import HeadPlan
 from explorer.setup.presets import CALTECH101
 from explorer.setup.scan import Scan
+from explorer.storage.store import Store
 from explorer.workspace.manifest import Labelling, SourceKind
 
 MIN_IMAGES = 4
@@ -42,8 +45,8 @@ class UserImages:
     """`images` is the split set, and `listing` what it was made from."""
 
     def __init__(self, root: Path, labelling: Labelling, scan: Scan) -> None:
-        self.listing = listing = _listing(root, labelling)
-        self._range = labelling.given_range
+        self.listing = listing = _listing(root, labelling, scan.store)
+        self._range, self._upright = labelling.given_range, labelling.upright
         self._never_held_out = set(labelling.never_held_out)
         self._digests, self._traits = scan.digests(listing), scan.traits
         _check_enough(listing)
@@ -64,9 +67,13 @@ class UserImages:
         seen = _MAY_HAVE_SEEN if own_model and is_ours and self.images.labelled else ""
         return f"{describe_leak(self.images)} {seen}".strip()
 
-    def decoded(self, own_head: bool) -> ImageSet:
+    def decoded(self, plan: HeadPlan | None) -> ImageSet:
         """`images`, with the decoding that suits them and the head, and hashes that cover it."""
-        return with_decoding(self.images, self._each_ones_traits(), self._range, own_head)
+        own_head, as_saved = (
+            not plan or plan.keeps_own,
+            bool(plan and plan.is_users and not self._upright),
+        )
+        return with_decoding(self.images, self._each_ones_traits(), self._range, own_head, as_saved)
 
     def leave_out(self, classes: Sequence[str]) -> None:
         """Skip the images of these untrained classes."""
@@ -122,8 +129,9 @@ class PresetImages(UserImages):
     def untrained(self) -> list[str]:
         return []
 
-    def decoded(self, own_head: bool) -> ImageSet:
-        return replace(self.images, decoded_by=asdict(choose_decoding((), None, own_head)))
+    def decoded(self, plan: HeadPlan | None) -> ImageSet:
+        decoding = choose_decoding((), None, own_head=not plan or plan.keeps_own)
+        return replace(self.images, decoded_by=asdict(decoding))
 
     def describe(self, decoding: Decoding) -> list[str]:
         return [describe_labels(self.images), describe_split(self.images)]
@@ -134,20 +142,25 @@ def listed(source: SourceKind, root: Path, labelling: Labelling, scan: Scan) -> 
     return PresetImages(root) if source == CALTECH101.source else UserImages(root, labelling, scan)
 
 
-def _listing(root: Path, labelling: Labelling) -> Listing:
-    if not (root / labelling.table).exists():
+def _listing(root: Path, labelling: Labelling, store: Store) -> Listing:
+    table = (store.root if labelling.kept else root) / labelling.table
+    if not (root.exists() and table.exists()):
         raise UserError(
-            f"{root / labelling.table} is not there; if the images have moved, point to them with "
-            f"{option('--data')} and the same {option('-w')}."
+            f"{table if root.exists() else root} is not there; if the images have moved, "
+            f"point to them with {option('--data')} and the same {option('-w')}."
         )
+    reading = Reading(labelling.task, labelling.columns, labelling.group, labelling.asks)
     if labelling.table:
-        return list_table(root / labelling.table, labelling.task, labelling.columns)
-    if not asked_type(labelling.task).exclusive or labelling.columns:
+        return list_table(table, reading, root)
+    listing = list_folders(root)
+    if labelling.asks and (from_tables := list_split_tables(listing, reading)):
+        return from_tables
+    if not asked_type(labelling.task).exclusive or labelling.columns or labelling.group:
         raise UserError(
-            f"{option('--task')} and {option('--columns')} describe a table; give a CSV of labels "
-            f"as {option('--data')}."
+            f"{option('--task')}, {option('--columns')} and {option('--group')} describe a "
+            f"table; give a CSV of labels as {option('--data')}."
         )
-    return list_folders(root)
+    return listing
 
 
 def _check_enough(listing: Listing) -> None:

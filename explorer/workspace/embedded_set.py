@@ -23,8 +23,10 @@ class EmbeddedSet:
 
     def __init__(self, store: Store, manifest: Manifest, images: ImageSet) -> None:
         self.store, self.manifest, self.images = store, manifest, images
-        self.photos = Photos(store.root / manifest.photos, images, manifest.model.preprocessing)
         self.model = Model(store, manifest.model)
+        self.photos = Photos(
+            store.root / manifest.photos, images, manifest.model.preprocessing, self.model.pixels
+        )
         self.embeddings = Embeddings(store, self.photos, self.model)
         self.segments = Segments(store, self.photos, manifest.settings.segment_images)
         self.layers = LayerCells(store, self.photos, self.model, lambda: self.predictions)

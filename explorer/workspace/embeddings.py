@@ -104,7 +104,7 @@ class Embeddings:
         pixels = replace(framing, resizer="pillow").pixels(photo, view)
         key = make_key(self._model.embedding_key, hashlib.sha256(pixels.tobytes()).hexdigest())
         arrays = cached_arrays(
-            key, lambda: self._model.embedder().embed([framing.pixels(photo, view)])
+            key, lambda: self._model.embedder().embed([self._model.pixels(photo, view)])
         )
         return arrays["pooled"][0], arrays["cells"][0]
 
@@ -114,7 +114,9 @@ class Embeddings:
     def _new_task(self, shard: range) -> Task:
         images, run = self._photos.images, slice(shard.start, shard.stop)
         names, digests = images.names[run], images.digests[run]
-        return self._shards.task(self._photos.root, names, digests, images.decoding)
+        return self._shards.task(
+            self._photos.root, names, digests, images.decoding, len(images.names)
+        )
 
     def _gather(self, images: Array, key: str) -> Array:
         """Filled a shard at a time, so that it takes little more memory than the result."""

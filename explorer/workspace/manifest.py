@@ -1,6 +1,6 @@
 """The two JSON files that say what a workspace is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from operator import attrgetter
 from pathlib import Path
@@ -13,6 +13,7 @@ from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.methods.base import SAMPLED_CELLS
 from explorer.models.inspection.anatomy import RESNET, Anatomy
+from explorer.models.loading.choice import ZERO_SHOT
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.training.recipe import Recipe
 from explorer.option_names import option
@@ -49,7 +50,8 @@ class Backbone:
         digest, names_key: Hashes of its weights, and of its outputs' names.
         copied: Its weights came from a file, and the workspace has a copy.
         has_head: If not, its head is only a stand-in that marks where the features are.
-        notes: What was assumed or left out when it was loaded, in sentences.
+        code: The user's "FILE.py:FUNCTION" that builds it, if any.
+        notes: What was left out when it was loaded, in sentences.
         probe: A live module's logits for fixed pictures, which tell if its code has changed.
     """
 
@@ -67,6 +69,21 @@ class Backbone:
     has_head: bool = True
     notes: Sequence[str] = ()
     probe: Sequence[float] = ()
+    code: str = ""
+
+    @property
+    def is_users(self) -> bool:
+        """Whether the user trained it, as far as can be told, and it is not a published one."""
+        return self.copied or not self.architecture
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it can be run only with the user's module or transform."""
+        return not (self.architecture and self.preprocessing.exact)
+
+    @property
+    def is_zero_shot(self) -> bool:
+        return self.architecture.startswith(ZERO_SHOT)
 
     @property
     def head_file(self) -> str:
@@ -126,8 +143,10 @@ class Labelling:
     """How a user's images are labelled: by their folders, or by a `table` among them.
 
     The `fingerprint` hashes the images, labels and model that the workspace was last built from.
-    `head`, `only_classes` and `pixel_range` are the user's choices. `never_held_out` has the
-    hashes of photos that the split would hold out, but that a head here has been trained on.
+    `never_held_out` has the hashes of photos that the split would hold out, but that a head here
+    has been trained on. A table that came from a data frame is `kept` in the workspace. Unless it
+    `asks`, a table that could be read in two ways is read in the plainer one. A zero-shot head has
+    the `candidates` as its classes, or else the data's. The rest are the user's choices.
     """
 
     table: str = ""
@@ -138,6 +157,13 @@ class Labelling:
     only_classes: bool = False
     pixel_range: list[float] | None = None
     never_held_out: Sequence[str] = field(default_factory=list)
+    kept: bool = False
+    asks: bool = True
+    group: str = ""
+    upright: bool = False
+    titles: Mapping[str, str] = field(default_factory=dict)
+    prompts: Sequence[str] = field(default_factory=list)
+    candidates: Sequence[str] = field(default_factory=list)
 
     @property
     def given_range(self) -> PixelRange | None:

@@ -5,14 +5,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 from explorer.arrays import Array
+from explorer.data.decoding.framing import View
 from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.models.inspection.anatomy import HEATMAP_MEANINGS
 from explorer.models.layers import Layer
 from explorer.models.training.recipe import TINY
 from explorer.storage.store import Store
+from explorer.workspace.consent import consented
 from explorer.workspace.manifest import ModelRecord
 from explorer.workspace.other_outputs import OtherOutputs, other_outputs
 from explorer.workspace.trained_weights import read_head
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 # Copies of the live modules that this process was handed, by key. They are stored nowhere.
 LIVE_NETWORKS: dict[str, "Classifier"] = {}
+_BULK_IMAGES = 300
 _RESNET50_BYTES_AN_IMAGE = 2048 * (49 * 2 + 4)
 
 
@@ -77,12 +81,33 @@ class Model:
     def obstacle(self) -> str | None:
         """Why the network can't be run here, if it can't."""
         backbone = self.record.backbone
-        if not backbone or backbone.architecture or backbone.key in LIVE_NETWORKS:
+        if not backbone or not backbone.is_live or backbone.key in LIVE_NETWORKS:
+            return None
+        if not backbone.code:
+            return (
+                "This needs the model, whose module or transform was live in Python and is not "
+                "stored; do it there, after explorer.open_workspace(folder, model=module), "
+                "or build "
+                "with --model mine.py:load."
+            )
+        if consented(backbone.code):
             return None
         return (
-            "This needs the model, which was a live Python module and is not stored; do it in "
-            "Python, after explorer.open_workspace(folder, model=module)."
+            f"This needs the model, from {backbone.title}, which has changed or has not been named "
+            "on this machine; if you trust it, give it to `surf-explorer build` as --model."
         )
+
+    def pixels(self, photo: Image.Image, view: View = "plain") -> Array:
+        """(H, W, 3) levels, exactly as the network gets them."""
+        if self.record.backbone and self.record.backbone.is_live:
+            return self.embedder().pixels(photo, view)
+        return self.record.preprocessing.framing.pixels(photo, view)
+
+    def is_quicker_in_bulk(self, images: int) -> bool:
+        """Whether this many repay ONNX Runtime. Tracing could miss a branch in a user's code."""
+        backbone = self.record.backbone
+        is_known = backbone.architecture if backbone else self.record.base
+        return images >= _BULK_IMAGES and is_known not in ("", TINY)
 
     def embedder(self) -> "Embedder":
         from explorer.models.running.embedder import Embedder

@@ -1,15 +1,27 @@
 """From a workspace's record of its model to the classifier itself."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import torch
+from torch import nn
 
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
-from explorer.models.loading.loader import load_named, rebuild, weights_digest
+from explorer.models.head import with_two_rows
+from explorer.models.inspection.dissection import dissect
+from explorer.models.loading.loader import load_named, weights_digest
+from explorer.models.loading.own_preprocessing import own_transform
+from explorer.models.loading.stored_copy import rebuild
 from explorer.models.network import built_in
+from explorer.models.running.embedder import Embedder
 from explorer.models.training.weight_steps import from_steps
 from explorer.option_names import option
 from explorer.storage.store import Store
+from explorer.workspace.consent import consented
 from explorer.workspace.manifest import Backbone, ModelRecord
+from explorer.workspace.probe_logits import answers_alike, probe_logits, probe_photos
 from explorer.workspace.trained_weights import read_layers
 
 
@@ -24,6 +36,9 @@ def load_classifier(store: Store, record: ModelRecord, live: Classifier | None) 
 
 
 def _reload(store: Store, backbone: Backbone) -> Classifier:
+    if code := consented(backbone.code):
+        module, transform, _ = code.run()
+        return checked_again(store, backbone, module, transform)
     if backbone.copied:
         arrays = store.read_arrays(backbone.weights_file)
         state = {name: torch.tensor(array) for name, array in arrays.items()}
@@ -36,3 +51,33 @@ def _reload(store: Store, backbone: Backbone) -> Classifier:
             f"built; run `surf-explorer build` with {option('--model')} and {option('--retrain')}."
         )
     return Classifier(network, backbone.preprocessing, backbone.anatomy)
+
+
+def checked_again(
+    store: Store, backbone: Backbone, module: nn.Module, transform: Callable[..., Any] | None
+) -> Classifier:
+    """A copy of the user's module, provided that it answers as when the workspace was built."""
+    preprocessing = backbone.preprocessing
+    remedy = f"build it again with this model and {option('--retrain')}"
+    if not isinstance(module, nn.Module) or weights_digest(module) != backbone.digest:
+        raise UserError(f"{store.root} was not built from this model's weights; {remedy}.")
+    if transform is None and not preprocessing.exact:
+        raise UserError("This workspace needs its transform too; give it as transform=.")
+    photos = probe_photos(preprocessing.framing.size)
+    classifier = Classifier(
+        module, preprocessing, backbone.anatomy, own_transform(module, transform, photos[0])
+    )
+    stored = store.read_arrays(backbone.head_file)["bias"]
+    pixels = np.stack([classifier.pixels(photo) for photo in photos])
+    has_names = bool(store.read_details(backbone.head_file)["aliases"])
+    head = dissect(module, preprocessing, pixels, len(stored) if has_names else None).head
+    head = with_two_rows(head) if (len(head.bias), len(stored)) == (1, 2) else head
+    is_same = backbone.anatomy.token or answers_alike(
+        store, backbone, head, probe_logits(Embedder(classifier), head)
+    )
+    if not is_same:
+        raise UserError(
+            f"This module has the weights that {store.root} was built from, but gives other "
+            f"logits; {remedy}."
+        )
+    return classifier.with_layers({})

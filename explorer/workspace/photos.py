@@ -1,6 +1,6 @@
 """A workspace's photos on disk, and the shards that they are processed in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -22,11 +22,15 @@ SHARD_SIZE = 20
 
 @dataclass(frozen=True)
 class Photos:
-    """Every picture of a photo, for the model or for people, is cut by the `preprocessing`."""
+    """Every picture of a photo, for the model or for people, is cut by the `preprocessing`.
+
+    `model_pixels` takes its place for a model that has the user's own transform.
+    """
 
     root: Path
     images: ImageSet
     preprocessing: Preprocessing = BUILT_IN
+    model_pixels: Callable[[Image.Image], Array] | None = None
 
     def open(self, image: int) -> Image.Image:
         return self.decode(self._file(image), self.images.names[image])
@@ -44,7 +48,8 @@ class Photos:
 
     def pixels(self, images: Iterable[int]) -> Array:
         """(N, H, W, 3), as the model sees them."""
-        return np.stack([self.preprocessing.framing.pixels(self.open(image)) for image in images])
+        prepare = self.model_pixels or self.preprocessing.framing.pixels
+        return np.stack([prepare(self.open(image)) for image in images])
 
     def view(self, photo: Image.Image, view: View = "plain", size: int = VIEW_SIZE) -> Image.Image:
         """What the model sees of a photo, for showing, with a longer side of `size` pixels."""

@@ -31,7 +31,12 @@ class ShardEmbedder:
         self._store, self._model = store, model
 
     def task(
-        self, root: Path, names: Sequence[str], digests: Sequence[str], decoding: Decoding
+        self,
+        root: Path,
+        names: Sequence[str],
+        digests: Sequence[str],
+        decoding: Decoding,
+        set_size: int,
     ) -> Task:
         model = self._model
         return Task(
@@ -39,13 +44,22 @@ class ShardEmbedder:
             kinds.SHARD.file(make_key(model.embedding_key, make_key(digests))),
             "Embedding photos",
             len(names) * model.seconds_an_image,
-            partial(self._embed, root, names, digests, decoding),
+            partial(
+                self._embed, root, names, digests, decoding, model.is_quicker_in_bulk(set_size)
+            ),
             size=len(names) * model.bytes_an_image,
-            address=kinds.SHARD.address(model.record, root.absolute(), names, digests, decoding),
+            address=kinds.SHARD.address(
+                model.record, root.absolute(), names, digests, decoding, set_size
+            ),
         )
 
     def _embed(
-        self, root: Path, names: Sequence[str], digests: Sequence[str], decoding: Decoding
+        self,
+        root: Path,
+        names: Sequence[str],
+        digests: Sequence[str],
+        decoding: Decoding,
+        bulk: bool,
     ) -> Result:
         record = self._model.record
         details = {"model": self._model.embedding_key, "digests": digests}
@@ -62,14 +76,14 @@ class ShardEmbedder:
             with ThreadPoolExecutor(_DECODERS) as pool:
                 paths = [root / names[place] for place in new]
                 views = pool.map(partial(self._pixels, decoding), paths, [digests[n] for n in new])
-                fresh = self._model.embedder().embed(views)
+                fresh = self._model.embedder().embed(views, bulk)
             for index, place in enumerate(new):
                 rows[place] = {key: fresh[key][index] for key in KEYS}
         return {key: np.stack([row[key] for row in rows]) for key in KEYS}, details
 
     def _pixels(self, decoding: Decoding, path: Path, digest: str) -> Array:
         photo = decode_image(read_unchanged(path, digest), path.name, whole=True, decoding=decoding)
-        return self._model.record.preprocessing.framing.pixels(photo)
+        return self._model.pixels(photo)
 
     def _earlier_row(self, digest: str) -> Arrays:
         """When a user's images change, so do the shards; but most rows are in the old ones."""

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from explorer.data.labels.class_titles import class_title
+from explorer.data.labels.class_titles import class_title, find_class
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
@@ -32,7 +32,7 @@ class Workspace(EmbeddedSet):
         store = Store(folder)
         super().__init__(store, Manifest.read(store), read_images(store))
         self.folder = folder
-        self.titles = [class_title(name) for name in self.images.classes]
+        self.titles = list(map(self.title_of, self.images.classes))
         self.methods = Catalogue(store, self.images.classes, lambda: self.head)
         self.banks = Banks(self)
         self.scores = Scoreboard(self, self.banks)
@@ -48,7 +48,16 @@ class Workspace(EmbeddedSet):
 
     @cached_property
     def all_titles(self) -> list[str]:
-        return list(map(class_title, self.all_names))
+        return list(map(self.title_of, self.all_names))
+
+    def title_of(self, name: str) -> str:
+        """A class's readable name."""
+        labelling = self.manifest.labelling
+        return (labelling and labelling.titles.get(name)) or class_title(name)
+
+    def class_named(self, name: str) -> int:
+        """The index of the class with this name or title."""
+        return find_class(self.images.classes, name, self.titles)
 
     @property
     def starting_methods(self) -> list[Method]:

@@ -1,5 +1,6 @@
 """The Workspaces page's form for building from your own images and model."""
 
+import json
 import re
 import time
 from itertools import count
@@ -15,13 +16,15 @@ from explorer.errors import UserError
 from explorer.jobs.build_job import build_progress, build_task, builds_store
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
+from explorer.models.loading.choice import DEFAULT_PROMPT
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from explorer.models.training.recipe import RESNET50
 from explorer.option_names import FIELDS
 from explorer.paths import data_folder
 from explorer.setup.opening import subject
 from explorer.storage.store import Store
-from explorer.workspace.manifest import MANIFEST, Manifest
+from explorer.workspace.manifest import MANIFEST, Labelling, Manifest
+from explorer.workspace.workspace import Workspace
 
 _TASKS = {
     "": "Tell from the labels",
@@ -55,9 +58,14 @@ def show_build_form() -> None:
         )
         left, right = st.columns(2)
         model = left.text_input(
-            FIELDS["--model"], placeholder=RESNET50, help="A timm or torchvision name, or a file."
+            FIELDS["--model"],
+            placeholder=RESNET50,
+            help="A timm name, a Hugging Face ID, a weights file, or mine.py:load.",
         )
         name = right.text_input(FIELDS["-w"], placeholder="Named after the images", max_chars=60)
+        zero_shot = st.checkbox(
+            f"{FIELDS['--zero-shot']}: make CLIP’s or SigLIP’s head from the class names"
+        )
         with st.expander("For a weights file, or a CSV"):
             left, right = st.columns(2)
             typed = {
@@ -69,6 +77,9 @@ def show_build_form() -> None:
                 "columns": right.text_input(FIELDS["--columns"], placeholder="All that fit"),
                 "head": left.selectbox(FIELDS["--head"], _HEADS, format_func=_HEADS.__getitem__),
             }
+            typed["group"] = left.text_input(
+                FIELDS["--group"], placeholder="A column, such as patient_id"
+            )
             pixels = _PREPROCESSINGS[right.selectbox(FIELDS["--preprocessing"], _PREPROCESSINGS)]
         submitted = st.form_submit_button("Build", type="primary")
 
@@ -77,7 +88,7 @@ def show_build_form() -> None:
             typed |= {"data": data, "model": model}
             # "Copy as path" puts quotes around it.
             given = {key: text.strip().strip('"') for key, text in typed.items() if text.strip()}
-            _submit(name.strip(), {**given, "pixels": pixels})
+            _submit(name.strip(), {**given, "pixels": pixels, "zero_shot": zero_shot})
         if _ASKED in st.session_state:
             _ask(*st.session_state[_ASKED])
     except UserError as error:
@@ -85,6 +96,37 @@ def show_build_form() -> None:
     for job in _queue(served_folder()).confirmed():
         running = _is_running(job)
         st.fragment(_show_build, run_every=1 if running else None)(job, running)
+
+
+def show_prompt_form(workspace: Workspace) -> None:
+    """For a zero-shot workspace. Its progress is shown with the other builds'."""
+    labelling = workspace.manifest.labelling or Labelling()
+    section("Prompts and classes", "The photos are not embedded again.")
+    with st.form("prompts", border=False):
+        left, right = st.columns(2)
+        prompts = left.text_area(
+            FIELDS["--prompt"],
+            "\n".join(labelling.prompts or [DEFAULT_PROMPT]),
+            help="One a line, with {} for the class. Several are averaged.",
+        )
+        names = right.text_area(
+            "Classes to choose among",
+            "\n".join(labelling.candidates or workspace.images.classes),
+            help="One a line. Those of your labels must stay.",
+        )
+        if st.form_submit_button("Make the head again"):
+            fields = {
+                "prompts": _lines(prompts),
+                "class_names": json.dumps(dict(enumerate(_lines(names)))),
+                "folder": str(workspace.folder),
+                "time": time.time(),
+            }
+            if workspace.folder.name not in _being_built():
+                _queue(served_folder()).confirm(Job("build", variant=fields))
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def _submit(name: str, fields: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from explorer.app.forms.build_form import show_build_form
+from explorer.app.forms.build_form import show_build_form, show_prompt_form
 from explorer.app.forms.concept_imports import show_import_form, show_imports
 from explorer.app.forms.text import literal, page_heading
 from explorer.app.forms.workspace_list import show_other_workspaces
@@ -52,6 +52,9 @@ def show_workspaces() -> None:
         show_other_workspaces(workspace.folder)
     with forms:
         if is_owners_visit():
+            backbone = workspace.model.record.backbone
+            if backbone and backbone.is_zero_shot and not visit.read_only:
+                show_prompt_form(workspace)
             show_build_form()
         else:
             st.info(

@@ -115,8 +115,7 @@ def _is_public(folder: Path, written: int) -> bool:
         return False
     manifest = Manifest.read(store)
     backbone = manifest.model.backbone
-    is_users_model = backbone and (backbone.copied or not backbone.architecture)
-    return manifest.source != "data" and not is_users_model
+    return manifest.source != "data" and not (backbone and backbone.is_users)
 
 
 def open_served(folder: Path) -> Served:

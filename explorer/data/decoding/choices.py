@@ -15,11 +15,14 @@ class Decoding:
         integers, floats: The range of deep images of each kind. Without one, an image's is chosen
             from its own values.
         profiles: Which embedded colour profiles are converted to sRGB.
+        as_saved: No turning, no white behind transparency and no profile, as in a plain
+            `Image.open(path).convert("RGB")`.
     """
 
     integers: PixelRange | None = None
     floats: PixelRange | None = None
     profiles: Literal["cmyk", "all"] = "all"
+    as_saved: bool = False
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
@@ -30,7 +33,8 @@ class Decoding:
         return self.floats if floating else self.integers
 
     def converts(self, profile_mode: str) -> bool:
-        return profile_mode == "CMYK" or (bool(profile_mode) and self.profiles == "all")
+        is_wanted = profile_mode == "CMYK" or (bool(profile_mode) and self.profiles == "all")
+        return is_wanted and not self.as_saved
 
 
 ANY_PHOTO = Decoding()

@@ -98,9 +98,7 @@ class Framing:
 
         They are bytes, unless the resizer is "torch floats".
         """
-        photo = self._without_far_ends(photo)
-        if "zoomed" in view:
-            photo = _centre(photo, *(max(1, round(side * _ZOOM_FRACTION)) for side in photo.size))
+        photo = zoomed(self._without_far_ends(photo), view)
         if self.grey == "before":
             photo = photo.convert("L").convert("RGB")
         pixels = self._cropped(self._resized(photo))
@@ -198,6 +196,13 @@ class Framing:
         cropped = np.full((*self.size, 3), self.border, pixels.dtype)
         cropped[tuple(targets)] = pixels[tuple(sources)]
         return cropped
+
+
+def zoomed(photo: Image.Image, view: View) -> Image.Image:
+    """The part of the photo that this view starts from."""
+    if "zoomed" not in view:
+        return photo
+    return _centre(photo, *(max(1, round(side * _ZOOM_FRACTION)) for side in photo.size))
 
 
 def _scaled(size: Size, scale: float) -> Size:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base
 from pillow_heif import register_heif_opener
 
@@ -51,7 +51,7 @@ def check_file_size(path: Path) -> None:
 
 
 class Loaded(NamedTuple):
-    """An upright image as Pillow has it, and its (H, W) or (H, W, 3) values if they are `deep`.
+    """An image as Pillow has it, and its (H, W) or (H, W, 3) values if they are `deep`.
 
     Unless it is to stay `whole`, a large one is reduced on the way to RGB.
     """
@@ -59,6 +59,7 @@ class Loaded(NamedTuple):
     image: Image.Image
     deep: Array | None
     whole: bool
+    turned: bool
 
     @property
     def floating(self) -> bool:
@@ -81,29 +82,35 @@ def read_image(path: Path, *, whole: bool = False, decoding: Decoding = ANY_PHOT
 def decode_image(
     data: bytes, name: str, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
 ) -> Image.Image:
-    """The photo in `data`, upright and in RGB, with any transparency laid over white."""
-    return as_rgb(load_image(data, name, whole=whole), decoding)
+    """The photo in `data`, in RGB. Unless wanted as saved, it is upright and laid over white."""
+    return as_rgb(load_image(data, name, whole=whole, turn=not decoding.as_saved), decoding)
 
 
 def upright_rgb(
     image: Image.Image, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
 ) -> Image.Image:
-    return as_rgb(_upright(image, whole), decoding)
+    return as_rgb(_loaded(image, whole, not decoding.as_saved), decoding)
 
 
-def load_image(data: bytes, name: str, *, whole: bool = False) -> Loaded:
+def load_image(data: bytes, name: str, *, whole: bool = False, turn: bool = True) -> Loaded:
     too_large = UserError(f"{name} is over {MAX_MEGAPIXELS} megapixels; save a smaller copy.")
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
         if image.width * image.height > MAX_MEGAPIXELS * 10**6:
             raise too_large
+        if image.format == "TIFF" and (pages := _pages(image)) > 1:
+            raise UserError(
+                f"{name} has {pages} pages, of which a model would see only the first; save "
+                "its channels or slices as one RGB image."
+            )
         if image.format in ("JPEG", "MPO") and not whole:
             image.draft(image.mode, (_AMPLE_SIDE, _AMPLE_SIDE))
         if not _has_deep_colour(image):
-            return _upright(image, whole)
-        deep = _deep_colours(data, image.getexif())
-        ImageOps.exif_transpose(image, in_place=True)
-        return Loaded(image, deep, whole)
+            return _loaded(image, whole, turn)
+        deep = _deep_colours(
+            data, image.getexif() if turn or image.format == "TIFF" else Image.Exif()
+        )
+        return _loaded(image, whole, turn)._replace(deep=deep)
     except Image.DecompressionBombError as error:
         raise too_large from error
     except UnidentifiedImageError as error:
@@ -118,6 +125,9 @@ def load_image(data: bytes, name: str, *, whole: bool = False) -> Loaded:
 def as_rgb(loaded: Loaded, decoding: Decoding = ANY_PHOTO) -> Image.Image:
     mode, profile = profile_mode(loaded.image), loaded.image.info.get("icc_profile", b"")
     image = loaded.image if loaded.deep is None else _in_bytes(loaded, loaded.deep, decoding)
+    if decoding.as_saved:
+        image = image.convert("RGB")
+        image.info.pop("transparency", None)
     if not loaded.whole:
         image = _reduced(image)
     if image.has_transparency_data:
@@ -125,10 +135,22 @@ def as_rgb(loaded: Loaded, decoding: Decoding = ANY_PHOTO) -> Image.Image:
     return to_srgb(image, profile) if decoding.converts(mode) else image.convert("RGB")
 
 
-def _upright(image: Image.Image, whole: bool) -> Loaded:
-    ImageOps.exif_transpose(image, in_place=True)
+def _loaded(image: Image.Image, whole: bool, turn: bool) -> Loaded:
+    image.load()  # Pillow itself turns a TIFF as it loads it
+    turned = turn and image.getexif().get(Base.Orientation, 1) in range(2, 9)
+    if turned:
+        ImageOps.exif_transpose(image, in_place=True)
     is_deep = image.mode == "F" or image.mode.startswith("I")
-    return Loaded(image, np.asarray(image) if is_deep else None, whole or is_deep)
+    return Loaded(image, np.asarray(image) if is_deep else None, whole or is_deep, turned)
+
+
+def _pages(tiff: Image.Image) -> int:
+    """Smaller pages are previews, and are not counted."""
+    size, count = tiff.size, 0
+    for page in ImageSequence.Iterator(tiff):
+        count += page.width * page.height >= size[0] * size[1]
+    tiff.seek(0)
+    return count
 
 
 def _reduced(image: Image.Image) -> Image.Image:

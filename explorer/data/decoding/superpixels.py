@@ -16,14 +16,14 @@ def superpixel_masks(pixels: Array, count: int) -> Array:
     """(S, 224, 224) masks of about `count` SLIC superpixels of a view's (H, W, 3) pixels."""
     from skimage.segmentation import slic
 
-    square = Image.fromarray(pixels.astype(np.uint8)).resize((VIEW_SIZE, VIEW_SIZE))
+    square = Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).resize((VIEW_SIZE, VIEW_SIZE))
     labels = slic(np.asarray(square), count, compactness=_COMPACTNESS, sigma=1)
     return labels == np.unique(labels)[:, None, None]
 
 
 def cut_outs(pixels: Array, masks: Array) -> Iterator[Array]:
     """For each mask, the (H, W, 3) picture of its bounding box, grey outside it and stretched."""
-    view = Image.fromarray(pixels.astype(np.uint8))
+    view = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     grey = Image.new("RGB", view.size, (_GREY,) * 3)
     for mask in masks:
         shape = Image.fromarray(mask).resize(view.size)

@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from explorer.data.decoding.choices import Decoding
 from explorer.data.decoding.copies import sketch
 from explorer.data.decoding.levels import PixelRange, choose_range, span
@@ -18,30 +20,36 @@ from explorer.option_names import option
 class Traits(NamedTuple):
     """`sketch` is for finding its copies, and `profile` is the mode of any other than sRGB's.
 
-    An image of more than eight bits has a `span` of values, which may be `floating`.
+    An image of more than eight bits has a `span` of values, which may be `floating`. One that is
+    `altered` looks different upright and over white than as it was saved.
     """
 
     sketch: str
     profile: str = ""
     span: Sequence[float] | None = None
     floating: bool = False
+    altered: bool = False
 
 
 def read_traits(path: Path) -> Traits:
     loaded = load_image(read_file(path), path.name)
-    traits = Traits(sketch(as_rgb(loaded)), profile_mode(loaded.image))
+    image = loaded.image
+    is_clear = image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255
+    altered = bool(loaded.turned or is_clear)
+    traits = Traits(sketch(as_rgb(loaded)), profile_mode(image), altered=altered)
     if loaded.deep is None:
         return traits
     return traits._replace(span=list(span(loaded.deep)), floating=loaded.floating)
 
 
 def choose_decoding(
-    traits: Collection[Traits], given: PixelRange | None, own_head: bool
+    traits: Collection[Traits], given: PixelRange | None, own_head: bool, as_saved: bool = False
 ) -> Decoding:
     """One range for the set's integer images and one for its floats, unless one is `given`.
 
     A model's own head learnt from values as Pillow opens them, so only a new head gets sRGB.
-    CMYK is converted for both, since its inks are no colours without their profile.
+    CMYK is converted for both, since its inks are no colours without their profile, unless the
+    photos are wanted `as_saved`.
     """
 
     def chosen(floating: bool) -> PixelRange | None:
@@ -49,15 +57,22 @@ def choose_decoding(
         return given or (choose_range(spans, floating) if spans else None)
 
     return Decoding(
-        integers=chosen(False), floats=chosen(True), profiles="cmyk" if own_head else "all"
+        integers=chosen(False),
+        floats=chosen(True),
+        profiles="cmyk" if own_head else "all",
+        as_saved=as_saved,
     )
 
 
 def with_decoding(
-    images: ImageSet, traits: Sequence[Traits], given: PixelRange | None, own_head: bool
+    images: ImageSet,
+    traits: Sequence[Traits],
+    given: PixelRange | None,
+    own_head: bool,
+    as_saved: bool = False,
 ) -> ImageSet:
     """The images with the decoding that suits their `traits`, and with hashes that cover it."""
-    decoding = choose_decoding(traits, given, own_head)
+    decoding = choose_decoding(traits, given, own_head, as_saved)
     pairs = zip(images.digests, traits, strict=True)
     digests = [decoded_digest(digest, each, decoding) for digest, each in pairs]
     return replace(images, digests=digests, decoded_by=asdict(decoding))
@@ -67,14 +82,15 @@ def decoded_digest(digest: str, traits: Traits, decoding: Decoding) -> str:
     """The file's hash, followed by one of any choice that its pixels depend on."""
     within = decoding.range_of(traits.floating) if traits.span else None
     converted = decoding.converts(traits.profile)
-    if not (within or converted):
+    unaltered = "as saved" if traits.altered and decoding.as_saved else ""
+    if not (within or converted or unaltered):
         return digest
-    choices = repr(([float(end) for end in within or ()], converted))
+    choices = repr(([float(end) for end in within or ()], converted)) + unaltered
     return digest + hashlib.sha256(choices.encode()).hexdigest()[:6]
 
 
 def describe_decoding(traits: Collection[Traits], decoding: Decoding, given: bool) -> list[str]:
-    """Sentences on deep images and colour profiles, if there are any."""
+    """Sentences on deep, turned and transparent images and on colour profiles, if there are any."""
     lines = []
     for floating, kind in ((False, "of more than 8 bits"), (True, "of floats")):
         spans = [each.span for each in traits if each.span and each.floating == floating]
@@ -87,6 +103,16 @@ def describe_decoding(traits: Collection[Traits], decoding: Decoding, given: boo
             )
     if given and not lines:
         lines.append("Pixel range: not used, since no image has more than 8 bits.")
+    if (altered := sum(each.altered for each in traits)) and decoding.as_saved:
+        lines.append(
+            f"Turned or transparent photos: {altered:,}. Your model gets them as saved, as "
+            f"from Image.open().convert('RGB'); {option('--upright')} shows it them upright "
+            "and over white."
+        )
+    elif altered:
+        lines.append(
+            f"Turned or transparent photos: {altered:,}, made upright and laid over white."
+        )
     profiles = [decoding.converts(each.profile) for each in traits if each.profile]
     if converted := sum(profiles):
         lines.append(f"Colour profiles: {converted:,} converted to sRGB.")

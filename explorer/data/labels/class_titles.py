@@ -27,9 +27,10 @@ def class_title(folder: str) -> str:
     return _CALTECH_TITLES.get(folder, words[:1].upper() + words[1:])
 
 
-def find_class(classes: Sequence[str], name: str) -> int:
+def find_class(classes: Sequence[str], name: str, titles: Sequence[str] = ()) -> int:
     """The index of the class with this folder name or title, in any letter case."""
     known = {class_title(folder).casefold(): index for index, folder in enumerate(classes)}
+    known |= {title.casefold(): index for index, title in enumerate(titles)}
     known |= {folder.casefold(): index for index, folder in enumerate(classes)}
     if name in classes:
         return classes.index(name)

@@ -2,8 +2,10 @@
 
 import filecmp
 import os
+import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -14,12 +16,14 @@ from explorer.data.splits.split_names import part_named
 # Tables in such a folder speak of images in the folders beside it.
 _TABLE_FOLDERS = ("meta", "metadata", "anno", "annotations", "labels", "lists", "splits", "eval")
 
+_ABSOLUTE = re.compile(r"[/\\~]|\w+:[/\\]")
+
 
 class Finder:
     """Finds a file as typed, or else by the end of its path, in any case and without its suffix."""
 
-    def __init__(self, table: Path) -> None:
-        self._root, self._table_part = table.parent, part_named(table.stem)
+    def __init__(self, root: Path, table_name: str) -> None:
+        self._root, self._table_part = root, part_named(table_name)
 
     def knows(self, written: str) -> bool:
         return bool(written and self.candidates(written))
@@ -44,6 +48,16 @@ class Finder:
         first, *others = (self._root / name for name in found)
         same = all(filecmp.cmp(first, other, shallow=False) for other in others)
         return found[:1] if same else found
+
+    def moved(self, written: Collection[str]) -> dict[str, str]:
+        """The file for each absolute path or address whose file name is unique, there and here."""
+        names = {each: _caseless(re.split(r"[/\\=]", each)[-1]) for each in written}
+        counts = Counter(names.values())
+        foreign = (each for each in written if _ABSOLUTE.match(each) and counts[names[each]] == 1)
+        found = {
+            each: self._by_ending.get(names[each], []) for each in foreign if not self.knows(each)
+        }
+        return {each: files[0] for each, files in found.items() if len(files) == 1}
 
     @cached_property
     def _images(self) -> list[str]:

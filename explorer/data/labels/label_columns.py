@@ -1,6 +1,6 @@
 """Which of a table's columns hold the labels, and whether as classes, attributes or amounts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from explorer.data.labels.listing import folded
 from explorer.data.labels.table import Table
@@ -12,6 +12,7 @@ from explorer.option_names import option
 _CLASS_COLUMNS = (
     *("class name", "label name", "class", "label", "labels", "category", "species"),
     *("breed", "dx", "diagnosis", "class id", "label id", "category id"),
+    *("tags", "finding labels", "choice"),
 )
 _INDEX_COLUMNS = ("", "id", "index", "image id", "unnamed: 0", "#")
 
@@ -25,18 +26,19 @@ def asked_columns(table: Table, asked: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(places))
 
 
-def evident_columns(table: Table, task: TaskKind | None, split: int | None) -> list[int]:
+def evident_columns(table: Table, task: TaskKind | None, used: Collection[int]) -> list[int]:
     """A column with a class's usual name, or the yes-or-no columns if most are, or else all."""
     names = list(map(folded, table.header))
     usable = [
         column
         for column, name in enumerate(names)
-        if column not in (table.path_column, split)
+        if column not in used
         and name not in _INDEX_COLUMNS
         and distinct_cells(table, [column]) - MISSING
     ]
     usual = [column for name in _CLASS_COLUMNS for column in usable if names[column] == name]
-    if usual and asked_type(task).exclusive:
+    names_tags = task == "attributes" and not holds_answers(table, usual[:1])
+    if usual and (asked_type(task).exclusive or names_tags):
         return usual[:1]
     answers = [column for column in usable if holds_answers(table, [column])]
     if asked_type(task).discrete and len(answers) > 1 and 2 * len(answers) >= len(usable):

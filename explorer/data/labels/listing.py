@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from explorer.data.decoding.photo_files import SUFFIXES
 from explorer.data.output_types import TaskKind
@@ -16,20 +18,22 @@ _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir")
 class Entry:
     """`name` is relative to the root. It has a class `label`, or `values`, or neither.
 
-    A value is None where it is unknown.
+    A value is None where it is unknown. Images of one `group` stay on one side of a split.
     """
 
     name: str
     label: str = ""
     values: tuple[float | None, ...] = ()
     split: str = ""
+    group: str = ""
 
 
 @dataclass
 class Listing:
     """`outputs` name the entries' values, and `skipped` says what is left out and why.
 
-    `notes` are sentences on how the data was read.
+    `notes` are sentences on how the data was read. `from_tags` says that an attribute is absent
+    wherever it is not named.
     """
 
     root: Path
@@ -38,6 +42,16 @@ class Listing:
     outputs: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    from_tags: bool = False
+
+
+class Reading(NamedTuple):
+    """What the user said of a table. Unless it `asks`, a doubtful one is read the plainer way."""
+
+    task: TaskKind | None = None
+    columns: Sequence[str] = ()
+    group: str = ""
+    asks: bool = True
 
 
 def folded(name: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
+from zipfile import BadZipFile
 
 from explorer.data.labels.listing import folded, is_image_name
 from explorer.errors import UserError
@@ -39,7 +40,7 @@ class Table:
 
 def read_table(path: Path, is_found: IsImage | None = None) -> Table:
     """With `is_found`, which knows the images on disk, bare IDs and spaces are understood too."""
-    text = _text(path)
+    text = table_text(path)
     try:
         separator, by_id = _layout(text[:_SAMPLE_CHARACTERS], is_found)
         rows = _rows(text, separator)
@@ -88,11 +89,11 @@ def read_table(path: Path, is_found: IsImage | None = None) -> Table:
     return Table(header, column, padded, strays, has_header)
 
 
-def _text(path: Path) -> str:
+def table_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TABLE_MEGABYTES * 2**20:
             raise UserError(f"{path} is over {MAX_TABLE_MEGABYTES} MB; list fewer images.")
-        if path.suffix.lower() in (".parquet", ".jsonl"):
+        if path.suffix.lower() in (".parquet", ".jsonl", ".xlsx"):
             return _frame_as_csv(path)
         return path.read_text("utf-8-sig")
     except OSError as error:
@@ -107,9 +108,12 @@ def _frame_as_csv(path: Path) -> str:
     try:
         if path.suffix.lower() == ".parquet":
             return pd.read_parquet(path).to_csv(index=False)
+        if path.suffix.lower() == ".xlsx":
+            sheet = pd.read_excel(path, header=None, dtype=str, na_filter=False, engine="openpyxl")
+            return sheet.to_csv(index=False, header=False)
         frame = pd.read_json(path, lines=True, dtype=False)
         return frame.to_csv(index=False)
-    except ValueError as error:
+    except (BadZipFile, KeyError, ValueError) as error:
         raise UserError(f"{path} cannot be read as a table ({error}); save it as CSV.") from error
 
 

@@ -1,6 +1,6 @@
 """From a table's rows to labelled images."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -13,11 +13,20 @@ from explorer.data.labels.label_columns import (
     evident_task,
     holds_answers,
 )
-from explorer.data.labels.listing import Entry, Listing
-from explorer.data.labels.spelling import label_key, some
+from explorer.data.labels.listing import Entry, Listing, Reading
+from explorer.data.labels.spelling import class_names, label_key, some
 from explorer.data.labels.table import Table, read_table
-from explorer.data.labels.values import ANSWERS, amount, attribute_meanings, missing_classes, plain
-from explorer.data.output_types import TaskKind, output_type_named
+from explorer.data.labels.tags import holds_tags, read_tags
+from explorer.data.labels.values import (
+    ANSWERS,
+    MISSING,
+    amount,
+    attribute_meanings,
+    missing_classes,
+    plain,
+)
+from explorer.data.output_types import output_type_named
+from explorer.data.splits.groups import describe_groups, find_group
 from explorer.data.splits.table_splits import find_split
 from explorer.errors import UserError
 from explorer.option_names import option
@@ -26,60 +35,98 @@ from explorer.option_names import option
 RowReader: TypeAlias = Callable[[list[str], str], Entry | None]
 
 
-def list_table(path: Path, task: TaskKind | None = None, columns: Sequence[str] = ()) -> Listing:
-    """Paths are relative to the table's folder. Without `task` or `columns`, they are inferred."""
-    finder = Finder(path)
+def list_table(path: Path, reading: Reading = Reading(), root: Path | None = None) -> Listing:  # noqa: B008
+    """Paths are relative to `root`, or else to the table's folder. What is not said is inferred."""
+    finder = Finder(root or path.parent, path.stem)
     table = read_table(path, finder.knows)
-    chosen = asked_columns(table, columns)
+    chosen = asked_columns(table, reading.columns)
     split = find_split(table, path, chosen)
-    chosen = chosen or evident_columns(table, task, split.column if split else None)
-    listing = Listing(path.parent, task=task or evident_task(table, chosen))
-    titles = [table.header[column] for column in chosen]
-    if chosen:
-        listing.notes.append(f"The labels are in {path.name}, under {some(map(repr, titles), 6)}.")
     used = {table.path_column, *chosen, *([split.column] if split else [])}
-    if unused := [repr(name) for n, name in enumerate(table.header) if name and n not in used]:
+    group = find_group(table, reading, used, is_split=bool(split and split.parts))
+    used |= {group} if group is not None else set()
+    chosen = chosen or evident_columns(table, reading.task, used)
+
+    listing = Listing(root or path.parent)
+    read = _reader(table, chosen, reading, listing, path)
+    if unused := [
+        repr(name) for n, name in enumerate(table.header) if name and n not in {*used, *chosen}
+    ]:
         listing.notes.append(f"Columns that are not used: {some(unused, 10)}.")
     if split:
         listing.notes.append(split.note)
+    for line, row in table.strays.items():
+        listing.skipped[f"line {line}"] = f"It names no image: {', '.join(row)[:80]}"
+
+    entries: dict[str, Entry] = {}
+    moved = finder.moved(table.counts[table.path_column])
+    for line, row in table.rows.items():
+        where, written = f"Line {line} of {path}", row[table.path_column]
+        entry = read([row[column] for column in chosen], where)
+        part = split.parts.get(row[split.column], "") if split else ""
+        found = finder.candidates(written, entry.label if entry else "", part)
+        name, *namesakes = found or [moved.get(written, written)]
+        if namesakes:
+            listing.skipped[written] = f"It could be {name} or {namesakes[0]}; write its path."
+        elif not entry:
+            listing.skipped[name] = f"Line {line} lacks a label."
+        else:
+            owner = "" if group is None or plain(row[group]) in MISSING else label_key(row[group])
+            entry = replace(entry, name=name, split=part, group=owner)
+            entries[name] = _repeated(entries.get(name, entry), entry, listing.from_tags, where)
+    listing.entries = list(entries.values())
+    if group is not None:
+        listing.notes.append(describe_groups(listing.entries, table.header[group]))
+    return listing
+
+
+def _reader(
+    table: Table, chosen: Sequence[int], reading: Reading, listing: Listing, path: Path
+) -> RowReader:
+    """It also gives the `listing` its task and outputs."""
+    titles = [table.header[column] for column in chosen]
+    if chosen:
+        listing.notes.append(f"The labels are in {path.name}, under {some(map(repr, titles), 6)}.")
+    if len(chosen) == 1 and holds_tags(table, chosen[0], reading):
+        return _tag_reader(read_tags(table, chosen[0]), listing)
+    listing.task = reading.task or evident_task(table, chosen)
     if not output_type_named(listing.task).exclusive:
         if not chosen:
             raise UserError(f"{path} has no column of values; add one beside the paths.")
         listing.outputs = titles
     if len(set(map(label_key, titles))) < len(titles):
         raise UserError(f"Two columns of {path} have the same name; rename one.")
-    read = _READERS[listing.task](table, chosen, listing.notes)
-
-    for line, row in table.strays.items():
-        listing.skipped[f"line {line}"] = f"It names no image: {', '.join(row)[:80]}"
-    entries: dict[str, Entry] = {}
-    for line, row in table.rows.items():
-        where, written = f"Line {line} of {path}", row[table.path_column]
-        entry = read([row[column] for column in chosen], where)
-        part = split.parts.get(row[split.column], "") if split else ""
-        name, *namesakes = finder.candidates(written, entry.label if entry else "", part) or [
-            written
-        ]
-        if namesakes:
-            listing.skipped[written] = f"It could be {name} or {namesakes[0]}; write its path."
-        elif not entry:
-            listing.skipped[name] = f"Line {line} lacks a label."
-        else:
-            entry = replace(entry, name=name, split=part)
-            _check_repeat(entries.setdefault(name, entry), entry, where)
-    listing.entries = list(entries.values())
-    return listing
+    return _READERS[listing.task](table, chosen, listing.notes)
 
 
-def _check_repeat(first: Entry, again: Entry, where: str) -> None:
-    if (label_key(first.label), first.values) != (label_key(again.label), again.values):
-        raise UserError(
-            f"{where} labels {first.name} differently from an earlier line; remove one."
-        )
+def _tag_reader(tags: Mapping[str, list[str]], listing: Listing) -> RowReader:
+    listing.task, listing.from_tags = "attributes", True
+    listing.outputs = class_names([Entry("", tag) for each in tags.values() for tag in each])
+    keys = list(map(label_key, listing.outputs))
+
+    def read(cells: list[str], where: str) -> Entry | None:
+        present = set(map(label_key, tags[cells[0]]))
+        return Entry("", values=tuple(float(key in present) for key in keys))
+
+    return read
+
+
+def _repeated(first: Entry, again: Entry, from_tags: bool, where: str) -> Entry:
+    """The one entry of an image that has two rows."""
     if first.split != again.split:
         raise UserError(
             f"{where} puts {first.name} in a second part of the split; remove one line."
         )
+    if from_tags:
+        pairs = zip(first.values, again.values, strict=True)
+        return replace(first, values=tuple(a or b for a, b in pairs))
+    if (label_key(first.label), first.values) != (label_key(again.label), again.values):
+        tags = (
+            f", or give {option('--task attributes')} if each row is a tag" if first.label else ""
+        )
+        raise UserError(
+            f"{where} labels {first.name} differently from an earlier line; remove one{tags}."
+        )
+    return first
 
 
 def _class_reader(table: Table, columns: Sequence[int], notes: list[str]) -> RowReader:

@@ -4,7 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from explorer.data.image_set import ImageSet, Role, file_part, held_out_count, validation_count
+from explorer.data.image_set import (
+    ImageSet,
+    Role,
+    data_digest,
+    file_part,
+    held_out_count,
+    validation_count,
+)
 from explorer.data.labels.listing import Entry, Listing
 from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
@@ -34,7 +41,7 @@ def split_listing(
     whose hash is in `never_held_out` goes to training, unless the user's own split holds it out.
     """
     position = {label_key(name): index for index, name in enumerate(classes)}
-    entries = sorted(listing.entries, key=lambda entry: (digests[entry.name], entry.name))
+    entries = sorted(listing.entries, key=lambda e: (_group_order(e) or digests[e.name], e.name))
     stratum = {entry.name: position.get(label_key(entry.label), 0) for entry in entries}
     entries = _with_something_to_train_on(entries)
     photos = {name: (originals or {}).get(digest, digest) for name, digest in digests.items()}
@@ -59,7 +66,8 @@ def split_listing(
         if entry.name in leaders:
             parts[stratum[entry.name]][side[leaders[entry.name]]].append(entry)
     if leaders and not any(each.train for each in parts.values()):
-        raise UserError(f"The images in {listing.root} are all copies of one photo; add others.")
+        alike = "of one group" if any(e.group for e in entries) else "copies of one photo"
+        raise UserError(f"The images in {listing.root} are all {alike}; add others.")
 
     rows = [
         (entry, label, role)
@@ -110,15 +118,24 @@ def _with_something_to_train_on(entries: Sequence[Entry]) -> list[Entry]:
     return [replace(entry, split="") if entry.split == freed else entry for entry in entries]
 
 
+def _group_order(entry: Entry) -> str:
+    """By its images' hashes, a large group would come early, and so be held out more often."""
+    return entry.group and data_digest(entry.group.encode())
+
+
 def _leaders(entries: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]:
-    """For each later copy of a photo that is ours to place, the first, whose side it takes."""
+    """For each later copy of a photo or member of a group, the first, whose side it takes."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    ours = [entry for entry in entries if entry.split in _OURS_TO_SPLIT]
+    tied = DisjointSet(photos[entry.name] for entry in ours)
+    founders: dict[str, str] = {}
+    for entry in ours:
+        if entry.group:
+            tied.merge(photos[entry.name], founders.setdefault(entry.group, photos[entry.name]))
     firsts: dict[str, str] = {}
-    leaders = {}
-    for name in (entry.name for entry in entries if entry.split in _OURS_TO_SPLIT):
-        first = firsts.setdefault(photos[name], name)
-        if first != name:
-            leaders[name] = first
-    return leaders
+    leaders = {e.name: firsts.setdefault(tied[photos[e.name]], e.name) for e in ours}
+    return {name: first for name, first in leaders.items() if first != name}
 
 
 def _parts(

@@ -15,22 +15,26 @@ from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
 from explorer.models.head import Head
-from explorer.models.inspection.anatomy import Anatomy, Layout
+from explorer.models.inspection.anatomy import Anatomy, Cells, Layout, Token
 from explorer.models.inspection.final_layer import (
     Call,
     FinalLayer,
+    NoFinalLayer,
     close,
     find_final_layer,
     is_linear,
 )
+from explorer.models.inspection.probed_head import probed_head
 from explorer.models.preprocessing import Preprocessing
 from explorer.models.running.devices import best_device
 from explorer.models.running.embedder import Embedder
-from explorer.models.running.hooks import as_grid, head_input
+from explorer.models.running.hooks import as_grid, head_input, listen
 from explorer.models.running.layer_masking import masked_embeddings
 from explorer.models.running.precision import attempt, running
+from explorer.option_names import option
 
 _MAX_LEADING_TOKENS = 8
+_RANDOM = "The model gives different results for the same images; turn off its randomness."
 _UNKNOWN = Anatomy(head="", grid="", layout="channels-first", cells="crops", folded=False)
 
 
@@ -70,14 +74,28 @@ def _dissect(
             f"{preprocessing.framing.size} images ({type(error).__name__}: {reason}); check the "
             "model and its input size."
         ) from error
-    final = find_final_layer(returned, calls, len(pixels), outputs)
+    try:
+        final = find_final_layer(returned, calls, len(pixels), outputs)
+    except NoFinalLayer:
+        if not (
+            probed := probed_head(subject.network, subject.inputs(pixels), returned, calls, outputs)
+        ):
+            raise
+        final = probed
     head, *others = final.names
-    found = replace(_UNKNOWN, head=head, second_head="".join(others), head_layout=final.layout)
-
+    found = replace(
+        _UNKNOWN,
+        head=head,
+        second_head="".join(others),
+        head_layout=final.layout,
+        head_reads=final.reads,
+        unit_length=bool((final.embeddings.norm(dim=1) - 1).abs().max() < 1e-4),
+    )
+    found = replace(found, takes_one=_takes_one(subject, found, pixels, final.embeddings))
     with attempt(Exception):  # a network that can't be sped up is run as it is
         fast = Embedder(Classifier(network, preprocessing, replace(found, folded=True)))
         fast_calls = _trace(fast, pixels)[1]
-        arguments = {name: fast_calls[name].argument for name in final.names}
+        arguments = {name: fast_calls[name].side(final.reads) for name in final.names}
         if close(head_input(arguments, found), final.embeddings):
             subject, calls, found = fast, fast_calls, fast.anatomy
 
@@ -88,9 +106,7 @@ def _dissect(
             if close(pooled, final.embeddings) and math.prod(cells.shape[1:3]) > 1:
                 break
     else:
-        raise UserError(
-            "The model gives different results for the same images; turn off its randomness."
-        )
+        raise UserError(_RANDOM)
     anatomy = replace(
         anatomy,
         nonnegative=bool(pooled.min() >= 0 and cells.min() >= 0),
@@ -98,6 +114,24 @@ def _dissect(
     )
     layer = Head(final.weight.cpu().numpy(), final.bias.cpu().numpy())
     return Dissected(Classifier(network, preprocessing, anatomy), layer, _notes(final))
+
+
+def _takes_one(subject: Embedder, found: Anatomy, pixels: Array, expected: Tensor) -> bool:
+    """Whether it runs on one image. Refuses it if an image's h depends on the rest of its batch."""
+
+    def first_of(batch: Array) -> Tensor:
+        return listen(subject.network, replace(found, grid=found.head), subject.inputs(batch))[0][0]
+
+    if not close(first_of(pixels[[0, 0]]), expected[0]):
+        if not close(first_of(pixels), expected[0]):
+            raise UserError(_RANDOM)
+        raise UserError(
+            "The model's answer for an image depends on the other images in its batch, as with "
+            "batch norm that has track_running_stats=False; give one that answers each on its own."
+        )
+    with attempt(Exception):  # the user's own code may raise anything
+        return close(first_of(pixels[:1]), expected[0])
+    return False
 
 
 def _notes(final: FinalLayer) -> list[str]:
@@ -134,21 +168,31 @@ def _possible_anatomies(
     earlier = list(calls)[: list(calls).index(found.head)][::-1]
     outputs = {name: calls[name].output for name in earlier}
     if found.head_layout:
-        outputs = {found.head: calls[found.head].argument} | outputs
+        outputs = {found.head: calls[found.head].side(found.head_reads)} | outputs
     grids = [
         replace(found, grid=name, layout=layout, sequence_grid=shape)
         for name, output in outputs.items()
         for layout, shape in grid_layouts(output, size)
     ]
+
+    def is_h(vectors: Tensor) -> bool:
+        return close(nn.functional.normalize(vectors) if found.unit_length else vectors, embeddings)
+
     for grid in grids:
         output = outputs[grid.grid]
-        if close(as_grid(output, grid.layout, grid.sequence_grid).mean(dim=(1, 2)), embeddings):
+        mean = as_grid(output, grid.layout, grid.sequence_grid).mean(dim=(1, 2))
+        if is_h(mean):
             if not found.second_head:
                 yield replace(grid, cells="averaged")
-        elif grid.layout == "sequence" and close(
-            output[:, : len(found.heads)].flatten(1), embeddings
-        ):
-            yield replace(grid, cells="tokens")
+        elif grid.layout == "sequence":
+            if is_h(output[:, : len(found.heads)].flatten(1)):
+                yield replace(grid, cells="tokens")
+            elif is_h(torch.cat([output[:, 0], mean], dim=1)):
+                yield replace(grid, cells="token and mean")
+            for name, call in calls.items():
+                pooled = call.output if call.argument is output else None
+                if isinstance(pooled, Tensor) and pooled.ndim == 2 and is_h(pooled):
+                    yield replace(grid, cells="pooled", pool=name)
     if grids and not found.head_layout:
         yield replace(grids[0], cells="carried")
     yield replace(found, grid=found.head, cells="crops")
@@ -197,3 +241,13 @@ def _masking_agrees(subject: Embedder, pixels: Array, embedding: Tensor) -> bool
     with attempt(AttributeError, RuntimeError, TypeError, IndexError):
         return close(masked_embeddings(subject, pixels, everything)[0], embedding)
     return False
+
+
+def with_token(anatomy: Anatomy, token: Token) -> Anatomy:
+    """The anatomy under which a new head reads these tokens of a ViT."""
+    cells: dict[Token, Cells] = {"class": "tokens", "mean": "averaged", "both": "token and mean"}
+    if anatomy.cells not in ("tokens", "token and mean") or anatomy.second_head:
+        raise UserError(f"This model's head reads no class token; drop {option('--token')}.")
+    if anatomy.cells == cells[token]:
+        return anatomy
+    return replace(anatomy, cells=cells[token], token=token, unit_length=False)

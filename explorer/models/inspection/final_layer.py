@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,13 @@ class Call(NamedTuple):
     argument: Any
     output: Any
 
+    def side(self, which: str) -> Any:
+        return self.output if which == "output" else self.argument
+
+
+class NoFinalLayer(UserError):
+    """No linear module gives the logits."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class FinalLayer:
@@ -44,6 +51,7 @@ class FinalLayer:
     bias: Tensor
     ending: str = ""
     place: str = ""
+    reads: Literal["input", "output"] = "input"
 
     @property
     def logits(self) -> Tensor:
@@ -69,12 +77,7 @@ def find_final_layer(
 
     `outputs` is the number of class names, if there are any.
     """
-    tensors = {
-        place: tensor.reshape(images, -1)
-        for place, tensor in _tensors(returned, "output")
-        if tensor.shape[:1] == (images,) and tensor.is_floating_point() and tensor.isfinite().all()
-    }
-    if not tensors:
+    if not (tensors := output_tensors(returned, images)):
         raise UserError("The model's output is not a tensor of finite numbers; return its logits.")
     layers = list(_linear_maps(calls, images))
     found = [
@@ -93,12 +96,21 @@ def find_final_layer(
             reason = (
                 f"its output is not that of its last linear layer, {last!r}: something else follows"
             )
-        raise UserError(
+        raise NoFinalLayer(
             f"SURF holds only at a final linear layer, and in this model {reason}; give a model "
             "that returns a linear layer's output."
         )
     best = min(found, key=lambda each: _preference(each, outputs))
     return best if len({each.names for each in found}) > 1 else replace(best, place="")
+
+
+def output_tensors(returned: Any, images: int) -> dict[str, Tensor]:
+    """The (N, C) tensors in what a network returned, by the way to each."""
+    return {
+        place: tensor.reshape(images, -1)
+        for place, tensor in _tensors(returned, "output")
+        if tensor.shape[:1] == (images,) and tensor.is_floating_point() and tensor.isfinite().all()
+    }
 
 
 def _tensors(value: Any, place: str) -> Iterator[tuple[str, Tensor]]:

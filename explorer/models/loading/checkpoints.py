@@ -6,6 +6,7 @@ import decimal
 import pathlib
 import re
 import types
+import zipfile
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -19,10 +20,14 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from explorer.errors import UserError
+from explorer.models.loading.class_names import in_output_order
+from explorer.models.loading.leftovers import is_record, recorded_pixels, unfollowed_argument
+from explorer.models.loading.own_code import NeedsCode
 from explorer.option_names import option
 
 _REMEDY = "save the model's state_dict() with torch.save, or as safetensors"
 _MAX_DEPTH = 4
+_NAME_KEYS = ("class_to_idx", "idx_to_class", "label2id", "id2label", "class_names", "classes")
 _EMA = re.compile(r"(^|[._])ema([._]|$)", re.IGNORECASE)
 _USUAL_PLACES = ("state_dict", "model_state_dict", "model")
 
@@ -39,9 +44,25 @@ class Weights:
 class Checkpoint:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._dicts = dict(_tensor_dicts(_read(path), ""))
+        self._content = _read(path)
+        self._dicts = dict(_tensor_dicts(self._content, ""))
         if not self._dicts:
             raise UserError(f"{path} is not a state dict; {_REMEDY}.")
+        if argument := unfollowed_argument(self._content):
+            raise NeedsCode(f"{path.name} records {argument}, which its weights do not show")
+
+    @property
+    def class_names(self) -> list[str]:
+        """Those that it records, in the order of the outputs."""
+        saved = self._content if isinstance(self._content, Mapping) else {}
+        for key in _NAME_KEYS:
+            if isinstance(saved.get(key), Mapping | list | tuple):
+                return in_output_order(saved[key], f"{key} in {self._path}")
+        return []
+
+    @property
+    def recorded_pixels(self) -> dict[str, Any]:
+        return recorded_pixels(self._content)
 
     def weights_for(self, expected: Collection[str], key: str = "") -> Weights:
         """The tensors under whichever prefix has these names. With several, `key` says which."""
@@ -55,6 +76,9 @@ class Checkpoint:
         if not votes:
             return Weights(state=next(iter(self._dicts.values())), beside={})
         most = max(votes.values())
+        # A block's few names, such as conv1.weight, are found under every numbered layer.
+        if most < len(expected) / 2 and not key:
+            return Weights(state=max(self._dicts.values(), key=len), beside={})
         sets = {"".join(where).strip("."): where for where, n in votes.items() if n >= 0.9 * most}
         chosen, note = self._choose(list(sets), key)
         place, prefix = sets[chosen]
@@ -63,13 +87,24 @@ class Checkpoint:
         # A key that reaches into the dict says that the rest of it is not part of the model.
         is_alone = bool(key and prefix) and f"{key}." not in place
         rivals = tuple(start for start in taken if len(start) > len(prefix))
+        beside = {n: t for n, t in tensors.items() if not is_alone and not n.startswith(taken)}
+        if not key:
+            networks = {other for other, _ in sets.values()}
+            beside |= {
+                other + name: tensor
+                for other, each in self._dicts.items()
+                for name, tensor in each.items()
+                if other not in networks
+                and tensor.is_floating_point()
+                and not is_record(other + name)
+            }
         return Weights(
             state={
                 name.removeprefix(prefix): tensor
                 for name, tensor in tensors.items()
                 if name.startswith(prefix) and not name.startswith(rivals)
             },
-            beside={n: t for n, t in tensors.items() if not is_alone and not n.startswith(taken)},
+            beside=beside,
             note=note,
         )
 
@@ -102,7 +137,15 @@ class Checkpoint:
         )
 
 
+def _is_torchscript(path: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return any(name.endswith("/constants.pkl") for name in archive.namelist())
+    return False
+
+
 def _read(path: Path) -> Any:
+    if _is_torchscript(path):
+        raise NeedsCode(f"{path.name} is a TorchScript program, whose layers cannot be listened to")
     try:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)
@@ -110,12 +153,12 @@ def _read(path: Path) -> Any:
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # each format has errors of its own
         refused = ", ".join(_refused_objects(path)[:3])
-        what = (
-            f"holds Python objects ({refused})"
-            if refused
-            else "is damaged, or holds Python objects"
-        )
-        raise UserError(f"{path} {what}, which are never loaded; {_REMEDY}.") from error
+        if refused:
+            cause = f"{path} holds Python objects ({refused}), which are never loaded"
+            raise NeedsCode(cause) from error
+        raise UserError(
+            f"{path} is damaged, or holds Python objects, which are never loaded; {_REMEDY}."
+        ) from error
 
 
 def _refused_objects(path: Path) -> list[str]:

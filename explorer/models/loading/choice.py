@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args
 
 from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
+from explorer.models.inspection.anatomy import Token
+from explorer.models.loading.class_names import in_output_order
+from explorer.models.loading.own_code import OwnCode
 from explorer.option_names import option
 from explorer.paths import expanded
 
@@ -18,6 +22,8 @@ InterpolationName: TypeAlias = Literal["bilinear", "bicubic", "nearest"]
 PreprocessingName: TypeAlias = Literal["architecture"]
 Sides: TypeAlias = int | str | Sequence[int]
 
+ZERO_SHOT = "zero-shot:"
+DEFAULT_PROMPT = "a photo of a {}."
 _WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".tar")
 
 
@@ -90,12 +96,15 @@ class ModelChoice:
     """Empty, it means the workspace's own model, or the default.
 
     Attributes:
-        spec: A timm or torchvision name, a Hugging Face ID or folder, or a weights file's path.
+        spec: A timm or torchvision name, a Hugging Face ID or folder, a weights file's path, or
+            FILE.py:FUNCTION.
         architecture: The name of the model that such a file fits.
         weights_key: Which of the file's sets of weights is meant.
         module: A live network, in place of `spec`.
         class_names: What its outputs stand for, in their order.
         finetune: Its upper layers are to be trained on the images.
+        zero_shot: It is a model of images and texts, whose head is made from `prompts`.
+        token: What a new head reads of a ViT.
     """
 
     spec: str = ""
@@ -105,12 +114,35 @@ class ModelChoice:
     class_names: Sequence[str] = ()
     pixels: PixelChoice = field(default_factory=PixelChoice)
     finetune: bool = False
+    zero_shot: bool = False
+    prompts: Sequence[str] = ()
+    token: Token | None = None
 
     def __post_init__(self) -> None:
-        if not self.given and (self.architecture or self.class_names or self.pixels.given):
+        if not self.given and (self.architecture or self.pixels.given or self.token):
             raise UserError(
-                f"{option('--arch')}, {option('--class-names')} and the preprocessing options need "
-                f"a {option('--model')}."
+                f"{option('--arch')}, {option('--token')} and the preprocessing options need a "
+                f"{option('--model')}."
+            )
+        if self.token not in (None, *get_args(Token)):
+            raise UserError(f"There is no token {self.token!r}; choose class, mean or both.")
+        for prompt in self.prompts:
+            if prompt.count("{}") != 1:
+                raise UserError(
+                    f"The prompt {prompt!r} needs one {{}} for the class, as in {DEFAULT_PROMPT!r}."
+                )
+        if self.prompts and self.given and not self.zero_shot:
+            raise UserError(f"{option('--prompt')} needs {option('--zero-shot')}.")
+        is_own = self.code or self.file or self.module is not None
+        if self.zero_shot and (is_own or self.token or self.finetune):
+            raise UserError(
+                f"{option('--zero-shot')} takes a CLIP or SigLIP model as it is, by its ID or "
+                "folder."
+            )
+        if self.code and (self.architecture or self.weights_key):
+            raise UserError(
+                f"{self.code.title} builds the model itself; drop {option('--arch')} and "
+                f"{option('--weights-key')}."
             )
         if self.weights_key and not self.file:
             raise UserError(
@@ -135,6 +167,40 @@ class ModelChoice:
     @property
     def given(self) -> bool:
         return bool(self.spec) or self.module is not None
+
+    def refuse_orphans(self) -> None:
+        """Without a model, only a zero-shot workspace can take other names or prompts."""
+        if self.zero_shot or self.prompts:
+            raise UserError(
+                f"{option('--zero-shot')} and {option('--prompt')} need a CLIP or SigLIP "
+                f"{option('--model')}, such as google/siglip-base-patch16-224."
+            )
+        if self.class_names:
+            raise UserError(
+                f"{option('--class-names')} names a model's outputs; give its "
+                f"{option('--model')} too."
+            )
+
+    @cached_property
+    def code(self) -> OwnCode | None:
+        return OwnCode.named(self.spec)
+
+    def with_code_run(self) -> Self:
+        """With the module, transform and names of the `code`, if it is that. Options come first."""
+        if not self.code:
+            return self
+        module, transform, names = self.code.run()
+        if not hasattr(module, "named_modules"):
+            raise UserError(
+                f"{self.code.title} returns a {type(module).__name__} as the model; return the "
+                "torch.nn.Module itself."
+            )
+        return replace(
+            self,
+            module=module,
+            class_names=self.class_names or in_output_order(names, self.code.title),
+            pixels=replace(self.pixels, transform=transform),
+        )
 
     @property
     def file(self) -> Path | None:

@@ -4,13 +4,19 @@ import csv
 import json
 import os
 import re
+from ast import literal_eval
+from collections.abc import Mapping, Set
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from explorer.data.labels.listing import is_image_name
 from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.paths import expanded
 
 _MAX_BYTES = 2**22
+_ASSIGNMENT = re.compile(r"^\w+\s*=\s*(?=[{\[])")
 _HEADER = re.compile(
     r"(?:(?:id|index|idx|class[ _]?id|#)?[\s,;|]+)?(?:class|label|category)?[ _]?(?:name)?s?", re.I
 )
@@ -21,6 +27,8 @@ def read_class_names(text: str) -> list[str]:
     path = expanded(text)
     # Path.is_file raises on a long list of names.
     is_file = os.path.isfile(path) or text.lower().endswith(".txt")  # noqa: PTH113
+    if text.lstrip().startswith("{") and not is_file:
+        return _from_literal(text.strip(), Path(option("--class-names")))
     if "," in text and not is_file:
         return _on_one_line(text)
     if is_image_name(path.name):
@@ -35,7 +43,9 @@ def read_class_names(text: str) -> list[str]:
         if not path.suffix and len(path.parts) == 1:
             return [text.strip()]
         raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
-    names = _from_json(content, path) if path.suffix.lower() == ".json" else _from_lines(content)
+    content = _ASSIGNMENT.sub("", content.strip())
+    is_literal = path.suffix.lower() == ".json" or content.startswith("{")
+    names = _from_literal(content, path) if is_literal else _from_lines(content)
     if not names:
         raise UserError(f"{path} is empty; write the name of one output on each line.")
     return names
@@ -49,8 +59,8 @@ def _on_one_line(text: str) -> list[str]:
 def _from_lines(content: str) -> list[str]:
     lines = [line.strip().rstrip(",;").strip() for line in content.splitlines()]
     lines = [line for line in lines if line]
-    if len(lines) == 1:
-        return _on_one_line(lines[0])
+    if len(lines) == 1 or (content.startswith("[") and content.endswith("]")):
+        return _on_one_line(", ".join(filter(lambda line: line not in "[]", lines)))
     # Above plain names, "label" could be a class; above numbered ones, it is a header.
     if lines and _HEADER.fullmatch(lines[0]) and all(line[0].isdecimal() for line in lines[1:]):
         lines = lines[1:]
@@ -61,21 +71,35 @@ def _unquoted(name: str) -> str:
     return re.sub(r"""^(["'])(.+)\1$""", r"\2", name)
 
 
-def _from_json(content: str, path: Path) -> list[str]:
-    """A list of names, or a mapping between names and the outputs' numbers, either way round."""
+def in_output_order(names: Any, source: str) -> list[str]:
+    """From a list of names, or a mapping between names and outputs' numbers, either way round."""
     try:
-        names = json.loads(content)
-        if isinstance(names, dict):
+        if isinstance(names, Mapping):
             names = names.get("id2label", names)
-            if all(isinstance(number, int) for number in names.values()):
-                names = {str(number): name for name, number in names.items()}
-            first = 0 if "0" in names else 1
-            names = [names[str(first + place)] for place in range(len(names))]
-        if not isinstance(names, list):
-            raise ValueError(names)
-        return [" ".join(name) if isinstance(name, list) else str(name) for name in names]
-    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+            if all(isinstance(number, Integral) for number in names.values()):
+                numbered = {int(number): name for name, number in names.items()}
+            else:
+                numbered = {int(number): name for number, name in names.items()}
+            first = 0 if 0 in numbered else 1
+            names = [numbered[first + place] for place in range(len(names))]
+        if isinstance(names, str | Set):
+            raise TypeError(names)
+        listed = [] if names is None else names
+        return [" ".join(n) if isinstance(n, list | tuple) else str(n) for n in listed]
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UserError(
-            f"{path} is neither a JSON list of names nor a mapping that numbers them in full; "
-            "write one name on each line of a .txt file."
+            f"{source} gives neither a list of class names nor a mapping that numbers them in "
+            "full; list the names in the order of the outputs."
         ) from error
+
+
+def _from_literal(content: str, path: Path) -> list[str]:
+    """JSON, or a dictionary as Python prints it."""
+    try:
+        parsed = json.loads(content) if path.suffix.lower() == ".json" else literal_eval(content)
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError) as error:
+        raise UserError(
+            f"{path} cannot be read as a list or a dictionary; write one name on each line of a "
+            ".txt file."
+        ) from error
+    return in_output_order(parsed, str(path))

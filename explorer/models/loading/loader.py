@@ -1,7 +1,7 @@
 """Building the network that a user named, or whose weights they saved."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
@@ -23,25 +23,23 @@ from explorer.models.loading.architectures import (
     known_architectures,
     size_options,
 )
-from explorer.models.loading.checkpoints import Checkpoint, Weights
-from explorer.models.loading.choice import ModelChoice
+from explorer.models.loading.checkpoints import Checkpoint
+from explorer.models.loading.choice import ZERO_SHOT, ModelChoice
 from explorer.models.loading.hub import download_failure, pretrained_file
 from explorer.models.loading.output_labels import (
     imagenet_aliases,
+    synonyms_in,
     timm_aliases,
     transformers_aliases,
 )
+from explorer.models.loading.own_code import NeedsCode
 from explorer.models.loading.published import Published, structure
-from explorer.models.loading.weight_matching import Misfit, fit_weights
+from explorer.models.loading.weight_matching import fit_weights
+from explorer.models.loading.zero_shot import TEXT_MODELS, ImageTower, probe_note, zero_shot_model
 from explorer.models.network import create_network
 from explorer.models.training.recipe import TINY
 from explorer.option_names import option
 from explorer.paths import expanded
-
-_RESCALING_NOTE = (
-    "transform_input=True is assumed, as in torchvision's pretrained model; if yours was trained "
-    "without it, give the live module in Python."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +52,9 @@ class Loaded:
         local: Its weights cannot be fetched again by name.
         bare: Its weights came without settings, so the user has to state them.
         has_head: If not, its head is a stand-in that marks where the features are.
-        published: Where its image processor may be.
-        notes: What was assumed or left out, in sentences.
+        processor: Fetches its image processor, if it may have one.
+        notes: What was left out, in sentences.
+        recorded: The arguments in its file that describe its input.
     """
 
     network: nn.Module
@@ -66,16 +65,19 @@ class Loaded:
     local: bool = False
     bare: bool = False
     has_head: bool = True
-    published: Published | None = None
+    processor: Callable[[], Callable[..., Any] | None] | None = None
     notes: Sequence[str] = ()
+    recorded: Mapping[str, Any] = field(default_factory=dict)
 
 
 def load_choice(choice: ModelChoice, size: Size | None = None) -> Loaded:
     """A network that is tied to one input size is built for `size`, if that is given."""
     if choice.module is not None:
-        loaded = _live(choice.module)
+        loaded = _live(choice.module, choice.code.title if choice.code else "")
+    elif choice.zero_shot:
+        return load_named(ZERO_SHOT + choice.spec, {})
     elif choice.file:
-        loaded = _from_file(choice.file, choice.architecture, choice.weights_key, size)
+        loaded = _from_file(choice.file, choice, size)
     elif architectures := known_architectures(choice.spec):
         loaded = load_named(architectures[0], size_options(architectures[0], size))
     else:
@@ -84,7 +86,12 @@ def load_choice(choice: ModelChoice, size: Size | None = None) -> Loaded:
         raise UserError(
             f"{loaded.title} has no head, so no outputs to name; drop {option('--class-names')}."
         )
-    given = [[name] for name in choice.class_names]
+    given = [synonyms_in(name) or [name] for name in choice.class_names]
+    if choice.file and given != loaded.aliases and sorted(given) == sorted(loaded.aliases):
+        raise UserError(
+            f"{choice.file.name} records these classes in another order; drop "
+            f"{option('--class-names')} to follow the file."
+        )
     return replace(loaded, aliases=given or loaded.aliases)
 
 
@@ -93,6 +100,17 @@ def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
     named = partial(Loaded, title=architecture, architecture=architecture, options=dict(options))
     if architecture == TINY:
         return named(network=create_network(TINY, 2))
+    if architecture.startswith(ZERO_SHOT):
+        model = zero_shot_model(architecture)
+        tower = ImageTower(model.tower, model.width)
+        _fill_stand_in(tower.classifier)
+        return named(
+            network=tower,
+            title=model.title,
+            architecture=model.architecture,
+            has_head=False,
+            processor=model.processor,
+        )
     if architecture.startswith(TRANSFORMERS):
         return _from_published(Published(architecture.removeprefix(TRANSFORMERS)), None)
     if architecture.startswith(TORCHVISION):
@@ -113,11 +131,6 @@ def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
     return named(network=network, aliases=timm_aliases(network.pretrained_cfg))
 
 
-def rebuild(architecture: str, options: Mapping[str, Any], state: dict[str, Tensor]) -> nn.Module:
-    """A network that was loaded before, from its own state dict."""
-    return fit_weights(architecture, options, lambda _: Weights(state=state, beside={})).network
-
-
 def weights_digest(network: nn.Module) -> str:
     digest = hashlib.sha256()
     for name, tensor in sorted(network.state_dict().items()):
@@ -126,16 +139,22 @@ def weights_digest(network: nn.Module) -> str:
     return digest.hexdigest()
 
 
-def _live(module: nn.Module) -> Loaded:
+def _live(module: nn.Module, title: str) -> Loaded:
     if not isinstance(module, nn.Module):
         raise UserError("The model is not a torch.nn.Module; give one, or a model's name.")
+    if any(isinstance(each, torch.jit.ScriptModule) for each in module.modules()):
+        raise UserError(
+            "The layers of a TorchScript module cannot be listened to; give the module that it "
+            "was made from."
+        )
     source = str(getattr(module, "name_or_path", ""))
+    published = Published.at(source) if source else None
     return Loaded(
         network=module,
-        title=type(module).__name__,
+        title=title or type(module).__name__,
         aliases=transformers_aliases(module),
         bare=True,
-        published=Published.at(source) if source else None,
+        processor=published.processor if published else None,
     )
 
 
@@ -169,8 +188,9 @@ def _torchvision(architecture: str) -> nn.Module:
         ) from error
 
 
-def _from_file(path: Path, name: str, key: str, size: Size | None) -> Loaded:
+def _from_file(path: Path, choice: ModelChoice, size: Size | None) -> Loaded:
     """Of the architectures that the name can mean, the first that fits with nothing left out."""
+    name, checkpoint = choice.architecture, Checkpoint(path)
     published, options = None, {a: size_options(a, size) for a in known_architectures(name)}
     if not options:
         config = (published := _published(name)).config()
@@ -179,18 +199,23 @@ def _from_file(path: Path, name: str, key: str, size: Size | None) -> Loaded:
                 f"{name} is a timm model; give {option('--arch')} {config['architecture']}."
             )
         options = {TRANSFORMERS + published.name: structure(config)}
-    find, misfits, fits = partial(Checkpoint(path).weights_for, key=key), [], {}
+    find, misfits, fits = partial(checkpoint.weights_for, key=choice.weights_key), [], {}
     for architecture, given in options.items():
-        assumed = {"transform_input": True} if architecture in RESCALE_INPUT else {}
+        rescaling = {"transform_input": True} if architecture in RESCALE_INPUT else {}
         try:
-            fits[architecture] = fit_weights(architecture, given | assumed, find)
-        except Misfit as error:
+            fits[architecture] = fit_weights(architecture, given | rescaling, find)
+        except NeedsCode as error:
             misfits.append(error)
         if architecture in fits and not fits[architecture].left_out:
             break
     if not fits:
         raise misfits[0]
     architecture = min(fits, key=lambda each: len(fits[each].left_out))
+    if architecture in RESCALE_INPUT and not choice.pixels.preprocessing:
+        raise NeedsCode(
+            f"The weights of {architecture} do not show whether it has transform_input=True",
+            f"add {option('--preprocessing architecture')} if it has, as the pretrained model does",
+        )
     network, fitted_options, notes, _ = fits[architecture]
     return Loaded(
         network=network,
@@ -199,8 +224,10 @@ def _from_file(path: Path, name: str, key: str, size: Size | None) -> Loaded:
         options=fitted_options,
         local=True,
         bare=True,
-        published=published,
-        notes=[*notes, _RESCALING_NOTE] if architecture in RESCALE_INPUT else notes,
+        aliases=[synonyms_in(each) or [each] for each in checkpoint.class_names],
+        processor=published.processor if published else None,
+        notes=notes,
+        recorded=checkpoint.recorded_pixels,
     )
 
 
@@ -219,7 +246,8 @@ def _from_published(published: Published, size: Size | None) -> Loaded:
         aliases=transformers_aliases(network) if has_head else [],
         local=published.folder is not None,
         has_head=has_head,
-        published=published,
+        processor=published.processor,
+        notes=[probe_note()] if config["model_type"] in TEXT_MODELS and not has_head else [],
     )
 
 
@@ -231,6 +259,8 @@ def _from_timm_config(published: Published, config: dict[str, Any], size: Size |
         )
     settings = config.get("pretrained_cfg", {}) | config
     options = size_options(architecture, size) | (config.get("model_args") or {})
+    if settings.get("global_pool") not in (None, "avg", "token"):
+        options["global_pool"] = settings["global_pool"]
     fitted = fit_weights(architecture, options, Checkpoint(published.weights()).weights_for)
     network: Any = fitted.network
     network.pretrained_cfg = network.pretrained_cfg | settings

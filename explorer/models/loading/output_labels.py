@@ -22,7 +22,7 @@ def timm_aliases(config: Mapping[str, Any]) -> list[list[str]]:
     if names := config.get("label_names"):
         names = [names[k] for k in sorted(names, key=int)] if isinstance(names, dict) else names
         described = config.get("label_descriptions") or {}
-        return [[str(name), *_synonyms(described.get(name, ""))] for name in names]
+        return [[str(name), *synonyms_in(described.get(name, ""))] for name in names]
     subset = infer_imagenet_subset(dict(config))
     return imagenet_aliases(subset) if subset else []
 
@@ -33,7 +33,7 @@ def transformers_aliases(network: nn.Module) -> list[list[str]]:
     labels = [str(by_number[number]) for number in sorted(by_number, key=int)]
     if all(re.fullmatch(r"LABEL_\d+", label) for label in labels):
         return []
-    aliases = [_synonyms(label) or [label] for label in labels]
+    aliases = [synonyms_in(label) or [label] for label in labels]
     if len(aliases) == 1000:
         pairs = list(zip(aliases, imagenet_aliases("imagenet-1k"), strict=True))
         if sum(own[0] == theirs[0] for own, theirs in pairs) > 990:
@@ -43,6 +43,6 @@ def transformers_aliases(network: nn.Module) -> list[list[str]]:
     return aliases
 
 
-def _synonyms(label: str) -> list[str]:
+def synonyms_in(label: str) -> list[str]:
     """Each of "tench, Tinca tinca", and then the whole."""
     return list(dict.fromkeys(filter(None, map(str.strip, [*label.split(", "), label]))))

@@ -40,7 +40,7 @@ def match_outputs(classes: Sequence[str], aliases: Aliases) -> dict[str, int]:
 
 def without_line_numbers(aliases: Aliases) -> Aliases:
     """If all names are numbered in order, or have WordNet IDs, each also goes by its two halves."""
-    lines = [found for names in aliases if (found := _NUMBERED.fullmatch(names[0]))]
+    lines = [found for names in aliases if (found := _NUMBERED.fullmatch(_whole(names)))]
     if len(lines) < len(aliases) or not lines:
         return aliases
     has_wordnet_ids = all(line[1].startswith("n") for line in lines)
@@ -134,3 +134,8 @@ def _one_slip_apart(word: str, other: str) -> bool:
         return False
     differences = [(a, b) for a, b in zip(word, other, strict=True) if a != b]
     return len(differences) == 1 or (len(differences) == 2 and sorted(word) == sorted(other))
+
+
+def _whole(names: Sequence[str]) -> str:
+    """The first name, with any synonyms that were written after it."""
+    return next((name for name in names if name.startswith(f"{names[0]}, ")), names[0])

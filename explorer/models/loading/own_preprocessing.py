@@ -1,11 +1,12 @@
 """A model's preprocessing: from its own settings, or as the user stated it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import timm
 import torchvision
 from PIL import Image
@@ -13,11 +14,12 @@ from torch import nn
 
 from explorer.data.decoding.framing import Fit, Framing, Size
 from explorer.errors import Unavailable, UserError
-from explorer.models.loading.architectures import TORCHVISION, TRANSFORMERS, first_convolution
+from explorer.models.loading.architectures import TORCHVISION, first_convolution
 from explorer.models.loading.choice import PixelChoice
 from explorer.models.loading.loader import Loaded
+from explorer.models.loading.own_code import NeedsCode
 from explorer.models.loading.transform_steps import as_function, read_transform
-from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preprocessing
+from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Prepare, Preprocessing
 from explorer.models.training.recipe import TINY
 from explorer.option_names import option, surface
 
@@ -38,21 +40,29 @@ def asked_size(asked: PixelChoice, photo: Image.Image) -> Size | None:
     return asked.size
 
 
+def own_transform(
+    network: nn.Module, transform: Callable[..., Any] | None, photo: Image.Image
+) -> Prepare | None:
+    """The user's transform, if any, as a function that gives what this network takes."""
+    return None if transform is None else as_function(transform, photo, _channels(network))
+
+
+def _channels(network: nn.Module, usual: int = 3) -> int:
+    if not (first := first_convolution(network)):
+        return usual
+    # With any other number it is not the first to run, or running it will say what is wrong.
+    return 1 if first[1].in_channels == 1 else 3
+
+
 def choose_preprocessing(
     loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image]
 ) -> Preprocessing:
     """Refuses a model that came without its settings, unless the user has stated them."""
     if loaded.bare and not (asked.is_complete or asked.preprocessing):
         raise _unstated(loaded, "Its weights do not say how its photos were prepared")
-    first = first_convolution(loaded.network)
-    channels = first[1].in_channels if first else len(asked.mean or IMAGENET_MEAN)
-    if first and channels not in (1, 3):
-        channels = 3  # it is not the first to run, or else running it will say what is wrong
-    if asked.transform is not None:
-        prepare = as_function(asked.transform, photos[0], channels)
+    if prepare := own_transform(loaded.network, asked.transform, photos[0]):
         return read_transform(prepare, photos, "the transform")
-
-    size = asked.size
+    size, channels = asked.size, _channels(loaded.network, len(asked.mean or IMAGENET_MEAN))
     own = _from_processor(loaded, asked, photos, channels)
     if own is None:
         own = default_preprocessing(loaded.architecture, loaded.network, size)
@@ -60,7 +70,31 @@ def choose_preprocessing(
         own = replace(own, framing=_at_size(own.framing, size))
     if own.origin == _USUAL and loaded.architecture != TINY and not asked.is_complete:
         raise _unstated(loaded, "It has no published settings for its photos", has_settings=False)
-    return _with_choices(own, asked, channels, by_hand=loaded.bare and not asked.preprocessing)
+    chosen = _with_choices(own, asked, channels, by_hand=loaded.bare and not asked.preprocessing)
+    if not asked.is_complete and (other := _recorded_otherwise(loaded.recorded, chosen, asked)):
+        raise _unstated(loaded, f"Its file records {other}, unlike the architecture", False)
+    return chosen
+
+
+def _recorded_otherwise(
+    recorded: Mapping[str, Any], chosen: Preprocessing, asked: PixelChoice
+) -> str:
+    """A recorded setting that `chosen` does not follow and the user did not overrule, or ""."""
+    size, resize = chosen.framing.size, chosen.framing.resize
+    ours: dict[str, Any] = {
+        "mean": chosen.mean,
+        "std": chosen.std,
+        "crop_pct": size.height / resize.height,
+    }
+    overruled = {"mean": asked.mean, "std": asked.std, "crop_pct": asked.resize}
+    for name, value in recorded.items():
+        with suppress(TypeError, ValueError):
+            theirs = np.ravel(value)[0 if name in ours else -2 :].astype(float)
+            if not overruled.get(name, asked.size) and not np.allclose(
+                theirs, ours.get(name, size), atol=0.005
+            ):
+                return f"{name}={value!r}"
+    return ""
 
 
 def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserError:
@@ -114,7 +148,7 @@ def default_preprocessing(
             origin=f"from torchvision's settings for {name}",
         )
     settings = getattr(network, "pretrained_cfg", None)
-    is_timms = architecture not in ("", TINY) and not architecture.startswith(TRANSFORMERS)
+    is_timms = architecture not in ("", TINY) and ":" not in architecture
     if not settings and is_timms and (config := timm.get_pretrained_cfg(architecture)):
         settings = config.to_dict()
     if settings:
@@ -127,9 +161,13 @@ def _from_processor(
 ) -> Preprocessing | None:
     """None if there is no image processor, or the user has described what takes its place."""
     try:
-        if loaded.published and (processor := loaded.published.processor()):
+        if loaded.processor and (processor := loaded.processor()):
             prepare = as_function(processor, photos[0], channels)
-            return read_transform(prepare, photos, "the model's image processor")
+            if (found := read_transform(prepare, photos, "the model's image processor")).exact:
+                return found
+            raise NeedsCode(
+                "The model's image processor does more than resize, crop and standardise"
+            )
     except UserError as error:
         is_optional = loaded.bare and isinstance(error, Unavailable)
         if not asked.resize and not is_optional:

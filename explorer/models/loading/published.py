@@ -14,6 +14,8 @@ from torch import nn
 from explorer.errors import UserError
 from explorer.models.loading.architectures import import_transformers
 from explorer.models.loading.hub import NotPublished, pretrained_file
+from explorer.models.loading.leftovers import is_record, special_cause
+from explorer.models.loading.own_code import NeedsCode
 from explorer.option_names import option
 from explorer.paths import expanded
 
@@ -51,6 +53,11 @@ class Published:
 
     def config(self) -> dict[str, Any]:
         """transformers' has a "model_type", and timm's an "architecture"."""
+        if self.folder and (self.folder / "adapter_config.json").is_file():
+            raise NeedsCode(
+                f"{self.name} holds a LoRA or other PEFT adapter",
+                "merge it with merge_and_unload()",
+            )
         config = _read_json(path := self.file("config.json"))
         if not config.keys() & {"model_type", "architecture"}:
             raise UserError(
@@ -75,13 +82,20 @@ class Published:
             )
         except Exception as error:  # the configuration, weights and model each have their own
             reason = str(error).partition("\n")[0][:200]
-            raise UserError(
-                f"{self.name} cannot be loaded as an image classifier ({reason}); choose another, "
-                "or give the live module in Python."
+            raise NeedsCode(
+                f"{self.name} cannot be loaded as an image classifier ({reason})"
             ) from error
         missing = sorted(name for name in report["missing_keys"] if "num_batches" not in name)
         if lacking := [name for name in missing if "classifier" not in name]:
             raise UserError(f"The weights of {self.name} lack {lacking[0]}; save them again.")
+        # A checkpoint without a classifier is a base for a new head, and may have other parts.
+        strays = [
+            n for n in sorted(report["unexpected_keys"]) if not is_record(n) and "pooler" not in n
+        ]
+        if cause := special_cause(strays) or (
+            strays and not missing and f"{strays[0]} has no place"
+        ):
+            raise NeedsCode(f"In {self.name}, {cause}")
         return network, not missing
 
     def processor(self) -> Callable[..., Any] | None:

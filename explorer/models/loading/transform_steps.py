@@ -1,14 +1,14 @@
 """Working out what a transform or an image processor does, by giving it pictures.
 
-The result is plain data, so a workspace can repeat it without the transform. It is accepted only
-if it gives the transform's own numbers on drawn pictures and on real photos.
+The result is plain data. It is `exact` if it gives the transform's own numbers on drawn pictures
+and on real photos. If not, it only says which part of a photo the network sees.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -18,29 +18,33 @@ from torchvision.transforms.functional import pil_to_tensor
 from explorer.arrays import Array
 from explorer.data.decoding.framing import Fit, Framing, Interpolation, Resizer, Size
 from explorer.errors import UserError
-from explorer.models.preprocessing import Preprocessing
-from explorer.option_names import option
-
-# From a photo to (channels, H, W) numbers.
-Prepare: TypeAlias = Callable[[Image.Image], Array]
+from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Prepare, Preprocessing
 
 _PROBE = Size(400, 600)
 # In levels from 0 to 255. Only floating-point error is allowed.
 _TOLERANCE = 0.02
 _GEOMETRIES_TRIED = 8
+# Enough to catch a step that is taken one time in ten.
+_REPEATS = 12
+_CROPPED_SHARES = (1, 0.95, 0.9, 0.875, 0.8, 0.75)
 
 
 def as_function(transform: Callable[..., Any], photo: Image.Image, channels: int = 3) -> Prepare:
     """The transform, given pictures in the first form that it takes and that gives `channels`."""
 
-    def call(picture: Any) -> Array:
+    def call(*picture: Any, **named: Any) -> Array:
         if hasattr(transform, "preprocess") or hasattr(transform, "image_processor"):
-            result = transform(images=picture, return_tensors="pt")
+            result = transform(images=picture[0], return_tensors="pt")
         else:
-            result = transform(picture)
-        result = result["pixel_values"] if isinstance(result, Mapping) else result
-        numbers = torch.as_tensor(result).detach().cpu().float().numpy()
+            result = transform(*picture, **named)
+        if isinstance(result, Mapping):
+            result = result["pixel_values" if "pixel_values" in result else "image"]
+        numbers = np.asarray(
+            result.detach().cpu().float() if torch.is_tensor(result) else result, np.float32
+        )
         numbers = numbers[0] if numbers.ndim == 4 and len(numbers) == 1 else numbers
+        if numbers.ndim == 3 and len(numbers) > 3 and numbers.shape[2] in (1, 3):
+            numbers = numbers.transpose(2, 0, 1)
         if numbers.ndim != 3 or len(numbers) not in (1, 3):
             raise ValueError(f"it returns an array of shape {numbers.shape}")
         return numbers
@@ -49,6 +53,8 @@ def as_function(transform: Callable[..., Any], photo: Image.Image, channels: int
         call,
         lambda picture: call(picture.convert("L")),
         lambda picture: call(pil_to_tensor(picture)),
+        lambda picture: call(image=np.array(picture)),  # Albumentations
+        lambda picture: call(np.array(picture)),
     ]
     working, errors = [], []
     for form in forms:
@@ -67,14 +73,13 @@ def as_function(transform: Callable[..., Any], photo: Image.Image, channels: int
 
 
 def read_transform(prepare: Prepare, photos: Sequence[Image.Image], what: str) -> Preprocessing:
-    """Refuses one that is random, or does more than resize, crop, pad and standardise.
+    """Its steps, or the nearest that can be found. Refuses one that is random.
 
     `what` names it, as in "the transform".
     """
     results = [prepare(photo) for photo in photos]
-    if any(
-        not np.array_equal(prepare(p), result) for p, result in zip(photos, results, strict=True)
-    ):
+    pairs = list(zip(photos, results, strict=True)) * _REPEATS
+    if any(not np.array_equal(prepare(photo), result, equal_nan=True) for photo, result in pairs):
         raise UserError(
             f"{what.capitalize()} gives different results for the same photo; give the one that "
             "the model is evaluated with, not the one that it was trained with."
@@ -83,27 +88,47 @@ def read_transform(prepare: Prepare, photos: Sequence[Image.Image], what: str) -
         raise UserError(f"{what.capitalize()} gives photos different sizes; end it with a crop.")
     size, origin = Size(*results[0].shape[1:]), f"from {what}, checked on {len(photos)} photos"
     Framing(size=size)  # refuses a size beyond the limits before any search
-    with suppress(UserError, ValueError, RuntimeError):
+    geometries: list[Framing] = []
+    with suppress(Exception), np.errstate(all="ignore"):
         base = _levels(prepare)
 
         def levels(picture: Image.Image) -> Array:
-            return _as_levels(prepare(picture), base)
+            return base.levels(prepare(picture))
 
         if levels(_texture(_PROBE)).shape[:2] == size == levels(_texture(Size(500, 300))).shape[:2]:
             geometries, drawn = _geometries(levels, base.framing, size)
         else:
-            geometries, drawn = [replace(base.framing, size=size, resize=size, fit="stretch")], []
-            origin += "; photos of other shapes are assumed to be stretched"
+            raise ValueError("Photos of other shapes get other sizes.")
         expected = [(picture, levels(picture)) for picture in (*drawn, *photos)]
         for framing in (variant for each in geometries for variant in _variants(each)):
             if all(_gaps(framing, *pair).max() <= _TOLERANCE for pair in expected):
                 return replace(base, framing=framing, origin=origin)
-    raise UserError(
-        f"{what.capitalize()} does more than resize, crop the centre, pad, turn grey and "
-        "standardise, or does so in a way that cannot be repeated exactly; apply its other steps "
-        f"to the files or in the model's forward, or describe it with {option('--size')}, "
-        f"{option('--resize')}, --interpolation, {option('--mean')} and {option('--std')}."
-    )
+    return _nearest(prepare, results[0].shape, geometries, what)
+
+
+def _nearest(
+    prepare: Prepare, shape: tuple[int, ...], found: list[Framing], what: str
+) -> Preprocessing:
+    """Of these and the usual framings, the one under which a drawn picture is most like its own."""
+    size = Size(*shape[1:])
+    resizes = [Size(*(round(side / share) for side in size)) for share in _CROPPED_SHARES]
+    usual = [
+        Framing(size=size, resize=resize, fit=fit)
+        for resize in resizes
+        for fit in ("stretch", "cover", "contain")
+    ]
+    picture, framing, placed = _texture(Size(331, 457)), usual[0], "may be misplaced"
+    with suppress(Exception):  # the user's own code may raise anything on a drawn picture
+        seen = prepare(picture).mean(axis=0).ravel()
+        likeness = {
+            each: abs(np.corrcoef(seen, each.pixels(picture).mean(axis=2).ravel())[0, 1])
+            for each in (*found, *usual)
+        }
+        if likeness[best := max(likeness, key=likeness.__getitem__)] > 0.5:
+            framing, placed = best, "are placed by these steps"
+    origin = f"the network gets {what}'s own output, and patches and regions {placed}"
+    levels = IMAGENET_MEAN[: shape[0]], IMAGENET_STD[: shape[0]]
+    return Preprocessing(framing=framing, mean=levels[0], std=levels[1], exact=False, origin=origin)
 
 
 def _levels(prepare: Prepare) -> Preprocessing:
@@ -114,18 +139,12 @@ def _levels(prepare: Prepare) -> Preprocessing:
         return numbers[:, numbers.shape[1] // 2, numbers.shape[2] // 2].astype(float)
 
     black, span = middle("black"), middle("white") - middle("black")
-    if span.min() <= 0:
+    if not span.min() > 0:
         raise ValueError("White is not brighter than black.")
     red = (middle("red") - black) / span
     mean, std = (tuple(float(f"{n:.6g}") + 0 for n in each) for each in (-black / span, 1 / span))
     framing = Framing(grey="before" if np.ptp(red) < 0.1 else "no")
     return Preprocessing(framing=framing, mean=mean, std=std, bgr=bool(red[-1] - red[0] > 0.5))
-
-
-def _as_levels(numbers: Array, base: Preprocessing) -> Array:
-    """Undo the standardising, giving (H, W, 3) levels from 0 to 255."""
-    levels = (numbers.transpose(1, 2, 0) * base.std + base.mean) * 255
-    return np.broadcast_to(levels[..., ::-1] if base.bgr else levels, (*levels.shape[:2], 3))
 
 
 def _geometries(

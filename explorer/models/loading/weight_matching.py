@@ -1,7 +1,6 @@
-"""Fitting saved weights to an architecture, allowing for the changes that people make to one."""
+"""Fitting saved weights to an architecture: each has its place, or the file is refused."""
 
 import math
-import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -10,25 +9,19 @@ from torch import Tensor, nn
 
 from explorer.data.decoding.framing import Size
 from explorer.data.labels.spelling import some
-from explorer.errors import UserError
 from explorer.models.loading.architectures import create, first_convolution, size_options
 from explorer.models.loading.checkpoints import Weights
-from explorer.models.loading.saved_heads import describe_head, rebuild_head
+from explorer.models.loading.leftovers import is_record, special_cause
+from explorer.models.loading.own_code import NeedsCode
 from explorer.models.running.cuts import within
 from explorer.option_names import option
 
 # No layer but the last is this wide.
 _PROBE_OUTPUTS = 1237
-_LEARNT = re.compile(r"(weight|bias|running_\w+|gamma\w*|beta|\w*token\w*|\w*embed\w*)")
-_OF_TRAINING = re.compile(r"loss|criterion|metric|^aux", re.IGNORECASE)
-
-
-class Misfit(UserError):
-    """The weights are not this architecture's."""
 
 
 class Fitted(NamedTuple):
-    """`options` build the same network again. `notes` say what was assumed or left out."""
+    """`options` build the same network again. `notes` say what was left out."""
 
     network: nn.Module
     options: dict[str, Any]
@@ -41,7 +34,7 @@ def fit_weights(
 ) -> Fitted:
     """`find` gives the saved weights, from the names that the architecture has.
 
-    The outputs, the input's channels, a ViT's input size and a replaced head are read from them.
+    The outputs, the input's channels and a ViT's input size are read from them.
     """
     with torch.device("meta"):
         probe = create(architecture, _PROBE_OUTPUTS, options)
@@ -55,25 +48,17 @@ def fit_weights(
     _follow_channels(network, state)
     _drop_unfit_aux_heads(network, state)
 
+    _follow_plain_head(network, sized, state)
     expected = network.state_dict()
     # Buffers that the network makes for itself were saved by earlier versions of some libraries.
     own_buffers = dict(network.named_buffers())
-    extra = {n: t for n, t in state.items() if n not in expected and n not in own_buffers}
-    extra |= weights.beside
-    strays = {name: tensor for name, tensor in extra.items() if _is_learnt(name, extra, network)}
-    notes = [weights.note] if weights.note else []
-    state = {name: tensor for name, tensor in state.items() if name in expected}
+    extra = [*(n for n in state if n not in expected and n not in own_buffers), *weights.beside]
+    children = dict(network.named_children())
+    strays = [n for n in extra if not _is_aux(n) and (within(n, *children) or not is_record(n))]
     if problems := _problems(expected, state, strays):
-        finals = {name.rpartition(".")[0] for name in sized}
-        head = _replace_head(network, finals.pop(), state, strays) if len(finals) == 1 else None
-        if head is None:
-            raise Misfit(
-                f"The weights do not fit {architecture} ({problems[0]}); "
-                f"{_remedy(problems, weights)}."
-            )
-        notes.append(describe_head(head))
-    else:
-        network.load_state_dict(state, strict=False)
+        raise _misfit(architecture, problems, strays, weights)
+    network.load_state_dict({n: t for n, t in state.items() if n in expected}, strict=False)
+    notes = [weights.note] if weights.note else []
     if left_out := [name for name in extra if name not in strays]:
         notes.append(
             f"The network has no place for {some(left_out)} in the file, so that is not used."
@@ -85,12 +70,12 @@ def _problems(
     expected: Mapping[str, Tensor], state: Mapping[str, Tensor], strays: Collection[str] = ()
 ) -> list[str]:
     return [
+        *(f"{name} has no place" for name in strays),
         *(
             f"{name} is missing"
             for name, tensor in expected.items()
             if name not in state and tensor.is_floating_point()
         ),
-        *(f"{name} has no place" for name in strays),
         *(
             f"{name} is {tuple(state[name].shape)}, not {tuple(tensor.shape)}"
             for name, tensor in expected.items()
@@ -99,34 +84,26 @@ def _problems(
     ]
 
 
-def _remedy(problems: list[str], weights: Weights) -> str:
+def _misfit(
+    architecture: str, problems: list[str], strays: list[str], weights: Weights
+) -> NeedsCode:
     names = [problem.partition(" ")[0] for problem in problems]
+    plain = f"The weights do not fit {architecture} ({some(problems, 2)})"
+    if cause := special_cause(strays):
+        return NeedsCode(cause)
     if all(name in weights.beside for name in names):
-        return (
-            "if the model has layers of its own around it, give the live module in Python, and "
-            f"otherwise its prefix as {option('--weights-key')}"
-        )
+        return NeedsCode(plain, f"pick the whole model with {option('--weights-key')}")
     if all("pos_emb" in name for name in names):
-        return f"give the size that it was trained at with {option('--size')} HxW"
-    return f"check {option('--arch')}"
+        return NeedsCode(plain, f"give the size that it was trained at with {option('--size')} HxW")
+    if len(strays) > 9 and all(name.partition(".")[0].isdecimal() for name in strays):
+        return NeedsCode(
+            "The file's layers are numbered, as in a Sequential or fastai, and not named"
+        )
+    return NeedsCode(plain, f"check {option('--arch')}")
 
 
 def _is_aux(name: str) -> bool:
     return name.lower().startswith("aux")
-
-
-def _is_learnt(name: str, extra: Mapping[str, Tensor], network: nn.Module) -> bool:
-    """Whether a tensor that has no place belongs to a layer, and not to a loss or a counter."""
-    owner, _, part = name.rpartition(".")
-    if _OF_TRAINING.search(name):
-        return False
-    if part == "num_batches_tracked":
-        return True
-    is_inside = within(name, *dict(network.named_children()))
-    # A lone vector of weights beside the network weighs a loss's classes.
-    if part == "weight" and extra[name].ndim == 1 and not is_inside:
-        return f"{owner}.bias" in extra
-    return bool(_LEARNT.fullmatch(part))
 
 
 def _trained_size(probe: nn.Module, state: Mapping[str, Tensor]) -> Size | None:
@@ -164,22 +141,14 @@ def _drop_unfit_aux_heads(network: nn.Module, state: dict[str, Tensor]) -> None:
             network.set_submodule(name, nn.Identity())
 
 
-def _replace_head(
-    network: nn.Module, final: str, state: Mapping[str, Tensor], strays: Mapping[str, Tensor]
-) -> nn.Sequential | None:
-    """The rebuilt head, put in place of the `final` layer or of the Sequential around it."""
-    parent = final.rpartition(".")[0]
-    is_in_sequence = parent and isinstance(network.get_submodule(parent), nn.Sequential)
-    for site in [final, parent] if is_in_sequence else [final]:
-        body = {n: t for n, t in network.state_dict().items() if not within(n, site)}
-        linear = [m for m in network.get_submodule(site).modules() if isinstance(m, nn.Linear)]
-        saved = {n: t for n, t in state.items() if within(n, site)} | dict(strays)
-        # Nothing shows how layers beside a network that kept its own head are joined to it.
-        is_mixed = len({within(name, site) for name in saved}) > 1
-        if not linear or is_mixed or _problems(body, state):
-            continue
-        if (head := rebuild_head(saved, linear[0].in_features)) is not None:
-            network.load_state_dict({n: state[n] for n in body if n in state}, strict=False)
-            network.set_submodule(site, head)
-            return head
-    return None
+def _follow_plain_head(network: nn.Module, sized: list[str], state: Mapping[str, Tensor]) -> None:
+    """One linear layer, with or without a bias, may stand for the head or the Sequential around
+    it."""
+    for final in {name.rpartition(".")[0] for name in sized}:
+        for site in filter(None, (final, final.rpartition(".")[0])):
+            own, weight = network.get_submodule(site), state.get(f"{site}.weight", torch.empty(0))
+            if isinstance(own, nn.Linear | nn.Sequential) and weight.ndim == 2:
+                linear = (layer for layer in own.modules() if isinstance(layer, nn.Linear))
+                if first := next(linear, None):
+                    has_bias = f"{site}.bias" in state
+                    network.set_submodule(site, nn.Linear(first.in_features, len(weight), has_bias))

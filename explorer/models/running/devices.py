@@ -55,11 +55,11 @@ def _working_device(name: str) -> torch.device:
 
 def reduced_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the processor has it, for work that never reaches a scored embedding."""
-    enabled = device.type == "cpu" and _has_bfloat16()
+    enabled = device.type == "cpu" and has_bfloat16()
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     # Earlier versions of torch have only a private way to ask.

@@ -1,6 +1,7 @@
 """Embedding with any classifier: a frozen copy of it, run fast and in small batches."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -13,8 +14,9 @@ from explorer.errors import UserError
 from explorer.models.classifier import Classifier, normalise, resize
 from explorer.models.running import speedups
 from explorer.models.running.cuts import Cut
-from explorer.models.running.devices import best_device, reduced_precision
+from explorer.models.running.devices import best_device, has_bfloat16, reduced_precision
 from explorer.models.running.hooks import as_grid, listen
+from explorer.models.running.onnx_engine import onnx_engine
 from explorer.models.running.precision import running
 
 MAX_GRID = 16
@@ -27,6 +29,7 @@ class Embedder:
 
     def __init__(self, classifier: Classifier) -> None:
         self.device = best_device()
+        speedups.keep_freed_memory()
         self.preprocessing, self.anatomy = classifier.preprocessing, classifier.anatomy
         self.network = classifier.copy_on(self.device)
         self.folded_convolutions: list[nn.Module] = []
@@ -37,22 +40,30 @@ class Embedder:
             speedups.keep_to_one_kernel(self.network)
         elif self.device.type == "mps":
             speedups.pool_by_products(self.network)
-        self._frozen = Classifier(self.network, self.preprocessing, self.anatomy)
+        self._frozen = replace(classifier, network=self.network)
+        self.pixels = self._frozen.pixels
+        self._engine: Callable[[Tensor], Sequence[Tensor]] | None = None
         # On a CPU, small batches stay in the cache.
         self._batch_size = 4 if self.device.type == "cpu" else 64
 
     def inputs(self, pixels: Array) -> Tensor:
         return self._frozen.inputs(pixels, self.device)
 
-    def embed(self, pixels: Iterable[Array]) -> Arrays:
+    def embed(self, pixels: Iterable[Array], bulk: bool = False) -> Arrays:
         """N views of (H, W, 3) pixels to "pooled" (N, D) and "cells", computed in float32.
 
-        Views are taken a batch at a time, so later ones can be decoded meanwhile.
+        Views are taken a batch at a time, so later ones can be decoded meanwhile. With `bulk`,
+        enough are to come for ONNX Runtime to repay the seconds that it takes to start.
         """
-        return _stored(*self._run(pixels, lambda batch: self.pooled_and_cells(self.inputs(batch))))
+        step = self._in_bulk if bulk else self.pooled_and_cells
+        return _stored(*self._run(pixels, lambda batch: step(self.inputs(batch))))
 
     def crops(
-        self, pixels: Array, boxes: Iterable[tuple[int, int, int]], enlarged: bool = True
+        self,
+        pixels: Array,
+        boxes: Iterable[tuple[int, int, int]],
+        enlarged: bool = True,
+        bulk: bool = False,
     ) -> Array:
         """`pieces` of squares (left, top, side) of a view, in its 224 units."""
         size = self.preprocessing.framing.size
@@ -66,7 +77,7 @@ class Embedder:
             for left, top, side in boxes
         ]
         try:
-            return self.pieces(crops, enlarged)
+            return self.pieces(crops, enlarged, bulk)
         except (AssertionError, RuntimeError, ValueError) as error:
             if enlarged:
                 raise
@@ -75,7 +86,7 @@ class Embedder:
                 f"({error}); choose another method."
             ) from error
 
-    def pieces(self, pictures: Iterable[Array], enlarged: bool = True) -> Array:
+    def pieces(self, pictures: Iterable[Array], enlarged: bool = True, bulk: bool = False) -> Array:
         """Pooled (N, D) embeddings of pictures of one size, `enlarged` to the network's or not.
 
         They serve only to fit concepts, so they use bfloat16 where the processor has it.
@@ -84,6 +95,8 @@ class Embedder:
         def embed(batch: Array) -> list[Tensor]:
             if enlarged:
                 inputs = self.inputs(batch)
+                if bulk and not has_bfloat16() and self.anatomy.cells != "crops":
+                    return list(self._in_bulk(inputs)[:1])
             else:
                 inputs = normalise(batch, self.device, self.preprocessing).contiguous()
             with reduced_precision(self.device):
@@ -117,8 +130,28 @@ class Embedder:
             rows, grids = zip(*map(self._carried, inputs.split(1)), strict=True)
             return torch.stack(rows), torch.stack(grids)
         pooled, output = listen(self.network, self.anatomy, inputs)
-        # Each of two heads reads a token of its own, and h is both side by side.
-        return pooled, self._cells(output).repeat(1, 1, 1, len(self.anatomy.heads))
+        if self.anatomy.cells == "pooled":
+            return pooled, self._pooled_alone(output)
+        cells = self._cells(output)
+        if self.anatomy.unit_length:
+            read = cells.mean(dim=(1, 2)) if self.anatomy.cells == "averaged" else output[:, 0]
+            cells = cells / read.norm(dim=1).clamp(min=1e-12)[:, None, None, None]
+        # Where h is two tokens side by side, a cell stands in both places.
+        copies = 2 if self.anatomy.cells == "token and mean" else len(self.anatomy.heads)
+        return pooled, torch.cat([cells] * copies, dim=3)
+
+    def _in_bulk(self, inputs: Tensor) -> Sequence[Tensor]:
+        if self._engine is None:
+            exportable = self.device.type == "cpu" and self.anatomy.cells != "crops"
+            engine = exportable and onnx_engine(self.network, self.pooled_and_cells, inputs)
+            self._engine = engine or self.pooled_and_cells
+        return self._engine(inputs)
+
+    def _pooled_alone(self, tokens: Tensor) -> Tensor:
+        cells = self._cells(tokens)
+        alone = self.network.get_submodule(self.anatomy.pool)(cells.flatten(0, 2)[:, None])
+        alone = nn.functional.normalize(alone) if self.anatomy.unit_length else alone
+        return alone.reshape(*cells.shape[:3], -1)
 
     def _cells(self, output: Tensor) -> Tensor:
         """A fine grid is averaged down: in even blocks where it divides, which keeps its mean."""
@@ -154,8 +187,9 @@ class Embedder:
     ) -> list[Array]:
         rows, outputs = iter(inputs), []
         while batch := list(islice(rows, self._batch_size)):
+            padded = batch * 2 if len(batch) == 1 and not self.anatomy.takes_one else batch
             with running(self.device):
-                outputs.append(step(np.stack(batch)))
+                outputs.append([part[: len(batch)] for part in step(np.stack(padded))])
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
 
 

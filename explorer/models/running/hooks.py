@@ -28,6 +28,9 @@ def listen(
     def at_head(name: str, module: nn.Module, given: tuple[Tensor, ...]) -> None:
         arguments[name] = given[0]
 
+    def after_head(module: nn.Module, given: Any, output: Tensor) -> None:
+        arguments[anatomy.head] = output.clone()
+
     def at_grid(module: nn.Module, given: Any, output: Tensor) -> Tensor | None:
         grids[:] = [output]
         return change_grid(output) if change_grid else None
@@ -35,23 +38,32 @@ def listen(
     with ExitStack() as hooks:
         for name in anatomy.heads:
             head = network.get_submodule(name)
-            hooks.enter_context(head.register_forward_pre_hook(partial(at_head, name)))
+            if anatomy.head_reads == "output":
+                hooks.enter_context(head.register_forward_hook(after_head))
+            else:
+                hooks.enter_context(head.register_forward_pre_hook(partial(at_head, name)))
         if anatomy.grid != anatomy.head:
             hooks.enter_context(network.get_submodule(anatomy.grid).register_forward_hook(at_grid))
         network(inputs)
+    if anatomy.token:
+        mean = as_grid(grids[0], anatomy.layout, anatomy.sequence_grid).mean(dim=(1, 2))
+        parts = {"class": [grids[0][:, 0]], "mean": [mean], "both": [grids[0][:, 0], mean]}
+        return torch.cat(parts[anatomy.token], dim=1), grids[0]
     return head_input(arguments, anatomy), grids[0] if grids else arguments[anatomy.head]
 
 
 def head_input(arguments: Mapping[str, Tensor], anatomy: Anatomy) -> Tensor:
     """h (N, D), from what each of the head's layers was given."""
     parts = [one_vector(arguments[name], anatomy.head_layout) for name in anatomy.heads]
-    return torch.cat(parts, dim=1)
+    joined = torch.cat(parts, dim=1)
+    return nn.functional.normalize(joined) if anatomy.unit_length else joined
 
 
 def one_vector(argument: Tensor, layout: Layout | None) -> Tensor:
     """(N, D): the mean over a layout's places, or without a layout the argument itself."""
     if layout is None:
-        return argument.flatten(1)
+        # Squeezing leaves a batch of one without its first axis.
+        return argument.flatten(1) if argument.ndim > 1 else argument[None]
     places = {"channels-first": (2, 3), "channels-last": (1, 2), "sequence": (1,)}
     return argument.mean(dim=places[layout])
 

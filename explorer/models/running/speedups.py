@@ -1,5 +1,8 @@
 """Changes to a frozen copy of a network that suit it to its device, and keep its outputs."""
 
+import ctypes
+import platform
+from functools import cache
 from itertools import pairwise
 
 import torch
@@ -61,3 +64,12 @@ class _ProductPool(nn.AdaptiveAvgPool2d):
         size = self.output_size
         height, width = size if isinstance(size, tuple | list) else (size, size)
         return average_down(input, height or input.shape[2], width or input.shape[3])
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Have glibc reuse a batch's memory, which it would hand back and then fault in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_threshold, trim_threshold = -3, -1
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**28)

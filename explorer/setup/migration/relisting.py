@@ -22,6 +22,7 @@ from explorer.workspace.workspace import Workspace
 
 def settled(labelling: Labelling, images: ImageSet) -> Labelling:
     """The labelling with what was inferred of its table written out, so it is not asked anew."""
+    labelling = replace(labelling, asks=False)
     if not labelling.table:
         return labelling
     columns = labelling.columns if images.outputs.exclusive else images.classes
@@ -54,7 +55,7 @@ def with_trained_head(
     labelling = replace(labelling, never_held_out=sorted(learnt & _held_out(plain)), fingerprint="")
     data = UserImages(root, labelling, scan)
     plan = plan_head(store, backbone, data, labelling)
-    after = data.decoded(plan.keeps_own)
+    after = data.decoded(plan)
     if _lessons(after) != _lessons(before) or learnt & _held_out(after):
         return replace(manifest, labelling=labelling), before
     labelling = replace(labelling, fingerprint=fingerprint(backbone, after))
@@ -73,7 +74,9 @@ def decoded_again(store: Store, manifest: Manifest, images: ImageSet, scan: Scan
             )
     given = manifest.labelling.given_range if manifest.labelling else None
     traits = [scan.traits[digest] for digest in digests]
-    return with_decoding(replace(images, digests=digests), traits, given, own_head=True)
+    backbone = manifest.model.backbone
+    as_saved = bool(backbone and backbone.is_users and not manifest.model.edits)
+    return with_decoding(replace(images, digests=digests), traits, given, True, as_saved)
 
 
 def _held_out(images: ImageSet) -> set[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from explorer.data.image_set import ImageSet
+from explorer.setup.given_data import place_of_data
 from explorer.setup.migration import old_files, old_keys, old_scope, relisting
 from explorer.setup.migration.old_manifest import OldWorkspace
 from explorer.setup.migration.report import describe_migration
@@ -127,7 +128,7 @@ def _read_again(
         replace(manifest.labelling or Labelling(), fingerprint=""), images
     )
     if manifest.source == "data":
-        place, labelling = request.place_of_data(place, labelling)
+        place, labelling = place_of_data(store, request, place, labelling)
     manifest = replace(manifest, photos=place, labelling=labelling)
     if manifest.model.edits:
         return manifest, relisting.decoded_again(store, manifest, images, scan)

@@ -170,7 +170,9 @@ def example_image(
         return image not in taken, not predictions.wrong[image], fresh
 
     def colour(image: int) -> float:
-        return float(np.ptp(workspace.photos.pixels([image]), axis=-1).mean())
+        return float(
+            np.ptp(np.asarray(workspace.photos.view(workspace.photos.open(image))), axis=-1).mean()
+        )
 
     usable = usable_images(predictions, excluded) or confidence
     best = sorted(usable, key=lambda image: (merit(image), confidence[image]))[-_SUREST:]

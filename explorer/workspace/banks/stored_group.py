@@ -55,7 +55,7 @@ class StoredGroup:
         images = self.images[: self.embedded.manifest.settings.crop_images]
         embedder = self.embedded.model.embedder()
         views = self.embedded.photos.pixels(images)
-        embeddings = [embedder.crops(view, boxes, enlarged) for view in views]
+        embeddings = [embedder.crops(view, boxes, enlarged, self._in_bulk) for view in views]
         return Pieces(
             images.repeat(len(boxes)), np.tile(boxes, (len(images), 1)), np.concatenate(embeddings)
         )
@@ -64,7 +64,7 @@ class StoredGroup:
         embedder, chosen, parts = self.embedded.model.embedder(), self.images[:images], []
         for image, view in zip(chosen, self.embedded.photos.pixels(chosen), strict=True):
             masks = superpixel_masks(view, count)
-            embeddings = embedder.pieces(cut_outs(view, masks))
+            embeddings = embedder.pieces(cut_outs(view, masks), bulk=self._in_bulk)
             parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
@@ -84,6 +84,10 @@ class StoredGroup:
                 embeddings = embed_segments(embedded.model.embedder(), pixels, masks)
                 parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    @property
+    def _in_bulk(self) -> bool:
+        return self.embedded.model.is_quicker_in_bulk(len(self.embedded.images.names))
 
     def _resampled(self, images: Array) -> Array:
         """Drawn without replacement, since a repeated image would cluster with its own copy."""

@@ -1,7 +1,5 @@
 """A network with an edited head, as a state dict that PyTorch loads without this package."""
 
-import copy
-
 import numpy as np
 import torch
 from safetensors.torch import save
@@ -9,6 +7,7 @@ from torch import nn
 
 from explorer.arrays import Array
 from explorer.errors import UserError
+from explorer.models.inspection.final_layer import is_linear
 from explorer.workspace.editing.removal import Removal
 
 
@@ -20,8 +19,11 @@ def plain_weights(removal: Removal) -> bytes:
     """
     workspace, head = removal.workspace, removal.head
     classifier = workspace.model.classifier()
-    network, name = copy.deepcopy(classifier.network).float(), classifier.anatomy.head
+    network, name = classifier.copy_on(torch.device("cpu")), classifier.anatomy.head
     layer = network.get_submodule(name)
+    is_layer = is_linear(layer) and "weight" in layer.state_dict()
+    if not is_layer or classifier.anatomy.head_reads == "output" or classifier.anatomy.token:
+        raise _not_plain("This model's head is not a plain linear layer")
     own = _weight_of(layer)
     _check_plain(removal, own)
     weight, bias = head.weight, head.bias
@@ -54,7 +56,11 @@ def _check_plain(removal: Removal, own: Array) -> None:
         return
     found = store.read_arrays(backbone.head_file)["weight"]
     if found.shape != own.shape or not np.allclose(found, own, atol=1e-6):
-        raise UserError(
-            "This model scales its final layer's output, or averages two, so no state dict of it "
-            "holds the edited head; take head_weight and head_bias from the new workspace."
-        )
+        raise _not_plain("This model scales its final layer's output, or averages two")
+
+
+def _not_plain(cause: str) -> UserError:
+    return UserError(
+        f"{cause}, so no state dict of it holds the edited head; take head_weight and head_bias "
+        "from the new workspace."
+    )

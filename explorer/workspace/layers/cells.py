@@ -131,7 +131,7 @@ class LayerCells:
 
     def of_photo(self, photo: Image.Image, layer: InnerLayer, view: View = "plain") -> Array:
         """(P, D) the cells of any photo, in float32."""
-        pixels = self._photos.preprocessing.framing.pixels(photo, view)
+        pixels = self._model.pixels(photo, view)
         digest = hashlib.sha256(pixels.tobytes()).hexdigest()
 
         def embed() -> Arrays:

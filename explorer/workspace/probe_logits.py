@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from explorer.arrays import Array
 from explorer.data.decoding.framing import Size
 from explorer.models.head import Head
 from explorer.models.running.embedder import Embedder
@@ -17,17 +16,18 @@ _PICTURES, _OUTPUTS = 4, 8
 _TOLERANCE = 1e-3
 
 
-def probe_pixels(size: Size) -> Array:
-    """(N, H, W, 3) blurs of colour, the same on every machine."""
+def probe_photos(size: Size) -> list[Image.Image]:
+    """Blurs of colour, the same on every machine."""
     # Unlike the newer generators', this stream is frozen.
     colours = np.random.RandomState(0).randint(0, 256, (_PICTURES, 8, 8, 3)).astype(np.uint8)
-    sides, smooth = (size.width, size.height), Image.Resampling.BILINEAR
-    return np.stack([np.asarray(Image.fromarray(each).resize(sides, smooth)) for each in colours])
+    sides, smooth = (3 * size.width // 2, 5 * size.height // 4), Image.Resampling.BILINEAR
+    return [Image.fromarray(each).resize(sides, smooth) for each in colours]
 
 
 def probe_logits(embedder: Embedder, head: Head) -> list[float]:
-    """The first few logits of each of the `probe_pixels`."""
-    pooled = embedder.embed(probe_pixels(embedder.preprocessing.framing.size))["pooled"]
+    """The first few logits of each of the `probe_photos`."""
+    photos = probe_photos(embedder.preprocessing.framing.size)
+    pooled = embedder.embed(map(embedder.pixels, photos))["pooled"]
     return head.logits(pooled)[:, :_OUTPUTS].ravel().tolist()
 
 

@@ -1,0 +1,56 @@
+"""Readable names that a user gives their classes, and those of WordNet IDs."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from pathlib import Path
+
+from explorer.data.labels.class_titles import class_title
+from explorer.data.labels.spelling import label_key
+from explorer.data.labels.table import table_text
+from explorer.errors import UserError
+
+_WORDNET_ID = re.compile(r"n\d{8}")
+
+
+def read_titles(path: Path) -> dict[str, str]:
+    """From a table of a class and its title, or a JSON mapping. Other rows do no harm."""
+    text = table_text(path)
+    if path.suffix.lower() == ".json":
+        try:
+            return {str(name): str(title) for name, title in json.loads(text).items()}
+        except (AttributeError, ValueError) as error:
+            raise UserError(
+                f"{path} does not map classes to titles; give a table of two columns."
+            ) from error
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if lines and all(re.match(r"n\d{8} ", line) for line in lines):
+        return {line[:9]: line[10:].partition(",")[0] for line in lines}
+    separator = max("\t;,| ", key=lambda each: sum(each in line for line in lines))
+    cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    joined = " ".join if separator == " " else itemgetter(0)
+    titles = {row[0].strip(): joined(row[1:]).strip() for row in cells if len(row) > 1}
+    if not titles:
+        raise UserError(f"{path} has no titles; give each row a class and its readable name.")
+    return titles
+
+
+def titles_for(classes: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
+    """A title for each class that is `given` one or is a WordNet ID. No two are the same."""
+    by_key = {label_key(name): title for name, title in given.items() if title}
+    titles = {name: by_key[label_key(name)] for name in classes if label_key(name) in by_key}
+    if ids := [name for name in classes if name not in titles and _WORDNET_ID.fullmatch(name)]:
+        from timm.data import ImageNetInfo
+
+        lemmas = ImageNetInfo("imagenet-22k").label_descriptions(as_dict=True)
+        lemmas |= ImageNetInfo().label_descriptions(as_dict=True)  # type: ignore[arg-type,operator]
+        titles |= {
+            name: class_title(lemmas[name].partition(",")[0]) for name in ids if name in lemmas
+        }  # type: ignore[call-overload]
+    counts = Counter(titles.values())
+    return {
+        name: title if counts[title] == 1 else f"{title} ({name})" for name, title in titles.items()
+    }
