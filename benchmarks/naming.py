@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 from harness import sized
 
-from explorer.arrays import Array
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import Array, unit_rows
 from explorer.measures.intervals import bootstrap_mean
 from explorer.methods.spec import BankSpec
 from explorer.workspace.atlas.atlas import Atlas

@@ -14,6 +14,10 @@ Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, Array]
 
 
+def unit_rows(matrix: Array) -> Array:
+    return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)
+
+
 def compact(array: Array) -> Array:
     """In float16, unless its largest value is too large or too small for that; then float32."""
     largest = float(np.abs(array).max(initial=0))

@@ -10,7 +10,7 @@ from explorer.jobs.plans import all_tasks, run_plan
 from explorer.measures.metrics import METRICS, metrics_of
 from explorer.methods.asked_k import fixed_k_note, seeded
 from explorer.methods.base import Method
-from explorer.methods.inner import LAYER_METHODS, layer_row_named
+from explorer.methods.inner import LAYER_METHODS
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.benchmark.comparison import Comparison, compare, reference_for
@@ -24,7 +24,7 @@ class Wanted:
 
     Attributes:
         columns: The metrics that tables show, if not all of SURF's.
-        qualities: Distinctness and stability are measured too, where they are missing.
+        qualities: Picture match and stability are measured too, where they are missing.
         layer: An inner layer, by its own name. Its reference rows are added.
     """
 
@@ -61,10 +61,10 @@ def wanted_rows(
 ) -> Wanted:
     """From the names that someone gave."""
     if layer is not None:
+        layer = layer_named(workspace, layer).name
+        reference = None if against is None else layer_methods(workspace, layer, [against])[0]
         return Wanted(
-            methods=layer_methods(methods),
-            against=None if against is None else layer_row_named(against),
-            layer=layer_named(workspace, layer).name,
+            methods=layer_methods(workspace, layer, methods), against=reference, layer=layer
         )
     return Wanted(
         methods=None if methods is None else named_methods(workspace, methods, warn),
@@ -95,12 +95,12 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
     specs, plan = wanted.specs(workspace), {}
     runs = {spec: seeded(spec, wanted.seeds) for spec in specs}
     if wanted.layer and wanted.qualities:
-        raise UserError("Distinctness is measured at the last layer only; leave out the layer.")
+        raise UserError("Picture match is measured at the last layer only; leave out the layer.")
     for spec in specs:
         workspace.methods.announce(spec.method)
         tasks = [task for run in runs[spec] for task in workspace.scores.plan(run)]
         if wanted.qualities:
-            tasks += [*workspace.distinctness.plan(spec), *workspace.checks_plan(spec)]
+            tasks += [*workspace.picture_match.plan(spec), *workspace.checks_plan(spec)]
         plan[f"Scoring {spec.title}"] = tasks
     # A control has a K of its own by definition, so only other methods are pointed out.
     named = (spec.method for spec in specs if not spec.method.is_control)
@@ -119,9 +119,9 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
 
 
 def _check_columns(workspace: Workspace, columns: Sequence[str]) -> None:
-    known = [*metrics_of(workspace.images.outputs), "distinctness", "stability"]
+    known = [*metrics_of(workspace.images.outputs), "picture_match", "stability"]
     if workspace.images.outputs.exclusive:
-        known.append("two_cards")
+        known += ["mistakes_top1", "two_cards"]
     for name in columns:
         if name not in known:
             what = "This model has no" if name in METRICS else "There is no"

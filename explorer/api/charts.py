@@ -69,8 +69,8 @@ def _differences(subject: _Subject) -> ChartSpec:
 
 
 def _trade_off(subject: _Subject) -> ChartSpec:
-    if not any("distinctness" in row.summary.metrics for row in subject.comparison.rows):
-        raise UserError("No row has its distinctness measured; run `benchmark --distinctness`.")
+    if not any("picture_match" in row.summary.metrics for row in subject.comparison.rows):
+        raise UserError("No row has its picture match measured; run `benchmark --pictures`.")
     return trade_off_chart(subject.comparison.rows, subject.metric)
 
 

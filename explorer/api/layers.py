@@ -23,10 +23,11 @@ def layer_named(workspace: Workspace, name: str) -> InnerLayer:
     return layer
 
 
-def layer_methods(names: Sequence[str] | None) -> list[Method]:
+def layer_methods(workspace: Workspace, layer: str, names: Sequence[str] | None) -> list[Method]:
+    imported = [each for each in workspace.methods.imported() if each.layer == layer]
     if not names or "all" in map(str.lower, names):
-        return list(LAYER_METHODS)
-    return list(dict.fromkeys(map(layer_row_named, names)))
+        return [*LAYER_METHODS, *imported]
+    return list(dict.fromkeys(layer_row_named(name, imported) for name in names))
 
 
 def check_fits_at_layers(method: Method) -> None:

@@ -12,11 +12,12 @@ from explorer.api import arguments
 from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.api.editing import fitted_atlas, prepared_removal
 from explorer.api.given_images import given_images, is_batch
+from explorer.api.layers import layer_named
 from explorer.api.result import Question, Result
 from explorer.arrays import Array
 from explorer.concepts.given import KEYS, as_array
 from explorer.figures.tables import comparison_records
-from explorer.jobs.console import track
+from explorer.jobs.console import tell, track
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
 from explorer.methods.asked_k import asked_spec
@@ -32,7 +33,8 @@ from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.views.benchmark.comparison import Comparison
 from explorer.views.benchmark.provenance import provenance
-from explorer.workspace.banks.concepts_file import read_concepts, tell_unused
+from explorer.workspace.banks import importing
+from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts, tell_unused
 from explorer.workspace.banks.export import split_images
 from explorer.workspace.workspace import Workspace
 
@@ -197,16 +199,21 @@ class OpenWorkspace:
         projection: str | None = None,
         *,
         replace: bool = False,
+        layer: str | None = None,
+        active: int | None = None,
     ) -> None:
-        """Add a method from an .npz file, or from arrays under the keys that `export` writes."""
+        """Add a method from an .npz file or a published SAE, or from arrays under the keys that
+        `export` writes."""
         if isinstance(concepts, Mapping):
             tell_unused(concepts, _warn)
             arrays = {key: as_array(concepts[key], key) for key in KEYS if key in concepts}
             arrays |= {"projection": np.array(projection)} if projection else {}
+            given = GivenConcepts({"": arrays})
         else:
-            arrays = read_concepts(arguments.path(concepts, "concepts"), projection, _warn)
-        self._workspace.methods.import_concepts(
-            arguments.text(name, "name"), arrays, self._workspace.head, replace
+            given = read_concepts(arguments.path(concepts, "concepts"), projection, _warn, active)
+        inner = None if layer is None else layer_named(self._workspace, layer)
+        importing.import_concepts(
+            self._workspace, arguments.text(name, "name"), given, replace, tell, inner
         )
 
     def remove_concepts(

@@ -69,11 +69,11 @@ class Result:
         self._question, self._image = question, image
         workspace = question.workspace
         images, head, bank = workspace.images, workspace.head, workspace.banks.get(question.spec)
-        contributions, constants = scores * bank.importances, bank.constants(head.bias)
+        constants = bank.constants(head.bias)
         self.image = image.name
         self.classes = list(images.classes)
         self.model_logits = head.logits(image.pooled)
-        self.surrogate_logits = constants + contributions.sum(axis=1)
+        self.surrogate_logits = constants + bank.totals(scores[None])[0]
         self.errors = leading_errors(images.outputs, self.model_logits, self.surrogate_logits)
         ranking = np.argsort(-self.model_logits, kind="stable").tolist()
         answer = int(workspace.model.all_logits(image.pooled).argmax())
@@ -88,7 +88,9 @@ class Result:
         for target in self._targets:
             name = self.classes[target]
             self.concepts[name] = speaking_concepts(bank, [target], scores[bank.set_of(target)])
-            self.contributions[name] = contributions[target, self.concepts[name]]
+            self.contributions[name] = (scores[bank.set_of(target)] * bank.importances[target])[
+                self.concepts[name]
+            ]
             self.biases[name] = float(constants[target])
         self.contrast: dict[str, Any] | None = None
         if rival is not None:

@@ -59,8 +59,8 @@ def benchmark(
         ),
     ] = None,
     width: options.FigureWidth = None,
-    distinctness: Annotated[
-        bool, Option("--distinctness", help="Also measure distinctness and stability if missing.")
+    pictures: Annotated[
+        bool, Option("--pictures", help="Also measure picture match and stability if missing.")
     ] = False,
     scheduler: options.Scheduler = None,
     overwrite: options.Replace = False,
@@ -85,7 +85,7 @@ def benchmark(
         check_chart(workspace, chart)
         names = None if methods is None else options.comma_separated(methods, "--methods")
         wanted = wanted_rows(workspace, names, against, layer, tell)
-        wanted = replace(wanted, ks=ks, seeds=seeds, columns=shown, qualities=distinctness)
+        wanted = replace(wanted, ks=ks, seeds=seeds, columns=shown, qualities=pictures)
         comparison = run_benchmark(workspace, wanted, tell)
     if plot:
         figure = benchmark_chart(workspace, comparison, chart, shown[0] if shown else None)
@@ -121,9 +121,9 @@ def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) ->
 
 def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
     metrics = list(comparison.metrics)
-    measured = any("distinctness" in row.summary.metrics for row in comparison.rows)
-    if measured and metrics == list(metrics_of(workspace.images.outputs)):
-        metrics.append("distinctness")
+    if metrics == list(metrics_of(workspace.images.outputs)):
+        measured = {name for row in comparison.rows for name in row.summary.metrics}
+        metrics += [name for name in ("mistakes_top1", "picture_match") if name in measured]
     notes = [f"Means over {scored_images(workspace.images)}, with 95% intervals."]
     if comparison.seeds > 1:
         notes.append(comparison.seeds_note)

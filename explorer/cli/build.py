@@ -223,7 +223,8 @@ def _plan(
 def _layer_plan(
     workspace: Workspace, layer: str, names: list[str] | None, ks: list[int], seeds: int
 ) -> dict[str, list[Task]]:
-    specs = layer_specs([layer_named(workspace, layer).name], ks, layer_methods(names))
+    layer = layer_named(workspace, layer).name
+    specs = layer_specs([layer], ks, layer_methods(workspace, layer, names))
     return layers_plan(workspace, [run for spec in specs for run in seeded(spec, seeds)])
 
 

@@ -15,7 +15,7 @@ from explorer.cli.edit import edit
 from explorer.cli.explain import explain
 from explorer.cli.export import export
 from explorer.cli.forget import forget
-from explorer.cli.importing import import_concepts
+from explorer.cli.importing import import_file
 from explorer.cli.layers import layers
 from explorer.cli.report import report
 from explorer.cli.serve import serve
@@ -33,7 +33,7 @@ app = Typer(
 )
 for command in (serve, build, explain, benchmark, layers, concepts, edit, report, site, export):
     app.command()(command)
-app.command("import")(import_concepts)
+app.command("import")(import_file)
 app.command()(forget)
 app.add_typer(study, name="study")
 

@@ -11,7 +11,6 @@ from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT
 from explorer.methods.exact import EXACT
 from explorer.methods.ice import ICE
-from explorer.methods.inner import LAYER_KS
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import CONTROLS
 from explorer.methods.sae import SAE
@@ -49,6 +48,7 @@ LAYERS = ("layer2", "layer3", "layer4.0", "layer4.1", "layer4")
 _SEEDS = 3
 _SEEDED = (ICE, PURSUIT, registry.CDISCO, registry.CDISCO_RELEASED, RANDOM)
 _NAMED = (PURSUIT, ICE, CRAFT, SAE)
+_MATCHED = [BankSpec(method) for method in SCORED_KS]
 _FIRST_PUZZLES = 3
 
 
@@ -64,12 +64,13 @@ def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
         for method in (*SCORED_KS, *CONTROLS)
     }
     checks = [task for method in SCORED_KS for task in workspace.checks_plan(BankSpec(method))]
+    checks += [task for spec in _MATCHED for task in workspace.picture_match.plan(spec)]
     return plan | {"Checking the methods": [*checks, *sanity_plan(workspace)]}
 
 
 def last_plan(workspace: Workspace) -> dict[str, list[Task]]:
     """What is left after `shipped_plan`, by description."""
-    layers = layers_plan(workspace, layer_specs(LAYERS, LAYER_KS))
+    layers = layers_plan(workspace, layer_specs(LAYERS, [DEFAULT_K]))
     return layers | {"Completing what is shipped": shipped_tasks(workspace)}
 
 
@@ -90,8 +91,9 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *map(banks.task, specs),
         *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
         workspace.layers.list_task(),
-        *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, LAYER_KS)]),
+        *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, [DEFAULT_K])]),
         *map(workspace.stability.task, specs),
+        *map(workspace.picture_match.task, _MATCHED),
         workspace.pictured.task(BankSpec(EXACT)),
         sanity_task(workspace),
         paper_checks_task(workspace),

@@ -8,10 +8,12 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays, compact
 from explorer.concepts.offset import Offset
-from explorer.concepts.projections import NonNegative, Projection, Pursuit, load_projection
+from explorer.concepts.projections import Projection, Pursuit, load_projection
+from explorer.errors import UserError
 
 MAX_K = 50
 PATCH_COUNT = 8
+MAX_IMPORTANCES = 200_000_000
 _FIELDS = ("targets", "vectors", "importances", "usage", "patches", "directions", "spans")
 
 
@@ -22,6 +24,14 @@ class Patch(NamedTuple):
     left: int
     top: int
     side: int
+
+
+def check_size(classes: int, concepts: int) -> None:
+    if classes * concepts > MAX_IMPORTANCES:
+        raise UserError(
+            f"{concepts:,} concepts for {classes:,} classes need over {MAX_IMPORTANCES:,} "
+            "importances; use fewer of either."
+        )
 
 
 def to_half_precision(array: Array) -> Array:
@@ -141,8 +151,14 @@ class Bank:
 
     def surrogate_logits(self, embeddings: Array, bias: Array) -> Array:
         """(N, T): ŷ_c = b_c + w_c·μ + Σ_k α_ck · P_c(h)_k, given the head's bias b (C,)."""
-        total = np.einsum("...k,...k", self.scores(embeddings), self.importances)
-        return self.constants(bias) + total
+        return self.constants(bias) + self.totals(self.scores(embeddings))
+
+    def totals(self, scores: Array) -> Array:
+        """(N, T) Σ_k α_ck · P_c(h)_k, from (N, B, K) scores."""
+        if not self.shared:
+            return np.einsum("...k,...k", scores, self.importances)
+        used = np.flatnonzero(scores.any(axis=(0, 1)))
+        return scores[:, 0, used] @ self.importances[:, used].T
 
     def heatmaps(self, cells: Array, target: int, concepts: Array | None = None) -> Array:
         """(..., G, G, D) cells to (..., G, G, K) activations of the class's concepts, or of some.
@@ -154,7 +170,7 @@ class Bank:
         if concepts is None:
             maps = self.projection.activations(flat, vectors[None])
         elif isinstance(self.projection, Pursuit) and len(concepts):
-            maps = NonNegative().activations(flat, vectors[concepts][None])
+            maps = self.projection.dictionary.shares(flat, concepts)
         else:
             maps = self.projection.activations(flat, vectors[None])[..., concepts]
         return maps.reshape(*cells.shape[:-1], maps.shape[-1])

@@ -1,13 +1,13 @@
 """Coding every cell of a layer, which is how concepts are scored below the last one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.concepts.projections import Pursuit
+from explorer.concepts.projections import NonNegative, Pursuit
 from explorer.concepts.solvers.nnls import nonnegative_codes
 
 _MAX_SWEEPS = 300
@@ -22,24 +22,21 @@ class Coded:
 
     Attributes:
         scores: (N, B, K) P(cells), each concept's code averaged over the cells.
-        vectors: (N, A, D) for each image, the concepts that rebuild it best: those that pursuit
-            chose, or one class's. The model's answer plays no part in that choice.
-        codes: (N, P, A) the cells' codes over those.
+        rebuilt: Gives the (N, P, D) layer with nothing but concepts left in it: those that the
+        projection chose, or the one class's that rebuild it best. The model's answer plays no part
+        in that choice.
     """
 
     scores: Array
-    vectors: Array
-    codes: Array
-
-    def rebuilt(self) -> Array:
-        """(N, P, D) the layer, with nothing but the concepts left in it."""
-        return self.codes @ self.vectors
+    rebuilt: Callable[[], Array]
 
 
 def code_images(bank: Bank, cells: Array) -> Coded:
     """(N, P, D) cells in every set of the bank's concepts."""
     if isinstance(bank.projection, Pursuit):
         return code_by_pursuit(bank.projection, bank.vectors[0], cells)
+    if bank.shared and not isinstance(bank.projection, NonNegative):
+        return _code_by_encoder(bank, cells)
     count, places, width = cells.shape
     rows = cells.reshape(-1, width)
     scores = np.zeros((count, *bank.vectors.shape[:2]))
@@ -56,7 +53,16 @@ def code_images(bank: Bank, cells: Array) -> Coded:
             winner = gained[:, image].argmax()
             best[image], gains[image] = sets.start + winner, gained[winner, image]
             kept[image] = by_image[winner, :, image].T
-    return Coded(scores, bank.vectors[best], kept)
+    return Coded(scores, lambda: kept @ bank.vectors[best])
+
+
+def _code_by_encoder(bank: Bank, cells: Array) -> Coded:
+    scores, rebuilt = [], []
+    for image in cells:
+        codes = bank.projection.scores(bank.centred(image, 0), bank.vectors)[:, 0]
+        scores.append(codes.mean(axis=0, dtype=np.float64)[None])
+        rebuilt.append(codes @ bank.vectors[0] + (bank.offset.vectors[0] if bank.offset else 0))
+    return Coded(np.array(scores), lambda: np.array(rebuilt, np.float32))
 
 
 def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
@@ -67,7 +73,7 @@ def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
     codes = _sweep(_grams(vectors), vectors @ cells.transpose(0, 2, 1))
     scores = np.zeros(amounts.shape)
     np.put_along_axis(scores, chosen, codes.mean(axis=2, dtype=np.float64), axis=1)
-    return Coded(scores[:, None], vectors, codes.transpose(0, 2, 1))
+    return Coded(scores[:, None], lambda: codes.transpose(0, 2, 1) @ vectors)
 
 
 def pursuit_scores(pursuit: Pursuit, dictionary: Array, cells: Array) -> Array:

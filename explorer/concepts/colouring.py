@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.arrays import Array
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import Array, unit_rows
 
 COLOUR_COUNT = 9
 SAME_CONCEPT_COSINE = 0.7

@@ -7,10 +7,19 @@ from typing import Any
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank
+from explorer.concepts.bank import Bank, check_size
 from explorer.concepts.offset import Offset
 from explorer.concepts.patches import no_patches
-from explorer.concepts.projections import JumpRelu, Linear, NonNegative, Projection, Pursuit, TopK
+from explorer.concepts.projections import (
+    Greedy,
+    JumpRelu,
+    LayerNormed,
+    Linear,
+    NonNegative,
+    Projection,
+    Pursuit,
+    TopK,
+)
 from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
@@ -18,7 +27,7 @@ from explorer.errors import UserError
 _NORMALISATION = {"input_mean": 0.0, "input_scale": 1.0, "decoder_bias": 0.0}
 KEYS = (
     *("concept_vectors", "importances", "classes", "projection"),
-    *("ridge", "encoder", "encoder_bias", "threshold", "active"),
+    *("ridge", "encoder", "encoder_bias", "threshold", "active", "metric"),
     *_NORMALISATION,
 )
 MAX_NNLS_CONCEPTS = 200
@@ -67,6 +76,7 @@ def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array)
         arrays, "concept_vectors", {"C": count, "K": None, "D": width}, {"M": None, "D": width}
     )
     shared, size = vectors.ndim == 2, vectors.shape[-2]
+    check_size(len(classes), size)
     if not size:
         raise UserError("concept_vectors holds no concept; give at least one.")
     vectors = vectors[None] if shared else vectors[rows]
@@ -86,7 +96,7 @@ def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array)
         given_projection(arrays, size, width, shared), vectors, scale
     )
     # An encoder or a dot product sees z itself. Any other code is of what the bias leaves of it.
-    centres = offsets if isinstance(projection, NonNegative | Pursuit) else mean
+    centres = offsets if isinstance(projection, NonNegative | Pursuit | Greedy) else mean
     if arrays.get("importances") is None:
         importances = (
             weight @ directions[0].T if shared else np.einsum("cd,ckd->ck", weight, directions)
@@ -118,6 +128,10 @@ def _in_units_of_h(
     scaled = vectors * scale[:, None]
     if isinstance(projection, TopK | JumpRelu):
         return replace(projection, encoder=projection.encoder / scale), scaled
+    if isinstance(projection, Greedy | LayerNormed):
+        if (scale != 1).any():
+            raise UserError(f"{projection.name} takes no input_scale; leave it out.")
+        return projection, vectors
     if np.ptp(scale):
         raise UserError(
             f"With {projection.name}, input_scale must be one number; give an encoder, and the "
@@ -125,7 +139,9 @@ def _in_units_of_h(
         )
     if isinstance(projection, NonNegative):
         return NonNegative(projection.ridge * float(scale.max()) ** 2), scaled
-    return replace(projection, dictionary=Dictionary(scaled[0])), scaled
+    return replace(
+        projection, dictionary=Dictionary(scaled[0], projection.dictionary.metric)
+    ), scaled
 
 
 def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: bool) -> Projection:
@@ -139,14 +155,23 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
                 f"nnls takes a ridge of 0 or more, and {MAX_NNLS_CONCEPTS} concepts at most."
             )
         return NonNegative(float(ridge))
-    if name in (TopK.name, Pursuit.name) and shared:
+    if name == LayerNormed.name and shared:
+        kind = TopK if arrays.get("threshold") is None else JumpRelu
+        inner = given_projection({**arrays, "projection": kind.name}, size - 2, width, shared)
+        assert isinstance(inner, TopK | JumpRelu)
+        return LayerNormed(inner)
+    if name in (TopK.name, Pursuit.name, Greedy.name) and shared:
         active = int(checked(arrays, "active", {}))
         most = size if name == TopK.name else min(size, MAX_NNLS_CONCEPTS)
         if not 1 <= active <= most:
             raise UserError(f"active is {active}; give a number from 1 to {most}.")
         if name == Pursuit.name:
             vectors = checked(arrays, "concept_vectors", {"M": size, "D": width})
-            return Pursuit(Dictionary(vectors), active)
+            has_metric = arrays.get("metric") is not None
+            metric = checked(arrays, "metric", {"R": None, "D": width}) if has_metric else None
+            return Pursuit(Dictionary(vectors, metric), active)
+        if name == Greedy.name:
+            return Greedy(active)
         encoder = checked(arrays, "encoder", {"M": size, "D": width})
         return TopK(encoder, checked(arrays, "encoder_bias", {"M": size}), active)
     if name == JumpRelu.name and shared:
@@ -157,7 +182,7 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
         return JumpRelu(encoder, bias, threshold)
     raise UserError(
         f"The projection is {name or 'missing'}; choose linear, nnls or, for shared concepts, "
-        "topk, jumprelu or pursuit."
+        "topk, jumprelu, greedy or pursuit."
     )
 
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from explorer.arrays import Array
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import Array, unit_rows
 from explorer.data.output_types import OutputType
 from explorer.models.head import Head
 

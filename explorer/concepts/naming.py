@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import Array, unit_rows
 
 # A phrase that suits every concept, such as "blurry", loses this share of its mean score.
 _COMMON_SHARE = 0.5

@@ -7,21 +7,20 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.projections import Linear
-from explorer.concepts.solvers.matching_pursuit import pursue
+from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 
 CONCEPTS_A_CELL = 2
 # Vectors are stored in float16, so a direction this much weaker than the strongest is rounding.
 _NEGLIGIBLE = 1e-3
 
 
-def cell_codes(vectors: Array, gram: Array, cells: Array) -> Array:
-    """(..., M) codes of (..., D) cells, each by its best two of the (M, D) concepts.
+def cell_codes(dictionary: Dictionary, cells: Array) -> SparseCodes:
+    """The codes of (..., D) cells, in one row each, by their best two concepts.
 
     An image's own K concepts go to whatever is largest in it, and miss a small mark in a corner.
     In the cells under the mark, it is the largest thing.
     """
-    products = cells.reshape(-1, cells.shape[-1]).astype(np.float32) @ vectors.T
-    return pursue(gram, products, CONCEPTS_A_CELL).reshape(*cells.shape[:-1], -1)
+    return dictionary.pursue(cells.reshape(-1, cells.shape[-1]), CONCEPTS_A_CELL)
 
 
 def parts_of(bank: Bank, owner: int, weight: Array | None = None) -> Array:

@@ -3,6 +3,7 @@
 A projection's `active` is how many concepts it chooses for an image, or None if it scores all.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias, get_args
 
@@ -145,7 +146,8 @@ class Pursuit:
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
-        return cls(Dictionary(parameters["vectors"][0]), int(parameters["active"]))
+        dictionary = Dictionary(parameters["vectors"][0], parameters.get("metric"))
+        return cls(dictionary, int(parameters["active"]))
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
         return self.dictionary.codes(embeddings, self.active)[:, None]
@@ -154,10 +156,76 @@ class Pursuit:
         return self.scores(cells, vectors)
 
     def parameters(self) -> Arrays:
+        metric = self.dictionary.metric
+        return {"active": np.array(self.active)} | ({"metric": metric} if len(metric) else {})
+
+
+@dataclass(frozen=True)
+class Greedy:
+    """P(h) = plain matching pursuit: `active` times, the unit vector most like the residual
+    takes its share."""
+
+    active: int
+    name: ClassVar[str] = "greedy"
+
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        return cls(int(parameters["active"]))
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        rows, residual = np.arange(len(embeddings)), embeddings.astype(np.float32)
+        codes = np.zeros((len(embeddings), vectors.shape[1]))
+        for _ in range(self.active):
+            products = residual @ vectors[0].T
+            best = products.argmax(axis=1)
+            codes[rows, best] += products[rows, best]
+            residual -= products[rows, best, None] * vectors[0, best]
+        return codes[:, None]
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        return _products(cells, vectors).clip(min=0)
+
+    def parameters(self) -> Arrays:
         return {"active": np.array(self.active)}
 
 
-Projection: TypeAlias = Linear | NonNegative | TopK | JumpRelu | Pursuit
+@dataclass(frozen=True)
+class LayerNormed:
+    """An encoder that sees z = (h - m) / s, with each h's own mean m and deviation s.
+
+    Its M scores are multiplied by s again. Two more follow them, s and m themselves, whose concepts
+    are the decoder's bias and a vector of ones.
+    """
+
+    inner: TopK | JumpRelu
+    name: ClassVar[str] = "layer-normed"
+
+    @classmethod
+    def from_parameters(cls, parameters: Arrays) -> Self:
+        return cls((JumpRelu if "threshold" in parameters else TopK).from_parameters(parameters))
+
+    @property
+    def active(self) -> int:
+        return self.inner.active + 2
+
+    def scores(self, embeddings: Array, vectors: Array) -> Array:
+        return self._around(self.inner.scores, embeddings, vectors)
+
+    def activations(self, cells: Array, vectors: Array) -> Array:
+        return self._around(self.inner.activations, cells, vectors)
+
+    def parameters(self) -> Arrays:
+        return self.inner.parameters()
+
+    def _around(
+        self, encode: Callable[[Array, Array], Array], rows: Array, vectors: Array
+    ) -> Array:
+        mean, spread = rows.mean(axis=1, keepdims=True), rows.std(axis=1, ddof=1, keepdims=True)
+        codes = encode((rows - mean) / (spread + 1e-5), vectors)[:, 0]
+        return np.hstack([codes * spread, spread, mean])[:, None]
+
+
+Projection: TypeAlias = Linear | NonNegative | TopK | JumpRelu | Pursuit | Greedy | LayerNormed
 PROJECTIONS: dict[str, type[Projection]] = {kind.name: kind for kind in get_args(Projection)}
 
 

@@ -33,7 +33,7 @@ def benchmark_record(row: Row) -> dict[str, Any]:
     for name in dict.fromkeys([*row.summary.measured, *row.summary.metrics]):
         mean, low, high = row.summary.metrics[name]
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-    record |= {name: record.get(name) for name in ("distinctness", "stability")}
+    record |= {name: record.get(name) for name in ("mistakes_top1", "picture_match", "stability")}
     record |= {"directions": row.summary.directions, **row.summary.facts}
     return record | {"reads_head": row.reads_head, "has_offset": row.summary.has_offset}
 

@@ -87,16 +87,25 @@ METRICS = {
         tasks=("attributes",),
         plotted=3,
     ),
-    "distinctness": Metric(
-        title="Distinctness",
-        decimals=3,
-        meaning="How much more alike a concept's patches look to DINOv2 than those of different "
-        "concepts. It is a model-based proxy: only a study measures people.",
+    "picture_match": Metric(
+        title="Picture match",
+        decimals=2,
+        meaning=(
+            "How well a concept's patches tell DINOv2 on which images of a class its score is "
+            "high; 0 is not at all. It does not catch Exact, and only a study measures people."
+        ),
     ),
     "stability": Metric(
         title="Stability",
         decimals=2,
         meaning="Matched cosine between concepts fitted on two halves of the images.",
+    ),
+    "mistakes_top1": Metric(
+        title="On mistakes (%)",
+        decimals=0,
+        meaning=(
+            "On all the model's held-out mistakes, how often the surrogate picks the model's class."
+        ),
     ),
     "two_cards": Metric(
         title="Two cards (%)",

@@ -1,8 +1,13 @@
 """How often something holds, with its count and interval."""
 
+import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 from explorer.arrays import Array
+
+# Written out because every Benchmark row needs one, and SciPy takes a second to import.
+_Z = NormalDist().inv_cdf(0.975)
 
 
 class Rate(NamedTuple):
@@ -20,10 +25,13 @@ class Rate(NamedTuple):
         """Wilson's 95% interval, which stays honest at a handful of images and at 0% or 100%."""
         if not self.images:
             return None
-        from scipy.stats import binomtest
-
-        low, high = binomtest(self.right, self.images).proportion_ci(method="wilson")
-        return float(low), float(high)
+        middle = (self.right + _Z**2 / 2) / (self.images + _Z**2)
+        reach = (
+            _Z
+            * math.sqrt(self.right * (1 - self.right / self.images) + _Z**2 / 4)
+            / (self.images + _Z**2)
+        )
+        return max(0.0, middle - reach), min(1.0, middle + reach)
 
 
 def rate(right: Array) -> Rate:

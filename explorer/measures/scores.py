@@ -14,7 +14,7 @@ from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.metrics import METRICS, Metric, metrics_of
 from explorer.models.layers import Readout
 
-_IMAGES_AT_ONCE = 256
+_IMAGES_AT_ONCE = 128
 # The name under which each image's highest surrogate output is kept, beside its metrics.
 CHOICES = "surrogate_predictions"
 

@@ -15,11 +15,10 @@ logit's, not the loss's.
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import Linear
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.base import Method, Source
 from explorer.methods.empty import empty_bank
 

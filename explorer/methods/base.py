@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+import numpy as np
+
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K, Bank
 from explorer.data.output_types import CLASSES, OutputType
 from explorer.errors import UserError
-from explorer.models.layers import Layer, Readout
+from explorer.models.layers import LAST_LAYER, Layer, Readout
 
 SAMPLED_CELLS = 1000
 
@@ -62,7 +64,9 @@ class Source:
 
     A method that compares every pair of a class's cells takes at most `sampled_cells` of them.
     Where no head reads the layer, `examples` takes a function of cells to its (N, ...) values on
-    the training images, and their (N, C) logits.
+    the training images, and their (N, C) logits. Where one does, `validation` gives the (V, D)
+    embeddings of images that are neither fitted on nor scored, and `further` those of a class's
+    training images beyond its group's.
     """
 
     layer: Layer
@@ -72,12 +76,22 @@ class Source:
     options: Mapping[str, Any] = field(default_factory=dict)
     outputs: OutputType = CLASSES
     sampled_cells: int = SAMPLED_CELLS
+    validation: Callable[[], Array] | None = None
+    further: Callable[[int], Array] | None = None
     examples: Callable[[Callable[[Array], Array]], tuple[Array, Array]] | None = None
 
     @property
     def group(self) -> Group:
         (only,) = self.groups
         return only
+
+    def embeddings(self) -> tuple[Array, Array]:
+        """The (N, D) embeddings of all the training images on offer, and their (N,) groups."""
+        parts = [(group.target, group.pooled()) for group in self.groups if len(group.images)]
+        if self.further:
+            parts += [(group.target, self.further(group.target)) for group in self.groups]
+        targets = np.repeat([target for target, _ in parts], [len(rows) for _, rows in parts])
+        return np.concatenate([rows for _, rows in parts if len(rows)]), targets
 
 
 def prepare_nothing(source: Source) -> Arrays:
@@ -103,8 +117,11 @@ class Method:
         reads_head: Its scores, and not only its importances, are computed from the head's weights.
         demonstration: It is fitted like a method, but is there to show that SURF can be gamed.
         fixed_k: The only K at which the method is defined, if there is one.
-        imported: Its concepts are given, so it is not fitted to images.
+        imported: Its concepts are given, and are not fitted to images.
         obstacle: Why it can't be fitted in this process, if it can't.
+        validates: It reads the validation images, and the further training images, too.
+        layer: The only one that it can read, if that is not the last.
+        through: The method whose concepts this row runs through the rest of the model.
     """
 
     name: str
@@ -129,6 +146,9 @@ class Method:
     needs_discrete_outputs: bool = False
     imported: bool = False
     obstacle: str = ""
+    validates: bool = False
+    layer: str = LAST_LAYER
+    through: "Method | None" = None
 
     @property
     def is_control(self) -> bool:
@@ -136,7 +156,10 @@ class Method:
 
     @property
     def needs_images(self) -> bool:
-        return self.scope != "control" and not self.imported
+        """Even given concepts do if they are shared, since their patches may be of any class."""
+        if self.imported:
+            return self.scope == "shared" and self.layer == LAST_LAYER
+        return self.scope != "control"
 
     @property
     def fits_in_parts(self) -> bool:

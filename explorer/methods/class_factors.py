@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.cell_codes import code_cells
 from explorer.concepts.patches import PATCH_SIDE, no_patches, peak_patches
 from explorer.concepts.solvers.nmf import factorise, svd_start
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.base import Group, Source
 
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.base import Method, Source
 
 

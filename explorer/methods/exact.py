@@ -18,13 +18,12 @@ concept, and one with no rivals, or K = 1, gets no concept for the evidence agai
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.patches import no_patches, peak_patches
 from explorer.concepts.projections import Linear, NonNegative
 from explorer.concepts.solvers.nmf import factorise
 from explorer.concepts.solvers.probes import complete, ridge_probes
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods import ice
 from explorer.methods.base import Method, Source
 

@@ -12,7 +12,7 @@ heatmaps and patches show a subspace's relevance to the logit.
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import Linear
@@ -21,7 +21,6 @@ from explorer.concepts.solvers.subspaces import (
     self_representation,
     spectral_clusters,
     spectral_embedding,
-    unit_rows,
 )
 from explorer.methods.base import Method, Pieces, Source
 from explorer.methods.empty import empty_bank

@@ -6,24 +6,30 @@ This is the project's own extension of SURF, which the paper defines at the last
 
 y(0) is the model's output when the layer is all zeros, and P a concept's code averaged over the
 cells. ICE's α is the logit's derivative along the concept, averaged from zero to the class's
-training images. Pursuit's is fitted, by ridge regression of the training logits on its scores.
+training images. Pursuit's is fitted, by ridge regression of the training logits on its scores,
+which SURF forbids of a surrogate. So it is set beside Pursuit with ICE's α, and beside random
+directions with fitted α.
 
 Departures from ICE: concepts are fitted on a sample of cells, and signed cells get semi-NMF.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
-from explorer.arrays import Arrays
-from explorer.concepts.bank import Bank
+import numpy as np
+
+from explorer.arrays import Arrays, unit_rows
+from explorer.concepts.bank import Bank, to_half_precision
+from explorer.concepts.patches import no_patches
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.ice import ICE
-from explorer.methods.pursuit import PURSUIT
+from explorer.methods.pursuit import PURSUIT, concepts_a_class
+from explorer.models.layers import LAST_LAYER
 
 LAYER_METHODS = (ICE, PURSUIT)
-LAYER_KS = (5, 10)
 EXTENSION = (
     "SURF below the last layer is our extension, not the paper's. Pursuit's importances are fitted "
     "there, and rows through the model are not SURF."
@@ -48,28 +54,64 @@ LINEAR_REFERENCE = Method(
     fit=_has_no_bank,
     fixed_k=0,
 )
-THROUGH_MODEL = {
-    method: Method(
+UNFITTED = replace(
+    PURSUIT,
+    name="pursuit-unfitted",
+    title="Pursuit, unfitted",
+    summary="Pursuit's concepts, each weighed by the logit's mean slope along it, as ICE's are.",
+    fit=lambda source, prepared, k: PURSUIT.fit(replace(source, examples=None), prepared, k),
+)
+
+
+def _random_directions(source: Source) -> Arrays:
+    count = concepts_a_class(len(source.groups)) * len(source.groups)
+    vectors = np.random.default_rng(source.seed).standard_normal((count, source.layer.width))
+    return {"vectors": to_half_precision(unit_rows(vectors)), "patches": no_patches(count)}
+
+
+RANDOM_FITTED = replace(
+    PURSUIT,
+    name="random-fitted",
+    title="Random, fitted",
+    summary=(
+        "As many random directions as Pursuit has concepts, with importances fitted in the same "
+        "way."
+    ),
+    revision=1,
+    prepare=_random_directions,
+    prepare_seconds=0,
+    demonstration=True,
+)
+# Those whose importances are the logits' slopes, and so not fitted.
+SLOPED = (ICE, UNFITTED)
+
+
+@cache
+def through_model(method: Method) -> Method:
+    return Method(
         name=f"{method.name}-through-model",
         title=f"{method.title} through the model",
-        summary="Rebuilds the layer from the concepts and runs the rest of the model. It shows "
-        "what the concepts keep, and is not SURF, since no person could do that sum.",
-        revision=1,
+        summary=(
+            "Rebuilds the layer from the concepts and runs the rest of the model. It shows what "
+            "the concepts keep, and is not SURF, since no person could do that sum."
+        ),
+        revision=method.revision,
         scope="control",
         fit=_has_no_bank,
+        fixed_k=method.fixed_k,
+        through=method,
     )
-    for method in LAYER_METHODS
-}
 
 
 def layer_rows(methods: Sequence[Method] = LAYER_METHODS) -> list[Method]:
     """These methods, and the rows without which their scores at a layer can't be read."""
-    through = [THROUGH_MODEL[method] for method in methods if method in THROUGH_MODEL]
-    return list(dict.fromkeys([*methods, *through, LINEAR_REFERENCE, BASELINE]))
+    controls = [UNFITTED, RANDOM_FITTED] if PURSUIT in methods else []
+    through = [through_model(each) for each in methods if each in LAYER_METHODS or each.imported]
+    return list(dict.fromkeys([*methods, *controls, *through, LINEAR_REFERENCE, BASELINE]))
 
 
-def layer_row_named(name: str) -> Method:
-    rows = {row.name: row for row in layer_rows()}
+def layer_row_named(name: str, imported: Sequence[Method] = ()) -> Method:
+    rows = {row.name: row for row in layer_rows([*LAYER_METHODS, *imported])}
     if (wanted := name.strip().lower()) not in rows:
         raise UserError(f"{name!r} is not scored at inner layers; choose from {', '.join(rows)}.")
     return rows[wanted]
@@ -77,6 +119,6 @@ def layer_row_named(name: str) -> Method:
 
 def layer_obstacle(method: Method) -> str | None:
     """Why this method can't be fitted at an inner layer, if it can't."""
-    if method in LAYER_METHODS:
+    if method in (*LAYER_METHODS, UNFITTED, RANDOM_FITTED) or method.layer != LAST_LAYER:
         return None
     return f"{method.title} is fitted at the last layer only; choose ice or pursuit."

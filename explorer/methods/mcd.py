@@ -14,7 +14,7 @@ subspace's relevance to the logit, not the length of its component.
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import Linear
@@ -23,7 +23,6 @@ from explorer.concepts.solvers.subspaces import (
     self_representation,
     spectral_clusters,
     spectral_embedding,
-    unit_rows,
 )
 from explorer.methods.base import Method, Source
 from explorer.methods.empty import empty_bank

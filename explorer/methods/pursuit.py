@@ -1,59 +1,68 @@
-"""Pursuit: every class's NMF concepts in one dictionary, of which each image uses K.
+"""Pursuit: one dictionary for all classes, of which each image uses K concepts.
 
-It is this project's own arrangement of standard parts: ICE's concepts (Zhang et al., 2021) and
-non-negative orthogonal matching pursuit.
+It is this project's own arrangement of standard parts: ICE's concepts (Zhang et al., 2021), the
+method of optimal directions (Engan et al., 1999), and non-negative orthogonal matching pursuit, as
+in Overcomplete's OMPSAE. MP-SAE, ITDA, DB-KSVD and SpLiCE are its relatives.
 
-1. Each class's cells are factorised into five concepts, or more where classes are few. Signed
-   features get semi-NMF.
+1. The cells of each predicted class are factorised into five concepts, or more where classes are
+   few. Signed features get semi-NMF.
 2. Near-duplicates, such as many classes' blank backgrounds, are merged into their mean.
-3. P(h) is the code of h over the K concepts that pursuit chooses, and α_ck = w_c·v_k.
+3. The dictionary is refitted to the images' embeddings, in the way that does best on the validation
+   images, and its patches are found again. See `pursuit_variants`.
+4. P(h) is the code of h over the K concepts that pursuit chooses, and α_ck = w_c·v_k.
 
-The head enters only through α, so a bar is a pictured concept's presence times its weight. The
-dictionary does not depend on K. Below the last layer, α is fitted to the logits instead.
+Scores never read the head's weights, but fitting does see the model's predictions. The dictionary
+does not depend on K. Below the last layer there is no step 3, and α is fitted to the logits.
 
 Departures: none, since it is not a published method.
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
-from explorer.concepts.bank import MAX_K, PATCH_COUNT, Bank, to_half_precision
+from explorer.arrays import Array, Arrays, unit_rows
+from explorer.concepts.bank import MAX_K, PATCH_COUNT, Bank, check_size, to_half_precision
 from explorer.concepts.cell_codes import pursuit_scores
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.concepts.solvers.ridge import ridge
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.class_factors import class_factors, starting_point
-from explorer.methods.shared_bank import shared_bank
+from explorer.methods.pursuit_variants import refitted
+from explorer.methods.shared_bank import coded_bank
 
 CONCEPTS_A_CLASS = 5
 SMALLEST_DICTIONARY = 60
+LARGEST_DICTIONARY = 12_000
 DUPLICATE_COSINE = 0.9
+_ROWS_AT_ONCE = 512
 
 
 def prepare(source: Source) -> Arrays:
-    """The dictionary's (M, D) `vectors` and their `patches`.
+    """The dictionary's (M, D) `vectors` and their `patches`, and what `refitted` adds.
 
-    The options "concepts_a_class" and "duplicate_cosine" replace the defaults.
+    The options "concepts_a_class", "duplicate_cosine" and "variant" replace the defaults.
     """
+    check_size(len(source.groups), len(source.groups) * concepts_a_class(len(source.groups)))
     count = int(source.options.get("concepts_a_class", concepts_a_class(len(source.groups))))
     factors = (
         class_factors(source, each, starting_point(source, each), count) for each in source.groups
     )
     found = [(vectors, patches) for vectors, patches in factors if len(vectors)]
-    return merged_dictionary(found, source.options.get("duplicate_cosine", DUPLICATE_COSINE))
+    start = merged_dictionary(found, source.options.get("duplicate_cosine", DUPLICATE_COSINE))
+    return start if source.examples else refitted(source, start)
 
 
 def concepts_a_class(classes: int) -> int:
     """How many concepts each class brings to the dictionary."""
-    return min(max(CONCEPTS_A_CLASS, math.ceil(SMALLEST_DICTIONARY / classes)), MAX_K)
+    wanted = max(CONCEPTS_A_CLASS, math.ceil(SMALLEST_DICTIONARY / classes))
+    return min(wanted, MAX_K, max(1, LARGEST_DICTIONARY // classes))
 
 
 def merged_dictionary(found: Sequence[tuple[Array, Array]], cosine: float) -> Arrays:
@@ -70,18 +79,15 @@ def merged_dictionary(found: Sequence[tuple[Array, Array]], cosine: float) -> Ar
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-    vectors = prepared["vectors"]
-    projection, facts = Pursuit(Dictionary(vectors), k), {"dictionary": float(len(vectors))}
+    vectors, centre = prepared["vectors"], prepared.get("centre")
+    projection = Pursuit(Dictionary(vectors, prepared.get("metric")), k)
     importances = source.readout.weight @ vectors.T
     if source.examples:
         scores, logits = source.examples(partial(pursuit_scores, projection, vectors))
         importances, _ = ridge(scores, logits - source.readout.bias, intercept=False)
-    usage = np.zeros_like(importances)
-    for group in source.groups:
-        if len(group.images):
-            presence = projection.dictionary.codes(group.pooled(), k).mean(axis=0)
-            usage[group.target] = presence * np.abs(importances[group.target])
-    return shared_bank(projection, vectors, importances, usage, prepared["patches"], k, facts)
+    facts = {"dictionary": float(len(vectors)), "variant": float(prepared.get("variant", 0))}
+    bank = coded_bank(source, projection, vectors, importances, prepared["patches"], k, centre)
+    return replace(bank, facts=facts)
 
 
 def duplicates(vectors: Array, cosine: float) -> list[Array]:
@@ -89,11 +95,15 @@ def duplicates(vectors: Array, cosine: float) -> list[Array]:
 
     The vector with the most neighbours founds a family first. Families keep the vectors' order.
     """
-    near = (vectors @ vectors.T > cosine) | np.eye(len(vectors), dtype=bool)
+    near = [
+        np.union1d(np.flatnonzero(row), [start + place])
+        for start in range(0, len(vectors), _ROWS_AT_ONCE)
+        for place, row in enumerate(vectors[start : start + _ROWS_AT_ONCE] @ vectors.T > cosine)
+    ]
     free, families = np.ones(len(vectors), dtype=bool), []
-    for founder in np.argsort(-near.sum(axis=1), kind="stable"):
+    for founder in np.argsort([-len(each) for each in near], kind="stable"):
         if free[founder]:
-            families.append(np.flatnonzero(free & near[founder]))
+            families.append(near[founder][free[near[founder]]])
             free[families[-1]] = False
     return sorted(families, key=min)
 
@@ -112,12 +122,13 @@ PURSUIT = Method(
     name="pursuit",
     title="Pursuit",
     summary="This project's own method: pools every class's concepts, and describes an image by "
-    "the K that best rebuild it. Its scores never see the head.",
-    revision=1,
+    "the K that best rebuild it. Its scores never read the head's weights.",
+    revision=2,
+    validates=True,
     scope="shared",
     prepare=prepare,
     fit=fit,
-    prepare_seconds=0.3,
+    prepare_seconds=0.6,
     fit_seconds=lambda k: 0.01,
     one_dictionary=True,
 )

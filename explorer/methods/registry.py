@@ -15,6 +15,7 @@ from explorer.methods.face import FACE
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
+from explorer.methods.newer_saes import BATCH_TOPK, MP_SAE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.sae import SAE
 
@@ -29,6 +30,8 @@ METHODS: tuple[Method, ...] = (
     SAE,
     ACE,
     FACE,
+    BATCH_TOPK,
+    MP_SAE,
     PURSUIT,
     EXACT,
 )

@@ -9,13 +9,15 @@ starts from real cells instead of Xavier noise and uses a higher, decaying rate 
 clipping. Dead latents are not revived.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from explorer.arrays import Arrays, compact
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.projections import TopK
 from explorer.methods.base import Method, Source
-from explorer.methods.shared_bank import dictionary_patches, shared_bank
+from explorer.methods.shared_bank import coded_bank, dictionary_patches
 
 _CELLS_A_CLASS = 800
 _MAX_CELLS = 160_000
@@ -46,15 +48,9 @@ def fit(source: Source, prepared: Arrays, k: int) -> Bank:
     for start in range(0, len(cells), _CELLS_AT_ONCE):
         batch = cells[start : start + _CELLS_AT_ONCE].astype(np.float32)
         alive |= projection.scores(batch, vectors[None]).any(axis=(0, 1))
-    usage = np.zeros_like(importances)
-    for group in source.groups:
-        if len(group.images):
-            mean_scores = projection.scores(group.pooled(), vectors[None]).mean(axis=(0, 1))
-            usage[group.target] = mean_scores * np.abs(importances[group.target])
-
     patches = dictionary_patches(source, projection, vectors)
     facts = {"latents": float(latents), "dead_latents": float((~alive).sum())}
-    return shared_bank(projection, vectors, importances, usage, patches, k, facts)
+    return replace(coded_bank(source, projection, vectors, importances, patches, k), facts=facts)
 
 
 SAE = Method(

@@ -28,6 +28,8 @@ class BankSpec:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", self.method.valid_k(self.k))
+        if self.method.layer != LAST_LAYER:
+            object.__setattr__(self, "layer", self.method.layer)
         object.__setattr__(self, "options", tuple(sorted(dict(self.options).items())))
 
     @classmethod

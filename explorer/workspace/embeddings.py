@@ -23,7 +23,7 @@ from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
 from explorer.workspace.shards import KEYS, ShardEmbedder
 
-_ROWS_A_BATCH = 2048
+_ROWS_A_BATCH = 1024
 
 
 class Embeddings:

@@ -20,7 +20,8 @@ PREPARED = register(
 PART = register(Kind(name="part", path="parts/{}/{}.safetensors", found_at="banks.part"))
 BANK = register(Kind(name="bank", path="banks/{}.safetensors", found_at="banks.task"))
 SCORES = register(Kind(name="scores", path="scores/{}.safetensors", found_at="scores.task"))
-DISTINCTNESS = register(Kind(name="distinctness", path="checks/distinctness-{}.safetensors"))
+JUDGED_CROPS = register(Kind(name="judged-crops", path="checks/crops-{}.safetensors"))
+PICTURE_MATCH = register(Kind(name="picture-match", path="checks/match-{}.safetensors"))
 STABILITY = register(Kind(name="stability", path="checks/stability-{}.safetensors"))
 PICTURED = register(Kind(name="pictured", path="checks/pictured-{}.safetensors"))
 SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
@@ -43,7 +44,7 @@ NAMES = register(Kind(name="names", path="names/{}.json", remade=False))
 
 # Those whose files are named "method-K-key", and those named "method-key".
 OF_A_BANK = (
-    *(PART, BANK, SCORES, DISTINCTNESS, STABILITY, PICTURED),
+    *(PART, BANK, SCORES, PICTURE_MATCH, STABILITY, PICTURED),
     *(AMOUNTS, AMOUNT_TABLE, MAP, LOOKS_PART, LOOKS),
 )
 OF_A_METHOD = (PREPARED, COLOURS)

@@ -14,7 +14,7 @@ from explorer.storage.tasks import Task, remaining
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.banks.catalogue import Catalogue
 from explorer.workspace.banks.scoreboard import Scoreboard
-from explorer.workspace.checks.distinctness import Distinctness
+from explorer.workspace.checks.picture_match import PictureMatch
 from explorer.workspace.checks.pictured import PicturedScores
 from explorer.workspace.checks.stability import Stability
 from explorer.workspace.embedded_set import EmbeddedSet
@@ -36,7 +36,7 @@ class Workspace(EmbeddedSet):
         self.methods = Catalogue(store, self.images.classes, lambda: self.head)
         self.banks = Banks(self)
         self.scores = Scoreboard(self, self.banks)
-        self.distinctness = Distinctness(self, self.banks)
+        self.picture_match = PictureMatch(self, self.banks)
         self.pictured = PicturedScores(self, self.banks)
         self.stability = Stability(self, self.banks)
         self.proposals = Proposals(self, self.banks)

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LassoLars
 
+from explorer.arrays import unit_rows
 from explorer.concepts.solvers.lasso_path import lasso_by_others
-from explorer.concepts.solvers.subspaces import self_representation, unit_rows
+from explorer.concepts.solvers.subspaces import self_representation
 
 
 def assert_optimal(points, coefficients, gamma):

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF
 
+from explorer.arrays import unit_rows
 from explorer.concepts.projections import NonNegative, TopK
 from explorer.concepts.solvers.autoencoder import backpropagate
 from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.concepts.solvers.nnls import nonnegative_codes
 from explorer.concepts.solvers.shapley import kernel_shap
-from explorer.concepts.solvers.subspaces import self_representation, unit_rows
+from explorer.concepts.solvers.subspaces import self_representation
 from explorer.errors import ConvergenceWarning
 
 seeds = st.integers(0, 10**6)

@@ -2,13 +2,13 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso
 
+from explorer.arrays import unit_rows
 from explorer.concepts.solvers.subspaces import (
     oblique_relevances,
     principal_axes,
     self_representation,
     spectral_clusters,
     spectral_embedding,
-    unit_rows,
 )
 
 

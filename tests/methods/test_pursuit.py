@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from planted import CONCEPTS, VECTORS, WIDTH, embedded, planted_source
 from scipy.optimize import nnls
 
+from explorer.arrays import unit_rows
 from explorer.concepts.explanation import contrast, explain
 from explorer.concepts.solvers.matching_pursuit import Dictionary
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.methods.pursuit import PURSUIT, duplicates
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head

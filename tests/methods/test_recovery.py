@@ -7,8 +7,8 @@ import pytest
 from planted import CONCEPTS, SUPPORT, SUPPORTS, VECTORS, WIDTH, planted_source
 from scipy.stats import qmc
 
+from explorer.arrays import unit_rows
 from explorer.concepts.explanation import sobol_indices
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.measures.surf import mae
 from explorer.methods.registry import method_named
 

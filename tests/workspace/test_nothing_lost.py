@@ -11,7 +11,7 @@ from PIL import Image
 from support import zero_the_end
 
 import explorer
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import unit_rows
 from explorer.errors import Interrupted, UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import unit_rows
 from explorer.errors import UserError
 from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT

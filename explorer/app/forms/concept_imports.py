@@ -8,11 +8,14 @@ import streamlit as st
 from explorer.app.component import streamlit_page
 from explorer.app.forms.confirmation import confirm_removal, offer_removal
 from explorer.app.forms.text import literal, section
-from explorer.arrays import Arrays
 from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES
 from explorer.errors import UserError
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue
+from explorer.methods.spec import BankSpec
 from explorer.setup.recent_workspaces import workspace_id
-from explorer.workspace.banks.concepts_file import read_concepts
+from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts
+from explorer.workspace.banks.importing import import_concepts
 from explorer.workspace.workspace import Workspace
 
 _PROJECTIONS = {
@@ -27,7 +30,7 @@ _PROJECTIONS = {
 
 class _Import(NamedTuple):
     name: str
-    arrays: Arrays
+    given: GivenConcepts
 
 
 def show_import_form(workspace: Workspace) -> None:
@@ -35,10 +38,12 @@ def show_import_form(workspace: Workspace) -> None:
     section(
         "Import concepts",
         f"An .npz file with `concept_vectors` ({classes} × K × {width}, or M × {width} if shared). "
-        "They become a method of the open workspace.",
+        "Or an SAE of saev or Overcomplete. They become a method of the open workspace.",
     )
     with st.form("import", border=False):
-        file = st.file_uploader("Concepts", ["npz"], max_upload_size=MAX_FILE_MEGABYTES)
+        file = st.file_uploader(
+            "Concepts", ["npz", "pt", "pth", "safetensors"], max_upload_size=MAX_FILE_MEGABYTES
+        )
         left, right = st.columns(2)
         name = left.text_input("Method name", "mine", max_chars=30).strip().lower()
         projection = right.selectbox(
@@ -79,7 +84,9 @@ def _ask(workspace: Workspace, asked: str) -> None:
 
 
 def _import(workspace: Workspace, wanted: _Import) -> None:
-    workspace.methods.import_concepts(*wanted, workspace.head, replace=True)
+    with st.spinner("Checking the concepts against this model…"):
+        method = import_concepts(workspace, *wanted, replace=True, tell=_tell)
+    JobQueue(workspace).confirm(Job.for_bank("scores", BankSpec(method)))
     st.switch_page(streamlit_page("benchmark"), query_params={"method": wanted.name})
 
 

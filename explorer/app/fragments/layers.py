@@ -14,8 +14,8 @@ from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.methods.ice import ICE
-from explorer.methods.inner import EXTENSION, LAYER_KS, LINEAR_REFERENCE, THROUGH_MODEL
-from explorer.methods.spec import BankSpec
+from explorer.methods.inner import EXTENSION, LINEAR_REFERENCE, through_model
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.benchmark.depth import depth_rows, how_deep
 from explorer.views.wording import counted
 
@@ -34,7 +34,7 @@ def layers_page(draft: Draft) -> Markup:
 def _depth_html(draft: Draft) -> Markup:
     workspace, outputs = draft.workspace, draft.workspace.images.outputs
     layers = workspace.layers.listed
-    ks = {str(k): str(k) for k in LAYER_KS}
+    ks = {str(k): str(k) for k in (DEFAULT_K, 10)}
     k, k_switch = controls.switch(draft, controls.K_LABEL, "k", ks, next(iter(ks)))
     errors = error_titles(outputs)
     metric, metrics = controls.switch(draft, "Error", "metric", errors, ranking_metric(outputs))
@@ -57,7 +57,7 @@ def _depth_html(draft: Draft) -> Markup:
         images=counted(len(workspace.images.scored), "held-out image"),
         extension=EXTENSION,
         reference=LINEAR_REFERENCE.summary,
-        through=THROUGH_MODEL[ICE].summary,
+        through=through_model(ICE).summary,
         chooser=chooser,
         unscored=unscored,
     )

@@ -1,61 +1,101 @@
 """Choosing the few concepts of a dictionary that best rebuild each embedding."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, unit_rows
 from explorer.concepts.solvers.nnls import nonnegative_codes
 
 # A concept that would add less than this share of the best first one is only rounding.
-_NEGLIGIBLE = 1e-6
+_NEGLIGIBLE = 1e-5
+_ENTRIES_AT_ONCE = 2**22
+
+
+class SparseCodes(NamedTuple):
+    """For each of N rows, A `concepts` and their `amounts`. An unused place has an amount of 0."""
+
+    concepts: Array
+    amounts: Array
+
+    def dense(self, size: int) -> Array:
+        """(N, M)."""
+        full = np.zeros((len(self.concepts), size))
+        np.add.at(full, (np.arange(len(full))[:, None], self.concepts), self.amounts)
+        return full
+
+    def total(self, size: int) -> Array:
+        """(M,) each concept's amounts, summed over the rows."""
+        return np.bincount(self.concepts.ravel(), self.amounts.ravel(), size)
+
+    def rebuilt(self, vectors: Array) -> Array:
+        """(N, D) uV, for (M, D) vectors or anything else that each concept has."""
+        places = zip(self.concepts.T, self.amounts.T, strict=True)
+        return np.asarray(sum(amount[:, None] * vectors[concept] for concept, amount in places))
 
 
 class Dictionary:
-    """(M, D) concepts V, with the products that every pursuit over them shares."""
+    """(M, D) concepts V. A residual r counts as ‖r‖² + ‖Lr‖², where L is the (R, D) `metric`."""
 
-    def __init__(self, vectors: Array) -> None:
-        self._vectors = vectors.astype(np.float64)
+    def __init__(self, vectors: Array, metric: Array | None = None) -> None:
+        self.vectors = vectors
+        self.metric = np.empty((0, vectors.shape[1]), np.float32) if metric is None else metric
 
     def codes(self, embeddings: Array, active: int) -> Array:
         """(N, D) embeddings to their (N, M) codes, by `pursue`."""
-        return pursue(self._gram, embeddings @ self._vectors.T, active)
+        return self.pursue(embeddings, active).dense(len(self.vectors))
+
+    def pursue(self, embeddings: Array, active: int) -> SparseCodes:
+        """Codes u ≥ 0 with h ≈ uV for (N, D) embeddings, by non-negative orthogonal matching
+        pursuit.
+
+        Each of `active` steps adds the concept whose unit vector has the largest positive inner
+        product with the residual h - uV, and solves non-negative least squares on all those chosen.
+        A code has fewer non-zeros if no concept is left that helps, or a later one displaces
+        another.
+        """
+        active = min(active, len(self.vectors))
+        step = max(1, _ENTRIES_AT_ONCE // max(len(self.vectors), active * self.vectors.shape[1]))
+        starts = range(0, max(1, len(embeddings)), step)
+        parts = [self._pursue(self._lifted(embeddings[at : at + step]), active) for at in starts]
+        return SparseCodes(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def shares(self, cells: Array, concepts: Array) -> Array:
+        """(n, A) non-negative codes of (n, D) cells over these concepts alone."""
+        vectors = self.vectors[concepts].astype(np.float64)
+        return nonnegative_codes((vectors @ vectors.T)[None], (cells @ vectors.T)[:, None])[:, 0]
+
+    def _pursue(self, rows: Array, active: int) -> SparseCodes:
+        count, index = len(rows), np.arange(len(rows))[:, None]
+        chosen, codes = np.zeros((count, active), int), np.zeros((count, active))
+        picked, grams = np.zeros((count, active, rows.shape[1])), np.zeros((count, active, active))
+        products, residual, floor = np.zeros((count, active)), rows, np.zeros(count)
+        for step in range(active):
+            gains = residual.astype(np.float32) @ self._units.T
+            if not step:
+                floor = _NEGLIGIBLE * np.abs(gains).max(axis=1)
+            gains[index, chosen[:, :step]] = -np.inf
+            chosen[:, step] = best = gains.argmax(axis=1)
+            # A step that finds nothing leaves an empty place, whose code is zero.
+            picked[:, step] = new = self._wide[best] * (gains[index[:, 0], best] > floor)[:, None]
+            end = step + 1
+            grams[:, step, :end] = grams[:, :end, step] = np.matvec(picked[:, :end], new)
+            products[:, step] = np.vecdot(rows, new)
+            codes[:, :end] = nonnegative_codes(grams[:, :end, :end], products[None, :, :end])[0]
+            if end < active:
+                residual = rows - (codes[:, None, :end] @ picked[:, :end])[:, 0]
+        return SparseCodes(chosen, codes)
+
+    def _lifted(self, rows: Array) -> Array:
+        """(n, D + R), in which the plain length is the metric's."""
+        wide = rows.astype(np.float64)
+        return np.hstack([wide, wide @ self.metric.T]) if len(self.metric) else wide
 
     @cached_property
-    def _gram(self) -> Array:
-        return self._vectors @ self._vectors.T
+    def _wide(self) -> Array:
+        return self._lifted(self.vectors)
 
-
-def pursue(gram: Array, products: Array, active: int) -> Array:
-    """Sparse codes u ≥ 0 with h ≈ uV, by non-negative orthogonal matching pursuit.
-
-    Each of `active` steps adds the concept whose unit vector has the largest positive inner
-    product with the residual h - uV, and solves non-negative least squares on all those chosen.
-    A code has fewer non-zeros if no concept is left that helps, or a later one displaces another.
-
-    Args:
-        gram: (M, M), VVᵀ.
-        products: (N, M), Vh for each embedding h.
-
-    Returns:
-        (N, M) codes, in float64.
-    """
-    rows = np.arange(len(products))[:, None]
-    lengths = np.sqrt(np.diag(gram)).clip(min=1e-30)
-    floor = _NEGLIGIBLE * np.abs(products / lengths).max(axis=1, keepdims=True)
-    chosen, helps = np.empty((len(products), 0), int), np.empty((len(products), 0), bool)
-    codes = np.empty(chosen.shape)
-    for _ in range(min(active, len(gram))):
-        gains = products.astype(np.float64)
-        for concepts, code in zip(chosen.T, codes.T, strict=True):
-            gains -= code[:, None] * gram[concepts]
-        gains /= lengths
-        gains[rows, chosen] = -np.inf
-        best = gains.argmax(axis=1)[:, None]
-        chosen, helps = np.hstack([chosen, best]), np.hstack([helps, gains[rows, best] > floor])
-        # A step that found nothing leaves an empty place, whose code is zero.
-        grams = gram[chosen[:, :, None], chosen[:, None]] * (helps[:, :, None] & helps[:, None])
-        codes = nonnegative_codes(grams, (products[rows, chosen] * helps)[None])[0]
-    full = np.zeros(products.shape)
-    full[rows, chosen] = codes
-    return full
+    @cached_property
+    def _units(self) -> Array:
+        return unit_rows(self._wide).astype(np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, unit_rows
 from explorer.concepts.bank import MAX_K
 from explorer.concepts.solvers.lasso_path import lasso_by_others
 from explorer.errors import ConvergenceWarning
@@ -15,10 +15,6 @@ _MAX_ADMM_POINTS = 1000
 _MAX_ADMM_STEPS = 200
 _ADMM_RHO = 0.5
 _ADMM_RELAXATION = 1.7
-
-
-def unit_rows(matrix: Array) -> Array:
-    return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def self_representation(points: Array, gamma: float, tolerance: float = 3e-3) -> Array:

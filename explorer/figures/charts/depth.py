@@ -10,8 +10,10 @@ from explorer.methods.inner import (
     BASELINE,
     LAYER_METHODS,
     LINEAR_REFERENCE,
-    THROUGH_MODEL,
+    RANDOM_FITTED,
+    UNFITTED,
     layer_rows,
+    through_model,
 )
 from explorer.methods.pursuit import PURSUIT
 from explorer.views import palette
@@ -20,9 +22,11 @@ from explorer.views.benchmark.depth import LayerRow
 _STYLES = {
     **{m: (palette.SURROGATES[n], "solid", "circle") for n, m in enumerate(LAYER_METHODS[::-1])},
     **{
-        THROUGH_MODEL[m]: (palette.SURROGATES[n], "dash", "circle-open")
+        through_model(m): (palette.SURROGATES[n], "dash", "circle-open")
         for n, m in enumerate(LAYER_METHODS[::-1])
     },
+    UNFITTED: (palette.SURROGATES[0], "dot", "triangle-up"),
+    RANDOM_FITTED: (palette.GUIDE, "dash", "x"),
     LINEAR_REFERENCE: (palette.GUIDE, "solid", "diamond"),
     BASELINE: (palette.GUIDE, "dot", "square-open"),
 }

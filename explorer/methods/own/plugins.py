@@ -22,7 +22,7 @@ from explorer.methods.empty import empty_bank
 from explorer.methods.own.adapters import autoencoder_concepts, finder_for, is_autoencoder
 from explorer.methods.own.own_method import ClassData, Concepts, Finder, TrainingData
 from explorer.methods.registry import CONTROLS, METHODS
-from explorer.methods.shared_bank import dictionary_patches, shared_bank
+from explorer.methods.shared_bank import illustrated
 
 ENTRY_POINT_GROUP = "surf_explorer.methods"
 REGISTERED: dict[str, Method] = {}
@@ -101,20 +101,13 @@ def _fit_dictionary(
     given = vars(found) | {"concept_vectors": vectors}
     given["active"] = min(k, size) if given["active"] is None else given["active"]
     own = given_bank(given, list(map(str, range(len(weight)))), weight)
-    projection, importances = own.projection, own.importances
-
-    usage, spoken = np.zeros_like(importances), []
-    for group in groups:
-        scores = own.set_scores(group.pooled(), 0)
-        usage[group.target] = np.abs(scores).mean(axis=0) * np.abs(importances[group.target])
-        spoken.append((scores != 0).sum(axis=1))
+    projection = own.projection
+    spoken = [(own.set_scores(group.pooled(), 0) != 0).sum(axis=1) for group in groups]
     active = float(np.concatenate(spoken).mean())
     speaking = round(active) if isinstance(projection, JumpRelu) else projection.active or size
     facts = {"dictionary": float(size)} | ({} if speaking == k else {"active_concepts": active})
-    centre = own.offset.centres if own.offset else 0
-    patches = dictionary_patches(source, projection, own.vectors[0], centre)
-    bank = shared_bank(projection, own.vectors[0], importances, usage, patches, speaking, facts)
-    return replace(bank, offset=own.offset)
+    spans = np.minimum(np.count_nonzero(own.importances, axis=1), speaking)
+    return replace(illustrated(source, own), spans=spans, facts=facts)
 
 
 def _vectors(name: str, found: Any, letter: str, width: int) -> Array:

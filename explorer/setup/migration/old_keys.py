@@ -17,7 +17,7 @@ from explorer.workspace.workspace import Workspace
 _KEY = re.compile(r"\b[0-9a-f]{12}\b")
 # Those whose names hold the workspace's key or a bank's, or else the `_check_key` of one.
 _KEYED = (kinds.PREDICTIONS, *kinds.OF_A_BANK, *kinds.OF_A_METHOD)
-_OF_HELD_OUT = (kinds.PREDICTIONS, kinds.PICTURED, kinds.DISTINCTNESS, kinds.AMOUNT_TABLE)
+_OF_HELD_OUT = (kinds.PREDICTIONS, kinds.PICTURED, kinds.AMOUNT_TABLE)
 
 
 def rekey_results(workspace: Workspace, before: ImageSet) -> None:
@@ -46,6 +46,8 @@ def drop_stale_results(workspace: Workspace) -> None:
             is_current = name == workspace.predictions_task().name
             if not (has_names or is_current or current.intersection(_KEY.findall(name))):
                 store.remove(name)
+    for name in store.names("checks/distinctness-*"):
+        store.remove(name)
     for kind in _KEYED:
         for folder in sorted((store.root / kind.folder).glob("*/**/"), reverse=True):
             if not any(folder.iterdir()):

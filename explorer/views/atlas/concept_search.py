@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.arrays import Array
-from explorer.concepts.solvers.subspaces import unit_rows
+from explorer.arrays import Array, unit_rows
 from explorer.workspace.atlas.atlas import Atlas
 
 ORDERS = {"reliance": "Reliance", "name": "Name", "id": "ID"}

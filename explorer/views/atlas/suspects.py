@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.arrays import unit_rows
 from explorer.concepts.bank import Patch
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.atlas.concept_evidence import RELIED_SHARE, reliance_shares

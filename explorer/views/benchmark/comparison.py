@@ -15,7 +15,7 @@ from explorer.methods.asked_k import seeded
 from explorer.methods.base import Method
 from explorer.methods.inner import EXTENSION
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.views.benchmark.scores import Row, score_row
+from explorer.views.benchmark.scores import Row, on_mistakes, score_row
 from explorer.views.wording import counted
 from explorer.workspace.workspace import Workspace
 
@@ -147,13 +147,16 @@ def compare(
 
 
 def _over_seeds(workspace: Workspace, spec: BankSpec, seeds: int) -> Entry:
-    """What is measured at seed 0 alone, such as distinctness, keeps that value."""
+    """What is measured at seed 0 alone, such as picture match, keeps that value."""
     row = score_row(workspace, spec)
     summaries = [workspace.scores.summary(each) for each in seeded(spec, seeds)]
     if seeds == 1:
         return Entry(row=row)
     estimates = {name: [each.metrics[name] for each in summaries] for name in summaries[0].metrics}
     means = {name: Estimate(*map(fmean, zip(*of, strict=True))) for name, of in estimates.items()}
+    on_each = [on_mistakes(workspace, each) for each in seeded(spec, seeds)]
+    if all(on_each):
+        means["mistakes_top1"] = Estimate(*np.mean(np.array(on_each), axis=0).tolist())
     summary = replace(
         row.summary,
         metrics={**row.summary.metrics, **means},

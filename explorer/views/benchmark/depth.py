@@ -10,8 +10,8 @@ from explorer.methods.inner import (
     BASELINE,
     LAYER_METHODS,
     LINEAR_REFERENCE,
-    THROUGH_MODEL,
     layer_rows,
+    through_model,
 )
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
@@ -72,6 +72,6 @@ def how_deep(rows: Sequence[LayerRow], metric: str) -> str:
         sentences.append(
             f"At {row.layer.name}, {standing(row)}. A linear readout of all its channels has "
             f"{figure(row, LINEAR_REFERENCE)}, and the same concepts run through the model have "
-            f"{figure(row, THROUGH_MODEL[row.best])}."
+            f"{figure(row, through_model(row.best))}."
         )
     return " ".join(sentences)

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from explorer.arrays import Array
 from explorer.measures.head_use import rebuilds_head
 from explorer.measures.intervals import Estimate, balancing_weights
 from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.measures.parsimony import Advice, advise
+from explorer.measures.rates import rate
 from explorer.measures.scores import Summary
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS, METHODS
@@ -60,10 +64,11 @@ class MethodCurve:
 
 
 def score_row(workspace: Workspace, spec: BankSpec) -> Row:
-    """The row, with distinctness and stability among its metrics where they are measured."""
+    """The row, with picture match and stability among its metrics where they are measured."""
     summary, method = workspace.scores.summary(spec), spec.method
     qualities = {
-        "distinctness": workspace.distinctness.stored(spec),
+        "picture_match": workspace.picture_match.stored(spec),
+        "mistakes_top1": on_mistakes(workspace, spec),
         "stability": workspace.stability.stored(spec),
     }
     metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
@@ -77,6 +82,26 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
         reads_head=_reads_head(workspace, spec),
         summary=replace(summary, metrics=metrics),
     )
+
+
+def on_mistakes(workspace: Workspace, spec: BankSpec) -> Estimate | None:
+    """The percentage of the model's held-out mistakes on which the surrogate gives its answer."""
+    mistakes = explained_mistakes(workspace)
+    if spec.inner:
+        mistakes = np.intersect1d(mistakes, workspace.images.scored)
+    if not len(mistakes):
+        return None
+    agreed = rate(workspace.scores.by_image(spec, mistakes)["top1"] > 0)
+    return Estimate(
+        *(100 * each for each in (agreed.right / agreed.images, *(agreed.interval or ())))
+    )
+
+
+def explained_mistakes(workspace: Workspace) -> Array:
+    """The held-out images that the model gives to a wrong one of the classes that have cards."""
+    images, predictions = workspace.images, workspace.predictions
+    wrong = (predictions.classes != images.labels) & images.has_true_classes
+    return images.held_out[wrong[images.held_out]]
 
 
 def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[MethodCurve]:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
 from explorer.concepts.presence import parts_of, unit_effects
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec

@@ -9,6 +9,7 @@ from explorer.arrays import Array, Arrays, compact, packed, unpacked
 from explorer.concepts.bank import PATCH_COUNT, Bank
 from explorer.concepts.presence import cell_codes
 from explorer.concepts.projections import Pursuit
+from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
@@ -17,7 +18,8 @@ from explorer.workspace import kinds
 from explorer.workspace.workspace import Workspace
 
 # Raise this whenever an amount would change.
-REVISION = 1
+REVISION = 2
+_CONCEPTS_A_BLOCK = 64
 SECONDS_AN_IMAGE = 0.003
 
 
@@ -35,8 +37,10 @@ class ConceptAmounts:
         """(N,) for one concept of one of the bank's sets."""
         everyone = self._workspace.images
         whole = self.table_task(True).done or not np.isin(images, everyone.held_out).all()
-        task, key = self.table_task(whole), str(owner * self._bank.vectors.shape[1] + place)
-        row = unpacked(task.arrays(key)[key], task.details()["dtype"])
+        block, within = divmod(owner * self._bank.vectors.shape[1] + place, _CONCEPTS_A_BLOCK)
+        task, key = self.table_task(whole), str(block)
+        rows = unpacked(task.arrays(key)[key], task.details()["dtype"])
+        row = rows.reshape(-1, len(self._images(whole)))[within]
         return row[images if whole else np.searchsorted(everyone.held_out, images)].astype(float)
 
     def table_plan(self, whole: bool) -> list[Task]:
@@ -55,7 +59,8 @@ class ConceptAmounts:
                 compact(self._of_image(image).ravel()) for image in self._images(whole).tolist()
             ]
             table = np.stack(rows, axis=1)
-            return {str(n): packed(row) for n, row in enumerate(table)}, {"dtype": table.dtype.name}
+            blocks = np.split(table, range(_CONCEPTS_A_BLOCK, len(table), _CONCEPTS_A_BLOCK))
+            return {str(n): packed(b) for n, b in enumerate(blocks)}, {"dtype": table.dtype.name}
 
         name = f"{self._workspace.banks.stem(self._spec)}-{'all' if whole else 'held'}-{REVISION}"
         file, seconds = kinds.AMOUNT_TABLE.file(name), len(self._images(whole)) * SECONDS_AN_IMAGE
@@ -64,7 +69,9 @@ class ConceptAmounts:
     def maps(self, cells: Array, places: Array) -> Array:
         """(..., G, G, n) from (..., G, G, D) cells, for (n, 2) sets and places in them."""
         if isinstance(self._bank.projection, Pursuit):
-            return self._cell_codes(cells)[..., places[:, 1]]
+            concepts, amounts = self._cell_codes(cells)
+            maps = (amounts[..., None] * (concepts[..., None] == places[:, 1])).sum(axis=1)
+            return maps.reshape(*cells.shape[:-1], -1)
         sets = {owner: self._bank.heatmaps(cells, owner) for owner in set(places[:, 0].tolist())}
         return np.stack([sets[owner][..., place] for owner, place in places.tolist()], axis=-1)
 
@@ -86,8 +93,8 @@ class ConceptAmounts:
         file = kinds.AMOUNTS.file(name)
         return Task(workspace.store, file, "Measuring reliance", seconds, self._summarise)
 
-    def _cell_codes(self, cells: Array) -> Array:
-        return cell_codes(self._bank.vectors[0], self._gram, self._bank.centred(cells, 0))
+    def _cell_codes(self, cells: Array) -> SparseCodes:
+        return cell_codes(self._dictionary, self._bank.centred(cells, 0))
 
     def _images(self, whole: bool) -> Array:
         images = self._workspace.images
@@ -116,8 +123,9 @@ class ConceptAmounts:
         def compute() -> Arrays:
             bank = self._bank
             if isinstance(bank.projection, Pursuit):
-                codes = self._cell_codes(embedding.arrays("cells")["cells"])
-                amounts = codes.mean(axis=(1, 2))[:, None]
+                size, grids = bank.vectors.shape[1], embedding.arrays("cells")["cells"]
+                totals = [self._cell_codes(grid).total(size) for grid in grids]
+                amounts = np.array(totals)[:, None] / grids[0, ..., 0].size
             else:
                 amounts = bank.scores(embedding.arrays("pooled")["pooled"])
             return {"amounts": amounts.astype(np.float32)}
@@ -129,9 +137,9 @@ class ConceptAmounts:
         return self._workspace.banks.get(self._spec)
 
     @cached_property
-    def _gram(self) -> Array:
-        vectors = self._bank.vectors[0]
-        return (vectors @ vectors.T).astype(np.float64)
+    def _dictionary(self) -> Dictionary:
+        """Without pursuit's metric, which would overlook what no class depends on."""
+        return Dictionary(self._bank.vectors[0])
 
     @cached_property
     def _digest(self) -> str:

@@ -11,6 +11,8 @@ from explorer.errors import UserError
 from explorer.methods.ace import SEGMENTED_IMAGES, SUPERPIXELS
 from explorer.methods.base import SAMPLED_CELLS, Group, Method, Source
 from explorer.methods.craft import CROP_BOXES
+from explorer.methods.inner import UNFITTED
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import LAST_LAYER
@@ -27,6 +29,8 @@ from explorer.workspace.photos import SHARD_SIZE
 _PASSES_A_SEGMENTED_IMAGE = 2
 _PASSES_FOR_SMALL_CROPS = 2
 _PREPARED_VECTORS_A_CLASS = 300
+# Imported concepts are not fitted, so fewer images serve to find their patches.
+_SEARCHED_IMAGES, _FEWEST_SEARCHED = 600, 5
 
 
 def address(kind: Kind, spec: BankSpec, *arguments: int | None) -> tuple[object, ...]:
@@ -68,7 +72,8 @@ class Banks:
         return method.obstacle or None
 
     def patches(self, spec: BankSpec, target: int, concept: int) -> list[Patch]:
-        """A concept's examples. Given concepts have none, so the class's images are searched."""
+        """A concept's examples. A class's given concepts have none, so the class's images are
+        searched."""
         bank = self.get(spec, [target])
         if spec.method.needs_images:
             return bank.patches_of(target, concept)
@@ -102,7 +107,7 @@ class Banks:
     def plan(self, spec: BankSpec, targets: Sequence[int] | None = None) -> list[Task]:
         """The work that stands before `get`, in short steps."""
         whole = self.task(spec)
-        if whole.done or not spec.method.needs_images:
+        if whole.done or not (spec.method.needs_images or spec.inner):
             return remaining([whole])
         if obstacle := self.obstacle(spec.method, spec.layer):
             raise UserError(obstacle)
@@ -146,6 +151,8 @@ class Banks:
         )
 
     def prepared(self, spec: BankSpec, target: int | None) -> Task:
+        if spec.method == UNFITTED:
+            return self.prepared(replace(spec, method=PURSUIT), target)
         method, settings = spec.method, self._embedded.manifest.settings
         passes = {
             "crops": settings.crop_images * len(CROP_BOXES),
@@ -192,7 +199,11 @@ class Banks:
 
     def _groups_of(self, spec: BankSpec, target: int | None) -> list[StoredGroup]:
         targets = self._all_targets if target is None else [target]
-        return [self._group(spec.layer, each, spec.seed) for each in targets]
+        groups = [self._group(spec.layer, each, spec.seed) for each in targets]
+        if not spec.method.imported:
+            return groups
+        few = max(_FEWEST_SEARCHED, _SEARCHED_IMAGES // len(self.groups))
+        return [replace(group, limit=few) for group in groups]
 
     def _features(self, layer: str) -> LastFeatures | InnerFeatures:
         embedded = self._embedded

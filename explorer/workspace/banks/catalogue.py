@@ -16,12 +16,13 @@ from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.own.plugins import (
     REGISTERED,
-    check_method_name,
     installed_methods,
     plugin_method,
 )
 from explorer.methods.registry import METHODS, method_named
+from explorer.methods.shared_bank import illustrated
 from explorer.models.head import Head
+from explorer.models.layers import LAST_LAYER
 from explorer.option_names import option
 from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
@@ -37,8 +38,8 @@ class Catalogue:
         self._read_version = lru_cache(64)(self._read)
 
     def all(self) -> list[Method]:
-        """Without the controls, and without imports that cannot be used."""
-        stored = [each for each in self._stored().values() if isinstance(each, Method)]
+        """Those of the last layer, without the controls or imports that cannot be used."""
+        stored = [each for each in self.imported() if each.layer == LAST_LAYER]
         every = (*METHODS, *stored, *installed_methods(), *REGISTERED.values())
         return list({method.name: method for method in every}.values())
 
@@ -46,7 +47,11 @@ class Catalogue:
         key = name.strip().lower()
         if key not in REGISTERED and (problem := self.problems().get(key)):
             raise UserError(problem)
-        return method_named(name, self.all())
+        return method_named(name, [*self.imported(), *self.all()])
+
+    def imported(self) -> list[Method]:
+        """What was imported or registered here and can be used, at any layer."""
+        return [each for each in self._stored().values() if isinstance(each, Method)]
 
     def stored_names(self) -> list[str]:
         """Of what was imported or registered here, usable or not."""
@@ -78,10 +83,10 @@ class Catalogue:
                     if re.match(rf"{start}{k}-[0-9a-f]{{12}}\b", file) and file not in kept:
                         self._store.remove(file)
 
-    def import_concepts(self, name: str, arrays: Arrays, head: Head, replace: bool) -> Method:
+    def import_concepts(
+        self, name: str, arrays: Arrays, bank: Bank, replace: bool, layer: str = LAST_LAYER
+    ) -> Method:
         """Keep concepts that were made elsewhere. Others of that name go only with `replace`."""
-        check_method_name(name)
-        bank = given_bank(arrays, self._classes, head.weight)
         numbers = (key for key in KEYS if key in arrays and key not in ("classes", "projection"))
         kept = {key: arrays[key].astype(np.float32) for key in numbers}
         classes = np.asarray(arrays.get("classes", self._classes)).astype(str).ravel().tolist()
@@ -93,6 +98,9 @@ class Catalogue:
             "projection": bank.projection.name,
             "classes": classes,
         }
+        if layer != LAST_LAYER:
+            details |= {"layer": layer, "revision": make_key(details["revision"], layer)}
+            details["k"] = bank.projection.active or bank.vectors.shape[1]
         if not replace and self._holds_other(name, details["revision"]):
             raise UserError(
                 f"This workspace already has other concepts called {name!r}; choose another name, "
@@ -106,7 +114,7 @@ class Catalogue:
         assert self._head is not None
         for name, method in self._stored().items():
             file = kinds.IMPORT.file(name)
-            if isinstance(method, str):
+            if isinstance(method, str) or method.layer != LAST_LAYER:
                 store.copy_from(self._store, file)
             elif method.imported:
                 arrays, details = self._store.read_arrays(file), self._store.read_details(file)
@@ -155,7 +163,7 @@ class Catalogue:
         file, head = kinds.IMPORT.file(name), self._head and self._head()
         try:
             method = self._method(name)
-            if method.imported and head:
+            if method.imported and head and method.layer == LAST_LAYER:
                 self._bank(name, head.weight)
         except (Damaged, KeyError):
             why = f"{self._store.root / file} is damaged"
@@ -178,13 +186,15 @@ class Catalogue:
             return plugin_method(name, details["revision"], None, origin, **traits)
 
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-            return self._bank(name, source.readout.weight)
+            bank = self._bank(name, source.readout.weight)
+            return illustrated(source, bank) if bank.shared and "layer" not in details else bank
 
         return Method(
             name,
             title=name,
             summary="Your own concepts, imported from a file.",
-            revision=details["revision"],
+            revision=f"{details['revision']}+patches" if details["shared"] else details["revision"],
+            layer=details.get("layer", LAST_LAYER),
             scope="shared" if details["shared"] else "class",
             fit=fit,
             fixed_k=details["k"],

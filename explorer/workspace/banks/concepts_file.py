@@ -3,20 +3,31 @@
 import zipfile
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from explorer.arrays import Arrays
 from explorer.concepts.given import KEYS
 from explorer.errors import UserError
+from explorer.option_names import option
+from explorer.workspace.banks.published_saes import read_published, state_and_settings
 
 MAX_IMPORT_GIGABYTES = 2
+PUBLISHED_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors")
 # What `export` writes beside the concepts.
 _EXPORTED = {
     *("format", "method", "task", "note", "split", "k", "images", "labels", "embeddings", "offset"),
     *("head_weight", "head_bias", "model_logits", "surrogate_logits", "contributions"),
 }
+
+
+class GivenConcepts(NamedTuple):
+    """The arrays for each way of reading a file, by a few words on it. Most files have one."""
+
+    readings: dict[str, Arrays]
+    published: bool = False
+    class_token_only: bool = False
 
 
 def tell_unused(keys: Collection[str], tell: Callable[[str], None]) -> None:
@@ -27,6 +38,39 @@ def tell_unused(keys: Collection[str], tell: Callable[[str], None]) -> None:
 
 
 def read_concepts(
+    file: Path | IO[bytes],
+    projection: str | None,
+    tell: Callable[[str], None],
+    active: int | None = None,
+) -> GivenConcepts:
+    """From an .npz file or a published SAE. `projection` and `active` override the file's."""
+    path = file.absolute() if isinstance(file, Path) else Path(Path(getattr(file, "name", "")).name)
+    if path.suffix.lower() not in PUBLISHED_SUFFIXES:
+        arrays = _read_npz(file, projection, tell)
+        return GivenConcepts({"": arrays | ({"active": np.array(active)} if active else {})})
+    try:
+        if isinstance(file, Path) and file.stat().st_size > MAX_IMPORT_GIGABYTES * 2**30:
+            raise UserError(
+                f"{file.name} holds over {MAX_IMPORT_GIGABYTES} GB of concepts; give fewer."
+            )
+        data = file.read_bytes() if isinstance(file, Path) else file.read()
+    except OSError as error:
+        raise UserError(f"Cannot read {file} ({error.strerror}); check the path.") from error
+    state, settings = state_and_settings(data, path)
+    if "concept_vectors" in state:
+        tell_unused(state, tell)
+        asked = {"projection": projection, "active": active}
+        return GivenConcepts({"": state | {k: np.array(v) for k, v in asked.items() if v}})
+    readings = read_published(state, settings, path, active)
+    if projection and projection != (found := str(next(iter(readings.values()))["projection"])):
+        raise UserError(
+            f"{path.name} is read as {found}, not {projection}; a Top-K SAE whose file lacks "
+            f"its K needs {option('--active')}."
+        )
+    return GivenConcepts(readings, True, bool(settings.get("cls_token_only")))
+
+
+def _read_npz(
     file: Path | IO[bytes], projection: str | None, tell: Callable[[str], None]
 ) -> Arrays:
     """The arrays of an .npz file that describe concepts. `projection` overrides the file's."""

@@ -1,13 +1,22 @@
 """What the last layer hands to a method: the stored embeddings, and the head that reads them."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
+
+from explorer.arrays import Array
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import Layer
 from explorer.storage.tasks import Task
 from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
+
+_MOST_VALIDATION_IMAGES = 2000
+# Where classes are few, a fit to whole images takes more of each, up to this many in all.
+_WHOLE_IMAGES = 4000
 
 
 class LastFeatures:
@@ -40,16 +49,41 @@ class LastFeatures:
 
     def groundwork(self, method: Method, groups: Sequence[StoredGroup]) -> list[Task]:
         """The work that stands before these groups' cells."""
-        tasks: list[Task] = []
+        tasks = self._embedded.embeddings.tasks(self._validation if method.validates else [])
         for group in groups:
             if method.pieces == "segments":
                 tasks += self._embedded.segments.tasks_of(group.target)
             else:
                 tasks += self._embedded.embeddings.tasks(group.images)
+            if method.validates:
+                tasks += self._embedded.embeddings.tasks(self._further(group.target))
             if method.uses_rivals:
                 tasks += self._embedded.embeddings.tasks(group.rivals())
         return tasks
 
     def source(self, spec: BankSpec, groups: Sequence[Group]) -> Source:
         """The layer and the readout, as far as these groups need it."""
-        return Source(layer=self.layer, readout=self._embedded.model.head)
+        validation = partial(self._embedded.embeddings.pooled, self._validation)
+        return Source(
+            layer=self.layer,
+            readout=self._embedded.model.head,
+            validation=validation if len(self._validation) else None,
+            further=lambda target: self._embedded.embeddings.pooled(self._further(target)),
+        )
+
+    @property
+    def _validation(self) -> Array:
+        images = self._embedded.images.having("validation")
+        return images[:: max(1, math.ceil(len(images) / _MOST_VALIDATION_IMAGES))]
+
+    def _further(self, target: int) -> Array:
+        embedded = self._embedded
+        first, last = (
+            embedded.manifest.settings.fit_images,
+            _WHOLE_IMAGES // len(embedded.images.classes),
+        )
+        return (
+            embedded.predictions.training_images(target)[first:last]
+            if first < last
+            else np.empty(0, int)
+        )

@@ -1,6 +1,6 @@
 """What a workspace hands to a method: the training images predicted as one class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ class StoredGroup:
     embedded: EmbeddedSet
     target: int
     seed: int = 0
+    limit: int | None = field(default=None, kw_only=True)
 
     @property
     def offered(self) -> Array:
@@ -29,7 +30,7 @@ class StoredGroup:
 
     @cached_property
     def images(self) -> Array:
-        return self._resampled(self.offered)
+        return self._resampled(self.offered[: self.limit])
 
     def cells(self) -> Array:
         return self.embedded.embeddings.cells(self.images)

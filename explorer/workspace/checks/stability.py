@@ -6,8 +6,8 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
-from explorer.measures.distinctness import matched_cosine
 from explorer.measures.intervals import Estimate, bootstrap_mean
+from explorer.measures.stability import matched_cosine
 from explorer.methods.base import Pieces
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import make_key
@@ -80,7 +80,12 @@ class Stability:
     def plan(self, spec: BankSpec) -> list[Task]:
         """Nothing for given concepts, which do not depend on the images."""
         banks, method = self._banks, spec.method
-        if not method.needs_images or banks.obstacle(method) or (task := self.task(spec)).done:
+        if (
+            method.imported
+            or not method.needs_images
+            or banks.obstacle(method)
+            or (task := self.task(spec)).done
+        ):
             return []
         targets = [None] if method.scope == "shared" else [g.target for g in self._measured]
         return remaining([*(each for t in targets for each in banks.groundwork(spec, t)), task])
@@ -114,7 +119,7 @@ class Stability:
 
         def fit(groups: list[StoredGroup]) -> Bank:
             halves = [_Half(g, parity, self._banks.prepared(spec, g.target)) for g in groups]
-            source = self._banks.source(reseeded, halves)
+            source = replace(self._banks.source(reseeded, halves), further=None)
             return method.fit(source, method.prepare(source), spec.k)
 
         if method.scope == "shared":

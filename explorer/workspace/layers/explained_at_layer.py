@@ -25,7 +25,7 @@ class ExplainedAtLayer(ExplainedImage):
     @cached_property
     def surrogate_logits(self) -> Array:
         bank = self.workspace.banks.get(self.spec)
-        return self._baseline + (self._scores * bank.importances).sum(axis=1)
+        return bank.constants(self._baseline) + bank.totals(self._scores[None])[0]
 
     def explanation(self, target: int) -> Explanation:
         bank = self.workspace.banks.get(self.spec)
@@ -43,6 +43,7 @@ class ExplainedAtLayer(ExplainedImage):
             bias=float(self._baseline[target]),
             model_logit=float(self.model_logits[target]),
             pictured=None,
+            offset=float(bank.offset.logits[target]) if bank.offset else None,
         )
 
     def contrast(self, target: int, rival: int) -> Explanation:

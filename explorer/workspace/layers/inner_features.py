@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.methods.base import Group, Method, Source
-from explorer.methods.inner import layer_obstacle
+from explorer.methods.inner import SLOPED, layer_obstacle
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.models.layers import Readout
@@ -64,15 +64,15 @@ class InnerFeatures:
         return layer_obstacle(method)
 
     def groundwork(self, method: Method, groups: Sequence[StoredGroup]) -> list[Task]:
-        if method.scope == "shared":
-            return self._cells.tasks(self._cells.training_runs, [self.layer])
         runs = [self._cells.class_run(group.target) for group in groups]
-        return [*self._cells.tasks(runs, [self.layer]), *(self._slope(g.target) for g in groups)]
+        runs = self._cells.training_runs if method.scope == "shared" else runs
+        slopes = [self._slope(group.target) for group in groups if _is_sloped(method)]
+        return [*self._cells.tasks(runs, [self.layer]), *slopes]
 
     def source(self, spec: BankSpec, groups: Sequence[Group]) -> Source:
         baseline = self._cells.baseline(self.layer)
         slopes = np.zeros((len(baseline), self.layer.width))
-        if spec.method.scope != "shared":
+        if _is_sloped(spec.method):
             for group in groups:
                 slopes[group.target] = self._slope(group.target).arrays()["slope"]
         readout = Readout(slopes, baseline)
@@ -101,6 +101,10 @@ class InnerFeatures:
         name = kinds.LAYER_SLOPES.file(make_key(self._embedded.key, KEY, layer.name), target)
         seconds = PATH_POINTS * _GRADIENT_PASSES * self._cells.upper_seconds(layer)
         return Task(self._embedded.store, name, f"Weighing {layer.name}'s concepts", seconds, make)
+
+
+def _is_sloped(method: Method) -> bool:
+    return method in SLOPED or method.imported
 
 
 def path_slope(cells: Array, gradients_at: Callable[[Array], Array]) -> Array:

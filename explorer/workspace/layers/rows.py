@@ -9,7 +9,12 @@ from explorer.concepts.bank import Bank
 from explorer.concepts.cell_codes import code_images
 from explorer.concepts.solvers.ridge import ridge
 from explorer.measures.scores import Compared
-from explorer.methods.inner import BASELINE, LINEAR_REFERENCE, THROUGH_MODEL
+from explorer.methods.inner import (
+    BASELINE,
+    LINEAR_REFERENCE,
+    RANDOM_FITTED,
+    UNFITTED,
+)
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.tasks import Result, Task
@@ -18,7 +23,6 @@ from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.layers.cells import Run
 
-_REBUILT_BY = {through: method for method, through in THROUGH_MODEL.items()}
 _CODES_A_SECOND = 5e6
 
 
@@ -81,7 +85,9 @@ class LayerRows:
         def make() -> Result:
             bank = self._banks.get(spec)
             coded = code_images(bank, cells.batch(run, layer).cells)
-            surrogate = cells.baseline(layer) + (coded.scores * bank.importances).sum(axis=2)
+            surrogate = bank.constants(cells.baseline(layer)) + bank.totals(coded.scores)
+            if spec.method in (UNFITTED, RANDOM_FITTED):
+                return {"surrogate": surrogate}, {}
             through = embedded.model.head.logits(cells.halves().finish(layer, coded.rebuilt()))
             return {"surrogate": surrogate, "through": through}, {}
 
@@ -99,4 +105,4 @@ class LayerRows:
 
 def _concepts_of(spec: BankSpec) -> BankSpec:
     """The bank whose concepts this row uses."""
-    return replace(spec, method=_REBUILT_BY.get(spec.method, spec.method))
+    return replace(spec, method=spec.method.through or spec.method)

@@ -89,4 +89,8 @@ class ConceptNames:
         if file.network != self.workspace.manifest.model.network:
             return {}
         target = 0 if bank.shared else file.targets.get(self._owner)
-        return same_concepts(sets[target], now) if target is not None and target in sets else {}
+        return (
+            same_concepts(sets[target], now, file.names[self._owner])
+            if target is not None and target in sets
+            else {}
+        )

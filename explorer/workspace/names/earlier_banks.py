@@ -1,32 +1,29 @@
 """Finding an earlier bank's concepts again in the one that has replaced it."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, unit_rows
 from explorer.concepts.bank import Bank
 from explorer.concepts.colouring import SAME_CONCEPT_COSINE
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.storage.store import Store
 from explorer.workspace import kinds
 
 
-def same_concepts(before: Array, after: Array) -> dict[int, int]:
-    """Rows of `before` (K, D) to rows of `after` (L, D): close, and each the other's nearest."""
-    cosines = _cosines(before, after)
-    nearest_before = cosines.argmax(axis=0)
-    return {
-        row: column
-        for row, column in enumerate(cosines.argmax(axis=1).tolist())
-        if nearest_before[column] == row and cosines[row, column] >= SAME_CONCEPT_COSINE
-    }
-
-
-def _cosines(before: Array, after: Array) -> Array:
-    return unit_rows(before.astype(np.float32)) @ unit_rows(after.astype(np.float32)).T
+def same_concepts(before: Array, after: Array, rows: Iterable[int] | None = None) -> dict[int, int]:
+    """These rows of `before` (K, D) to rows of `after` (L, D): close, and each the other's
+    nearest."""
+    old, new = unit_rows(before.astype(np.float32)), unit_rows(after.astype(np.float32))
+    found = {}
+    for row in range(len(old)) if rows is None else (each for each in rows if each < len(old)):
+        column = int((cosines := new @ old[row]).argmax())
+        if cosines[column] >= SAME_CONCEPT_COSINE and (old @ new[column]).argmax() == row:
+            found[row] = column
+    return found
 
 
 def looks_of(bank: Bank) -> Array:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays, compact
+from explorer.arrays import Array, Arrays, compact, unit_rows
 from explorer.concepts.bank import Patch
 from explorer.concepts.naming import choose_phrases, likeness
-from explorer.concepts.solvers.subspaces import unit_rows
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
@@ -178,7 +177,7 @@ class Proposals:
         if owner not in before:
             return {}
         bank, proposals = self._banks.get(spec, [owner]), self._chosen(files[0], self._vocabulary())
-        matches = same_concepts(before[owner], looks_of(bank)[bank.set_of(owner)])
+        matches = same_concepts(before[owner], looks_of(bank)[bank.set_of(owner)], proposals[owner])
         return {matches[old]: each for old, each in proposals[owner].items() if old in matches}
 
     def _read_looks(self, file: str) -> Array:
