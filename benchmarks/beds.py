@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from harness import sized
 
 import explorer
 from explorer.arrays import unit_rows
@@ -28,7 +29,6 @@ from explorer.measures.metrics import METRICS
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.controls import RANDOM
 from explorer.methods.ice import ICE
-from explorer.methods.mcd import MCD
 from explorer.methods.newer_saes import BATCH_TOPK, MP_SAE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.pursuit_variants import VARIANTS
@@ -48,14 +48,15 @@ BEDS: dict[str, dict[str, Any]] = {
     "siglip": {"data": "clothes", "model": "google/siglip-base-patch16-224", "zero_shot": True},
     "imagenette": {"data": "imagenette", "model": "resnet50.a1_in1k"},
 }
-RIVALS = (CDISCO, ICE, MCD, SAE, BATCH_TOPK, MP_SAE, PURSUIT)
+RIVALS = sized((CDISCO, ICE, SAE, BATCH_TOPK, MP_SAE, PURSUIT), (CDISCO, PURSUIT))
 
 
 def opened(folder: Path, photos: Path, bed: str) -> Workspace:
+    if (folder / bed).exists():
+        return Workspace(folder / bed)
     if not (options := BEDS[bed]):
         return open_workspace(Request(folder=folder / bed, caltech101=photos)).workspace
-    if not (folder / bed).exists():
-        explorer.build_workspace(folder / bed, **options | {"data": photos / options["data"]})
+    explorer.build_workspace(folder / bed, **options | {"data": photos / options["data"]})
     return Workspace(folder / bed)
 
 
@@ -66,6 +67,7 @@ def scores(workspace: Workspace) -> None:
         cells = (
             f"{name} {METRICS[name].with_interval(summary.metrics[name])}"
             for name in ("emd", "mistakes_top1")
+            if name in summary.metrics
         )
         print(method.title, *cells, dict(summary.facts), sep=" | ", flush=True)
 
@@ -104,7 +106,7 @@ def _attacked(workspace: Workspace, spec: BankSpec) -> list[str]:
     others = random.permutation(len(vectors))
     shuffled = workspace.picture_match.by_class(spec, lambda c, k: bank.patches_of(c, others[k]))
     return [
-        f"shuffled {shuffled.mean():.2f}",
+        f"shuffled {shuffled.mean():.2f}" if len(shuffled) else "shuffled undefined",
         f"head cosine {np.abs(rows @ vectors.T).max(axis=1).mean():.2f}",
         f"rebuilds head {rebuilds_head(bank, head)}",
         f"top bar {(bars.max(axis=1) / bars.sum(axis=1).clip(min=1e-30)).mean():.0%}",
@@ -115,7 +117,7 @@ def _attacked(workspace: Workspace, spec: BankSpec) -> list[str]:
 if __name__ == "__main__":
     folder, photos, *words = sys.argv[1:]
     steps = [step for step in (scores, attacks) if step.__name__ in words] or [scores, attacks]
-    for bed in [word for word in words if word in BEDS] or BEDS:
+    for bed in [word for word in words if word not in ("scores", "attacks")] or BEDS:
         print(f"# {bed}")
         for step in steps:
             step(opened(Path(folder), Path(photos), bed))

@@ -1,4 +1,4 @@
-"""Our speed beside craft-xai's, overcomplete's, scikit-learn's and a plain timm loop's.
+"""Our speed beside craft-xai's, overcomplete's, scikit-learn's, plain PyTorch's and ONNX Runtime's.
 
 pip install -r benchmarks/requirements.txt
 python benchmarks/peers.py WORKSPACE [craft] [ice] [embedding]
@@ -8,10 +8,13 @@ float32 matrix, with the best non-negative U for each side's V. Where the proces
 our crops are embedded in it and the peer's are not.
 """
 
+import io
 import sys
 import tempfile
 import types
 import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -25,7 +28,6 @@ from sklearn.decomposition import NMF
 from explorer.arrays import Array
 from explorer.cli.shipped_results import FEW_KS
 from explorer.concepts.projections import NonNegative
-from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.methods import craft
 from explorer.methods.base import Source
 from explorer.methods.ice import ICE
@@ -39,6 +41,7 @@ from explorer.workspace.workspace import Workspace
 CRAFT_CLASSES = ("helicopter", "airplanes")
 ICE_CLASSES = sized((*CRAFT_CLASSES, "elephant", "laptop"), ("helicopter",))
 ICE_KS = sized(FEW_KS, (2,))
+BATCH_SIZES = sized((1, 4, 8, 32), (4,))
 CPU = torch.device("cpu")
 
 
@@ -159,30 +162,50 @@ def compare_ice(workspace: Workspace) -> None:
 
 
 def compare_embedding(workspace: Workspace) -> None:
-    images = workspace.images.scored[: sized(96, 4)]
-    network, embedder = plain_network(workspace), workspace.model.embedder()
-    views = workspace.photos.pixels(images)
+    """Each peer runs the network alone, at its best batch size. We also decode, and make cells."""
+    import onnxruntime
 
-    @torch.inference_mode()
-    def plain() -> Array:
-        batches = normalise(views, CPU).contiguous().split(32)
-        return torch.cat([network.forward_features(b).mean(dim=(2, 3)) for b in batches]).numpy()
+    images = workspace.images.scored[: sized(64, 4)]
+    classifier, embedder = workspace.model.classifier(), workspace.model.embedder()
+    inputs = classifier.inputs(workspace.photos.pixels(images), CPU).contiguous()
 
-    def bfloat16() -> Array:
-        # Crops are embedded this way; a whole view is the one crop that needs no resizing.
-        mosaic = np.concatenate(views)
-        return embedder.crops(
-            mosaic, [(0, top, VIEW_SIZE) for top in range(0, len(mosaic), VIEW_SIZE)]
+    def exported(size: int) -> Callable[[torch.Tensor], object]:
+        file: Any = io.BytesIO()
+        torch.onnx.export(
+            classifier.network, (inputs[:size],), file, input_names=["x"], dynamo=False
         )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        session = onnxruntime.InferenceSession(file.getvalue(), options)
+        return lambda batch: session.run(None, {"x": batch.numpy()})
 
-    loops = {"plain": plain, "float32": lambda: embedder.embed(views)["pooled"], "bf16": bfloat16}
-    runs = [{name: timed(loop) for name, loop in loops.items()} for _ in range(3)]
-    seconds = {name: float(np.median([run[name][1] for run in runs])) for name in loops}
-    expected = runs[0]["plain"][0]
-    for name in ("float32", "bf16"):
-        gap = np.linalg.norm(runs[0][name][0] - expected) / np.linalg.norm(expected)
-        label = f"Embedding {len(images)} images in {name} (relative difference {gap:.0e})"
-        report(label, seconds["plain"], seconds[name])
+    def each_image(run: Callable[[torch.Tensor], object], size: int) -> float:
+        with torch.inference_mode():
+            run(inputs[:size])
+            return timed(lambda: list(map(run, inputs.split(size))))[1] / len(inputs)
+
+    def ours() -> Array:
+        with ThreadPoolExecutor(2) as pool:
+            return embedder.embed(
+                pool.map(lambda n: workspace.model.pixels(workspace.photos.open(n)), images),
+                bulk=True,
+            )["pooled"]
+
+    peers = {
+        "PyTorch": {size: each_image(classifier.network, size) for size in BATCH_SIZES},
+        "ONNX Runtime": {size: each_image(exported(size), size) for size in BATCH_SIZES[:3]},
+    }
+    plain = embedder.embed(workspace.photos.pixels(images[:4]))["pooled"]
+    embedder.embed(workspace.photos.pixels(images[:4]), bulk=True)
+    pooled, seconds = timed(ours)
+    gap = np.abs(workspace.head.logits(pooled[:4]) - workspace.head.logits(plain)).max()
+    for name, times in peers.items():
+        best = min(times, key=times.__getitem__)
+        report(
+            f"An image, against {name} in batches of {best} (logits within {gap:.0e})",
+            times[best],
+            seconds / len(images),
+        )
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def main(folder: Path) -> None:
     photos = [ImageOps.fit(Image.open(file).convert("RGB"), (SIDE, SIDE)) for file in files]
 
     def run(pictures: Sequence[Image.Image]) -> Any:
-        return model(torch.tensor(np.stack(pictures)).permute(0, 3, 1, 2) / 127.5 - 1)
+        return model(torch.tensor(np.array(pictures)).permute(0, 3, 1, 2) / 127.5 - 1)
 
     half = len(photos) // 2
     clean = normalize(run(photos[:half]).pooler_output)

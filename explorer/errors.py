@@ -15,3 +15,7 @@ class Interrupted(UserError):
 
 class ConvergenceWarning(UserWarning):
     """A solver reached its limit of steps. The message says what that means for the result."""
+
+
+class Inapplicable(UserError):
+    """The question has no answer for these workspaces. The message names no file."""

@@ -15,6 +15,10 @@ HELPERS = {"harness", "clicks", "marks"}
 RUNS = {
     "ablations": (["tiny"], "SAE | "),
     "app": (["tiny"], "Peak memory"),
+    "beds": (["folder of tiny", ".", "scores", "workspace"], "Pursuit | emd "),
+    "label_errors": (["tiny"], "cleanlab, normalized_margin: "),
+    "many_classes": ([], "Fitted and scored: "),
+    "placing": (["photos"], "stripes | gradients | "),
     "building": (["methods", "tiny", "pursuit"], "pursuit, K = 5: "),
     "corners": (["tiny"], "white | "),
     "crowd": (["tiny"], "2 people at once: median"),
@@ -36,9 +40,13 @@ def test_no_script_is_left_out():
 def test_a_smoke_run_reaches_its_last_figure(script, photos, request):
     require(shutil.which("chromium"), "install Chromium")
     words, last = RUNS[script]
-    arguments = [
-        request.getfixturevalue(w).folder if w in ("tiny", "caltech") else w for w in words
-    ]
+    places = {
+        "tiny": lambda: request.getfixturevalue("tiny").folder,
+        "caltech": lambda: request.getfixturevalue("caltech").folder,
+        "folder of tiny": lambda: request.getfixturevalue("tiny").folder.parent,
+        "photos": lambda: request.getfixturevalue("caltech").photos.root / "panda",
+    }
+    arguments = [places[word]() if word in places else word for word in words]
     environment = os.environ | {"SURF_BENCHMARK_SMOKE": "1", "SURF_CALTECH101": str(photos)}
     command = [sys.executable, FOLDER / f"{script}.py", *arguments]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -1,7 +1,7 @@
 /** The Streamlit component, whose fragments come from the app's routes. */
 
 import { changed } from "./events.js";
-import { carryThroughMenu, guardHistory, shareAddress, shareBeforeUploads } from "./history.js";
+import { ADDRESS_CHANGED, carryThroughMenu, guardHistory, shareAddress, shareBeforeUploads } from "./history.js";
 import { View } from "./view.js";
 
 /** @import { Source } from "./shelf.js" */
@@ -52,9 +52,12 @@ export default function mount({ data, parentElement }) {
     guardHistory();
     carryThroughMenu();
     shareBeforeUploads();
+    // An upload's error is Streamlit's, and would stay until its next run.
+    addEventListener(ADDRESS_CHANGED, () => document.body.classList.add("surf-moved-on"));
     framed = true;
   }
   if (!data) return undefined;
+  document.body.classList.remove("surf-moved-on");
   const identity = JSON.stringify([data.page, data.link, data.visitor]);
   const known = mounted.get(parentElement);
   if (known?.identity === identity) {

@@ -42,14 +42,20 @@ export function openPage(url) {
 
 /** Streamlit's menu clears the address. This runs after it, and asks again with what is carried. */
 export function carryThroughMenu() {
-  let [path, query] = ["", new URLSearchParams()];
-  const remember = () => ([path, query] = [location.pathname, new URLSearchParams(location.search)]);
-  addEventListener("click", remember, true);
+  let query = new URLSearchParams();
+  addEventListener("click", () => (query = new URLSearchParams(location.search)), true);
   addEventListener("click", (event) => {
-    const link = nearest(event, "a[data-testid$=NavLink]");
-    if (!(link instanceof HTMLAnchorElement) || !isPlain(event) || link.pathname === path) return;
+    const link = nearest(event, "a[data-testid*=Nav][data-testid$=Link]");
+    if (!(link instanceof HTMLAnchorElement) || !isPlain(event)) return;
     const url = new URL(link.href);
     url.search = String(new URLSearchParams([...query].filter(([name]) => CARRIED.includes(name))));
     if (url.search) openPage(url);
+    requestAnimationFrame(closeDrawer);
   });
+}
+
+/** On a narrow screen, the menu is a drawer over the page. */
+function closeDrawer() {
+  const open = "[data-testid=stSidebar][aria-expanded=true] [data-testid=stSidebarCollapseButton] button";
+  /** @type {HTMLElement | null} */ (document.querySelector(open))?.click();
 }

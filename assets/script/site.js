@@ -19,9 +19,16 @@ export function showSite(root, { parameters, plotly, files }) {
   Reflect.set(window, "surfFragment", (/** @type {string} */ html) => {
     if (document.currentScript) handed.set(document.currentScript, html);
   });
+  /** The query without what no view has, such as a default that is spelt out. @param {string} query */
+  const nearest = (query) => {
+    const asked = new Set(query.split("&"));
+    const within = [...byQuery.keys()].filter((each) => each.split("&").every((pair) => asked.has(pair)));
+    return within.reduce((best, each) => (each.length > best.length ? each : best), "");
+  };
+
   /** @type {Source["peek"]} */
   const peek = async (query) => {
-    const src = byQuery.get(query);
+    const src = byQuery.get(nearest(query));
     if (!src) return "";
     const script = Object.assign(document.createElement("script"), { src });
     await new Promise((onload, onerror) => {
@@ -31,6 +38,6 @@ export function showSite(root, { parameters, plotly, files }) {
   };
   guardHistory();
   /** @type {Source["look"]} */
-  const look = async (query) => ({ html: await peek(byQuery.has(query) ? query : "") });
+  const look = async (query) => ({ html: await peek(query) });
   return new View(root, { parameters, plotly, peek, look });
 }

@@ -5,8 +5,11 @@
  *   data-set     JSON: the parameters that a link, button or control changes. null removes one.
  *   data-value   A control's value. Its `name` is its parameter, left out at `data-default`.
  *   data-near    JSON, on a control: changes to prefetch when the pointer or focus reaches it.
- *   data-key     The key that does what this element's `data-set` says.
+ *   data-key     The key that presses this element.
  *   data-action  What the server is to do when a button is pressed or a text field changes.
+ *   data-then    JSON, beside `data-action`: the changes to make once it is done.
+ *   data-pin     JSON: parameters that an action within it first writes into the address.
+ *   data-reveal  It is scrolled into view when this changes to something.
  *   data-reload  On a link: it leaves the workspace, so the page is loaded afresh.
  *   data-figure  JSON: a Plotly chart. A mark whose custom data is an address opens it.
  *
@@ -171,11 +174,18 @@ export class View {
     if (query !== this.wanted) return;
     const arrived = query !== this.shown || !this.#html;
     const focused = this.root.contains(document.activeElement);
+    const field = document.activeElement?.closest(".surf-naming")?.querySelector("input");
+    const revealed = this.#toReveal()?.dataset.reveal;
+    const isFirst = !this.#html;
     if (html !== this.#html) morph(this.root.children[0], parsed(html));
     [this.shown, this.#html] = [query, html];
     this.root.ariaBusy = null;
     if (arrived) this.#setControls();
-    if (focused && !this.root.contains(document.activeElement)) this.#focus("[data-focus]");
+    if (focused && !this.root.contains(document.activeElement)) {
+      const heir = field?.isConnected ? field : this.root.querySelector("[data-focus]");
+      if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+    }
+    if (!isFirst) this.#reveal(revealed);
     this.#watchCharts();
     if (askAgain !== undefined) this.#later(askAgain);
     const key = this.#keys.shift();
@@ -189,11 +199,12 @@ export class View {
   }
 
   /** Once a control has been used, its attributes no longer say what it shows. */
-  #setControls() {
+  #setControls(typing = false) {
     for (const control of this.root.querySelectorAll("input, select")) {
       if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) continue;
       const value = control.dataset.value;
-      if (value !== undefined && control.value !== value) control.value = value;
+      const isTyped = typing && (control === document.activeElement || this.#unsaved.has(control.dataset.action ?? ""));
+      if (value !== undefined && control.value !== value && !isTyped) control.value = value;
       if (control instanceof HTMLInputElement) control.checked = control.defaultChecked;
     }
   }
@@ -203,10 +214,16 @@ export class View {
     for (const chart of this.root.querySelectorAll("[data-figure]")) this.charts.observe(chart);
   }
 
-  /** @param {string} selector */
-  #focus(selector) {
-    const element = this.root.querySelector(selector);
-    if (element instanceof HTMLElement) element.focus({ preventScroll: true });
+  #toReveal() {
+    return /** @type {HTMLElement | null} */ (this.root.querySelector("[data-reveal]"));
+  }
+
+  /** @param {string | undefined} before */
+  #reveal(before) {
+    const element = this.#toReveal();
+    if (!element?.dataset.reveal || element.dataset.reveal === before) return;
+    const { top } = element.getBoundingClientRect();
+    if (top < 0 || top > innerHeight * 0.6) element.scrollIntoView();
   }
 
   /** @param {Event} event */
@@ -215,7 +232,7 @@ export class View {
     if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) return;
     const { action, set, default: usual } = control.dataset;
     const finished = event.type === "change";
-    if (action && finished) this.#act({ action, typed: control.value });
+    if (action && finished) this.#act({ action, typed: control.value }, control);
     if (set === undefined) return;
     const off = control instanceof HTMLInputElement && control.type === "checkbox" && !control.checked;
     const value = off || control.value === usual ? null : control.value;
@@ -238,14 +255,21 @@ export class View {
     this.#leaveField();
     if (target.matches(".surf-play")) return this.#player ? this.#stopPlaying() : this.#play();
     this.#stopPlaying();
-    const { set, action } = target.dataset;
-    if (set) this.#go(JSON.parse(set));
-    else if (action) this.#act({ action, typed: "" }).then(this.source.started);
+    if (target.dataset.set || target.dataset.action) this.#use(target);
     else if (target instanceof HTMLAnchorElement) this.#follow(target);
     else if (target instanceof HTMLButtonElement && target.name) {
       const also = JSON.parse(nearest(event, "[data-set]")?.dataset.set ?? "{}");
       this.#go({ ...also, [target.name]: target.value });
     }
+  }
+
+  /** @param {HTMLElement} target */
+  async #use(target) {
+    const { set, action, then } = target.dataset;
+    if (!action) return this.#go(JSON.parse(set ?? "{}"));
+    const acting = this.#act({ action, typed: "" }, target);
+    if (then) this.#go(JSON.parse(then));
+    else if (action.startsWith("start-")) acting.then(this.source.started);
   }
 
   /** @param {HTMLAnchorElement} link */
@@ -262,17 +286,22 @@ export class View {
   /** A plain link would drop the reason when a file can't be made.
    * @param {URL} url @param {string} download */
   async #download(url, download) {
-    const response = await fetch(url);
-    if (!response.ok) return this.#say(await response.text(), true);
-    const href = URL.createObjectURL(await response.blob());
-    Object.assign(document.createElement("a"), { href, download }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    try {
+      const response = await fetch(url);
+      if (!response.ok) return this.#say(await response.text(), true);
+      const href = URL.createObjectURL(await response.blob());
+      Object.assign(document.createElement("a"), { href, download }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    } catch {
+      this.#say(this.root.querySelector(".surf-cut-short")?.textContent ?? "", true);
+    }
   }
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     if (!isPlain(event) || nearest(event, "input:not([type=checkbox]), select, textarea")) return;
-    if (!this.root.querySelector(`[data-key="${CSS.escape(event.key)}"]`)) return;
+    const target = this.root.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+    if (!target || (event.repeat && target.matches("[data-once]"))) return;
     event.preventDefault();
     // What a key does is in the fragment, so one that comes early waits for it.
     if (this.shown === this.wanted) this.#press(event.key);
@@ -282,7 +311,7 @@ export class View {
   /** @param {string} key */
   #press(key) {
     const target = this.root.querySelector(`[data-key="${CSS.escape(key)}"]`);
-    if (target instanceof HTMLElement) this.#go(JSON.parse(target.dataset.set ?? "{}"));
+    if (target instanceof HTMLElement) this.#use(target);
   }
 
   /** @param {Event} event */
@@ -304,11 +333,16 @@ export class View {
   #retry({ target }) {
     if (!(target instanceof HTMLInputElement)) return;
     const action = target.dataset.action;
-    if (action && this.#unsaved.has(action)) this.#act({ action, typed: target.value });
+    if (action && this.#unsaved.has(action)) this.#act({ action, typed: target.value }, target);
   }
 
-  /** @param {Deed} deed */
-  #act(deed) {
+  /** @param {Deed} deed @param {HTMLElement} element */
+  #act(deed, element) {
+    const pin = element.closest("[data-pin]")?.getAttribute("data-pin");
+    if (pin && this.shown === this.wanted) {
+      this.shown = this.wanted = changed(this.shown, JSON.parse(pin));
+      history.replaceState({}, "", `?${changed(location.search, JSON.parse(pin))}`);
+    }
     const query = this.shown;
     this.#unsaved.delete(deed.action);
     this.shelf.clear();
@@ -319,6 +353,7 @@ export class View {
         this.#receive(query, html);
         if (said) this.#say(said, failed);
         if (failed) this.#unsaved.add(deed.action);
+        if (query === this.shown) this.#setControls(true);
       } catch {
         this.#unsaved.add(deed.action);
         this.#say(this.root.querySelector(".surf-unsaved")?.textContent ?? "", true);

@@ -10,6 +10,13 @@ from explorer.arrays import Array
 from explorer.measures.metrics import metrics_of
 from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
+from explorer.views.mistakes.summary import (
+    class_records,
+    confusion_records,
+    opening_sentences,
+    slice_records,
+)
+from explorer.workspace.mistakes.confusions import MistakeConcepts
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
@@ -108,3 +115,15 @@ def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
         if embeddings.has(shard.start):
             chosen = np.array(shard)
             yield chosen, workspace.model.all_logits(embeddings.pooled(chosen))
+
+
+def mistakes_frame(found: MistakeConcepts) -> DataFrame:
+    columns = ["true", "predicted", "count", "concepts", "images"]
+    table = DataFrame(confusion_records(found), columns=columns)
+    summary = " ".join(opening_sentences(found.workspace))
+    table.attrs = {
+        "summary": summary,
+        "classes": class_records(found.workspace),
+        "slices": slice_records(found),
+    }
+    return table

@@ -13,6 +13,7 @@ from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.api.editing import fitted_atlas, prepared_removal
 from explorer.api.given_images import given_images, is_batch
 from explorer.api.layers import layer_named
+from explorer.api.mistakes import compared_models, examined_mistakes, ranked_labels
 from explorer.api.result import Question, Result
 from explorer.arrays import Array
 from explorer.concepts.given import KEYS, as_array
@@ -33,6 +34,8 @@ from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.views.benchmark.comparison import Comparison
 from explorer.views.benchmark.provenance import provenance
+from explorer.views.mistakes.changes import comparison_record, image_records
+from explorer.views.mistakes.summary import doubt_records
 from explorer.workspace.banks import importing
 from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts, tell_unused
 from explorer.workspace.banks.export import split_images
@@ -234,6 +237,34 @@ class OpenWorkspace:
         )
         saved = save_edit(prepared_removal(atlas, ids), destination)
         return OpenWorkspace(open_workspace(Request(folder=saved), track).workspace)
+
+    def mistakes(self) -> "DataFrame":
+        """A row a confusion, commonest first. Its `attrs` hold the `summary`, `classes` and
+        `slices`."""
+        from explorer.api.frames import mistakes_frame
+
+        return mistakes_frame(examined_mistakes(self._workspace))
+
+    def doubtful_labels(self) -> "DataFrame":
+        """A row an image of any split, most doubtful first, with the `suggested` class."""
+        from pandas import DataFrame
+
+        return DataFrame(doubt_records(self._workspace, ranked_labels(self._workspace)))
+
+    def compare(self, other: "OpenWorkspace | str | Path") -> "DataFrame":
+        """A row a photo that both hold out. Its `attrs` hold the record of `compare --json`."""
+        from pandas import DataFrame
+
+        if isinstance(other, OpenWorkspace):
+            second = other._workspace
+        else:
+            second = open_workspace(
+                Request(folder=arguments.path(other, "other"), create=False), track
+            ).workspace
+        comparison = compared_models(self._workspace, second)
+        table = DataFrame(image_records(comparison))
+        table.attrs = comparison_record(comparison)
+        return table
 
     def forget(self, method: str) -> None:
         """Delete an imported or registered method, with all that was computed for it."""

@@ -20,10 +20,10 @@ from explorer.figures.printing.formats import Width, format_of
 from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.views.cards.card import Card, card_axis, make_card, side_by_side
+from explorer.views.cards.card import Card, card_axis, side_by_side
+from explorer.views.cards.checked_card import checked_card
 from explorer.views.cards.contrast import contrast_card, contrast_record, contrasted_class
 from explorer.views.pictures import Pictures
-from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
@@ -121,10 +121,7 @@ class Result:
     def _repr_html_(self) -> str:
         cards, pictures = self._cards(), self._pictures()
         axis, style = card_axis(cards), (ASSETS / "theme" / "cards.css").read_text("utf-8")
-        faces = (
-            card_html(card, pictures, axis, f"Model's {card.quantity} {signed(card.model_logit)}")
-            for card in cards
-        )
+        faces = (card_html(card, pictures, axis) for card in cards)
         return str(macros("card").grid(faces, Markup(style)))
 
     @property
@@ -137,7 +134,7 @@ class Result:
         explained = self._explained
         if self._question.rival is not None:
             return [contrast_card(explained, self._targets[0], self._question.rival)]
-        return side_by_side([make_card(explained, target) for target in self._targets])
+        return side_by_side([checked_card(explained, target) for target in self._targets])
 
     def _pictures(self) -> Pictures:
         return Pictures(self._question.workspace.photos, self._image.photo())

@@ -4,7 +4,7 @@ from functools import cache
 
 from explorer.paths import ASSETS
 
-_SHEETS = ("cards", "pages", "atlas", "layers")
+_SHEETS = ("cards", "pages", "atlas", "mistakes", "layers")
 
 
 @cache

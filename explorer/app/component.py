@@ -12,11 +12,14 @@ from explorer.app.bundles import script
 from explorer.app.forms.charts import while_embedding
 from explorer.app.forms.upload import offer_upload
 from explorer.app.fragments.pages import PAGES, draw_fragment
-from explorer.app.visit import current_visit
+from explorer.app.visit import current_visit, is_owners_visit
 
 
-def streamlit_page(name: str) -> StreamlitPage:
-    """This page of `PAGES`, for Streamlit's menu or for `st.switch_page`."""
+def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
+    """This page of `PAGES`, for Streamlit's menu or for `st.switch_page`.
+
+    A user's own workspace has no helicopter, and does not open on that game.
+    """
     page = PAGES[name]
 
     def show() -> None:
@@ -28,6 +31,8 @@ def streamlit_page(name: str) -> StreamlitPage:
             _show_fragment(name)
 
     icon, is_first = f":material/{page.icon}:", name == next(iter(PAGES))
+    if is_first and is_own:
+        return st.Page(show, title="Guess", icon=":material/quiz:", url_path="guess")
     return st.Page(show, title=page.title, icon=icon, url_path=name, default=is_first)
 
 
@@ -35,7 +40,9 @@ def _show_fragment(page: str) -> None:
     """Draw this page of `PAGES` for the address. The script fetches every later view itself."""
     visit = current_visit()
     with while_embedding(visit.workspace):
-        fragment = draw_fragment(visit.served.scene(), page, st.query_params.to_dict())
+        fragment = draw_fragment(
+            visit.served.scene(owner=is_owners_visit()), page, st.query_params.to_dict()
+        )
     for lane, jobs in fragment.draft.needs.items():
         visit.needs[lane] += jobs
     data = {

@@ -1,6 +1,7 @@
 """The frame around every page: theme, menu, banner and error handling."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 import streamlit as st
 
@@ -10,13 +11,11 @@ from explorer.app.forms.jobs import show_long_jobs
 from explorer.app.forms.text import literal
 from explorer.app.fragments.pages import PAGES
 from explorer.app.server.access import is_read_only
-from explorer.app.server.served import public_message
-from explorer.app.visit import Visit, begin_visit, forget_workspace
+from explorer.app.server.served import open_served, public_message
+from explorer.app.visit import Visit, asked_folder, begin_visit, forget_workspace
 from explorer.errors import UserError
 from explorer.models.training.recipe import TINY
 from explorer.paths import ASSETS
-from explorer.setup.scan import skipped_files
-from explorer.views.wording import counted
 from explorer.workspace.names.notices import unusable_files
 
 _THEME = ASSETS / "theme"
@@ -24,17 +23,19 @@ _THEME = ASSETS / "theme"
 
 def run_app() -> None:
     st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
-    pages = defaultdict(list)
+    pages, is_own = defaultdict(list), _is_own_workspace()
     for name, each in PAGES.items():
         if not (each.changes_things and is_read_only()):
-            pages[each.section].append(streamlit_page(name))
+            pages[each.section].append(streamlit_page(name, is_own))
+    if is_own:
+        pages[""].append(st.Page(_open_first_page, default=True, visibility="hidden"))
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · SURF Explorer")
     st.logo(str(_THEME / "wordmark.svg"))
     st.html(f"<style>{style_sheet('app')}</style>")
     keep_history()
     try:
-        with begin_visit() as visit:
+        with begin_visit(page.url_path) as visit:
             _banner(visit)
             if not is_read_only():
                 for problem in unusable_files(visit.workspace):
@@ -47,14 +48,21 @@ def run_app() -> None:
             st.button("Back to the first workspace", on_click=forget_workspace)
 
 
+def _is_own_workspace() -> bool:
+    with suppress(UserError):
+        return open_served(asked_folder()).workspace.manifest.source == "data"
+    return False
+
+
+def _open_first_page() -> None:
+    query = st.query_params.to_dict()
+    is_puzzle = query.keys() & {*PAGES["home"].parameters} - {"method"}
+    st.switch_page(streamlit_page("home" if is_puzzle else "mistakes", True), query_params=query)
+
+
 def _banner(visit: Visit) -> None:
     manifest = visit.workspace.manifest
     if manifest.source != "sample":
-        if manifest.model.note and not manifest.model.shipped:
-            skipped = len(skipped_files(visit.workspace.store)) * (not visit.read_only)
-            parts = [f"**{literal(manifest.model.title)}.**", literal(manifest.model.note)]
-            parts += [f"{counted(skipped, 'item')} skipped; see Workspaces."] * bool(skipped)
-            st.caption(" ".join(parts))
         return
     lines = ["**This is the built-in drawn sample, not Caltech-101.**"]
     lines += [literal(manifest.model.note)] * bool(manifest.model.edits)

@@ -62,7 +62,7 @@ def current_visit() -> Visit:
 
 def switch_workspace(folder: Path) -> None:
     st.query_params.clear()
-    st.session_state["workspace"] = workspace_id(folder)
+    st.query_params["workspace"] = workspace_id(folder)
 
 
 def forget_workspace() -> None:
@@ -70,8 +70,8 @@ def forget_workspace() -> None:
 
 
 @contextmanager
-def begin_visit() -> Iterator[Visit]:
-    served = open_served(_chosen_folder())
+def begin_visit(page: str) -> Iterator[Visit]:
+    served = open_served(_chosen_folder(page))
     reasons = [] if served.link else os.environ.get("SURF_FALLBACK_REASONS", "").splitlines()
     visitor = st.session_state.setdefault("visitor", Visitor())
     visit = visitor.latest = Visit(served=served, visitor=visitor, fallback_reasons=reasons)
@@ -83,11 +83,21 @@ def begin_visit() -> Iterator[Visit]:
             _ask_for_idle_work(served.workspace, served.queue)
 
 
-def _chosen_folder() -> Path:
-    """The address says which. Streamlit clears it on a change of page, so the session does too."""
-    key = st.query_params.get("workspace") or st.session_state.get("workspace")
-    folder = folder_of(key, is_owners_visit())
-    st.session_state["workspace"] = None if folder == served_folder() else key
+def asked_folder() -> Path:
+    return folder_of(
+        st.query_params.get("workspace") or st.session_state.get("workspace"), is_owners_visit()
+    )
+
+
+def _chosen_folder(page: str) -> Path:
+    """The address says which. Streamlit clears it on a change of page, and then the session
+    does."""
+    was_left = st.session_state.get("page") == page and st.session_state.get("workspace")
+    if was_left and "workspace" not in st.query_params:
+        st.session_state["workspace"] = None
+        st.rerun()
+    st.session_state["page"], folder = page, asked_folder()
+    st.session_state["workspace"] = None if folder == served_folder() else workspace_id(folder)
     if st.query_params.get("workspace") != st.session_state["workspace"]:
         set_address(workspace=st.session_state["workspace"])
     return folder

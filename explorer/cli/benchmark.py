@@ -27,6 +27,7 @@ from explorer.views.benchmark.comparison_text import (
     marks_note,
     score_cell,
 )
+from explorer.views.benchmark.findings import can_it_be_trusted
 from explorer.views.benchmark.provenance import provenance
 from explorer.views.descriptions import model_quality, scored_images
 from explorer.workspace.workspace import Workspace
@@ -133,6 +134,8 @@ def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
         model_quality(workspace.predictions),
     ]
     notes.append(comparison.note)
+    if len(comparison.ks) == 1 and not comparison.layer_note:
+        notes.append(can_it_be_trusted(workspace, comparison.rows))
     scores = partial(score_cell, comparison)
     _print_table(comparison.entries, metrics, scores, " ".join(filter(None, notes)))
     if metrics := comparison.differing_metrics:

@@ -21,6 +21,7 @@ from explorer.views.atlas import ranked_images
 from explorer.views.atlas.concept_search import Search, concept_records, found_concepts, tidy_words
 from explorer.views.atlas.suspects import CAVEAT, suspects
 from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.background import background_of
 from explorer.workspace.atlas.concept_evidence import Evidence
 from explorer.workspace.names.proposals import NEEDS_EXTRA
 
@@ -55,8 +56,7 @@ def concepts(
     as_csv: options.Csv = False,
 ) -> None:
     """List or search a method's concepts, or the images that hold one of them."""
-    if as_json and as_csv:
-        raise UserError("--json and --csv are different formats; give only one.")
+    options.check_one_format(as_json, as_csv)
     if sum(each is not None for each in (search, like, images)) + only_suspects > 1:
         raise UserError("--search, --like, --suspects and --images each make a list; give one.")
     if (region and not like) or (images and of_class):
@@ -74,6 +74,7 @@ def concepts(
     if propose:
         run_plan({"Proposing names": workspace.proposals.plan(atlas.spec)}, track)
     if only_suspects:
+        run_plan({"Finding the objects": background_of(atlas).plan()}, track)
         _print("concepts", _suspects(atlas, target), (*_COLUMNS, "reasons"), as_json, as_csv)
         tell(CAVEAT)
         return

@@ -60,6 +60,10 @@ def edit(
         rows = [*summary_rows(workspace, report), *class_rows(workspace, report)]
         print_table(["", "Before", "After"], rows, note)
     if out:
+        tell(
+            f"See what else changed with:\n  surf-explorer compare {shlex.quote(str(out))} -w "
+            f"{shlex.quote(str(workspace.folder))}"
+        )
         tell(f"Open the edited workspace with:\n  surf-explorer -w {shlex.quote(str(out))}")
     else:
         tell("No workspace was saved; add --out DIR to keep the edit.")

@@ -23,7 +23,8 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.setup.request import Request
-from explorer.views.cards.card import make_card, side_by_side
+from explorer.views.cards.card import side_by_side
+from explorer.views.cards.checked_card import checked_card
 from explorer.views.cards.contrast import contrast_card, contrast_record, contrasted_class
 from explorer.views.cards.explanation_text import (
     card_text,
@@ -157,7 +158,7 @@ class _Answer:
         if self.contrast:
             cards = [contrast_card(explained, targets[0], targets[1])]
         else:
-            cards = side_by_side([make_card(explained, target) for target in targets])
+            cards = side_by_side([checked_card(explained, target) for target in targets])
         pictures = Pictures(explained.workspace.photos, self.photo)
         return cards_file(cards, pictures, format_of(path), width)
 

@@ -10,6 +10,7 @@ from typer import Typer
 from explorer import __version__
 from explorer.cli.benchmark import benchmark
 from explorer.cli.build import build
+from explorer.cli.compare import compare
 from explorer.cli.concepts import concepts
 from explorer.cli.edit import edit
 from explorer.cli.explain import explain
@@ -17,6 +18,7 @@ from explorer.cli.export import export
 from explorer.cli.forget import forget
 from explorer.cli.importing import import_file
 from explorer.cli.layers import layers
+from explorer.cli.mistakes import mistakes
 from explorer.cli.report import report
 from explorer.cli.serve import serve
 from explorer.cli.site import site
@@ -31,7 +33,20 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, build, explain, benchmark, layers, concepts, edit, report, site, export):
+for command in (
+    serve,
+    build,
+    explain,
+    benchmark,
+    mistakes,
+    compare,
+    layers,
+    concepts,
+    edit,
+    report,
+    site,
+    export,
+):
     app.command()(command)
 app.command("import")(import_file)
 app.command()(forget)

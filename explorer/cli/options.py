@@ -122,3 +122,8 @@ def parse_ks(text: str) -> list[int]:
     if not all(item.isdecimal() and len(item) < 9 and 1 <= int(item) <= MAX_K for item in items):
         raise UserError(f"--k is {text!r}; give whole numbers from 1 to {MAX_K}, such as 1,5,10.")
     return sorted({int(item) for item in items})
+
+
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise UserError("--json and --csv are different formats; give only one.")

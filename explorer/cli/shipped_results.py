@@ -19,9 +19,12 @@ from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task
 from explorer.study.slides.slide_choice import suggested_images, tour_image
 from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.background import background_of
 from explorer.workspace.checks.paper_checks import paper_checks_task
 from explorer.workspace.checks.sanity import sanity_plan, sanity_task
 from explorer.workspace.layers.plans import layer_specs, layers_plan
+from explorer.workspace.mistakes.confusions import MistakeConcepts
+from explorer.workspace.mistakes.doubts import LabelDoubts
 from explorer.workspace.names.vocabulary import built_in_phrases
 from explorer.workspace.puzzles import opening_classes, puzzle_images
 from explorer.workspace.trained_weights import weights_name
@@ -101,6 +104,9 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *(workspace.proposals.task(atlas.spec) for atlas in atlases),
         *(task for atlas in atlases for task in (atlas.measured.summary_task(), atlas.map_task())),
         atlases[0].measured.table_task(whole=True),
+        background_of(atlases[0]).task,
+        MistakeConcepts(workspace).task,
+        LabelDoubts(workspace).task,
     ]
 
 

@@ -54,7 +54,9 @@ def simulate(
     workspace: options.Folder = None,
     arms: Arms = None,
     config: ConfigFile = None,
-    baseline: Annotated[float, Option(help="The control's accuracy, in %.")] = Assumptions.baseline,
+    baseline: Annotated[
+        float | None, Option(help="The control's accuracy, in %. Default: chance.")
+    ] = None,
     effect: Annotated[float, Option(help="The points that an arm adds.")] = Assumptions.effect,
     spread: Annotated[float, Option(help="People's SD, in points.")] = Assumptions.spread,
     seconds: Annotated[float, Option(help="For one trial.")] = Assumptions.seconds,
@@ -67,15 +69,6 @@ def simulate(
     from explorer.study.design import forecasts
     from explorer.study.design.design import Design
 
-    assumed = Assumptions(
-        baseline=baseline,
-        effect=effect,
-        spread=spread,
-        seconds=seconds,
-        hourly_pay=hourly_pay,
-        lost=lost,
-        fee=fee,
-    )
     if folder and (arms or config):
         raise UserError("A study's design is frozen; give either STUDY, or --arms and --config.")
     if folder:
@@ -89,6 +82,15 @@ def simulate(
         _warn([*design.warnings(), *design.card_warnings()])
         items = [design.item(pick) for pick in design.picks]
         titles = {arm.name: arm.title for arm in design.arms}
+    assumed = Assumptions(
+        baseline=100 / settings.candidates if baseline is None else baseline,
+        effect=effect,
+        spread=spread,
+        seconds=seconds,
+        hourly_pay=hourly_pay,
+        lost=lost,
+        fee=fee,
+    )
     needed, scores = budget(settings, assumed), strategy_scores(items, titles)
     if as_json:
         print(json.dumps(forecasts.forecast_record(assumed, needed, scores, items), indent=1))
@@ -159,7 +161,7 @@ def report(folder: Folder, as_json: options.Json = False) -> None:
     if as_json:
         print(json.dumps(reporting.report_record(results), indent=1))
     elif not results.enrolled:
-        print("Nobody has taken part yet, so there are no answers to report.")
+        print(Answers(Study.open(folder)).why_empty)
     else:
         _print(*reporting.accuracy_table(results), reporting.accuracy_note(results))
         _print(*reporting.trend_table(results), reporting.TREND_NOTE)
@@ -191,7 +193,7 @@ def participants(
     elif standings:
         _print(*reporting.roster_table(standings), reporting.ROSTER_NOTE)
     else:
-        print("Nobody has taken part yet.")
+        print(Answers(Study.open(folder)).why_empty)
 
 
 @study.command()

@@ -102,6 +102,21 @@ def mismatch(bars: Array, pictured: Array) -> Array:
     return np.abs(bars - pictured).sum(axis=-1) / np.maximum(np.abs(bars).sum(axis=-1), 1e-30)
 
 
+def unexplained_map(explanation: Explanation, cells: Array, weight: Array) -> Array:
+    """(G, G): what each of the (G, G, D) cells adds to the logit, less what the bars put there.
+
+    Each bar is spread as its heatmap is. Where the head reads the cells' mean, the map's mean is
+    exactly the model's logit less the surrogate's.
+    """
+    responses = (
+        explanation.heatmaps * np.where(explanation.scores < 0, -1, 1)[:, None, None]
+    ).clip(min=0)
+    means = responses.mean(axis=(1, 2), keepdims=True, dtype=np.float64)
+    shares = np.divide(responses, means, out=np.ones(responses.shape), where=means > 0)
+    shown = np.tensordot(explanation.contributions, shares, 1)
+    return cells.astype(np.float32) @ weight - (explanation.offset or 0) - shown
+
+
 def explain(bank: Bank, readout: Readout, embedding: Embedding, target: int) -> Explanation:
     """Why the model gives this class its logit."""
     return _explain(bank, readout, embedding, {target: 1})

@@ -10,15 +10,12 @@ from explorer.arrays import Array
 MAP_REVISION = 1
 _ASPECT = 1.6
 _FEWEST_FOR_TSNE = 12
-# Solving the assignment takes the cube of this.
-_MOST_ASSIGNED = 2000
 
 
 def grid_of_neighbours(directions: Array) -> Array:
     """(columns, rows) of the numbers of (M, D) unit vectors, with -1 in the empty places.
 
-    t-SNE puts them on a plane. They are dealt into columns in that order and, unless they are very
-    many, moved to the places that are nearest overall.
+    t-SNE puts them on a plane. They then take the places that are nearest overall, which costs M³.
     """
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
@@ -27,16 +24,10 @@ def grid_of_neighbours(directions: Array) -> Array:
     rows = max(1, round(math.sqrt(count / _ASPECT)))
     grid = np.full((math.ceil(count / rows), rows), -1)
     points = _on_plane(directions)
-    if count <= _MOST_ASSIGNED:
-        places = np.array(list(np.ndindex(grid.shape)))
-        ranks = points.argsort(axis=0).argsort(axis=0) / max(1, count - 1)
-        costs = cdist(ranks * (np.array(grid.shape) - 1), places[:count], "sqeuclidean")
-        grid.flat[linear_sum_assignment(costs)[1]] = np.arange(count)
-        return grid
-    across = np.argsort(points[:, 0], kind="stable")
-    for column, start in enumerate(range(0, count, rows)):
-        members = across[start : start + rows]
-        grid[column, : len(members)] = members[np.argsort(points[members, 1], kind="stable")]
+    places = np.array(list(np.ndindex(grid.shape)))
+    ranks = points.argsort(axis=0).argsort(axis=0) / max(1, count - 1)
+    costs = cdist(ranks * (np.array(grid.shape) - 1), places[:count], "sqeuclidean")
+    grid.flat[linear_sum_assignment(costs)[1]] = np.arange(count)
     return grid
 
 

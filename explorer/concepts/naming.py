@@ -9,6 +9,7 @@ from explorer.arrays import Array, unit_rows
 # A phrase that suits every concept, such as "blurry", loses this share of its mean score.
 _COMMON_SHARE = 0.5
 _OFFERED = 4
+_MATCHED_RANK = 5
 # The first phrase is sure if each half of the patches, on its own, ranks it this high.
 _AGREED_RANK = 12
 
@@ -36,6 +37,15 @@ def choose_phrases(looks: Array, words: Array) -> Choices:
     return Choices(phrases, ((ranks < _AGREED_RANK) & seen).all(axis=1))
 
 
-def likeness(looks: Array, word: Array) -> Array:
-    """(M,) the cosine of each concept's patches with one (E,) text."""
-    return unit_rows(looks.sum(axis=1)) @ unit_rows(word[None])[0]
+def likeness(looks: Array, word: Array, words: Array) -> Array:
+    """(M,) by how much one (E,) text fits each concept's patches better than its fifth best phrase.
+
+    It is below zero for a concept without patches.
+    """
+    seen, found = np.flatnonzero(looks.any(axis=(1, 2))), np.full(len(looks), -1.0)
+    cosines = unit_rows(looks[seen].sum(axis=1)) @ unit_rows(np.vstack([word, words])).T
+    cosines -= _COMMON_SHARE * cosines.mean(axis=0)
+    found[seen] = (
+        cosines[:, 0] - np.sort(cosines[:, 1:], axis=1)[:, -min(_MATCHED_RANK, len(words))]
+    )
+    return found

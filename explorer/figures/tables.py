@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from explorer.data.labels.spreadsheet_text import as_text
 from explorer.views.benchmark.comparison import Comparison
 from explorer.views.benchmark.scores import Row
 
@@ -15,11 +16,7 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Text that a spreadsheet would run as a formula is marked as text with an apostrophe."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-            for cell in row
-        ]
-        for row in rows
+        [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
 

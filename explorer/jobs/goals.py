@@ -4,17 +4,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
+from explorer.errors import UserError
 from explorer.jobs.build_job import build_task
 from explorer.methods.asked_k import seeded
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
+from explorer.setup.recent_workspaces import known_workspaces
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.atlas.atlas import Atlas, atlas_of
+from explorer.workspace.atlas.background import background_of
 from explorer.workspace.checks.sanity import sanity_plan
 from explorer.workspace.editing.removal import removal_plan
 from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.layers.tracing import trace_plan
+from explorer.workspace.mistakes.comparison import ModelComparison
+from explorer.workspace.mistakes.confusions import MistakeConcepts
+from explorer.workspace.mistakes.doubts import LabelDoubts
 from explorer.workspace.workspace import Workspace
 
 
@@ -109,6 +115,25 @@ def _stability(job: Job, workspace: Workspace) -> list[Task]:
     return remaining(task for spec in scored for task in workspace.checks_plan(spec))
 
 
+def _pictures(job: Job, workspace: Workspace) -> list[Task]:
+    specs = filter(
+        workspace.scores.has, (BankSpec(each, job.k) for each in workspace.methods.all())
+    )
+    plans = (
+        workspace.picture_match.plan(spec)
+        for spec in specs
+        if not workspace.banks.obstacle(spec.method)
+    )
+    return remaining(task for plan in plans for task in plan)
+
+
+def _comparing(job: Job, workspace: Workspace) -> list[Task]:
+    """The other is named by its ID, so that a job can reach only the user's own workspaces."""
+    if not (other := known_workspaces().get(job.variant["other"])):
+        raise UserError("The other workspace is gone.")
+    return ModelComparison(workspace, Workspace(other)).plan()
+
+
 GOALS = {
     "bank": Goal("{bank} for {classes}", _bank),
     "scores": Goal("The score of {bank}", _scores),
@@ -119,6 +144,17 @@ GOALS = {
         "The search of the held-out images", lambda *asked: _atlas(*asked).amounts_plan()
     ),
     "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
+    "background": Goal(
+        "Finding the objects in the photos", lambda *asked: background_of(_atlas(*asked)).plan()
+    ),
+    "mistakes": Goal(
+        "The concepts behind the mistakes", lambda job, workspace: MistakeConcepts(workspace).plan()
+    ),
+    "doubts": Goal(
+        "The ranking of the labels", lambda job, workspace: LabelDoubts(workspace).plan()
+    ),
+    "comparing": Goal("The concepts of both models", _comparing),
+    "pictures": Goal("The picture match of every scored method", _pictures),
     "removal": Goal("The groundwork for editing the head", _removal),
     "seeds": Goal("The score of {bank} with other seeds", _seeds),
     "layers": Goal(

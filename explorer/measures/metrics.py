@@ -123,7 +123,11 @@ def metrics_of(outputs: OutputType) -> dict[str, Metric]:
 
 def qualities() -> dict[str, Metric]:
     """Those that describe a method's concepts, and no single image."""
-    return {name: metric for name, metric in METRICS.items() if not metric.measure}
+    return {
+        name: metric
+        for name, metric in METRICS.items()
+        if not metric.measure and name != "mistakes_top1"
+    }
 
 
 def plotted_metrics(outputs: OutputType) -> list[str]:

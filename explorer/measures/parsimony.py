@@ -78,10 +78,6 @@ def clearly_below(errors: Array, others: Array) -> bool:
     return bool(gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
-def smallest_k_under(curve: Curve, limit: float) -> int | None:
-    return min((k for k, point in curve.items() if point.mean < limit), default=None)
-
-
 def _knee(means: Mapping[int, float]) -> int | None:
     """The K after which a falling error falls much more slowly, if there is one.
 

@@ -25,8 +25,7 @@ def rebuilding(bank: Bank, rows: Array) -> Rebuilding:
         codes = bank.scores(part)[:, 0]
         rebuilt = codes @ bank.vectors[0] + (bank.offset.vectors[0] if bank.offset else 0)
         missed += float(np.square(part - rebuilt).sum())
-        active += np.count_nonzero(
-            codes[:, :-2] if isinstance(bank.projection, LayerNormed) else codes
-        )
+        latents = codes[:, :-2] if isinstance(bank.projection, LayerNormed) else codes
+        active += int(np.count_nonzero(latents))
     spread = float(np.square(rows - rows.mean(axis=0), dtype=np.float64).sum())
     return Rebuilding(1 - missed / (spread or 1), active / len(rows))

@@ -20,7 +20,7 @@ def delete_workspace(folder: Path) -> None:
     """The user's images, and studies with their answers, stay even if they lie inside it."""
     store = Store(folder)
     store.check_writable()
-    owned = ["jobs", GIVEN, "studies.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
+    owned = ["jobs", GIVEN, "studies.json", "talk.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
     with suppress(UserError, FileNotFoundError):
         if store.read_json(MANIFEST).get("source") == "sample":
             owned.insert(0, SAMPLE_PHOTOS)

@@ -23,7 +23,7 @@ _EDITED = "Its head was edited: concepts were removed"
 # What does not depend on the head.
 _SHARED_KINDS = (
     *(kinds.BACKBONE, kinds.OWN_HEAD, kinds.SHARD, kinds.SEGMENTS, kinds.WORDS),
-    *(kinds.LAYER_LIST, kinds.LAYER_CELLS, kinds.NAMES, kinds.LOOKS),
+    *(kinds.LAYER_LIST, kinds.LAYER_CELLS, kinds.NAMES, kinds.LOOKS, kinds.DECISIONS),
 )
 
 

@@ -6,6 +6,8 @@ from explorer.workspace.workspace import Workspace
 
 _FILE = "studies.json"
 
+TALK = "talk.json"
+
 
 def known_studies(workspace: Workspace) -> list[Path]:
     """Those created or opened from this workspace, newest first."""

@@ -42,6 +42,7 @@ def describe_workspace(workspace: Workspace) -> list[str]:
         f"{len(images.held_out):,} are held out.",
         model.record.note,
         model_quality(workspace.predictions),
+        f"Preprocessing: {model.record.preprocessing.describe()}." if model.record.backbone else "",
         model.heatmap_note,
     ]
     return [line for line in lines if line]

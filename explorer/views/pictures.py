@@ -7,11 +7,12 @@ from typing import TypeAlias
 from PIL import Image
 
 from explorer.concepts.bank import Patch
-from explorer.data.decoding.framing import View
+from explorer.data.decoding.framing import VIEW_SIZE, View
 from explorer.workspace.photos import Photos
 
 PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE = 448, 224, 144, 112
 MAX_TILES = 40
+SURROUNDINGS = 1.25
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,12 @@ class Pictures:
         return self.photos.view(photo, view, size)
 
     def patch(self, patch: Patch, size: int) -> Image.Image:
-        return self.photos.patch(patch, size)
+        """With a little of its surroundings, which help to tell what it is."""
+        side = min(VIEW_SIZE, round(patch.side * SURROUNDINGS))
+        left, top = (
+            min(max(0, at - (side - patch.side) // 2), VIEW_SIZE - side) for at in patch[1:3]
+        )
+        return self.photos.patch(Patch(patch.image, left, top, side), size)
 
     def name(self, image: int) -> str:
         return self.photos.images.names[image]

@@ -9,6 +9,7 @@ from explorer.data.output_types import CLASSES
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, leading_metrics
 from explorer.measures.scores import Summary
+from explorer.methods.pursuit_variants import VARIANTS
 
 
 def signed(value: float, decimals: int = 2) -> str:
@@ -22,6 +23,12 @@ def percent(share: float) -> str:
 def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
     """What a reader of a method's scores should know about its fit."""
     notes = []
+    if "variant" in summary.facts:
+        variant = VARIANTS[int(summary.facts["variant"])]
+        notes.append(
+            f"{title}'s dictionary is {variant.name}, as chosen on the validation images. "
+            "Fitting it saw the model's predictions."
+        )
     if "dead_latents" in summary.facts:
         dead, latents = (int(summary.facts[name]) for name in ("dead_latents", "latents"))
         notes.append(f"{title} has {counted(dead, 'dead latent')} among {latents:,}.")

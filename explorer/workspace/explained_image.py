@@ -21,13 +21,15 @@ from explorer.workspace.workspace import Workspace
 class ExplainedImage:
     """An explanation needs only its class to be fitted; the surrogate's logits need them all.
 
-    It shows no patch of the `withheld` classes.
+    It shows no patch of the `withheld` classes. With `origins`, a concept without a name is
+    called after the class that its patches come from.
     """
 
     workspace: Workspace
     embedding: Embedding
     spec: BankSpec
     withheld: frozenset[int] = field(default=frozenset(), kw_only=True)
+    origins: bool = field(default=True, kw_only=True)
     constant_title: ClassVar[str] = "Bias"
 
     @property

@@ -36,15 +36,19 @@ AMOUNT_TABLE = register(Kind(name="amount-table", path="atlas/table-{}.safetenso
 WORDS = register(Kind(name="words", path="proposals/words-{}.safetensors"))
 LOOKS_PART = register(Kind(name="looks-part", path="proposals/parts/{}/{}.safetensors"))
 LOOKS = register(Kind(name="looks", path="proposals/looks-{}.safetensors"))
+MISTAKES = register(Kind(name="mistakes", path="mistakes/concepts-{}.safetensors"))
+DOUBTS = register(Kind(name="doubts", path="mistakes/doubts-{}.safetensors"))
+BACKGROUND = register(Kind(name="background", path="atlas/background-{}.safetensors"))
 COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
 
 # What people gave, which nothing can make again.
 IMPORT = register(Kind(name="import", path="methods/{}.safetensors", remade=False))
+DECISIONS = register(Kind(name="decisions", path="labels/{}.json", remade=False))
 NAMES = register(Kind(name="names", path="names/{}.json", remade=False))
 
 # Those whose files are named "method-K-key", and those named "method-key".
 OF_A_BANK = (
     *(PART, BANK, SCORES, PICTURE_MATCH, STABILITY, PICTURED),
-    *(AMOUNTS, AMOUNT_TABLE, MAP, LOOKS_PART, LOOKS),
+    *(AMOUNTS, AMOUNT_TABLE, MAP, LOOKS_PART, LOOKS, MISTAKES, BACKGROUND),
 )
 OF_A_METHOD = (PREPARED, COLOURS)

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -5,12 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import CONCEPTS, VECTORS, WIDTH, embedded, planted_source
+from scipy.linalg import subspace_angles
 from scipy.optimize import nnls
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from explorer.arrays import unit_rows
-from explorer.concepts.explanation import contrast, explain
+from explorer.concepts.explanation import contrast, explain, unexplained_map
 from explorer.concepts.solvers.matching_pursuit import Dictionary
+from explorer.concepts.solvers.refitting import discriminant_metric, refit
+from explorer.data.output_types import output_type_named
+from explorer.measures.head_use import rebuilds_head
 from explorer.methods.pursuit import PURSUIT, duplicates
+from explorer.methods.pursuit_variants import VARIANTS
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.workspace.names.concept_labels import ConceptLabels
@@ -103,9 +110,92 @@ def test_an_export_scores_the_same_when_it_is_imported(tiny, run, tmp_path):
     arrays = np.load(tmp_path / "p.npz")
     assert (arrays["projection"], arrays["active"]) == ("pursuit", 3)
     vectors = arrays["concept_vectors"].astype(float)
-    code = plain_pursuit(vectors, arrays["embeddings"][0], 3)
-    expected = arrays["importances"] @ code + arrays["head_bias"]
+    lift = np.vstack([np.eye(vectors.shape[1]), *arrays.get("metric", [])]).T
+    offset = arrays.get("offset", 0 * vectors[0])
+    code = plain_pursuit(vectors @ lift, (arrays["embeddings"][0] - offset) @ lift, 3)
+    expected = arrays["importances"] @ code + arrays["head_weight"] @ offset + arrays["head_bias"]
     np.testing.assert_allclose(arrays["surrogate_logits"][0], expected, atol=1e-4)
     run("import", tiny, tmp_path / "p.npz", "--name", "again")
     specs = BankSpec(PURSUIT, 3), BankSpec(tiny.method("again"))
     np.testing.assert_allclose(*(tiny.scores.by_image(spec)["mae"] for spec in specs), atol=1e-5)
+
+
+def test_a_metric_changes_which_concept_is_chosen():
+    vectors, embedding = np.eye(2), np.array([[2.0, 1]])
+    np.testing.assert_allclose(Dictionary(vectors).codes(embedding, 1), [[2, 0]])
+    np.testing.assert_allclose(
+        Dictionary(vectors, np.array([[0.0, 3]])).codes(embedding, 1), [[0, 1]]
+    )
+
+
+def test_refitting_finds_the_concepts_of_the_rows_and_holding_keeps_it_near_its_start():
+    random = np.random.default_rng(0)
+    true = unit_rows(random.normal(size=(6, 30)))
+    rows = (random.random((400, 6)) * (random.random((400, 6)) < 0.3)) @ true
+    start = unit_rows(true + 0.12 * random.normal(size=true.shape))
+    free, held = (refit(start, rows, 3, hold) for hold in (0, 100))
+    assert np.vecdot(free, true).min() > 0.98 > np.vecdot(start, true).max()
+    assert np.vecdot(held, start).min() > 0.999
+
+
+def test_the_discriminants_span_what_scikit_learns_do():
+    random, labels = np.random.default_rng(0), np.arange(3).repeat(200)
+    rows = random.normal(size=(600, 6)) @ random.normal(size=(6, 6)) + 2 * np.eye(6)[labels]
+    centred = rows - rows.mean(axis=0)
+    ours = discriminant_metric(rows, labels)
+    theirs = (
+        LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.5).fit(rows, labels).scalings_[:, :2]
+    )
+    assert subspace_angles(ours.T, theirs).max() < 0.1
+    assert np.square(centred).sum() == pytest.approx(
+        0.3 * np.square(centred @ ours.T).sum(), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("variant", [each.name for each in VARIANTS])
+def test_no_variant_reads_the_weights_and_each_finds_its_patches(variant):
+    source = replace(SOURCE, options={**SOURCE.options, "variant": variant})
+    own, other = fit(source), fit(replace(source, readout=Head(-source.readout.weight, np.ones(3))))
+    embeddings = source.groups[1].pooled()
+    np.testing.assert_array_equal(own.scores(embeddings), other.scores(embeddings))
+    assert (own.offset is not None) == ("centred" in variant)
+    assert not rebuilds_head(own, source.readout)
+    (leading,) = own.leading_concepts(1, 1)
+    assert {patch.image // 100 for patch in own.patches_of(1, leading)} == {1}
+
+
+def test_a_variant_is_chosen_only_where_it_clearly_helps_on_the_validation_images():
+    def chosen(shift):
+        groups = [replace(group) for group in SOURCE.groups]
+        for group in groups:
+            group.pooled = lambda group=group: group.grids.mean(axis=(1, 2)) + shift
+        validation = np.concatenate([group.pooled() for group in groups])
+        return fit(
+            replace(
+                SOURCE,
+                groups=groups,
+                outputs=output_type_named("regression"),
+                validation=lambda: validation,
+            )
+        )
+
+    assert chosen(0).facts["variant"] in (0, 1)
+    assert chosen(np.linspace(-3, 3, WIDTH)).offset is not None
+
+
+def test_the_unexplained_map_averages_to_what_the_card_leaves_out():
+    bank, embedding = fit(SOURCE, k=1), embedded(SOURCE, SOURCE.groups[0].cells()[0])
+    explanation = explain(bank, SOURCE.readout, embedding, 0)
+    rest = unexplained_map(explanation, embedding.cells, SOURCE.readout.weight[0])
+    assert abs(gap := explanation.model_logit - explanation.surrogate_logit) > 1
+    assert rest.mean() == pytest.approx(gap, abs=1e-4)
+
+
+def test_memory_grows_in_line_with_the_dictionary():
+    vectors = unit_rows(np.random.default_rng(0).normal(size=(8000, 16))).astype(np.float32)
+    tracemalloc.start()
+    duplicates(vectors, 0.99)
+    Dictionary(vectors).pursue(vectors[:1000], 5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(vectors) ** 2

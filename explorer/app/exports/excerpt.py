@@ -17,6 +17,7 @@ from explorer.workspace.puzzles import opening_classes, puzzle_images
 from explorer.workspace.workspace import Workspace
 
 _PUZZLES, _CLASSES = 6, 12
+_CURVE_KS = (1, 2, 3, 5, 10, 20, 30)
 
 
 def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) -> Excerpt:
@@ -52,7 +53,10 @@ def slider_plan(workspace: Workspace, methods: Sequence[Method]) -> dict[str, li
         specs = [BankSpec(method, k) for k in range(1, MAX_SLIDER_K + 1)]
         tasks = banks.plan(BankSpec(method))
         if method.one_dictionary:
-            tasks += [task for spec in specs for task in workspace.scores.plan(spec)]
+            # The curve needs only a few K, and the slider's cards need no scores.
+            tasks += [
+                task for k in _CURVE_KS for task in workspace.scores.plan(BankSpec(method, k))
+            ]
         elif method.fits_in_parts and not banks.obstacle(method):
             tasks += [task for spec in specs for task in banks.plan(spec, targets)]
         plan[f"Fitting {method.title} for the K slider"] = tasks

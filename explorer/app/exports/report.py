@@ -19,10 +19,10 @@ from explorer.views.benchmark import citations
 from explorer.views.benchmark.comparison import Comparison
 from explorer.views.benchmark.provenance import provenance
 from explorer.views.benchmark.scores import method_curves
-from explorer.views.cards.card import card_axis, make_card, side_by_side
+from explorer.views.cards.card import card_axis, side_by_side
+from explorer.views.cards.checked_card import checked_card
 from explorer.views.cards.withholding import face_classes
 from explorer.views.pictures import Pictures
-from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
@@ -71,7 +71,7 @@ def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
         return []
     return [
         svg_picture(
-            curves_spec(curves, metric, "", None, None),
+            curves_spec(curves, metric, "", None),
             f"{METRICS[metric].title} against K",
         )
         for metric in plotted_metrics(workspace.images.outputs)
@@ -85,10 +85,7 @@ def _cards(
     faces = face_classes(workspace.images.classes)
     withheld = frozenset(() if embedding.logits.argmax() in faces else faces)
     explained = ExplainedImage(workspace, embedding, spec, withheld=withheld)
-    cards = side_by_side([make_card(explained, target) for target in explained.ranking[:2]])
+    cards = side_by_side([checked_card(explained, target) for target in explained.ranking[:2]])
     pictures, axis = Pictures(workspace.photos, photo), card_axis(cards)
-    badges = (f"Model's {card.quantity} {signed(card.model_logit)}" for card in cards)
-    html = (
-        card_html(card, pictures, axis, badge) for card, badge in zip(cards, badges, strict=True)
-    )
+    html = (card_html(card, pictures, axis) for card in cards)
     return Markup().join(html)

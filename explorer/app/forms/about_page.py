@@ -14,7 +14,9 @@ from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.views.cards.card import card_axis, make_card
+from explorer.views.cards.card import card_axis
+from explorer.views.cards.checked_card import checked_card
+from explorer.views.descriptions import describe_workspace
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
@@ -41,7 +43,7 @@ def show_about() -> None:
                 explained = ExplainedImage(
                     workspace, workspace.embeddings.of_image(image), BankSpec(method)
                 )
-            card, explanation = make_card(explained, target), explained.explanation(target)
+            card, explanation = checked_card(explained, target), explained.explanation(target)
             pictures = visit.served.scene().pictures(image)
             st.html(macros("card").grid([card_html(card, pictures, card_axis([card]))]))
             st.caption(
@@ -51,3 +53,5 @@ def show_about() -> None:
                 "gap."
             )
         st.markdown(after_card)
+        if visit.read_only:
+            st.markdown(f"## This workspace\n{literal(' '.join(describe_workspace(workspace)))}")

@@ -16,13 +16,15 @@ from explorer.figures.printing.latex import benchmark_latex, sanity_latex
 from explorer.figures.tables import comparison_csv
 from explorer.jobs.goals import Job
 from explorer.measures import paper
-from explorer.measures.metrics import metrics_of, ranking_metric
+from explorer.measures.metrics import METRICS, metrics_of, ranking_metric
 from explorer.measures.sanity import SEEDS, TRAINED_SEEDS
 from explorer.methods.asked_k import seeded
+from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.controls import BIAS_ONLY, RANDOM
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.benchmark.comparison import Comparison, compare
-from explorer.views.benchmark.findings import most_faithful
+from explorer.views.benchmark.findings import can_it_be_trusted, is_poor, most_faithful
 from explorer.views.benchmark.paper_notes import paper_notes
 from explorer.views.benchmark.scores import Row
 from explorer.views.descriptions import model_quality, scored_images
@@ -30,8 +32,9 @@ from explorer.views.wording import fit_notes
 from explorer.workspace.checks.sanity import sanity_rows, sanity_task
 from explorer.workspace.workspace import Workspace
 
-PARAMETERS = ("method", "metric", "confusion", "against", "seeds", "compute")
+PARAMETERS = ("method", "metric", "against", "seeds", "compute")
 _SEEDS = 3
+_LARGER_KS = (10, 20)
 
 
 def benchmark_page(draft: Draft) -> Markup:
@@ -43,9 +46,11 @@ def benchmark_page(draft: Draft) -> Markup:
     # These take a moment. Any other method is fitted only when someone asks for it.
     controls_shown = [BankSpec(RANDOM), BankSpec(BIAS_ONLY)]
     quick = [*(spec for spec in specs if spec.method.imported), *controls_shown]
-    scoring = [missing_scores(draft, spec) for spec in quick]
     comparison = compare(workspace, list(filter(scores.has, [*specs, *controls_shown])))
     rows, exclusive = comparison.rows, workspace.images.outputs.exclusive
+    if exclusive and any(row.method == PURSUIT.name and is_poor(rows, row, "emd") for row in rows):
+        quick += [BankSpec(PURSUIT, k) for k in _LARGER_KS]
+    scoring = [missing_scores(draft, spec) for spec in quick]
     return draft.render(
         "benchmark",
         table=rows and _table_html(draft, comparison, unavailable),
@@ -71,6 +76,9 @@ def _lacking(
     }
     if any(workspace.checks_plan(spec) for spec in comparison.specs):
         jobs["Stability"] = Job("stability", k=DEFAULT_K)
+    matched = (spec for spec in comparison.specs if spec.k > 1 and not spec.method.is_control)
+    if not all(workspace.picture_match.task(spec).done for spec in matched):
+        jobs["Picture match"] = Job("pictures", k=DEFAULT_K)
     if workspace.images.outputs.exclusive and not sanity_task(workspace).done:
         jobs["Sanity check"] = Job("sanity")
     return jobs
@@ -79,16 +87,25 @@ def _lacking(
 def _table_html(draft: Draft, comparison: Comparison, unavailable: dict[str, str]) -> Markup:
     workspace, rows = draft.workspace, comparison.rows
     with_paper = workspace.manifest.source == "caltech101"
+    is_ours = workspace.model.record.as_built_in
+    folded = [] if is_ours else [r for r in rows if r.control or r.method == CDISCO_RELEASED.name]
     notes = [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
     return draft.render(
         "benchmark_table",
         finding=most_faithful(workspace, rows),
+        trust=can_it_be_trusted(workspace, rows),
         k=DEFAULT_K,
         images=scored_images(workspace.images),
         quality=model_quality(workspace.predictions),
         papers_accuracy=f"{paper.ACCURACY:.1%}" if with_paper else "",
-        table=tables.benchmark_html(rows, with_paper, unavailable),
-        metrics=metrics_of(workspace.images.outputs).values(),
+        table=tables.benchmark_html(
+            rows, with_paper, unavailable if is_ours else {}, [r for r in rows if r not in folded]
+        ),
+        folded=not is_ours and tables.benchmark_html(rows, with_paper, unavailable, folded),
+        metrics=[
+            *metrics_of(workspace.images.outputs).values(),
+            *[METRICS["mistakes_top1"]] * ("mistakes_top1" in rows[0].summary.metrics),
+        ],
         notes=[tables.table_note(rows), *notes],
         downloads=_offer_comparison(draft, "benchmark", comparison, with_paper),
         differences=paper_notes(workspace, rows) if with_paper else {},

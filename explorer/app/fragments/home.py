@@ -14,11 +14,12 @@ from explorer.figures.html.pictures import photo_address
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.cards.card import Card, card_axis, make_card, side_by_side
-from explorer.views.cards.outputs import compare_outputs, leading_classes
+from explorer.views.cards.checked_card import checked_card
+from explorer.views.cards.outputs import compare_outputs, model_outputs
 from explorer.views.cards.verdicts import (
     answer_badge,
     could_the_cards_tell,
-    output_verdict,
+    output_headline,
     prediction_text,
     view_note,
 )
@@ -78,9 +79,10 @@ def _class_question(
         cards = _cards(draft, explained, puzzle, sobol, revealed)
         faces = _cards_html(draft, explained, puzzle, cards, revealed)
         if revealed:
-            guessed = dict(zip(_ALIASES, puzzle.candidates, strict=True)).get(guess)
-            answer = _reveal_html(draft, explained, puzzle, guessed, sobol)
             sequel = _sequel_html(draft, explained, puzzle, cards)
+    if revealed:
+        guessed = dict(zip(_ALIASES, puzzle.candidates, strict=True)).get(guess)
+        answer = _reveal_html(draft, explained, puzzle, guessed, sobol)
     key = "and a bar. These bars are Sobol indices, which have no sign."
     if not sobol:
         key = "and its signed contribution to the class's logit."
@@ -89,6 +91,7 @@ def _class_question(
         "task": "Each card explains this image for one class. The model chose one of the two.",
         "photo": _photo(draft, puzzle),
         "origin": puzzle_origin(workspace, puzzle, position, len(images)),
+        "note": view_note(explained, puzzle) if revealed else "",
         "fields": [methods, switch],
         "key": f"Each concept has a colour, a region, patches {key} Here K = {explained.spec.k}.",
         "cards": faces,
@@ -104,7 +107,9 @@ def _cards(
     keep_colours(draft, explained.spec, puzzle.candidates)
     return side_by_side(
         [
-            make_card(explained, target, puzzle.view, sobol, None if revealed else alias)
+            checked_card(explained, target, puzzle.view)
+            if revealed and not sobol
+            else make_card(explained, target, puzzle.view, sobol, None if revealed else alias)
             for target, alias in zip(puzzle.candidates, _ALIASES.values(), strict=True)
         ]
     )
@@ -137,18 +142,22 @@ def _sequel_html(
 def _reveal_html(
     draft: Draft, explained: ExplainedImage, puzzle: Puzzle, guessed: int | None, sobol: bool
 ) -> Markup:
+    """The model's answer needs no concepts, so it is given even while they are missing."""
     workspace, predicted = draft.workspace, explained.ranking[0]
-    outcomes = {None: "", predicted: "Your guess was right."}
-    targets = leading_classes([explained], 3, also=puzzle.candidates)
+    outputs, sentence = model_outputs(explained), ""
+    if workspace.banks.has(explained.spec):
+        outputs, sentence = (
+            compare_outputs([explained]),
+            could_the_cards_tell(explained, puzzle, sobol),
+        )
+    outcome = {None: "", predicted: "Your guess was right."}.get(guessed, "You guessed the other.")
     return draft.render(
         "reveal",
         headline=f"The model said {prediction_text(explained)}",
-        outcome=outcomes.get(guessed, "You guessed the other."),
-        truth=truth_text(workspace, puzzle.image, predicted),
-        note=view_note(explained, puzzle),
-        bars=paired_bars(compare_outputs([explained]), targets, probabilities=True),
-        sobol=sobol,
-        verdict=could_the_cards_tell(explained, puzzle, sobol),
+        aside=f"{outcome} {truth_text(workspace, puzzle.image, predicted)}",
+        sentence=sentence,
+        bars=paired_bars(outputs, sorted(puzzle.candidates, key=explained.ranking.index), True),
+        sobol=sobol and sentence,
     )
 
 
@@ -168,19 +177,19 @@ def _output_question(
 
     cards, answer = missing_concepts(draft, explained.spec), Markup()
     if not cards:
-        card = make_card(explained, target)
+        card = (checked_card if revealed else make_card)(explained, target)
         cards = card_html(card, pictures, card_axis([card]))
-        if revealed:
-            headline, reason = output_verdict(explained, target)
-            answer = draft.render(
-                "reveal",
-                headline=headline,
-                outcome=reason,
-                truth=truth_text(workspace, image, target),
-                note="",
-                bars=paired_bars(compare_outputs([explained]), [target], discrete),
-                verdict=None,
-            )
+    if revealed:
+        fitted = workspace.banks.has(explained.spec)
+        outputs_shown = compare_outputs([explained]) if fitted else model_outputs(explained)
+        answer = draft.render(
+            "reveal",
+            headline=output_headline(explained, target),
+            aside=truth_text(workspace, image, target),
+            sentence="",
+            bars=paired_bars(outputs_shown, [target], discrete),
+            sobol=False,
+        )
     task = "The card adds up to a number. Is that the model's answer?"
     if discrete:
         task = "A total above zero says that the attribute is present. Does the model agree?"
@@ -189,6 +198,7 @@ def _output_question(
         "task": task,
         "photo": photo_address(pictures),
         "origin": "",
+        "note": "",
         "fields": [methods] if draft.scene.excerpt else [methods, outputs],
         "key": "Each concept has a colour, a region, patches and its signed contribution.",
         "cards": cards,

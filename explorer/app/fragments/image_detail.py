@@ -1,13 +1,14 @@
-"""Everything about one image: its errors, cards, waterfalls, outputs and downloads."""
+"""Everything about one image: its errors, outputs, cards and downloads."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
-from explorer.app.fragments.charts import chart_html, offer_cards, offer_chart
+from explorer.app.fragments.charts import offer_cards, saveable_chart
 from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.readiness import keep_colours, waiting_for
@@ -16,7 +17,6 @@ from explorer.concepts.explanation import Embedding
 from explorer.concepts.regions import square_in
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.charts.outputs import logit_scatter_spec, paired_bars
-from explorer.figures.html.bars import waterfall_html, waterfall_levels
 from explorer.figures.html.card import card_html
 from explorer.figures.html.pictures import image_html
 from explorer.figures.printing.overlays import with_box
@@ -24,7 +24,8 @@ from explorer.figures.tables import csv_text
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.measures.metrics import leading_metrics
-from explorer.views.cards.card import card_axis, make_card, shared_axis, side_by_side
+from explorer.views.cards.card import card_axis, side_by_side
+from explorer.views.cards.checked_card import checked_card
 from explorer.views.cards.outputs import (
     compare_outputs,
     explanation_table,
@@ -37,7 +38,7 @@ from explorer.views.pictures import Pictures
 from explorer.views.wording import download_name, percent
 from explorer.workspace.explained_image import ExplainedImage
 
-_LEADING_CLASSES = 5
+_LEADING_CLASSES = 3
 
 
 class Subject(NamedTuple):
@@ -97,11 +98,11 @@ def errors_html(draft: Draft, by_method: Sequence[ExplainedImage], image: int | 
 def detail_html(
     draft: Draft, subject: Subject, by_method: Sequence[ExplainedImage], targets: list[int]
 ) -> Markup:
-    """A card for each class and method, then their waterfalls, and every class's outputs."""
+    """The outputs beside the model's, a card for each class and method, and more on request."""
     workspace, pictures = draft.workspace, subject.pictures(draft)
     for explained in by_method:
         keep_colours(draft, explained.spec, targets)
-    cards = side_by_side([make_card(each, target) for target in targets for each in by_method])
+    cards = side_by_side([checked_card(each, target) for target in targets for each in by_method])
     is_answer = by_method[0].all_logits.argmax() == targets[0]
     roles = (
         ("Predicted" if is_answer else "Highest covered", "Rival")
@@ -110,7 +111,6 @@ def detail_html(
     )
     badges = [role for role in roles for _ in by_method]
     axis = card_axis(cards)
-    levels = shared_axis(level for card in cards for level in waterfall_levels(card))
 
     methods = [each.spec.method.name for each in by_method]
     named = partial(download_name, subject.name, methods, by_method[0].spec.k)
@@ -122,23 +122,26 @@ def detail_html(
         if len(targets) == 2
     ]
     unfitted = [each.spec for each in by_method if not workspace.banks.has(each.spec)]
+    scatter = Markup()
     if unfitted:
         jobs = (Job.for_bank("bank", spec) for spec in unfitted)
         outputs = Markup().join(waiting_for(draft, job, Lane.QUICK, True) for job in jobs)
     else:
         numbers = partial(_csv, by_method, targets)
         downloads.append(draft.offer("Numbers (CSV)", named("numbers.csv"), numbers))
-        outputs = _outputs_html(draft, by_method, targets, named("scatter"))
+        outputs = _outputs_html(draft, by_method, targets)
+        scatter = _scatter_html(draft, by_method, targets, named("scatter"))
     switches = Switches(draft, by_method[0], cards)
     faces = (
-        card_html(card, pictures, axis, badge, foot=switches.on(card))
-        for card, badge in zip(cards, badges, strict=True)
+        card_html(card, pictures, axis, badge, foot=switches.on(card, target))
+        for card, badge, target in zip(
+            cards, badges, np.repeat(targets, len(by_method)), strict=True
+        )
     )
     return draft.render(
         "image_detail",
         cards=list(map(Markup, faces)),
-        switched=switches.outcome(targets),
-        waterfalls=[waterfall_html(card, levels) for card in cards],
+        scatter=scatter,
         quantity=cards[0].quantity,
         downloads=downloads,
         contrasts=contrasts,
@@ -146,21 +149,30 @@ def detail_html(
     )
 
 
-def _outputs_html(
-    draft: Draft, by_method: Sequence[ExplainedImage], targets: list[int], name: str
-) -> Markup:
+def _outputs_html(draft: Draft, by_method: Sequence[ExplainedImage], targets: list[int]) -> Markup:
     leading = leading_classes(by_method, _LEADING_CLASSES, also=targets)
     kind, outputs = by_method[0].outputs, compare_outputs(by_method)
-    alt = f"Surrogate against model {kind.quantity}s"
     return draft.render(
         "image_outputs",
         kind=kind,
-        count=len(outputs.titles),
         logits=paired_bars(outputs, leading, False),
         probabilities=Markup(paired_bars(outputs, leading, True) if kind.discrete else ""),
-        scatter=chart_html(logit_scatter_spec(outputs, targets), alt),
-        downloads=offer_chart(draft, name, partial(logit_scatter_spec, outputs, targets)),
     )
+
+
+def _scatter_html(
+    draft: Draft, by_method: Sequence[ExplainedImage], targets: list[int], name: str
+) -> Markup:
+    kind, outputs = by_method[0].outputs, compare_outputs(by_method)
+    if len(outputs.titles) < 2:
+        return Markup()
+    chart = saveable_chart(
+        draft,
+        name,
+        logit_scatter_spec(outputs, targets),
+        f"Surrogate against model {kind.quantity}s",
+    )
+    return draft.render("image_scatter", kind=kind, count=len(outputs.titles), chart=chart)
 
 
 def _csv(by_method: Sequence[ExplainedImage], targets: Sequence[int]) -> bytes:

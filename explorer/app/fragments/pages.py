@@ -5,7 +5,7 @@ So fragments can be served, prefetched and kept, or written to files.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -14,6 +14,7 @@ from explorer.app.fragments import benchmark, concepts, home, images, layers, pa
 from explorer.app.fragments.atlas import page as atlas
 from explorer.app.fragments.draft import Draft
 from explorer.app.fragments.markup import render
+from explorer.app.fragments.mistakes import page as mistakes
 from explorer.app.fragments.scene import Scene
 
 
@@ -54,6 +55,13 @@ PAGES = {
         parameters=home.PARAMETERS,
         site_file="index.html",
     ),
+    "mistakes": Page(
+        title="Mistakes",
+        icon="troubleshoot",
+        section="Explore",
+        draw=mistakes.mistakes_page,
+        parameters=mistakes.PARAMETERS,
+    ),
     "images": Page(
         title="Images",
         icon="photo_library",
@@ -88,7 +96,7 @@ PAGES = {
         site_file="benchmark.html",
     ),
     "parsimony": Page(
-        title="Parsimony",
+        title="Choosing K",
         icon="show_chart",
         section="Measure",
         draw=parsimony.parsimony_page,
@@ -124,6 +132,7 @@ PAGES = {
 def draw_fragment(scene: Scene, page: str, query: Mapping[str, str]) -> Fragment:
     """Parameters that the page does not know are ignored, and nonsense falls back to defaults."""
     known = {name: query[name] for name in PAGES[page].parameters if name in query}
+    scene = replace(scene, carried={"k": known["k"]} if "k" in known else {})
     draft = Draft(scene=scene, page=page, query=known)
     draw = PAGES[page].draw
     assert draw is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from PIL import Image
 
@@ -32,6 +33,8 @@ class Scene:
         queue: Takes requests for work. Without it, nothing is computed or stored.
         seen: The images that have been opened, whose embeddings are therefore at hand.
         in_advance: Nobody is looking yet, so missing work is named but not planned.
+        carried: What a picture's link keeps of the address.
+        others, open_other: The other workspaces that this visitor may see, by ID, and their scenes.
     """
 
     workspace: Workspace
@@ -42,10 +45,13 @@ class Scene:
     excerpt: Excerpt | None = None
     seen: set[int] = field(default_factory=set)
     in_advance: bool = False
+    carried: Mapping[str, str] = field(default_factory=dict)
+    others: Callable[[], Mapping[str, Path]] = dict
+    open_other: "Callable[[Path], Scene] | None" = None
 
     def pictures(self, photo: Image.Image | int | None = None, upload: str = "") -> Pictures:
         # A site has no page for a patch's image.
-        link = None if self.excerpt else self.link
+        link = None if self.excerpt else {**self.link, **self.carried}
         return Pictures(self.workspace.photos, photo, link, self.picture_url, upload)
 
     def has_embedding(self, image: int) -> bool:

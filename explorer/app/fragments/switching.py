@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-from markupsafe import Markup
-
 from explorer.app.fragments.draft import Draft
-from explorer.figures.charts.outputs import paired_bars
 from explorer.views.cards.card import MAX_CONCEPT_BARS, Card, Concept
-from explorer.views.cards.what_if import switched_off
+from explorer.views.cards.what_if import switched_off, what_if_text
 from explorer.workspace.explained_image import ExplainedImage
 
 
@@ -27,8 +23,8 @@ class Switches:
         bank, _, keys = draft.query.get("off", "").partition(",")
         self._off = set(keys.split(",")) & self._concepts.keys() if bank == self._bank else set()
 
-    def on(self, card: Card) -> str:
-        """The card's foot."""
+    def on(self, card: Card, target: int) -> str:
+        """The foot of this class's card."""
         if self._draft.scene.excerpt or not self._owns(card):
             return ""
         switches = []
@@ -37,16 +33,14 @@ class Switches:
             changes = {"off": ",".join([self._bank, *keys]) if keys else None}
             number = bar.label.removeprefix("Concept ").partition(" · ")[0]
             switches.append((number, bar, _key(concept) in self._off, changes))
-        return self._draft.render("switches", switches=switches)
+        return self._draft.render(
+            "switches", switches=switches, outcome=self._off and self._outcome(target)
+        )
 
-    def outcome(self, targets: Sequence[int]) -> Markup:
-        if not self._off:
-            return Markup()
+    def _outcome(self, target: int) -> str:
         chosen = [self._concepts[key] for key in sorted(self._off)]
         outputs = switched_off(self._explained, [(c.owner.target or 0, c.index) for c in chosen])
-        shown = dict.fromkeys([*targets, int(np.argmax(outputs.surrogates[0].logits))])
-        bars = paired_bars(outputs, list(shown), self._explained.outputs.discrete)
-        return self._draft.render("switched", bars=Markup(bars))
+        return what_if_text(outputs, target, self._explained.outputs.exclusive)
 
     def _owns(self, card: Card) -> bool:
         return f"{card.method}-{card.k}" == self._bank

@@ -17,7 +17,8 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.tasks import total_seconds
-from explorer.views.cards.card import MAX_CONCEPT_BARS, Card, card_axis, make_card
+from explorer.views.cards.card import MAX_CONCEPT_BARS, Card, card_axis
+from explorer.views.cards.checked_card import checked_card
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.layers.tracing import trace, trace_plan
@@ -37,7 +38,7 @@ def tracing_html(draft: Draft) -> Markup:
     explained = ExplainedImage(workspace, subject.embedding, BankSpec(method))
     target, flow = explained.ranking[0], Markup()
     if not (face := missing_concepts(draft, explained.spec, [target])):
-        card, opened = make_card(explained, target), draft.query.get("trace")
+        card, opened = checked_card(explained, target), draft.query.get("trace")
         choices = {_OUTPUT: f"The {card.quantity}"}
         choices |= {str(c.index + 1): bar.label for bar, c in card.concepts[:MAX_CONCEPT_BARS]}
         foot = draft.render("trace_choices", choices=choices, opened=opened)

@@ -151,4 +151,5 @@ def _served(request: Request) -> Served:
 def _draw(request: Request, in_advance: bool = False) -> Fragment:
     if (page := request.path_params["page"]) not in PAGES or not PAGES[page].draw:
         raise HTTPException(404, "There is no such page.")
-    return draw_fragment(_served(request).scene(in_advance), page, request.query_params)
+    scene = _served(request).scene(in_advance, is_owner(request.cookies))
+    return draw_fragment(scene, page, request.query_params)

@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from explorer.app.fragments.scene import Scene
@@ -21,6 +21,7 @@ from explorer.setup.opening import open_workspace
 from explorer.setup.recent_workspaces import known_workspaces, workspace_id
 from explorer.setup.request import Request
 from explorer.storage.store import Store, make_key
+from explorer.views.pictures import SURROUNDINGS
 from explorer.workspace.manifest import Manifest, manifest_time
 from explorer.workspace.workspace import Workspace
 
@@ -56,11 +57,11 @@ class Served:
         folder = self.workspace.folder
         return {} if folder == served_folder() else {"workspace": workspace_id(folder)}
 
-    def scene(self, in_advance: bool = False) -> Scene:
+    def scene(self, in_advance: bool = False, owner: bool = False) -> Scene:
         """Its addresses are relative, so that they hold behind a proxy with a path prefix."""
         workspace = self.workspace
         # Browsers keep pictures for good, so the address changes whenever the pixels might.
-        stamp = make_key(workspace.key, repr(workspace.photos.preprocessing))
+        stamp = make_key(workspace.key, repr(workspace.photos.preprocessing), SURROUNDINGS)
         folder = f"surf/picture/{workspace_id(workspace.folder)}/{stamp}"
         return Scene(
             workspace=workspace,
@@ -70,6 +71,8 @@ class Served:
             queue=None if self.read_only else self.queue,
             in_advance=in_advance,
             seen=self.seen,
+            others=partial(self._others, owner),
+            open_other=lambda folder: open_served(folder).scene(in_advance),
         )
 
     def send_needs(self, visitor: str, needs: Mapping[Lane, Sequence[Job]]) -> None:
@@ -77,6 +80,11 @@ class Served:
         if not self.read_only:
             for lane, jobs in needs.items():
                 self.queue.request(visitor, lane, jobs)
+
+    def _others(self, owner: bool) -> dict[str, Path]:
+        known = {} if is_read_only() else known_workspaces()
+        others = {key: folder for key, folder in known.items() if folder != self.workspace.folder}
+        return {key: folder for key, folder in others.items() if owner or is_public(folder)}
 
 
 def public_message(error: UserError) -> str:

@@ -35,7 +35,7 @@ class BatchTopK(Autoencoder):
         super().__init__(start, active)
         self.encoder = nn.Parameter(normalize(start) / active)
         self.bias = nn.Parameter(torch.zeros(len(start)))
-        self.threshold = nn.Buffer(torch.tensor(0.0))
+        self.threshold: Tensor = nn.Buffer(torch.tensor(0.0))
 
     def forward(self, rows: Tensor) -> Tensor:
         codes = linear(rows - self.offset, self.encoder, self.bias).relu()

@@ -11,6 +11,7 @@ from typing import TypeAlias
 from zipfile import BadZipFile
 
 from explorer.data.labels.listing import folded, is_image_name
+from explorer.data.labels.spreadsheet_text import unmarked
 from explorer.errors import UserError
 
 MAX_TABLE_MEGABYTES = 100
@@ -139,7 +140,7 @@ def _rows(text: str, separator: str) -> Rows:
     if separator == " ":
         text = "\n".join(line.strip() for line in text.replace("\t", " ").split("\n"))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    rows = ((reader.line_num, [unmarked(cell.strip()) for cell in row]) for row in reader)
     return {line: row for line, row in rows if any(row)}
 
 

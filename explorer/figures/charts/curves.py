@@ -5,11 +5,11 @@ from typing import Any
 
 from explorer.figures.charts.layout import ChartSpec, axis, chart_spec, guide_line, plain
 from explorer.measures.metrics import METRICS
-from explorer.methods.registry import METHODS
 from explorer.views import palette
 from explorer.views.benchmark.scores import MethodCurve
 
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
+# As shares of the plot's height and width.
+_LABEL_PITCH, _LABEL_ROOM = 0.042, 0.3
 
 
 def curves_spec(
@@ -17,71 +17,70 @@ def curves_spec(
     metric: str,
     chosen: str,
     baseline: float | None,
-    limit: float | None = None,
     k: int | None = None,
 ) -> ChartSpec:
-    """Every method's curve and 95% band, its advised K ringed, and lines at `limit` and `k`."""
-    text = METRICS[metric]
-    every = list(
-        dict.fromkeys([*(method.name for method in METHODS), *(each.method for each in curves)])
-    )
-    traces: list[dict[str, Any]] = []
-    for scored in curves:
-        curve = scored.of(metric)
-        ks, points, place = list(curve), list(curve.values()), every.index(scored.method)
-        colour = palette.CONCEPT_COLOURS[place % len(palette.CONCEPT_COLOURS)]
-        common: dict[str, Any] = {"type": "scatter", "legendgroup": scored.method}
-        band = {
-            "x": ks + ks[::-1],
-            "y": [point.high for point in points] + [point.low for point in points[::-1]],
-            "mode": "none",
-            "fill": "toself",
-            "fillcolor": palette.with_alpha(colour, 0.2),
-        }
-        line = {
-            "name": plain(scored.title),
-            "x": ks,
-            "y": [point.mean for point in points],
-            "text": [text.with_interval(point) for point in points],
-            "mode": "lines+markers",
-            "cliponaxis": False,
-            "line": {"color": colour, "width": 3.5 if scored.method == chosen else 1.6},
-            "marker": {
-                "symbol": _SYMBOLS[place % len(_SYMBOLS)],
-                "size": [13 if each == k else 6 for each in ks],
-                "opacity": 1,
-                "line": {"width": 0},
-            },
-            "hovertemplate": f"{plain(scored.title)}, K = %{{x}}<br>%{{text}}<extra></extra>",
-        }
-        traces += [common | band | {"hoverinfo": "skip", "showlegend": False}, common | line]
-        if len(curve) > 1 and scored.advice:
-            bend = scored.advice.k
-            ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
-            spot = {"x": [bend], "y": [curve[bend].mean], "mode": "markers", "marker": ring}
-            traces.append(common | spot | {"hoverinfo": "skip", "showlegend": False})
+    """The `chosen` method's curve over the others in grey, each named at its end, and a line at
+    `k`.
 
-    shapes: list[dict[str, Any]] = []
-    notes: list[dict[str, Any]] = []
+    Without a choice, each has a colour. A coloured one has its 95% band, and its advised K ringed.
+    """
+    traces: list[dict[str, Any]] = []
+    ends: list[tuple[float, int, str]] = []
+    for place, scored in enumerate(sorted(curves, key=lambda each: each.method == chosen)):
+        colour = (
+            palette.SURROGATE
+            if chosen
+            else palette.CONCEPT_COLOURS[place % len(palette.CONCEPT_COLOURS)]
+        )
+        traces += _traces(scored, metric, colour if chosen in ("", scored.method) else "")
+        last, title = max(scored.summaries), plain(scored.title)
+        ends.append(
+            (
+                scored.of(metric)[last].mean,
+                last,
+                f"<b>{title}</b>" if scored.method == chosen else title,
+            )
+        )
+    largest = max([30, *(last for _, last, _ in ends)])
+    shapes, notes = [], []
+    if baseline is not None:
+        shapes.append(guide_line("dot", x0=0, x1=largest, y0=baseline, y1=baseline))
+        ends.append((baseline, largest, "Bias only"))
+    top = 1.05 * max(
+        [1e-9, baseline or 0, *(p.high for each in curves for p in each.of(metric).values())]
+    )
+    for (end, last, title), height in zip(
+        sorted(ends), _spread([y for y, _, _ in sorted(ends)], top), strict=True
+    ):
+        leader = {
+            "x0": last,
+            "x1": largest + 1,
+            "y0": end,
+            "y1": height,
+            "opacity": 0.35,
+            "layer": "below",
+        }
+        shapes.append(guide_line("dot", **leader))
+        notes.append(
+            {"x": largest + 1, "y": height, "text": title, "xanchor": "left", "font": {"size": 12}}
+        )
     if k is not None:
         shapes.append(guide_line("solid", x0=k, x1=k, y0=0, y1=1, yref="paper", layer="below"))
         notes.append({"x": k, "y": 1, "yref": "paper", "yanchor": "bottom", "text": f"K = {k}"})
-    if limit is not None:
-        traces.append(_level(f"Limit, {limit:g}", limit, "dash"))
-    if baseline is not None:
-        traces.append(_level("Bias only", baseline, "dot"))
-    largest = max([30, *(each for scored in curves for each in scored.summaries)])
     return chart_spec(
         traces,
-        340,
+        460,
         xaxis=axis(
-            "Concepts per class (K)", range=[0, largest + 1], tickvals=[1, *range(5, 51, 5)]
+            "Concepts per class (K)",
+            range=[0, (largest + 1) / (1 - _LABEL_ROOM)],
+            tickvals=[1, *range(5, largest + 1, 5)],
+            showgrid=False,
         ),
-        yaxis=axis(rangemode="normal" if metric == "agreement" else "tozero"),
+        yaxis=axis(range=[0, top], showgrid=False),
         shapes=shapes,
         annotations=[note | {"showarrow": False} for note in notes],
-        margin={"l": 0, "r": 10, "t": 24, "b": 0},
-        legend={"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+        margin={"l": 0, "r": 0, "t": 24, "b": 0},
+        showlegend=False,
     )
 
 
@@ -90,13 +89,48 @@ def place_of_k(spec: ChartSpec, k: int) -> float:
     return k / spec["layout"]["xaxis"]["range"][1]
 
 
-def _level(name: str, height: float, dash: str) -> dict[str, Any]:
-    return {
+def _traces(scored: MethodCurve, metric: str, colour: str) -> list[dict[str, Any]]:
+    curve = scored.of(metric)
+    ks, points = list(curve), list(curve.values())
+    line: dict[str, Any] = {
         "type": "scatter",
-        "mode": "lines",
-        "name": name,
-        "x": [0, 60],
-        "y": [height] * 2,
-        "line": {"color": palette.GUIDE, "dash": dash, "width": 2},
-        "hoverinfo": "skip",
+        "name": plain(scored.title),
+        "x": ks,
+        "y": [point.mean for point in points],
+        "text": list(map(METRICS[metric].with_interval, points)),
+        "mode": "lines+markers" if colour or len(ks) == 1 else "lines",
+        "line": {"color": colour or palette.NEUTRAL, "width": 3.5 if colour else 1.4},
+        "hovertemplate": f"{plain(scored.title)}, K = %{{x}}<br>%{{text}}<extra></extra>",
     }
+    if not colour:
+        return [line]
+    silent: dict[str, Any] = {"type": "scatter", "hoverinfo": "skip"}
+    edges = [point.high for point in points] + [point.low for point in points[::-1]]
+    band = {"x": ks + ks[::-1], "y": edges, "mode": "none", "fill": "toself"}
+    traces: list[dict[str, Any]] = [
+        silent | band | {"fillcolor": palette.with_alpha(colour, 0.2)},
+        line,
+    ]
+    if len(curve) > 1 and scored.advice:
+        ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
+        traces.append(
+            silent
+            | {
+                "x": [scored.advice.k],
+                "y": [curve[scored.advice.k].mean],
+                "mode": "markers",
+                "marker": ring,
+            }
+        )
+    return traces
+
+
+def _spread(heights: Sequence[float], top: float) -> list[float]:
+    """Rising heights, moved as little as keeps their labels apart and below the top."""
+    pitch, spread = _LABEL_PITCH * top, list[float]()
+    for height in heights:
+        spread.append(max(height, spread[-1] + pitch if spread else pitch / 2))
+    return [
+        min(height, top - pitch * (len(spread) - place - 0.5))
+        for place, height in enumerate(spread)
+    ]

@@ -121,7 +121,7 @@ def confusion_chart(
     return chart_spec(
         [dots],
         _CONFUSION_FOOT + _ROW_PITCH * height,
-        xaxis=axis(column_title, tickangle=-40, **classes),
+        xaxis=axis(column_title, tickangle=-90, **classes),
         yaxis=axis(row_title, range=[height - 0.5, -0.5], **classes),
         margin={"l": 0, "r": 10, "t": 0, "b": _CONFUSION_FOOT},
     )

@@ -44,17 +44,27 @@ def logit_scatter_spec(outputs: Outputs, marked: Sequence[int]) -> ChartSpec:
         for each in outputs.surrogates
     ]
     low, high = min(model), max(model)
+    # Labels stand in a corner, each on a line to its dot, so that none can pass for another's.
+    heights = outputs.surrogates[0].logits
+    top, span = max(high, *heights), max(high, *heights) - min(low, *heights)
+    ordered = sorted(marked, key=lambda c: -heights[c])
+    places = {c: top - 0.09 * span * row for row, c in enumerate(ordered)}
+    corner = low + 0.35 * (high - low)
     notes = [
-        {"x": model[c], "y": outputs.surrogates[0].logits[c], "text": titles[c], "showarrow": False}
-        | {"xanchor": "right", "yshift": shift, "font": {"size": 12}}
-        for c, shift in zip(marked, (14, -14), strict=False)
+        {"x": corner, "y": y, "text": titles[c], "showarrow": False, "xanchor": "right"}
+        for c, y in places.items()
     ]
+    leaders = [
+        guide_line("solid", x0=corner, y0=y, x1=model[c], y1=heights[c], layer="below")
+        for c, y in places.items()
+    ]
+
     return chart_spec(
         traces,
         330,
         xaxis=axis(f"Model's {word}", zeroline=False),
         yaxis=axis(f"Surrogate's {word}", zeroline=False),
-        shapes=[guide_line(x0=low, y0=low, x1=high, y1=high)],
+        shapes=[guide_line(x0=low, y0=low, x1=high, y1=high), *leaders],
         annotations=notes,
         showlegend=True,
     )

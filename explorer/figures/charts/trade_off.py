@@ -1,9 +1,9 @@
-"""Faithfulness against distinctness: the chart, and the table beside it."""
+"""Faithfulness against picture match: the chart, and the table beside it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from explorer.figures.charts.layout import ChartSpec, axis, chart_spec, guide_line, plain
+from explorer.figures.charts.layout import ChartSpec, axis, chart_spec, plain
 from explorer.figures.html.table import cell, heading, table
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, qualities
@@ -12,7 +12,6 @@ from explorer.views import palette
 from explorer.views.benchmark.scores import Row
 
 _BUILT_IN = [method.name for method in METHODS]
-_FIXED_POSITIONS = "Fixed positions"
 # Label sizes and the band's width, as shares of the plot.
 _LINE_HEIGHT, _LETTER_WIDTH, _BAND = 0.05, 0.016, 0.3
 # In order of preference: where a label starts, in its own lengths, and how many lines up it is.
@@ -25,24 +24,20 @@ _SIDES = {
 }
 
 
-def trade_off_chart(
-    rows: Sequence[Row], metric: str, fixed_positions: Estimate | None = None
-) -> ChartSpec:
-    """Error falls upwards, so the best corner is the top right.
+def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
+    """Error falls upwards. A method that reads the head is hollow, since neither axis catches it.
 
-    Rows with fewer than two concepts have no distinctness, and stand in a band on the left. The
-    distinctness of `fixed_positions` has no error, and is an upright line.
+    Rows with fewer than two concepts have no picture match, and stand in a band on the left.
     """
-    text, quality = METRICS[metric], METRICS["distinctness"]
-    rows = [row for row in rows if row.k < 2 or "distinctness" in row.summary.metrics]
-    measured = [row.summary.metrics["distinctness"] for row in rows if row.k >= 2]
-    measured += [fixed_positions] if fixed_positions else []
+    text, quality = METRICS[metric], METRICS["picture_match"]
+    rows = [row for row in rows if row.k < 2 or "picture_match" in row.summary.metrics]
+    measured = [row.summary.metrics["picture_match"] for row in rows if row.k >= 2]
     low = min([0.0, *(each.low for each in measured)])
     width = 1.15 * max([0.05, *(each.high for each in measured)]) - low
     left, height = low - _BAND * width, 1.06 * max(r.summary.metrics[metric].high for r in rows)
     nowhere = Estimate(*[left + 0.03 * width] * 3)
     points = [
-        (r.summary.metrics.get("distinctness", nowhere), r.summary.metrics[metric]) for r in rows
+        (r.summary.metrics.get("picture_match", nowhere), r.summary.metrics[metric]) for r in rows
     ]
     places = [((x.mean - left) / (width + low - left), -y.mean / (height or 1)) for x, y in points]
     sides = _label_sides(places, [row.title for row in rows])
@@ -61,11 +56,15 @@ def trade_off_chart(
                 "mode": "markers+text",
                 "x": [x.mean],
                 "y": [y.mean],
-                "text": [plain(row.title)],
+                "text": [plain(row.title) + "†" * row.reads_head],
                 "textposition": side,
                 "error_x": _whisker(x, colour),
                 "error_y": _whisker(y, colour),
-                "marker": {"color": colour, "size": 13},
+                "marker": {
+                    "color": colour,
+                    "size": 13,
+                    "symbol": "circle-open" if row.reads_head else "circle",
+                },
                 "cliponaxis": False,
                 "hovertemplate": f"%{{text}}<br>{figures}<extra></extra>",
             }
@@ -75,17 +74,12 @@ def trade_off_chart(
     label = {"x": (left + low) / 2, "y": 0.5, "yref": "paper", "showarrow": False}
     shapes = [{"type": "rect", "layer": "below"} | band | shade]
     notes = [label | {"text": "Undefined:<br>under two<br>concepts", "opacity": 0.7}]
-    if fixed_positions:
-        at = fixed_positions.mean
-        shapes.append(guide_line("dot", x0=at, x1=at, y0=0, y1=1, yref="paper", layer="below"))
-        above = {"x": at, "y": 1, "yanchor": "bottom", "text": _FIXED_POSITIONS, "opacity": 0.7}
-        notes.append(label | above)
     step = 0.02 if width < 0.12 else 0.05 if width < 0.35 else 0.1
     return chart_spec(
         traces,
         440,
         xaxis=axis(
-            "Distinctness (more distinct →)",
+            "Picture match (patches say more →)",
             range=[left, low + width],
             tickvals=[round(step * count, 2) for count in range(21)],
         ),
@@ -99,7 +93,7 @@ def trade_off_chart(
     )
 
 
-def qualities_html(rows: Sequence[Row], fixed_positions: Estimate | None = None) -> str:
+def qualities_html(rows: Sequence[Row]) -> str:
     """Only the columns that some row has."""
     texts = {
         name: text
@@ -115,8 +109,6 @@ def qualities_html(rows: Sequence[Row], fixed_positions: Estimate | None = None)
     titles = [heading("Method", "surf-left"), *(heading(text.title) for text in texts.values())]
     methods = [cells(row.title, row.summary.metrics) for row in rows if not row.control]
     controls = [cells(row.title, row.summary.metrics) for row in rows if row.control]
-    if fixed_positions:
-        controls.append(cells(_FIXED_POSITIONS, {"distinctness": fixed_positions}))
     return table([titles], methods, controls)
 
 

@@ -17,10 +17,15 @@ _SANITY_METRICS = ("mae", "emd", "top1")
 
 
 def benchmark_html(
-    rows: Sequence[Row], with_paper: bool, unavailable: Mapping[str, str] | None = None
+    rows: Sequence[Row],
+    with_paper: bool,
+    unavailable: Mapping[str, str] | None = None,
+    shown: Sequence[Row] | None = None,
 ) -> str:
-    """`unavailable` gives, by title, why a method has no row of figures."""
-    texts = rows[0].summary.measured
+    """Of all the rows, or those `shown`. `unavailable` gives, by title, why a method has none."""
+    shown = rows if shown is None else shown
+    texts = list(rows[0].summary.measured)
+    texts += ["mistakes_top1"] * all("mistakes_top1" in row.summary.metrics for row in rows)
     groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
     titles = [
         heading("Method", "surf-left"),
@@ -38,13 +43,13 @@ def benchmark_html(
         title = f"{row.title} {row.marks}".strip()
         return [heading(title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]
 
-    methods = [cells(row) for row in rows if not row.control]
+    methods = [cells(row) for row in shown if not row.control]
     methods += [
         [heading(title, "surf-off"), cell(why, css_class="surf-off", span=len(titles) - 1)]
         for title, why in (unavailable or {}).items()
     ]
-    controls = [cells(row) for row in rows if row.control]
-    return table([groups, titles], methods, controls)
+    controls = [cells(row) for row in shown if row.control]
+    return table([groups, titles] if with_paper else [titles], methods, controls)
 
 
 def table_note(rows: Sequence[Row]) -> str:

@@ -14,8 +14,9 @@ from explorer.figures.html.markup import macros
 from explorer.figures.html.patches import Tiles
 from explorer.figures.html.pictures import photo_address
 from explorer.figures.html.regions import legend_html, region_paths, region_svg, regions_image
-from explorer.views.cards.card import LEADING_CONCEPTS, MAX_CONCEPT_BARS, Bar, Card
-from explorer.views.cards.regions import bands
+from explorer.views import palette
+from explorer.views.cards.card import LEADING_CONCEPTS, MAX_CONCEPT_BARS, Bar, Card, Remainder
+from explorer.views.cards.regions import bands, heat_levels
 from explorer.views.pictures import Pictures
 
 _SCALE = (
@@ -50,6 +51,8 @@ def card_html(
         if bar.folded:
             rows = [row(each, place + step) for step, each in enumerate(bar.folded)]
             return macros("card").folded(line, rows)
+        if bar.kind == "gap" and card.remainder:
+            return _remainder_html(card, card.remainder, line, pictures)
         if bar.concept is None:
             return line
         lazy = place >= MAX_CONCEPT_BARS
@@ -71,6 +74,16 @@ def card_html(
         bars=chart_html([row(bar, place) for place, bar in enumerate(card.bars)], axis),
         foot=foot,
     )
+
+
+def _remainder_html(card: Card, remainder: Remainder, line: Markup, pictures: Pictures) -> Markup:
+    tiles, heatmap = Tiles(pictures, remainder.patches, card.method), remainder.heatmap
+    patches = [
+        tiles.sourced(patch, of_class or "", lazy=True)
+        for patch, of_class in zip_longest(remainder.patches, remainder.patch_classes)
+    ]
+    region = region_svg(region_paths(bands(heatmap, heat_levels([heatmap])), palette.MODEL))
+    return macros("card").remainder(line, patches, remainder.patch_classes, region, palette.MODEL)
 
 
 def _hooks(card: Card, pictures: Pictures) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from explorer.figures.html.table import cell, estimate_cell, heading, table
-from explorer.measures.parsimony import smallest_k_under
+from explorer.figures.html.table import cell, heading, table
+from explorer.methods.base import Method
 from explorer.views.benchmark.scores import MethodCurve
 
 
@@ -26,29 +26,29 @@ def advice_in_words(curve: MethodCurve) -> str:
     return f"{reason}. K = {largest} hurts, with {rises} higher"
 
 
-def choosing_k_table(
-    curves: Sequence[MethodCurve], k: int, limit: float, metric: str = "emd"
-) -> str:
+def advice_sentence(curve: MethodCurve | None, method: Method) -> str:
+    if method.fixed_k:
+        return f"{method.title} exists only at K = {method.fixed_k}."
+    if not curve or len(curve.summaries) < 2:
+        return f"Move the slider to score {method.title} at other K, and one will be advised."
+    lead = f"For {method.title}, choose K = {curve.advice.k}. " if curve.advice else ""
+    return f"{lead}{advice_in_words(curve)}."
+
+
+def choosing_k_table(curves: Sequence[MethodCurve]) -> str:
     header = [
         heading("Method", "surf-left"),
-        heading(f"{metric.upper()} at K = {k}"),
-        heading(f"Directions at K = {k}"),
-        heading(f"First K with {metric.upper()} under {limit:g}"),
-        heading("Choose K ="),
+        heading("K"),
+        heading("Directions"),
         heading("Why", "surf-words"),
     ]
     rows = []
-    for scored in curves:
-        curve = scored.of(metric)
-        at_k = [cell("Not scored"), cell("–")]
-        if k in curve:
-            directions = f"{scored.summaries[k].directions:.1f}".removesuffix(".0")
-            at_k = [estimate_cell(metric, curve[k]), cell(directions)]
-        several = len(curve) > 1
-        smallest = cell(str(smallest_k_under(curve, limit) or "None") if several else "–")
-        advised = cell(
-            str(scored.advice.k) if several and scored.advice else "–", css_class="surf-best"
+    for curve in curves:
+        figures = [cell("–"), cell("–")]
+        if curve.advice and len(curve.summaries) > 1:
+            directions = f"{curve.summaries[curve.advice.k].directions:.1f}".removesuffix(".0")
+            figures = [cell(str(curve.advice.k), css_class="surf-best"), cell(directions)]
+        rows.append(
+            [heading(curve.title), *figures, cell(advice_in_words(curve), css_class="surf-words")]
         )
-        words = cell(advice_in_words(scored), css_class="surf-words")
-        rows.append([heading(scored.title), *at_k, smallest, advised, words])
     return table([header], rows)

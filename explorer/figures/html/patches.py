@@ -40,7 +40,7 @@ class Tiles:
                 self.bare(patch, f"Patch of {of_class}" if of_class else "Patch", lazy)
             )
         name, preview = pictures.name(patch.image), ""
-        if pictures.url or not lazy:
+        if not lazy:
             box = (f"{100 * length / VIEW_SIZE:.1f}%" for length in patch[1:])
             source = address(pictures, Whole(patch.image, SOURCE_SIZE))
             preview = html.preview(source, *box, of_class or PurePosixPath(name).stem)

@@ -112,12 +112,9 @@ def _draw(cards: Sequence[Card], pictures: Pictures, width: float, letters: Lett
 
 def _draw_card(page: _Page, card: Card, pictures: Pictures, top: float) -> float:
     """Returns where the card ends."""
-    room, subtitle = page.width - 2 * _MARGIN, card.subtitle
-    if not card.anonymous:
-        logit = signed(card.model_logit, axis_decimals(page.axis))
-        subtitle += f" · the model's {card.quantity} is {logit}"
+    room = page.width - 2 * _MARGIN
     page.text(_MARGIN, top + 0.11, card.title, room / 1.15, 8.5, weight="bold")
-    page.text(_MARGIN, top + 0.25, subtitle, room * 1.1, 6, color=MUTED)
+    page.text(_MARGIN, top + 0.25, card.subtitle, room * 1.1, 6, color=MUTED)
     top += _HEADER
     _draw_photo(page, card, pictures, top)
     right = _draw_patches(page, card, pictures, _MARGIN + page.photo_side + 0.05, top)
@@ -125,7 +122,7 @@ def _draw_card(page: _Page, card: Card, pictures: Pictures, top: float) -> float
     left, top = (right + 2 * _GAP, top) if page.wide else (_MARGIN, bottom + _GAP)
     _draw_bars(page, card, left, top)
     bottom = max(bottom, top + page.row * len(card.bars)) + _GAP / 2
-    for line in wrap(card.note, int(room / (5.5 * _LETTER))):
+    for line in wrap(f"{card.verdict} {card.note}".strip(), int(room / (5.5 * _LETTER))):
         page.text(_MARGIN, bottom + _LINE / 2, line, room, 5.5, color=MUTED)
         bottom += _LINE
     return bottom + _GAP / 2
@@ -183,6 +180,7 @@ def _draw_bars(page: _Page, card: Card, left: float, top: float) -> None:
         )
         if bar.kind == "gap":
             shape.set(fill=False, edgecolor=bar.colour, linewidth=0.5)
-        page.axes.add_patch(shape)
+        if bar.drawn:
+            page.axes.add_patch(shape)
         page.text(left, middle, bar.label, names, 6.5, weight=weight)
         page.text(end, middle, number, 2 * _NUMBER, 6.5, ha="right", weight=weight)

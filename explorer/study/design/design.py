@@ -152,7 +152,9 @@ class Design:
 
     def _explained(self, pick: Pick, arm: ArmChoice) -> ExplainedImage:
         spec = self.explained_arms[arm]
-        return ExplainedImage(self.workspace, self.workspace.embeddings.of_image(pick.image), spec)
+        return ExplainedImage(
+            self.workspace, self.workspace.embeddings.of_image(pick.image), spec, origins=False
+        )
 
 
 def example_image(

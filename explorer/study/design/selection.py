@@ -65,13 +65,19 @@ def pick_items(predictions: Predictions, config: Config) -> tuple[list[Pick], li
         stock.swap(name, drawn)
 
     picks = [pick for phase in drawn for pick in _picks(phase, drawn[phase], stock, random)]
+    source = "The confusions that are taught have" if learning else "The model makes"
     warnings = [
-        f"The model makes too {'few' if found < wanted else 'many'} mistakes: {found} of the "
+        f"{source} too {'few' if found < wanted else 'many'} mistakes: {found} of the "
         f"{counts[phase]} {phase} trials are mistakes, not {wanted}, so naming the object scores "
         f"{1 - found / counts[phase]:.0%}."
         for phase, wanted in mistakes.items()
         if phase != "attention" and (found := sum(d.mistake for d in drawn[phase])) != wanted
     ]
+    if learning and sum(d.mistake for d in drawn["test"]) < mistakes["test"]:
+        warnings.append(
+            "Only the confusions that are practised are tested; raise `class_pairs` for more "
+            "mistakes."
+        )
     if learning and taught < config.class_pairs:
         reason = (
             f"each must occur in practice; raise `practice_trials` to {2 * config.class_pairs}"
@@ -145,8 +151,8 @@ class _Stock:
         """One mistake from each of the commonest confusions. No other is used from now on."""
         commonest = sorted(self._confusions, key=lambda each: -len(self._mistakes[each]))
         by_pair: dict[frozenset[int], Confusion] = {}
-        # One that occurs once can be practised, but never tested.
-        for confusion in sorted(self._plausible_first(commonest), key=self._occurs_once):
+        # Fillers matter less here: a confusion that is rare can be practised, but hardly tested.
+        for confusion in commonest:
             by_pair.setdefault(frozenset(confusion), confusion)
         if not by_pair:
             raise UserError("The model confuses no classes, so this `protocol` teaches nothing.")
@@ -182,12 +188,27 @@ class _Stock:
         for phase, drawn in phases.items():
             for place, old in enumerate(drawn):
                 if old.image == image:
-                    drawn[place] = self._stand_in(old, phase)
+                    drawn[place] = new = self._stand_in(old, phase)
+                    if new.confusion != old.confusion:
+                        self._move_twin(drawn, old, new.confusion, phase)
+
+    def _move_twin(self, drawn: list[_Drawn], old: _Drawn, after: Confusion, phase: Phase) -> None:
+        """When an item has to move to another confusion, its twin follows it."""
+        if phase == "practice" and self.config.protocol == LEARN_FIRST and not old.mistake:
+            return
+        twins = [
+            n
+            for n, e in enumerate(drawn)
+            if e.mistake != old.mistake and e.confusion == old.confusion
+        ]
+        if twins and (twin := self._take(not old.mistake, [after])):
+            drawn[twins[-1]] = twin
 
     def _stand_in(self, old: _Drawn, phase: Phase) -> _Drawn:
         is_lesson = old.mistake and phase == "practice" and self.config.protocol == LEARN_FIRST
         others = [] if is_lesson else self._confusions
-        new = self._take(old.mistake, [old.confusion], others)
+        twinned = [each for each in others if self._right[each.truth] and self._mistakes[each]]
+        new = self._take(old.mistake, [old.confusion], twinned, others)
         if not new and not old.mistake:
             new = self._take(False, self._unconfused)
         if not new:
@@ -209,9 +230,6 @@ class _Stock:
                 self._uses[confusion] += 1
                 return _Drawn(pool(confusion).pop(0), confusion, mistake)
         return None
-
-    def _occurs_once(self, confusion: Confusion) -> bool:
-        return len(self._mistakes[confusion]) == 1
 
     def _plausible_first(self, confusions: Sequence[Confusion]) -> list[Confusion]:
         """The half whose fillers are the more plausible, then the rest, each in the order given."""

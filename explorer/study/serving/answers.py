@@ -81,6 +81,16 @@ class Answers:
             raise self._unusable(error) from error
         self.everything()
 
+    @property
+    def why_empty(self) -> str:
+        """What to say of a study without participants."""
+        if self._path.exists():
+            return "Nobody has taken part yet."
+        return (
+            f"This folder has no {ANSWERS_FILE}. If the study was served elsewhere, copy that "
+            "file here."
+        )
+
     def find(self, identity: str) -> Participant | None:
         with self._transaction() as database:
             row = database.execute(

@@ -9,9 +9,9 @@ from explorer.figures.html.card import card_html
 from explorer.figures.html.pictures import image_html
 from explorer.methods.spec import BankSpec
 from explorer.views import palette
-from explorer.views.cards.card import Bar, Card, card_axis, make_card, side_by_side
+from explorer.views.cards.card import Bar, Card, card_axis, folded_after, make_card, side_by_side
 from explorer.views.cards.contrast import contrast_card
-from explorer.views.cards.verdicts import TOO_CLOSE, answer_badge, view_note
+from explorer.views.cards.verdicts import answer_badge, totals_reading, view_note
 from explorer.views.cards.withholding import without_faces
 from explorer.views.pictures import Pictures
 from explorer.views.wording import signed
@@ -20,6 +20,7 @@ from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.workspace import Workspace
 
 ALIASES = ("Class 1", "Class 2")
+_BARS_FOR_A_ROOM = 5
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Quiz:
             make_card(self.explained, target, self.puzzle.view, alias=alias if anonymous else None)
             for target, alias in zip(self.puzzle.candidates, ALIASES, strict=True)
         )
+        cards = (folded_after(card, _BARS_FOR_A_ROOM) for card in cards)
         return side_by_side([without_faces(self.workspace, c, self.puzzle.image) for c in cards])
 
     def contrast_html(self, spec: BankSpec) -> str:
@@ -79,14 +81,13 @@ class Quiz:
 
     def _sentence(self, cards: Sequence[Card]) -> str:
         lead = cards[self.answer].total - cards[1 - self.answer].total
-        reading = "point to its answer" if lead > 0 else "point to the other class"
-        reading = "are too close to call" if abs(lead) < TOO_CLOSE else reading
+        reading = totals_reading(lead, cards[self.answer].title, cards[1 - self.answer].title)
         images, truth = self.workspace.images, int(self.workspace.images.labels[self.puzzle.image])
         if not images.labelled:
             return f"The cards' totals {reading}."
         right = truth == self.explained.ranking[0]
         verdict = "It is right" if right else f"The true class is {self.workspace.titles[truth]}"
-        return f"{verdict}, and the cards' totals {reading}."
+        return f"{verdict}. The cards' totals {reading}."
 
 
 def _totals_html(cards: Sequence[Card]) -> str:

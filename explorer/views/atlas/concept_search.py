@@ -1,5 +1,6 @@
 """Putting a bank's concepts in order: by reliance, by words, or by likeness to a photo."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,14 +77,16 @@ def _by_words(atlas: Atlas, ranked: list[int], words: str, by_looks: bool) -> li
     if by_looks:
         likeness = atlas.workspace.proposals.likeness(atlas.spec, words)[*atlas.places.T]
         ranked = _falling(np.array(ranked, dtype=int), likeness)
+    alike = [concept for concept in ranked if likeness[concept] >= 0] if by_looks else []
+    start = re.compile(rf"(?<!\w){re.escape(words)}")
     by_people: list[int] = []
     by_model: list[int] = []
     for concept, name in zip(ranked, atlas.names(ranked), strict=True):
         if words == atlas.ids[concept].casefold():
             by_people.insert(0, concept)
-        elif words in name.text.casefold():
+        elif start.search(name.text.casefold()):
             (by_people if name.origin == "person" else by_model).append(concept)
-    return list(dict.fromkeys([*by_people, *by_model, *(ranked if by_looks else ())]))
+    return list(dict.fromkeys([*by_people, *by_model, *alike]))
 
 
 def _falling(concepts: Array, values: Array) -> list[int]:

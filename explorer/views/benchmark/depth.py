@@ -1,18 +1,20 @@
 """Scores against depth, and how deep they say that a sum of concepts can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS
 from explorer.methods.base import Method
 from explorer.methods.inner import (
     BASELINE,
-    LAYER_METHODS,
     LINEAR_REFERENCE,
+    RANDOM_FITTED,
+    SLOPED,
     layer_rows,
-    through_model,
 )
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.workspace.workspace import Workspace
@@ -28,11 +30,11 @@ class LayerRow:
 
     @property
     def best(self) -> Method:
-        return min(LAYER_METHODS, key=lambda method: self.scores[method].mean)
+        """Of those whose importances are not fitted to the logits."""
+        return min(SLOPED, key=lambda method: self.scores[method].mean)
 
-    @property
-    def trusted(self) -> bool:
-        return self.scores[self.best].high < TRUSTED_SHARE * self.scores[BASELINE].mean
+    def is_good(self, method: Method) -> bool:
+        return self.scores[method].high < TRUSTED_SHARE * self.scores[BASELINE].mean
 
 
 def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
@@ -56,22 +58,33 @@ def how_deep(rows: Sequence[LayerRow], metric: str) -> str:
     def standing(row: LayerRow) -> str:
         return f"{row.best.title} has {figure(row, row.best)} against {figure(row, BASELINE)}"
 
-    failing = [place for place, row in enumerate(rows) if not row.trusted]
-    trusted = rows[failing[-1] + 1 :] if failing else rows
+    def good_from(method_of: Callable[[LayerRow], Method]) -> list[LayerRow]:
+        return list(takewhile(lambda row: row.is_good(method_of(row)), rows[::-1]))[::-1]
+
     rule = f"clearly under {TRUSTED_SHARE:.0%} of the baseline's {text.title}"
-    if trusted:
-        first = trusted[0]
+    unfitted, fitted = good_from(lambda row: row.best), good_from(lambda row: PURSUIT)
+    if unfitted:
+        first = unfitted[0]
         sentences = [
-            f"Of the scored layers, a sum of concepts can be trusted back to {first.layer.name}: "
-            f"it stays {rule}. There, {standing(first)}."
+            "With nothing fitted to the logits, as SURF demands, a sum of concepts stays "
+            f"{rule} back to {first.layer.name}. There, {standing(first)}."
         ]
     else:
-        sentences = [f"Even at the latest scored layer, no sum of concepts is {rule}."]
-    if failing:
-        row = rows[failing[-1]]
+        sentences = [
+            "With nothing fitted to the logits, as SURF demands, no sum of concepts is "
+            f"{rule}, even at the latest scored layer."
+        ]
+    if len(fitted) > len(unfitted):
+        row = fitted[0]
         sentences.append(
-            f"At {row.layer.name}, {standing(row)}. A linear readout of all its channels has "
-            f"{figure(row, LINEAR_REFERENCE)}, and the same concepts run through the model have "
-            f"{figure(row, through_model(row.best))}."
+            f"Fitted importances take Pursuit back to {row.layer.name}, with "
+            f"{figure(row, PURSUIT)}, where random directions fitted alike have "
+            f"{figure(row, RANDOM_FITTED)}."
+        )
+    if len(unfitted) < len(rows):
+        row = rows[-len(unfitted) - 1]
+        sentences.append(
+            f"At {row.layer.name}, {standing(row)}, and a linear readout of all its channels "
+            f"has {figure(row, LINEAR_REFERENCE)}."
         )
     return " ".join(sentences)

@@ -11,8 +11,14 @@ from explorer.measures.parsimony import ROUNDING
 from explorer.methods.asked_k import seeded
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import BankSpec
-from explorer.views.benchmark.scores import Row
+from explorer.views.benchmark.scores import Row, explained_mistakes
+from explorer.views.wording import counted
 from explorer.workspace.workspace import Workspace
+
+POOR_EMD = 0.15
+# Of the error of saying nothing, where there is no EMD.
+_POOR_SHARE = 0.4
+_FEW_METHODS = 4
 
 
 def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> str:
@@ -34,7 +40,8 @@ def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> 
         gap = f"{text.with_interval(lead)}, image by image"
         if lead.low > 0 and lead.mean >= ROUNDING:
             sentences = [
-                f"{first.title} is the most faithful, with a {text.title} of {value(first)}.",
+                f"{first.title} is the most faithful of {len(ranked)}, with a {text.title} of "
+                f"{value(first)}.",
                 f"Next is {second.title}, higher by {gap}.",
             ]
         else:
@@ -56,6 +63,66 @@ def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> 
         ending = ", so no ranked method does better than that." if beaten else "."
         sentences.append(f"Saying nothing scores {value(nothing)}{ending}")
     return " ".join(sentences)
+
+
+def can_it_be_trusted(workspace: Workspace, rows: Sequence[Row]) -> str:
+    """How far the best of these rows goes, what would do better, and whether few were compared."""
+    metric, ranked = ranking_metric(workspace.images.outputs), [row for row in rows if row.ranked]
+    if not ranked:
+        return ""
+    best, sentences = min(ranked, key=lambda row: row.summary.metrics[metric].mean), []
+    metrics = best.summary.metrics
+    if "top1" in metrics:
+        count = counted(len(explained_mistakes(workspace)), "mistake")
+        on_mistakes = (
+            f", and on {metrics['mistakes_top1'].mean:.0f}% of its {count}"
+            if "mistakes_top1" in metrics
+            else ""
+        )
+        sentences.append(
+            f"{best.title}'s bars reach the model's answer on {metrics['top1'].mean:.0f}% of "
+            f"images{on_mistakes}."
+        )
+    if is_poor(rows, best, metric):
+        sentences += [
+            "Even that is poor, so do not rely on these cards.",
+            _better(workspace, best, metric),
+        ]
+    if len(ranked) < _FEW_METHODS:
+        sentences.append(
+            f"Only {counted(len(ranked), 'method')} {'was' if len(ranked) == 1 else 'were'} "
+            "scored, so another may do better."
+        )
+    return " ".join(sentences)
+
+
+def is_poor(rows: Sequence[Row], row: Row, metric: str) -> bool:
+    error, nothing = row.summary.metrics[metric].mean, _bias_only(rows)
+    if metric == "emd":
+        return error > POOR_EMD
+    return bool(nothing and error > _POOR_SHARE * nothing.summary.metrics[metric].mean)
+
+
+def _better(workspace: Workspace, best: Row, metric: str) -> str:
+    """Names the smallest scored K that has a third less error, if there is one."""
+    scores, text = workspace.scores, METRICS[metric]
+    specs = (
+        BankSpec(method)
+        for method in workspace.methods.all()
+        if not (method.is_control or method.imported)
+    )
+    errors = {
+        spec.at(k): scores.summary(spec.at(k)).metrics[metric].mean
+        for spec in specs
+        for k in scores.scored_ks(spec)
+    }
+    better = [
+        spec for spec, error in errors.items() if error < 2 / 3 * best.summary.metrics[metric].mean
+    ]
+    if not better:
+        return "No K that has been scored does much better; try a larger one."
+    spec = min(better, key=lambda each: (each.k, errors[each]))
+    return f"{spec.title} does better, with a {text.title} of {text.number(errors[spec])}."
 
 
 def is_best(rows: Sequence[Row], row: Row, metric: str) -> bool:

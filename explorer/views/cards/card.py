@@ -1,4 +1,4 @@
-"""What an explanation card shows. card_html and card_png draw it."""
+"""What an explanation card shows."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,7 @@ from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.colouring import screen_colours
 from explorer.concepts.explanation import Explanation
+from explorer.concepts.origins import origin_of
 from explorer.data.decoding.framing import View
 from explorer.views import palette
 from explorer.views.cards.regions import heat_levels, spread
@@ -22,6 +23,8 @@ from explorer.workspace.workspace import Workspace
 LEADING_CONCEPTS = 3
 PATCHES_SHOWN = 4
 MAX_CONCEPT_BARS = 8
+# In logits. A constant that all classes share is set apart from this size up.
+_LARGE_CONSTANT = 2
 
 
 class Owner(NamedTuple):
@@ -58,7 +61,8 @@ class Bar:
     """A "term" is part of the sum, and the "total" is the sum.
 
     The "gap" is what the total leaves unexplained of the "model"'s own output. A term may stand
-    for a `concept`, or for several smaller terms `folded` into it.
+    for a `concept`, or for several smaller terms `folded` into it. One that is not `drawn` is
+    only a number, and has no say in the axis.
     """
 
     label: str
@@ -67,6 +71,16 @@ class Bar:
     kind: Literal["term", "total", "gap", "model"] = "term"
     concept: Concept | None = None
     folded: Sequence["Bar"] = ()
+    drawn: bool = True
+
+
+class Remainder(NamedTuple):
+    """Where the unexplained part comes from, as a G × G `heatmap`, and `patches` that are like
+    it."""
+
+    heatmap: Sequence[Sequence[float]]
+    patches: Sequence[Patch]
+    patch_classes: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +93,7 @@ class Card:
         aspect: The width of the model's view over its height.
         levels: Where regions are outlined, on the scale of the concepts' heatmaps.
         anonymous: It gives away neither its class nor the names of its images.
+        verdict: A few words on whether its bars reach the model's answer.
     """
 
     title: str
@@ -95,6 +110,8 @@ class Card:
     signed: bool
     anonymous: bool
     note: str
+    verdict: str = ""
+    remainder: Remainder | None = None
 
     @property
     def concepts(self) -> list[tuple[Bar, Concept]]:
@@ -143,6 +160,7 @@ def explanation_card(
     view: View = "plain",
     sobol: bool = False,
     anonymous: bool = False,
+    is_difference: bool = False,
 ) -> Card:
     """The card of any explanation in `explained`'s concepts, such as the difference of two.
 
@@ -162,15 +180,12 @@ def explanation_card(
         if mixed:
             label = f"{workspace.titles[targets[place]]} {label.removeprefix('Concept ')}"
         bars.append(Bar(label, float(values[place]), palette.NEUTRAL, concept=concept))
-    if rest := bars[MAX_CONCEPT_BARS:]:
-        others = Bar(
-            counted(len(rest), "other"), sum(b.value for b in rest), palette.NEUTRAL, folded=rest
-        )
-        bars = [*bars[:MAX_CONCEPT_BARS], others]
+    decimals = axis_decimals(
+        shared_axis([*values.tolist(), 0 if sobol else explanation.surrogate_logit])
+    )
+    shown = min(MAX_CONCEPT_BARS, max(1, sum(bool(round(bar.value, decimals)) for bar in bars)))
     if not sobol:
-        bars.append(Bar(explained.constant_title, explanation.bias, palette.NEUTRAL))
-        if explanation.offset is not None:
-            bars.append(Bar("Offset", explanation.offset, palette.NEUTRAL))
+        bars += _constant_bars(explained, explanation, is_difference)
         bars.append(Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total"))
 
     where = f" in {spec.layer}" if spec.inner else ""
@@ -192,7 +207,7 @@ def explanation_card(
         anonymous=anonymous,
         note="",
     )
-    return side_by_side([card])[0]
+    return side_by_side([folded_after(card, shown)])[0]
 
 
 def side_by_side(cards: Sequence[Card]) -> list[Card]:
@@ -244,6 +259,18 @@ def side_by_side(cards: Sequence[Card]) -> list[Card]:
     return together
 
 
+def folded_after(card: Card, count: int) -> Card:
+    """The card with its concepts beyond the first `count` in one bar."""
+    concepts = [bar for bar, _ in card.concepts]
+    shown = [bar for bar in card.bars if bar.concept][:count]
+    rest = concepts[len(shown) :]
+    others = Bar(
+        counted(len(rest), "other"), sum(bar.value for bar in rest), palette.NEUTRAL, folded=rest
+    )
+    constants = [bar for bar in card.bars if not (bar.concept or bar.folded)]
+    return replace(card, bars=[*shown, *[others] * bool(rest), *constants])
+
+
 def without_totals(card: Card) -> Card:
     """The card with only the terms of its sum."""
     return replace(card, bars=[bar for bar in card.bars if bar.kind == "term"])
@@ -270,14 +297,31 @@ def shared_axis(values: Iterable[float]) -> tuple[float, float]:
 
 
 def card_axis(cards: Iterable[Card]) -> tuple[float, float]:
-    return shared_axis(
-        each.value for card in cards for bar in card.bars for each in (bar, *bar.folded)
-    )
+    bars = (each for card in cards for bar in card.bars for each in (bar, *bar.folded))
+    return shared_axis(bar.value for bar in bars if bar.drawn)
 
 
 def axis_decimals(axis: tuple[float, float]) -> int:
     """How many decimals the numbers on this axis need."""
     return max(2, 1 - math.floor(math.log10(axis[1] - axis[0])))
+
+
+def _constant_bars(
+    explained: ExplainedImage, explanation: Explanation, is_difference: bool
+) -> list[Bar]:
+    """The bias and any offset. A large part that all classes share changes no probability."""
+    own = {explained.constant_title: explanation.bias}
+    means = {explained.constant_title: float(explained.workspace.head.bias.mean())}
+    if explanation.offset is not None:
+        bank = explained.bank(explanation.target)
+        own["Offset"] = explanation.offset
+        means["Offset"] = float(bank.offset.logits.mean()) if bank.shared and bank.offset else 0
+    competes = explained.outputs.exclusive and not (is_difference or explained.spec.inner)
+    if not competes or max(map(abs, means.values())) < _LARGE_CONSTANT:
+        return [Bar(title, value, palette.NEUTRAL) for title, value in own.items()]
+    bars = [Bar(title, own[title] - means[title], palette.NEUTRAL) for title in own]
+    shared = Bar("All classes get", sum(means.values()), palette.NEUTRAL, drawn=False)
+    return [*(bar for bar in bars if abs(bar.value) > 1e-5), shared]
 
 
 def _concepts(
@@ -295,14 +339,15 @@ def _concepts(
     concepts = []
     for index, target, heatmap in zip(indices, targets, heatmaps, strict=True):
         patches = explained.patches(target, index)[:PATCHES_SHOWN]
+        classes = patch_classes(workspace, patches) if shared and not anonymous else []
         concept = Concept(
             owner=Owner(spec.method.name, spec.k, None if shared else target),
             index=index,
-            name=names[target].get(index, ""),
+            name=names[target].get(index) or (origin_of(classes) if explained.origins else ""),
             own_colour=int(colours[target][index]),
             heatmap=heatmap.tolist(),
             patches=patches,
-            patch_classes=patch_classes(workspace, patches) if shared and not anonymous else [],
+            patch_classes=classes,
         )
         concepts.append(concept)
     return concepts

@@ -9,6 +9,7 @@ from explorer.data.decoding.framing import View
 from explorer.errors import UserError
 from explorer.views import palette
 from explorer.views.cards.card import Bar, Card, explanation_card, side_by_side
+from explorer.views.cards.checked_card import NEAR_TIE, beside_model
 from explorer.workspace.explained_image import ExplainedImage
 
 
@@ -28,24 +29,23 @@ def contrast_card(
     explanation = explained.contrast(target, rival)
     first, second = aliases or (explained.workspace.titles[each] for each in (target, rival))
     title = f"{first} against {second}" if aliases else contrast_title(explanation, first, second)
-    card = explanation_card(explained, explanation, title, view=view, anonymous=bool(aliases))
-    bars = list(card.bars)
-    note = f"Bars to the right speak for {first}, and bars to the left for {second}."
-    if not aliases:
-        margin = explanation.model_logit
-        bars.append(
-            Bar("Unexplained", margin - explanation.surrogate_logit, palette.NEUTRAL, "gap")
-        )
-        bars.append(Bar("Model's margin", margin, palette.MODEL, "model"))
-        if margin * explanation.surrogate_logit < 0:
-            note += " Here their total is on the wrong side, so it misses the model's choice."
+    card = explanation_card(
+        explained, explanation, title, view=view, anonymous=bool(aliases), is_difference=True
+    )
     card = replace(
         card,
         subtitle=f"{card.method_title}, K = {card.k} · difference in {card.quantity}s",
         quantity="margin",
-        bars=bars,
-        note=note,
+        note=f"Bars to the right speak for {first}, and bars to the left for {second}.",
     )
+    if not aliases:
+        margin = explanation.model_logit
+        verdict = (
+            f"The bars {'miss' if margin * explanation.surrogate_logit < 0 else 'reach'} the "
+            "model's choice"
+        )
+        verdict += ", a near tie." if abs(margin) < NEAR_TIE else "."
+        card = replace(beside_model(card, explained, explanation, rival), verdict=verdict)
     return side_by_side([card])[0]
 
 

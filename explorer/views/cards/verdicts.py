@@ -8,31 +8,32 @@ from explorer.workspace.puzzles import Puzzle
 TOO_CLOSE = 0.1
 
 
-def could_the_cards_tell(explained: ExplainedImage, puzzle: Puzzle, sobol: bool) -> tuple[str, str]:
-    """A short answer, and the reason for it."""
+def could_the_cards_tell(explained: ExplainedImage, puzzle: Puzzle, sobol: bool) -> str:
+    """One sentence."""
     titles, predicted = explained.workspace.titles, explained.ranking[0]
     (other,) = set(puzzle.candidates) - {predicted}
     own, rival = explained.surrogate_logits[[predicted, other]]
-    totals = f"{signed(own)} for {titles[predicted]} and {signed(rival)} for {titles[other]}"
-    if abs(own - rival) < TOO_CLOSE:
-        answer, reading_of_totals = "Not really.", "too close to call"
-    elif own > rival:
-        answer, reading_of_totals = "Yes, by their totals.", "which points to the model's answer"
-    else:
-        answer, reading_of_totals = "No, they mislead.", "which points to the wrong class"
-    shares = (
-        percent(explained.probabilities(y)[predicted])
-        for y in (explained.surrogate_logits, explained.model_logits)
-    )
-    confidence = "The surrogate gives {} {} where the model gives {}.".format(
-        titles[predicted], *shares
-    )
+    reading = totals_reading(own - rival, titles[predicted], titles[other])
     if sobol:
-        return "Not from these bars.", (
-            "Sobol indices have no sign and add up to 1 on any card, so they cannot favour a "
-            f"class. Signed contributions total {totals}, {reading_of_totals}. {confidence}"
+        return (
+            "Sobol indices have no sign, so these bars could not tell you; the signed "
+            f"contributions {reading}."
         )
-    return answer, f"The totals are {totals}, {reading_of_totals}. {confidence}"
+    answer = (
+        "The cards could tell you" if own - rival >= TOO_CLOSE else "The cards could not tell you"
+    )
+    return f"{answer}: their totals, {signed(own)} and {signed(rival)}, {reading}."
+
+
+def totals_reading(lead: float, predicted: str, other: str) -> str:
+    """What two totals do, given by how much the predicted class's leads."""
+    if abs(lead) < TOO_CLOSE:
+        return f"leave {predicted} and {other} in a near tie"
+    return (
+        f"point to {predicted}, as the model does"
+        if lead > 0
+        else f"point to {other}, not to the model's {predicted}"
+    )
 
 
 def view_note(explained: ExplainedImage, puzzle: Puzzle) -> str:
@@ -55,14 +56,12 @@ def view_note(explained: ExplainedImage, puzzle: Puzzle) -> str:
     return ""
 
 
-def output_verdict(explained: ExplainedImage, target: int) -> tuple[str, str]:
-    """The model's answer for one attribute or amount, and how the card compares."""
-    model, total = explained.model_logits[target], explained.surrogate_logits[target]
-    gap = f"The card's total is {signed(total)}, which is {abs(total - model):.2f} from the model's"
-    if not explained.workspace.images.outputs.discrete:
-        return f"The model said {model:.2f}", f"{gap} output."
-    side = "agrees" if (total > 0) == (model > 0) else "disagrees"
-    return f"The model said {'present' if model > 0 else 'absent'}", f"{gap} logit, and {side}."
+def output_headline(explained: ExplainedImage, target: int) -> str:
+    """The model's answer for one attribute or amount."""
+    model = explained.model_logits[target]
+    if not explained.outputs.discrete:
+        return f"The model said {model:.2f}"
+    return f"The model said {'present' if model > 0 else 'absent'}"
 
 
 def prediction_text(explained: ExplainedImage) -> str:

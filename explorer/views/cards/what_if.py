@@ -8,6 +8,7 @@ import numpy as np
 from explorer.concepts.presence import taken_out
 from explorer.views import palette
 from explorer.views.cards.outputs import Outputs, model_outputs, series_of
+from explorer.views.wording import percent, signed
 from explorer.workspace.explained_image import ExplainedImage
 
 
@@ -32,3 +33,19 @@ def switched_off(explained: ExplainedImage, concepts: Iterable[tuple[int, int]])
     changed = replace(explained, embedding=replace(explained.embedding, pooled=left))
     without = series_of(changed, "With them off", palette.NEUTRAL, logits)
     return replace(model_outputs(explained), surrogates=[without])
+
+
+def what_if_text(outputs: Outputs, target: int, exclusive: bool) -> str:
+    """What `switched_off` found, for one output."""
+    before, (after,) = outputs.model, outputs.surrogates
+    was, now = (
+        percent(each.probabilities[target]) if each.probabilities else signed(each.logits[target])
+        for each in (before, after)
+    )
+    text = f"With those off, the model gives {outputs.titles[target]} {now}, not {was}"
+    first, then = int(np.argmax(before.logits)), int(np.argmax(after.logits))
+    return (
+        f"{text}, and prefers {outputs.titles[then]}."
+        if exclusive and first != then
+        else f"{text}."
+    )

@@ -30,7 +30,12 @@ def without_classes(workspace: Workspace, card: Card, excluded: Set[int]) -> Car
         )
         return replace(bar, concept=concept)
 
-    return replace(card, bars=list(map(censored, card.bars)))
+    remainder = card.remainder
+    if remainder and any(
+        workspace.images.labels[patch.image] in excluded for patch in remainder.patches
+    ):
+        remainder = remainder._replace(patches=[], patch_classes=[])
+    return replace(card, bars=list(map(censored, card.bars)), remainder=remainder)
 
 
 def without_faces(workspace: Workspace, card: Card, image: int) -> Card:

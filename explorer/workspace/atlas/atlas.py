@@ -10,6 +10,7 @@ import numpy as np
 from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
+from explorer.concepts.origins import origin_of
 from explorer.concepts.presence import parts_of, unit_effects
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
@@ -18,10 +19,12 @@ from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.atlas.concept_amounts import ConceptAmounts
 from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.names.proposals import Proposal
 from explorer.workspace.workspace import Workspace
 
 # Of the amount on the training images that hold the most of it.
 PRESENT_SHARE = 0.25
+MOST_MAPPED = 600
 
 
 class Name(NamedTuple):
@@ -62,14 +65,16 @@ class Atlas:
 
     def map_task(self) -> Task:
         def make() -> Result:
-            return {"grid": grid_of_neighbours(self.directions)}, {}
+            mapped = np.sort(np.argsort(-self.reliance.max(axis=0), kind="stable")[:MOST_MAPPED])
+            grid = grid_of_neighbours(self.directions[mapped])
+            return {"grid": np.where(grid < 0, -1, mapped[grid])}, {}
 
         name = kinds.MAP.file(f"{self.workspace.banks.stem(self.spec)}-{MAP_REVISION}")
         return Task(self.workspace.store, name, "Laying out the map", 4, make)
 
     @cached_property
     def grid(self) -> Array:
-        """(columns, rows) of concepts, with -1 in the empty places. Alike ones lie together."""
+        """(columns, rows) of the most relied-on concepts, alike ones together. -1 is empty."""
         return self.map_task().arrays()["grid"]
 
     @cached_property
@@ -86,7 +91,11 @@ class Atlas:
 
     @cached_property
     def ids(self) -> list[str]:
-        return [labels.identifier(place) for labels, place in map(self.labels, range(len(self)))]
+        sets = {
+            owner: ConceptLabels(self.workspace, self.spec, owner)
+            for owner in range(len(self.bank.vectors))
+        }
+        return [sets[owner].identifier(place) for owner, place in self.places.tolist()]
 
     def find(self, given: object) -> int:
         """The concept with this ID. Its class may be spelt as anywhere else."""
@@ -121,10 +130,15 @@ class Atlas:
 
     def names(self, concepts: Iterable[int]) -> list[Name]:
         """A person's, or else a sure proposal."""
-        given = cache(lambda labels: (labels.names(), labels.proposals()))
+
+        @cache
+        def given(owner: int) -> tuple[dict[int, str], dict[int, Proposal]]:
+            labels = ConceptLabels(self.workspace, self.spec, owner)
+            return labels.names(), labels.proposals()
+
         names = []
-        for labels, place in map(self.labels, concepts):
-            by_people, by_model = given(labels)
+        for owner, place in self.places[list(concepts)].tolist():
+            by_people, by_model = given(owner)
             if place in by_people:
                 names.append(Name(by_people[place], "person"))
             elif place in by_model and by_model[place].sure:
@@ -132,6 +146,15 @@ class Atlas:
             else:
                 names.append(Name())
         return names
+
+    def title(self, concept: int) -> str:
+        """Its name as it is shown, or else where its patches come from."""
+        workspace, images = self.workspace, self.workspace.images
+        if (name := self.name(concept).shown) or not images.has_true_classes:
+            return name
+        return origin_of(
+            [workspace.titles[images.labels[p.image]] for p in self.patches(concept)[:4]]
+        )
 
     def patches(self, concept: int) -> list[Patch]:
         return self.workspace.banks.examples(self.spec, *self.places[concept].tolist())

@@ -1,6 +1,7 @@
 """How much of each of a bank's concepts the images of a workspace hold."""
 
 import hashlib
+import math
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -32,16 +33,30 @@ class ConceptAmounts:
     def __init__(self, workspace: Workspace, spec: BankSpec) -> None:
         self._workspace, self._spec = workspace, spec
         self._of_shard = lru_cache(maxsize=8)(self._cached)
+        self._block = lru_cache(maxsize=8)(self._read_block)
 
     def of(self, images: Array, owner: int, place: int) -> Array:
         """(N,) for one concept of one of the bank's sets."""
-        everyone = self._workspace.images
-        whole = self.table_task(True).done or not np.isin(images, everyone.held_out).all()
         block, within = divmod(owner * self._bank.vectors.shape[1] + place, _CONCEPTS_A_BLOCK)
-        task, key = self.table_task(whole), str(block)
-        rows = unpacked(task.arrays(key)[key], task.details()["dtype"])
-        row = rows.reshape(-1, len(self._images(whole)))[within]
-        return row[images if whole else np.searchsorted(everyone.held_out, images)].astype(float)
+        whole, columns = self._columns(images)
+        return self._block(whole, block)[within, columns].astype(float)
+
+    def table(self, images: Array) -> Array:
+        """(B × K, N) for every concept."""
+        whole, columns = self._columns(images)
+        blocks = range(math.ceil(math.prod(self._bank.vectors.shape[:2]) / _CONCEPTS_A_BLOCK))
+        return np.concatenate([self._block(whole, block)[:, columns] for block in blocks])
+
+    def _columns(self, images: Array) -> tuple[bool, Array]:
+        """Whether the whole set's table is the one to read, and these images' places in it."""
+        held_out = self._workspace.images.held_out
+        whole = self.table_task(True).done or not np.isin(images, held_out).all()
+        return whole, images if whole else np.searchsorted(held_out, images)
+
+    def _read_block(self, whole: bool, block: int) -> Array:
+        task = self.table_task(whole)
+        rows = unpacked(task.arrays(str(block))[str(block)], task.details()["dtype"])
+        return rows.reshape(-1, len(self._images(whole)))
 
     def table_plan(self, whole: bool) -> list[Task]:
         if self.table_task(True).done or (task := self.table_task(whole)).done:

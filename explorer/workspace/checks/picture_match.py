@@ -1,10 +1,9 @@
 """Each bank's picture match, on the same held-out images for every method."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,9 +21,7 @@ from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
-
-if TYPE_CHECKING:
-    from explorer.models.helpers.dinov2 import Judge
+from explorer.workspace.judge import dinov2
 
 # Raise this whenever the measure would change.
 REVISION = 1
@@ -134,10 +131,3 @@ class PictureMatch:
         shown = photos.key(patch.image for patch in patches), [patch[1:] for patch in patches]
         key = make_key("judged", REVISION, shown, photos.preprocessing.framing.region)
         return cached_arrays(key, embed)["patches"]
-
-
-@cache
-def dinov2() -> "Judge":
-    from explorer.models.helpers.dinov2 import Judge
-
-    return Judge()

@@ -32,6 +32,7 @@ NAMING_PATCHES = 4
 PATCH_PIXELS = 160
 _WIDTH = 768
 _CONCEPTS_A_STEP = 25
+MOST_NAMED = 2000
 _SECONDS_A_PATCH, _SECONDS_A_PHRASE = 0.15, 0.1
 NEEDS_EXTRA = (
     "This needs SigLIP, from the transformers extra; install it with pip install transformers."
@@ -85,10 +86,13 @@ class Proposals:
         return any(phrase.text == text for part in self._vocabulary() for phrase in part)
 
     def likeness(self, spec: BankSpec, text: str) -> Array:
-        """(B, K) how well each concept's patches fit these words."""
+        """(B, K) how well each concept's patches fit these words. Below zero is no match."""
         self.task(spec).run()
         looks = self._looks(self.task(spec).name)
-        return likeness(looks.reshape(-1, 2, _WIDTH), self._word(text)).reshape(looks.shape[:2])
+        words = self._words(built_in_phrases())
+        return likeness(looks.reshape(-1, 2, _WIDTH), self._word(text), words).reshape(
+            looks.shape[:2]
+        )
 
     def plan(self, spec: BankSpec) -> list[Task]:
         """Its bank must be fitted first, since that says how many concepts there are."""
@@ -103,8 +107,9 @@ class Proposals:
     def task(self, spec: BankSpec) -> Task:
         def join() -> Result:
             parts = [part.arrays()["looks"] for part in self._parts(spec.stored)]
-            shape = self._banks.get(spec).vectors.shape[:2]
-            return {"looks": np.concatenate(parts).reshape(*shape, 2, _WIDTH)}, {}
+            looks = np.zeros((*self._banks.get(spec).vectors.shape[:2], 2, _WIDTH), np.float16)
+            looks[*np.transpose(self._places(spec.stored))] = np.concatenate(parts)
+            return {"looks": looks}, {}
 
         return Task(self._store, kinds.LOOKS.file(self._stem(spec)), "Proposing names", 0.1, join)
 
@@ -134,8 +139,16 @@ class Proposals:
     def _stem(self, spec: BankSpec) -> str:
         return f"{self._banks.stem(spec)}-{REVISION}"
 
+    def _places(self, spec: BankSpec) -> list[tuple[int, ...]]:
+        """The set and place of each concept, or of a large dictionary's most used ones."""
+        bank = self._banks.get(spec)
+        if not bank.shared:
+            return list(np.ndindex(bank.vectors.shape[:2]))
+        most_used = np.argsort(-bank.usage.max(axis=0), kind="stable")[:MOST_NAMED]
+        return [(0, place) for place in sorted(most_used.tolist())]
+
     def _parts(self, spec: BankSpec) -> list[Task]:
-        places = list(np.ndindex(self._banks.get(spec).vectors.shape[:2]))
+        places = self._places(spec)
         return [
             Task(
                 self._store,
@@ -192,11 +205,11 @@ class Proposals:
     ) -> list[dict[int, Proposal]]:
         looks, phrases = self._looks(file), [phrase for part in vocabulary for phrase in part]
         words = np.concatenate([self._words(part) for part in vocabulary])
-        best, sure = choose_phrases(looks.reshape(-1, 2, _WIDTH), words)
+        seen = np.argwhere(looks.any(axis=(2, 3)))
+        best, sure = choose_phrases(looks[*seen.T], words)
         sets: list[dict[int, Proposal]] = [{} for _ in looks]
-        for row, (owner, place) in enumerate(np.ndindex(looks.shape[:2])):
-            if looks[owner, place].any():
-                sets[owner][place] = Proposal([phrases[n] for n in best[row]], bool(sure[row]))
+        for row, (owner, place) in enumerate(seen.tolist()):
+            sets[owner][place] = Proposal([phrases[n] for n in best[row]], bool(sure[row]))
         return sets
 
 

@@ -75,8 +75,16 @@ class DesignDraft:
             if isinstance(value, str) and stored[name] not in (self.values[name], value):
                 st.session_state[_CLASH] = name, value
                 return
-            self.values[name] = value
-            self._store.write_json(_FILE, {"values": stored | {name: value}})
+            changes = {name: value}
+            # The control is taken to be at chance, unless somebody has said otherwise.
+            if (
+                name == "candidates"
+                and isinstance(value, int)
+                and stored["baseline"] == 100 / stored[name]
+            ):
+                changes["baseline"] = 100 / value
+            self.values |= changes
+            self._store.write_json(_FILE, {"values": stored | changes})
 
     def show_clash(self) -> None:
         if clash := st.session_state.pop(_CLASH, None):

@@ -6,7 +6,7 @@ from explorer.app.forms.address import bind, choose, set_address
 from explorer.app.forms.charts import while_embedding
 from explorer.app.forms.jobs import bank_ready
 from explorer.app.forms.study.parts import offer_file
-from explorer.app.forms.study.slide_picker import chosen_slides, show_picker
+from explorer.app.forms.study.slide_picker import chosen_slides, keep_talk, show_picker
 from explorer.app.fragments.controls import K_LABEL, MAX_SLIDER_K, method_options
 from explorer.app.fragments.draft import number_in
 from explorer.app.visit import Visit
@@ -25,6 +25,7 @@ def show_present(visit: Visit) -> None:
     k = number_in(st.query_params.get("k", ""), DEFAULT_K, 1, MAX_SLIDER_K)
     k_column.slider(K_LABEL, 1, MAX_SLIDER_K, **bind("k", k, DEFAULT_K))
     spec = BankSpec(workspace.method(name), k)
+    keep_talk(visit)
     slides, example = chosen_slides(workspace)
     show_picker(visit, slides, example)
     if not slides:

@@ -1,5 +1,7 @@
 """The Study page's results: accuracy, its trend with SURF, and who is to be paid."""
 
+import time
+
 import streamlit as st
 
 from explorer.app.forms.address import choose
@@ -27,7 +29,7 @@ def show_results(workspace: Workspace) -> None:
         st.button("Refresh", icon=":material/refresh:")
     report = analyse(study)
     if not report.enrolled:
-        st.info("Nobody has taken part yet, so there are no answers.", icon=":material/hourglass:")
+        st.info(Answers(study).why_empty, icon=":material/hourglass:")
         show_recruiting(study)
         return
 
@@ -61,8 +63,8 @@ def show_results(workspace: Workspace) -> None:
 
 def _show_roster(study: Study) -> None:
     standings = roster(study)
-    section("Participants", reporting.ROSTER_NOTE)
-    with st.container(height=400 if len(standings) > 10 else "content", border=False):
+    section(counted(len(standings), "participant"), reporting.ROSTER_NOTE)
+    with st.expander(f"All {len(standings):,}", expanded=len(standings) <= 30):
         show_table(reporting.roster_table(standings))
     if approved := to_approve(standings):
         st.caption("To approve, for Prolific's bulk form")
@@ -85,13 +87,16 @@ def _show_data_controls(study: Study) -> None:
 
 
 def _delete(study: Study) -> None:
-    name, deleted = st.session_state["to-delete"], st.session_state.setdefault("deleted", {})
+    name, now = st.session_state["to-delete"], time.monotonic()
     try:
-        deleted[study.folder, name] = Answers(study).delete(name)
+        answers = counted(Answers(study).delete(name), "answer")
     except UserError as error:
-        # The second click of a double click finds nobody.
-        if (study.folder, name) not in deleted:
+        # The second click of a double click finds nobody, and its run replaces the first's.
+        last, when, message = st.session_state.get("deleted", ("", 0, ""))
+        if last == name and now - when < 1:
+            st.toast(message, icon=":material/check:")
+        else:
             st.toast(literal(str(error)), icon=":material/error:")
-            return
-    answers = counted(deleted[study.folder, name], "answer")
-    st.toast(f"Deleted the participant and {answers}.", icon=":material/check:")
+        return
+    st.session_state["deleted"] = name, now, (message := f"Deleted the participant and {answers}.")
+    st.toast(message, icon=":material/check:")

@@ -1,4 +1,4 @@
-"""Choosing and ordering a talk's images by thumbnail. The choice lives in the address."""
+"""Choosing and ordering a talk's images. The choice lives in the address, and in the workspace."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,24 @@ from explorer.app.forms.address import choose, set_address
 from explorer.app.forms.study.parts import show_thumbnail
 from explorer.app.fragments.controls import class_options
 from explorer.app.visit import Visit
+from explorer.study.known_studies import TALK
 from explorer.study.slides.presentation import MAX_IMAGES
 from explorer.study.slides.slide_choice import offered_images, suggested_images, tour_image
 from explorer.workspace.workspace import Workspace
 
 _OFFERED = 16
+_OF_A_TALK = ("images", "tour")
+
+
+def keep_talk(visit: Visit) -> None:
+    """Store the talk that the address holds. A visitor who arrives without one gets the last."""
+    store = visit.workspace.store
+    given = {name: values for name in _OF_A_TALK if (values := st.query_params.get_all(name))}
+    kept: dict[str, list[str]] = store.read_optional(TALK, "address", {})
+    if not given and kept:
+        st.query_params.update(kept)
+    elif given != kept and not visit.read_only:
+        store.write_json(TALK, {"address": given})
 
 
 def chosen_slides(workspace: Workspace) -> tuple[list[int], int]:

@@ -20,9 +20,11 @@ from explorer.views import palette
 from explorer.views.atlas import ranked_images
 from explorer.views.atlas.concept_search import chief_user
 from explorer.views.atlas.removal_text import rate_text
+from explorer.views.atlas.suspects import off_object_text
 from explorer.views.cards.card import Bar, patch_classes, shared_axis
 from explorer.views.wording import counted, signed
 from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.background import background_of
 from explorer.workspace.atlas.concept_evidence import Evidence
 from explorer.workspace.editing.pasting import paste
 
@@ -44,8 +46,11 @@ def concept_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
     bars = [Bar(workspace.titles[user], float(reliance[user]), _COLOUR) for user in users]
     strip = patch_strip(pictures, patches, _COLOUR, method, patch_classes(workspace, patches))
     unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
+    background = background_of(atlas)
+    off_object = background.task.done and background.of_concept(concept)
     return draft.render(
         "concept_view",
+        off_object=off_object and off_object_text(off_object),
         id=atlas.ids[concept],
         naming=naming_html(draft, *atlas.labels(concept), f"Concept {atlas.ids[concept]}"),
         toggle=toggle_removal(draft, atlas, concept),

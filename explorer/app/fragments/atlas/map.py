@@ -15,7 +15,7 @@ from explorer.concepts.regions import region_embedding, square_in
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.html.pictures import address, photo_address
 from explorer.views.pictures import MAX_TILES, Sprite
-from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.atlas import MOST_MAPPED, Atlas
 
 _REGION_SIDE, _REGION_STEP = 56, 28
 
@@ -30,10 +30,16 @@ def map_html(draft: Draft, atlas: Atlas, listed: Sequence[int], chosen: int | No
     marks = [
         (*np.argwhere(atlas.grid == concept)[0].tolist(), concept == chosen)
         for concept in dict.fromkeys([*listed, chosen])
-        if concept is not None
+        if concept is not None and concept in atlas.grid
     ]
     return draft.render(
-        "atlas_map", columns=columns, rows=rows, strips=strips, cells=_cells(atlas), marks=marks
+        "atlas_map",
+        columns=columns,
+        some=len(atlas) > MOST_MAPPED and MOST_MAPPED,
+        rows=rows,
+        strips=strips,
+        cells=_cells(atlas),
+        marks=marks,
     )
 
 

@@ -21,7 +21,7 @@ from explorer.jobs.queue import Lane
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.atlas import concept_search
-from explorer.views.atlas.concept_search import Search, chief_user, reliance_of
+from explorer.views.atlas.concept_search import Search, chief_user
 from explorer.views.atlas.suspects import CAVEAT, Suspect, suspects
 from explorer.views.wording import counted, signed
 from explorer.workspace.atlas.atlas import Atlas, atlas_of
@@ -49,6 +49,8 @@ def atlas_page(draft: Draft) -> Markup:
         draft, "Search", "search", "Words, a name or an ID", _NEW_LIST | _NO_PHOTO
     )
     body = missing(draft, Job.for_bank("atlas", spec), Lane.SCREEN)
+    if not body and order == "suspects" and not words:
+        body = missing(draft, Job.for_bank("background", spec))
     if not body:
         target = workspace.images.classes.index(name) if name else None
         search = Search(target=target, words=concept_search.tidy_words(words), order=order)
@@ -80,7 +82,7 @@ def _body_html(draft: Draft, atlas: Atlas, search: Search) -> Markup:
         pages=pages,
         proposing=offer_proposals(draft, atlas.spec),
         warning=warning,
-        asked=bool(asked),
+        asked=asked or "",
         removal=removal_html(draft, atlas),
         concept="" if chosen is None else concept_html(draft, atlas, chosen),
     )
@@ -109,6 +111,13 @@ def _listing(
         leads = {each.concept: each for each in suspects(atlas, search.target)}
         return list(leads), leads, f"{counted(len(leads), 'suspect')}. {CAVEAT}"
     found = concept_search.found_concepts(atlas, search, by_looks)
+    if search.words and not found:
+        return (
+            [],
+            {},
+            f"Nothing matches “{search.words}”, "
+            f"{'by name or by looks' if by_looks else 'by name or ID'}.",
+        )
     return found, {}, f"{counted(len(found), 'concept')}. {caption}"
 
 
@@ -123,15 +132,15 @@ def _rows(
     patches = [atlas.patches(concept)[:_PATCHES_A_ROW] for concept in concepts]
     tiles = Tiles(draft.scene.pictures(), (p for each in patches for p in each), "")
     rows = []
-    for concept, name, own in zip(concepts, atlas.names(concepts), patches, strict=True):
+    for concept, own in zip(concepts, patches, strict=True):
         lead = leads.get(concept)
         user = lead.target if lead else chief_user(atlas, concept, target)
         row = {
             "id": atlas.ids[concept],
-            "name": name.shown,
+            "name": atlas.title(concept),
             "patches": Markup("".join(map(tiles.bare, own))),
             "user": atlas.workspace.titles[user],
-            "reliance": signed(float(reliance_of(atlas, user)[concept])),
+            "reliance": signed(float(atlas.reliance[user, concept])),
             "reasons": " ".join(lead.reasons) if lead else "",
             "changes": opens(atlas, concept),
             "chosen": concept == chosen,

@@ -2,41 +2,41 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import cosine
+from scipy.stats import pearsonr
 
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import unillustrated_share
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear
 from explorer.data.output_types import CLASSES
-from explorer.measures.distinctness import distinctness, matched_cosine
+from explorer.measures.picture_match import guesses, picture_match
 from explorer.measures.scores import Batch, bank_answers, score_answers
+from explorer.measures.stability import matched_cosine
 from explorer.models.head import Head
 
 EAST, NORTH, BETWEEN = [1.0, 0.0], [0.0, 2.0], [3.0, 3.0]
 
 
-def test_distinctness_by_hand():
-    patches, concepts = np.array([EAST, EAST, NORTH, BETWEEN]), np.array([0, 0, 1, 1])
-    half = np.sqrt(0.5)
-    assert distinctness(patches, concepts, np.arange(4)) == pytest.approx((1 + half) / 2 - half / 2)
-    # The first and last share an image, so one of the two close pairs across concepts is left out.
-    shared = distinctness(patches, concepts, np.array([0, 1, 2, 0]))
-    assert shared == pytest.approx((1 + half) / 2 - half / 3)
-    assert distinctness(patches, np.zeros(4), np.arange(4)) is None
+def test_a_guess_is_the_mean_of_the_four_highest_cosines():
+    crops, patches = np.array([[[1, 0], [0.6, 0.8], [0, 1]]]), np.array([[1, 0], [0, 1]])
+    assert guesses(crops, patches) == pytest.approx([(1 + 1 + 0.8 + 0.6) / 4])
 
 
 @given(st.integers(0, 1000))
-def test_distinctness_matches_a_loop_over_pairs(seed):
-    random = np.random.default_rng(seed)
-    patches, concepts = random.normal(size=(18, 5)), np.arange(3).repeat(6)
-    images = np.concatenate([random.permutation(8)[:6] for _ in range(3)])
-    pairs = {True: [], False: []}
-    for i, j in zip(*np.triu_indices(18, 1), strict=True):
-        if images[i] != images[j]:
-            pairs[concepts[i] == concepts[j]].append(1 - cosine(patches[i], patches[j]))
-    expected = np.mean(pairs[True]) - np.mean(pairs[False])
-    assert distinctness(patches, concepts, images) == pytest.approx(expected)
+def test_picture_match_agrees_with_scipys_correlations(seed):
+    guessed, scores = np.random.default_rng(seed).normal(size=(2, 12, 3))
+    r = [[pearsonr(scores[:, k], guessed[:, j]).statistic for j in range(3)] for k in range(3)]
+    each = [row[k] - (sum(row) - row[k]) / 2 for k, row in enumerate(r)]
+    assert picture_match(guessed, scores, np.array([1, 2, 5])) == pytest.approx(
+        np.average(each, weights=[1, 2, 5])
+    )
+
+
+def test_patches_that_all_say_the_same_earn_nothing_and_one_concept_is_undefined():
+    scores = np.random.default_rng(0).random((20, 3))
+    same = scores.sum(axis=1, keepdims=True).repeat(3, axis=1)
+    assert picture_match(same, scores, np.ones(3)) == pytest.approx(0)
+    assert picture_match(scores, scores * [1, 0, 0], np.ones(3)) is None
 
 
 def test_matching_ignores_order_scale_and_sign_and_counts_a_missing_concept():

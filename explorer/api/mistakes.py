@@ -1,0 +1,32 @@
+"""Computing what the answers about mistakes need, for the commands and for Python alike."""
+
+from explorer.errors import UserError
+from explorer.jobs.console import track
+from explorer.jobs.plans import run_plan
+from explorer.views.mistakes.summary import NO_LABELS
+from explorer.workspace.mistakes.comparison import ModelComparison
+from explorer.workspace.mistakes.confusions import MistakeConcepts
+from explorer.workspace.mistakes.doubts import LabelDoubts
+from explorer.workspace.workspace import Workspace
+
+
+def examined_mistakes(workspace: Workspace) -> MistakeConcepts:
+    if not workspace.images.labelled:
+        raise UserError(NO_LABELS)
+    found = MistakeConcepts(workspace)
+    if len(workspace.predictions.mistakes):
+        run_plan({"Looking into the mistakes": found.plan()}, track)
+    return found
+
+
+def ranked_labels(workspace: Workspace) -> LabelDoubts:
+    doubts = LabelDoubts(workspace)
+    run_plan({"Ranking the labels": doubts.plan()}, track)
+    return doubts
+
+
+def compared_models(before: Workspace, after: Workspace) -> ModelComparison:
+    comparison = ModelComparison(before, after)
+    for task in (tasks := comparison.plan()) and track(tasks, "Finding both models' concepts"):
+        task.run()
+    return comparison

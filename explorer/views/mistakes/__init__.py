@@ -1,0 +1,1 @@
+"""Records and sentences about mistakes, doubtful labels and two models' differences."""

@@ -1,0 +1,1 @@
+"""What the model gets wrong, which labels are doubtful, and how two models differ."""

@@ -1,0 +1,213 @@
+"""Two workspaces' models, on the photos that both hold out."""
+
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array, unit_rows
+from explorer.concepts.colouring import SAME_CONCEPT_COSINE
+from explorer.data.image_set import file_part
+from explorer.data.labels.spelling import label_key
+from explorer.data.output_types import Answer
+from explorer.errors import Inapplicable
+from explorer.measures.paired import Difference, paired_difference
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import BankSpec
+from explorer.storage.tasks import Task, remaining
+from explorer.workspace.atlas.atlas import Atlas, atlas_of
+from explorer.workspace.atlas.concept_evidence import reliance_shares
+from explorer.workspace.editing.removal_report import Change
+from explorer.workspace.mistakes.confusions import outcomes
+from explorer.workspace.workspace import Workspace
+
+# Two concepts are alike if their amounts on the same photos correlate this well.
+ALIKE = 0.6
+# Of all that speaks for a class.
+_NOTABLE_SHARE = 0.1
+_FEWEST_FOR_CONCEPTS = 10
+
+
+class ConceptChange(NamedTuple):
+    """A concept that a class, numbered as in the first workspace, has `gained` or else lost.
+
+    Attributes:
+        concept: Its number in the workspace that relies on it.
+        share: Its part of the class's reliance there, and `other_share` that of all like it in the
+        other. correlation: With the concept of the other that is most like it.
+    """
+
+    target: int
+    gained: bool
+    concept: int
+    share: float
+    other_share: float
+    correlation: float
+
+
+class ModelComparison:
+    """Photos are joined by their contents, and classes by their names.
+
+    Attributes:
+        images: (n,) the shared photos, as each workspace numbers them.
+        targets: The second workspace's number for each class that both have.
+    """
+
+    def __init__(self, before: Workspace, after: Workspace) -> None:
+        self.workspaces = Change(before, after)
+        first, second = before.images, after.images
+        if first.task != second.task:
+            raise Inapplicable(
+                f"One model predicts {first.outputs.plural} and the other "
+                f"{second.outputs.plural}, so they cannot be compared."
+            )
+        held = [
+            {file_part(each.digests[n]): n for n in each.held_out.tolist()}
+            for each in (first, second)
+        ]
+        if not (shared := [file for file in held[0] if file in held[1]]):
+            raise Inapplicable(
+                "These workspaces hold out no photo in common; build both on the same images "
+                "and split."
+            )
+        self.images = Change(*(np.array([numbers[file] for file in shared]) for numbers in held))
+        theirs = {label_key(name): n for n, name in enumerate(second.classes)}
+        self.targets = {
+            n: theirs[label_key(name)]
+            for n, name in enumerate(first.classes)
+            if label_key(name) in theirs
+        }
+        if not self.targets:
+            raise Inapplicable(
+                f"These workspaces have no {first.outputs.noun} of the same name, so they "
+                "cannot be compared."
+            )
+        self.judged = first.labelled and second.labelled
+
+    def __len__(self) -> int:
+        return len(self.images.before)
+
+    @cached_property
+    def answers(self) -> Change[list[Answer]]:
+        """What each model says of each shared photo."""
+        return Change(*map(_answers, self.workspaces, self.images))
+
+    @cached_property
+    def changed(self) -> Array:
+        """(n,) whether the two answer differently."""
+        return np.array(
+            [_key(first) != _key(second) for first, second in zip(*self.answers, strict=True)]
+        )
+
+    @cached_property
+    def merits(self) -> Change[Array] | None:
+        """(n,) whether each model is right, or its mean absolute error. None without labels."""
+        return Change(*map(_merits, self.workspaces, self.images)) if self.judged else None
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        """The second's mean merit less the first's, photo by photo."""
+        return self.merits and paired_difference(self.merits.after, self.merits.before)
+
+    def turned(self, right: bool) -> Array:
+        """The places of the photos that the second has fixed, or else of those that it has
+        broken."""
+        if not (self.merits and self.workspaces.before.images.outputs.discrete):
+            return np.empty(0, int)
+        return np.flatnonzero((self.merits.after == right) & (self.merits.before != right))
+
+    @cached_property
+    def by_class(self) -> dict[int, Change[Array]]:
+        """Each shared class's `outcomes`, from the largest loss to the largest gain."""
+        first, second = map(outcomes, self.workspaces, self.images) if self.judged else ({}, {})
+        found = {
+            c: Change(first[c], second[o])
+            for c, o in self.targets.items()
+            if c in first and o in second
+        }
+        sign = 1 if self.workspaces.before.images.outputs.discrete else -1
+        return dict(
+            sorted(
+                found.items(),
+                key=lambda each: sign * (each[1].after.mean() - each[1].before.mean()),
+            )
+        )
+
+    @cached_property
+    def atlases(self) -> Change[Atlas]:
+        return Change(*(atlas_of(each, BankSpec(PURSUIT)) for each in self.workspaces))
+
+    def plan(self) -> list[Task]:
+        """The work that stands before `concepts`."""
+        plans = ((*atlas.amounts_plan(), *atlas.measured.summary_plan()) for atlas in self.atlases)
+        return [task for plan in plans for task in remaining(plan)]
+
+    @cached_property
+    def concepts(self) -> list[ConceptChange]:
+        """Largest first. Concepts are matched by their amounts, so the networks may differ."""
+        if len(self) < _FEWEST_FOR_CONCEPTS:
+            return []
+        amounts = [_standardised(*pair) for pair in zip(self.atlases, self.images, strict=True)]
+        shares, found = list(map(reliance_shares, self.atlases)), []
+        for targets, (side, other) in product(self.targets.items(), ((1, 0), (0, 1))):
+            own, theirs = shares[side][targets[side]], shares[other][targets[other]]
+            for concept in np.flatnonzero(own >= _NOTABLE_SHARE).tolist():
+                correlations = amounts[other] @ amounts[side][concept]
+                alike = correlations >= ALIKE
+                if not amounts[side][concept].any():
+                    alike = self._same_direction(side, concept)
+                if own[concept] - (kept := float(theirs[alike].sum())) >= _NOTABLE_SHARE:
+                    found.append(
+                        ConceptChange(
+                            targets[0],
+                            bool(side),
+                            concept,
+                            float(own[concept]),
+                            kept,
+                            float(correlations.max()),
+                        )
+                    )
+        return sorted(found, key=lambda each: each.other_share - each.share)
+
+    def _same_direction(self, side: int, concept: int) -> Array:
+        """For a concept that no shared photo has. Only the same network's vectors can tell."""
+        own, other = self.atlases[side], self.atlases[1 - side]
+        if len({each.manifest.model.network for each in self.workspaces}) > 1:
+            return np.zeros(len(other), bool)
+        return other.directions @ own.directions[concept] >= SAME_CONCEPT_COSINE
+
+
+def _standardised(atlas: Atlas, images: Array) -> Array:
+    """(M, n) centred amounts of unit length, whose products are correlations."""
+    amounts = atlas.measured.table(images)[atlas.places[:, 1]].astype(np.float32)
+    return unit_rows(amounts - amounts.mean(axis=1, keepdims=True))
+
+
+def _logits(workspace: Workspace, images: Array) -> Array:
+    return workspace.predictions.held_out_logits[np.searchsorted(workspace.images.held_out, images)]
+
+
+def _answers(workspace: Workspace, images: Array) -> list[Answer]:
+    if workspace.images.outputs.exclusive:
+        return [workspace.all_names[each] for each in workspace.predictions.answers[images]]
+    return [
+        workspace.images.outputs.answer(workspace.all_names, row)
+        for row in _logits(workspace, images)
+    ]
+
+
+def _key(answer: Answer) -> object:
+    return (
+        label_key(answer)
+        if isinstance(answer, str)
+        else set(answer)
+        if isinstance(answer, list)
+        else answer
+    )
+
+
+def _merits(workspace: Workspace, images: Array) -> Array:
+    if workspace.images.outputs.discrete:
+        return ~workspace.predictions.wrong[images]
+    return np.nanmean(np.abs(_logits(workspace, images) - workspace.images.targets[images]), axis=1)

@@ -1,0 +1,129 @@
+"""Zero-shot heads against the libraries' own logits, on tiny random models."""
+
+import json
+from string import ascii_lowercase
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+
+import explorer
+from explorer.models.running.embedder import Embedder
+
+NAMES = ("boat", "bus", "helicopter")
+SIZES = {
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+}
+
+
+@pytest.fixture
+def clip(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    letters = [*ascii_lowercase, "."]
+    words = [*letters, *(f"{each}</w>" for each in letters), "<|startoftext|>", "<|endoftext|>"]
+    tokenizer = transformers.CLIPTokenizer({word: n for n, word in enumerate(words)}, [])
+    text = SIZES | {
+        "vocab_size": len(words),
+        "bos_token_id": len(words) - 2,
+        "eos_token_id": len(words) - 1,
+    }
+    config = transformers.CLIPConfig(
+        text_config=text,
+        vision_config=SIZES | {"image_size": 64, "patch_size": 16},
+        projection_dim=16,
+    )
+    torch.manual_seed(0)
+    model = transformers.CLIPModel(config).eval()
+    processor = transformers.CLIPImageProcessor(size={"shortest_edge": 64}, crop_size=64)
+    for part in (model, tokenizer, processor):
+        part.save_pretrained(tmp_path / "clip")
+
+    def logits(photo, prompts):
+        with torch.no_grad():
+            texts = tokenizer(
+                [p.format(name) for name in NAMES for p in prompts],
+                padding=True,
+                return_tensors="pt",
+            )
+            output = model(
+                **texts, **processor(Image.open(photo).convert("RGB"), return_tensors="pt")
+            )
+            rows = torch.nn.functional.normalize(output.text_embeds.unflatten(0, (3, -1)).mean(1))
+            return (model.logit_scale.exp() * output.image_embeds @ rows.T)[0].numpy()
+
+    return tmp_path / "clip", logits
+
+
+def test_clips_logits_are_its_own_and_other_prompts_reuse_the_embeddings(
+    clip, pictures, tmp_path, run, monkeypatch
+):
+    folder, logits = clip
+    photo, prompts = next((pictures / "bus").iterdir()), ["a drawing of a {}.", "one {}"]
+    run(
+        "build",
+        tmp_path / "w",
+        "--data",
+        pictures,
+        "--model",
+        folder,
+        "--zero-shot",
+        "--methods",
+        "pursuit",
+    )
+    found = explorer.open_workspace(tmp_path / "w").explain(photo, "pursuit").model_logits
+    np.testing.assert_allclose(found, logits(photo, ["a photo of a {}."]), atol=0.01)
+
+    monkeypatch.setattr(Embedder, "embed", lambda *given: pytest.fail("It embedded again."))
+    run(
+        "build",
+        tmp_path / "w",
+        "--prompt",
+        prompts[0],
+        "--prompt",
+        prompts[1],
+        "--methods",
+        "bias-only",
+    )
+    found = explorer.open_workspace(tmp_path / "w").explain(photo, "bias-only").model_logits
+    np.testing.assert_allclose(found, logits(photo, prompts), atol=0.01)
+
+
+def test_without_the_flag_it_says_that_it_trains_a_probe(clip, pictures, tmp_path, run):
+    said = run(
+        "build", tmp_path / "w", "--data", pictures, "--model", clip[0], "--methods", "bias-only"
+    ).err
+    assert "probe" in said
+    assert "--zero-shot" in said
+
+
+def test_open_clips_logits_are_its_own(pictures, tmp_path):
+    open_clip = pytest.importorskip("open_clip")
+    config = {
+        "embed_dim": 16,
+        "vision_cfg": {"image_size": 64, "layers": 1, "width": 64, "patch_size": 16},
+        "text_cfg": {"width": 32, "heads": 2, "layers": 1},
+    }
+    (folder := tmp_path / "open").mkdir()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+    model, _, transform = open_clip.create_model_and_transforms(f"local-dir:{folder}")
+    photo = next((pictures / "bus").iterdir())
+    texts = open_clip.tokenize([f"a photo of a {name}." for name in NAMES])
+    expected = model.eval().get_logits(transform(Image.open(photo))[None], texts)[0][0].detach()
+    built = explorer.build_workspace(
+        tmp_path / "w", pictures, folder, zero_shot=True, methods=["bias-only"]
+    )
+    np.testing.assert_allclose(built.explain(photo, "bias-only").model_logits, expected, atol=0.01)
+
+
+def test_onnx_runtime_gives_the_same_embeddings_as_pytorch(tiny):
+    pixels, embedder = tiny.photos.pixels(range(6)), tiny.model.embedder()
+    plain, bulk = embedder.embed(pixels), embedder.embed(pixels, bulk=True)
+    assert embedder._engine != embedder.pooled_and_cells or embedder.device.type != "cpu"
+    np.testing.assert_allclose(bulk["pooled"], plain["pooled"], atol=1e-4)
+    np.testing.assert_allclose(bulk["cells"], plain["cells"], rtol=2e-3, atol=2e-3)
