@@ -26,12 +26,11 @@ from harness import linked_copy, print_machine, sized, timed
 from sklearn.decomposition import NMF
 
 from explorer.arrays import Array
-from explorer.cli.shipped_results import FEW_KS
 from explorer.concepts.projections import NonNegative
 from explorer.methods import craft
 from explorer.methods.base import Source
 from explorer.methods.ice import ICE
-from explorer.methods.spec import BankSpec
+from explorer.methods.spec import CURVE_KS, BankSpec
 from explorer.models.classifier import normalise
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
@@ -40,7 +39,7 @@ from explorer.workspace.workspace import Workspace
 
 CRAFT_CLASSES = ("helicopter", "airplanes")
 ICE_CLASSES = sized((*CRAFT_CLASSES, "elephant", "laptop"), ("helicopter",))
-ICE_KS = sized(FEW_KS, (2,))
+ICE_KS = sized(CURVE_KS, (2,))
 BATCH_SIZES = sized((1, 4, 8, 32), (4,))
 CPU = torch.device("cpu")
 

@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 _SECTIONS = {
-    **dict.fromkeys(("Images", "Concepts", "Atlas"), "Explore"),
-    **dict.fromkeys(("Benchmark", "Parsimony", "Layers", "Study"), "Measure"),
+    **dict.fromkeys(("Mistakes", "Images", "Concepts", "Atlas"), "Explore"),
+    **dict.fromkeys(("Benchmark", "Choosing K", "Layers", "Study"), "Measure"),
 }
 
 

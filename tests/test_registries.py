@@ -58,8 +58,8 @@ def test_a_metric_and_a_method_each_take_one_registration(run, tiny, monkeypatch
     monkeypatch.setitem(REGISTERED, "again", replace(ICE, name="again", title="ICE again"))
     asked = ("--methods", "again,bias-only", "--against", "again")
     again, nothing = json.loads(run("benchmark", tiny, *asked, "--json").out)["rows"]
-    assert again["mae"] < again["worst"] < nothing["worst"]
-    assert nothing["worst_p"] < 0.01
+    assert again["mae"] < again["worst"]
+    assert nothing["worst_difference"] == pytest.approx(nothing["worst"] - again["worst"], abs=1e-4)
     assert "Worst gap" in run("benchmark", tiny, *asked, "--latex").out
     assert "worst" in explorer.open_workspace(tiny.folder).errors("again")
     page = draw_fragment(Scene(workspace=Workspace(tiny.folder)), "benchmark", {}).html

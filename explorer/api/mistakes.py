@@ -27,6 +27,6 @@ def ranked_labels(workspace: Workspace) -> LabelDoubts:
 
 def compared_models(before: Workspace, after: Workspace) -> ModelComparison:
     comparison = ModelComparison(before, after)
-    for task in (tasks := comparison.plan()) and track(tasks, "Finding both models' concepts"):
-        task.run()
+    for workspace in (before, after):
+        run_plan({"Finding the concepts": MistakeConcepts(workspace).plan()}, track)
     return comparison

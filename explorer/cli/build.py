@@ -9,7 +9,7 @@ from typer import Option
 from explorer.api.benchmarking import named_methods
 from explorer.api.layers import layer_methods, layer_named
 from explorer.cli import options
-from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_plan
+from explorer.cli.shipped_results import SCORED_KS, shipped_plan
 from explorer.data.decoding.levels import given_range
 from explorer.data.labels.title_files import read_titles
 from explorer.errors import UserError
@@ -17,7 +17,7 @@ from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell, tell_estimate, track
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.asked_k import check_seeds, seeded
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import (
     DEFAULT_PROMPT,
@@ -213,7 +213,7 @@ def _plan(
         return shipped_plan(workspace)
     chosen = list(SCORED_KS) if remakes_shipped else workspace.starting_methods
     chosen = chosen if names is None else named_methods(workspace, names, tell)
-    ks = ks or (list(FEW_KS) if remakes_shipped else [DEFAULT_K])
+    ks = ks or (list(CURVE_KS) if remakes_shipped else [DEFAULT_K])
     plan = build_plan(workspace, chosen, ks)
     others = (run for each in chosen for k in ks for run in seeded(BankSpec(each, k), seeds)[1:])
     plan["Fitting with other seeds"] = [t for run in others for t in workspace.scores.plan(run)]

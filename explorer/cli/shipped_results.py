@@ -14,7 +14,7 @@ from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import CONTROLS
 from explorer.methods.sae import SAE
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
 from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task
 from explorer.study.slides.slide_choice import suggested_images, tour_image
@@ -31,7 +31,6 @@ from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
 EVERY_K = range(1, max(paper.KS) + 1)
-FEW_KS = (1, 2, 3, 5, 10, 15, 20, 30)
 # A method is shipped only if it is listed here. Each gets its cards at the default K.
 SCORED_KS: dict[Method, Sequence[int]] = {
     registry.CDISCO: paper.KS,
@@ -45,7 +44,7 @@ SCORED_KS: dict[Method, Sequence[int]] = {
     registry.ACE: (DEFAULT_K,),
     registry.FACE: (DEFAULT_K,),
     PURSUIT: EVERY_K,
-    EXACT: FEW_KS,
+    EXACT: CURVE_KS,
 }
 LAYERS = ("layer2", "layer3", "layer4.0", "layer4.1", "layer4")
 _SEEDS = 3

@@ -10,8 +10,8 @@ from explorer.concepts.bank import PATCH_COUNT, to_half_precision
 from explorer.concepts.patches import peaks
 from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 from explorer.concepts.solvers.refitting import discriminant_metric, refit
-from explorer.measures.metrics import METRICS, ranking_metric
 from explorer.methods.base import Group, Source
+from explorer.probabilities import softmax
 
 _FITTED_K = 5
 # A later variant has to lower the validation error by this share, and by more than chance would.
@@ -79,15 +79,19 @@ def _codes(fit: Arrays, dictionary: Dictionary, rows: Array) -> SparseCodes:
 
 
 def _chosen(source: Source, fits: Sequence[Arrays]) -> Arrays:
-    """Each in turn replaces the one before only if it clearly does better."""
+    """Each in turn replaces the one before only if it clearly has less EMD or, without classes,
+    MAE."""
     assert source.validation is not None
     rows, (weight, bias) = source.validation(), (source.readout.weight, source.readout.bias)
-    error = METRICS[ranking_metric(source.outputs)]
+
+    def outputs(embeddings: Array) -> Array:
+        logits = embeddings @ weight.T + bias
+        return softmax(logits) if source.outputs.exclusive else logits
 
     def errors(fit: Arrays) -> Array:
         codes = _codes(fit, Dictionary(fit["vectors"], fit.get("metric")), rows)
         rebuilt = codes.rebuilt(fit["vectors"]) + fit.get("centre", 0)
-        return error(rows @ weight.T + bias, rebuilt @ weight.T + bias)
+        return np.abs(outputs(rows) - outputs(rebuilt)).sum(axis=1)
 
     best, lowest = fits[0], errors(fits[0])
     for fit in fits[1:]:
@@ -98,7 +102,7 @@ def _chosen(source: Source, fits: Sequence[Arrays]) -> Arrays:
 
 
 def _patches_again(groups: Sequence[Group], fit: Arrays, start: Arrays) -> Array:
-    """(M, PATCH_COUNT, 4): where each concept peaks in the images whose bars it is among.
+    """(M, PATCH_COUNT, 4): where each concept peaks highest, in the images whose bars it is among.
 
     One that no image uses has not moved, and keeps the patches that it had.
     """
@@ -110,10 +114,8 @@ def _patches_again(groups: Sequence[Group], fit: Arrays, start: Arrays) -> Array
             if len(used := concepts[amounts > 0]):
                 cells = grid.reshape(-1, grid.shape[-1]) - fit.get("centre", 0)
                 maps = dictionary.shares(cells, used).reshape(1, *grid.shape[:2], -1)
-                boxes = peaks(maps)[0][0]
-                found.append(
-                    np.column_stack([used, amounts[amounts > 0], [image] * len(used), boxes])
-                )
+                (boxes,), (heights,) = peaks(maps)
+                found.append(np.column_stack([used, heights, [image] * len(used), boxes]))
     offered, patches = np.concatenate(found), start["patches"].copy()
     offered = offered[np.lexsort((-offered[:, 1], offered[:, 0]))]
     for rows in np.split(offered, np.flatnonzero(np.diff(offered[:, 0])) + 1):

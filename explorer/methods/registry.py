@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from explorer.errors import UserError
 from explorer.methods.ace import ACE
 from explorer.methods.base import Method
+from explorer.methods.batch_topk import BATCH_TOPK
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
@@ -15,7 +16,7 @@ from explorer.methods.face import FACE
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
-from explorer.methods.newer_saes import BATCH_TOPK, MP_SAE
+from explorer.methods.mp_sae import MP_SAE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.sae import SAE
 

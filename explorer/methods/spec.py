@@ -8,6 +8,8 @@ from explorer.methods.base import Method
 from explorer.models.layers import LAST_LAYER
 
 DEFAULT_K = 5
+# Enough to draw a curve against K.
+CURVE_KS = (1, 2, 3, 5, 10, 15, 20, 30)
 
 
 @dataclass(frozen=True)

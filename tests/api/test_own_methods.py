@@ -26,7 +26,7 @@ def overcomplete(monkeypatch):
 
 def surrogate(opened, method, k=None):
     """(N, C) on the evaluation images."""
-    names = opened.images().query("split == 'evaluation'").image
+    names = opened.images().query("scored").image
     return np.array([result.surrogate_logits for result in opened.explain(names, method, k)])
 
 

@@ -20,7 +20,6 @@ from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
 from explorer.views.benchmark.scores import score_row
 from explorer.workspace.banks import segments
-from explorer.workspace.checks.distinctness import Distinctness
 
 
 def test_the_sample_says_what_it_is_and_shows_no_figure_of_the_papers(visit, tiny, monkeypatch):
@@ -133,17 +132,18 @@ def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
     shutil.rmtree(cache_folder())
 
 
-def test_distinctness_is_measured_only_when_asked_and_then_charted(look, tiny, run, monkeypatch):
+def test_picture_match_is_measured_only_when_asked_and_then_charted(look, tiny, run, monkeypatch):
     # The patch's mean colour stands in for DINOv2, which tests/workspace/test_shipped.py runs.
     judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
-    monkeypatch.setattr(Distinctness, "_judge", judge)
+    monkeypatch.setattr("explorer.workspace.checks.picture_match.dinov2", lambda: judge)
+    monkeypatch.setattr("explorer.workspace.checks.picture_match._FEWEST_IMAGES", 3)
     look.act("benchmark", "start-", compute=Job("stability", k=5).key)
     work(tiny)
     assert tiny.stability.stored(BankSpec(ICE, 5))
-    assert tiny.distinctness.stored(BankSpec(ICE, 5)) is None
-    run("benchmark", tiny, "--distinctness")
+    assert tiny.picture_match.stored(BankSpec(ICE, 5)) is None
+    run("benchmark", tiny, "--pictures")
     shown, measured = look("benchmark"), score_row(tiny, BankSpec(ICE, 5)).summary.metrics
-    assert f"{measured['distinctness'].mean:.3f}" in shown
+    assert f"{measured['picture_match'].mean:.2f}" in shown
     assert 0.3 < measured["stability"].mean < 1
     assert "only a study measures people" in shown
     assert "Undefined" in shown

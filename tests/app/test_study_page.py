@@ -3,9 +3,10 @@ import re
 from driving import checked, go, labelled, text
 from participants import simulate
 
+from explorer.app.forms.study.draft import DesignDraft
 from explorer.study.arms import SUGGESTED_ARMS
-from explorer.study.known_studies import known_studies
-from explorer.study.serving.answers import Answers
+from explorer.study.known_studies import known_studies, remember_study
+from explorer.study.serving.answers import ANSWERS_FILE, Answers
 from explorer.study.study import Study
 
 
@@ -77,3 +78,22 @@ def test_slides_are_ordered_and_chosen_by_thumbnail(visit, tiny):
     offered = next(button for button in app.button if button.label == "Tour")
     checked(offered.click().run())
     assert shown() == [tiny.images.names[int(offered.key[5:])], second, first, *rest[1:]]
+
+
+def test_a_folder_without_answers_says_so_and_nobody_is_deleted_twice(visit, tiny, study):
+    remember_study(tiny, study.folder)
+    (study.folder / ANSWERS_FILE).unlink(missing_ok=True)
+    assert f"has no {ANSWERS_FILE}" in text(visit(tiny, "study", view="results"))
+    for name in ("sim-1", "sim-2"):
+        simulate(study, name, lambda arm, item: True)
+    app = visit(tiny, "study", view="results")
+    assert "2 participants" in text(app)
+    app.text_input(key="to-delete").set_value("sim-1")
+    assert "Deleted" in labelled(app.button, "Delete for good").click().run().toast[0].value
+    app.session_state["deleted"] = "sim-1", 0, "long ago"
+    assert "no participant" in labelled(app.button, "Delete for good").click().run().toast[0].value
+
+
+def test_the_simulated_control_follows_the_number_of_candidates(tiny):
+    DesignDraft(tiny, locked=False).set("candidates", 4)
+    assert DesignDraft(tiny, locked=False).assumptions().baseline == 25

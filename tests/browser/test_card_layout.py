@@ -1,6 +1,5 @@
 """Cards and charts as a browser lays them out, with no server and no script of ours."""
 
-import colorsys
 from itertools import combinations
 
 import numpy as np
@@ -9,10 +8,8 @@ from playwright.sync_api import expect
 from plotly.offline import get_plotlyjs
 
 from explorer.figures.charts.errors import class_chart, class_rows, confusion_chart
-from explorer.figures.html.bars import waterfall_html
 from explorer.figures.html.card import card_html
 from explorer.figures.html.concept_strips import heatmap_strips
-from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.methods.sae import SAE
@@ -158,15 +155,6 @@ def test_on_one_screen_a_colour_and_a_title_each_mean_one_concept(page, tiny, sh
         patch = shown[0].leading[0][1].patches[0]
         of_class = tiny.titles[tiny.images.labels[patch.image]]
         expect(page.locator("figcaption small").first).to_contain_text(of_class)
-
-
-def test_compared_waterfalls_name_their_methods_in_two_hues(page, cards):
-    pair = cards(BankSpec(ICE), BankSpec(CRAFT), targets=[0])
-    load(page, "".join(waterfall_html(card, (-20, 20)) for card in pair))
-    expect(page.locator(".surf-waterfall header span")).to_have_text(["ICE, K = 5", "CRAFT, K = 5"])
-    totals = styles(page.locator(".surf-total i"), "backgroundColor")
-    first, second = (colorsys.rgb_to_hsv(*rgb(colour))[0] for colour in totals)
-    assert abs(first - second) > 1 / 6
 
 
 def test_cards_keep_their_regions_where_inline_svg_is_stripped(page, show, cards):

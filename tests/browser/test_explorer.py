@@ -17,7 +17,7 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
     page.get_by_role("radio", name="Class 1").click()
     expect(page).to_have_url(re.compile("guess=1"))
     page.get_by_role("button", name="Reveal").dblclick()
-    expect(page.get_by_text("Could the cards have told you?")).to_be_visible()
+    expect(page.get_by_text(re.compile("could not tell you"))).to_be_visible()
     expect(titles.last).to_have_text("Why Airplane rather than Helicopter")
 
     from_menu(page, "Images")
@@ -32,7 +32,7 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
         page.get_by_role("button", name="Cards (PNG)").click()
     assert Image.open(download.value.path()).width == 2100
 
-    from_menu(page, "Parsimony")
+    from_menu(page, "Choosing K")
     expect(page.get_by_text("The cards at K = 5")).to_be_visible()
     expect(page.locator(".surf-plot .scatterlayer").first).to_be_visible()
     page.get_by_role("slider").press("ArrowRight")

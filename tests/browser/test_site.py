@@ -13,7 +13,7 @@ def test_every_page_works_from_a_disk_and_fetches_nothing_else(page, run, tiny, 
     run("site", tiny, "--out", site, "--methods", "ice,pursuit", "--images", 3)
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
-    page.goto((site / "index.html").as_uri())
+    page.goto((site / "index.html").as_uri() + "?method=ice")
     page.get_by_role("radio", name="Class 1").click()
     page.get_by_role("button", name="Reveal").click()
     expect(page.locator(".surf-answer")).to_contain_text(re.compile("Your guess was|You guessed"))
@@ -34,7 +34,8 @@ def test_every_page_works_from_a_disk_and_fetches_nothing_else(page, run, tiny, 
     expect(page.locator(".surf-framed").first).to_be_visible()
     page.get_by_role("link", name="Benchmark").click()
     expect(page.locator(".surf-table")).to_contain_text("Pursuit")
-    page.get_by_role("link", name="Parsimony").click()
+    page.get_by_role("link", name="Choosing K").click()
+    page.goto(f"{page.url}?method=ice")
     expect(page.locator(".surf-plot .scatterlayer").first).to_be_visible()
     page.get_by_role("slider").press("End")
     expect(cards_at(page, 30)).to_have_count(2)

@@ -112,7 +112,9 @@ def test_the_image_stays_when_the_method_changes_and_an_upload_replaces_it(page,
 
 def test_compared_methods_are_named_and_differ_in_colour(page, address):
     page.goto(f"{address}/images?method=pursuit&compare=ice")
-    expect(page.locator(".surf-waterfall header span")).to_contain_text(["Pursuit", "ICE"] * 2)
+    expect(page.locator(".surf-card header > span")).to_contain_text(
+        ["Pursuit", "ICE"] * 2 + ["Pursuit"]
+    )
     keys = page.locator(".surf-grouped").first.locator("p i")
     assert len(set(keys.evaluate_all("keys => keys.map(key => key.style.background)"))) == 3
     expect(

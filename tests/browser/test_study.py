@@ -18,7 +18,11 @@ from explorer.study.slides.slide_choice import suggested_images
 
 def answer(page, heading):
     expect(page.get_by_text(heading)).to_be_visible()
-    expect(page.locator("legend").first).to_be_in_viewport()
+    if page.viewport_size["width"] > 860:
+        expect(page.locator("legend").first).to_be_in_viewport()
+    else:
+        for card in page.locator(".surf-card").all():
+            assert card.bounding_box()["y"] < page.locator("legend").first.bounding_box()["y"]
     instructed = re.search(r"choose (.*)\.", page.locator("legend").first.inner_text())
     options = page.locator(".options label")
     (options.filter(has_text=instructed[1]) if instructed else options).first.click()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from explorer.data.labels.folders import list_folders
-from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.listing import Entry, Listing, Reading
 from explorer.data.labels.spelling import class_names
 from explorer.data.labels.table_labels import list_table
 from explorer.data.splits.split import split_listing
@@ -70,7 +70,7 @@ def test_classes_of_one_three_and_sixty_images(tmp_path):
 def table(tmp_path, text, *arguments):
     touch(tmp_path, "img/a b.png", "img/é.JPG")
     (tmp_path / "labels.csv").write_bytes(text.encode())
-    return list_table(tmp_path / "labels.csv", *arguments)
+    return list_table(tmp_path / "labels.csv", Reading(*arguments))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from explorer.data.labels.listing import Reading
 from explorer.data.labels.spelling import class_names
 from explorer.data.labels.table_labels import list_table
 from explorer.errors import UserError
@@ -16,7 +17,7 @@ def read(tmp_path):
         for file, content in {**dict(zip(files, files, strict=True)), name: text}.items():
             (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).write_text(content, "utf-8")
-        return list_table(tmp_path / name, *arguments)
+        return list_table(tmp_path / name, Reading(*arguments))
 
     return read
 

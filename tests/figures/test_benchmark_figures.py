@@ -16,10 +16,15 @@ def test_the_papers_figures_appear_only_under_its_name(tiny):
 
 
 def test_classes_are_charted_worst_first_with_their_names_as_text():
-    (bars,) = class_chart(np.array([1.0, 3, 5]), np.array([0, 0, 1]), ["a", "<b>"], "mae").data
-    assert (list(bars.x), list(bars.y)) == (["&lt;b&gt;", "a"], [5, 2])
+    (bars,) = class_chart(np.array([1.0, 3, 5]), np.array([0, 0, 1]), ["a", "<b>"], "mae")["data"]
+    assert (bars["x"], bars["y"]) == (["&lt;b&gt;", "a"], [5, 2])
 
 
 def test_confusions_are_counted_and_agreements_left_out():
-    (dots,) = confusion_chart(np.array([0, 1, 1, 2]), np.array([2, 0, 0, 2]), "abc", "r", "c").data
-    assert list(zip(dots.y, dots.x, dots.text, strict=True)) == [("b", "a", "2"), ("a", "c", "1")]
+    (dots,) = confusion_chart(np.array([0, 1, 1, 2]), np.array([2, 0, 0, 2]), "abc", "r", "c")[
+        "data"
+    ]
+    assert list(zip(dots["y"], dots["x"], dots["text"], strict=True)) == [
+        ("b", "a", "2"),
+        ("a", "c", "1"),
+    ]

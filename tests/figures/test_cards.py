@@ -8,17 +8,20 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from explorer.figures.html.bars import waterfall_html, waterfall_levels
+from explorer.concepts.origins import origin_of
+from explorer.figures.charts.outputs import logit_scatter_spec
 from explorer.figures.html.card import card_html
 from explorer.figures.picture_files import picture_name
 from explorer.figures.printing.card_png import cards_png
 from explorer.figures.tables import csv_text
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.benchmark.scores import method_curves, score_row
 from explorer.views.cards.card import card_axis, explanation_card, make_card, without_totals
-from explorer.views.cards.outputs import compare_outputs, explanation_table
+from explorer.views.cards.checked_card import checked_card
+from explorer.views.cards.outputs import Outputs, Series, compare_outputs, explanation_table
 from explorer.views.cards.regions import bands, heat_levels, spread
 from explorer.views.pictures import Pictures
 from explorer.views.wording import download_name
@@ -38,10 +41,15 @@ def test_the_bars_a_person_sees_add_up_to_what_surf_scores(tiny, k, bar_count):
     explained, _ = read(tiny, k=k)
     card = make_card(explained, 0)
     *terms, total = card.bars
-    assert len(card.bars) == bar_count
+    assert len(card.concepts) == k
+    assert len(card.bars) <= bar_count + 1
+    assert all(round(bar.value, 2) for bar in terms[1:] if bar.concept)
     assert sum(bar.value for bar in terms) == pytest.approx(explained.surrogate_logits[0], abs=1e-6)
     assert total.value == pytest.approx(explained.surrogate_logits[0], abs=1e-6)
-    assert waterfall_levels(card)[-2:] == pytest.approx([total.value, explained.model_logits[0]])
+    *_, gap, model = checked_card(explained, 0).bars
+    assert [total.value + gap.value, model.value] == pytest.approx(
+        [explained.model_logits[0]] * 2, abs=1e-5
+    )
 
 
 def test_sobol_bars_add_up_to_one_for_any_class(tiny):
@@ -66,9 +74,9 @@ def test_a_name_stays_text_on_the_page_and_in_print(tiny):
     for concept in range(5):
         explained.labels(0).rename(concept, AWKWARD)
     card = make_card(explained, 0)
-    html = card_html(card, pictures, card_axis([card])) + waterfall_html(card, (-9, 9))
+    html = card_html(card, pictures, card_axis([card]))
     assert "<img src=x>" not in html
-    assert "&lt;img src=x&gt; &quot;" in html
+    assert "&lt;img src=x&gt; &#34;" in html
     png = Image.open(io.BytesIO(cards_png([card, card], pictures)))
     assert (png.width, round(png.info["dpi"][0])) == (2100, 300)
 
@@ -152,3 +160,45 @@ def test_views_are_plain_data_and_making_them_writes_nothing(tiny):
     card, *_ = json.loads(json.dumps([asdict(view) for view in views]))
     assert card["bars"][-1]["value"] == pytest.approx(explained.surrogate_logits[0])
     assert set(tiny.folder.rglob("*")) == before
+
+
+def test_a_bias_that_all_classes_share_is_kept_off_the_axis(tiny):
+    explained, _ = read(tiny)
+    plain = make_card(explained, 0)
+    tiny.model.head = replace(tiny.head, bias=tiny.head.bias - 40)
+    card = make_card(explained, 0)
+    (shared,) = (bar for bar in card.bars if not bar.drawn)
+    assert shared.value == pytest.approx(tiny.head.bias.mean())
+    assert card.total == pytest.approx(plain.total - 40, abs=1e-4)
+    assert card_axis([without_totals(card)])[0] > -20
+
+
+def test_each_card_says_whether_its_bars_reach_the_models_answer(tiny):
+    said = set()
+    for image in tiny.images.held_out:
+        explained = ExplainedImage(tiny, tiny.embeddings.of_image(image), BankSpec(PURSUIT, 1))
+        verdict, (second, first) = (
+            checked_card(explained, 0).verdict,
+            np.sort(explained.model_logits)[-2:],
+        )
+        assert ("reach" in verdict) == (explained.surrogate_logits.argmax() == explained.ranking[0])
+        assert ("near tie" in verdict) == (first - second < 0.5)
+        said.add("reach" in verdict)
+    assert said == {True, False}
+
+
+def test_a_concept_without_a_name_says_where_its_patches_come_from():
+    assert origin_of(["Beaver"] * 3 + ["Otter"]) == "part of Beaver"
+    assert origin_of(["Beaver", "Otter"] * 2) == "part of Beaver or Otter"
+    assert origin_of(["Beaver", "Otter", "Mink", "Mink"]) == "part of several classes"
+
+
+def test_no_label_of_the_scatter_stands_on_another_dot():
+    series = Series(name="", colour="#000000", logits=[0, 1, 8.0, 8.1], probabilities=[])
+    outputs = Outputs(titles="abcd", quantity="logit", model=series, surrogates=[series])
+    layout = logit_scatter_spec(outputs, [2, 3])["layout"]
+    leaders = {(each["x0"], each["y0"]): each["x1"] for each in layout["shapes"][1:]}
+    assert {note["text"]: leaders[note["x"], note["y"]] for note in layout["annotations"]} == {
+        "c": 8.0,
+        "d": 8.1,
+    }

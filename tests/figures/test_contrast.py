@@ -35,7 +35,7 @@ def test_a_card_says_when_its_total_is_on_the_wrong_side(tiny):
     explained = replace(explained, spec=explained.spec.at(1))
     surrogate, model = explained.surrogate_logits, explained.model_logits
     said = {
-        (a, b): "wrong side" in contrast_card(explained, a, b).note
+        (a, b): "miss" in contrast_card(explained, a, b).verdict
         for a, b in itertools.combinations(range(len(model)), 2)
     }
     assert said == {(a, b): (surrogate[a] > surrogate[b]) != (model[a] > model[b]) for a, b in said}

@@ -74,9 +74,9 @@ def test_the_papers_own_spread_over_models_stands_beside_a_gap():
     assert "SURF-EMD is 0.738 on VGG11 and 0.327 on InceptionV3" in notes["MCD"]
 
 
-def test_saes_curve_has_one_answer_and_admits_that_more_concepts_hurt():
+def test_saes_curve_has_one_answer_which_its_scores_bear_out():
     curves = {curve.method: curve for curve in method_curves(CALTECH)}
     assert "exact" not in curves
     advice, emd = curves["sae"].advice, curves["sae"].of("emd")
-    assert advice.reason == "enough"
-    assert abs(advice.rises["emd"] - (emd[30].mean / emd[advice.k].mean - 1)) < 1e-4
+    assert advice.reason == "knee"
+    assert emd[advice.k].mean - emd[30].mean < (emd[min(emd)].mean - emd[30].mean) / 2

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from plotly.graph_objects import Figure
 from support import require
 
 from explorer.figures.charts.errors import class_chart
@@ -22,7 +23,7 @@ def texts(svg):
 
 
 def named_chart(*names):
-    return class_chart(np.arange(len(names)) + 1.0, np.arange(len(names)), names, "mae")
+    return Figure(class_chart(np.arange(len(names)) + 1.0, np.arange(len(names)), names, "mae"))
 
 
 def test_a_chart_is_a_column_wide_vector_figure_whose_names_stay_text():

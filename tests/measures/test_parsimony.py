@@ -5,7 +5,7 @@ import pytest
 
 from explorer.figures.html.choosing_k import advice_in_words, choosing_k_table
 from explorer.measures.intervals import Estimate
-from explorer.measures.parsimony import advise, clearly_below, smallest_k_under
+from explorer.measures.parsimony import advise, clearly_below
 from explorer.measures.scores import Summary
 from explorer.views.benchmark.scores import MethodCurve
 
@@ -71,11 +71,6 @@ def test_pairing_sees_a_steady_gain_that_overlapping_intervals_would_hide():
     assert hardness.mean() - better.mean() < hardness.std() / np.sqrt(50)
     assert clearly_below(better, hardness)
     assert not clearly_below(np.roll(better, 1), hardness)
-
-
-def test_smallest_k_under_a_limit():
-    points = {k: Estimate(m, m, m) for k, m in zip(KS, (0.9, 0.4, 0.6, 0.3), strict=False)}
-    assert [smallest_k_under(points, limit) for limit in (0.5, 0.4, 0.1)] == [2, 5, None]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def fit(folder, name):
     # Crops are embedded on the processor and in float32, whatever the machine has.
     with (
         mock.patch.dict(os.environ, SURF_DEVICE="cpu"),
-        mock.patch("explorer.models.running.devices._has_bfloat16", return_value=False),
+        mock.patch("explorer.models.running.devices.has_bfloat16", return_value=False),
     ):
         command(
             folder, f"export -w sample --method {name} --k 3 --split evaluation --out fitted.npz"

@@ -38,9 +38,17 @@ def test_contributions_and_bias_add_up_to_the_surrogate(method):
     surrogate = bank.surrogate_logits(embedding.pooled[None], SOURCE.readout.bias)[0]
     for target in range(CLASSES):
         explanation = explain(bank, SOURCE.readout, embedding, target)
-        total = explanation.contributions.sum() + SOURCE.readout.bias[target]
+        total = (
+            explanation.contributions.sum()
+            + SOURCE.readout.bias[target]
+            + (explanation.offset or 0)
+        )
         assert total == pytest.approx(surrogate[target], abs=1e-6)
-        assert 1 <= len(explanation.concepts) <= CONCEPTS
+        assert (
+            1
+            <= len(explanation.concepts)
+            <= (CONCEPTS * CLASSES if method.name == "batch-topk" else CONCEPTS)
+        )
         assert explanation.heatmaps.shape == (len(explanation.concepts), 7, 7)
     assert not np.allclose(
         bank.surrogate_logits(EMBEDDINGS, SOURCE.readout.bias), SOURCE.readout.bias

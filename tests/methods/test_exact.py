@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import explain, unillustrated_share
 from explorer.concepts.solvers.probes import complete, ridge_probes
-from explorer.measures.distinctness import matched_cosine
+from explorer.measures.stability import matched_cosine
 from explorer.methods.exact import EXACT
 
 

@@ -14,8 +14,9 @@ import torchvision
 from torch import nn
 
 from explorer.errors import UserError
-from explorer.models.loading.choice import ModelChoice
-from explorer.models.loading.loader import load_choice, rebuild, weights_digest
+from explorer.models.loading.choice import ModelChoice, PixelChoice
+from explorer.models.loading.loader import load_choice, weights_digest
+from explorer.models.loading.stored_copy import rebuild
 from explorer.models.network import create_network
 
 TINY = create_network("tiny", 3)
@@ -29,10 +30,14 @@ def under(prefix, state=STATE):
 
 @pytest.fixture
 def load(tmp_path):
-    def load(content, architecture="tiny", key=""):
+    def load(content, architecture="tiny", key="", **pixels):
         torch.save(content, tmp_path / "last.pt")
         spec = str(tmp_path / "last.pt")
-        return load_choice(ModelChoice(spec=spec, architecture=architecture, weights_key=key))
+        return load_choice(
+            ModelChoice(
+                spec=spec, architecture=architecture, weights_key=key, pixels=PixelChoice(**pixels)
+            )
+        )
 
     return load
 
@@ -85,7 +90,6 @@ def test_the_weights_are_found_wherever_they_are(load, name):
 
 HEADS = {
     "dropout": lambda: nn.Sequential(nn.Dropout(), nn.Linear(128, 3)),
-    "no bias": lambda: nn.Linear(128, 3, bias=False),
     "no activation": lambda: nn.Sequential(nn.Linear(128, 9), nn.Linear(9, 3)),
     "mlp": lambda: nn.Sequential(nn.Linear(128, 9), nn.ReLU(), nn.Dropout(), nn.Linear(9, 3)),
     "normed": lambda: nn.Sequential(
@@ -98,18 +102,16 @@ HEADS = {
 
 
 @pytest.mark.parametrize("name", HEADS)
-def test_a_replaced_head_is_rebuilt_and_announced(load, name):
+def test_a_head_that_the_file_cannot_describe_asks_for_the_users_code(load, name):
     network = copy.deepcopy(TINY)
     network.fc = HEADS[name]()
-    loaded = load(network.state_dict())
-    assert_same_network(loaded, network)
-    assert ("ReLU is assumed" in loaded.notes[0]) == ("ReLU" in repr(network.fc))
+    with pytest.raises(UserError, match=r"(?s)def load\(\).*--model mine.py:load"):
+        load(network.state_dict())
 
 
-def test_a_head_beside_a_headless_backbone_is_joined_to_it(load):
-    backbone = copy.deepcopy(TINY)
-    backbone.reset_classifier(0)
-    network = nn.Sequential(OrderedDict(backbone=backbone, classifier=nn.Linear(128, 4)))
+def test_a_lone_linear_head_may_lack_its_bias(load):
+    network = copy.deepcopy(TINY)
+    network.fc = nn.Linear(128, 3, bias=False)
     assert_same_network(load(network.state_dict()), network)
 
 
@@ -130,9 +132,11 @@ def test_a_googlenet_needs_no_aux_heads_and_keeps_transform_input(load):
     network = tv.googlenet(
         num_classes=3, aux_logits=False, transform_input=True, init_weights=False
     )
-    loaded = load(network.state_dict(), "googlenet")
-    assert_same_network(loaded, network)
-    assert "transform_input=True is assumed" in loaded.notes[0]
+    with pytest.raises(UserError, match="transform_input"):
+        load(network.state_dict(), "googlenet")
+    assert_same_network(
+        load(network.state_dict(), "googlenet", preprocessing="architecture"), network
+    )
 
 
 class Opens:
@@ -154,9 +158,12 @@ REFUSED = {
     "a whole module": (TINY, "", "never loaded"),
     "no tensors": ({"epoch": 3}, "", "not a state dict"),
     "another network": ({"features.0.weight": torch.ones(2, 2)}, "", "conv1.weight is missing"),
+    "a temperature": (STATE | {"temperature": torch.ones(1)}, "", "temperature"),
+    "an adapter": (STATE | {"fc.lora_A.weight": torch.ones(2, 128)}, "", "PEFT"),
+    "another pooling": ({"model": STATE, "args": {"gp": "max"}}, "", "pooling"),
     "a deeper network": (DEEPER, "", r"layer4\.1\.conv1\.weight has no place"),
     "no head": ({n: t for n, t in STATE.items() if "fc" not in n}, "", "fc.weight is missing"),
-    "a layer after it": (under("net.") | {"out.weight": torch.ones(2, 3)}, "", "live module"),
+    "a layer after it": (under("net.") | {"out.weight": torch.ones(2, 3)}, "", "mine.py:load"),
     "two networks": ({"student": STATE, "teacher": OTHER}, "", r"\(student, teacher\)"),
     "an unknown key": ({"model": STATE}, "ema", "it has model"),
 }

@@ -70,7 +70,9 @@ def test_among_a_thousand_names_short_words_are_no_slips():
 def plan(folder, names, classes, asked=None, task="classes"):
     layer = {"weight": np.zeros((len(names), 2)), "bias": np.zeros(len(names))}
     Store(folder).write_arrays("head", layer, {"aliases": [[name] for name in names]})
-    backbone = SimpleNamespace(head_file="head", architecture="resnet18", has_head=True)
+    backbone = SimpleNamespace(
+        head_file="head", architecture="resnet18", has_head=True, is_users=True
+    )
     return HeadPlan(Store(folder), backbone, ImageSet(classes, [], [], [], task=task), asked)
 
 

@@ -119,8 +119,6 @@ def test_a_transform_for_grey_photos_is_given_grey_photos():
     ("steps", "reason"),
     [
         ([T.RandomResizedCrop(32), T.ToTensor()], "different results for the same photo"),
-        ([T.Resize((32, 32)), T.RandomEqualize(p=1), T.ToTensor()], "does more than"),
-        ([T.Resize((32, 32)), T.RandomHorizontalFlip(p=1), T.ToTensor()], "does more than"),
         ([T.Resize(32), T.ToTensor()], "different sizes"),
         ([T.Resize((32, 32)), lambda photo: "text"], "does not turn"),
     ],
@@ -152,3 +150,10 @@ def test_the_patch_at_a_cell_shows_the_pixels_that_the_cell_saw(fit):
     assert (y + bottom) / 2 == pytest.approx(145, abs=(bottom - y) / 5)
     assert np.asarray(framing.patch(photo, left, top, side, 90))[35:55, 35:55].max() == 255
     assert framing.picture(photo, size=300).size == (300, 150)
+
+
+@pytest.mark.parametrize("step", [T.RandomEqualize(p=1), T.RandomHorizontalFlip(p=1)])
+def test_a_transform_that_no_flags_describe_is_marked_to_be_run_itself(step):
+    assert not chosen(
+        PixelChoice(transform=T.Compose([T.Resize((32, 32)), step, T.ToTensor()]))
+    ).exact

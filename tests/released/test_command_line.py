@@ -18,7 +18,7 @@ LINES = [
     " --weights-key k --resize 96 --interpolation bilinear --finetune --device cpu",
     "explain photo.png --workspace w -w w --method ice --k 3 --classes a,b --json --out card.png"
     " --versus b --layer l --trace l --plot p.pdf --width page",
-    f"benchmark --workspace w -w w {FITTING} --json --csv --distinctness --against ice --latex"
+    f"benchmark --workspace w -w w {FITTING} --json --csv --pictures --against ice --latex"
     " --columns emd --no-intervals --plot p.pdf --chart scores --width page",
     "export --workspace w -w w --method ice --k 3 --split train --out bank.npz",
     "concepts -w w --method ice --k 3 --class a --search s --like p.png --region 0,0,9 --suspects"

@@ -158,3 +158,28 @@ def test_arms_hide_totals_or_numbers_and_a_contrast_gives_no_answer_away(tiny, t
     assert not re.search(r"\d\.\d", no_numbers)
     assert " against " in contrast
     assert not re.search("Why|margin|Unexplained", contrast)
+
+
+def test_four_candidates_are_taught_the_same_mistakes_as_two(predictions):
+    def mistakes(candidates):
+        picks, _ = pick_items(
+            predictions,
+            Config(protocol="learn-then-predict", candidates=candidates, practice_trials=6),
+        )
+        return sum(
+            p.answer != predictions.images.labels[p.image] for p in picks if p.phase == "test"
+        )
+
+    assert mistakes(4) == mistakes(2) >= 4
+
+
+def test_a_swapped_mistake_keeps_a_twin(predictions):
+    labels, names = predictions.images.labels, predictions.images.names
+    for pick in (each for each in pick_items(predictions, Config())[0] if each.phase == "test"):
+        picks, _ = pick_items(predictions, Config(swap_images=(names[pick.image],)))
+        kinds = {True: Counter(), False: Counter()}
+        for each in (each for each in picks if each.phase == "test"):
+            kinds[bool(each.answer == labels[each.image])][
+                labels[each.image], frozenset(each.candidates)
+            ] += 1
+        assert kinds[True] == kinds[False]

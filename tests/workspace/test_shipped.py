@@ -10,9 +10,9 @@ from explorer.cli.shipped_results import SCORED_KS, shipped_names
 from explorer.data.datasets import caltech101
 from explorer.data.image_set import split_folders
 from explorer.errors import Unavailable, UserError
-from explorer.measures.distinctness import distinctness
 from explorer.measures.scores import Batch, bank_answers, score_answers
 from explorer.methods.exact import EXACT
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
 from explorer.models.loading.choice import ModelChoice
@@ -23,6 +23,8 @@ from explorer.setup.opening import open_workspace
 from explorer.setup.presets import CALTECH101
 from explorer.setup.request import Request
 from explorer.setup.shipping import SHIPPED
+from explorer.workspace.checks.picture_match import PictureMatch
+from explorer.workspace.judge import dinov2
 from explorer.workspace.workspace import Workspace
 
 
@@ -95,14 +97,24 @@ def test_exact_is_exact_on_every_held_out_image(caltech):
     assert caltech.scores.summary(BankSpec(EXACT, 5)).metrics["two_cards"].mean == 100
 
 
-def test_the_judge_finds_real_concepts_more_distinct_than_shuffled_patches(caltech):
+def test_real_patches_match_their_scores_better_than_shuffled_ones(caltech):
     require(find_spec("transformers"), "install the transformers extra")
-    target = caltech.images.classes.index("helicopter")
-    bank = caltech.banks.get(BankSpec(EXACT, 5))
-    patches = [patch for concept in range(5) for patch in bank.patches_of(target, concept)[:6]]
-    embeddings, images = caltech.distinctness.embed(patches), np.array(patches)[:, 0]
-    real = distinctness(embeddings, np.arange(5).repeat(6), images)
-    assert real > distinctness(embeddings, np.tile(np.arange(5), 6), images) + 0.05
+    match, spec = PictureMatch(caltech, caltech.banks), BankSpec(PURSUIT)
+    match.images = dict(list(match.images.items())[:3])
+    bank = caltech.banks.get(spec)
+    real = match.by_class(spec, bank.patches_of)
+    shuffled = match.by_class(spec, lambda target, concept: bank.patches_of(target, concept - 100))
+    assert real.mean() > shuffled.mean() + 0.1
+
+
+def test_the_foreground_is_the_object(caltech):
+    require(find_spec("transformers"), "install the transformers extra")
+    view = caltech.photos.view(
+        caltech.photos.open(caltech.images.index["airplanes/image_0010.jpg"])
+    )
+    (mask,) = dinov2().foreground(np.asarray(view)[None])
+    assert mask[6:10, 4:12].mean() > 0.6
+    assert mask[[0, -1]].mean() < 0.2
 
 
 def test_the_model_follows_the_papers_recipe_on_every_training_image():

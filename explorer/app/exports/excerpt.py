@@ -10,14 +10,13 @@ from explorer.app.fragments.scene import Excerpt
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
-from explorer.methods.spec import BankSpec
+from explorer.methods.spec import CURVE_KS, BankSpec
 from explorer.storage.tasks import Task
 from explorer.views.cards.withholding import face_classes
 from explorer.workspace.puzzles import opening_classes, puzzle_images
 from explorer.workspace.workspace import Workspace
 
 _PUZZLES, _CLASSES = 6, 12
-_CURVE_KS = (1, 2, 3, 5, 10, 20, 30)
 
 
 def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) -> Excerpt:
@@ -54,9 +53,7 @@ def slider_plan(workspace: Workspace, methods: Sequence[Method]) -> dict[str, li
         tasks = banks.plan(BankSpec(method))
         if method.one_dictionary:
             # The curve needs only a few K, and the slider's cards need no scores.
-            tasks += [
-                task for k in _CURVE_KS for task in workspace.scores.plan(BankSpec(method, k))
-            ]
+            tasks += [task for k in CURVE_KS for task in workspace.scores.plan(BankSpec(method, k))]
         elif method.fits_in_parts and not banks.obstacle(method):
             tasks += [task for spec in specs for task in banks.plan(spec, targets)]
         plan[f"Fitting {method.title} for the K slider"] = tasks

@@ -14,15 +14,18 @@ from explorer.app.fragments.readiness import (
     keep_colours,
     missing_concepts,
     missing_scores,
+    waiting_for,
 )
 from explorer.figures.charts.curves import curves_spec, place_of_k
 from explorer.figures.html.card import card_html
 from explorer.figures.html.choosing_k import advice_sentence, choosing_k_table
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import Lane
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, plotted_metrics
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY
-from explorer.methods.spec import BankSpec
+from explorer.methods.spec import CURVE_KS, BankSpec
 from explorer.storage.store import make_key
 from explorer.views.benchmark.scores import MethodCurve, method_curves
 from explorer.views.cards.card import card_axis, side_by_side
@@ -54,6 +57,8 @@ def parsimony_page(draft: Draft) -> Markup:
         else ""
     )
 
+    if method.one_dictionary and draft.scene.queue and workspace.banks.has(spec):
+        _score_ahead(draft, spec)
     draft.version = make_key(workspace.store.names(kinds.SCORES.pattern))
     curves, bias_only = _curves(workspace, method, draft.version), BankSpec(BIAS_ONLY, 0)
     baselines = scores.summary(bias_only).metrics if scores.has(bias_only) else {}
@@ -74,6 +79,13 @@ def parsimony_page(draft: Draft) -> Markup:
         ),
         table=choosing_k_table(curves),
     )
+
+
+def _score_ahead(draft: Draft, spec: BankSpec) -> None:
+    """One dictionary serves every K, so a whole curve takes only seconds."""
+    scored = draft.workspace.scores.scored_ks(spec)
+    for k in (k for k in CURVE_KS if k not in scored):
+        waiting_for(draft, Job.for_bank("scores", spec.at(k)), Lane.AHEAD)
 
 
 @lru_cache(maxsize=16)

@@ -82,8 +82,10 @@ def _remainder_html(card: Card, remainder: Remainder, line: Markup, pictures: Pi
         tiles.sourced(patch, of_class or "", lazy=True)
         for patch, of_class in zip_longest(remainder.patches, remainder.patch_classes)
     ]
-    region = region_svg(region_paths(bands(heatmap, heat_levels([heatmap])), palette.MODEL))
-    return macros("card").remainder(line, patches, remainder.patch_classes, region, palette.MODEL)
+    region = region_svg(region_paths(bands(heatmap, heat_levels([heatmap])), palette.REMAINDER))
+    return macros("card").remainder(
+        line, patches, remainder.patch_classes, region, palette.REMAINDER
+    )
 
 
 def _hooks(card: Card, pictures: Pictures) -> dict[str, str]:

@@ -35,7 +35,7 @@ def opening_sentences(workspace: Workspace) -> list[str]:
         first, tied = found[0], sum(len(each.images) == len(found[0].images) for each in found)
         lead = "Its commonest mistake" if tied == 1 else "One of its commonest mistakes"
         sentences.append(
-            f"{lead} is to call {titles[first.true]} {titles[first.predicted]} "
+            f"{lead} is to take {titles[first.true]} for {titles[first.predicted]} "
             f"({counted(len(first.images), 'image')})."
         )
     return sentences

@@ -15,15 +15,16 @@ from explorer.errors import Inapplicable
 from explorer.measures.paired import Difference, paired_difference
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.storage.tasks import Task, remaining
+from explorer.storage.tasks import Task
 from explorer.workspace.atlas.atlas import Atlas, atlas_of
 from explorer.workspace.atlas.concept_evidence import reliance_shares
 from explorer.workspace.editing.removal_report import Change
-from explorer.workspace.mistakes.confusions import outcomes
+from explorer.workspace.mistakes.confusions import MistakeConcepts, outcomes
 from explorer.workspace.workspace import Workspace
 
-# Two concepts are alike if their amounts on the same photos correlate this well.
-ALIKE = 0.6
+# Two concepts are alike if their amounts on the same photos correlate this well, overall and within
+# classes. Without the second, a mark on one class's photos would be like any part of that class.
+ALIKE, ALIKE_WITHIN = 0.45, 0.2
 # Of all that speaks for a class.
 _NOTABLE_SHARE = 0.1
 _FEWEST_FOR_CONCEPTS = 10
@@ -140,22 +141,27 @@ class ModelComparison:
 
     def plan(self) -> list[Task]:
         """The work that stands before `concepts`."""
-        plans = ((*atlas.amounts_plan(), *atlas.measured.summary_plan()) for atlas in self.atlases)
-        return [task for plan in plans for task in remaining(plan)]
+        return [task for workspace in self.workspaces for task in MistakeConcepts(workspace).plan()]
 
     @cached_property
     def concepts(self) -> list[ConceptChange]:
         """Largest first. Concepts are matched by their amounts, so the networks may differ."""
         if len(self) < _FEWEST_FOR_CONCEPTS:
             return []
-        amounts = [_standardised(*pair) for pair in zip(self.atlases, self.images, strict=True)]
+        labels = self.workspaces.before.images.labels[self.images.before]
+        pairs = list(zip(self.atlases, self.images, strict=True))
+        amounts, within = (
+            [_standardised(*pair, groups) for pair in pairs] for groups in (0 * labels, labels)
+        )
         shares, found = list(map(reliance_shares, self.atlases)), []
         for targets, (side, other) in product(self.targets.items(), ((1, 0), (0, 1))):
             own, theirs = shares[side][targets[side]], shares[other][targets[other]]
             for concept in np.flatnonzero(own >= _NOTABLE_SHARE).tolist():
                 correlations = amounts[other] @ amounts[side][concept]
-                alike = correlations >= ALIKE
-                if not amounts[side][concept].any():
+                alike = (correlations >= ALIKE) & (
+                    within[other] @ within[side][concept] >= ALIKE_WITHIN
+                )
+                if not within[side][concept].any():
                     alike = self._same_direction(side, concept)
                 if own[concept] - (kept := float(theirs[alike].sum())) >= _NOTABLE_SHARE:
                     found.append(
@@ -178,10 +184,15 @@ class ModelComparison:
         return other.directions @ own.directions[concept] >= SAME_CONCEPT_COSINE
 
 
-def _standardised(atlas: Atlas, images: Array) -> Array:
-    """(M, n) centred amounts of unit length, whose products are correlations."""
-    amounts = atlas.measured.table(images)[atlas.places[:, 1]].astype(np.float32)
-    return unit_rows(amounts - amounts.mean(axis=1, keepdims=True))
+def _standardised(atlas: Atlas, images: Array, groups: Array) -> Array:
+    """(M, n) amounts less their (n,) groups' means, at unit length, so that products are
+    correlations."""
+    # The image's own scores miss a small mark, and the cells' say little of a ViT's class token.
+    scores = MistakeConcepts(atlas.workspace).codes(images).dense(len(atlas)).T
+    amounts = unit_rows(atlas.measured.table(images).astype(np.float32)) + unit_rows(scores)
+    for group in np.unique(groups):
+        amounts[:, groups == group] -= amounts[:, groups == group].mean(axis=1, keepdims=True)
+    return unit_rows(amounts)
 
 
 def _logits(workspace: Workspace, images: Array) -> Array:

@@ -116,13 +116,14 @@ class MistakeConcepts:
         """(M,) each concept's mean bar for the predicted class less that for the true one."""
         if not images:
             return None
-        rows, importances = (
-            np.searchsorted(self.workspace.images.held_out, images),
-            self.atlas.bank.importances,
-        )
-        codes = SparseCodes(self._stored["concepts"][rows], self._stored["amounts"][rows])
+        importances = self.atlas.bank.importances
         lean = importances[confusion.predicted] - importances[confusion.true]
-        return codes.total(len(lean)) / len(rows) * lean
+        return self.codes(np.array(images)).total(len(lean)) / len(images) * lean
+
+    def codes(self, images: Array) -> SparseCodes:
+        """Of some held-out images."""
+        rows = np.searchsorted(self.workspace.images.held_out, images)
+        return SparseCodes(self._stored["concepts"][rows], self._stored["amounts"][rows])
 
     @property
     def tested(self) -> int:

@@ -19,7 +19,7 @@ from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the ranking would change.
 REVISION = 1
-REVIEWED, NEIGHBOURS = 500, 4
+REVIEWED, NEIGHBOURS = 500, 6
 _DECISIONS = kinds.DECISIONS.file("decisions")
 _SPLIT_WORDS = {"train": "train", "validation": "validation"}
 

@@ -20,7 +20,7 @@ from explorer.views.wording import counted
 from explorer.workspace.mistakes.confusions import Confusion, MistakeConcepts, confusions
 from explorer.workspace.workspace import Workspace
 
-_LISTED, _PHOTOS, _WORST_CLASSES = 10, 12, 10
+_LISTED, _PHOTOS, _WORST_CLASSES = 10, 16, 10
 
 
 def wrong_answers_html(draft: Draft) -> Markup:
@@ -94,7 +94,7 @@ def _confusion_html(
     captions = dict.fromkeys(confusion.images[:_PHOTOS], f"{true} → {predicted}")
     return draft.render(
         "confusion",
-        true=true,
+        truth=true,
         predicted=predicted,
         count=counted(len(confusion.images), "mistake"),
         right=counted(len(found.right_answers(confusion)), "right answer"),

@@ -1,0 +1,31 @@
+"""A matching-pursuit sparse autoencoder (Costa et al., 2025), trained as `validated_sae` says.
+
+Its encoder is K steps of plain matching pursuit over its own decoder.
+
+Departures: it starts from real embeddings, and always takes K steps.
+"""
+
+from explorer.arrays import Arrays
+from explorer.concepts.bank import Bank
+from explorer.concepts.projections import Greedy
+from explorer.methods.base import Method, Source
+from explorer.methods.validated_sae import sae_bank, trained_sae
+
+
+def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    return sae_bank(source, Greedy(k), trained_sae(source, "MatchingPursuit", k), k)
+
+
+MP_SAE = Method(
+    name="mp-sae",
+    title="MP-SAE",
+    summary=(
+        "A sparse autoencoder of whole images, with an offset, that picks K latents one after "
+        "another."
+    ),
+    revision=1,
+    scope="shared",
+    fit=fit,
+    fit_seconds=lambda k: 0.2 + 0.03 * k * k,
+    validates=True,
+)

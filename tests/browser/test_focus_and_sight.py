@@ -1,0 +1,138 @@
+"""What a click changes is in sight, the focus stays where it was, and links keep their choices."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from browsing import cards_at, from_menu, settled
+from playwright.sync_api import expect
+
+PHONE = {"width": 390, "height": 800}
+
+
+def test_the_cards_and_both_outputs_are_on_the_first_screen(page, address):
+    page.goto(f"{address}/images?image=lobster/image_0033.jpg&method=craft")
+    for element in (
+        page.locator(".surf-outputs"),
+        *(page.locator(".surf-card").nth(n) for n in (0, 1)),
+    ):
+        expect(element).to_be_in_viewport(ratio=1)
+    page.locator(".surf-remainder .surf-bar").first.hover()
+    expect(page.locator(".surf-remainder .surf-region").first).to_be_visible()
+    expect(page.get_by_text("Like what is left").first).to_be_visible()
+
+
+def test_an_accepted_name_shows_in_its_field_which_takes_the_focus(page, address):
+    page.goto(f"{address}/concepts?method=ice&class=lamp")
+    naming = page.locator(".surf-naming").first
+    field = naming.locator("input")
+    for text in ("my own", ""):
+        field.fill(text)
+        field.press("Enter")
+        expect(naming.locator(".surf-chip")).to_have_count(0 if text else 4)
+    phrase = (chip := naming.locator(".surf-chip").nth(1)).inner_text()
+    chip.press("Enter")
+    expect(field).to_have_value(phrase)
+    expect(field).to_be_focused()
+
+
+def test_renaming_in_an_atlas_sorted_by_name_stays_on_its_concept(page, address):
+    page.goto(f"{address}/atlas?method=sae&order=name")
+    concept = page.locator("section[data-concept]").get_attribute("data-concept")
+    page.locator(".surf-naming input").fill("zzz")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("is “zzz”")).to_be_visible()
+    expect(page.locator("section[data-concept]")).to_have_attribute("data-concept", concept)
+
+
+def test_the_menu_keeps_the_method_and_a_patch_keeps_k(page, address):
+    page.goto(f"{address}/parsimony?method=pursuit&k=7")
+    page.locator(".surf-leading a.surf-tile").first.click()
+    expect(page.get_by_role("heading", name="Images")).to_be_visible()
+    expect(cards_at(page, 7).first).to_be_visible()
+    from_menu(page, "Concepts")
+    expect(page.locator(".surf-rows")).to_have_attribute("data-method", "pursuit")
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 800}])
+def test_the_atlas_brings_a_chosen_concept_into_sight(page, address, size):
+    page.set_viewport_size(size)
+    page.goto(f"{address}/atlas")
+    concept = (entry := page.locator(".surf-entry").nth(9)).get_attribute("data-concept")
+    entry.click()
+    expect(page.locator(f'section[data-concept="{concept}"] .surf-naming')).to_be_in_viewport()
+
+
+def test_on_a_phone_results_stand_by_their_controls_and_the_menu_closes(page, address):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{address}/images?method=pursuit")
+    page.get_by_role("button", name="Switch off").first.click()
+    expect(page.get_by_text("With those off").first).to_be_in_viewport()
+    page.get_by_test_id("stExpandSidebarButton").click()
+    page.get_by_role("link", name="Choosing K").click()
+    expect(page.locator(".surf-finding")).to_contain_text("For Pursuit, choose K = ")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    expect(page.locator(".surf-finding")).to_be_in_viewport(ratio=1)
+
+
+def test_the_keyboard_stays_on_another_one_and_soon_reaches_the_csv(page, address):
+    page.goto(f"{address}/?revealed=1")
+    (another := page.get_by_role("button", name="Another one")).press("Enter")
+    expect(page.get_by_role("button", name="Reveal")).to_be_visible()
+    expect(another).to_be_focused()
+
+    page.goto(f"{address}/images?method=pursuit")
+    page.get_by_label("True class").focus()
+    reached = []
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        reached.append(page.evaluate("document.activeElement.textContent"))
+    assert "Numbers (CSV)" in reached
+
+
+def test_a_cut_download_says_so_and_an_uploads_error_goes_with_the_next_image(
+    page, address, tmp_path
+):
+    page.goto(f"{address}/images")
+    page.route("**/surf/file/**", lambda route: route.abort())
+    page.get_by_role("button", name="Numbers (CSV)").click()
+    expect(page.locator(".surf-said")).to_contain_text("cut short")
+
+    (tmp_path / "notes.jpg").write_text("no picture")
+    page.get_by_role("button", name="Upload a photo").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "notes.jpg")
+    expect(error := page.get_by_text("is not an image")).to_be_visible()
+    settled(page)
+    page.keyboard.press("Escape")
+    page.locator(".surf-thumbnail").nth(2).click()
+    expect(error).to_be_hidden()
+
+
+def test_reveal_answers_before_a_method_is_fitted(page, address):
+    page.goto(f"{address}/?method=mp-sae")
+    page.get_by_role("button", name="Reveal").click()
+    expect(page.get_by_role("heading", name="The model said")).to_be_visible()
+
+
+def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto(f"{address}/study?method=pursuit&k=20")
+    expect(page.locator(".surf-item").nth(2)).to_be_visible()
+    last = page.locator(".surf-item").last.get_attribute("data-image")
+    page.get_by_role("button", name="✕").last.click()
+    expect(page.locator(f'.surf-item[data-image="{last}"]:visible')).to_have_count(0)
+    chosen = page.url
+    page.get_by_role("button", name="Present", exact=False).last.click()
+    deck = page.frame_locator(".st-key-deck iframe")
+    leave = page.get_by_role("button", name="Leave").bounding_box()
+    assert leave["x"] + leave["width"] < 300
+    quiz = deck.locator(".quiz").first
+    expect(quiz.locator('[data-on="1"] .sentence')).to_contain_text(
+        re.compile("totals (point to|leave) (Helicopter|Airplane)")
+    )
+    assert quiz.locator('.cards[data-on="0"] .surf-bars > .surf-concept').count() <= 10
+    page.goto(f"{address}/study")
+    expect(page).to_have_url(re.compile("images="))
+    assert (
+        parse_qs(urlsplit(page.url).query)["images"] == parse_qs(urlsplit(chosen).query)["images"]
+    )
