@@ -1,53 +1,44 @@
-"""Whether a proposed name picks out its own concept from patches that it was not chosen on.
+"""How many of the names that are shown are true, by the model-labelled `name_labels.csv`.
 
-python benchmarks/naming.py WORKSPACE [METHOD ...]
+python benchmarks/naming.py CALTECH101_WORKSPACE [CLOTHES_RESNET18_WORKSPACE]
 
-Each name is set against fresh patches of its concept and of nine others, drawn from the named ones.
-The judge is the SigLIP that proposed it, so this shows consistency, not that people would agree.
+A language model saw each concept's first four patches, and judged its best phrase. The thresholds
+were chosen on the tuning half. A row counts only while that phrase is still the concept's best.
 """
 
 import sys
 from pathlib import Path
 
-import numpy as np
-from harness import sized
+import pandas as pd
 
-from explorer.arrays import Array, unit_rows
-from explorer.measures.intervals import bootstrap_mean
+from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.workspace.atlas.atlas import Atlas
-from explorer.workspace.names.proposals import NAMING_PATCHES, embed_words
+from explorer.storage.progress import silently
+from explorer.storage.task_runner import run_tasks
 from explorer.workspace.workspace import Workspace
 
-CONCEPTS, CHOICES, DRAWS = sized(60, 3), sized(10, 2), 200
+LABELS = Path(__file__).with_name("name_labels.csv")
 
 
-def picked(likeness: Array, random: np.random.Generator) -> str:
-    """How often a name, a row of the (M, M) likeness, prefers the concept on the diagonal."""
-    shares = []
-    for name, row in enumerate(likeness):
-        rivals = random.permuted(np.tile(np.delete(row, name), (DRAWS, 1)), axis=1)
-        shares.append(100 * (rivals[:, : CHOICES - 1].max(axis=1) < row[name]).mean())
-    return "{:.0f}% [{:.0f}, {:.0f}]".format(*bootstrap_mean(np.array(shares)))
-
-
-def measure(atlas: Atlas) -> None:
-    random, names = np.random.default_rng(0), atlas.names(range(len(atlas)))
-    named = [concept for concept, name in enumerate(names) if name.origin == "model"]
-    fresh = {each: atlas.patches(each)[NAMING_PATCHES:][:NAMING_PATCHES] for each in named}
-    drawn = random.permutation([each for each in named if fresh[each]])[:CONCEPTS].tolist()
-    embed = atlas.workspace.proposals.embed_patches
-    looks = unit_rows(np.array([embed(fresh[each]).sum(axis=0) for each in drawn]))
-    likeness = embed_words([names[each].text for each in drawn]) @ looks.T
-    own, shuffled = picked(likeness, random), picked(random.permutation(likeness), random)
-    print(
-        f"{atlas.spec.method.title}: {len(named)} of {len(atlas)} named. Own concept picked: "
-        f"{own}; shuffled names: {shuffled}",
-        flush=True,
-    )
+def judged(rows: pd.DataFrame, workspace: Workspace) -> pd.DataFrame:
+    """The rows that still apply, with whether the name is `shown`."""
+    spec = BankSpec(PURSUIT)
+    run_tasks(workspace.proposals.plan(spec), "", silently)
+    proposals = workspace.proposals.of_set(spec, 0)
+    found = [proposals.get(concept - 1) for concept in rows.concept]
+    best = [each.phrases[0].text if each else "" for each in found]
+    return rows.assign(shown=[bool(each and each.sure) for each in found])[rows.phrase == best]
 
 
 if __name__ == "__main__":
-    workspace = Workspace(Path(sys.argv[1]))
-    for method in sys.argv[2:] or ["pursuit", "ice", "craft", "sae"]:
-        measure(Atlas(workspace, BankSpec(workspace.method(method))))
+    labels = pd.read_csv(LABELS)
+    parts = [
+        judged(labels[labels.photos == photos], Workspace(Path(folder)))
+        for photos, folder in zip(("caltech101", "clothes"), sys.argv[1:], strict=False)
+    ]
+    for half, rows in pd.concat(parts).groupby("half"):
+        true = rows.model_labelled_true
+        print(
+            f"{half}: {true[rows.shown].sum()} of {rows.shown.sum()} shown names are true, "
+            f"and {true.sum()} of all {len(rows)} best phrases"
+        )

@@ -22,7 +22,7 @@ RUNS = {
     "building": (["methods", "tiny", "pursuit"], "pursuit, K = 5: "),
     "corners": (["tiny"], "white | "),
     "crowd": (["tiny"], "2 people at once: median"),
-    "naming": (["caltech", "pursuit"], "shuffled names: "),
+    "naming": (["caltech"], "shown names are true"),
     "operations": (["tiny"], "The bars miss the total"),
     "participants": (["tiny"], "2 of the 2 others have every answer stored"),
     "peers": (["tiny", "ice", "embedding"], "images in bf16"),

@@ -10,8 +10,8 @@ from explorer.arrays import Array, unit_rows
 _COMMON_SHARE = 0.5
 _OFFERED = 4
 _MATCHED_RANK = 5
-# The first phrase is sure if each half of the patches, on its own, ranks it this high.
-_AGREED_RANK = 12
+# Both were chosen on the tuning half of benchmarks/name_labels.csv.
+_SURE_SCORE, _SURE_KINSHIP = 0.077, 0.25
 
 
 class Choices(NamedTuple):
@@ -21,20 +21,24 @@ class Choices(NamedTuple):
     sure: Array
 
 
-def choose_phrases(looks: Array, words: Array) -> Choices:
-    """From the (M, 2, E) embeddings of two halves of each concept's patches, and (V, E) phrases.
+def choose_phrases(looks: Array, words: Array, origins: Array) -> Choices:
+    """From (M, 2, E) embeddings of two halves of each concept's patches, (V, E) phrases, and
+    (M, P, E) the names of the classes that its patches come from.
 
-    A half without patches is zero, and its concept is never sure.
+    A phrase is sure if it fits the patches well and is akin to those names: a patch alone does not
+    tell a rotor blade from a wiper. What is missing is zero, and counts against the phrase.
     """
-    halves = unit_rows(looks.reshape(-1, looks.shape[-1])) @ unit_rows(words).T
-    halves = halves.reshape(*looks.shape[:2], -1)
-    seen = np.count_nonzero(looks, axis=2) > 0
+    words = unit_rows(words)
+    halves = (unit_rows(looks.reshape(-1, looks.shape[-1])) @ words.T).reshape(len(looks), 2, -1)
+    seen = looks.any(axis=2)
     if seen.any():
         halves = halves - _COMMON_SHARE * halves[seen].mean(axis=0)
-    phrases = np.argsort(-(halves * seen[..., None]).sum(axis=1), kind="stable")[:, :_OFFERED]
-    first = np.take_along_axis(halves, phrases[:, None, :1], axis=2)
-    ranks = (halves > first).sum(axis=2)
-    return Choices(phrases, ((ranks < _AGREED_RANK) & seen).all(axis=1))
+    scores = (halves * seen[..., None]).mean(axis=1)
+    phrases = np.argsort(-scores, kind="stable")[:, :_OFFERED]
+    middle = words.mean(axis=0)
+    names = unit_rows(origins - middle) * origins.any(axis=2, keepdims=True)
+    kinship = np.einsum("mpe,me->mp", names, unit_rows(words[phrases[:, 0]] - middle)).mean(axis=1)
+    return Choices(phrases, (scores.max(axis=1) >= _SURE_SCORE) & (kinship >= _SURE_KINSHIP))
 
 
 def likeness(looks: Array, word: Array, words: Array) -> Array:

@@ -39,7 +39,7 @@ class Workspace(EmbeddedSet):
         self.picture_match = PictureMatch(self, self.banks)
         self.pictured = PicturedScores(self, self.banks)
         self.stability = Stability(self, self.banks)
-        self.proposals = Proposals(self, self.banks)
+        self.proposals = Proposals(self, self.banks, self.titles)
 
     @cached_property
     def all_names(self) -> list[str]:

@@ -9,14 +9,19 @@ from explorer.data.output_types import CLASSES
 from explorer.models.head import Head
 
 
-def test_a_name_is_sure_only_if_both_halves_of_the_patches_agree():
-    words = np.eye(40)
-    slope = np.linspace(0, 0.1, 40)
-    agreeing = [words[3] + slope, words[3] + slope]
-    split = [words[5] + slope, 0.5 * words[9] + slope]
-    phrases, sure = choose_phrases(np.array([agreeing, split, [words[7], np.zeros(40)]]), words)
-    assert phrases[[0, 2], 0].tolist() == [3, 7]
-    assert sure.tolist() == [True, False, False]
+def test_a_name_is_sure_only_if_it_fits_the_patches_and_is_akin_to_their_classes():
+    words, nothing, unnamed = np.eye(41)[:40], np.zeros(41), np.eye(41)[40]
+    faint = 0.05 * words[7] + unnamed
+    cases = [
+        (words[3], [words[3], words[3]]),
+        (words[5], [words[9], words[9]]),
+        (faint, [words[7], words[7]]),
+        (words[8], [nothing, nothing]),
+    ]
+    looks = np.array([[look, look] for look, _ in cases])
+    phrases, sure = choose_phrases(looks, words, np.array([origins for _, origins in cases]))
+    assert phrases[:, 0].tolist() == [3, 5, 7, 8]
+    assert sure.tolist() == [True, False, False, False]
 
 
 def test_a_refitted_head_stays_blind_and_wins_back_what_projecting_loses():

@@ -42,7 +42,9 @@ def test_an_edit_keeps_imports_and_follows_its_photos(run, pictures, tmp_path):
 def test_an_edit_keeps_proposed_names(tiny, tmp_path):
     spec, random = BankSpec(PURSUIT), np.random.default_rng(0)
     shape = (*tiny.banks.get(spec).vectors.shape[:2], 2, 768)
-    tiny.store.write_arrays(tiny.proposals.task(spec).name, {"looks": random.normal(size=shape)})
+    origins = {"patch_classes": np.zeros((*shape[:2], 4), int), "class_words": np.zeros((1, 768))}
+    looks = {"looks": random.normal(size=shape), **origins}
+    tiny.store.write_arrays(tiny.proposals.task(spec).name, looks)
     words = {"words": random.normal(size=(len(built_in_phrases()), 768))}
     tiny.store.write_arrays(tiny.proposals.words_task(built_in_phrases()).name, words)
     explorer.open_workspace(tiny.folder).remove_concepts(1, tmp_path / "edited").concepts("pursuit")

@@ -24,7 +24,8 @@ _PROJECTIONS = {
     "nnls": "Non-negative least squares",
     "topk": "Top-K",
     "jumprelu": "JumpReLU",
-    "pursuit": "Matching pursuit",
+    "greedy": "Matching pursuit",
+    "pursuit": "Orthogonal matching pursuit",
 }
 
 

@@ -13,6 +13,8 @@ from explorer.workspace.atlas.concept_evidence import RELIED_SHARE, reliance_sha
 
 CAVEAT = "A suspect is a lead and no verdict: look at its images, and try removing it."
 _FEWEST_PATCHES_OFF = 3
+# Where an object fills the photo, the mask cuts it about in half.
+_LEAST_SHARE_OFF = 0.6
 
 
 class Suspect(NamedTuple):
@@ -46,7 +48,11 @@ def off_object_text(shares: OffObject) -> str:
 def _by_background(atlas: Atlas, concept: int) -> str:
     background = background_of(atlas)
     shares, count = background.of_concept(concept), background.patches_off(concept)
-    if not shares or shares.evidence <= shares.area or count < _FEWEST_PATCHES_OFF:
+    if (
+        not shares
+        or shares.evidence <= max(shares.area, _LEAST_SHARE_OFF)
+        or count < _FEWEST_PATCHES_OFF
+    ):
         return ""
     return f"{off_object_text(shares)} {count} of these patches are mostly background."
 

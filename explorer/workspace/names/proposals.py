@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # Raise this whenever an embedding of a patch or of a phrase would change.
 REVISION = 1
+_LOOKS_REVISION = 2
 NAMING_PATCHES = 4
 # A patch holds few pixels, so SigLIP sees it at less than the size that it was trained on.
 PATCH_PIXELS = 160
@@ -65,7 +66,8 @@ class Proposals:
     A bank's concepts are taken in one run: every place of its first set, then of the next.
     """
 
-    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+    def __init__(self, embedded: EmbeddedSet, banks: Banks, titles: Sequence[str]) -> None:
+        self._titles = titles
         self._embedded, self._banks, self._store = embedded, banks, embedded.store
         self._chosen = lru_cache(8)(self._choose)
         self._looks = lru_cache(8)(self._read_looks)
@@ -88,7 +90,7 @@ class Proposals:
     def likeness(self, spec: BankSpec, text: str) -> Array:
         """(B, K) how well each concept's patches fit these words. Below zero is no match."""
         self.task(spec).run()
-        looks = self._looks(self.task(spec).name)
+        looks = self._looks(self.task(spec).name)["looks"]
         words = self._words(built_in_phrases())
         return likeness(looks.reshape(-1, 2, _WIDTH), self._word(text), words).reshape(
             looks.shape[:2]
@@ -109,9 +111,10 @@ class Proposals:
             parts = [part.arrays()["looks"] for part in self._parts(spec.stored)]
             looks = np.zeros((*self._banks.get(spec).vectors.shape[:2], 2, _WIDTH), np.float16)
             looks[*np.transpose(self._places(spec.stored))] = np.concatenate(parts)
-            return {"looks": looks}, {}
+            return {"looks": looks, **self._origins(spec.stored)}, {}
 
-        return Task(self._store, kinds.LOOKS.file(self._stem(spec)), "Proposing names", 0.1, join)
+        name, seconds = kinds.LOOKS.file(self._stem(spec)), len(self._titles) * _SECONDS_A_PHRASE
+        return Task(self._store, name, "Proposing names", seconds, join)
 
     def words_task(self, phrases: Sequence[Phrase]) -> Task:
         texts = [phrase.text for phrase in phrases]
@@ -137,7 +140,7 @@ class Proposals:
         return cached_arrays(key, embed)["patches"]
 
     def _stem(self, spec: BankSpec) -> str:
-        return f"{self._banks.stem(spec)}-{REVISION}"
+        return f"{self._banks.stem(spec)}-{_LOOKS_REVISION}"
 
     def _places(self, spec: BankSpec) -> list[tuple[int, ...]]:
         """The set and place of each concept, or of a large dictionary's most used ones."""
@@ -167,6 +170,18 @@ class Proposals:
             looks[row] = seen[::2].sum(axis=0), seen[1::2].sum(axis=0)
         return {"looks": compact(looks)}, {}
 
+    def _origins(self, spec: BankSpec) -> Arrays:
+        """The embedded titles of classes, after a row of zeros, and the row of each patch."""
+        images, rows = self._embedded.images, dict[int, int]()
+        classes = np.zeros((*self._banks.get(spec).vectors.shape[:2], NAMING_PATCHES), np.int32)
+        for owner, place in self._places(spec) if images.has_true_classes else []:
+            for n, patch in enumerate(self._banks.examples(spec, owner, place)[:NAMING_PATCHES]):
+                classes[owner, place, n] = rows.setdefault(
+                    images.labels[patch.image], len(rows) + 1
+                )
+        words = [np.zeros(_WIDTH), *(self._word(self._titles[each].lower()) for each in rows)]
+        return {"patch_classes": classes, "class_words": compact(np.array(words))}
+
     def _vocabulary(self) -> tuple[tuple[Phrase, ...], ...]:
         """The parts that have been embedded. `plan` says what is wrong with the user's file."""
         with suppress(UserError):
@@ -183,7 +198,9 @@ class Proposals:
 
     def _inherited(self, spec: BankSpec, owner: int) -> dict[int, Proposal]:
         """Those of the model that this one was edited from, for concepts that are still here."""
-        files = self._store.names(kinds.LOOKS.file(f"{spec.method.name}-{spec.k}-*-{REVISION}"))
+        files = self._store.names(
+            kinds.LOOKS.file(f"{spec.method.name}-{spec.k}-*-{_LOOKS_REVISION}")
+        )
         if not files or spec.variant or not self._banks.has(spec, [owner]):
             return {}
         before = stored_looks(self._store, bank_stem(files[0]))
@@ -193,9 +210,10 @@ class Proposals:
         matches = same_concepts(before[owner], looks_of(bank)[bank.set_of(owner)], proposals[owner])
         return {matches[old]: each for old, each in proposals[owner].items() if old in matches}
 
-    def _read_looks(self, file: str) -> Array:
+    def _read_looks(self, file: str) -> Arrays:
         self._store.discard_if_damaged(file)
-        return self._store.read_arrays(file)["looks"].astype(np.float32)
+        stored = self._store.read_arrays(file)
+        return stored | {name: stored[name].astype(np.float32) for name in ("looks", "class_words")}
 
     def _read_words(self, phrases: tuple[Phrase, ...]) -> Array:
         return self.words_task(phrases).arrays()["words"].astype(np.float32)
@@ -203,10 +221,12 @@ class Proposals:
     def _choose(
         self, file: str, vocabulary: tuple[tuple[Phrase, ...], ...]
     ) -> list[dict[int, Proposal]]:
-        looks, phrases = self._looks(file), [phrase for part in vocabulary for phrase in part]
+        stored, phrases = self._looks(file), [phrase for part in vocabulary for phrase in part]
+        looks = stored["looks"]
         words = np.concatenate([self._words(part) for part in vocabulary])
         seen = np.argwhere(looks.any(axis=(2, 3)))
-        best, sure = choose_phrases(looks[*seen.T], words)
+        origins = stored["class_words"][stored["patch_classes"][*seen.T]]
+        best, sure = choose_phrases(looks[*seen.T], words, origins)
         sets: list[dict[int, Proposal]] = [{} for _ in looks]
         for row, (owner, place) in enumerate(seen.tolist()):
             sets[owner][place] = Proposal([phrases[n] for n in best[row]], bool(sure[row]))
