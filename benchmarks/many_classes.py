@@ -13,6 +13,7 @@ from typing import Any, cast
 
 import numpy as np
 from harness import print_machine, sized, timed
+from threadpoolctl import threadpool_limits
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
@@ -74,7 +75,9 @@ def main() -> None:
 
 if __name__ == "__main__":
     print_machine()
-    seconds = timed(main)[1]
+    # A workspace fits Pursuit on one thread.
+    with threadpool_limits(1):
+        seconds = timed(main)[1]
     print(
         f"Fitted and scored: {seconds:.0f} s, "
         f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB"

@@ -41,7 +41,8 @@ def test_changed_labels_come_first_with_their_true_class_and_a_lone_class_is_not
     random, true = np.random.default_rng(0), np.array([*np.arange(3).repeat(50), 3])
     embeddings, labels = np.eye(8)[true] + 0.2 * random.normal(size=(151, 8)), true.copy()
     labels[[3, 60, 120]] = 1, 2, 0
-    scores, suggested = out_of_fold_doubts(embeddings, labels)
+    scores, suggested, preferred = out_of_fold_doubts(embeddings, labels)
     assert sorted(np.argsort(-scores)[:3]) == [3, 60, 120]
     assert suggested[[3, 60, 120]].tolist() == [0, 1, 2]
+    assert np.flatnonzero(preferred).tolist() == [3, 60, 120]
     assert scores[-1] == 0

@@ -18,7 +18,7 @@ from explorer.workspace import kinds
 from explorer.workspace.workspace import Workspace
 
 # Raise this whenever the ranking would change.
-REVISION = 1
+REVISION = 2
 REVIEWED, NEIGHBOURS = 500, 6
 _DECISIONS = kinds.DECISIONS.file("decisions")
 _SPLIT_WORDS = {"train": "train", "validation": "validation"}
@@ -50,7 +50,7 @@ class LabelDoubts:
 
     @cached_property
     def ranked(self) -> Arrays:
-        """(N,) `images`, most doubtful first, with their `scores` and `suggested` classes.
+        """(N,) `images`, most doubtful first, with the arrays of their `Doubts`.
 
         The first few hundred have their nearest photos, as `neighbours`.
         """
@@ -101,12 +101,11 @@ class LabelDoubts:
 
     def _rank(self) -> Result:
         pooled = self._workspace.embeddings.pooled(np.arange(len(self._images.names)))
-        scores, suggested = out_of_fold_doubts(pooled, self._images.labels)
+        scores, suggested, preferred = out_of_fold_doubts(pooled, self._images.labels)
         order, units = np.argsort(-scores, kind="stable"), unit_rows(pooled - pooled.mean(axis=0))
         cosines = units[order[:REVIEWED]] @ units.T
         cosines[np.arange(len(cosines)), order[:REVIEWED]] = -np.inf
         nearest = np.argsort(-cosines, axis=1)[:, : min(NEIGHBOURS, len(units) - 1)]
         arrays = {"images": order, "suggested": suggested[order], "neighbours": nearest}
-        return {name: each.astype(np.int32) for name, each in arrays.items()} | {
-            "scores": scores[order]
-        }, {}
+        numbers = {name: each.astype(np.int32) for name, each in arrays.items()}
+        return numbers | {"scores": scores[order], "preferred": preferred[order]}, {}

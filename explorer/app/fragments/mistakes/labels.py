@@ -43,7 +43,7 @@ def labels_html(draft: Draft) -> Markup:
     corrected = sum(name != images.label_of(n) for n, name in decided.items())
     return draft.render(
         "labels",
-        doubted=int((ranked["scores"] > 0.5).sum()),
+        doubted=int(ranked["preferred"].sum()),
         total=counted(len(images.names), "label"),
         learnt=bool(
             workspace.model.record.recipe
@@ -56,6 +56,7 @@ def labels_html(draft: Draft) -> Markup:
         label=workspace.titles[label],
         suggested=workspace.titles[suggested],
         score=float(ranked["scores"][place]),
+        preferred=bool(ranked["preferred"][place]),
         decision=decided.get(image, ""),
         options=control("options", [("", "Undecided"), *controls.class_options(workspace).items()]),
         neighbours=photo_strip(pictures, neighbours, PURSUIT.name),
