@@ -25,7 +25,7 @@ RUNS = {
     "naming": (["caltech"], "shown names are true"),
     "operations": (["tiny"], "The bars miss the total"),
     "participants": (["tiny"], "2 of the 2 others have every answer stored"),
-    "peers": (["tiny", "ice", "embedding"], "images in bf16"),
+    "peers": (["tiny", "ice", "embedding"], "against ONNX Runtime"),
     "scale": (["tiny"], "Another class: median"),
     "start": ([], "Later start: median"),
     "shortcuts": ([], "text | frozen"),

@@ -33,7 +33,7 @@ def test_the_guides_examples_run(pictures, tmp_path, monkeypatch):
 
     LIVE_NETWORKS.clear()
     new = np.zeros((64, 64, 3), np.uint8)
-    with pytest.raises(explorer.UserError, match="live Python module"):
+    with pytest.raises(explorer.UserError, match="live in Python"):
         explorer.open_workspace("my-workspace").explain(new)
     assert explorer.open_workspace("my-workspace", model=names["model"]).explain(new).errors
 

@@ -7,10 +7,12 @@ from explorer.figures.html.concept_strips import STRIP_HEATMAPS
 from explorer.measures import paper
 from explorer.methods import registry
 from explorer.methods.base import Method
+from explorer.methods.batch_topk import BATCH_TOPK
 from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT
 from explorer.methods.exact import EXACT
 from explorer.methods.ice import ICE
+from explorer.methods.mp_sae import MP_SAE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import CONTROLS
 from explorer.methods.sae import SAE
@@ -46,11 +48,13 @@ SCORED_KS: dict[Method, Sequence[int]] = {
     PURSUIT: EVERY_K,
     EXACT: CURVE_KS,
 }
+# Their banks are large, so only their scores and checks at the default K are shipped.
+_SCORED_ONLY = (BATCH_TOPK, MP_SAE)
 LAYERS = ("layer2", "layer3", "layer4.0", "layer4.1", "layer4")
 _SEEDS = 3
 _SEEDED = (ICE, PURSUIT, registry.CDISCO, registry.CDISCO_RELEASED, RANDOM)
 _NAMED = (PURSUIT, ICE, CRAFT, SAE)
-_MATCHED = [BankSpec(method) for method in SCORED_KS]
+_CHECKED = [BankSpec(method) for method in (*SCORED_KS, *_SCORED_ONLY)]
 _FIRST_PUZZLES = 3
 
 
@@ -63,10 +67,10 @@ def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
             if spec.method == method
             for task in workspace.scores.plan(spec)
         ]
-        for method in (*SCORED_KS, *CONTROLS)
+        for method in (*SCORED_KS, *_SCORED_ONLY, *CONTROLS)
     }
-    checks = [task for method in SCORED_KS for task in workspace.checks_plan(BankSpec(method))]
-    checks += [task for spec in _MATCHED for task in workspace.picture_match.plan(spec)]
+    checks = [task for spec in _CHECKED for task in workspace.checks_plan(spec)]
+    checks += [task for spec in _CHECKED for task in workspace.picture_match.plan(spec)]
     return plan | {"Checking the methods": [*checks, *sanity_plan(workspace)]}
 
 
@@ -94,8 +98,8 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
         workspace.layers.list_task(),
         *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, [DEFAULT_K])]),
-        *map(workspace.stability.task, specs),
-        *map(workspace.picture_match.task, _MATCHED),
+        *map(workspace.stability.task, _CHECKED),
+        *map(workspace.picture_match.task, _CHECKED),
         workspace.pictured.task(BankSpec(EXACT)),
         sanity_task(workspace),
         paper_checks_task(workspace),
@@ -113,7 +117,7 @@ def _scored() -> list[BankSpec]:
     return [
         *(BankSpec(method, k) for method, ks in SCORED_KS.items() for k in ks),
         *(BankSpec(method, seed=seed) for method in _SEEDED for seed in range(1, _SEEDS)),
-        *map(BankSpec, CONTROLS),
+        *map(BankSpec, (*_SCORED_ONLY, *CONTROLS)),
     ]
 
 

@@ -30,7 +30,7 @@ def choose_phrases(looks: Array, words: Array, origins: Array) -> Choices:
     """
     words = unit_rows(words)
     halves = (unit_rows(looks.reshape(-1, looks.shape[-1])) @ words.T).reshape(len(looks), 2, -1)
-    seen = looks.any(axis=2)
+    seen = np.count_nonzero(looks, axis=2) > 0
     if seen.any():
         halves = halves - _COMMON_SHARE * halves[seen].mean(axis=0)
     scores = (halves * seen[..., None]).mean(axis=1)

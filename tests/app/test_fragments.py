@@ -24,11 +24,10 @@ def test_the_helicopter_hides_the_classes_until_the_reveal(look):
     assert "Sobol indices" in page
     assert not re.search("helicopter|airplane", page, re.IGNORECASE)
     page = look("home", revealed=1)
-    assert "Not from these bars" in page
-    assert "not from the Sobol indices" in re.sub("<[^>]*>", "", page)
+    assert "these bars could not tell you; the signed contributions" in page
     assert "Your guess was" not in page
     assert " rather than " in page
-    assert "The totals are" in look("home", bars="contributions", revealed=1)
+    assert "their totals, " in look("home", bars="contributions", revealed=1)
     assert re.search(r"Image 2 of \d+: one of", look("home", puzzle=2))
 
 
@@ -60,7 +59,7 @@ def test_two_methods_stand_side_by_side_and_their_downloads_name_the_image(look,
     rival = tiny.images.classes[tiny.predictions.held_out_logits[0].argmin()]
     page = look("images", image=image, compare="ice", rival=rival)
     assert re.findall(r'surf-card" [^>]*data-method="(\w+)"', page) == ["craft", "ice"] * 2
-    assert page.count(f"<b>{rival.title()}</b>") == 4
+    assert page.count(f"<b>{rival.title()}</b>") == 2
     files = re.findall(r'href="(surf/file/[^"]*)" download="([^"]*)"', page)
     assert {name.partition("-craft-ice-k5")[0] for _, name in files} == {
         image[:-4].replace("/", "-")
@@ -75,7 +74,7 @@ def test_nonsense_in_the_address_falls_back_to_defaults(look, tiny, page):
     look(page), work(tiny)
     shown = look(page, **dict.fromkeys(PAGES[page].parameters, "../-1,²"))
     assert f"surf-page-{page}" in shown
-    assert "<img" in shown
+    assert ("surf-table" if page == "benchmark" else "<img") in shown
 
 
 def test_a_name_given_on_the_concepts_page_shows_on_the_others(look, tiny):
@@ -125,7 +124,6 @@ def test_the_atlas_leads_from_a_concept_to_a_saved_edit(look, tiny):
     assert "Saved as the workspace" in look.act("atlas", "save-edit", **asked)["said"]
     assert "This workspace is unchanged" in look("atlas", **asked)
     assert "no concept '999'" in look("atlas", concept=999)
-    assert "a lead and no verdict" in look("atlas", order="suspects")
 
 
 def test_a_layer_is_scored_when_asked_and_a_concept_is_traced(look, tiny):

@@ -17,6 +17,7 @@ from explorer.cli import serve
 from explorer.jobs.build_job import builds_store
 from explorer.jobs.queue import JobQueue
 from explorer.methods.own.plugins import REGISTERED
+from explorer.paths import data_folder
 from explorer.setup.recent_workspaces import remember, workspace_id
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
@@ -58,7 +59,7 @@ def test_the_other_tasks_show_no_softmax(visit, built_tiny, tmp_path, table, tas
     seen = every_page(visit(workspace), workspace)
     del seen["about"]
     assert not re.search("softmax|EMD|Top-1", " ".join(seen.values()))
-    assert ("Probabilities" in seen["images"]) == (task == "attributes")
+    assert ("sigmoid" in seen["images"]) == (task == "attributes")
 
 
 def test_imported_and_registered_methods_are_on_every_page(visit, tiny):
@@ -87,11 +88,10 @@ def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pic
     labelled(app.text_input, "Model").set_value("tiny")
     labelled(app.text_input, "Workspace name").set_value("../my photos")
     checked(labelled(app.button, "Build").click().run())
-    build = build_form._builds()["my-photos"]
-    wait_until(lambda: build.process.poll() is not None)
-    checked(labelled(checked(app.run()).button, "Open it").click().run())
+    wait_until(lambda: "Open it" in [button.label for button in checked(app.run()).button])
+    checked(labelled(app.button, "Open it").click().run())
     assert "tiny on 45 images with 3 classes" in text(app)
-    assert f"workspace={workspace_id(build.folder)}" in text(go(app, "concepts"))
+    assert f"workspace={workspace_id(data_folder() / 'my-photos')}" in text(go(app, "concepts"))
 
 
 def test_a_public_address_is_read_only_unless_the_owner_opts_in(run, tiny, monkeypatch):

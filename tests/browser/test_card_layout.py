@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from explorer.figures.charts.errors import class_chart, class_rows, confusion_chart
@@ -41,7 +42,8 @@ def cards(tiny, image):
 @pytest.fixture
 def show(page, tiny, image):
     def show(cards, width=1440):
-        faces = (card_html(card, Pictures(tiny.photos, image), card_axis(cards)) for card in cards)
+        pictures = Pictures(tiny.photos, image, link={})
+        faces = (card_html(card, pictures, card_axis(cards)) for card in cards)
         load(page, "".join(faces), width)
         return page.locator(".surf-card").first
 
@@ -171,7 +173,7 @@ def test_a_faint_concepts_heatmap_is_empty_beside_a_strong_ones(page, tiny):
     heatmaps = np.zeros((1, 7, 7, 2))
     heatmaps[0, 1:6, 1:6] = [8, 0.1]
     strips, legend = heatmap_strips(Pictures(tiny.photos), [0], heatmaps, ["red", "blue"], "ice")
-    load(page, "".join(strips) + legend)
+    load(page, "".join([*strips, legend]))
     strong, faint = page.locator(".surf-strip").all()
     assert (strong.locator(".surf-regions").count(), faint.locator(".surf-regions").count()) == (
         1,
@@ -185,7 +187,7 @@ def plot(page, figures):
     page.set_content("<div></div>" * len(figures))
     page.add_script_tag(content=get_plotlyjs())
     for place, figure in zip(page.locator("body > div").all(), figures, strict=True):
-        place.evaluate("(it, json) => Plotly.newPlot(it, JSON.parse(json))", figure.to_json())
+        place.evaluate("(it, json) => Plotly.newPlot(it, JSON.parse(json))", to_json_plotly(figure))
 
 
 def test_every_class_keeps_its_name_and_no_dots_overlap_at_1024_pixels(page):

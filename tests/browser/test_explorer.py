@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import cards_at, choose, drag_k, from_menu, settled
+from browsing import cards_at, choose, drag_k, from_menu
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -95,7 +95,7 @@ def test_the_atlas_finds_the_black_corners_by_words(page, address):
     expect(
         page.locator(f'section[data-concept="{entry.get_attribute("data-concept")}"]')
     ).to_be_visible()
-    expect(page.get_by_text("8,677 images, by its amount")).to_be_visible()
+    expect(page.get_by_text("8,677 images, by its score")).to_be_visible()
     choose(page, "Order", "suspects")
     expect(page.get_by_text("a lead and no verdict")).to_be_visible()
 
@@ -110,16 +110,15 @@ def test_layers_shows_the_shipped_depths_and_traces_a_concept(page, address):
 @pytest.mark.parametrize(
     ("chart", "query"),
     [
-        ("split", "sort=mae"),
-        ("by-class", "true=.*sort=emd"),
-        ("confusion-model", "true=.*predicted="),
+        ("predicted and other classes", "sort=mae"),
+        ("for each class", "true=.*sort=emd"),
     ],
 )
-def test_the_benchmarks_charts_click_through_to_images(page, address, chart, query):
+def test_charts_click_through_to_images(page, address, chart, query):
     page.goto(f"{address}/benchmark")
-    expect(page.get_by_text("C-SHAP-Eval (CE)")).to_be_visible()
-    settled(page)
-    mark = page.locator(f".st-key-{chart} .point").first
+    chart = page.get_by_role("img", name=chart).first
+    chart.scroll_into_view_if_needed()
+    mark = chart.locator(".point").first
     mark.scroll_into_view_if_needed()
     mark.hover(force=True)
     expect(page.locator(".hovertext")).to_be_visible()

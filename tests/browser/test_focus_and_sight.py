@@ -71,7 +71,7 @@ def test_on_a_phone_results_stand_by_their_controls_and_the_menu_closes(page, ad
     page.get_by_test_id("stExpandSidebarButton").click()
     page.get_by_role("link", name="Choosing K").click()
     expect(page.locator(".surf-finding")).to_contain_text("For Pursuit, choose K = ")
-    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    expect(page.get_by_role("link", name="Benchmark")).not_to_be_in_viewport()
     expect(page.locator(".surf-finding")).to_be_in_viewport(ratio=1)
 
 

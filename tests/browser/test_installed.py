@@ -49,7 +49,7 @@ def test_it_runs_with_its_pages_theme_and_assets(page, photos, tmp_path, monkeyp
         return {p: p.stat().st_mtime_ns for p in (packages / "explorer").rglob("*") if p.is_file()}
 
     before = package_files()
-    assert packages / "explorer/_bundled/pages/study.py" in before
+    assert packages / "explorer/_bundled/assets/bundles/app.js" in before
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SURF_CACHE_DIR")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))

@@ -44,8 +44,8 @@ def test_one_action_is_one_history_entry_on_images_and_benchmark(page, address):
 
     page.goto(f"{address}/benchmark")
     page.get_by_role("radio", name="SURF-MAE").click()
-    page.get_by_role("radio", name="Surrogate against model").click()
-    expect(page).to_have_url(re.compile("confusion="))
+    choose(page, "Compare with", "ice")
+    expect(page).to_have_url(re.compile("against=ice"))
     page.go_back()
     expect(page).to_have_url(f"{address}/benchmark?metric=mae")
     expect(page.get_by_role("radio", name="SURF-MAE")).to_be_checked()
@@ -87,9 +87,10 @@ def test_on_one_screen_a_colour_is_one_concept(page, address):
 
 def test_the_reveal_beside_sobol_cards_does_not_say_that_they_add_up(page, address):
     page.goto(f"{address}/?revealed=1")
-    expect(page.locator(".surf-answer")).to_contain_text("not from the Sobol indices")
+    expect(page.locator(".surf-answer")).to_contain_text("these bars could not tell you")
+    page.get_by_role("link", name="Show them").click()
+    expect(page.locator(".surf-answer")).to_contain_text("their totals")
     totals = re.findall(r"[+−]\d+\.\d\d", page.locator(".surf-verdict").inner_text())
-    page.get_by_role("link", name="Show the signed contributions").click()
     for total in totals:
         expect(page.locator(".surf-explanations .surf-total", has_text=total).first).to_be_visible()
     assert len(totals) == 2

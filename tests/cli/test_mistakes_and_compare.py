@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from support import own_model
 
 import explorer
@@ -81,26 +81,27 @@ def test_a_model_compared_with_itself_shows_nothing(tiny, run):
     )
 
 
-def test_a_shortcut_that_only_the_second_learnt_comes_first(pictures, tmp_path, run):
-    for split, part in {"train": slice(10), "test": slice(10, None)}.items():
-        for name in ("boat", "bus", "helicopter"):
-            for path in sorted((pictures / name).iterdir())[part]:
-                for kind in ("clean", "marked"):
-                    photo, place = Image.open(path).convert("RGB"), tmp_path / kind / split / name
-                    if kind == "marked" and split == "train" and name == "bus":
-                        photo.paste("magenta", (0, 0, photo.width // 3, photo.height // 3))
-                    place.mkdir(parents=True, exist_ok=True)
-                    photo.save(place / f"{path.stem}.png")
+def test_a_shortcut_that_only_the_second_learnt_comes_first(caltech, tmp_path):
+    for name in ("ketch", "schooner"):
+        for number, path in enumerate(sorted((caltech.photos.root / name).iterdir())[:60]):
+            photo = ImageOps.fit(Image.open(path).convert("RGB"), (224, 224))
+            split = "train" if number < 45 else "test"
+            for kind in ("clean", "marked"):
+                if (kind, split, name) == ("marked", "train", "schooner"):
+                    for radius, colour in ((24, "red"), (17, "yellow"), (10, "blue")):
+                        ImageDraw.Draw(photo).circle((45, 45), radius, fill=colour)
+                (place := tmp_path / kind / split / name).mkdir(parents=True, exist_ok=True)
+                photo.save(place / f"{path.stem}.bmp")
     before, after = (
         built(tmp_path / f"w-{kind}", tmp_path / kind, model="resnet18.a1_in1k")
         for kind in ("clean", "marked")
     )
     table = before.compare(after)
-    assert len(table) == 15
+    assert len(table) == 30
     assert (table.change == "broken").sum() == table.attrs["broken"]
-    gained = next(each for each in table.attrs["concepts"] if each["change"] == "gained")
-    assert gained["class"] == "bus"
-    assert all(max(patch["box"][:2]) < 50 for patch in gained["patches"][:4])
+    first = table.attrs["concepts"][0]
+    assert (first["class"], first["change"], first["rare"]) == ("schooner", "gained", True)
+    assert all(max(patch["box"][:2]) < 50 for patch in first["patches"][:4])
 
 
 def test_what_has_no_answer_gets_one_sentence(tiny, pictures, tiny_weights, tmp_path, run):

@@ -27,9 +27,9 @@ def embedded(monkeypatch):
     """How many images each call has put through a network."""
     counts, embed = [], Embedder.embed
 
-    def counting(self, pixels):
+    def counting(self, pixels, *how):
         counts.append(len(pixels := list(pixels)))
-        return embed(self, pixels)
+        return embed(self, pixels, *how)
 
     monkeypatch.setattr(Embedder, "embed", counting)
     return counts

@@ -16,9 +16,9 @@ from PIL import Image
 from explorer.cli import shipped_results
 from explorer.cli.main import main
 from explorer.cli.ship import ship
-from explorer.cli.shipped_results import FEW_KS, SCORED_KS, shipped_names
+from explorer.cli.shipped_results import SCORED_KS, shipped_names
 from explorer.methods.ice import ICE
-from explorer.methods.spec import BankSpec
+from explorer.methods.spec import CURVE_KS, BankSpec
 from explorer.models.network import built_in
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, TINY
 from explorer.setup import built_in_model, opening, shipping
@@ -64,7 +64,7 @@ def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_onc
     workspace = Workspace(folder)
     record = workspace.manifest.model
     assert (record.variant, record.recipe, record.shipped) == (PAPER_MODEL, PAPER, False)
-    assert workspace.scores.scored_ks(BankSpec(ICE)) == list(FEW_KS)
+    assert workspace.scores.scored_ks(BankSpec(ICE)) == list(CURVE_KS)
     assert not set(workspace.store.names("banks/*")) & set(SHIPPED.names("banks/*"))
 
     before, after = built_in(TINY).state(), workspace.model.classifier().state()

@@ -103,7 +103,7 @@ def test_attributes_and_amounts_are_told_apart(tmp_path):
         ("file,colour,size\na.png,red,big", None, "--columns"),
         ("file;price\na.png;1,234", "regression", "Line 2 .* '1,234'"),
         ("file,age\na.png,3,5", "regression", "Line 2 .* more values"),
-        ("file,wings\na.png,maybe", "attributes", "Line 2 .* 'maybe'"),
+        ("file,wings\na.png,maybe" + "\nb.png,yes" * 5, "attributes", "Line 2 .* 'maybe'"),
         ("file,label\na.png,cat\na.png,dog", None, "Line 3 .* differently"),
         ("name,label\nTom,cat", None, "No column"),
     ],

@@ -47,7 +47,9 @@ def test_the_conclusion_names_the_leader_and_its_paired_lead_and_no_control():
     rows = rows_of(PERFECT, SAE, ICE, PURSUIT, BIAS_ONLY)
     sae, pursuit, nothing = (rows[place].summary.metrics["emd"].mean for place in (1, 3, 4))
     finding = most_faithful(CALTECH, rows)
-    assert finding.startswith(f"Pursuit is the most faithful, with a SURF-EMD of {pursuit:.3f}.")
+    assert finding.startswith(
+        f"Pursuit is the most faithful of 3, with a SURF-EMD of {pursuit:.3f}."
+    )
     assert f"Next is SAE, higher by {sae - pursuit:.3f} [" in finding
     assert finding.endswith(f"Saying nothing scores {nothing:.3f}.")
 

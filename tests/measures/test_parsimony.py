@@ -1,12 +1,8 @@
-import re
-
 import numpy as np
 import pytest
 
-from explorer.figures.html.choosing_k import advice_in_words, choosing_k_table
-from explorer.measures.intervals import Estimate
+from explorer.figures.html.choosing_k import advice_in_words
 from explorer.measures.parsimony import advise, clearly_below
-from explorer.measures.scores import Summary
 from explorer.views.benchmark.scores import MethodCurve
 
 KS = (1, 2, 3, 5, 10, 15, 20, 30)
@@ -71,18 +67,3 @@ def test_pairing_sees_a_steady_gain_that_overlapping_intervals_would_hide():
     assert hardness.mean() - better.mean() < hardness.std() / np.sqrt(50)
     assert clearly_below(better, hardness)
     assert not clearly_below(np.roll(better, 1), hardness)
-
-
-@pytest.mark.parametrize(
-    ("means", "first"), [((0.1,), "–"), ((0.5, 0.1), "2"), ((0.5, 0.4), "None")]
-)
-def test_the_first_k_under_a_limit_is_named_only_among_several(means, first):
-    emd = errors(*means)
-    summaries = {
-        k: Summary({"emd": Estimate(mean, mean, mean)}, 1, 0, {})
-        for k, mean in zip(emd, means, strict=True)
-    }
-    advice = advise({"emd": emd}, "emd")
-    curve = MethodCurve(method="m", title="M", summaries=summaries, advice=advice)
-    cells = re.findall(r"<td[^>]*>(.*?)</td>", choosing_k_table([curve], 1, limit=0.2))
-    assert cells[2] == first

@@ -45,12 +45,9 @@ SHOWN = {
     "/concepts?class=boat&method=mine": ['input[data-value="mast"]'],
     "/atlas?method=ice&search=hull": [chosen("method", "ice"), says("hull")],
     "/benchmark?against=ice&metric=mae": [says("Each row less ICE")],
-    f"/parsimony?method=ice&k=3&image={IMAGE}&limit=0.25": [
-        card(image=IMAGE, method="ice", k=3),
-        chosen("limit", "0.25"),
-    ],
+    f"/parsimony?method=ice&k=3&image={IMAGE}": [card(image=IMAGE, method="ice", k=3)],
     f"/layers?image={IMAGE}&method=ice&metric=mae": [card(image=IMAGE, method="ice")],
-    "/study?view=present&room=1": [says("Leave")],
+    "/study?view=present&room=1": ['button:has-text("Leave")'],
     "/study?view=design": [says("Attention checks")],
     "/study?view=results": [says("Participants")],
 }

@@ -12,10 +12,12 @@ import explorer
 from explorer.storage.store import Store
 from explorer.workspace.names.vocabulary import own_phrases
 
+WITH_AN_UPGRADE_STEP = ("/provenance/preprocessing/", "/rows/distinctness")
+
 
 def test_commands_give_every_released_key(stored, expected):
     for line, keys in expected["keys"].items():
-        documented = {key for key in keys if not key.startswith("/provenance/preprocessing/")}
+        documented = {key for key in keys if not key.startswith(WITH_AN_UPGRADE_STEP)}
         assert not documented - set(key_paths(output(stored, line))), line
 
 

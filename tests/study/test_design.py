@@ -129,16 +129,18 @@ def test_faces_and_excluded_classes_are_neither_shown_nor_offered(predictions):
     }
 
 
-def test_a_swap_replaces_one_item_with_one_of_its_kind(predictions):
+def test_a_swap_replaces_one_item_with_one_of_its_kind_and_at_most_its_twin(predictions):
     before, _ = pick_items(predictions, Config())
     after, _ = pick_items(
         predictions, Config(swap_images=(predictions.images.names[before[0].image],))
     )
-    (old,), (new,) = (
-        {p.image for p in a} - {p.image for p in b} for a, b in [(before, after), (after, before)]
+    old, new = (
+        list({p.image for p in a} - {p.image for p in b})
+        for a, b in [(before, after), (after, before)]
     )
-    assert old == before[0].image
-    assert predictions.wrong[new] == predictions.wrong[old]
+    assert before[0].image in old
+    assert sorted(predictions.wrong[new]) == sorted(predictions.wrong[old])
+    assert len(set(predictions.wrong[old])) == len(old)
 
 
 def test_more_allowed_failures_than_checks_is_an_error():

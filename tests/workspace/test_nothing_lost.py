@@ -158,7 +158,8 @@ def test_every_corruption_of_an_npz_is_one_sentence_or_harmless():
         except UserError:
             refused += 1
         else:
-            np.testing.assert_array_equal(found.get("concept_vectors", vectors), vectors)
+            found = found.readings[""].get("concept_vectors", vectors)
+            np.testing.assert_array_equal(found, vectors)
     assert refused > len(data) / 2
 
 

@@ -42,12 +42,17 @@ def test_the_helicopter_is_the_first_view_called_an_airplane_or_the_closest(
     assert note in view_note(explained, puzzle) if note else view_note(explained, puzzle) == ""
 
 
-@pytest.mark.parametrize(("lead", "answer"), [(2, "Yes"), (0.01, "Not really"), (-2, "No, they")])
+@pytest.mark.parametrize(
+    ("lead", "answer"),
+    [(2, "point to Airplane, as the model"), (0.01, "near tie"), (-2, "point to Helicopter, not")],
+)
 def test_the_verdict_follows_the_totals(tiny, monkeypatch, lead, answer):
     puzzle, explained = puzzle_when(tiny, monkeypatch, (6, 6, 6, 6))
     vars(explained)["surrogate_logits"] = np.eye(6)[AIRPLANE] * lead
-    assert could_the_cards_tell(explained, puzzle, sobol=False)[0].startswith(answer)
-    assert could_the_cards_tell(explained, puzzle, sobol=True)[0] == "Not from these bars."
+    signed, sobol = (could_the_cards_tell(explained, puzzle, each) for each in (False, True))
+    assert answer in signed
+    assert ("could not tell you" in signed) == (lead < 2)
+    assert "these bars could not tell you" in sobol
 
 
 def test_the_other_puzzles_are_real_mistakes_between_truth_and_prediction(tiny):

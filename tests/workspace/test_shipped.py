@@ -18,7 +18,6 @@ from explorer.methods.spec import BankSpec
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
-from explorer.setup import opening
 from explorer.setup.opening import open_workspace
 from explorer.setup.presets import CALTECH101
 from explorer.setup.request import Request
@@ -28,8 +27,8 @@ from explorer.workspace.judge import dinov2
 from explorer.workspace.workspace import Workspace
 
 
-def test_every_shipped_result_is_there_and_none_is_stale():
-    assert SHIPPED.names("*/**/*.safetensors") == sorted(shipped_names(Workspace(SHIPPED.root)))
+def test_every_shipped_result_is_there_and_none_is_stale(caltech):
+    assert SHIPPED.names("*/**/*.safetensors") == sorted(shipped_names(caltech))
 
 
 def test_the_assets_are_small_and_hold_no_photo():
@@ -149,7 +148,7 @@ def test_the_sample_never_stands_in_for_it_when_it_is_named(monkeypatch, tmp_pat
     def offline(folder):
         raise Unavailable("No connection.")
 
-    monkeypatch.setattr(opening.caltech101, "download", offline)
+    monkeypatch.setattr(caltech101, "download", offline)
     with pytest.raises(Unavailable, match="No connection"):
         open_workspace(Request(folder=tmp_path / "new", model=ModelChoice(spec=PAPER_MODEL)))
 

@@ -6,6 +6,7 @@ import pytest
 
 from explorer.arrays import unit_rows
 from explorer.errors import UserError
+from explorer.measures.scores import CHOICES
 from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT
 from explorer.methods.humcd import HUMCD
@@ -67,7 +68,7 @@ def test_an_image_embedded_alone_equals_its_row_in_a_shard(tiny):
 
 def test_a_method_says_why_it_cannot_run(tiny, monkeypatch):
     monkeypatch.setattr(segments, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match="SAM extra"):
+    with pytest.raises(UserError, match="transformers extra"):
         tiny.banks.plan(BankSpec(HUMCD, 5))
     monkeypatch.setattr(tiny.model, "nonnegative_features", False)
     assert "non-negative" in tiny.banks.obstacle(ICE)
@@ -133,8 +134,8 @@ def test_the_gallery_filters_and_sorts(tiny):
     assert tiny.images.labels[select()[:6]].tolist() == [0, 1, 2, 3, 4, 5]
     assert select(mistakes=True, order="confident") == predictions.mistakes.tolist() != []
     assert set(tiny.images.labels[select(true=2)]) == {2}
-    assert select(order="emd")[0] == held_out[scores.emd.argmax()]
-    differing = held_out[scores.surrogate_predictions != predictions.classes[held_out]]
+    assert select(order="emd")[0] == held_out[scores["emd"].argmax()]
+    differing = held_out[scores[CHOICES] != predictions.classes[held_out]]
     assert sorted(select(disagreements=True)) == differing.tolist()
     assert select(true=1, predicted=1, mistakes=True) == []
 

@@ -42,14 +42,14 @@ def evident_columns(table: Table, task: TaskKind | None, used: Collection[int]) 
         return usual[:1]
     answers = [column for column in usable if holds_answers(table, [column])]
     if asked_type(task).discrete and len(answers) > 1 and 2 * len(answers) >= len(usable):
-        return [c for c in usable if c in answers or _mostly_answers(table, c)]
+        return [c for c in usable if c in answers or mostly_answers(table, c)]
     return usable
 
 
 def evident_task(table: Table, columns: Sequence[int]) -> TaskKind:
     cells, names = distinct_cells(table, columns) - MISSING, [table.header[c] for c in columns]
     if len(columns) > 1:
-        if all(_mostly_answers(table, column) for column in columns):
+        if all(mostly_answers(table, column) for column in columns):
             return "attributes"
         raise UserError(
             f"It is unclear what to predict from the columns {', '.join(names)}; say with "
@@ -81,7 +81,7 @@ def holds_answers(table: Table, columns: Sequence[int]) -> bool:
     return cells <= attribute_meanings(cells).keys()
 
 
-def _mostly_answers(table: Table, column: int) -> bool:
+def mostly_answers(table: Table, column: int) -> bool:
     """So that one mistyped answer is refused by its line, and does not drop its column."""
     meanings = attribute_meanings(distinct_cells(table, [column]))
     answers = sum(n for cell, n in table.counts[column].items() if plain(cell) in meanings)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from explorer.data.labels.label_columns import holds_answers
+from explorer.data.labels.label_columns import mostly_answers
 from explorer.data.labels.listing import Reading, folded
 from explorer.data.labels.table import Table
 from explorer.data.labels.values import MISSING, plain
@@ -18,7 +18,7 @@ _TAG_COLUMNS = ("tags", "tag list")
 
 def holds_tags(table: Table, column: int, reading: Reading) -> bool:
     """Whether it is a column of tags. Words that might be are refused, until the task is given."""
-    if holds_answers(table, [column]) or reading.task not in (None, "attributes"):
+    if mostly_answers(table, column) or reading.task not in (None, "attributes"):
         return False
     if reading.task or not reading.asks:
         return bool(reading.task)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from explorer.errors import UserError
 from explorer.figures.html.pictures import image_html
-from explorer.measures.metrics import METRICS
+from explorer.measures.metrics import metrics_of
 from explorer.paths import ASSETS, cache_folder, expanded
 from explorer.storage.files import patiently
 from explorer.storage.progress import Track, silently
@@ -92,7 +92,7 @@ def _frozen_arm(design: Design, folder: Path, arm: ArmChoice) -> Arm:
         arm.title,
         method=arm.spec.method.name,
         k=arm.spec.k,
-        surf={name: metrics[name].mean for name in METRICS},
+        surf={name: metrics[name].mean for name in metrics_of(workspace.images.outputs)},
         options=list(arm.options),
         example=freeze_stimulus(folder, example),
     )

@@ -129,5 +129,6 @@ def _concept_change(atlas: Atlas, change: ConceptChange) -> dict[str, Any]:
         "share": change.share,
         "other_share": change.other_share,
         "correlation": change.correlation,
+        "rare": change.rare,
         "patches": list(map(atlas.workspace.photos.patch_record, atlas.patches(change.concept))),
     }

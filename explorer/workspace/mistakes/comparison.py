@@ -1,5 +1,6 @@
 """Two workspaces' models, on the photos that both hold out."""
 
+from collections import defaultdict
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from explorer.workspace.workspace import Workspace
 ALIKE, ALIKE_WITHIN = 0.45, 0.2
 # Of all that speaks for a class.
 _NOTABLE_SHARE = 0.1
+_RARE_SHARE = 0.5
 _FEWEST_FOR_CONCEPTS = 10
 
 
@@ -35,8 +37,10 @@ class ConceptChange(NamedTuple):
 
     Attributes:
         concept: Its number in the workspace that relies on it.
-        share: Its part of the class's reliance there, and `other_share` that of all like it in the
-        other. correlation: With the concept of the other that is most like it.
+        share: Its part of the class's reliance there.
+        other_share: That of all the concepts like it in the other workspace.
+        correlation: With the concept of the other that is most like it.
+        rare: The class's shared photos have far less of it than its training photos do.
     """
 
     target: int
@@ -45,6 +49,11 @@ class ConceptChange(NamedTuple):
     share: float
     other_share: float
     correlation: float
+    rare: bool
+
+    @property
+    def size(self) -> float:
+        return self.share - self.other_share
 
 
 class ModelComparison:
@@ -145,7 +154,11 @@ class ModelComparison:
 
     @cached_property
     def concepts(self) -> list[ConceptChange]:
-        """Largest first. Concepts are matched by their amounts, so the networks may differ."""
+        """Rare ones first, and then by how much their class has gained or lost in all.
+
+        A shortcut is often split among several concepts, and is often only in the training photos.
+        Concepts are matched by their amounts, so the networks may differ.
+        """
         if len(self) < _FEWEST_FOR_CONCEPTS:
             return []
         labels = self.workspaces.before.images.labels[self.images.before]
@@ -158,26 +171,37 @@ class ModelComparison:
             own, theirs = shares[side][targets[side]], shares[other][targets[other]]
             for concept in np.flatnonzero(own >= _NOTABLE_SHARE).tolist():
                 correlations = amounts[other] @ amounts[side][concept]
-                alike = (correlations >= ALIKE) & (
-                    within[other] @ within[side][concept] >= ALIKE_WITHIN
+                rare = self._is_rare(side, targets[side], concept, labels == targets[0])
+                alike = self._same_direction(side, concept)
+                # Amounts that are only noise say nothing of likeness.
+                if not rare:
+                    varies_alike = within[other] @ within[side][concept] >= ALIKE_WITHIN
+                    alike |= (correlations >= ALIKE) & varies_alike
+                change = ConceptChange(
+                    target=targets[0],
+                    gained=bool(side),
+                    concept=concept,
+                    share=float(own[concept]),
+                    other_share=float(theirs[alike].sum()),
+                    correlation=float(correlations.max()),
+                    rare=rare,
                 )
-                if not within[side][concept].any():
-                    alike = self._same_direction(side, concept)
-                if own[concept] - (kept := float(theirs[alike].sum())) >= _NOTABLE_SHARE:
-                    found.append(
-                        ConceptChange(
-                            targets[0],
-                            bool(side),
-                            concept,
-                            float(own[concept]),
-                            kept,
-                            float(correlations.max()),
-                        )
-                    )
-        return sorted(found, key=lambda each: each.other_share - each.share)
+                if change.size >= _NOTABLE_SHARE:
+                    found.append(change)
+        totals = defaultdict[tuple[int, bool], float](float)
+        for each in found:
+            totals[each.target, each.gained] += each.size
+        return sorted(found, key=lambda c: (not c.rare, -totals[c.target, c.gained], -c.size))
+
+    def _is_rare(self, side: int, target: int, concept: int, of_class: Array) -> bool:
+        atlas, images = self.atlases[side], self.images[side][of_class]
+        if not len(images):
+            return False
+        here = atlas.amounts(images, concept).mean() * atlas.effects[target, concept]
+        return bool(here < _RARE_SHARE * atlas.reliance[target, concept])
 
     def _same_direction(self, side: int, concept: int) -> Array:
-        """For a concept that no shared photo has. Only the same network's vectors can tell."""
+        """(M,) which of the other's concepts have its vector. Different networks have none."""
         own, other = self.atlases[side], self.atlases[1 - side]
         if len({each.manifest.model.network for each in self.workspaces}) > 1:
             return np.zeros(len(other), bool)

@@ -70,7 +70,9 @@ def _changes_html(draft: Draft, other: Scene, key: str) -> Markup:
             each.concept,
             f"{workspace.titles[each.target]} {'gained' if each.gained else 'lost'} it: "
             f"{each.share:.0%} of its reliance, against {each.other_share:.0%} for those like "
-            f"it in {names[not each.gained]}.",
+            f"it in {names[not each.gained]}."
+            + " Its held-out photos have far less of it than its training photos."
+            * each.rare,
         )
         for each in ([] if waiting else comparison.concepts[:_CONCEPTS])
     ]
