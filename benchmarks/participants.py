@@ -71,6 +71,7 @@ def answer_in_browser(page: Page, address: str) -> list[float]:
 def main(workspace: Workspace, folder: Path, page: Page) -> None:
     config = Config(
         arms=("craft:5", "pursuit:5"),
+        consent="Every participant here is simulated.",
         practice_trials=0,
         test_trials=TRIALS,
         check_understanding=False,

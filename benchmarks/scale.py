@@ -39,7 +39,7 @@ def synthetic(real: Workspace, folder: Path, copies: int) -> Workspace:
     copied = ImageSet(
         [prefix + name for prefix in prefixes for name in images.classes],
         [prefix + name for prefix in prefixes for name in images.names],
-        [make_key(prefix, digest) for prefix in prefixes for digest in images.digests],
+        [digest + prefix for prefix in prefixes for digest in images.digests],
         [*images.roles] * copies,
     )
     write_images(store, copied)

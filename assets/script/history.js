@@ -56,6 +56,7 @@ export function carryThroughMenu() {
 
 /** On a narrow screen, the menu is a drawer over the page. */
 function closeDrawer() {
-  const open = "[data-testid=stSidebar][aria-expanded=true] [data-testid=stSidebarCollapseButton] button";
-  /** @type {HTMLElement | null} */ (document.querySelector(open))?.click();
+  const button = document.querySelector("[data-testid=stSidebarCollapseButton] button");
+  // A closed drawer keeps its button, off the screen.
+  if (button instanceof HTMLElement && button.getBoundingClientRect().right > 0) button.click();
 }

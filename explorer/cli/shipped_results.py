@@ -1,6 +1,9 @@
 """Which results of the Caltech-101 workspace users get without computing them."""
 
 from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
 
 from explorer.data.decoding.framing import VIEWS
 from explorer.figures.html.concept_strips import STRIP_HEATMAPS
@@ -20,8 +23,10 @@ from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
 from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task
 from explorer.study.slides.slide_choice import suggested_images, tour_image
+from explorer.views.atlas.concept_search import Search, found_concepts
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.atlas.background import background_of
+from explorer.workspace.atlas.concept_evidence import Evidence
 from explorer.workspace.checks.paper_checks import paper_checks_task
 from explorer.workspace.checks.sanity import sanity_plan, sanity_task
 from explorer.workspace.layers.plans import layer_specs, layers_plan
@@ -128,5 +133,9 @@ def _first_views(workspace: Workspace) -> list[Task]:
     slides = suggested_images(workspace)
     images = [*puzzles, workspace.images.held_out[0], *examples[:STRIP_HEATMAPS]]
     images += [*slides, tour_image(workspace, slides)]
+    atlas = Atlas(workspace, BankSpec(PURSUIT))
+    first = found_concepts(atlas, Search(), by_looks=False)[0]
+    weaker = Evidence(atlas, first, np.arange(len(workspace.images.names))).weaker_images()
+    images += chain(*weaker.values())
     views = [(opening, view) for view in VIEWS] + [(int(image), VIEWS[0]) for image in images]
     return [workspace.embeddings.view_task(*each) for each in dict.fromkeys(views)]

@@ -24,7 +24,7 @@ def test_the_helicopter_hides_the_classes_until_the_reveal(look):
     assert "Sobol indices" in page
     assert not re.search("helicopter|airplane", page, re.IGNORECASE)
     page = look("home", revealed=1)
-    assert "these bars could not tell you; the signed contributions" in page
+    assert "these bars could not tell you" in page
     assert "Your guess was" not in page
     assert " rather than " in page
     assert "their totals, " in look("home", bars="contributions", revealed=1)

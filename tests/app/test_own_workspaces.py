@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import timm
 from driving import Routes, checked, go, labelled, text, work
-from support import wait_until
 
 import explorer
 from explorer.app.forms import build_form
@@ -88,8 +87,8 @@ def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pic
     labelled(app.text_input, "Model").set_value("tiny")
     labelled(app.text_input, "Workspace name").set_value("../my photos")
     checked(labelled(app.button, "Build").click().run())
-    wait_until(lambda: "Open it" in [button.label for button in checked(app.run()).button])
-    checked(labelled(app.button, "Open it").click().run())
+    work(tiny, builds_store())
+    checked(labelled(checked(app.run()).button, "Open it").click().run())
     assert "tiny on 45 images with 3 classes" in text(app)
     assert f"workspace={workspace_id(data_folder() / 'my-photos')}" in text(go(app, "concepts"))
 

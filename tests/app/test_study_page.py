@@ -39,7 +39,7 @@ def test_a_study_is_designed_previewed_and_analysed(visit, tiny):
     assert swapped not in [item.image for item in study.items]
     assert study.config.completion_code in [code.value for code in app.code]
 
-    assert "Nobody has taken part" in text(go(app, "study", view="results"))
+    assert "no answers.sqlite" in text(go(app, "study", view="results"))
     assert not app.get("plotly_chart")
     for number in range(4):
         simulate(study, f"sim-{number}", lambda arm, item: True)

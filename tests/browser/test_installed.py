@@ -60,7 +60,9 @@ def test_it_runs_with_its_pages_theme_and_assets(page, photos, tmp_path, monkeyp
         expect(page.locator(".surf-card")).to_have_count(2)
         reveal = page.get_by_role("button", name="Reveal")
         expect(reveal).to_have_css("background-color", "rgb(91, 71, 219)")
+        page.goto(f"{server.address}/images?image=panda/image_0001.jpg")
+        expect(page.locator(".surf-card").first).to_be_visible()
+        assert (tmp_path / "user-cache" / "surf-explorer").is_dir()
         from_menu(page, "Benchmark")
         expect(page.get_by_text("C-SHAP-Eval (CE)")).to_be_visible()
-    assert (tmp_path / "user-cache" / "surf-explorer").is_dir()
     assert package_files() == before

@@ -21,7 +21,7 @@ def answer(page, heading):
     if page.viewport_size["width"] > 860:
         expect(page.locator("legend").first).to_be_in_viewport()
     else:
-        for card in page.locator(".surf-card").all():
+        for card in page.locator(".surf-card:visible").all():
             assert card.bounding_box()["y"] < page.locator("legend").first.bounding_box()["y"]
     instructed = re.search(r"choose (.*)\.", page.locator("legend").first.inner_text())
     options = page.locator(".options label")

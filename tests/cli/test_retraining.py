@@ -51,7 +51,7 @@ def small_caltech(built_tiny, tmp_path):
 def tiny_base(monkeypatch):
     """The tiny network is finetuned in ResNet-50's place."""
     monkeypatch.setattr(built_in_model, "RESNET50", TINY)
-    monkeypatch.setattr(built_in_model, "_recipe", lambda preset, base: preset.recipe)
+    monkeypatch.setattr(built_in_model, "TINY", "another network")
 
 
 def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_once(
@@ -139,10 +139,11 @@ def test_another_model_replaces_a_workspaces_own_only_with_retrain(run, tiny, ti
     assert replaced.scores.has(BankSpec(ICE))
 
 
-def test_shipping_takes_the_results_and_nothing_of_the_makers(tmp_path):
+def test_shipping_takes_the_results_and_nothing_of_the_makers(caltech, tmp_path):
     made = Store(shutil.copytree(SHIPPED.root, tmp_path / "made"))
     manifest = Manifest.read(made)
-    private = replace(manifest, photos=str(tmp_path), model=replace(manifest.model, shipped=False))
+    photos, model = str(caltech.photos.root), replace(manifest.model, shipped=False)
+    private = replace(manifest, photos=photos, model=model)
     private.write(made)
     made.write_json("names/ice-5-000000000000.json", {"names": {}})
     made.write_arrays("banks/ice-7-000000000000.safetensors", {})

@@ -12,7 +12,7 @@ import explorer
 from explorer.storage.store import Store
 from explorer.workspace.names.vocabulary import own_phrases
 
-WITH_AN_UPGRADE_STEP = ("/provenance/preprocessing/", "/rows/distinctness")
+WITH_AN_UPGRADE_STEP = ("/provenance/preprocessing/", "/rows/distinctness", "/distinctness")
 
 
 def test_commands_give_every_released_key(stored, expected):

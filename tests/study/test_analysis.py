@@ -130,7 +130,7 @@ def test_one_failed_check_excludes_from_the_analysis_but_not_from_pay(study, cap
 
 
 def test_report_export_and_delete(study, tmp_path, capsys):
-    assert "Nobody has taken part" in command(capsys, "report", study.folder)
+    assert "no answers.sqlite" in command(capsys, "report", study.folder)
     for identity in ("keep-me", "forget-me"):
         simulate(study, identity, lambda arm, item: True)
     assert "measured at the server" in " ".join(command(capsys, "report", study.folder).split())

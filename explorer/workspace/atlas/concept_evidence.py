@@ -15,6 +15,7 @@ from explorer.workspace.atlas.atlas import Atlas
 # Weaker patches come from images that hold about these shares of the highest amount.
 WEAKER_SHARES = (0.5, 0.25, 0.1)
 _BAND = 0.75
+_WEAKER_SHOWN = 2
 # A class relies on a concept that gives it this share of what all its concepts do.
 RELIED_SHARE = 0.04
 
@@ -59,12 +60,14 @@ class Evidence:
         boxes, _ = peaks(self.atlas.maps(cells, [self.concept])[None])
         return Patch(image, *boxes[0, 0].tolist())
 
-    def weaker_images(self, count: int) -> dict[float, list[int]]:
-        """For each of WEAKER_SHARES, up to `count` images that lie just below it."""
+    def weaker_images(self) -> dict[float, list[int]]:
+        """For each of WEAKER_SHARES, a few images that lie just below it."""
         images, amounts = self.ranking
         top = amounts.max(initial=0)
         bands = {
-            share: images[(amounts <= share * top) & (amounts > _BAND * share * top)][:count]
+            share: images[(amounts <= share * top) & (amounts > _BAND * share * top)][
+                :_WEAKER_SHOWN
+            ]
             for share in WEAKER_SHARES
         }
         return {share: band.tolist() for share, band in bands.items() if len(band)}

@@ -103,7 +103,7 @@ def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
 
 
 def _weaker_html(draft: Draft, evidence: Evidence) -> Markup:
-    workspace, bands = draft.workspace, evidence.weaker_images(STRIP_PATCHES // 3)
+    workspace, bands = draft.workspace, evidence.weaker_images()
     shares = {image: share for share, images in bands.items() for image in images}
     if not shares or (workspace.model.obstacle and not all(map(draft.scene.has_embedding, shares))):
         return Markup()
