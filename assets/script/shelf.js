@@ -18,7 +18,7 @@ const KEPT_FRAGMENTS = 240;
 
 /** The fragments that have been fetched, and those that are worth fetching next. */
 export class Shelf {
-  /** @type {Map<string, {html: string, pictures: HTMLImageElement[]}>} */
+  /** @type {Map<string, {html: string, pictures: HTMLImageElement[], fragment?: HTMLElement}>} */
   #kept = new Map();
   /** @type {Map<string, Promise<void>>} */
   #coming = new Map();
@@ -37,6 +37,15 @@ export class Shelf {
     return this.#kept.get(query)?.html;
   }
 
+  /** The parsed `html`, for one use, since morphing takes its nodes.
+   * @param {string} query @param {string} html */
+  take(query, html) {
+    const kept = this.#kept.get(query);
+    const fragment = kept?.html === html ? kept.fragment : undefined;
+    if (kept) kept.fragment = undefined;
+    return fragment ?? parsed(html);
+  }
+
   /** Waits for a prefetch of this query, if one is under way. @param {string} query */
   async arrival(query) {
     await this.#coming.get(query);
@@ -52,7 +61,7 @@ export class Shelf {
     const eager = fragment.querySelectorAll("img:not([loading=lazy], [src^='data:'])");
     const sources = new Set([...eager].map((image) => image.getAttribute("src")));
     const pictures = [...sources].map((src) => Object.assign(new Image(), { src }));
-    this.#kept.set(query, { html, pictures });
+    this.#kept.set(query, { html, pictures, fragment });
     for (const oldest of [...this.#kept.keys()].slice(0, -KEPT_FRAGMENTS)) this.#kept.delete(oldest);
     const loading = pictures.filter((picture) => !picture.complete);
     await Promise.all(loading.map((each) => new Promise((done) => (each.onload = each.onerror = done))));

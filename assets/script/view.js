@@ -177,7 +177,7 @@ export class View {
     const field = document.activeElement?.closest(".surf-naming")?.querySelector("input");
     const revealed = this.#toReveal()?.dataset.reveal;
     const isFirst = !this.#html;
-    if (html !== this.#html) morph(this.root.children[0], parsed(html));
+    if (html !== this.#html) morph(this.root.children[0], this.shelf.take(query, html));
     [this.shown, this.#html] = [query, html];
     this.root.ariaBusy = null;
     if (arrived) this.#setControls();

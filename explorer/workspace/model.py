@@ -111,10 +111,12 @@ class Model:
 
     def embedder(self) -> "Embedder":
         from explorer.models.running.embedder import Embedder
+        from explorer.models.running.speedups import return_freed_memory
 
         with self._loading:
             if self._embedder is None:
                 self._embedder = Embedder(self.classifier())
+                return_freed_memory()
             return self._embedder
 
     def classifier(self) -> "Classifier":

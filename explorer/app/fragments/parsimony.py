@@ -111,6 +111,9 @@ def _chart_html(
 ) -> Markup:
     text, method = METRICS[metric], spec.method.name
     baseline = baselines[metric].mean if baselines else None
+    # A method that has not been scored at other K yet has no curve to show.
+    fixed = {each.name for each in draft.workspace.methods.all() if each.fixed_k}
+    curves = [c for c in curves if len(c.summaries) > 1 or c.method in {method, *fixed}]
     chart = curves_spec(curves, metric, method, baseline)
     for_print = partial(curves_spec, curves, metric, method, baseline, spec.k)
     own = next((curve.of(metric) for curve in curves if curve.method == method), {})
@@ -120,7 +123,7 @@ def _chart_html(
         switch=switch,
         k=spec.k,
         value=text.number(own[spec.k].mean) if spec.k in own else "not scored",
-        chart=chart_html(chart, f"{text.title} against K for every method"),
+        chart=chart_html(chart, f"{text.title} against K for each method"),
         marker=place_of_k(chart, spec.k),
         downloads=offer_chart(draft, f"curves-{metric}", for_print),
     )

@@ -9,7 +9,7 @@ from explorer.views import palette
 from explorer.views.benchmark.scores import MethodCurve
 
 # As shares of the plot's height and width.
-_LABEL_PITCH, _LABEL_ROOM = 0.042, 0.3
+_LABEL_PITCH, _LABEL_ROOM = 0.042, 0.33
 
 
 def curves_spec(

@@ -69,7 +69,8 @@ def card_html(
         badge,
         measures=_measures(card),
         photo=photo_address(pictures, card.view),
-        regions=regions_image(Markup().join(regions[:LEADING_CONCEPTS])),
+        # Our own pages keep inline SVG, and the flat copy would only slow them.
+        regions="" if pictures.url else regions_image(Markup().join(regions[:LEADING_CONCEPTS])),
         legend=legend_html("Size", card.levels, _SCALE, numbers),
         bars=chart_html([row(bar, place) for place, bar in enumerate(card.bars)], axis),
         foot=foot,

@@ -145,6 +145,7 @@ class Embedder:
             exportable = self.device.type == "cpu" and self.anatomy.cells != "crops"
             engine = exportable and onnx_engine(self.network, self.pooled_and_cells, inputs)
             self._engine = engine or self.pooled_and_cells
+            speedups.return_freed_memory()
         return self._engine(inputs)
 
     def _pooled_alone(self, tokens: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Changes to a frozen copy of a network that suit it to its device, and keep its outputs."""
 
 import ctypes
+import gc
 import platform
 from functools import cache
 from itertools import pairwise
@@ -73,3 +74,10 @@ def keep_freed_memory() -> None:
         mmap_threshold, trim_threshold = -3, -1
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**28)
+
+
+def return_freed_memory() -> None:
+    """Hand back the copies of the weights that loading or exporting a network has left."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
