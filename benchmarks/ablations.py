@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import explorer
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.pursuit import PURSUIT
-from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 

@@ -26,14 +26,14 @@ from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.measures import surf
 from explorer.measures.head_use import rebuilds_head
 from explorer.measures.metrics import METRICS
-from explorer.methods.batch_topk import BATCH_TOPK
+from explorer.methods.autoencoders.batch_topk import BATCH_TOPK
+from explorer.methods.autoencoders.mp_sae import MP_SAE
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.controls import RANDOM
 from explorer.methods.ice import ICE
-from explorer.methods.mp_sae import MP_SAE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.pursuit_variants import VARIANTS
-from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request

@@ -9,16 +9,16 @@ from explorer.data.decoding.framing import VIEWS
 from explorer.figures.html.concept_strips import STRIP_HEATMAPS
 from explorer.measures import paper
 from explorer.methods import registry
+from explorer.methods.autoencoders.batch_topk import BATCH_TOPK
+from explorer.methods.autoencoders.mp_sae import MP_SAE
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.base import Method
-from explorer.methods.batch_topk import BATCH_TOPK
 from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT
 from explorer.methods.exact import EXACT
 from explorer.methods.ice import ICE
-from explorer.methods.mp_sae import MP_SAE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import CONTROLS
-from explorer.methods.sae import SAE
 from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
 from explorer.setup.shipping import sizes_name
 from explorer.storage.tasks import Task

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from explorer.errors import UserError
 from explorer.methods.ace import ACE
+from explorer.methods.autoencoders.batch_topk import BATCH_TOPK
+from explorer.methods.autoencoders.mp_sae import MP_SAE
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.base import Method
-from explorer.methods.batch_topk import BATCH_TOPK
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTANCE
@@ -16,9 +18,7 @@ from explorer.methods.face import FACE
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
-from explorer.methods.mp_sae import MP_SAE
 from explorer.methods.pursuit import PURSUIT
-from explorer.methods.sae import SAE
 
 METHODS: tuple[Method, ...] = (
     CDISCO,

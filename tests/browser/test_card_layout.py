@@ -11,9 +11,9 @@ from plotly.offline import get_plotlyjs
 from explorer.figures.charts.errors import class_chart, class_rows, confusion_chart
 from explorer.figures.html.card import card_html
 from explorer.figures.html.concept_strips import heatmap_strips
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
-from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.views.cards.card import card_axis, make_card, side_by_side

@@ -3,12 +3,12 @@ from dataclasses import replace
 from explorer.figures.html.benchmark_tables import benchmark_html, table_note
 from explorer.measures.intervals import Estimate
 from explorer.measures.scores import Summary
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.controls import BIAS_ONLY, PERFECT
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
 from explorer.methods.pursuit import PURSUIT
-from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
 from explorer.views.benchmark.findings import is_best, is_worse_than_nothing, most_faithful

@@ -7,12 +7,12 @@ import pytest
 from explorer.arrays import unit_rows
 from explorer.errors import UserError
 from explorer.measures.scores import CHOICES
+from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.controls import RANDOM
 from explorer.methods.craft import CRAFT
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
-from explorer.methods.sae import SAE
 from explorer.methods.spec import BankSpec
 from explorer.views.gallery import Filters, select_images
 from explorer.workspace.banks import segments

@@ -8,8 +8,8 @@ Departures: it starts from real embeddings, and always takes K steps.
 from explorer.arrays import Arrays
 from explorer.concepts.bank import Bank
 from explorer.concepts.projections import Greedy
+from explorer.methods.autoencoders.validated_sae import sae_bank, trained_sae
 from explorer.methods.base import Method, Source
-from explorer.methods.validated_sae import sae_bank, trained_sae
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:

@@ -11,8 +11,8 @@ import numpy as np
 from explorer.arrays import Arrays
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.projections import JumpRelu
+from explorer.methods.autoencoders.validated_sae import sae_bank, trained_sae
 from explorer.methods.base import Method, Source
-from explorer.methods.validated_sae import sae_bank, trained_sae
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:

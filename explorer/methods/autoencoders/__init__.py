@@ -1,0 +1,1 @@
+"""Sparse autoencoders: the paper's, and two newer ones."""
