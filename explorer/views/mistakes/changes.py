@@ -55,6 +55,15 @@ def change_sentences(comparison: ModelComparison, names: Sequence[str]) -> list[
     return sentences
 
 
+def concept_sentence(change: ConceptChange, title: str, names: Sequence[str]) -> str:
+    """`title` is the class's, and `names` are what the two models are called."""
+    lead = f"{title} {'gained' if change.gained else 'lost'} it: {change.share:.0%} of its reliance"
+    if change.rare:
+        return f"{lead}. Its held-out photos have far less of it than its training photos."
+    other = names[not change.gained]
+    return f"{lead}, against {change.other_share:.0%} for those like it in {other}."
+
+
 def moved_classes(comparison: ModelComparison) -> dict[int, Change[Array]]:
     return {
         c: pair

@@ -20,7 +20,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.cards.card import card_axis
 from explorer.views.cards.checked_card import checked_card
-from explorer.views.mistakes.changes import change_sentences, moved_rows
+from explorer.views.mistakes.changes import change_sentences, concept_sentence, moved_rows
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.mistakes.comparison import ModelComparison
 from explorer.workspace.workspace import Workspace
@@ -68,11 +68,7 @@ def _changes_html(draft: Draft, other: Scene, key: str) -> Markup:
             scenes[each.gained],
             comparison.atlases[each.gained],
             each.concept,
-            f"{workspace.titles[each.target]} {'gained' if each.gained else 'lost'} it: "
-            f"{each.share:.0%} of its reliance, against {each.other_share:.0%} for those like "
-            f"it in {names[not each.gained]}."
-            + " Its held-out photos have far less of it than its training photos."
-            * each.rare,
+            concept_sentence(each, workspace.titles[each.target], names),
         )
         for each in ([] if waiting else comparison.concepts[:_CONCEPTS])
     ]
