@@ -37,7 +37,7 @@ def labelled(elements, label):
 
 
 def fragments(app):
-    data = (json.loads(each.proto.json or "{}") for each in app.get("bidi_component"))
+    data = (json.loads(each.proto.bytes or "{}") for each in app.get("bidi_component"))
     return [unescape(each["html"]) for each in data if each]
 
 

@@ -44,10 +44,10 @@ let framed = false;
 /**
  * Streamlit calls this at every run. Without data, it only looks after the history.
  * @param {object} component
- * @param {Mounted | null} component.data
+ * @param {Uint8Array | null} component.data JSON.
  * @param {HTMLElement} component.parentElement
  */
-export default function mount({ data, parentElement }) {
+export default function mount({ data: sent, parentElement }) {
   if (!framed) {
     guardHistory();
     carryThroughMenu();
@@ -56,7 +56,9 @@ export default function mount({ data, parentElement }) {
     addEventListener(ADDRESS_CHANGED, () => document.body.classList.add("surf-moved-on"));
     framed = true;
   }
-  if (!data) return undefined;
+  if (!sent) return undefined;
+  /** @type {Mounted} */
+  const data = JSON.parse(new TextDecoder().decode(sent));
   document.body.classList.remove("surf-moved-on");
   const identity = JSON.stringify([data.page, data.link, data.visitor]);
   const known = mounted.get(parentElement);

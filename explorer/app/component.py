@@ -1,5 +1,6 @@
 """Mounting the script in assets/script, which shows fragments and keeps the history."""
 
+import json
 from pkgutil import resolve_name
 from typing import Any
 from urllib.parse import urlencode
@@ -54,7 +55,8 @@ def _show_fragment(page: str) -> None:
         "query": urlencode(fragment.draft.query),
         "html": fragment.html,
     }
-    _mount(key=f"surf-{page}", data=data)
+    # As bytes, since Streamlit would import pandas to look for tables in a dictionary.
+    _mount(key=f"surf-{page}", data=json.dumps(data).encode())
 
 
 def keep_history() -> None:

@@ -9,7 +9,7 @@ from explorer.app.fragments.pages import PAGES
 from explorer.app.server import crowd
 from explorer.jobs import job_state
 from explorer.jobs.goals import Job
-from explorer.jobs.queue import JobQueue
+from explorer.jobs.queue import JobQueue, Lane
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
@@ -43,6 +43,14 @@ def test_nothing_is_drawn_in_advance_for_a_crowd(look, monkeypatch):
     assert prefetched() == 204
     monkeypatch.setattr(crowd, "_SECONDS", 0)
     assert prefetched() == 200
+
+
+def test_nothing_is_fitted_ahead_for_a_crowd(look, tiny, monkeypatch):
+    monkeypatch.setattr(crowd, "_SECONDS", 1e6)
+    for visitor in "abcd":
+        look.answer("concepts", {"method": "ice"}, visitor=visitor)
+    asks = [bool(JobQueue(tiny).requested(visitor, Lane.AHEAD)) for visitor in "abcd"]
+    assert asks == [True, True, True, False]
 
 
 def test_filters_narrow_the_grid_and_an_image_shows_its_own_score(look, tiny):

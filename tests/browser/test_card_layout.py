@@ -175,7 +175,7 @@ def test_a_faint_concepts_heatmap_is_empty_beside_a_strong_ones(page, tiny):
     strips, legend = heatmap_strips(Pictures(tiny.photos), [0], heatmaps, ["red", "blue"], "ice")
     load(page, "".join([*strips, legend]))
     strong, faint = page.locator(".surf-strip").all()
-    assert (strong.locator(".surf-regions").count(), faint.locator(".surf-regions").count()) == (
+    assert (strong.locator(".surf-region").count(), faint.locator(".surf-region").count()) == (
         1,
         0,
     )

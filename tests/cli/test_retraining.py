@@ -17,6 +17,7 @@ from explorer.cli import shipped_results
 from explorer.cli.main import main
 from explorer.cli.ship import ship
 from explorer.cli.shipped_results import SCORED_KS, shipped_names
+from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import CURVE_KS, BankSpec
 from explorer.models.network import built_in
@@ -52,6 +53,7 @@ def tiny_base(monkeypatch):
     """The tiny network is finetuned in ResNet-50's place."""
     monkeypatch.setattr(built_in_model, "RESNET50", TINY)
     monkeypatch.setattr(built_in_model, "TINY", "another network")
+    monkeypatch.setattr(built_in_model, "fetch_base", lambda base: None)
 
 
 def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_once(
@@ -59,6 +61,7 @@ def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_onc
 ):
     folder, source = tmp_path / "workspace", ("--caltech101", small_caltech, "--methods", "ice")
     assert "--retrain" in run("build", folder, *source, status=2).err
+    monkeypatch.setattr(shipping, "check_photos", lambda *photos: None)
     start_from_shipped(Store(folder), small_caltech)
     run("build", folder, *source, "--model", PAPER_MODEL, "--retrain")
     workspace = Workspace(folder)
@@ -76,7 +79,7 @@ def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_onc
     pooled = workspace.model.embedder().embed(workspace.photos.pixels([0]))["pooled"]
     np.testing.assert_allclose(workspace.embeddings.pooled(np.array([0])), pooled, atol=2e-3)
 
-    monkeypatch.setattr(opening, "retrain_caltech101", None)
+    monkeypatch.setattr(built_in_model, "train_built_in", None)
     run("build", folder, *source, "--model", PAPER_MODEL, "--retrain")
     assert Workspace(folder).manifest == workspace.manifest
 
@@ -153,7 +156,7 @@ def test_shipping_takes_the_results_and_nothing_of_the_makers(caltech, tmp_path)
     # Unlike other results, the weights can't be computed again.
     weights = made.root / shipped_names(Workspace(made.root))[0]
     away = weights.rename(tmp_path / "away")
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(UserError, match="is missing"):
         ship(Workspace(made.root), assets)
     assert assets.names("*/*.safetensors") == [stale]
 

@@ -5,18 +5,29 @@ import secrets
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import streamlit as st
 from starlette.middleware import Middleware
 from threadpoolctl import threadpool_limits
 
+from explorer.app.fragments.draft import NotInAdvance
+from explorer.app.fragments.pages import draw_fragment
 from explorer.app.server import access
 from explorer.app.server.routes import routes
+from explorer.app.server.served import open_served, served_folder
+from explorer.errors import UserError
+
+
+def _draw_first_page() -> None:
+    """While the browser loads Streamlit's script, so that its files are read when it asks."""
+    with suppress(NotInAdvance, UserError):
+        draw_fragment(open_served(served_folder()).scene(in_advance=True), "home", {})
 
 
 @asynccontextmanager
-async def _opening_browser(app: st.App) -> AsyncIterator[None]:
+async def _starting(app: st.App) -> AsyncIterator[None]:
+    threading.Thread(target=_draw_first_page, daemon=True).start()
     if address := os.environ.get("SURF_BROWSE"):
         link = f"{address}?token={access.single_use_token()}"
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
@@ -26,6 +37,4 @@ async def _opening_browser(app: st.App) -> AsyncIterator[None]:
 # A fragment's products are small, and idle BLAS threads would spin on the cores that draw others.
 threadpool_limits(1, user_api="blas")
 os.environ.setdefault(access.TOKEN, secrets.token_urlsafe(24))
-app = st.App(
-    "main.py", routes=routes(), middleware=[Middleware(access.Gate)], lifespan=_opening_browser
-)
+app = st.App("main.py", routes=routes(), middleware=[Middleware(access.Gate)], lifespan=_starting)

@@ -1,4 +1,4 @@
-"""Whether the server has time to draw views that nobody has asked for yet."""
+"""Whether the server has time for views and fits that nobody has asked for yet."""
 
 import time
 from dataclasses import dataclass, field

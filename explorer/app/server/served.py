@@ -79,7 +79,8 @@ class Served:
         """Replace what this visitor needed before."""
         if not self.read_only:
             for lane, jobs in needs.items():
-                self.queue.request(visitor, lane, jobs)
+                is_declined = lane == Lane.AHEAD and self.crowd.is_large
+                self.queue.request(visitor, lane, [] if is_declined else jobs)
 
     def _others(self, owner: bool) -> dict[str, Path]:
         known = {} if is_read_only() else known_workspaces()

@@ -5,7 +5,7 @@ pointing at any of them lights all three, with no script.
 """
 
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from markupsafe import Markup
 
@@ -15,7 +15,7 @@ from explorer.figures.html.patches import Tiles
 from explorer.figures.html.pictures import photo_address
 from explorer.figures.html.regions import legend_html, region_paths, region_svg, regions_image
 from explorer.views import palette
-from explorer.views.cards.card import LEADING_CONCEPTS, MAX_CONCEPT_BARS, Bar, Card, Remainder
+from explorer.views.cards.card import LEADING_CONCEPTS, Bar, Card, Remainder
 from explorer.views.cards.regions import bands, heat_levels
 from explorer.views.pictures import Pictures
 
@@ -42,8 +42,10 @@ def card_html(
     if card.anonymous:
         # A URL holds an image's index, and images are in order of class.
         pictures = replace(pictures, url=None, link=None)
-    in_bank_order = sorted((c for _, c in card.concepts), key=lambda c: (c.owner, c.index))
-    tiles = Tiles(pictures, (p for concept in in_bank_order for p in concept.patches), card.method)
+    examples = [concept.patches for _, concept in card.concepts]
+    # Sorted, so that the sprite stays the same while its concepts change places.
+    shown = Tiles(pictures, sorted(chain(*examples[:LEADING_CONCEPTS])), card.method)
+    hidden = Tiles(pictures, sorted(chain(*examples[LEADING_CONCEPTS:])), card.method, lazy=True)
     regions = [region_paths(bands(c.heatmap, card.levels), bar.colour) for bar, c in card.concepts]
 
     def row(bar: Bar, place: int) -> Markup:
@@ -55,9 +57,9 @@ def card_html(
             return _remainder_html(card, card.remainder, line, pictures)
         if bar.concept is None:
             return line
-        lazy = place >= MAX_CONCEPT_BARS
+        tiles = shown if place < LEADING_CONCEPTS else hidden
         patches = [
-            tiles.bare(patch) if card.anonymous else tiles.sourced(patch, of_class or "", lazy)
+            tiles.bare(patch) if card.anonymous else tiles.sourced(patch, of_class or "")
             for patch, of_class in zip_longest(bar.concept.patches, bar.concept.patch_classes)
         ]
         region = region_svg(regions[place])
@@ -78,9 +80,9 @@ def card_html(
 
 
 def _remainder_html(card: Card, remainder: Remainder, line: Markup, pictures: Pictures) -> Markup:
-    tiles, heatmap = Tiles(pictures, remainder.patches, card.method), remainder.heatmap
+    tiles, heatmap = Tiles(pictures, remainder.patches, card.method, lazy=True), remainder.heatmap
     patches = [
-        tiles.sourced(patch, of_class or "", lazy=True)
+        tiles.sourced(patch, of_class or "")
         for patch, of_class in zip_longest(remainder.patches, remainder.patch_classes)
     ]
     region = region_svg(region_paths(bands(heatmap, heat_levels([heatmap])), palette.REMAINDER))

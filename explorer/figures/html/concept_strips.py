@@ -12,7 +12,7 @@ from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.html.markup import macros
 from explorer.figures.html.patches import Tiles
 from explorer.figures.html.pictures import address, image_link
-from explorer.figures.html.regions import legend_html, region_paths, regions_image
+from explorer.figures.html.regions import legend_html, region_paths, region_svg
 from explorer.views.cards.regions import bands, heat_levels
 from explorer.views.pictures import SOURCE_SIZE, Pictures, Whole
 
@@ -70,5 +70,5 @@ def _heatmap(pictures: Pictures, image: int, paths: Markup, method: str) -> tupl
     """The picture, and its caption."""
     name, source = pictures.name(image), address(pictures, Whole(image, SOURCE_SIZE))
     link = "" if pictures.link is None else image_link(pictures, image, method)
-    picture = macros("patches").heatmap(source, name, paths and regions_image(paths), link)
+    picture = macros("patches").heatmap(source, name, paths and region_svg(paths), link)
     return picture, PurePosixPath(name).stem

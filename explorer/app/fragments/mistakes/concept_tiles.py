@@ -15,7 +15,7 @@ _PATCHES = 4
 def concept_row(draft: Draft, scene: Scene, atlas: Atlas, concept: int, detail: str) -> Markup:
     """`scene` is that of the workspace whose concept it is."""
     patches = atlas.patches(concept)[:_PATCHES]
-    tiles = Tiles(scene.pictures(), patches, atlas.spec.method.name)
+    tiles = Tiles(scene.pictures(), patches, atlas.spec.method.name, lazy=True)
     link = f"atlas?{urlencode({'concept': atlas.ids[concept], **scene.link})}"
     return draft.render(
         "concept_entry",
@@ -23,6 +23,6 @@ def concept_row(draft: Draft, scene: Scene, atlas: Atlas, concept: int, detail: 
         reload=scene.link != draft.scene.link,
         id=atlas.ids[concept],
         name=atlas.title(concept),
-        patches=[tiles.bare(patch, lazy=True) for patch in patches],
+        patches=[tiles.bare(patch) for patch in patches],
         detail=detail,
     )
