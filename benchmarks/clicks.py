@@ -47,13 +47,13 @@ def _time(page: Page, selector: str, act: Callable[[], object], event: str) -> f
     return page.evaluate("window.painted")
 
 
-def _time_click(page: Page, target: Locator) -> float:
+def _time_click(page: Page, target: Locator, selector: str = _CARDS) -> float:
     """A person looks, points, and clicks a moment later."""
     time.sleep(_PAUSE_SECONDS)
     target.hover()
     time.sleep(_PAUSE_SECONDS / 4)
     page.mouse.down()
-    return _time(page, _CARDS, page.mouse.up, "pointerup")
+    return _time(page, selector, page.mouse.up, "pointerup")
 
 
 def _time_choices(page: Page, label: str, selector: str, values: Sequence[str]) -> list[float]:
@@ -80,6 +80,17 @@ def time_browsing(page: Page, address: str, methods: Sequence[str], label: str =
     classes = menu.evaluate("menu => [...menu.options].map(option => option.value)")
     others = [name for name in classes if name != menu.input_value()]
     print_times(f"Another class{label}", _time_choices(page, "Class", _ROWS, others))
+
+
+def time_atlas(page: Page, address: str, method: str) -> None:
+    _open(page, f"{address}/atlas?method={method}", ".surf-entry")
+    rows = itertools.cycle(page.locator(".surf-entry").all()[::-1])
+    times = [_time_click(page, row, ".surf-result") for row in itertools.islice(rows, _CLICKS)]
+    print_times("Another concept", times)
+    menu = page.locator('select[aria-label="Relied on by"]')
+    classes = menu.evaluate("menu => [...menu.options].map(option => option.value)")[1:]
+    times = _time_choices(page, "Relied on by", ".surf-listed", classes)
+    print_times("Another class's concepts", times)
 
 
 def time_dragging(page: Page, address: str, method: str, label: str = "") -> list[float]:

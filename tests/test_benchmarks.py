@@ -17,6 +17,7 @@ RUNS = {
     "app": (["tiny"], "Peak memory"),
     "beds": (["folder of tiny", ".", "scores", "workspace"], "Pursuit | emd "),
     "label_errors": (["tiny"], "cleanlab, normalized_margin: "),
+    "large_atlas": (["tiny"], "Another class's concepts: median"),
     "many_classes": ([], "Fitted and scored: "),
     "placing": (["photos"], "stripes | gradients | "),
     "building": (["methods", "tiny", "pursuit"], "pursuit, K = 5: "),
