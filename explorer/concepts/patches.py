@@ -7,12 +7,6 @@ from explorer.concepts.bank import PATCH_COUNT
 from explorer.data.decoding.framing import VIEW_SIZE
 
 PATCH_SIDE = 80
-_FAR = VIEW_SIZE - PATCH_SIDE
-# The four corners and the centre, as left, top and side.
-FIXED_BOXES = [
-    (left, top, PATCH_SIDE)
-    for left, top in ((0, 0), (_FAR, 0), (0, _FAR), (_FAR, _FAR), (_FAR // 2, _FAR // 2))
-]
 
 
 def best_boxes(images: Array, boxes: Array, strengths: Array) -> Array:

@@ -7,9 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.measures.intervals import Estimate
 
-Curve: TypeAlias = Mapping[int, Estimate]
 # For each K, the (N,) errors of the same images.
 Errors: TypeAlias = Mapping[int, Array]
 Reason: TypeAlias = Literal["only", "exact", "enough", "knee", "largest"]

@@ -19,7 +19,7 @@ from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.figures.charts.outputs import logit_scatter_spec, paired_bars
 from explorer.figures.html.card import card_html
 from explorer.figures.html.pictures import image_html
-from explorer.figures.printing.overlays import with_box
+from explorer.figures.printing.patch_outline import with_box
 from explorer.figures.tables import csv_text
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane

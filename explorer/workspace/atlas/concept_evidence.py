@@ -48,13 +48,6 @@ class Evidence:
         order = np.argsort(-amounts, kind="stable")
         return self.images[order], amounts[order]
 
-    @cached_property
-    def relying(self) -> list[int]:
-        """The classes that rely on it, the most reliant first."""
-        shares = reliance_shares(self.atlas)[:, self.concept]
-        order = np.argsort(-self.atlas.reliance[:, self.concept], kind="stable")
-        return order[shares[order] >= RELIED_SHARE].tolist()
-
     def peak(self, image: int, cells: Array) -> Patch:
         """The square of this image in which the concept is strongest."""
         boxes, _ = peaks(self.atlas.maps(cells, [self.concept])[None])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Patch
@@ -56,10 +55,6 @@ def with_patch(photos: Photos, image: int, patch: Patch) -> Array:
     )
     view[down, across] = source[down, across]
     return view
-
-
-def pasted_picture(photos: Photos, image: int, patch: Patch) -> Image.Image:
-    return Image.fromarray(with_patch(photos, image, patch).clip(0, 255).astype(np.uint8))
 
 
 def paste(atlas: Atlas, concept: int, count: int = PHOTO_COUNT) -> Pasted:
