@@ -17,7 +17,9 @@ from explorer.errors import UserError
 
 def _products(embeddings: Array, vectors: Array) -> Array:
     """(N, D) and (B, K, D) to (N, B, K), in one matrix product."""
-    flat = embeddings @ vectors.reshape(-1, vectors.shape[-1]).T
+    # NumPy would convert them after transposing, which takes several times as long.
+    converted = vectors.astype(np.result_type(embeddings, vectors), copy=False)
+    flat = embeddings @ converted.reshape(-1, vectors.shape[-1]).T
     return flat.reshape(len(embeddings), *vectors.shape[:2])
 
 

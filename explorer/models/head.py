@@ -14,7 +14,7 @@ class Head(Readout):
 
     def logits(self, embeddings: Array) -> Array:
         """y = W h + b: (..., D) embeddings to (..., C) logits, in float64."""
-        return embeddings.astype(np.float64) @ self.weight.T + self.bias
+        return embeddings.astype(np.float64) @ self.weight.astype(np.float64).T + self.bias
 
 
 def with_two_rows(head: Head) -> Head:
