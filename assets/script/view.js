@@ -180,7 +180,7 @@ export class View {
     if (html !== this.#html) morph(this.root.children[0], this.shelf.take(query, html));
     [this.shown, this.#html] = [query, html];
     this.root.ariaBusy = null;
-    if (arrived) this.#setControls();
+    this.#setControls(!arrived);
     if (focused && !this.root.contains(document.activeElement)) {
       const heir = field?.isConnected ? field : this.root.querySelector("[data-focus]");
       if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
@@ -198,12 +198,13 @@ export class View {
     this.#timer = setTimeout(() => this.refresh(), milliseconds);
   }
 
-  /** Once a control has been used, its attributes no longer say what it shows. */
+  /** Shows each control's `data-value`. While `typing`, a field in use or unsaved keeps its text. */
   #setControls(typing = false) {
     for (const control of this.root.querySelectorAll("input, select")) {
       if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) continue;
       const value = control.dataset.value;
-      const isTyped = typing && (control === document.activeElement || this.#unsaved.has(control.dataset.action ?? ""));
+      const isInUse = control instanceof HTMLInputElement && control === document.activeElement;
+      const isTyped = typing && (isInUse || this.#unsaved.has(control.dataset.action ?? ""));
       if (value !== undefined && control.value !== value && !isTyped) control.value = value;
       if (control instanceof HTMLInputElement) control.checked = control.defaultChecked;
     }
@@ -350,10 +351,9 @@ export class View {
       try {
         const { html, said, failed } = await this.source.look(query, deed);
         this.shelf.clear();
+        if (failed) this.#unsaved.add(deed.action);
         this.#receive(query, html);
         if (said) this.#say(said, failed);
-        if (failed) this.#unsaved.add(deed.action);
-        if (query === this.shown) this.#setControls(true);
       } catch {
         this.#unsaved.add(deed.action);
         this.#say(this.root.querySelector(".surf-unsaved")?.textContent ?? "", true);

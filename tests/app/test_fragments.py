@@ -104,6 +104,7 @@ def test_a_new_k_says_so_and_is_fitted_with_its_neighbours(look, tiny):
     work(tiny)
     page = look("parsimony", method="ice", k=7)
     assert curve_ks(page, "ICE") == [5, 7]
+    assert "Only 2 values of K are scored so far" in page
     assert page.count('data-method="ice" data-k="7"') == 2
     assert look("parsimony", method="ice", k=30).count('data-method="ice" data-k="30"') == 2
 

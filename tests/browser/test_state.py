@@ -173,3 +173,9 @@ def test_deleting_one_import_never_takes_the_next(page, tiny):
         settled(page)
         expect(confirming).to_have_count(0)
     assert tiny.methods.stored_names() == ["second"]
+
+
+def test_a_menu_that_appears_after_a_wait_shows_its_choice(page, tiny):
+    with serving("serve", "-w", tiny.folder) as server:
+        page.goto(f"{server.address}/layers?method=ice")
+        expect(page.get_by_label("Method", exact=True)).to_have_value("ice")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from explorer.figures.html.table import cell, heading, table
 from explorer.methods.base import Method
+from explorer.methods.spec import CURVE_KS
 from explorer.views.benchmark.scores import MethodCurve
 
 
@@ -32,7 +33,9 @@ def advice_sentence(curve: MethodCurve | None, method: Method) -> str:
     if not curve or len(curve.summaries) < 2:
         return f"Move the slider to score {method.title} at other K, and one will be advised."
     lead = f"For {method.title}, choose K = {curve.advice.k}. " if curve.advice else ""
-    return f"{lead}{advice_in_words(curve)}."
+    is_partial = not curve.summaries.keys() >= set(CURVE_KS)
+    basis = f" Only {len(curve.summaries)} values of K are scored so far." if is_partial else ""
+    return f"{lead}{advice_in_words(curve)}.{basis}"
 
 
 def choosing_k_table(curves: Sequence[MethodCurve]) -> str:
