@@ -8,7 +8,7 @@ run: .venv/installed
 	$(BIN)/surf-explorer serve $(ARGS)
 
 test: lint
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev lint-script
 	$(BIN)/ruff check .

@@ -121,6 +121,7 @@ def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address
     last = page.locator(".surf-item").last.get_attribute("data-image")
     page.get_by_role("button", name="✕").last.click()
     expect(page.locator(f'.surf-item[data-image="{last}"]:visible')).to_have_count(0)
+    expect(page).to_have_url(re.compile("images="))
     chosen = page.url
     page.get_by_role("button", name="Present", exact=False).last.click()
     deck = page.frame_locator(".st-key-deck iframe")
