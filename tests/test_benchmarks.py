@@ -50,6 +50,6 @@ def test_a_smoke_run_reaches_its_last_figure(script, photos, request):
     arguments = [places[word]() if word in places else word for word in words]
     environment = os.environ | {"SURF_BENCHMARK_SMOKE": "1", "SURF_CALTECH101": str(photos)}
     command = [sys.executable, FOLDER / f"{script}.py", *arguments]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr[-2000:]
     assert last in result.stdout

@@ -15,13 +15,14 @@ from explorer.views.pictures import MAX_TILES, SOURCE_SIZE, Pictures, Sprite, Wh
 class Tiles:
     """Draws any of the patches that it is given, which are fetched together.
 
-    `lazy` ones are fetched only when they come into sight, and have no preview.
+    Where pictures are served, `lazy` ones are fetched only once in sight, and have no preview.
     """
 
     def __init__(
         self, pictures: Pictures, patches: Iterable[Patch], method: str, lazy: bool = False
     ) -> None:
-        self._pictures, self._method, self._lazy = pictures, method, lazy
+        self._pictures, self._method = pictures, method
+        self._lazy = lazy and pictures.url is not None
         distinct = list(dict.fromkeys(patches))
         # A sprite saves requests, but embedded it would be repeated whole in every tile.
         step = MAX_TILES if pictures.url else 1
