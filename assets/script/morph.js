@@ -13,7 +13,20 @@ export function parsed(html) {
  * @param {Element} old @param {Element} fresh */
 export function morph(old, fresh) {
   const callbacks = { beforeNodeMorphed: needsMorphing, beforeAttributeUpdated: mayChange };
+  swapMenus(old, fresh);
   Idiomorph.morph(old, fresh, { ignoreActiveValue: true, callbacks });
+}
+
+/** Changing a thousand options one by one takes ten times as long as replacing their menu.
+ * @param {Element} old @param {Element} fresh */
+function swapMenus(old, fresh) {
+  const menus = fresh.querySelectorAll("select");
+  for (const [place, menu] of old.querySelectorAll("select").entries()) {
+    const next = menus[place];
+    if (next && menu !== document.activeElement && menu.innerHTML !== next.innerHTML) {
+      menu.replaceWith(next.cloneNode(true));
+    }
+  }
 }
 
 /** @param {Node} old @param {Node} fresh */
