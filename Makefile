@@ -7,8 +7,9 @@ ASSETS_WORKSPACE ?= cache/assets-workspace
 run: .venv/installed
 	$(BIN)/surf-explorer serve $(ARGS)
 
+# The test processes share the cores, so their idle threads must not spin.
 test: lint
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev lint-script
 	$(BIN)/ruff check .

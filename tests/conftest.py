@@ -42,8 +42,6 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("SURF_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         patch.setenv("SURF_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SURF_BACKGROUND", "0")
-        # Several processes share the cores, so their idle threads must not spin.
-        patch.setenv("OMP_WAIT_POLICY", "PASSIVE")
         patch.delenv("SURF_CALTECH101", raising=False)
         yield
 
