@@ -54,6 +54,11 @@ class Server(NamedTuple):
         return f"{self.address}/?token={TOKEN}"
 
 
+def sign_in(page, address):
+    """Gives this browser the owner's cookie for the server at `address`, and opens no page."""
+    assert page.request.get(f"{address}/?token={TOKEN}", max_redirects=0).status == 303
+
+
 @contextmanager
 def serving(*arguments, port=None, command=COMMAND):
     """Runs a server command on a loopback port, until the block ends."""

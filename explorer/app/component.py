@@ -13,7 +13,7 @@ from explorer.app.bundles import script
 from explorer.app.forms.charts import while_embedding
 from explorer.app.forms.upload import offer_upload
 from explorer.app.fragments.pages import PAGES, draw_fragment
-from explorer.app.visit import current_visit, is_owners_visit
+from explorer.app.visit import current_visit
 
 
 def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
@@ -41,9 +41,7 @@ def _show_fragment(page: str) -> None:
     """Draw this page of `PAGES` for the address. The script fetches every later view itself."""
     visit = current_visit()
     with while_embedding(visit.workspace):
-        fragment = draw_fragment(
-            visit.served.scene(owner=is_owners_visit()), page, st.query_params.to_dict()
-        )
+        fragment = draw_fragment(visit.scene(), page, st.query_params.to_dict())
     for lane, jobs in fragment.draft.needs.items():
         visit.needs[lane] += jobs
     data = {

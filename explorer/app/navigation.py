@@ -11,8 +11,15 @@ from explorer.app.forms.jobs import show_long_jobs
 from explorer.app.forms.text import literal
 from explorer.app.fragments.pages import PAGES
 from explorer.app.server.access import is_read_only
-from explorer.app.server.served import open_served, public_message
-from explorer.app.visit import Visit, asked_folder, begin_visit, forget_workspace
+from explorer.app.server.served import open_served
+from explorer.app.visit import (
+    Visit,
+    admit_owner,
+    asked_folder,
+    begin_visit,
+    current_rights,
+    forget_workspace,
+)
 from explorer.errors import UserError
 from explorer.models.training.recipe import TINY
 from explorer.paths import ASSETS
@@ -22,6 +29,7 @@ _THEME = ASSETS / "theme"
 
 
 def run_app() -> None:
+    """Draw the menu and the page that the address names."""
     st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
     pages, is_own = defaultdict(list), _is_own_workspace()
     for name, each in PAGES.items():
@@ -37,13 +45,15 @@ def run_app() -> None:
     try:
         with begin_visit(page.url_path) as visit:
             _banner(visit)
-            if not is_read_only():
+            if visit.rights.is_owner:
                 for problem in unusable_files(visit.workspace):
                     st.warning(literal(problem), icon=":material/warning:")
             show_long_jobs(visit)
-            page.run()
+            record = PAGES.get(page.url_path)
+            if not (record and record.changes_things) or admit_owner(record.title):
+                page.run()
     except UserError as error:
-        st.error(literal(public_message(error)), icon=":material/error:")
+        st.error(literal(current_rights().message(error)), icon=":material/error:")
         if st.query_params.get("workspace") or st.session_state.get("workspace"):
             st.button("Back to the first workspace", on_click=forget_workspace)
 
@@ -65,8 +75,9 @@ def _banner(visit: Visit) -> None:
     if manifest.source != "sample":
         return
     lines = ["**This is the built-in drawn sample, not Caltech-101.**"]
-    lines += [literal(manifest.model.note)] * bool(manifest.model.edits)
-    lines += map(literal, [] if visit.read_only else visit.fallback_reasons)
+    if manifest.model.edits:
+        lines.append(literal(manifest.model.note))
+    lines += map(literal, visit.fallback_reasons if visit.rights.is_owner else [])
     lines.append(
         "For the real photos, start `surf-explorer` while online, or download Caltech-101 from "
         "data.caltech.edu and start `surf-explorer --caltech101 PATH`."

@@ -10,7 +10,9 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.app.forms.address import set_address
-from explorer.app.server.access import is_owner
+from explorer.app.forms.text import literal
+from explorer.app.fragments.scene import Scene
+from explorer.app.server.access import Rights
 from explorer.app.server.served import Served, folder_of, open_served, served_folder
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import EVERYONE, JobQueue, Lane, no_needs
@@ -22,13 +24,18 @@ _HELD_OUT = Job("embeddings")
 
 @dataclass
 class Visitor:
+    """One browser tab, as the queue knows it from run to run."""
+
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
     latest: "Visit | None" = None
 
 
 @dataclass(kw_only=True)
 class Visit:
+    """One run of a page: its workspace, its visitor's rights, and the work that it waits for."""
+
     served: Served
+    rights: Rights
     visitor: Visitor
     fallback_reasons: list[str]
     needs: dict[Lane, list[Job]] = field(default_factory=no_needs)
@@ -45,6 +52,10 @@ class Visit:
     def read_only(self) -> bool:
         return self.served.read_only
 
+    def scene(self) -> Scene:
+        """Return what this visitor's fragments and pictures are drawn from."""
+        return self.served.scene(self.rights)
+
     def send_needs(self) -> None:
         """Replace what this visitor needed before."""
         # An interrupted run can end after the one that replaced it.
@@ -52,29 +63,48 @@ class Visit:
             self.served.send_needs(self.visitor.name, self.needs)
 
 
+def current_rights() -> Rights:
+    """Return the rights of the visitor for whom the script is running."""
+    return Rights.of(st.context.cookies)
+
+
 def is_owners_visit() -> bool:
-    return is_owner(st.context.cookies)
+    """Return whether the script is running for the owner."""
+    return current_rights().is_owner
+
+
+def admit_owner(subject: str) -> bool:
+    """Return whether this is the owner. Anybody else is told how to reach the plural `subject`."""
+    if refusal := current_rights().refusal:
+        st.info(literal(f"{subject} are private. {refusal}"), icon=":material/key:")
+    return not refusal
 
 
 def current_visit() -> Visit:
+    """Return the visit that `begin_visit` last began in this tab."""
     return st.session_state["visitor"].latest
 
 
 def switch_workspace(folder: Path) -> None:
+    """Make the address name this workspace, and nothing else."""
     st.query_params.clear()
     st.query_params["workspace"] = workspace_id(folder)
 
 
 def forget_workspace() -> None:
+    """Go back to the workspace that the server was started with."""
     switch_workspace(served_folder())
 
 
 @contextmanager
 def begin_visit(page: str) -> Iterator[Visit]:
+    """Open the workspace for one run of this page, and afterwards send for what it needs."""
     served = open_served(_chosen_folder(page))
     reasons = [] if served.link else os.environ.get("SURF_FALLBACK_REASONS", "").splitlines()
     visitor = st.session_state.setdefault("visitor", Visitor())
-    visit = visitor.latest = Visit(served=served, visitor=visitor, fallback_reasons=reasons)
+    visit = visitor.latest = Visit(
+        served=served, rights=current_rights(), visitor=visitor, fallback_reasons=reasons
+    )
     try:
         yield visit
     finally:
@@ -84,8 +114,9 @@ def begin_visit(page: str) -> Iterator[Visit]:
 
 
 def asked_folder() -> Path:
+    """Return the folder of the workspace that the address names, or else that this tab had."""
     return folder_of(
-        st.query_params.get("workspace") or st.session_state.get("workspace"), is_owners_visit()
+        st.query_params.get("workspace") or st.session_state.get("workspace"), current_rights()
     )
 
 

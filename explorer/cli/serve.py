@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from typer import Exit, Option
 
@@ -20,6 +21,8 @@ from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
+from explorer.views.wording import counted
+from explorer.workspace.workspace import Workspace
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
 _LAUNCHER = ROUTER.with_name("launcher.py")
@@ -41,9 +44,13 @@ def serve(
         bool | None,
         Option(
             "--read-only/--allow-changes",
-            help="Default: read-only unless only this machine can reach it.",
+            help="Default: read-only with --public, --public-name or a --host that others reach.",
         ),
     ] = None,
+    public: Annotated[
+        bool,
+        Option("--public", help="Show this workspace and its photos to anybody, without a token."),
+    ] = False,
 ) -> None:
     """Open the explorer in a browser. This is the default command."""
     port, on_loopback = free_port(host, port, first=8501)
@@ -58,9 +65,11 @@ def serve(
         for method in (*workspace.starting_methods, *CONTROLS):
             run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
 
-    if read_only is None and (public_names or not on_loopback):
+    if read_only is None and (public or public_names or not on_loopback):
         read_only = True
         tell("Others can reach this address, so the app is read-only; --allow-changes lifts that.")
+    if public:
+        tell(_what_is_public(workspace, bool(read_only)))
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(_LAUNCHER)]
     command += [f"--server.address={host}", f"--server.port={port}"]
     # Streamlit would print and open the address without the token.
@@ -69,13 +78,18 @@ def serve(
         command += [f"--server.corsAllowedOrigins={each}://{name}" for each in ("http", "https")]
     hosts = [host, "localhost", "127.0.0.1", "::1", *public_names] if on_loopback else []
     address, token = _address(host, port), os.environ.get(access.TOKEN) or secrets.token_urlsafe(24)
-    link = address if read_only else f"{address}?token={token}"
-    print(f"SURF Explorer is at {link}", flush=True)
-    if read_only:
-        command.append("--client.showErrorDetails=none")
+    # In a read-only app that is public, the token would open nothing more.
+    query = "" if public and read_only else f"?token={token}"
+    print(f"SURF Explorer is at {address}{query}", flush=True)
+    for name in public_names:
+        print(
+            f"Through your proxy, it is at https://{name}{urlsplit(address).path}{query}",
+            flush=True,
+        )
     environment = os.environ | {
         "SURF_WORKSPACE": str(workspace.folder),
         access.READ_ONLY: "1" if read_only else "",
+        access.PUBLISHED: "1" if public else "",
         access.TOKEN: token,
         access.HOSTS: " ".join(hosts),
         access.PUBLIC_NAMES: " ".join(public_names),
@@ -87,6 +101,18 @@ def serve(
         raise Exit(subprocess.call(command, env=environment))
     # Replacing this process frees whatever building the workspace loaded.
     os.execve(sys.executable, command, environment)
+
+
+def _what_is_public(workspace: Workspace, read_only: bool) -> str:
+    text = (
+        f"Anybody who can reach this address can see the workspace {workspace.folder.name}: its "
+        f"{counted(len(workspace.images.names), 'photo')} with their file names and labels, the "
+        "model's answers, its concepts and their names, its scores and its talk. They can also "
+        "run the model on photos of their own."
+    )
+    if not read_only:
+        text += " They can start fits, but changing anything takes the link below."
+    return f"{text} Studies, other workspaces and this machine's paths stay private."
 
 
 def _bare_name(name: str) -> str:

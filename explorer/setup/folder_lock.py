@@ -7,7 +7,7 @@ from pathlib import Path
 from explorer.data.labels.listing import WORKSPACE_MARK, is_workspace
 from explorer.errors import Interrupted, UserError
 from explorer.option_names import option
-from explorer.paths import expanded
+from explorer.paths import expanded, make_private_folder
 from explorer.setup.request import Request
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
@@ -20,15 +20,17 @@ _MODEL_FILES = f"{kinds.WEIGHTS.folder}/*"
 
 @contextmanager
 def claimed(request: Request, track: Track) -> Iterator[Store]:
-    """The requested folder, which nobody else opens or builds until the block ends.
+    """Yield the requested folder, which nobody else opens or builds until the block ends.
 
+    A new or empty folder is closed to other accounts.
     A refusal takes back what the block made. A build that is killed or interrupted keeps its
     work, and the folder's mark then says what it was of, so that nothing else is started there.
     """
     folder = request.location
     with _explained(folder):
         new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
-        folder.mkdir(parents=True, exist_ok=True)
+        mode = None if new_folders else folder.stat().st_mode
+        make_private_folder(folder)
         _check_free(folder)
     store = Store(folder)
     refused = False
@@ -52,6 +54,8 @@ def claimed(request: Request, track: Track) -> Iterator[Store]:
         if refused:
             store.remove("locks")
             with suppress(OSError):
+                if mode:
+                    folder.chmod(mode)
                 for each in new_folders:
                     each.rmdir()
 

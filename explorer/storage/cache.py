@@ -30,6 +30,7 @@ class _NeverUnpickles(Disk):  # type: ignore[misc]
 
 
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
+    """Return the arrays kept under this key, computing and keeping them if they are not there."""
     with suppress(*_MISHAPS), _opened() as cache:
         stored = cache.get(key)
         if isinstance(stored, bytes) and stored == _sealed(key, stored[_CHECKSUM_BYTES:]):

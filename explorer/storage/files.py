@@ -12,7 +12,7 @@ _PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0)
 
 
 def patiently(action: Callable[[], Outcome]) -> Outcome:
-    """What `action` returns, trying for two seconds while it is denied.
+    """Return what `action` returns, trying for two seconds while it is denied.
 
     Windows denies replacing or deleting a file while a reader or a virus scanner has it open,
     and opening one while it is being replaced.
@@ -25,7 +25,7 @@ def patiently(action: Callable[[], Outcome]) -> Outcome:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """A reader sees the earlier file or all of the new one, even if this fails or is killed."""
+    """Write a file so that a reader sees the earlier one or all of the new, even after a kill."""
     # One temporary name a file, so that what a killed writer left is overwritten.
     partial = path.with_name(f".{path.name}.partial")
     try:

@@ -1,7 +1,6 @@
 """Every page, on other models, tasks and concepts; and the read-only app."""
 
 import io
-import os
 import re
 
 import numpy as np
@@ -12,7 +11,6 @@ from driving import Routes, checked, go, labelled, text, work
 import explorer
 from explorer.app.forms import build_form
 from explorer.app.fragments.pages import PAGES
-from explorer.cli import serve
 from explorer.jobs.build_job import builds_store
 from explorer.jobs.queue import JobQueue
 from explorer.methods.own.plugins import REGISTERED
@@ -91,20 +89,6 @@ def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pic
     checked(labelled(checked(app.run()).button, "Open it").click().run())
     assert "tiny on 45 images with 3 classes" in text(app)
     assert f"workspace={workspace_id(data_folder() / 'my-photos')}" in text(go(app, "concepts"))
-
-
-def test_a_public_address_is_read_only_unless_the_owner_opts_in(run, tiny, monkeypatch):
-    started = []
-    monkeypatch.setattr(serve, "free_port", lambda host, port, first: (1, host == "127.0.0.1"))
-    monkeypatch.setattr(os, "execve", lambda *call: started.append(call[2]["SURF_READ_ONLY"]))
-    for flags in (
-        ["--host", "0.0.0.0"],
-        ["--host", "0.0.0.0", "--allow-changes"],
-        [],
-        ["--read-only"],
-    ):
-        run("serve", tiny, *flags)
-    assert started == ["1", "", "", "1"]
 
 
 def test_the_read_only_app_changes_nothing_and_shows_no_paths(visit, tiny, built_tiny, monkeypatch):

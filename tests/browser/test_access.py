@@ -27,7 +27,7 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
         expect(page.locator(".surf-card").first).to_be_visible()
         for path, said in (
             (f"images?workspace={key}", "This workspace is private"),
-            (f"study?view=results&study={study.folder}", "That study is private"),
+            (f"study?view=results&study={study.folder}", "Studies are private"),
             ("workspaces", "are for whoever started this app"),
         ):
             page.goto(f"{server.address}/{path}")
@@ -59,9 +59,9 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
         assert status(b" " * (2**20 + 1)) == 413
 
 
-def test_read_only_publishes_the_one_workspace(page, tiny, private):
+def test_public_publishes_the_one_workspace(page, tiny, private):
     other = workspace_id(explorer.open_workspace(tiny.folder).folder)
-    with serving("serve", "-w", private.folder, "--read-only") as server:
+    with serving("serve", "-w", private.folder, "--public") as server:
         page.goto(f"{server.address}/images")
         expect(page.locator(".surf-card").first).to_be_visible()
         page.goto(f"{server.address}/images?workspace={other}")

@@ -4,7 +4,7 @@ import re
 
 from browsing import settled
 from playwright.sync_api import expect
-from support import free_port, serving
+from support import free_port, serving, sign_in
 
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
@@ -93,6 +93,7 @@ def test_a_phone_takes_part_behind_a_tls_proxy(page, tiny, tmp_path, proxy):
 
 def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny):
     with serving("serve", "-w", tiny.folder) as server:
+        sign_in(page, server.address)
         page.goto(f"{server.address}/study?view=design")
         for label, value in (
             ("Test trials", "4"),
@@ -118,6 +119,7 @@ def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny)
 
 def test_two_design_tabs_lose_no_text_and_the_file_has_the_latest(page, tiny):
     with serving("serve", "-w", tiny.folder) as server, page.context.new_page() as other:
+        sign_in(page, server.address)
         for tab in (page, other):
             tab.goto(f"{server.address}/study?view=design")
             expect(tab.get_by_role("button", name="Design (TOML)")).to_be_visible()

@@ -44,7 +44,7 @@ def show_about() -> None:
                     workspace, workspace.embeddings.of_image(image), BankSpec(method)
                 )
             card, explanation = checked_card(explained, target), explained.explanation(target)
-            pictures = visit.served.scene().pictures(image)
+            pictures = visit.scene().pictures(image)
             st.html(macros("card").grid([card_html(card, pictures, card_axis([card]))]))
             st.caption(
                 f"A live card from this workspace's model. It adds up to "
@@ -53,5 +53,7 @@ def show_about() -> None:
                 "gap."
             )
         st.markdown(after_card)
-        if visit.read_only:
-            st.markdown(f"## This workspace\n{literal(' '.join(describe_workspace(workspace)))}")
+        # The owner reads this on the Workspaces page.
+        if not visit.rights.is_owner:
+            description = visit.rights.shown(" ".join(describe_workspace(workspace)))
+            st.markdown(f"## This workspace\n{literal(description)}")

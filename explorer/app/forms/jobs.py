@@ -1,6 +1,7 @@
 """Background work on the pages that Streamlit draws, and the long jobs above every page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
@@ -58,7 +59,8 @@ def show_long_jobs(visit: Visit) -> None:
 
 
 def _standing(visit: Visit, job: Job) -> Standing:
-    return standing(visit.workspace, None if visit.read_only else visit.queue, job)
+    stands = standing(visit.workspace, None if visit.read_only else visit.queue, job)
+    return replace(stands, text=visit.rights.shown(stands.text))
 
 
 def _progress(visit: Visit, job: Job, state: str) -> None:
@@ -72,6 +74,7 @@ def _progress(visit: Visit, job: Job, state: str) -> None:
         visit.send_needs()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(stands.progress, literal(stands.text))
-        if state == "confirmed" and st.button("Stop", key=f"stop-{job.key}"):
+        can_stop = state == "confirmed" and visit.rights.is_owner
+        if can_stop and st.button("Stop", key=f"stop-{job.key}"):
             visit.queue.stop(job)
             st.rerun()

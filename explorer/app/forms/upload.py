@@ -13,14 +13,16 @@ _OF_ANOTHER_PHOTO = ("image", "rival", "patch", "off", "like", "region", "search
 
 
 def offer_upload(label: str) -> None:
-    obstacle = current_visit().workspace.model.obstacle
+    """Show the button that takes a visitor's photo, and why the last one was refused."""
+    visit = current_visit()
+    obstacle = visit.rights.shown(visit.workspace.model.obstacle or "")
     with st.container(key="upload").popover(label, icon=":material/upload:"):
         st.file_uploader(
             "Your photo",
             SUFFIXES,
             key=_uploader_key(),
             disabled=bool(obstacle),
-            help=obstacle,
+            help=obstacle or None,
             max_upload_size=MAX_FILE_MEGABYTES,
             on_change=_take_upload,
         )

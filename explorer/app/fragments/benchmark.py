@@ -150,8 +150,12 @@ def _sanity_html(draft: Draft) -> Markup:
         seeds=SEEDS,
         trained_seeds=TRAINED_SEEDS,
         downloads=[
-            draft.offer("CSV", "sanity-check.csv", lambda: tables.sanity_csv(rows).encode()),
-            draft.offer("LaTeX", "sanity-check.tex", lambda: sanity_latex(rows).encode()),
+            draft.offer(
+                "CSV", "sanity-check.csv", lambda: tables.sanity_csv(rows).encode(), public=True
+            ),
+            draft.offer(
+                "LaTeX", "sanity-check.tex", lambda: sanity_latex(rows).encode(), public=True
+            ),
         ],
     )
 
@@ -159,7 +163,12 @@ def _sanity_html(draft: Draft) -> Markup:
 def _offer_comparison(
     draft: Draft, name: str, comparison: Comparison, with_paper: bool = False
 ) -> Markup:
-    csv = draft.offer("CSV", f"{name}.csv", lambda: comparison_csv(comparison).encode())
+    csv = draft.offer(
+        "CSV", f"{name}.csv", lambda: comparison_csv(comparison).encode(), public=True
+    )
     return csv + draft.offer(
-        "LaTeX", f"{name}.tex", lambda: benchmark_latex(comparison, with_paper=with_paper).encode()
+        "LaTeX",
+        f"{name}.tex",
+        lambda: benchmark_latex(comparison, with_paper=with_paper).encode(),
+        public=True,
     )

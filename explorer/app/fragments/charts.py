@@ -41,7 +41,8 @@ def offer_chart(draft: Draft, name: str, spec: Callable[[], ChartSpec]) -> Marku
         return chart_file(Figure(spec()), file_format)
 
     return Markup().join(
-        draft.offer(each.upper(), f"{name}.{each}", partial(draw, each)) for each in ("svg", "pdf")
+        draft.offer(each.upper(), f"{name}.{each}", partial(draw, each), public=True)
+        for each in ("svg", "pdf")
     )
 
 
@@ -55,7 +56,8 @@ def offer_cards(draft: Draft, name: str, cards: Sequence[Card], pictures: Pictur
 
     labels = {"png": "Cards (PNG)", "svg": "SVG", "pdf": "PDF"}
     return Markup().join(
-        draft.offer(label, f"{name}.{each}", partial(draw, each)) for each, label in labels.items()
+        draft.offer(label, f"{name}.{each}", partial(draw, each), public=True)
+        for each, label in labels.items()
     )
 
 

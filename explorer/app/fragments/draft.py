@@ -22,6 +22,8 @@ from explorer.workspace.workspace import Workspace
 Changes: TypeAlias = Mapping[str, object]
 # Takes what was typed, if anything, and returns a confirmation or nothing.
 Action: TypeAlias = Callable[[str], str]
+# Begins the name of an action that only asks for a fit or a score, which any visitor may do.
+FITTING = "start-"
 
 
 class NotInAdvance(Exception):
@@ -95,9 +97,15 @@ class Draft:
     def ask_again(self, milliseconds: int) -> None:
         self.again_ms = min(milliseconds, self.again_ms or milliseconds)
 
-    def offer(self, label: str, name: str, make: Callable[[], bytes]) -> Markup:
-        """A link that downloads what `make` returns. Nothing is made until it is followed."""
-        if self.scene.downloads is None:
+    def offer(
+        self, label: str, name: str, make: Callable[[], bytes], public: bool = False
+    ) -> Markup:
+        """Return a link that downloads what `make` returns, which is made only then.
+
+        Only those who may change things are offered it, unless it is `public`: it holds nothing
+        but what the page shows.
+        """
+        if self.scene.downloads is None or not (public or self.scene.may_change):
             return Markup()
         self.files[name] = make
         href = f"{self.scene.downloads}{self.page}{self.href({'file': name})}"

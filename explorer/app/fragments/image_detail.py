@@ -128,7 +128,7 @@ def detail_html(
         outputs = Markup().join(waiting_for(draft, job, Lane.QUICK, True) for job in jobs)
     else:
         numbers = partial(_csv, by_method, targets)
-        downloads.append(draft.offer("Numbers (CSV)", named("numbers.csv"), numbers))
+        downloads.append(draft.offer("Numbers (CSV)", named("numbers.csv"), numbers, public=True))
         outputs = _outputs_html(draft, by_method, targets)
         scatter = _scatter_html(draft, by_method, targets, named("scatter"))
     switches = Switches(draft, by_method[0], cards)

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from explorer.app.fragments import benchmark, concepts, home, images, layers, parsimony
 from explorer.app.fragments.atlas import page as atlas
-from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.draft import FITTING, Draft
 from explorer.app.fragments.markup import render
 from explorer.app.fragments.mistakes import page as mistakes
 from explorer.app.fragments.scene import Scene
@@ -28,7 +28,7 @@ class Page:
         form: In their place, the "module:function" that draws it with Streamlit.
         upload: The label of its button for a visitor's photo, if it takes one.
         site_file: Its name in a static site, if it is part of one.
-        changes_things: It is left out of a read-only app.
+        changes_things: It is the owner's alone, and is left out of a read-only app.
     """
 
     title: str
@@ -130,14 +130,19 @@ PAGES = {
 
 
 def draw_fragment(scene: Scene, page: str, query: Mapping[str, str]) -> Fragment:
-    """Parameters that the page does not know are ignored, and nonsense falls back to defaults."""
+    """Draw a page at an address, with only the actions that the scene's visitor may take.
+
+    Parameters that the page does not know are ignored, and nonsense falls back to defaults.
+    """
     known = {name: query[name] for name in PAGES[page].parameters if name in query}
     scene = replace(scene, carried={"k": known["k"]} if "k" in known else {})
     draft = Draft(scene=scene, page=page, query=known)
     draw = PAGES[page].draw
     assert draw is not None
     body = draw(draft)
-    return Fragment(str(draft.render("fragment", body=body)), draft)
+    if not scene.may_change:
+        draft.actions = {n: act for n, act in draft.actions.items() if n.startswith(FITTING)}
+    return Fragment(scene.shown(str(draft.render("fragment", body=body))), draft)
 
 
 def failure_html(message: str) -> str:

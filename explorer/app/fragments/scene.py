@@ -31,6 +31,8 @@ class Scene:
         link: What a link must carry to open this workspace.
         excerpt: What a static site holds, if this is for one.
         queue: Takes requests for work. Without it, nothing is computed or stored.
+        refusal: Why this visitor may change nothing, and how they could. Empty if they may.
+        shown: Takes out of a fragment's HTML what this visitor may not read.
         seen: The images that have been opened, whose embeddings are therefore at hand.
         in_advance: Nobody is looking yet, so missing work is named but not planned.
         carried: What a picture's link keeps of the address.
@@ -42,6 +44,8 @@ class Scene:
     downloads: str | None = None
     link: Mapping[str, str] = field(default_factory=dict)
     queue: JobQueue | None = None
+    refusal: str = "This copy is read-only."
+    shown: Callable[[str], str] = str
     excerpt: Excerpt | None = None
     seen: set[int] = field(default_factory=set)
     in_advance: bool = False
@@ -49,11 +53,17 @@ class Scene:
     others: Callable[[], Mapping[str, Path]] = dict
     open_other: "Callable[[Path], Scene] | None" = None
 
+    @property
+    def may_change(self) -> bool:
+        """Return whether this visitor may store names, decisions and edits."""
+        return not self.refusal
+
     def pictures(self, photo: Image.Image | int | None = None, upload: str = "") -> Pictures:
+        """Return the maker of a fragment's pictures. `photo` is the one being explained."""
         # A site has no page for a patch's image.
         link = None if self.excerpt else {**self.link, **self.carried}
         return Pictures(self.workspace.photos, photo, link, self.picture_url, upload)
 
     def has_embedding(self, image: int) -> bool:
-        """Whether this image can be explained without running the model."""
+        """Return whether this image can be explained without running the model."""
         return image in self.seen or self.workspace.embeddings.has(image)

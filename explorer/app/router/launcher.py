@@ -22,7 +22,8 @@ from explorer.errors import UserError
 def _draw_first_page() -> None:
     """While the browser loads Streamlit's script, so that its files are read when it asks."""
     with suppress(NotInAdvance, UserError):
-        draw_fragment(open_served(served_folder()).scene(in_advance=True), "home", {})
+        scene = open_served(served_folder()).scene(access.Rights(), in_advance=True)
+        draw_fragment(scene, "home", {})
 
 
 @asynccontextmanager

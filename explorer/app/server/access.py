@@ -1,11 +1,15 @@
-"""Who may reach the server: its names, its own pages only, and the owner's token.
+"""Who may reach the server, and what they may do there.
 
+`Gate` decides which requests get in, and `Rights` what each visitor may then see and change.
 Other accounts on the same machine can reach a loopback port, so the address alone proves nothing.
 """
 
+import logging
 import os
+import re
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
@@ -14,35 +18,93 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 # Variables, since any account can read a command line.
-TOKEN, HOSTS, PUBLIC_NAMES, READ_ONLY = (
-    "SURF_TOKEN",
-    "SURF_HOSTS",
-    "SURF_PUBLIC_NAMES",
-    "SURF_READ_ONLY",
-)
+TOKEN = "SURF_TOKEN"
+HOSTS = "SURF_HOSTS"
+PUBLIC_NAMES = "SURF_PUBLIC_NAMES"
+READ_ONLY = "SURF_READ_ONLY"
+PUBLISHED = "SURF_PUBLISHED"
+
+NEEDS_LINK = "Open the link that `surf-explorer` printed in its terminal, which holds a token."
 MAX_BODY_BYTES = 2**20
 _UPLOADS = "/_stcore/upload_file/"
 _COOKIE_SECONDS = 30 * 24 * 3600
+# An absolute path that begins a word, an element or an attribute. Its folders may hold spaces.
+_PATH = re.compile(
+    r'[A-Za-z]:\\(?:[^\\<>"\n]+\\)*[^\s<"]*'
+    if os.name == "nt"
+    else r'/(?:(?<![^\s(>“]/)|(?<=="/))(?:[^\s/<>"][^/<>"\n]*/)+[^\s<"]*'
+)
 _single_use: set[str] = set()
 
 
+@dataclass(frozen=True)
+class Rights:
+    """What one visitor may do. Every fragment, download and form takes its answer from here.
+
+    Without the token, a visitor may look and fit. With it they may also change things, and see
+    the server's paths and studies. On a read-only server everybody may only look.
+
+    Attributes:
+        has_token: Their browser has opened the link that `serve` printed.
+    """
+
+    has_token: bool = False
+
+    @classmethod
+    def of(cls, cookies: Mapping[str, str]) -> "Rights":
+        """Return the rights of the browser that sent these cookies."""
+        return cls(TOKEN not in os.environ or _is_token(cookies.get(_cookie_name(), "")))
+
+    @property
+    def refusal(self) -> str:
+        """Say why this visitor may change nothing, and how they could. It is empty if they may."""
+        if is_read_only():
+            return (
+                "This explorer is read-only. To make changes, start it with --allow-changes and "
+                "open the link that it prints."
+            )
+        if not self.has_token:
+            return (
+                "Changes are for whoever started this app. To make them, open the link that "
+                "surf-explorer printed in its terminal."
+            )
+        return ""
+
+    @property
+    def is_owner(self) -> bool:
+        """Return whether this visitor may change things, and see paths and studies."""
+        return not self.refusal
+
+    def shown(self, text: str) -> str:
+        """Return text or HTML as this visitor may read it: only the owner sees absolute paths."""
+        return text if self.is_owner else _PATH.sub("(a path on the server)", text)
+
+    def message(self, error: Exception) -> str:
+        """Return the error's own words, or log them if they name a path that is not to be seen."""
+        if self.shown(str(error)) == str(error):
+            return str(error)
+        logging.getLogger(__name__).error("%s", error)
+        return "This could not be shown; the server's log says why."
+
+
 def is_read_only() -> bool:
+    """Return whether this server computes and changes nothing, for anybody."""
     return bool(os.environ.get(READ_ONLY))
 
 
-def is_owner(cookies: Mapping[str, str]) -> bool:
-    """Whether this browser has opened the link that `serve` printed."""
-    return TOKEN not in os.environ or _is_token(cookies.get(_cookie_name(), ""))
+def is_published() -> bool:
+    """Return whether `serve --public` has opened the served workspace to everybody."""
+    return bool(os.environ.get(PUBLISHED))
 
 
 def single_use_token() -> str:
-    """For a link that is handed to a browser on its command line."""
+    """Return a token that works once, for a link that a browser gets on its command line."""
     _single_use.add(token := secrets.token_urlsafe(24))
     return token
 
 
 class Gate:
-    """Stands before every route, Streamlit's too."""
+    """The middleware that checks every request, Streamlit's too, and signs the owner in."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -74,7 +136,7 @@ def _refusal(request: HTTPConnection) -> Response | None:
 
 
 def _is_cross_site(request: HTTPConnection) -> bool:
-    """Following a link from elsewhere is not, and nor is framing what is published."""
+    """Following a link from elsewhere is not, and nor is framing a read-only app."""
     headers = request.headers
     if (site := headers.get("sec-fetch-site")) in ("cross-site", "same-site"):
         is_link = headers.get("sec-fetch-mode") == "navigate" and request.scope["method"] == "GET"

@@ -21,8 +21,8 @@ from starlette.routing import Route
 from explorer.app.fragments.charts import plotly_script
 from explorer.app.fragments.draft import NotInAdvance
 from explorer.app.fragments.pages import PAGES, Fragment, draw_fragment, failure_html
-from explorer.app.server.access import is_owner
-from explorer.app.server.served import NeedsToken, Served, folder_of, open_served, public_message
+from explorer.app.server.access import Rights
+from explorer.app.server.served import NeedsToken, Served, folder_of, open_served
 from explorer.errors import UserError
 from explorer.figures.picture_files import named_picture, picture_bytes
 from explorer.views.pictures import Pictures
@@ -38,6 +38,7 @@ _IN_ADVANCE = anyio.CapacityLimiter(1)
 
 
 def routes() -> list[Route]:
+    """Return the routes of fragments, downloads and pictures, under /surf."""
     table: list[tuple[str, str, Handler]] = [
         ("GET", "view/{page}", _prefetch),
         ("POST", "view/{page}", _look),
@@ -59,7 +60,7 @@ def _guarded(handler: Handler) -> Handler:
         except NeedsToken as error:
             raise HTTPException(403, str(error)) from None
         except UserError as error:
-            raise HTTPException(404, public_message(error)) from None
+            raise HTTPException(404, _rights(request).message(error)) from None
 
     return guarded
 
@@ -102,25 +103,29 @@ def _act_and_draw(request: Request, visitor: str, action: str, typed: str) -> di
     except NeedsToken:
         raise
     except UserError as error:
-        return {"html": failure_html(public_message(error))}
+        return {"html": failure_html(_rights(request).message(error))}
     return {"html": fragment.html, "said": said, "failed": failed}
 
 
 def _act(request: Request, action: str, typed: str) -> tuple[str, bool]:
     """What to tell the visitor, and whether it failed. Only what the view offers can be done."""
-    if _served(request).read_only:
-        return "This explorer is read-only, so nothing was changed.", True
-    if (act := _draw(request).draft.actions.get(action)) is None:
+    draft = _draw(request).draft
+    if (act := draft.actions.get(action)) is None:
+        if draft.scene.refusal:
+            return f"Nothing was changed. {draft.scene.refusal}", True
         return "This view has changed in the meantime, so nothing was done.", True
     try:
         return act(typed), False
     except UserError as error:
-        return str(error), True
+        return _rights(request).message(error), True
 
 
 async def _download(request: Request) -> Response:
     name = request.query_params.get("file", "")
-    if (make := (await run_sync(_draw, request)).draft.files.get(name)) is None:
+    draft = (await run_sync(_draw, request)).draft
+    if (make := draft.files.get(name)) is None:
+        if draft.scene.refusal:
+            raise HTTPException(403, f"This view offers you no such file. {draft.scene.refusal}")
         raise HTTPException(404, "This view has no such file.")
     headers = {"Content-Disposition": "attachment", **_NEVER_KEPT}
     return Response(await run_sync(make), media_type=mimetypes.guess_type(name)[0], headers=headers)
@@ -128,7 +133,7 @@ async def _download(request: Request) -> Response:
 
 async def _picture(request: Request) -> Response:
     def draw() -> bytes:
-        served = open_served(folder_of(request.path_params["workspace"], is_owner(request.cookies)))
+        served = open_served(folder_of(request.path_params["workspace"], _rights(request)))
         return _picture_bytes(served.workspace, request.path_params["name"])
 
     return Response(await run_sync(draw), media_type="image/jpeg", headers=_FOR_GOOD)
@@ -144,12 +149,16 @@ async def _plotly(request: Request) -> Response:
     return FileResponse(plotly_script(), media_type="text/javascript", headers=_FOR_GOOD)
 
 
+def _rights(request: Request) -> Rights:
+    return Rights.of(request.cookies)
+
+
 def _served(request: Request) -> Served:
-    return open_served(folder_of(request.query_params.get("workspace"), is_owner(request.cookies)))
+    return open_served(folder_of(request.query_params.get("workspace"), _rights(request)))
 
 
 def _draw(request: Request, in_advance: bool = False) -> Fragment:
     if (page := request.path_params["page"]) not in PAGES or not PAGES[page].draw:
         raise HTTPException(404, "There is no such page.")
-    scene = _served(request).scene(in_advance, is_owner(request.cookies))
+    scene = _served(request).scene(_rights(request), in_advance)
     return draw_fragment(scene, page, request.query_params)

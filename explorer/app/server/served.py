@@ -1,6 +1,5 @@
 """The workspaces that this server has open, which its pages and its routes share."""
 
-import logging
 import os
 import threading
 from collections import defaultdict
@@ -10,7 +9,7 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from explorer.app.fragments.scene import Scene
-from explorer.app.server.access import is_read_only
+from explorer.app.server.access import NEEDS_LINK, Rights, is_published, is_read_only
 from explorer.app.server.crowd import Crowd
 from explorer.errors import UserError
 from explorer.figures.picture_files import picture_name
@@ -25,22 +24,21 @@ from explorer.views.pictures import SURROUNDINGS
 from explorer.workspace.manifest import Manifest, manifest_time
 from explorer.workspace.workspace import Workspace
 
-NEEDS_LINK = "Open the link that `surf-explorer` printed in its terminal, which holds a token."
 # One lock a workspace, since opening one may take minutes.
 _OPENING: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
-class UnknownWorkspace(UserError):
-    """Its message names no file, so anybody may read it."""
-
-
-class NeedsToken(UnknownWorkspace):
-    """The workspace may be there, but this visitor has not shown that they own it."""
+class NeedsToken(UserError):
+    """The error for what may be there, but only for a visitor who has the token."""
 
 
 @dataclass(frozen=True)
 class Served:
-    """`seen` holds the images that somebody has opened, whose embeddings are therefore at hand."""
+    """An open workspace with its queue, shared by all its visitors.
+
+    Attributes:
+        seen: The images that somebody has opened, whose embeddings are therefore at hand.
+    """
 
     workspace: Workspace
     queue: JobQueue
@@ -49,30 +47,39 @@ class Served:
 
     @property
     def read_only(self) -> bool:
+        """Return whether nothing can be computed or stored here, whoever asks."""
         return is_read_only() or not self.workspace.store.writable
 
     @property
     def link(self) -> dict[str, str]:
-        """What an address must carry to open this workspace, and not the server's first."""
+        """Return what an address must carry to open this workspace, and not the server's first."""
         folder = self.workspace.folder
         return {} if folder == served_folder() else {"workspace": workspace_id(folder)}
 
-    def scene(self, in_advance: bool = False, owner: bool = False) -> Scene:
-        """Its addresses are relative, so that they hold behind a proxy with a path prefix."""
+    def scene(self, rights: Rights, in_advance: bool = False) -> Scene:
+        """Return what fragments are drawn from, for a visitor with these rights.
+
+        Its addresses are relative, so that they hold behind a proxy with a path prefix.
+        """
         workspace = self.workspace
         # Browsers keep pictures for good, so the address changes whenever the pixels might.
         stamp = make_key(workspace.key, repr(workspace.photos.preprocessing), SURROUNDINGS)
         folder = f"surf/picture/{workspace_id(workspace.folder)}/{stamp}"
+        refusal = rights.refusal
+        if not (refusal or workspace.store.writable):
+            refusal = "This workspace's folder is read-only. To make changes, open a copy of it."
         return Scene(
             workspace=workspace,
             picture_url=lambda picture: f"{folder}/{picture_name(picture)}",
             downloads="surf/file/",
             link=self.link,
             queue=None if self.read_only else self.queue,
+            refusal=refusal,
+            shown=rights.shown,
             in_advance=in_advance,
             seen=self.seen,
-            others=partial(self._others, owner),
-            open_other=lambda folder: open_served(folder).scene(in_advance),
+            others=partial(self._others, rights),
+            open_other=lambda folder: open_served(folder).scene(rights, in_advance),
         )
 
     def send_needs(self, visitor: str, needs: Mapping[Lane, Sequence[Job]]) -> None:
@@ -82,39 +89,61 @@ class Served:
                 is_declined = lane == Lane.AHEAD and self.crowd.is_large
                 self.queue.request(visitor, lane, [] if is_declined else jobs)
 
-    def _others(self, owner: bool) -> dict[str, Path]:
-        known = {} if is_read_only() else known_workspaces()
-        others = {key: folder for key, folder in known.items() if folder != self.workspace.folder}
-        return {key: folder for key, folder in others.items() if owner or is_public(folder)}
-
-
-def public_message(error: UserError) -> str:
-    """The error's own words, unless strangers may be reading: it may name the server's files."""
-    if not is_read_only() or isinstance(error, UnknownWorkspace):
-        return str(error)
-    logging.getLogger(__name__).error("%s", error)
-    return "This could not be shown; the server's log says why."
+    def _others(self, rights: Rights) -> dict[str, Path]:
+        visible = visible_workspaces(rights)
+        return {key: folder for key, folder in visible.items() if folder != self.workspace.folder}
 
 
 def served_folder() -> Path:
+    """Return the folder of the workspace that the server was started with."""
     named = os.environ.get("SURF_WORKSPACE")
     return Path(named).resolve() if named else _default_folder()
 
 
-def folder_of(key: str | None, owner: bool) -> Path:
-    """The workspace of this ID, or without one the served one. A read-only server has no other."""
-    folder: Path | None = served_folder()
-    if key and key != workspace_id(served_folder()):
-        folder = None if is_read_only() else known_workspaces().get(key)
-    if not folder:
-        raise UnknownWorkspace("This address names a workspace that is not here, or no longer.")
-    if not (owner or is_read_only() or is_public(folder)):
+def visible_workspaces(rights: Rights) -> dict[str, Path]:
+    """Return the folders of the workspaces that this visitor may open, by ID."""
+    return {key: folder for key, folder in _offered(rights).items() if _may_open(folder, rights)}
+
+
+def folder_of(asked: str | None, rights: Rights) -> Path:
+    """Return the folder of the workspace with this ID or name, or by default the served one.
+
+    Raises:
+        NeedsToken: This visitor may not open it.
+        UserError: There is no such workspace, or several have this name.
+    """
+    folder = served_folder()
+    if asked and asked != workspace_id(folder):
+        folder = _offered(rights).get(asked) or _folder_named(asked, rights)
+    if not _may_open(folder, rights):
         raise NeedsToken(f"This workspace is private. {NEEDS_LINK}")
     return folder
 
 
+def _offered(rights: Rights) -> dict[str, Path]:
+    """A read-only or published server has other workspaces for nobody but its owner."""
+    has_others = rights.is_owner or not (is_read_only() or is_published())
+    others = known_workspaces() if has_others else {}
+    return others | {workspace_id(served_folder()): served_folder()}
+
+
+def _folder_named(name: str, rights: Rights) -> Path:
+    # Only among those that they may open, so that a visitor cannot test which names exist.
+    named = {key: f for key, f in visible_workspaces(rights).items() if f.name == name}
+    if len(named) > 1:
+        raise UserError(f"Several workspaces have this name; give one's ID: {', '.join(named)}.")
+    if not named:
+        hint = "" if rights.has_token else f" Or it may be private. {NEEDS_LINK}"
+        raise UserError(f"This address names a workspace that is not here, or no longer.{hint}")
+    return named.popitem()[1]
+
+
+def _may_open(folder: Path, rights: Rights) -> bool:
+    return rights.has_token or (is_published() and folder == served_folder()) or is_public(folder)
+
+
 def is_public(folder: Path) -> bool:
-    """Whether it holds only our own images and a published model, so that anybody may use it."""
+    """Return whether it holds only our own images and a published model, so anybody may look."""
     return _is_public(folder, manifest_time(folder))
 
 
@@ -128,6 +157,7 @@ def _is_public(folder: Path, written: int) -> bool:
 
 
 def open_served(folder: Path) -> Served:
+    """Return the open workspace in this folder, opening it if nobody has yet."""
     with _OPENING[folder]:
         return _open(folder, manifest_time(folder))
 

@@ -159,6 +159,8 @@ class Answers:
     def _create(self) -> None:
         draft = self._path.with_name(f".{ANSWERS_FILE}.partial")
         draft.unlink(missing_ok=True)
+        # A study's folder that was copied to a host may be open. SQLite's journal takes this mode.
+        draft.touch(0o600)
         with closing(sqlite3.connect(draft)) as database:
             database.executescript(";".join(_SCHEMA))
         draft.replace(self._path)

@@ -9,7 +9,6 @@ import streamlit as st
 from explorer.app.forms.address import set_address
 from explorer.app.forms.charts import while_embedding
 from explorer.app.forms.jobs import bank_ready, scores_ready
-from explorer.app.forms.study.choosing import made_here
 from explorer.app.forms.study.draft import LABELS, DesignDraft, in_form_words
 from explorer.app.forms.study.form import show_assumptions, show_form
 from explorer.app.forms.study.parts import send_file, show_table, show_thumbnail
@@ -152,7 +151,6 @@ def _create(design: Design, name: str) -> None:
     except UserError as error:
         st.session_state[_REFUSAL] = str(error)
     else:
-        made_here().add(study.folder)
         set_address(view="preview", study=study.folder)
     st.session_state[_CREATING] = False
     st.rerun()

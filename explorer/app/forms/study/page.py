@@ -8,12 +8,13 @@ from explorer.app.forms.study.present import show_present
 from explorer.app.forms.study.preview import show_preview
 from explorer.app.forms.study.results import show_results
 from explorer.app.forms.text import page_heading
-from explorer.app.visit import current_visit
+from explorer.app.visit import admit_owner, current_visit
 
 VIEWS = {"present": "Present", "design": "Design", "preview": "Preview", "results": "Results"}
 
 
 def show_study() -> None:
+    """Draw the Study page. Only its presentation is for anybody: a study holds a code that pays."""
     visit = current_visit()
     heading, switch = st.columns([3, 2], vertical_alignment="center")
     with heading:
@@ -28,6 +29,8 @@ def show_study() -> None:
         st.info("Studies ask which class the model chose, and this model predicts no classes.")
     elif view == "present":
         show_present(visit)
+    elif not admit_owner("Studies"):
+        return
     elif view == "design":
         show_design(visit)
     elif view == "preview":

@@ -27,7 +27,7 @@ def show_thumbnail(visit: Visit, image: int, heading: str) -> None:
     caption = said
     if workspace.predictions.wrong[image]:
         caption = f"{workspace.titles[workspace.images.labels[image]]}, taken for {said}"
-    source = thumbnail_address(visit.served.scene().pictures(), image)
+    source = thumbnail_address(visit.scene().pictures(), image)
     st.html(control("study_item", source, workspace.images.names[image], heading, caption))
 
 

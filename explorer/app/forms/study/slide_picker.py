@@ -6,6 +6,7 @@ import streamlit as st
 
 from explorer.app.forms.address import choose, set_address
 from explorer.app.forms.study.parts import show_thumbnail
+from explorer.app.forms.text import literal
 from explorer.app.fragments.controls import class_options
 from explorer.app.visit import Visit
 from explorer.study.known_studies import TALK
@@ -24,7 +25,7 @@ def keep_talk(visit: Visit) -> None:
     kept: dict[str, list[str]] = store.read_optional(TALK, "address", {})
     if not given and kept:
         st.query_params.update(kept)
-    elif given != kept and not visit.read_only:
+    elif given != kept and visit.scene().may_change:
         store.write_json(TALK, {"address": given})
 
 
@@ -48,6 +49,8 @@ def show_picker(visit: Visit, slides: list[int], example: int) -> None:
             with st.container(gap="xxsmall"):
                 show_thumbnail(visit, image, f"Image {place + 1}")
                 _show_moves(workspace, slides, place)
+    if refusal := visit.scene().refusal:
+        st.caption(literal(f"What you choose here is kept only in this page's address. {refusal}"))
     with st.expander("Add an image, or choose the tour's"):
         options = {"": "The model's mistakes first"} | class_options(workspace)
         name = choose("Held-out images", "true", options, width=280)

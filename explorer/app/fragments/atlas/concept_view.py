@@ -97,7 +97,7 @@ def _evidence_html(draft: Draft, atlas: Atlas, concept: int) -> Markup:
         among=counted(len(images), "image" if whole else "held-out image"),
         page=page,
         pages=pages,
-        download=draft.offer("All of them (CSV)", name, partial(_csv, evidence)),
+        download=draft.offer("All of them (CSV)", name, partial(_csv, evidence), public=True),
         rest="" if whole else waiting_for(draft, Job.for_bank("amounts", atlas.spec), Lane.QUICK),
     )
 
