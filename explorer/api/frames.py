@@ -1,12 +1,15 @@
 """A workspace's images, concepts and errors as pandas data frames."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
+from pandas import DataFrame, to_numeric
 
 from explorer.arrays import Array
+from explorer.data.labels.photo_table import GROUP, MASK, free_title
+from explorer.data.labels.values import MISSING, plain
 from explorer.measures.metrics import metrics_of
 from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
@@ -20,9 +23,14 @@ from explorer.workspace.mistakes.confusions import MistakeConcepts
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-][0-9]+)?")
+
 
 def images_frame(workspace: Workspace) -> DataFrame:
-    """Only held-out images' logits are stored, so the others' come from their embeddings."""
+    """Return a row for each image, with its split, labels, prediction and other columns.
+
+    Only held-out images' logits are stored, so the others' come from their embeddings.
+    """
     images, predictions = workspace.images, workspace.predictions
     outputs, everyone = images.outputs, np.arange(len(images.names))
     confidence = np.full(len(everyone), np.nan)
@@ -39,16 +47,27 @@ def images_frame(workspace: Workspace) -> DataFrame:
                 answers[image] = outputs.answer(images.classes, row)
     if outputs.discrete:
         confidence[images.held_out] = predictions.confidence
-    return DataFrame(
-        {
-            "image": images.names,
-            "split": list(map(images.split_of, everyone.tolist())),
-            "scored": np.isin(everyone, images.scored),
-            "class": _labels(workspace, everyone),
-            "prediction": answers,
-            "confidence": confidence,
-        }
-    )
+    ours: dict[str, Any] = {
+        "image": images.names,
+        "split": list(map(images.split_of, everyone.tolist())),
+        "scored": np.isin(everyone, images.scored),
+        "class": _labels(workspace, everyone),
+        "prediction": answers,
+        "confidence": confidence,
+    }
+    for title, cells in {GROUP: images.groups, MASK: images.masks}.items():
+        if cells:
+            ours[title] = [cell or None for cell in cells]
+    theirs = {free_title(title, ours): _typed(cells) for title, cells in images.columns.items()}
+    return DataFrame(ours | theirs)
+
+
+def _typed(cells: Sequence[str]) -> Any:
+    """Return a column as numbers if it holds nothing else, and no IDs such as "007"."""
+    known = [None if plain(cell) in MISSING else cell for cell in cells]
+    if all(_PLAIN_NUMBER.fullmatch(cell) for cell in known if cell):
+        return to_numeric(known)
+    return [cell or None for cell in cells]
 
 
 def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
@@ -111,7 +130,7 @@ def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
     """Some images, and their logits, for all those that need not be embedded first."""
     images, embeddings = workspace.images, workspace.embeddings
     yield images.held_out, workspace.predictions.held_out_logits
-    for shard in workspace.photos.shards(images.having("train", "validation", "copy")):
+    for shard in workspace.photos.shards(images.having("train", "validation", "copy", "related")):
         if embeddings.has(shard.start):
             chosen = np.array(shard)
             yield chosen, workspace.model.all_logits(embeddings.pooled(chosen))

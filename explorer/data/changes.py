@@ -20,7 +20,8 @@ def image_changes(before: ImageSet, after: ImageSet) -> list[str]:
         ],
     }
     if before.labelled or after.labelled:
-        held_out = [set(images.held_out.tolist()) for images in (before, after)]
+        learnt = [set(images.having("train", "validation").tolist()) for images in (before, after)]
+        unscored = [set(images.having("copy", "related").tolist()) for images in (before, after)]
         used = (
             set(before.labels.tolist()) if before.outputs.exclusive else range(len(before.classes))
         )
@@ -35,7 +36,15 @@ def image_changes(before: ImageSet, after: ImageSet) -> list[str]:
                 name for name, (a, b) in pairs.items() if before.label_of(a) != after.label_of(b)
             ],
             "Images on the other side of the split": [
-                name for name, (a, b) in pairs.items() if (a in held_out[0]) != (b in held_out[1])
+                name for name, (a, b) in pairs.items() if (a in learnt[0]) != (b in learnt[1])
+            ],
+            "Held-out images that would not be scored, being related to training images": [
+                name for name, (a, b) in pairs.items() if a not in unscored[0] and b in unscored[1]
+            ],
+            "Held-out images that would now be scored": [
+                name
+                for name, (a, b) in pairs.items()
+                if a in unscored[0] and b not in unscored[1] and b not in learnt[1]
             ],
         }
     return [f"{change}: {some(names)}." for change, names in changes.items() if names]

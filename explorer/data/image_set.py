@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from explorer.errors import UserError
 
 # Scores are taken on "evaluation". In Caltech-101 that is as many images of each class as the paper
 # takes, and "test" is the rest of those held out. A "copy" would be held out, but for being a copy
-# of a training image.
-Role: TypeAlias = Literal["train", "validation", "evaluation", "test", "copy"]
+# of a training image, and a "related" image but for sharing its group with one.
+Role: TypeAlias = Literal["train", "validation", "evaluation", "test", "copy", "related"]
 
 HELD_OUT_SHARE = 0.2
 _DIGEST_LENGTH = 10
@@ -41,6 +41,13 @@ class ImageSet:
         values: (N, C) true attributes or amounts, in those tasks. None is unknown.
         labelled: If not, the strata are the model's own predictions.
         decoded_by: The fields of their `decoding`.
+        groups: N names of what ties images together, such as a patient; "" for none.
+        masks, mask_digests: N paths of masks, relative to the root, and their hashes; "" for none.
+        mask_value: The levels or the colour that mark the object, or "" for all but zero.
+        columns: N cells of each of the user's other columns, as text.
+        split_here: N truth values: whether the image's side of the split was chosen here.
+
+    The last six are details, which are empty where no image has one. No result's key covers them.
     """
 
     classes: Sequence[str]
@@ -52,6 +59,12 @@ class ImageSet:
     task: TaskKind = "classes"
     labelled: bool = True
     decoded_by: Mapping[str, Any] = field(default_factory=dict)
+    groups: Sequence[str] = field(default_factory=list)
+    masks: Sequence[str] = field(default_factory=list)
+    mask_digests: Sequence[str] = field(default_factory=list)
+    mask_value: str = ""
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    split_here: Sequence[bool] = field(default_factory=list)
 
     @cached_property
     def decoding(self) -> Decoding:
@@ -115,6 +128,31 @@ class ImageSet:
         """The images on which K is advised. No concept is fitted on them, and none is `scored`."""
         unscored = self.having("test")
         return unscored if len(unscored) else self.having("validation")
+
+    @property
+    def held_out_chosen_here(self) -> bool:
+        """Return whether any held-out image was chosen here, and not by the user's data."""
+        return bool(self.split_here) and any(self.split_here[image] for image in self.held_out)
+
+    def with_details_of(self, other: Self) -> Self:
+        """Return these images with the groups, masks and columns that `other` has for them.
+
+        `other` must hold all of them, in any order.
+        """
+        places = [other.index[name] for name in self.names]
+
+        def ordered(cells: Sequence[Any]) -> list[Any]:
+            return [cells[place] for place in places] if cells else []
+
+        return replace(
+            self,
+            groups=ordered(other.groups),
+            masks=ordered(other.masks),
+            mask_digests=ordered(other.mask_digests),
+            mask_value=other.mask_value,
+            columns={title: ordered(cells) for title, cells in other.columns.items()},
+            split_here=ordered(other.split_here),
+        )
 
     def split_of(self, image: int) -> str:
         """Its role, as people see it."""

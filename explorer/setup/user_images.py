@@ -18,6 +18,7 @@ from explorer.data.labels.spelling import class_names, label_key, some
 from explorer.data.labels.split_tables import list_split_tables
 from explorer.data.labels.summary import (
     describe_copies,
+    describe_groups,
     describe_labels,
     describe_leak,
     describe_spellings,
@@ -62,8 +63,7 @@ class UserImages:
 
     def caveats(self, own_model: bool) -> str:
         """What the split cannot vouch for. An `own_model` was trained somewhere unknown."""
-        given = {e.name for e in self.listing.entries if e.split not in ("", "train")}
-        is_ours = any(self.images.names[image] not in given for image in self.images.held_out)
+        is_ours = self.images.held_out_chosen_here
         seen = _MAY_HAVE_SEEN if own_model and is_ours and self.images.labelled else ""
         return f"{describe_leak(self.images)} {seen}".strip()
 
@@ -99,7 +99,8 @@ class UserImages:
             *listing.notes,
             describe_labels(images),
             *describe_spellings(listing),
-            describe_split(images, listing.entries),
+            describe_split(images),
+            describe_groups(images, listing.group_title),
             *describe_copies(images, self._originals),
             describe_leak(images),
         ]

@@ -80,7 +80,7 @@ def test_chexpert_leaves_blank_and_uncertain_values_unknown(read):
     listing = read(column("Path,Sex,Age,Edema,Fracture", rows))
     assert listing.outputs == ["Edema", "Fracture"]
     assert [e.values for e in listing.entries] == [(1, None), (None, 0), (None, None), (0, None)]
-    assert "Columns that are not used: 'Sex', 'Age'." in listing.notes
+    assert "Other columns, which are kept: 'Sex', 'Age'." in listing.notes
     assert "-1 is read as unknown, since 0 is there too." in listing.notes
 
 

@@ -17,6 +17,11 @@ _CLASS_COLUMNS = (
 _INDEX_COLUMNS = ("", "id", "index", "image id", "unnamed: 0", "#")
 
 
+def is_row_number(title: str) -> bool:
+    """Return whether a column of this title only numbers the rows, as pandas' index does."""
+    return folded(title) in ("", "index", "unnamed: 0", "#")
+
+
 def asked_columns(table: Table, asked: Sequence[str]) -> list[int]:
     names = list(map(folded, table.header))
     for name in asked:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +16,15 @@ _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir")
 
 @dataclass(frozen=True)
 class Entry:
-    """`name` is relative to the root. It has a class `label`, or `values`, or neither.
+    """One photo's row in the table that every reader makes.
 
-    A value is None where it is unknown. Images of one `group` stay on one side of a split.
+    Attributes:
+        name, mask: The paths of the photo and of its mask, relative to the root.
+        label, values: Its class, or its attributes or targets, with None for the unknown.
+        split: "train", "validation", "test", or "" if that is for us to choose.
+        group: Photos of one group stay on one side of the split.
+        split_here: The `split` is one that we chose, and wrote into a table.
+        columns: The user's other cells, by their titles.
     """
 
     name: str
@@ -26,14 +32,22 @@ class Entry:
     values: tuple[float | None, ...] = ()
     split: str = ""
     group: str = ""
+    mask: str = ""
+    split_here: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 @dataclass
 class Listing:
-    """`outputs` name the entries' values, and `skipped` says what is left out and why.
+    """The table that describes a user's photos, however they were laid out.
 
-    `notes` are sentences on how the data was read. `from_tags` says that an attribute is absent
-    wherever it is not named.
+    Attributes:
+        outputs: The names of the entries' values.
+        skipped: Why each file, folder or row that is not used is left out.
+        notes: Sentences on how the data was read.
+        from_tags: An attribute is absent wherever it is not named.
+        is_ours: It was read from a table that we wrote, so nothing is inferred or filled in.
+        group_title: What the entries' groups are, as in "No ... has photos on both sides".
     """
 
     root: Path
@@ -43,6 +57,8 @@ class Listing:
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     from_tags: bool = False
+    is_ours: bool = False
+    group_title: str = ""
 
 
 class Reading(NamedTuple):

@@ -1,14 +1,15 @@
 """What was understood of a user's data, in sentences."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.image_set import ImageSet
-from explorer.data.labels.listing import Entry, Listing
+from explorer.data.image_set import ImageSet, Role
+from explorer.data.labels.listing import Listing
 from explorer.data.labels.spelling import merged_spellings, some
+from explorer.option_names import option
 
 _NAMES_SHOWN = 200
 
@@ -26,11 +27,11 @@ def describe_labels(images: ImageSet) -> str:
     return f"{images.outputs.plural.capitalize()}: {some(items, _NAMES_SHOWN)}."
 
 
-def describe_split(images: ImageSet, entries: Sequence[Entry] = ()) -> str:
-    """The `entries` hold the split that the user gave, if any."""
-    given = {entry.name for entry in entries if entry.split not in ("", "train")}
-    ours = sum(images.names[image] not in given for image in images.held_out)
-    if not images.labelled and not given:
+def describe_split(images: ImageSet) -> str:
+    """Return a sentence with the size of each part, and who chose the held-out images."""
+    # A built-in set records no choices, and its whole split is ours.
+    ours = sum(not images.split_here or images.split_here[image] for image in images.held_out)
+    if not images.labelled and ours == len(images.held_out):
         return "Split: a fifth of each predicted class is held out."
     train, validation = (len(images.having(role)) for role in ("train", "validation"))
     text = f"Split: {train:,} train, {validation:,} validation, {len(images.held_out):,} held out"
@@ -56,7 +57,7 @@ def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]
     example = " and ".join(images.names[image] for image in groups[0][:2])
     extra = sum(map(len, groups)) - len(groups)
     lines = [f"Copies of other images: {extra:,}, such as {example}."]
-    if not describe_leak(images):
+    if not len(images.having("copy")):
         lines[0] += " Each is on the same side of the split as its original."
     for group in groups:
         if any(images.label_of(image) != images.label_of(group[0]) for image in group):
@@ -65,13 +66,31 @@ def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]
     return lines
 
 
-def describe_leak(images: ImageSet) -> str:
-    """Which images of the user's held-out part are not scored, or "" if all are."""
-    if not len(copies := images.having("copy")):
+def describe_groups(images: ImageSet, title: str) -> str:
+    """Return a sentence on the groups, which are of this `title`, or "" if there are none."""
+    if not images.groups:
         return ""
-    return (
-        f"Held-out images that are not scored, being copies of training images: {len(copies):,} of "
-        f"{len(copies) + len(images.held_out):,}, such as {images.names[copies[0]]}."
+    count = len(set(images.groups) - {""})
+    if len(related := images.having("related")):
+        both = sorted({images.groups[image] for image in related})
+        found = f"Your split has {len(both):,} of them on both sides: {some(both)}."
+    else:
+        found = "None has both training images and scored ones."
+    return f"Groups: {count:,}, by {title}, unless you give {option('--group none')}. {found}"
+
+
+def describe_leak(images: ImageSet) -> str:
+    """Return which images of the user's held-out part are not scored, or "" if all are."""
+    total = len(images.having("evaluation", "test", "copy", "related"))
+    reasons: dict[Role, str] = {
+        "copy": "being copies of training images",
+        "related": "sharing a patient or other group with training images",
+    }
+    return " ".join(
+        f"Held-out images that are not scored, {reason}: {len(found):,} of {total:,}, such as "
+        f"{images.names[found[0]]}."
+        for role, reason in reasons.items()
+        if len(found := images.having(role))
     )
 
 

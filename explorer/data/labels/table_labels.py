@@ -12,8 +12,10 @@ from explorer.data.labels.label_columns import (
     evident_columns,
     evident_task,
     holds_answers,
+    is_row_number,
 )
 from explorer.data.labels.listing import Entry, Listing, Reading
+from explorer.data.labels.photo_table import BY_US, our_columns, users_title
 from explorer.data.labels.spelling import class_names, label_key, some
 from explorer.data.labels.table import Table, read_table
 from explorer.data.labels.tags import holds_tags, read_tags
@@ -26,7 +28,7 @@ from explorer.data.labels.values import (
     plain,
 )
 from explorer.data.output_types import output_type_named
-from explorer.data.splits.groups import describe_groups, find_group
+from explorer.data.splits.groups import find_group
 from explorer.data.splits.table_splits import find_split
 from explorer.errors import UserError
 from explorer.option_names import option
@@ -39,19 +41,30 @@ def list_table(path: Path, reading: Reading = Reading(), root: Path | None = Non
     """Paths are relative to `root`, or else to the table's folder. What is not said is inferred."""
     finder = Finder(root or path.parent, path.stem)
     table = read_table(path, finder.knows)
-    chosen = asked_columns(table, reading.columns)
-    split = find_split(table, path, chosen)
+    chosen, ours = asked_columns(table, reading.columns), our_columns(table)
+    split = find_split(table, path, chosen or (ours.labels if ours else []))
     used = {table.path_column, *chosen, *([split.column] if split else [])}
-    group = find_group(table, reading, used, is_split=bool(split and split.parts))
-    used |= {group} if group is not None else set()
-    chosen = chosen or evident_columns(table, reading.task, used)
+    listing = Listing(root or path.parent, is_ours=bool(ours))
+    if ours:
+        used |= {n for n in ours[2:] if isinstance(n, int)}
+        group = find_group(table, reading, used, True) if reading.group else ours.group
+        reading = reading if chosen else reading._replace(task=reading.task or ours.task)
+        chosen = chosen or [n for n in ours.labels if distinct_cells(table, [n]) != {""}]
+    else:
+        group = find_group(table, reading, used, is_split=bool(split and split.parts))
+        chosen = chosen or evident_columns(
+            table, reading.task, used if group is None else {*used, group}
+        )
 
-    listing = Listing(root or path.parent)
     read = _reader(table, chosen, reading, listing, path)
-    if unused := [
-        repr(name) for n, name in enumerate(table.header) if name and n not in {*used, *chosen}
-    ]:
-        listing.notes.append(f"Columns that are not used: {some(unused, 10)}.")
+    others = {
+        n: users_title(title)
+        for n, title in enumerate(table.header)
+        if n not in {*used, *chosen} and not is_row_number(title)
+    }
+    if others:
+        titles = some(map(repr, others.values()), 10)
+        listing.notes.append(f"Other columns, which are kept: {titles}.")
     if split:
         listing.notes.append(split.note)
     for line, row in table.strays.items():
@@ -71,11 +84,18 @@ def list_table(path: Path, reading: Reading = Reading(), root: Path | None = Non
             listing.skipped[name] = f"Line {line} lacks a label."
         else:
             owner = "" if group is None or plain(row[group]) in MISSING else label_key(row[group])
-            entry = replace(entry, name=name, split=part, group=owner)
+            entry = replace(
+                entry,
+                name=name,
+                split=part,
+                group=owner,
+                split_here=bool(ours and row[ours.split_by] == BY_US),
+                columns={title: row[n] for n, title in others.items()},
+            )
             entries[name] = _repeated(entries.get(name, entry), entry, listing.from_tags, where)
     listing.entries = list(entries.values())
     if group is not None:
-        listing.notes.append(describe_groups(listing.entries, table.header[group]))
+        listing.group_title = repr(table.header[group])
     return listing
 
 
@@ -95,6 +115,8 @@ def _reader(
         listing.outputs = titles
     if len(set(map(label_key, titles))) < len(titles):
         raise UserError(f"Two columns of {path} have the same name; rename one.")
+    if listing.is_ours and listing.task == "classes" and len(chosen) == 1:
+        return lambda cells, where: Entry("", cells[0]) if cells[0] else None
     return _READERS[listing.task](table, chosen, listing.notes)
 
 

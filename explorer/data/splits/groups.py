@@ -1,11 +1,10 @@
 """Finding the column of a table whose images must stay on one side of the split."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from explorer.data.labels.label_columns import asked_columns
-from explorer.data.labels.listing import Entry, Reading, folded
-from explorer.data.labels.spelling import some
+from explorer.data.labels.listing import Reading, folded
 from explorer.data.labels.table import Table
 from explorer.errors import UserError
 from explorer.option_names import option
@@ -43,15 +42,3 @@ def find_group(table: Table, reading: Reading, used: Collection[int], is_split: 
                 f"{option(f'--group {NO_GROUP}')}."
             )
     return None
-
-
-def describe_groups(entries: Sequence[Entry], title: str) -> str:
-    """How the groups bear on the split."""
-    trained = {entry.group for entry in entries if entry.split in ("", "train")}
-    held_out = {entry.group for entry in entries if entry.split == "test"}
-    if both := trained & held_out - {""}:
-        return f"Your split puts some of a {title!r} on each side: {some(sorted(both))}."
-    return (
-        f"The split keeps the images of each {title!r} together; {option(f'--group {NO_GROUP}')} "
-        "would not."
-    )

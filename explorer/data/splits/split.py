@@ -15,8 +15,10 @@ from explorer.data.image_set import (
 from explorer.data.labels.listing import Entry, Listing
 from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
+from explorer.option_names import option
 
 _ROLE_ORDER: tuple[Role, ...] = ("evaluation", "validation", "train")
+_SIDES = ("test", "validation", "train")
 _OURS_TO_SPLIT = ("", "train")
 
 
@@ -34,8 +36,9 @@ def split_listing(
     originals: Mapping[str, str] | None = None,
     never_held_out: Collection[str] = (),
 ) -> ImageSet:
-    """Images are ordered by their contents' hash, so renaming one changes nothing else.
+    """Return the listed images, split where the listing leaves that open.
 
+    Images are ordered by their contents' hash, so renaming one changes nothing else.
     Entries without a label, as all are in attribute and regression tasks, form one stratum.
     `originals` takes a hash to that of the photo that it copies, where the two differ. A photo
     whose hash is in `never_held_out` goes to training, unless the user's own split holds it out.
@@ -45,7 +48,13 @@ def split_listing(
     stratum = {entry.name: position.get(label_key(entry.label), 0) for entry in entries}
     entries = _with_something_to_train_on(entries)
     photos = {name: (originals or {}).get(digest, digest) for name, digest in digests.items()}
-    leaders = _leaders(entries, photos)
+    # A table that we wrote has its whole split, which stands even where labels were corrected.
+    is_settled = listing.is_ours and {e.split for e in entries} - {"validation"} == {
+        "train",
+        "test",
+    }
+    ours = [e for e in entries if e.split in _OURS_TO_SPLIT or (is_settled and e.split_here)]
+    leaders = _leaders(ours, photos)
     learnt = {photos[name] for name, digest in digests.items() if digest in never_held_out}
 
     strata: dict[int, list[Entry]] = {label: [] for label in sorted(set(stratum.values()))}
@@ -58,13 +67,19 @@ def split_listing(
     has_test = any(entry.split == "test" for entry in entries)
     kept = {e.name for e in entries if e.split in _OURS_TO_SPLIT and photos[e.name] in learnt}
     parts = {label: _parts(members, has_test, spared, kept) for label, members in strata.items()}
+    if is_settled:
+        parts = {
+            label: _Parts(*([e for e in members if e.split == side] for side in _SIDES))
+            for label, members in strata.items()
+        }
     if kept and not any(each.held_out for each in parts.values()):
         # These are other images than the head's, so it is trained again.
         return split_listing(listing, digests, classes, labelled, originals)
     side = {e.name: n for each in parts.values() for n, part in enumerate(each) for e in part}
     for entry in entries:
         if entry.name in leaders:
-            parts[stratum[entry.name]][side[leaders[entry.name]]].append(entry)
+            place = _SIDES.index(entry.split) if is_settled else side[leaders[entry.name]]
+            parts[stratum[entry.name]][place].append(entry)
     if leaders and not any(each.train for each in parts.values()):
         alike = "of one group" if any(e.group for e in entries) else "copies of one photo"
         raise UserError(f"The images in {listing.root} are all {alike}; add others.")
@@ -75,17 +90,30 @@ def split_listing(
         for role, members in zip(_ROLE_ORDER, sides, strict=True)
         for entry in members
     ]
+    listed = [entry for entry, _, _ in rows]
+    titles = dict.fromkeys(title for entry in listing.entries for title in entry.columns)
     images = ImageSet(
         list(classes),
-        names=[entry.name for entry, _, _ in rows],
-        digests=[digests[entry.name] for entry, _, _ in rows],
+        names=[entry.name for entry in listed],
+        digests=[digests[entry.name] for entry in listed],
         roles=[role for _, _, role in rows],
         strata=[label for _, label, _ in rows],
-        values=[list(entry.values) for entry, _, _ in rows if entry.values],
+        values=[list(entry.values) for entry in listed if entry.values],
         task=listing.task,
         labelled=labelled,
+        groups=_if_any([entry.group for entry in listed]),
+        masks=_if_any([entry.mask for entry in listed]),
+        columns={title: [entry.columns.get(title, "") for entry in listed] for title in titles},
+        split_here=[_is_placed_here(entry, role) for entry, _, role in rows],
     )
-    if not len((images := with_copies_unscored(images, originals or {})).scored):
+    images = with_copies_unscored(images, originals or {})
+    if not len(images.scored) and len(images.having("related")):
+        raise UserError(
+            f"Every held-out image in {listing.root} shares its {listing.group_title} with a "
+            "training image, so none can be scored; give no split, to have one made here, or "
+            f"accept yours with {option('--group none')}."
+        )
+    if not len(images.scored):
         raise UserError(
             f"Every held-out image in {listing.root} is a copy of a training image; hold out other "
             "photos, or give no split, to have one made here."
@@ -94,12 +122,25 @@ def split_listing(
 
 
 def with_copies_unscored(images: ImageSet, originals: Mapping[str, str]) -> ImageSet:
-    """The same images, of which all held-out ones are scored, unless they copy a training image."""
+    """Return the images with every held-out one scored, unless training has its photo or group."""
     photos = [originals.get(digest, digest) for digest in map(file_part, images.digests)]
-    seen, roles = {photos[n] for n in images.having("train", "validation")}, list(images.roles)
+    groups = images.groups or [""] * len(photos)
+    learnt, roles = images.having("train", "validation"), list(images.roles)
+    seen_photos, seen_groups = {photos[n] for n in learnt}, {groups[n] for n in learnt} - {""}
     for image in images.held_out:
-        roles[image] = "copy" if photos[image] in seen else "evaluation"
+        if photos[image] in seen_photos:
+            roles[image] = "copy"
+        else:
+            roles[image] = "related" if groups[image] in seen_groups else "evaluation"
     return replace(images, roles=roles)
+
+
+def _is_placed_here(entry: Entry, role: Role) -> bool:
+    return entry.split_here or not entry.split or (entry.split == "train" and role != "train")
+
+
+def _if_any(cells: list[str]) -> list[str]:
+    return cells if any(cells) else []
 
 
 def untrained_classes(entries: Sequence[Entry], classes: Sequence[str]) -> list[str]:
@@ -123,11 +164,10 @@ def _group_order(entry: Entry) -> str:
     return entry.group and data_digest(entry.group.encode())
 
 
-def _leaders(entries: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]:
+def _leaders(ours: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]:
     """For each later copy of a photo or member of a group, the first, whose side it takes."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    ours = [entry for entry in entries if entry.split in _OURS_TO_SPLIT]
     tied = DisjointSet(photos[entry.name] for entry in ours)
     founders: dict[str, str] = {}
     for entry in ours:
