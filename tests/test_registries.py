@@ -7,12 +7,15 @@ import pytest
 import explorer
 from explorer.app.fragments.pages import draw_fragment
 from explorer.app.fragments.scene import Scene
+from explorer.cli.shipped_results import SCORED_KS, shipped_names
 from explorer.concepts.projections import PROJECTIONS, load_projection
 from explorer.data.output_types import OUTPUT_TYPES, output_type_named
 from explorer.errors import UserError
 from explorer.measures.metrics import METRICS, Metric
 from explorer.methods.ice import ICE
 from explorer.methods.own.plugins import REGISTERED
+from explorer.methods.spec import BankSpec
+from explorer.setup.shipping import SHIPPED
 from explorer.workspace.workspace import Workspace
 
 
@@ -47,7 +50,8 @@ def test_each_output_type_reads_the_same_logits_in_its_own_way():
         output_type_named("ranking")
 
 
-def test_a_metric_and_a_method_each_take_one_registration(run, tiny, monkeypatch):
+@pytest.fixture
+def added_metric(monkeypatch):
     def largest_gap(model, surrogate):
         return np.abs(model - surrogate).max(axis=-1)
 
@@ -55,6 +59,16 @@ def test_a_metric_and_a_method_each_take_one_registration(run, tiny, monkeypatch
         title="Worst gap", decimals=2, meaning="", measure=largest_gap, tasks=["classes"]
     )
     monkeypatch.setitem(METRICS, "worst", worst)
+
+
+def test_adding_a_metric_leaves_every_shipped_score_in_use(caltech, added_metric):
+    names = [name for name in shipped_names(caltech) if name.startswith("scores/")]
+    assert sorted(names) == SHIPPED.names("scores/*")
+    assert caltech.scores.scored_ks(BankSpec(ICE)) == list(SCORED_KS[ICE])
+    assert {"emd", "worst"} & set(caltech.scores.summary(BankSpec(ICE, 7)).metrics) == {"emd"}
+
+
+def test_a_metric_and_a_method_each_take_one_registration(run, tiny, added_metric, monkeypatch):
     monkeypatch.setitem(REGISTERED, "again", replace(ICE, name="again", title="ICE again"))
     asked = ("--methods", "again,bias-only", "--against", "again")
     again, nothing = json.loads(run("benchmark", tiny, *asked, "--json").out)["rows"]

@@ -6,8 +6,6 @@ import numpy as np
 
 from explorer.arrays import Array
 
-# Raise this whenever a layout would change.
-MAP_REVISION = 1
 _ASPECT = 1.6
 _FEWEST_FOR_TSNE = 12
 

@@ -18,6 +18,7 @@ class Metric:
             quality of the concepts themselves has none.
         tasks: Those in which `measure` is defined.
         plotted: Its place among the charts against K, from 1. A task's first ranks the methods.
+            Charts need it in every row, so raise the revision of `SCORES` if you plot a new one.
     """
 
     title: str

@@ -11,7 +11,7 @@ from explorer.setup.migration.steps import REPORT, UNDER_WAY
 from explorer.setup.presets import SAMPLE_PHOTOS
 from explorer.setup.recent_workspaces import forget
 from explorer.setup.scan import SCAN
-from explorer.storage.kinds import KINDS
+from explorer.storage.kinds import all_kinds
 from explorer.storage.store import Store
 from explorer.workspace.manifest import IMAGES, MANIFEST
 
@@ -26,14 +26,14 @@ def delete_workspace(folder: Path) -> None:
             owned.insert(0, SAMPLE_PHOTOS)
     try:
         with store.holding(OPENING_LOCK, timeout=1):
-            results = [name for kind in KINDS.values() for name in store.names(kind.pattern)]
+            results = [name for kind in all_kinds() for name in store.names(kind.pattern)]
             for name in (*results, *owned, WORKSPACE_MARK):
                 store.remove(name)
     except TimeoutError:
         raise UserError(f"{folder} is being built; wait for that to end, or stop it.") from None
     store.remove("locks")
     forget(folder)
-    tops = {folder / kind.folder for kind in KINDS.values()}
+    tops = {folder / kind.folder for kind in all_kinds()}
     inner = [path for top in tops for path in top.glob("**/")]
     for emptied in sorted({folder, *tops, *inner}, reverse=True):
         with suppress(OSError):

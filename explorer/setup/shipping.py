@@ -6,12 +6,14 @@ from pathlib import Path
 from explorer.data.image_set import ImageSet, file_digest, file_part
 from explorer.errors import UserError
 from explorer.paths import SHIPPED_FOLDER
+from explorer.storage.kinds import Kind, all_kinds
 from explorer.storage.store import Store, make_key
-from explorer.workspace import kinds
+from explorer.workspace.kinds import Input
 from explorer.workspace.manifest import IMAGES, Manifest, read_images
 
 SHIPPED = Store(SHIPPED_FOLDER)
 RESULTS = "*/**/*.safetensors"
+SIZES = Kind(name="sizes", path="checks/sizes-{}.safetensors", needs=(Input.PHOTOS,))
 
 
 def check_photos(root: Path, images: ImageSet) -> None:
@@ -44,12 +46,17 @@ def start_from_shipped(store: Store, photos: Path) -> None:
 
 def copy_shipped_results(store: Store) -> None:
     """Copy what the workspace lacks. Copies keep it whole when a later release ships others."""
-    is_shipped = Manifest.read(store).model.shipped
-    # SAM's regions and the vocabulary do not depend on the model.
-    for pattern in [RESULTS] if is_shipped else [kinds.SEGMENTS.pattern, kinds.WORDS.pattern]:
+    patterns = [RESULTS]
+    if not Manifest.read(store).model.shipped:
+        patterns = [
+            kind.pattern
+            for kind in all_kinds()
+            if not (kind.depends_on(Input.NETWORK) or kind.depends_on(Input.HEAD))
+        ]
+    for pattern in patterns:
         store.copy_results(SHIPPED, set(SHIPPED.names(pattern)) - set(store.names(pattern)))
 
 
 def sizes_name(images: ImageSet) -> str:
     """The file that holds each of these photos' size in bytes."""
-    return kinds.SIZES.file(make_key(images.digests))
+    return SIZES.file(SIZES.key({Input.PHOTOS: make_key(images.digests)}))

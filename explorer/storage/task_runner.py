@@ -1,5 +1,6 @@
 """Running a list of tasks to the end, on this machine's cores or on a cluster."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from itertools import groupby
 from typing import TypeAlias
 
 from explorer.storage.disk_room import check_room
-from explorer.storage.kinds import KINDS, rank
+from explorer.storage.kinds import kind_named
 from explorer.storage.progress import Track
 from explorer.storage.tasks import Task
 from explorer.storage.threads import one_blas_thread
@@ -31,8 +32,12 @@ def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
         finished.close()
 
 
-def _wave(task: Task) -> int:
-    return rank(task.address[0]) if task.address else len(KINDS)
+def _wave(task: Task) -> tuple[float, str]:
+    """Each kind runs after those that it needs. Tasks with no address come last, as listed."""
+    if not task.address:
+        return math.inf, ""
+    kind = kind_named(task.address[0])
+    return kind.depth, kind.name
 
 
 def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from explorer.data.image_set import ImageSet
+from explorer.storage.kinds import Need
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.banks.segments import Segments
 from explorer.workspace.embeddings import Embeddings
+from explorer.workspace.kinds import PREDICTIONS, Input
 from explorer.workspace.layers.cells import LayerCells
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.model import Model
@@ -38,12 +39,24 @@ class EmbeddedSet:
         return make_key(self.manifest.model.key, self.images.contents, settings)
 
     @cached_property
+    def inputs(self) -> dict[Need, object]:
+        """The present value of all that a kind of result may need from the workspace."""
+        labelling = self.manifest.labelling
+        return {
+            Input.NETWORK: self.model.embedding_key,
+            Input.IMAGES: self.images.contents,
+            Input.HEAD: self.key,
+            Input.OTHER_OUTPUTS: self.manifest.model.covered,
+            Input.TITLES: labelling and labelling.titles,
+        }
+
+    @cached_property
     def predictions(self) -> Predictions:
         return Predictions(self.images, **self.predictions_task().arrays())
 
     def predictions_task(self) -> Task:
-        covered = self.manifest.model.covered
-        name = kinds.PREDICTIONS.file(make_key(self.key, covered) if covered else self.key)
+        """Return the task that stores what the model says about every image."""
+        name = PREDICTIONS.file(PREDICTIONS.key(self.inputs))
         return Task(self.store, name, "Predicting", 1, self._predict)
 
     def predictions_plan(self) -> list[Task]:

@@ -16,13 +16,15 @@ from explorer.data.decoding.framing import View
 from explorer.data.image_set import file_digest
 from explorer.measures.scores import Batch
 from explorer.storage.cache import cached_arrays
+from explorer.storage.kinds import Kind
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
-from explorer.workspace import kinds
+from explorer.workspace.kinds import SHARD, Input
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
 from explorer.workspace.shards import KEYS, ShardEmbedder
 
+VIEW = Kind(name="view", path="views/{}.safetensors", needs=(Input.NETWORK, Input.PHOTOS))
 _ROWS_A_BATCH = 1024
 
 
@@ -47,9 +49,11 @@ class Embeddings:
             details = {"shape": cells.shape, "dtype": cells.dtype.name}
             return {"pooled": pooled, "cells": packed(cells)}, details
 
-        key = make_key(self._model.embedding_key, self._photos.key([image]), view)
+        known = {Input.NETWORK: self._model.embedding_key, Input.PHOTOS: self._photos.key([image])}
         seconds = self._model.seconds_an_image
-        return Task(self._store, kinds.VIEW.file(key), "Embedding photos", seconds, make)
+        return Task(
+            self._store, VIEW.file(VIEW.key(known, view)), "Embedding photos", seconds, make
+        )
 
     def pooled(self, images: Array) -> Array:
         """(N, D), embedding whichever shards are missing."""
@@ -94,7 +98,7 @@ class Embeddings:
     def drop_unused(self) -> None:
         """Delete the shards of images, or of a model, that the workspace no longer has."""
         wanted = {task.name for task in self.tasks(range(len(self._photos.images.names)))}
-        for name in set(self._store.names(kinds.SHARD.pattern)) - wanted:
+        for name in set(self._store.names(SHARD.pattern)) - wanted:
             self._store.remove(name)
 
     def _embedded(self, photo: Image.Image, view: View) -> tuple[Array, Array]:

@@ -1,54 +1,126 @@
-"""Every kind of result that a workspace stores, each after those that it is made from."""
+"""What results are made from, and the kinds of stored result that several modules share.
 
-from explorer.storage.kinds import Kind, register
+Any other kind is declared beside the code that makes it.
+"""
+
+from enum import Enum, auto
+
+from explorer.storage.kinds import Kind
+
+
+class Input(Enum):
+    """Something that a result may be made from, and that is not itself a stored result.
+
+    `EmbeddedSet.inputs` has the values of the first five. The maker of a file supplies the others.
+    """
+
+    # All that turns a photo into an embedding.
+    NETWORK = auto()
+    # Every image, with its label and split.
+    IMAGES = auto()
+    # The head that is explained. It comes with the network, the images and the settings.
+    HEAD = auto()
+    # Whether the model may answer with outputs that have no images, and with which.
+    OTHER_OUTPUTS = auto()
+    # The readable names that the user gave to classes.
+    TITLES = auto()
+
+    # The few photos that one file is about, and how they are cut.
+    PHOTOS = auto()
+    FRAMING = auto()
+    PHRASES = auto()
+    # A file that depends on the method is named "method-key", or with K "method-K-key".
+    METHOD = auto()
+    K = auto()
+
 
 # Only the command that was given the model can make these again.
-WEIGHTS = register(Kind(name="weights", path="model/weights-{}.safetensors", remade=False))
-BACKBONE = register(Kind(name="backbone", path="model/backbone-{}.safetensors", remade=False))
-OWN_HEAD = register(Kind(name="own-head", path="model/own-head-{}.safetensors", remade=False))
-REMOVED = register(Kind(name="removed", path="model/removed-{}.safetensors", remade=False))
-
-TRAINING = register(Kind(name="training", path="training/{}.safetensors"))
-SHARD = register(Kind(name="shard", path="embeddings/{}.safetensors"))
-VIEW = register(Kind(name="view", path="views/{}.safetensors"))
-SIZES = register(Kind(name="sizes", path="checks/sizes-{}.safetensors"))
-PREDICTIONS = register(Kind(name="predictions", path="model/predictions-{}.safetensors"))
-SEGMENTS = register(Kind(name="segments", path="segments/{}.safetensors", found_at="segments.task"))
-PREPARED = register(
-    Kind(name="prepared", path="prepared/{}/{}.safetensors", found_at="banks.prepared")
+BACKBONE = Kind(
+    name="backbone", path="model/backbone-{}.safetensors", needs=(Input.NETWORK,), remade=False
 )
-PART = register(Kind(name="part", path="parts/{}/{}.safetensors", found_at="banks.part"))
-BANK = register(Kind(name="bank", path="banks/{}.safetensors", found_at="banks.task"))
-SCORES = register(Kind(name="scores", path="scores/{}.safetensors", found_at="scores.task"))
-JUDGED_CROPS = register(Kind(name="judged-crops", path="checks/crops-{}.safetensors"))
-PICTURE_MATCH = register(Kind(name="picture-match", path="checks/match-{}.safetensors"))
-STABILITY = register(Kind(name="stability", path="checks/stability-{}.safetensors"))
-PICTURED = register(Kind(name="pictured", path="checks/pictured-{}.safetensors"))
-SANITY = register(Kind(name="sanity", path="checks/sanity-{}.safetensors"))
-PAPER_CHECKS = register(Kind(name="paper-checks", path="checks/paper-{}.safetensors"))
-AMOUNTS = register(Kind(name="amounts", path="atlas/amounts-{}.safetensors"))
-MAP = register(Kind(name="map", path="atlas/map-{}.safetensors"))
-LAYER_LIST = register(Kind(name="layer-list", path="layers/list-{}.safetensors"))
-LAYER_CELLS = register(Kind(name="layer-cells", path="layers/cells/{}.safetensors"))
-LAYER_SLOPES = register(Kind(name="layer-slopes", path="layers/slopes/{}/{}.safetensors"))
-LAYER_OUTPUTS = register(Kind(name="layer-outputs", path="layers/outputs/{}/{}.safetensors"))
-AMOUNT_TABLE = register(Kind(name="amount-table", path="atlas/table-{}.safetensors"))
-WORDS = register(Kind(name="words", path="proposals/words-{}.safetensors"))
-LOOKS_PART = register(Kind(name="looks-part", path="proposals/parts/{}/{}.safetensors"))
-LOOKS = register(Kind(name="looks", path="proposals/looks-{}.safetensors"))
-MISTAKES = register(Kind(name="mistakes", path="mistakes/concepts-{}.safetensors"))
-DOUBTS = register(Kind(name="doubts", path="mistakes/doubts-{}.safetensors"))
-BACKGROUND = register(Kind(name="background", path="atlas/background-{}.safetensors"))
-COLOURS = register(Kind(name="colours", path="colours/{}/{}/{}.safetensors"))
-
-# What people gave, which nothing can make again.
-IMPORT = register(Kind(name="import", path="methods/{}.safetensors", remade=False))
-DECISIONS = register(Kind(name="decisions", path="labels/{}.json", remade=False))
-NAMES = register(Kind(name="names", path="names/{}.json", remade=False))
-
-# Those whose files are named "method-K-key", and those named "method-key".
-OF_A_BANK = (
-    *(PART, BANK, SCORES, PICTURE_MATCH, STABILITY, PICTURED),
-    *(AMOUNTS, AMOUNT_TABLE, MAP, LOOKS_PART, LOOKS, MISTAKES, BACKGROUND),
+OWN_HEAD = Kind(
+    name="own-head", path="model/own-head-{}.safetensors", needs=(BACKBONE,), remade=False
 )
-OF_A_METHOD = (PREPARED, COLOURS)
+WEIGHTS = Kind(
+    name="weights", path="model/weights-{}.safetensors", needs=(Input.HEAD,), remade=False
+)
+REMOVED = Kind(
+    name="removed",
+    path="model/removed-{}.safetensors",
+    needs=(Input.HEAD,),
+    remade=False,
+    made_by_people="the edit of its model",
+)
+TRAINING = Kind(name="training", path="training/{}.safetensors", needs=(Input.HEAD,))
+
+SHARD = Kind(name="shard", path="embeddings/{}.safetensors", needs=(Input.NETWORK, Input.PHOTOS))
+PREDICTIONS = Kind(
+    name="predictions",
+    path="model/predictions-{}.safetensors",
+    needs=(Input.HEAD, Input.OTHER_OUTPUTS),
+)
+SEGMENTS = Kind(
+    name="segments",
+    path="segments/{}.safetensors",
+    needs=(Input.PHOTOS, Input.FRAMING),
+    found_at="segments.task",
+)
+
+# The key of these four is `Banks.key`. It must not change, since people's names are kept under it.
+PREPARED = Kind(
+    name="prepared",
+    path="prepared/{}/{}.safetensors",
+    needs=(Input.METHOD, Input.HEAD, SHARD, SEGMENTS),
+    found_at="banks.prepared",
+)
+PART = Kind(
+    name="part", path="parts/{}/{}.safetensors", needs=(PREPARED, Input.K), found_at="banks.part"
+)
+BANK = Kind(name="bank", path="banks/{}.safetensors", needs=(PART,), found_at="banks.task")
+COLOURS = Kind(name="colours", path="colours/{}/{}/{}.safetensors", needs=(PREPARED,))
+
+LAYER_LIST = Kind(name="layer-list", path="layers/list-{}.safetensors", needs=(Input.NETWORK,))
+LAYER_CELLS = Kind(
+    name="layer-cells", path="layers/cells/{}.safetensors", needs=(Input.NETWORK, Input.PHOTOS)
+)
+LAYER_SLOPES = Kind(
+    name="layer-slopes", path="layers/slopes/{}/{}.safetensors", needs=(Input.HEAD, LAYER_CELLS)
+)
+LAYER_OUTPUTS = Kind(
+    name="layer-outputs", path="layers/outputs/{}/{}.safetensors", needs=(BANK, LAYER_CELLS)
+)
+DOUBTS = Kind(
+    name="doubts",
+    path="mistakes/doubts-{}.safetensors",
+    needs=(Input.NETWORK, Input.IMAGES),
+    revision=2,
+)
+LOOKS = Kind(
+    name="looks",
+    path="proposals/looks-{}.safetensors",
+    needs=(BANK, Input.TITLES),
+    revision=2,
+    outlives_bank=True,
+)
+WORDS = Kind(
+    name="words", path="proposals/words-{}.safetensors", needs=(Input.PHRASES,), revision=1
+)
+
+IMPORT = Kind(
+    name="import",
+    path="methods/{}.safetensors",
+    needs=(Input.HEAD,),
+    remade=False,
+    made_by_people="imported concepts",
+)
+DECISIONS = Kind(
+    name="decisions", path="labels/{}.json", remade=False, made_by_people="label decisions"
+)
+NAMES = Kind(
+    name="names",
+    path="names/{}.json",
+    needs=(BANK,),
+    remade=False,
+    made_by_people="concept names",
+    outlives_bank=True,
+)

@@ -15,7 +15,7 @@ from explorer.data.image_set import read_unchanged
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
-from explorer.workspace import kinds
+from explorer.workspace.kinds import SHARD, Input
 from explorer.workspace.model import Model
 from explorer.workspace.training_cache import lower_half_name
 
@@ -38,17 +38,19 @@ class ShardEmbedder:
         decoding: Decoding,
         set_size: int,
     ) -> Task:
+        """Return the task that embeds these photos, out of a set of `set_size`."""
         model = self._model
+        key = SHARD.key({Input.NETWORK: model.embedding_key, Input.PHOTOS: make_key(digests)})
         return Task(
             self._store,
-            kinds.SHARD.file(make_key(model.embedding_key, make_key(digests))),
+            SHARD.file(key),
             "Embedding photos",
             len(names) * model.seconds_an_image,
             partial(
                 self._embed, root, names, digests, decoding, model.is_quicker_in_bulk(set_size)
             ),
             size=len(names) * model.bytes_an_image,
-            address=kinds.SHARD.address(
+            address=SHARD.address(
                 model.record, root.absolute(), names, digests, decoding, set_size
             ),
         )
@@ -96,7 +98,7 @@ class ShardEmbedder:
     @cached_property
     def _earlier(self) -> dict[str, tuple[str, int]]:
         places: dict[str, tuple[str, int]] = {}
-        for name in self._store.names(kinds.SHARD.pattern):
+        for name in self._store.names(SHARD.pattern):
             with suppress(UserError):
                 details = self._store.read_details(name)
                 if details.get("model") == self._model.embedding_key:

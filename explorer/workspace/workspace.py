@@ -9,6 +9,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import QUICK_METHODS, STARTING_METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
+from explorer.storage.kinds import Kind
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.banks.banks import Banks
@@ -20,6 +21,7 @@ from explorer.workspace.checks.stability import Stability
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.manifest import Manifest, read_images
 from explorer.workspace.names.proposals import Proposals
+from explorer.workspace.stored_results import bank_result
 
 
 class Workspace(EmbeddedSet):
@@ -83,6 +85,10 @@ class Workspace(EmbeddedSet):
     @property
     def head(self) -> Head:
         return self.model.head
+
+    def file_of(self, kind: Kind, spec: BankSpec, *particulars: object) -> str:
+        """Return the name of the file of this kind that is made from one bank."""
+        return bank_result(kind, self, self.banks, spec, *particulars)
 
     def checks_plan(self, spec: BankSpec) -> list[Task]:
         """The work behind a bank's stability, and behind how far its bars are from its patches."""

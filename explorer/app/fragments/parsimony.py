@@ -31,7 +31,7 @@ from explorer.views.benchmark.scores import MethodCurve, method_curves
 from explorer.views.cards.card import card_axis, side_by_side
 from explorer.views.cards.checked_card import checked_card
 from explorer.views.wording import counted
-from explorer.workspace import kinds
+from explorer.workspace.banks.scoreboard import SCORES
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.puzzles import opening_image
 from explorer.workspace.workspace import Workspace
@@ -59,7 +59,7 @@ def parsimony_page(draft: Draft) -> Markup:
 
     if method.one_dictionary and draft.scene.queue and workspace.banks.has(spec):
         _score_ahead(draft, spec)
-    draft.version = make_key(workspace.store.names(kinds.SCORES.pattern))
+    draft.version = make_key(workspace.store.names(SCORES.pattern))
     curves, bias_only = _curves(workspace, method, draft.version), BankSpec(BIAS_ONLY, 0)
     baselines = scores.summary(bias_only).metrics if scores.has(bias_only) else {}
     titles = {name: METRICS[name].short_title for name in plotted_metrics(workspace.images.outputs)}

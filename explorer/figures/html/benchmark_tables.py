@@ -24,7 +24,7 @@ def benchmark_html(
 ) -> str:
     """Of all the rows, or those `shown`. `unavailable` gives, by title, why a method has none."""
     shown = rows if shown is None else shown
-    texts = list(rows[0].summary.measured)
+    texts = list(dict.fromkeys(name for row in rows for name in row.summary.measured))
     texts += ["mistakes_top1"] * all("mistakes_top1" in row.summary.metrics for row in rows)
     groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
     titles = [
@@ -36,8 +36,12 @@ def benchmark_html(
         titles += [heading(METRICS[name].short_title, "surf-paper") for name in _PAPERS]
 
     def cells(row: Row) -> list[str]:
+        figures = row.summary.metrics
         ours = [
-            estimate_cell(name, row.summary.metrics[name], _mark(rows, row, name)) for name in texts
+            estimate_cell(name, figures[name], _mark(rows, row, name))
+            if name in figures
+            else cell("–")
+            for name in texts
         ]
         theirs = _papers(row) if with_paper else []
         title = f"{row.title} {row.marks}".strip()
@@ -94,6 +98,8 @@ def sanity_csv(rows: Sequence[SanityRow]) -> str:
 
 
 def _mark(rows: Sequence[Row], row: Row, metric: str) -> str:
+    if not all(metric in each.summary.metrics for each in rows):
+        return ""
     if is_worse_than_nothing(rows, row, metric):
         return "surf-worse"
     return "surf-best" if is_best(rows, row, metric) else ""

@@ -10,24 +10,33 @@ from explorer.data.labels.listing import folded
 from explorer.data.labels.spelling import label_key
 from explorer.errors import UserError
 from explorer.storage.array_file import CHECKSUMS, TEXT
-from explorer.storage.kinds import KINDS
+from explorer.storage.kinds import all_kinds
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
 from explorer.workspace import kinds
 
+OUTDATED = (
+    "scores",
+    "layers/cells",
+    "atlas",
+    "mistakes",
+    "training",
+    "jobs",
+    "checks/sanity-*",
+    "checks/paper-*",
+)
+
 
 def drop_outdated(store: Store) -> None:
     """Old scores lack some of what is read from them now, and the rest goes with them."""
-    for folder in (kinds.SCORES.folder, kinds.LAYER_CELLS.folder, kinds.TRAINING.folder, "jobs"):
-        store.remove(folder)
-    for kind in (kinds.SANITY, kinds.PAPER_CHECKS):
-        for name in store.names(kind.pattern):
+    for pattern in OUTDATED:
+        for name in store.names(pattern):
             store.remove(name)
 
 
 def add_checksums(store: Store, track: Track) -> None:
     """A file that cannot be read is left as it is, and counts as damaged when it is needed."""
-    patterns = (kind.pattern for kind in KINDS.values() if kind.path.endswith(".safetensors"))
+    patterns = (kind.pattern for kind in all_kinds() if kind.path.endswith(".safetensors"))
     for name in track([n for each in patterns for n in store.names(each)], "Updating files"):
         with suppress(SafetensorError, KeyError, ValueError):
             with safe_open(store.root / name, framework="numpy") as file:

@@ -9,15 +9,15 @@ from explorer.data.image_set import ImageSet
 from explorer.methods.base import SAMPLED_CELLS
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
+from explorer.setup.migration.old_files import OUTDATED
+from explorer.storage.kinds import Kind, all_kinds
 from explorer.storage.store import make_key
 from explorer.workspace import kinds
-from explorer.workspace.names.names_file import NamesFile
+from explorer.workspace.stored_results import named_banks
 from explorer.workspace.workspace import Workspace
 
 _KEY = re.compile(r"\b[0-9a-f]{12}\b")
-# Those whose names hold the workspace's key or a bank's, or else the `_check_key` of one.
-_KEYED = (kinds.PREDICTIONS, *kinds.OF_A_BANK, *kinds.OF_A_METHOD)
-_OF_HELD_OUT = (kinds.PREDICTIONS, kinds.PICTURED, kinds.AMOUNT_TABLE)
+_OF_HELD_OUT = ("predictions", "pictured")
 
 
 def rekey_results(workspace: Workspace, before: ImageSet) -> None:
@@ -25,10 +25,10 @@ def rekey_results(workspace: Workspace, before: ImageSet) -> None:
     store, renamed = workspace.store, dict(_old_and_new_keys(workspace, before))
     renamed |= {_check_key(old): _check_key(new) for old, new in renamed.items()}
     stale = _OF_HELD_OUT if before.roles != workspace.images.roles else ()
-    for kind in (*_KEYED, kinds.SEGMENTS, kinds.NAMES):
+    for kind in (*_keyed(), kinds.SEGMENTS, kinds.NAMES):
         for name in store.names(kind.pattern):
             new = _KEY.sub(lambda key: renamed.get(key[0], key[0]), name)
-            if kind not in stale and not store.has(new):
+            if kind.name not in stale and not store.has(new):
                 store.rename(name, new)
 
 
@@ -37,21 +37,24 @@ def drop_stale_results(workspace: Workspace) -> None:
     store = workspace.store
     current = {workspace.key, *map(workspace.banks.key, _specs(workspace))}
     current |= set(map(_check_key, current))
-    named = [
-        file.stem for file in NamesFile.read_all(store) if file.problem or any(file.names.values())
-    ]
-    for kind in (each for each in _KEYED if each != kinds.SCORES):
+    kept = {workspace.predictions_task().name, *named_banks(store)}
+    # These were dropped whole at the start, so any that are there now are new.
+    for kind in (each for each in _keyed() if each.folder not in OUTDATED):
         for name in store.names(kind.pattern):
-            has_names = kind in (kinds.BANK, kinds.PART) and any(stem in name for stem in named)
-            is_current = name == workspace.predictions_task().name
-            if not (has_names or is_current or current.intersection(_KEY.findall(name))):
+            if not (name in kept or current.intersection(_KEY.findall(name))):
                 store.remove(name)
     for name in store.names("checks/distinctness-*"):
         store.remove(name)
-    for kind in _KEYED:
+    for kind in _keyed():
         for folder in sorted((store.root / kind.folder).glob("*/**/"), reverse=True):
             if not any(folder.iterdir()):
                 folder.rmdir()
+
+
+def _keyed() -> list[Kind]:
+    """Those whose names held the workspace's key or a bank's, or else the `_check_key` of one."""
+    of_methods = (k for k in all_kinds() if k.remade and k.depends_on(kinds.Input.METHOD))
+    return [kinds.PREDICTIONS, *of_methods]
 
 
 def _check_key(key: str) -> str:

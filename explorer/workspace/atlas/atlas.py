@@ -9,19 +9,21 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank, Patch
-from explorer.concepts.mapping import MAP_REVISION, grid_of_neighbours
+from explorer.concepts.mapping import grid_of_neighbours
 from explorer.concepts.origins import origin_of
 from explorer.concepts.presence import parts_of, unit_effects
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
-from explorer.workspace.atlas.concept_amounts import ConceptAmounts
+from explorer.workspace.atlas.concept_amounts import AMOUNTS, ConceptAmounts
+from explorer.workspace.kinds import BANK
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.names.proposals import Proposal
 from explorer.workspace.workspace import Workspace
 
+MAP = Kind(name="map", path="atlas/map-{}.safetensors", needs=(BANK, AMOUNTS), revision=1)
 # Of the amount on the training images that hold the most of it.
 PRESENT_SHARE = 0.25
 MOST_MAPPED = 600
@@ -69,7 +71,7 @@ class Atlas:
             grid = grid_of_neighbours(self.directions[mapped])
             return {"grid": np.where(grid < 0, -1, mapped[grid])}, {}
 
-        name = kinds.MAP.file(f"{self.workspace.banks.stem(self.spec)}-{MAP_REVISION}")
+        name = self.workspace.file_of(MAP, self.spec)
         return Task(self.workspace.store, name, "Laying out the map", 4, make)
 
     @cached_property

@@ -14,15 +14,18 @@ from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.errors import UserError
 from explorer.storage.cache import cached_arrays
+from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.atlas.concept_amounts import AMOUNTS
 from explorer.workspace.atlas.concept_evidence import RELIED_SHARE, reliance_shares
 from explorer.workspace.judge import dinov2
+from explorer.workspace.kinds import BANK
 
-# Raise this whenever the measure would change.
-REVISION = 1
+BACKGROUND = Kind(
+    name="background", path="atlas/background-{}.safetensors", needs=(BANK, AMOUNTS), revision=1
+)
 SHOWN_PATCHES = 4
 _IMAGES, _FEWEST_A_CLASS = 300, 6
 _SECONDS_A_MASK = 0.11
@@ -47,7 +50,7 @@ class Background:
         groups = atlas.workspace.banks.groups
         few = max(_FEWEST_A_CLASS, _IMAGES // len(groups))
         self._images = {group.target: group.images[:few] for group in groups if len(group.images)}
-        name = kinds.BACKGROUND.file(f"{atlas.workspace.banks.stem(atlas.spec)}-{REVISION}")
+        name = atlas.workspace.file_of(BACKGROUND, atlas.spec)
         seconds = 2 * sum(map(len, self._images.values())) * _SECONDS_A_MASK
         self.task = Task(atlas.workspace.store, name, "Finding the objects", seconds, self._measure)
 
@@ -121,9 +124,8 @@ class Background:
             view = photos.view(photos.open(image)).resize((VIEW_SIZE, VIEW_SIZE))
             return {"mask": dinov2().foreground(np.asarray(view)[None])[0]}
 
-        key = make_key(
-            "foreground", REVISION, photos.key([image]), photos.preprocessing.framing.region
-        )
+        region = photos.preprocessing.framing.region
+        key = make_key("foreground", BACKGROUND.revision, photos.key([image]), region)
         return cached_arrays(key, find)["mask"]
 
 

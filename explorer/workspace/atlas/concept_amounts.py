@@ -13,13 +13,16 @@ from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
+from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
+from explorer.workspace.kinds import BANK
 from explorer.workspace.workspace import Workspace
 
-# Raise this whenever an amount would change.
-REVISION = 2
+AMOUNTS = Kind(name="amounts", path="atlas/amounts-{}.safetensors", needs=(BANK,), revision=2)
+AMOUNT_TABLE = Kind(
+    name="amount-table", path="atlas/table-{}.safetensors", needs=(BANK,), revision=AMOUNTS.revision
+)
 _CONCEPTS_A_BLOCK = 64
 SECONDS_AN_IMAGE = 0.003
 
@@ -77,8 +80,8 @@ class ConceptAmounts:
             blocks = np.split(table, range(_CONCEPTS_A_BLOCK, len(table), _CONCEPTS_A_BLOCK))
             return {str(n): packed(b) for n, b in enumerate(blocks)}, {"dtype": table.dtype.name}
 
-        name = f"{self._workspace.banks.stem(self._spec)}-{'all' if whole else 'held'}-{REVISION}"
-        file, seconds = kinds.AMOUNT_TABLE.file(name), len(self._images(whole)) * SECONDS_AN_IMAGE
+        file = self._workspace.file_of(AMOUNT_TABLE, self._spec, "all" if whole else "held")
+        seconds = len(self._images(whole)) * SECONDS_AN_IMAGE
         return Task(self._workspace.store, file, "Finding concepts in images", seconds, make)
 
     def maps(self, cells: Array, places: Array) -> Array:
@@ -102,10 +105,9 @@ class ConceptAmounts:
         That is the mean of a concept's highest few amounts on all those images.
         """
         workspace = self._workspace
-        name = f"{workspace.banks.stem(self._spec)}-{REVISION}"
         images = len(workspace.titles) * workspace.manifest.settings.fit_images
         seconds = min(images, len(workspace.images.names)) * SECONDS_AN_IMAGE
-        file = kinds.AMOUNTS.file(name)
+        file = workspace.file_of(AMOUNTS, self._spec)
         return Task(workspace.store, file, "Measuring reliance", seconds, self._summarise)
 
     def _cell_codes(self, cells: Array) -> SparseCodes:
@@ -145,7 +147,8 @@ class ConceptAmounts:
                 amounts = bank.scores(embedding.arrays("pooled")["pooled"])
             return {"amounts": amounts.astype(np.float32)}
 
-        return cached_arrays(make_key(REVISION, self._digest, embedding.name), compute)["amounts"]
+        key = make_key(AMOUNTS.revision, self._digest, embedding.name)
+        return cached_arrays(key, compute)["amounts"]
 
     @cached_property
     def _bank(self) -> Bank:

@@ -1,11 +1,9 @@
 """The methods that one workspace knows: built in, installed, registered and imported."""
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
@@ -26,6 +24,7 @@ from explorer.models.layers import LAST_LAYER
 from explorer.option_names import option
 from explorer.storage.store import Damaged, Store, make_key
 from explorer.workspace import kinds
+from explorer.workspace.stored_results import erase, results_of_method
 
 
 class Catalogue:
@@ -69,19 +68,9 @@ class Catalogue:
             raise UserError(f"{name!r} is not one of your own methods here; {choices}.")
         self._store.check_writable()
         REGISTERED.pop(name, None)
-        self._store.remove(kinds.IMPORT.file(name))
-        # Names find their concepts again through the bank that they were given in.
-        named = [Path(file).stem for file in self._store.names(kinds.NAMES.pattern)]
-        kept = {*map(kinds.BANK.file, named)}
-        kept.update(
-            part for stem in named for part in self._store.names(kinds.PART.file(stem, "*"))
-        )
-        for family, k in ((kinds.OF_A_BANK, r"-\d+"), (kinds.OF_A_METHOD, "")):
-            for kind in family:
-                start = re.escape(kind.path.partition("{}")[0] + name)
-                for file in self._store.names(kind.pattern):
-                    if re.match(rf"{start}{k}-[0-9a-f]{{12}}\b", file) and file not in kept:
-                        self._store.remove(file)
+        # The import goes last, so that a `forget` that was cut short can be repeated.
+        for file in (*results_of_method(self._store, name), kinds.IMPORT.file(name)):
+            erase(self._store, file)
 
     def import_concepts(
         self, name: str, arrays: Arrays, bank: Bank, replace: bool, layer: str = LAST_LAYER

@@ -11,15 +11,21 @@ from explorer.concepts.bank import Bank
 from explorer.measures.metrics import metrics_of
 from explorer.measures.scores import CHOICES, Compared, Summary, bank_answers, score_answers
 from explorer.methods.spec import BankSpec
-from explorer.storage.store import make_key
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.banks.banks import Banks, address
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.kinds import BANK
 from explorer.workspace.layers.rows import LayerRows
+from explorer.workspace.stored_results import bank_result
 
-# Raise this whenever a metric or its interval would change.
-REVISION = 1
+# Raise its revision if a metric or its interval changes, but not for a new metric.
+SCORES = Kind(
+    name="scores", path="scores/{}.safetensors", needs=(BANK,), revision=1, found_at="scores.task"
+)
+# Every file has those of these that suit its task. A row that was scored before another metric was
+# added stays in use without it, until its plan is run.
+_ALWAYS_STORED = ("mae", "emd", "top1", "rank_corr", "agreement")
 
 
 class BankRows:
@@ -49,19 +55,23 @@ class Scoreboard:
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._images, self._banks, self._store = embedded.images, banks, embedded.store
         self._last, self.inner = BankRows(embedded, banks), LayerRows(embedded, banks)
-        self._summary = cache(lambda spec: Summary.from_stored(self.task(spec).details()))
-        self._arrays = lru_cache(512)(lambda spec: self.task(spec).arrays())
+        self._embedded = embedded
+        self._summary = cache(lambda *row: Summary.from_stored(self._task(*row).details()))
+        self._arrays = lru_cache(512)(lambda *row: self._task(*row).arrays())
 
     def has(self, spec: BankSpec) -> bool:
+        """Return whether this row has been scored, even if before a metric was added."""
         return self.task(spec).done
 
     def scored_ks(self, spec: BankSpec) -> list[int]:
         """Every K at which a bank that is otherwise this one has been scored."""
-        names = self._store.names(kinds.SCORES.file(f"{spec.method.name}-*-{self._key(spec)}"))
+        start, _, key = self.task(spec).name.rsplit("-", 2)
+        names = self._store.names(f"{start}-*-{key}")
         return sorted(int(name.split("-")[-2]) for name in names)
 
     def summary(self, spec: BankSpec) -> Summary:
-        return self._summary(spec)
+        """Return the row's means and intervals, scoring it if it never was."""
+        return self._summary(spec, self._fullest(spec))
 
     def by_image(self, spec: BankSpec, images: Array | None = None) -> Arrays:
         """(N,) values of each metric, and the `CHOICES`, of these images or of the scored ones."""
@@ -70,28 +80,47 @@ class Scoreboard:
         )
         return {
             name: values[rows].astype(int if name == CHOICES else float)
-            for name, values in self._arrays(spec).items()
+            for name, values in self._arrays(spec, self._fullest(spec)).items()
         }
 
     def plan(self, spec: BankSpec) -> list[Task]:
+        """Return the work that stands before this row has every metric."""
         task = self.task(spec)
+        if task.done and set(self._metrics) - set(_ALWAYS_STORED):
+            is_whole = set(self._metrics) <= self.summary(spec).metrics.keys()
+            task = task if is_whole else self._task(spec, self._metrics)
         return [] if task.done else remaining([*self._rows(spec).groundwork(spec), task])
 
     def task(self, spec: BankSpec) -> Task:
+        """Return the task that scores this row for the first time."""
+        return self._task(spec, self._first_metrics)
+
+    @property
+    def _metrics(self) -> tuple[str, ...]:
+        return tuple(metrics_of(self._images.outputs))
+
+    @property
+    def _first_metrics(self) -> tuple[str, ...]:
+        return tuple(name for name in self._metrics if name in _ALWAYS_STORED)
+
+    def _fullest(self, spec: BankSpec) -> tuple[str, ...]:
+        """The metrics that name the row's most complete file."""
+        first, every = self._first_metrics, self._metrics
+        return every if every != first and self._task(spec, every).done else first
+
+    def _task(self, spec: BankSpec, metrics: tuple[str, ...]) -> Task:
+        """It measures every metric. The `metrics` only name its file."""
         return Task(
             self._store,
-            kinds.SCORES.file(f"{spec.method.name}-{spec.k}-{self._key(spec)}"),
+            bank_result(SCORES, self._embedded, self._banks, spec, metrics),
             "Scoring",
             len(self._images.held_out) * len(self._images.classes) * (1 + spec.k / 3) / 200_000,
             partial(self._score, spec),
-            address=address(kinds.SCORES, spec),
+            address=address(SCORES, spec) if metrics == self._first_metrics else (),
         )
 
     def _rows(self, spec: BankSpec) -> BankRows | LayerRows:
         return self.inner if spec.inner else self._last
-
-    def _key(self, spec: BankSpec) -> str:
-        return make_key(self._banks.key(spec), REVISION, list(metrics_of(self._images.outputs)))
 
     def _score(self, spec: BankSpec) -> Result:
         images, rows = self._images, self._rows(spec)

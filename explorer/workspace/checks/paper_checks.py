@@ -15,13 +15,14 @@ from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
-from explorer.storage.store import make_key
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task
-from explorer.workspace import kinds
+from explorer.workspace.kinds import BANK
 from explorer.workspace.workspace import Workspace
 
-# Raise this whenever the checks' results would change.
-REVISION = 1
+PAPER_CHECKS = Kind(
+    name="paper-checks", path="checks/paper-{}.safetensors", needs=(BANK,), revision=1
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,7 @@ def stored_paper_checks(workspace: Workspace) -> PaperChecks | None:
 
 def paper_checks_task(workspace: Workspace) -> Task:
     keys = [workspace.banks.key(BankSpec(method)) for method in (ICE, CRAFT)]
-    name = kinds.PAPER_CHECKS.file(make_key(keys, REVISION))
+    name = PAPER_CHECKS.file(PAPER_CHECKS.key({BANK: keys}))
     return Task(workspace.store, name, "Comparing with the paper", 3, lambda: _check(workspace))
 
 

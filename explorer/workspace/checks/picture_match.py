@@ -16,15 +16,27 @@ from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.picture_match import PATCHES_A_CONCEPT, guesses, picture_match
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
+from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.judge import dinov2
+from explorer.workspace.kinds import BANK, Input
+from explorer.workspace.stored_results import bank_result
 
-# Raise this whenever the measure would change.
-REVISION = 1
+JUDGED_CROPS = Kind(
+    name="judged-crops",
+    path="checks/crops-{}.safetensors",
+    needs=(Input.PHOTOS, Input.FRAMING),
+    revision=1,
+)
+PICTURE_MATCH = Kind(
+    name="picture-match",
+    path="checks/match-{}.safetensors",
+    needs=(BANK,),
+    revision=JUDGED_CROPS.revision,
+)
 _CLASSES, _IMAGES, _FEWEST_IMAGES = 20, 280, 6
 _STARTS = np.linspace(0, VIEW_SIZE - PATCH_SIDE, 4).astype(int).tolist()
 _SECONDS_A_PATCH = 0.02
@@ -57,11 +69,10 @@ class PictureMatch:
             values = self.by_class(spec, partial(self._banks.patches, spec))
             return {}, {"picture_match": bootstrap_mean(values) if len(values) else None}
 
-        name = f"{spec.method.name}-{spec.k}-{make_key(self._banks.key(spec), REVISION)}"
         seconds = 5 + _CLASSES * spec.k * PATCHES_A_CONCEPT * _SECONDS_A_PATCH
         return Task(
             self._embedded.store,
-            kinds.PICTURE_MATCH.file(name),
+            bank_result(PICTURE_MATCH, self._embedded, self._banks, spec),
             "Comparing patches with scores",
             seconds,
             measure,
@@ -112,11 +123,10 @@ class PictureMatch:
             return {"crops": compact(np.array(crops))}, {}
 
         photos = self._embedded.photos
-        name = kinds.JUDGED_CROPS.file(
-            make_key(photos.key(images), photos.preprocessing.framing.region, REVISION)
-        )
+        region = photos.preprocessing.framing.region
+        key = JUDGED_CROPS.key({Input.PHOTOS: photos.key(images), Input.FRAMING: region})
         seconds = len(images) * len(_STARTS) ** 2 * _SECONDS_A_PATCH
-        return Task(self._embedded.store, name, "Looking at crops", seconds, make)
+        return Task(self._embedded.store, JUDGED_CROPS.file(key), "Looking at crops", seconds, make)
 
     def _embed(self, patches: Sequence[Patch]) -> Array:
         """(n, E) unit vectors, by DINOv2."""
@@ -129,5 +139,5 @@ class PictureMatch:
             return {"patches": unit_rows(dinov2().embed(pixels))}
 
         shown = photos.key(patch.image for patch in patches), [patch[1:] for patch in patches]
-        key = make_key("judged", REVISION, shown, photos.preprocessing.framing.region)
+        key = make_key("judged", JUDGED_CROPS.revision, shown, photos.preprocessing.framing.region)
         return cached_arrays(key, embed)["patches"]

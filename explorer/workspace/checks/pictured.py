@@ -3,14 +3,14 @@
 from explorer.measures.head_use import pictured_scores
 from explorer.measures.intervals import Estimate
 from explorer.methods.spec import BankSpec
-from explorer.storage.store import make_key
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.kinds import BANK
+from explorer.workspace.stored_results import bank_result
 
-# Raise this whenever the measure would change.
-REVISION = 1
+PICTURED = Kind(name="pictured", path="checks/pictured-{}.safetensors", needs=(BANK,), revision=1)
 
 
 class PicturedScores:
@@ -44,6 +44,5 @@ class PicturedScores:
             metrics = pictured_scores(bank, bank.pictured, readout, images, outputs, strata)
             return {}, {"metrics": metrics}
 
-        key = make_key(self._banks.key(spec), REVISION)
-        name = kinds.PICTURED.file(f"{spec.method.name}-{spec.k}-{key}")
+        name = bank_result(PICTURED, embedded, self._banks, spec)
         return Task(embedded.store, name, "Comparing bars with patches", 3, measure)

@@ -6,13 +6,12 @@ from explorer.arrays import Array
 from explorer.measures.sanity import SEEDS, SanityRow, sanity_check
 from explorer.methods.base import Source
 from explorer.methods.controls import SANITY_CONTROLS
-from explorer.storage.store import make_key
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
+from explorer.workspace.kinds import Input
 from explorer.workspace.workspace import Workspace
 
-# Raise this whenever the check's results would change.
-REVISION = 1
+SANITY = Kind(name="sanity", path="checks/sanity-{}.safetensors", needs=(Input.HEAD,), revision=1)
 _TRAINING_IMAGES_A_CLASS = 20
 
 
@@ -42,9 +41,9 @@ def sanity_task(workspace: Workspace) -> Task:
         rows = sanity_check(banks, head, training, held_out, workspace.images.labels[evaluation])
         return {}, {"rows": [asdict(row) for row in rows]}
 
-    key = make_key(workspace.key, REVISION, [control.revision for control in SANITY_CONTROLS])
+    key = SANITY.key(workspace.inputs, [control.revision for control in SANITY_CONTROLS])
     seconds = 5 + 0.4 * len(workspace.images.classes)
-    return Task(workspace.store, kinds.SANITY.file(key), "Checking", seconds, check)
+    return Task(workspace.store, SANITY.file(key), "Checking", seconds, check)
 
 
 def _training_images(workspace: Workspace) -> Array:

@@ -10,15 +10,17 @@ from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.stability import matched_cosine
 from explorer.methods.base import Pieces
 from explorer.methods.spec import BankSpec
-from explorer.storage.store import make_key
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.kinds import BANK
+from explorer.workspace.stored_results import bank_result
 
-# Raise this whenever the measure would change.
-REVISION = 1
+STABILITY = Kind(
+    name="stability", path="checks/stability-{}.safetensors", needs=(BANK,), revision=1
+)
 MAX_CLASSES = 26
 
 
@@ -93,10 +95,9 @@ class Stability:
     def task(self, spec: BankSpec) -> Task:
         method, k = spec.method, spec.k
         fitted = self._groups if method.scope == "shared" else self._measured
-        key = make_key(self._banks.key(spec), REVISION)
         return Task(
             self._embedded.store,
-            kinds.STABILITY.file(f"{spec.method.name}-{spec.k}-{key}"),
+            bank_result(STABILITY, self._embedded, self._banks, spec),
             "Fitting on halves of the images",
             2 * len(fitted) * (method.prepare_seconds + method.fit_seconds(k)),
             lambda: self._measure(spec),

@@ -15,13 +15,19 @@ from explorer.measures.paired import holm
 from explorer.measures.slices import slice_test
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
 from explorer.workspace.atlas.atlas import atlas_of
+from explorer.workspace.atlas.concept_amounts import AMOUNTS
+from explorer.workspace.kinds import BANK, PREDICTIONS
 from explorer.workspace.workspace import Workspace
 
-# Raise this whenever the stored codes or tests would change.
-REVISION = 1
+MISTAKES = Kind(
+    name="mistakes",
+    path="mistakes/concepts-{}.safetensors",
+    needs=(BANK, AMOUNTS, PREDICTIONS),
+    revision=1,
+)
 LEVEL = 0.05
 _SMALLEST_SLICE = 5
 _PUSHES = 5
@@ -81,7 +87,7 @@ class MistakeConcepts:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.atlas = workspace, atlas_of(workspace, BankSpec(PURSUIT))
-        name = kinds.MISTAKES.file(f"{workspace.banks.stem(self.atlas.spec)}-{REVISION}")
+        name = workspace.file_of(MISTAKES, self.atlas.spec)
         self.task = Task(workspace.store, name, "Looking into the mistakes", 3, self._measure)
 
     def plan(self) -> list[Task]:

@@ -14,20 +14,25 @@ from explorer.concepts.naming import choose_phrases, likeness
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
+from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import kinds
+from explorer.workspace import stored_results
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.kinds import BANK, LOOKS, WORDS, Input
 from explorer.workspace.names.earlier_banks import looks_of, same_concepts, stored_looks
 from explorer.workspace.names.vocabulary import Phrase, built_in_phrases, own_phrases
 
 if TYPE_CHECKING:
     from explorer.models.helpers.siglip import Siglip
 
-# Raise this whenever an embedding of a patch or of a phrase would change.
-REVISION = 1
-_LOOKS_REVISION = 2
+LOOKS_PART = Kind(
+    name="looks-part",
+    path="proposals/parts/{}/{}.safetensors",
+    needs=(BANK,),
+    revision=LOOKS.revision,
+)
 NAMING_PATCHES = 4
 # A patch holds few pixels, so SigLIP sees it at less than the size that it was trained on.
 PATCH_PIXELS = 160
@@ -113,17 +118,18 @@ class Proposals:
             looks[*np.transpose(self._places(spec.stored))] = np.concatenate(parts)
             return {"looks": looks, **self._origins(spec.stored)}, {}
 
-        name, seconds = kinds.LOOKS.file(self._stem(spec)), len(self._titles) * _SECONDS_A_PHRASE
+        name = LOOKS.file(self._label(LOOKS, self._banks.stem(spec)))
+        seconds = len(self._titles) * _SECONDS_A_PHRASE
         return Task(self._store, name, "Proposing names", seconds, join)
 
     def words_task(self, phrases: Sequence[Phrase]) -> Task:
         texts = [phrase.text for phrase in phrases]
-        name, seconds = make_key(texts, REVISION), len(texts) * _SECONDS_A_PHRASE
+        name, seconds = WORDS.key({Input.PHRASES: texts}), len(texts) * _SECONDS_A_PHRASE
 
         def embed() -> Result:
             return {"words": compact(embed_words(texts))}, {}
 
-        return Task(self._store, kinds.WORDS.file(name), "Reading the vocabulary", seconds, embed)
+        return Task(self._store, WORDS.file(name), "Reading the vocabulary", seconds, embed)
 
     def embed_patches(self, patches: Sequence[Patch]) -> Array:
         """(n, E) unit vectors. Banks that show the same patches share them through the cache."""
@@ -136,11 +142,12 @@ class Proposals:
         if not patches:
             return np.empty((0, _WIDTH), np.float32)
         shown = photos.key(patch.image for patch in patches), [patch[1:] for patch in patches]
-        key = make_key("looks", REVISION, shown, repr(photos.preprocessing.framing))
+        key = make_key("looks", WORDS.revision, shown, repr(photos.preprocessing.framing))
         return cached_arrays(key, embed)["patches"]
 
-    def _stem(self, spec: BankSpec) -> str:
-        return f"{self._banks.stem(spec)}-{_LOOKS_REVISION}"
+    def _label(self, kind: Kind, stem: str) -> str:
+        """The bank's stem stands in full, so that an edited model can find the earlier bank."""
+        return f"{stem}-{kind.key(self._embedded.inputs | {BANK: None})}"
 
     def _places(self, spec: BankSpec) -> list[tuple[int, ...]]:
         """The set and place of each concept, or of a large dictionary's most used ones."""
@@ -155,7 +162,7 @@ class Proposals:
         return [
             Task(
                 self._store,
-                kinds.LOOKS_PART.file(self._stem(spec), start),
+                LOOKS_PART.file(self._label(LOOKS_PART, self._banks.stem(spec)), start),
                 "Looking at patches",
                 len(places[start:][:_CONCEPTS_A_STEP]) * NAMING_PATCHES * _SECONDS_A_PATCH,
                 partial(self._look, spec, places[start:][:_CONCEPTS_A_STEP]),
@@ -193,14 +200,12 @@ class Proposals:
         for part in self._vocabulary():
             if text in (texts := [phrase.text for phrase in part]):
                 return self._words(part)[texts.index(text)]
-        key = make_key("word", REVISION, text)
+        key = make_key("word", WORDS.revision, text)
         return cached_arrays(key, lambda: {"word": embed_words([text])[0]})["word"]
 
     def _inherited(self, spec: BankSpec, owner: int) -> dict[int, Proposal]:
         """Those of the model that this one was edited from, for concepts that are still here."""
-        files = self._store.names(
-            kinds.LOOKS.file(f"{spec.method.name}-{spec.k}-*-{_LOOKS_REVISION}")
-        )
+        files = self._store.names(LOOKS.file(self._label(LOOKS, f"{spec.method.name}-{spec.k}-*")))
         if not files or spec.variant or not self._banks.has(spec, [owner]):
             return {}
         before = stored_looks(self._store, bank_stem(files[0]))
@@ -235,7 +240,7 @@ class Proposals:
 
 def bank_stem(looks_file: str) -> str:
     """That of the bank whose patches this file describes."""
-    return looks_file.removeprefix(kinds.LOOKS.path.partition("{}")[0]).rpartition("-")[0]
+    return stored_results.bank_stem(LOOKS, looks_file)
 
 
 def embed_words(texts: Sequence[str]) -> Array:
