@@ -3,10 +3,20 @@
 The names in `__all__` are the public Python API; docs/python.md describes them.
 """
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
+
+# These libraries report on their use unless this is set before they are imported. Every process of
+# ours imports this file first. Streamlit's statistics are turned off in its config.toml.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")
+if _hub := sys.modules.get("huggingface_hub.constants"):  # the user's program imported it already
+    vars(_hub)["HF_HUB_DISABLE_TELEMETRY"] |= os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
 
 if TYPE_CHECKING:
     from explorer.api.arrays import surf_score
@@ -33,7 +43,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    """Imported on first use, so that scoring arrays loads nothing that it does not need."""
+    """Import a public name on first use, so that scoring arrays loads no more than it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'explorer' has no attribute {name!r}")
     return getattr(import_module(f"explorer.{_HOMES.get(name, 'api.workspaces')}"), name)

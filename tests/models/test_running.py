@@ -1,5 +1,8 @@
 """What other code, or a small machine, may do to a network's run."""
 
+import os
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -51,3 +54,15 @@ def test_a_gpu_that_cannot_run_a_kernel_is_passed_over(monkeypatch):
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("meta"))
     with pytest.warns(UserWarning, match="runs on the CPU"):
         assert devices._automatic_device.__wrapped__().type == "cpu"
+
+
+def test_importing_the_package_turns_telemetry_off_before_any_library_loads():
+    script = """
+import os, sys, explorer
+assert "onnxruntime" not in sys.modules
+from huggingface_hub import constants
+print(os.environ["ORT_DISABLE_TELEMETRY"], constants.HF_HUB_DISABLE_TELEMETRY)
+"""
+    clean = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    ran = subprocess.run([sys.executable, "-c", script], env=clean, capture_output=True, text=True)
+    assert ran.stdout == "1 True\n", ran.stderr

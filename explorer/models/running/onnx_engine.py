@@ -35,6 +35,8 @@ def onnx_engine(network: nn.Module, step: Step, example: Tensor) -> Step | None:
     """
     import onnxruntime
 
+    # The package's own switch comes too late where the user's program imported it first.
+    onnxruntime.disable_telemetry_events()
     if sum(parameter.numel() for parameter in network.parameters()) > _MOST_PARAMETERS:
         return None
     with attempt(Exception), warnings.catch_warnings(action="ignore"):
