@@ -75,6 +75,8 @@ class HeadPlan:
             if asked or not (is_other_task and self.aliases):
                 is_random = backbone.architecture == TINY and not backbone.copied
                 self._check_replacement(classes, is_trained=backbone.has_head and not is_random)
+            if self._is_users_task(backbone, images):
+                raise self._no_such_output()
         if images.has_true_classes and len(classes) == 1 and (not self.keeps_own or outputs < 2):
             raise UserError(
                 f"There is only one class, {classes[0]!r}; add another, or point "
@@ -137,10 +139,20 @@ class HeadPlan:
                 f"head, spell them alike. {_offer()}"
             )
         if self._asked:
-            raise UserError(
-                f"The model's own head has no output named {some(map(repr, self._unmatched))}; its "
-                f"outputs are {some(repr(names[0]) for names in self.aliases)}. {_offer()}"
-            )
+            raise self._no_such_output()
+
+    def _is_users_task(self, backbone: Backbone, images: ImageSet) -> bool:
+        """Return whether the user trained this head for what may be these very labels."""
+        is_imagenets = any("n01440764" in names for names in self.aliases[:1])
+        is_known = bool(self.aliases) and backbone.has_head and not is_imagenets
+        return backbone.is_users and is_known and (images.outputs.exclusive or bool(self.matches))
+
+    def _no_such_output(self) -> UserError:
+        return UserError(
+            f"The model's own head has no output named {some(map(repr, self._unmatched))}; its "
+            f"outputs are {some(repr(names[0]) for names in self.aliases)}. To explain that head, "
+            f"rename or leave out those classes. {_offer()}"
+        )
 
 
 def _offer() -> str:

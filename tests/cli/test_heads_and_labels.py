@@ -59,10 +59,10 @@ def test_numbered_folders_keep_the_head_only_when_told_to(build, pictures, tiny,
 def test_python_announces_a_new_head(pictures, tiny_weights, tmp_path, capsys):
     model = {"model": tiny_weights, "architecture": "tiny", "class_names": list("uvwxyz")}
     model["preprocessing"] = "architecture"
-    with pytest.raises(explorer.UserError, match="own head has no output named 'boat'"):
-        explorer.build_workspace(tmp_path / "own", pictures, **model, head="own")
-    explorer.build_workspace(tmp_path / "own", pictures, **model, methods=[])
-    assert "Head: a new one. The model has no output named 'boat'" in capsys.readouterr().err
+    with pytest.raises(explorer.UserError, match=r"no output named 'boat'.* add head='new'"):
+        explorer.build_workspace(tmp_path / "own", pictures, **model)
+    explorer.build_workspace(tmp_path / "own", pictures, **model, head="new", methods=[])
+    assert "Head: a new one. As asked" in capsys.readouterr().err
 
 
 def test_a_test_folder_of_copies_and_a_class_of_its_own(build, pictures, tiny, tmp_path):

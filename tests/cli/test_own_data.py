@@ -54,9 +54,10 @@ def test_other_classes_get_a_new_head_even_with_three_images(build, run, picture
     for path in sorted((pictures / "boat").iterdir())[3:]:
         path.unlink()
     (pictures / "boat").rename(pictures / "bâteau")
-    assert "no output named 'bâteau', so a new head was trained" in build(
-        "--methods", "ice,cdisco,mcd"
-    )
+    refusal = build(status=2)
+    assert "no output named 'bâteau'" in refusal
+    assert "add --head new" in refusal
+    assert "a new head was trained" in build("--head", "new", "--methods", "ice,cdisco,mcd")
     report = json.loads(run("benchmark", tmp_path / "own", "--json").out)
     assert report["evaluation_images"] == 1 + 3
     assert next(row["mae"] for row in report["rows"] if row["method"] == "perfect") < 1e-4
@@ -128,7 +129,7 @@ def test_the_other_two_tasks_have_no_softmax(
     if task == "attributes":
         assert rows["ice"]["agreement"] == pytest.approx(100 * (model * surrogate > 0).mean())
     assert ("%" in run("explain", folder, "bus/image_0001.png").out) == (task == "attributes")
-    refused = "face" if task == "attributes" else "cshap"
+    refused = "cdisco-released" if task == "attributes" else "cshap"
     assert "needs classes" in run("build", folder, "--methods", refused, status=2).err
 
 
