@@ -24,7 +24,15 @@ from explorer.models.loading.own_preprocessing import (
 from explorer.models.preprocessing import Preprocessing
 from explorer.models.running.embedder import Embedder
 from explorer.storage.store import Store, make_key
-from explorer.workspace.consent import record_consent
+from explorer.workspace.consent import (
+    CodeRun,
+    code_change,
+    consented,
+    record_consent,
+    record_run,
+    recorded_run,
+    remedy_for_change,
+)
 from explorer.workspace.manifest import MANIFEST, Backbone, Manifest
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.networks import checked_again
@@ -35,15 +43,26 @@ _PROBE_IMAGES = 4
 
 
 def adopt(store: Store, choice: ModelChoice, photos: Photos, known: Backbone | None) -> Backbone:
-    """The network's record, once it is dissected on real photos and stored for later use.
+    """Load a network, dissect it on real photos, store it for later use, and return its record.
 
     If it is the `known` one, it keeps that one's key, and so all its results.
     """
     spread = np.linspace(0, len(photos.images.names) - 1, _PROBE_IMAGES).astype(int)
     probes = [photos.open(image) for image in spread]
-    choice = choice.with_code_run()
+    run = None
+    if choice.code:
+        returned = choice.code.run()
+        run = CodeRun(choice.code.folder, returned.files, choice.class_names)
+        choice = choice.with_returned(returned)
     loaded = load_choice(choice, asked_size(choice.pixels, probes[0]))
-    preprocessing = choose_preprocessing(loaded, choice.pixels, probes)
+    # What the same code leaves unsaid stays as the user stated it before.
+    earlier = known if choice.code and known and known.code == choice.code.spec else None
+    if earlier and not loaded.aliases and not choice.token and store.has(earlier.head_file):
+        loaded = replace(loaded, aliases=store.read_details(earlier.head_file)["aliases"])
+    if earlier and not choice.pixels.given and earlier.preprocessing.exact:
+        preprocessing = earlier.preprocessing
+    else:
+        preprocessing = choose_preprocessing(loaded, choice.pixels, probes)
     is_live = not (loaded.architecture and preprocessing.exact)
     transform = (
         own_transform(loaded.network, choice.pixels.transform, probes[0]) if is_live else None
@@ -98,14 +117,41 @@ def adopt(store: Store, choice: ModelChoice, photos: Photos, known: Backbone | N
         probe=probe,
         code=choice.code.spec if choice.code else "",
     )
-    if choice.code:
+    if choice.code and run:
         record_consent(choice.code)
+        record_run(backbone, run)
     arrays = {"weight": head.weight, "bias": head.bias}
     store.ensure(backbone.head_file, lambda: (arrays, {"aliases": loaded.aliases}))
     if backbone.copied:
         state = {name: np.asarray(t.cpu()) for name, t in loaded.network.state_dict().items()}
         store.ensure(backbone.weights_file, lambda: (state, {}))
     return backbone
+
+
+def with_current_code(store: Store, known: Backbone, photos: Photos) -> Backbone:
+    """Return the backbone that the `known` one's code gives now, for a build without --model.
+
+    Code runs only if the user has named it here, and has not changed its file since. Without it,
+    or if it fails for want of a file that it once read, the `known` backbone stays.
+    """
+    code, run = consented(known), recorded_run(known)
+    change = code_change(known)
+    if change and not code:
+        raise UserError(f"{change} {remedy_for_change(known)}")
+    if not code:
+        return known
+    choice = ModelChoice(
+        spec=code.spec,
+        folder=code.folder,
+        class_names=run.class_names if run else (),
+        token=known.anatomy.token,
+    )
+    try:
+        return adopt(store, choice, photos, known)
+    except UserError:
+        if run and not change and any(each.is_missing for each in run.files):
+            return known
+        raise
 
 
 def attach(folder: Path, module: nn.Module, transform: Callable[..., Any] | None) -> None:

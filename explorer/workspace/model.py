@@ -1,6 +1,7 @@
 """A workspace's model. Only `embedder` and `classifier` import torch."""
 
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from explorer.models.inspection.anatomy import HEATMAP_MEANINGS
 from explorer.models.layers import Layer
 from explorer.models.training.recipe import TINY
 from explorer.storage.store import Store
-from explorer.workspace.consent import consented
+from explorer.workspace.consent import code_change, consented, recorded_run, remedy_for_change
 from explorer.workspace.manifest import ModelRecord
 from explorer.workspace.other_outputs import OtherOutputs, other_outputs
 from explorer.workspace.trained_weights import read_head
@@ -35,6 +36,31 @@ def built_in_costs(base: str) -> tuple[float, int]:
     if base == TINY:
         return 0.004, _RESNET50_BYTES_AN_IMAGE // 16
     return 0.06, _RESNET50_BYTES_AN_IMAGE
+
+
+def check_own_code(
+    store: Store, record: ModelRecord, tell: Callable[[str], None], may_be_earlier: bool = False
+) -> None:
+    """Refuse a workspace whose model's code, weights or class names have changed since.
+
+    It is only told where an earlier model is wanted: in a comparison, and in an edited workspace,
+    which cannot be built again.
+    """
+    if not (backbone := record.backbone) or not backbone.code:
+        return
+    change = code_change(backbone)
+    if not recorded_run(backbone) and (code := consented(backbone)):
+        from explorer.workspace.networks import still_gives
+
+        if not still_gives(store, backbone, code):
+            change = (
+                f"{backbone.title} gives other weights or class names than when this workspace "
+                "was built, so its results are those of an earlier model."
+            )
+    if change and (may_be_earlier or record.edits):
+        tell(f"{store.root}: {change}")
+    elif change:
+        raise UserError(f"{change} {remedy_for_change(backbone)}")
 
 
 class Model:
@@ -81,6 +107,8 @@ class Model:
     def obstacle(self) -> str | None:
         """Why the network can't be run here, if it can't."""
         backbone = self.record.backbone
+        if backbone and (change := code_change(backbone)):
+            return f"{change} {remedy_for_change(backbone)}"
         if not backbone or not backbone.is_live or backbone.key in LIVE_NETWORKS:
             return None
         if not backbone.code:
@@ -90,7 +118,7 @@ class Model:
                 "or build "
                 "with --model mine.py:load."
             )
-        if consented(backbone.code):
+        if consented(backbone):
             return None
         return (
             f"This needs the model, from {backbone.title}, which has changed or has not been named "

@@ -11,15 +11,19 @@ from explorer.errors import UserError
 from explorer.models.classifier import Classifier
 from explorer.models.head import with_two_rows
 from explorer.models.inspection.dissection import dissect
+from explorer.models.loading.class_names import in_output_order
 from explorer.models.loading.loader import load_named, weights_digest
+from explorer.models.loading.output_labels import synonyms_in
+from explorer.models.loading.own_code import OwnCode
 from explorer.models.loading.own_preprocessing import own_transform
+from explorer.models.loading.read_files import stamp_of
 from explorer.models.loading.stored_copy import rebuild
 from explorer.models.network import built_in
 from explorer.models.running.embedder import Embedder
 from explorer.models.training.weight_steps import from_steps
 from explorer.option_names import option
 from explorer.storage.store import Store
-from explorer.workspace.consent import consented
+from explorer.workspace.consent import CodeRun, consented, record_run
 from explorer.workspace.manifest import Backbone, ModelRecord
 from explorer.workspace.probe_logits import answers_alike, probe_logits, probe_photos
 from explorer.workspace.trained_weights import read_layers
@@ -36,8 +40,8 @@ def load_classifier(store: Store, record: ModelRecord, live: Classifier | None) 
 
 
 def _reload(store: Store, backbone: Backbone) -> Classifier:
-    if code := consented(backbone.code):
-        module, transform, _ = code.run()
+    if code := consented(backbone):
+        module, transform, *_ = code.run()
         return checked_again(store, backbone, module, transform)
     if backbone.copied:
         arrays = store.read_arrays(backbone.weights_file)
@@ -51,6 +55,28 @@ def _reload(store: Store, backbone: Backbone) -> Classifier:
             f"built; run `surf-explorer build` with {option('--model')} and {option('--retrain')}."
         )
     return Classifier(network, backbone.preprocessing, backbone.anatomy)
+
+
+def still_gives(store: Store, backbone: Backbone, code: OwnCode) -> bool:
+    """Run code whose files were never recorded, and return whether it gives no other model.
+
+    If so, they are recorded, so that this is done once.
+    """
+    try:
+        returned = code.run()
+    except UserError:  # its weights are gone, say, which leaves what is stored as the only model
+        record_run(backbone, CodeRun(code.folder, [stamp_of(code.file, [])]))
+        return True
+    names = [synonyms_in(n) or [n] for n in in_output_order(returned.class_names, code.title)]
+    stored = store.read_details(backbone.head_file)["aliases"]
+    try:
+        checked_again(store, backbone, returned.module, returned.transform)
+    except UserError:
+        return False
+    if names and stored and names != stored:
+        return False
+    record_run(backbone, CodeRun(code.folder, returned.files))
+    return True
 
 
 def checked_again(

@@ -11,7 +11,7 @@ from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.class_names import in_output_order
-from explorer.models.loading.own_code import OwnCode
+from explorer.models.loading.own_code import OwnCode, Returned
 from explorer.option_names import option
 from explorer.paths import expanded
 
@@ -98,6 +98,7 @@ class ModelChoice:
     Attributes:
         spec: A timm or torchvision name, a Hugging Face ID or folder, a weights file's path, or
             FILE.py:FUNCTION.
+        folder: Where such a function runs, if not in the current folder.
         architecture: The name of the model that such a file fits.
         weights_key: Which of the file's sets of weights is meant.
         module: A live network, in place of `spec`.
@@ -108,6 +109,7 @@ class ModelChoice:
     """
 
     spec: str = ""
+    folder: Path | None = None
     architecture: str = ""
     weights_key: str = ""
     module: "nn.Module | None" = None
@@ -183,13 +185,14 @@ class ModelChoice:
 
     @cached_property
     def code(self) -> OwnCode | None:
-        return OwnCode.named(self.spec)
+        """Return the user's function, if that is what `spec` names."""
+        code = OwnCode.named(self.spec)
+        return replace(code, folder=self.folder) if code and self.folder else code
 
-    def with_code_run(self) -> Self:
-        """With the module, transform and names of the `code`, if it is that. Options come first."""
-        if not self.code:
-            return self
-        module, transform, names = self.code.run()
+    def with_returned(self, returned: Returned) -> Self:
+        """Return the choice with what its code returned. Names that were given come first."""
+        assert self.code
+        module, transform, names, _ = returned
         if not hasattr(module, "named_modules"):
             raise UserError(
                 f"{self.code.title} returns a {type(module).__name__} as the model; return the "

@@ -18,6 +18,7 @@ from torchvision.transforms.functional import pil_to_tensor
 from explorer.arrays import Array
 from explorer.data.decoding.framing import Fit, Framing, Interpolation, Resizer, Size
 from explorer.errors import UserError
+from explorer.models.loading.own_code import printing_to_stderr
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Prepare, Preprocessing
 
 _PROBE = Size(400, 600)
@@ -33,10 +34,11 @@ def as_function(transform: Callable[..., Any], photo: Image.Image, channels: int
     """The transform, given pictures in the first form that it takes and that gives `channels`."""
 
     def call(*picture: Any, **named: Any) -> Array:
-        if hasattr(transform, "preprocess") or hasattr(transform, "image_processor"):
-            result = transform(images=picture[0], return_tensors="pt")
-        else:
-            result = transform(*picture, **named)
+        with printing_to_stderr():
+            if hasattr(transform, "preprocess") or hasattr(transform, "image_processor"):
+                result = transform(images=picture[0], return_tensors="pt")
+            else:
+                result = transform(*picture, **named)
         if isinstance(result, Mapping):
             result = result["pixel_values" if "pixel_values" in result else "image"]
         numbers = np.asarray(

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from explorer.errors import Interrupted
+from explorer.models.loading.own_code import printing_to_stderr
 from explorer.option_names import option
 
 _BACKENDS: Any = torch.backends
@@ -22,7 +23,7 @@ _RUNNING = threading.RLock()
 @contextmanager
 def running(device: torch.device) -> Iterator[None]:
     """One network at a time, in IEEE float32 whatever others have set. Their settings come back."""
-    with _RUNNING, torch.autocast(device.type, enabled=False), attempt():
+    with _RUNNING, torch.autocast(device.type, enabled=False), attempt(), printing_to_stderr():
         before = [each.fp32_precision for each in _PRECISIONS]
         try:
             for each in _PRECISIONS:
