@@ -9,13 +9,14 @@ from explorer.jobs.build_job import build_task
 from explorer.methods.asked_k import seeded
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
+from explorer.setup.editing import saving_plan
 from explorer.setup.recent_workspaces import known_workspaces
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.atlas.atlas import Atlas, atlas_of
 from explorer.workspace.atlas.background import background_of
 from explorer.workspace.checks.sanity import sanity_plan
-from explorer.workspace.editing.removal import removal_plan
+from explorer.workspace.editing.removal import Removal, removal_plan
 from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.layers.tracing import trace_plan
 from explorer.workspace.mistakes.comparison import ModelComparison
@@ -26,13 +27,14 @@ from explorer.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Job:
-    """One of the `GOALS`, with the bank and the classes that it is about, if any."""
+    """One of the `GOALS`, with the bank, the classes and the concepts that it is about, if any."""
 
     goal: str
     method: str = ""
     k: int = 0
     targets: Sequence[int] | None = None
     variant: Mapping[str, Any] = field(default_factory=dict)
+    concepts: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         if self.goal not in GOALS:
@@ -90,6 +92,11 @@ def _names(job: Job, workspace: Workspace) -> list[Task]:
 
 def _removal(job: Job, workspace: Workspace) -> list[Task]:
     return removal_plan(_atlas(job, workspace))
+
+
+def _edit(job: Job, workspace: Workspace) -> list[Task]:
+    atlas = _atlas(job, workspace)
+    return _bank(job, workspace) or saving_plan(Removal(atlas, job.concepts or ()))
 
 
 def _layer_scores(job: Job, workspace: Workspace) -> list[Task]:
@@ -156,6 +163,7 @@ GOALS = {
     "comparing": Goal("The concepts of both models", _comparing),
     "pictures": Goal("The picture match of every scored method", _pictures),
     "removal": Goal("The groundwork for editing the head", _removal),
+    "edit": Goal("The edited workspace", _edit),
     "seeds": Goal("The score of {bank} with other seeds", _seeds),
     "layers": Goal(
         "The list of the model's layers",

@@ -7,24 +7,24 @@ from pathlib import Path
 
 from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
-from explorer.paths import expanded
+from explorer.paths import data_folder, expanded, make_private_folder
 from explorer.setup.head_chooser import OWN_HEAD_NOTE
+from explorer.setup.opening import open_workspace
+from explorer.setup.recent_workspaces import known_workspaces, workspace_id
+from explorer.setup.request import Request
 from explorer.setup.scan import SCAN
-from explorer.storage.store import Store
+from explorer.storage.store import Store, make_key
+from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.editing.removal import Removal
-from explorer.workspace.manifest import ModelRecord, write_images
-from explorer.workspace.names.proposals import bank_stem
+from explorer.workspace.editing.removal import Removal, removal_plan
+from explorer.workspace.manifest import MANIFEST, ModelRecord, write_images
 from explorer.workspace.names.vocabulary import OWN_VOCABULARY
+from explorer.workspace.stored_results import kept_by_an_edit
 from explorer.workspace.trained_weights import write_with_head
 from explorer.workspace.workspace import Workspace
 
 _EDITED = "Its head was edited: concepts were removed"
-# What does not depend on the head.
-_SHARED_KINDS = (
-    *(kinds.BACKBONE, kinds.OWN_HEAD, kinds.SHARD, kinds.SEGMENTS, kinds.WORDS),
-    *(kinds.LAYER_LIST, kinds.LAYER_CELLS, kinds.NAMES, kinds.LOOKS, kinds.DECISIONS),
-)
+_SAVING_SECONDS = 10
 
 
 def check_destination(workspace: Workspace, folder: Path) -> Path:
@@ -42,7 +42,7 @@ def save_edit(removal: Removal, folder: Path) -> Path:
     draft = Store(folder.with_name(f".{folder.name}.unfinished"))
     try:
         shutil.rmtree(draft.root, ignore_errors=True)
-        draft.root.mkdir(parents=True)
+        make_private_folder(draft.root)
         _fill(removal, draft)
         if folder.exists():
             folder.rmdir()
@@ -54,6 +54,47 @@ def save_edit(removal: Removal, folder: Path) -> Path:
     finally:
         shutil.rmtree(draft.root, ignore_errors=True)
     return folder
+
+
+def edit_folder(removal: Removal) -> Path:
+    """Return where the app saves this edit. Saving the same edit twice makes one workspace."""
+    workspace = removal.workspace
+    key = make_key(str(workspace.folder), workspace.banks.stem(removal.atlas.spec), removal.ids)
+    return data_folder().resolve() / f"{workspace.folder.name}-edit-{key[:4]}"
+
+
+def saving_plan(removal: Removal) -> list[Task]:
+    """Return the tasks that are left before the edit in `edit_folder` opens without a wait.
+
+    The new head must answer for every image. Those are embedded in the original, a shard at a
+    time, so that the work resumes and the next edit shares it.
+    """
+    workspace, folder = removal.workspace, edit_folder(removal)
+
+    def save() -> Result:
+        if not (folder / MANIFEST).exists():
+            save_edit(removal, folder)
+        open_workspace(Request(folder=folder))
+        if not last.done:
+            raise UserError("The list of workspaces could not be written; is the disk full?")
+        return {}, {}
+
+    last = _Saving(Store(folder), MANIFEST, "Saving it", _SAVING_SECONDS, save)
+    if last.done:
+        return []
+    embedding = workspace.embeddings.tasks(range(len(workspace.images.names)))
+    return remaining([*removal_plan(removal.atlas), *embedding, last])
+
+
+class _Saving(Task):
+    """A task that makes a whole workspace. Opening one lists it only once nothing is missing."""
+
+    @property
+    def done(self) -> bool:
+        return workspace_id(self.store.root) in known_workspaces()
+
+    def run(self) -> None:
+        self.make()
 
 
 def _fill(removal: Removal, store: Store) -> None:
@@ -74,11 +115,7 @@ def _fill(removal: Removal, store: Store) -> None:
 
 def _shared_files(original: Workspace) -> list[str]:
     store, photos = original.store, original.manifest.photos
-    names = [name for kind in _SHARED_KINDS for name in store.names(kind.pattern)]
-    # Names, given or proposed, find their concepts again through the banks that they are of.
-    stems = [Path(name).stem for name in store.names(kinds.NAMES.pattern)]
-    for stem in {*stems, *map(bank_stem, store.names(kinds.LOOKS.pattern))}:
-        names += [kinds.BANK.file(stem), *store.names(kinds.PART.file(stem, "*"))]
+    names = kept_by_an_edit(store)
     if (labelling := original.manifest.labelling) and labelling.kept:
         names.append(labelling.table)
     if not Path(photos).is_absolute():

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import ContextVar
 from itertools import groupby
+from operator import methodcaller
 from typing import TypeAlias
 
 from explorer.storage.disk_room import check_room
@@ -45,7 +46,7 @@ def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:
         return cluster(tasks)
     if len(tasks) > 1 and all(task.one_core for task in tasks):
         return _side_by_side(tasks)
-    return map(Task.run, tasks)
+    return map(methodcaller("run"), tasks)
 
 
 def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:

@@ -7,6 +7,7 @@ from driving import curve_ks, own_errors, work
 
 from explorer.app.fragments.pages import PAGES
 from explorer.app.server import crowd
+from explorer.errors import UserError
 from explorer.jobs import job_state
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
@@ -14,8 +15,11 @@ from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.setup import editing
+from explorer.setup.recent_workspaces import known_workspaces
 from explorer.views import palette
 from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.workspace import Workspace
 
 
 def test_the_helicopter_hides_the_classes_until_the_reveal(look):
@@ -123,16 +127,33 @@ def test_switching_a_concept_off_is_called_a_what_if(look):
     assert "With them off" not in look("images", method="ice", off=off)
 
 
-def test_the_atlas_leads_from_a_concept_to_a_saved_edit(look, tiny):
+def test_the_atlas_leads_from_a_concept_to_a_saved_edit(look, tiny, monkeypatch):
     asked = {"concept": 3, "remove": 3}
     for _ in range(3):
         look("atlas", **asked), work(tiny)
     page = look("atlas", **asked, paste=3)
     for words in ("Classes that rely on it", "with and without it", "Random patches", "Before"):
         assert words in page
-    assert "Saved as the workspace" in look.act("atlas", "save-edit", **asked)["said"]
-    assert "This workspace is unchanged" in look("atlas", **asked)
     assert "no concept '999'" in look("atlas", concept=999)
+
+    def interrupted(request):
+        raise UserError("The power went.")
+
+    def saved():
+        link = re.search(r"Saved as <a[^>]*workspace=(\w+)", look("atlas", **asked))
+        return link and Workspace(known_workspaces()[link[1]])
+
+    assert "<progress" in look.act("atlas", "save-edit", **asked)["html"]
+    assert [job.goal for job in JobQueue(tiny).confirmed()] == ["edit"]
+    assert not saved()
+    with monkeypatch.context() as patch:
+        patch.setattr(editing, "open_workspace", interrupted)
+        work(tiny)
+    assert "The power went." in look("atlas", **asked)
+    assert not saved()
+    look.act("atlas", "save-edit", **asked), work(tiny)
+    assert saved().predictions_plan() == []
+    assert saved().manifest.model.edits[0]["concepts"] == ["3"]
 
 
 def test_a_layer_is_scored_when_asked_and_a_concept_is_traced(look, tiny):

@@ -1,7 +1,7 @@
 """The concepts that an address marks for removal: what would change, and saving it."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
-from pathlib import Path
 
 from markupsafe import Markup
 
@@ -11,13 +11,12 @@ from explorer.app.fragments.readiness import missing
 from explorer.errors import UserError
 from explorer.figures.html.concept_strips import photo_strip
 from explorer.figures.html.table import text_table
+from explorer.jobs.estimates import LONG_SECONDS, duration
 from explorer.jobs.goals import Job
-from explorer.paths import data_folder
-from explorer.setup.editing import save_edit
-from explorer.setup.opening import open_workspace
+from explorer.jobs.job_state import standing
+from explorer.jobs.queue import JobQueue
+from explorer.setup.editing import edit_folder
 from explorer.setup.recent_workspaces import workspace_id
-from explorer.setup.request import Request
-from explorer.storage.store import make_key
 from explorer.views.atlas.removal_text import answers, class_rows, summary_rows
 from explorer.views.wording import counted
 from explorer.workspace.atlas.atlas import Atlas
@@ -25,11 +24,12 @@ from explorer.workspace.editing.removal import Removal
 from explorer.workspace.editing.removal_report import RemovalReport, report_on
 
 _CHANGED_SHOWN = 18
+_POLL_MS = 1000
 _HEADER = ["Accuracy", "Before", "After"]
 
 
 def toggle_removal(draft: Draft, atlas: Atlas, concept: int) -> Markup:
-    """The button that adds this concept to those marked, or takes it off."""
+    """Return the button that adds this concept to those marked, or takes it off."""
     try:
         marked = _marked(draft, atlas)
     except UserError:
@@ -39,6 +39,7 @@ def toggle_removal(draft: Draft, atlas: Atlas, concept: int) -> Markup:
 
 
 def removal_html(draft: Draft, atlas: Atlas) -> Markup:
+    """Return the panel about the concepts that are marked for removal, or nothing if none is."""
     try:
         if not (marked := _marked(draft, atlas)):
             return Markup()
@@ -74,10 +75,8 @@ def _outcome_html(draft: Draft, atlas: Atlas, marked: list[int]) -> Markup:
         each.image: f"→ {answers(workspace, each).after}"
         for each in report.changed[:_CHANGED_SHOWN]
     }
-    folder, saved, weights = _folder_for(removal), "", Markup()
-    if draft.scene.queue:
-        draft.actions["save-edit"] = partial(_save, removal, folder)
-        saved = workspace_id(folder) if folder.exists() else ""
+    weights = Markup()
+    if draft.scene.may_change:
         weights = draft.offer(
             "Weights for PyTorch", "edited.safetensors", partial(_weights, removal)
         )
@@ -89,24 +88,36 @@ def _outcome_html(draft: Draft, atlas: Atlas, marked: list[int]) -> Markup:
         by_class=text_table(_HEADER, by_class) if by_class else "",
         answers=counted(len(report.changed), "answer"),
         changed=photo_strip(draft.scene.pictures(), changed, method) if changed else "",
-        saved=saved,
-        name=folder.name,
+        saving=_saving_html(draft, removal),
         weights=weights,
     )
 
 
-def _folder_for(removal: Removal) -> Path:
-    """The same for the same edit, so that saving twice makes one workspace."""
-    workspace = removal.workspace
-    key = make_key(str(workspace.folder), workspace.banks.stem(removal.atlas.spec), removal.ids)
-    return data_folder().resolve() / f"{workspace.folder.name}-edit-{key[:4]}"
+def _saving_html(draft: Draft, removal: Removal) -> Markup:
+    """Return the button that saves the edit, the progress of that, or a link to the result."""
+    queue, folder = draft.scene.queue, edit_folder(removal)
+    if not (queue and draft.scene.may_change):
+        return draft.render("removal_saving", standing=None)
+    job = replace(Job.for_bank("edit", removal.atlas.spec), concepts=removal.concepts)
+    stands = standing(draft.workspace, queue, job, always_ask=True)
+    # Another tab may save it, or delete what was saved.
+    draft.complete = False
+    if stands.state == "confirmed":
+        draft.ask_again(_POLL_MS)
+    draft.actions["save-edit"] = partial(_start_saving, queue, job)
+    return draft.render(
+        "removal_saving",
+        standing=stands,
+        takes=duration(stands.seconds) if stands.seconds > LONG_SECONDS else "",
+        saved=workspace_id(folder),
+        name=folder.name,
+    )
 
 
-def _save(removal: Removal, folder: Path, typed: str) -> str:
-    if not folder.exists():
-        save_edit(removal, folder)
-    open_workspace(Request(folder=folder))
-    return f"Saved as the workspace {folder.name}."
+def _start_saving(queue: JobQueue, job: Job, typed: str) -> str:
+    queue.confirm(job)
+    queue.retry(job)
+    return ""
 
 
 def _weights(removal: Removal) -> bytes:
