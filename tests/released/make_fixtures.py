@@ -1,8 +1,9 @@
 """Makes COMMIT.tar.xz with a release's own code: python make_fixtures.py CHECKOUT_OF_THAT_COMMIT
 
 The archive holds what users stored with that release, and in expected.json what it answered.
-Every picture is drawn, and every participant simulated. A grid stands in for SAM's regions, and a
-patch's mean colour for DINOv2, since only the stored form of those results matters here.
+Every picture is drawn, and every participant simulated. A grid stands in for SAM's regions, since
+only their stored form matters here. The script is written for the latest release. Each earlier
+archive was made by the version of it that was committed with that archive.
 """
 
 import json
@@ -12,7 +13,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,15 +21,15 @@ from PIL import Image
 
 CHECKOUT = Path(sys.argv[1]).resolve()
 COMMIT = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=CHECKOUT, text=True)[:7]
-IS_FIRST = COMMIT == "123ad8c"
 sys.path[:0] = [str(CHECKOUT), str(Path(__file__).resolve().parents[1])]
 
 from released import replaying  # noqa: E402
-from released.replaying import BOAT, BUILD_OWN, OWN_MODEL, command, output  # noqa: E402
+from released.replaying import BOAT, BUILD_OWN, CLASSES, OWN_MODEL, command, output  # noqa: E402
 from support import serving  # noqa: E402
 
+IMAGENET_LEVELS = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 METHODS = "cdisco,ice,craft,cshap,mcd,humcd,sae,exact"
-SMALL = f"{OWN_MODEL} --size 64 --methods ice"
+SMALL = f"{OWN_MODEL} --preprocessing architecture --size 64 --methods ice"
 LINES = [
     f"benchmark -w sample --methods {METHODS},random,bias-only,mine,mine-shared,svd --json",
     "benchmark -w sample --methods ice,svd --k 3,5 --csv",
@@ -54,8 +54,6 @@ LINES = [
         )
     ),
     "study report study --json",
-]
-LATER_LINES = [
     "benchmark -w sample --methods ice,pursuit --seeds 2 --against ice --json",
     f"explain {BOAT} -w sample --versus bus --json",
     "concepts -w sample --class boat --json",
@@ -63,12 +61,18 @@ LATER_LINES = [
     "edit -w sample --remove 1 --json",
     "benchmark -w edited --methods ice --json",
     "benchmark -w finetuned --methods ice --json",
+    "benchmark -w frame --methods ice --json",
+    "mistakes -w patients --json",
+    "mistakes -w patients --labels --json",
+    "compare edited -w own --json",
 ]
 
 
-def internal(first, later):
-    """The module that each release has for the same job."""
-    return import_module(f"explorer.{first if IS_FIRST else later}")
+def draw_sample_with(pictures_a_class):
+    from explorer.data.datasets import sample
+    from explorer.data.datasets.sample.pictures import write_sample
+
+    sample.write_sample = lambda root, usual_count: write_sample(root, pictures_a_class)
 
 
 def make_sample(root):
@@ -76,24 +80,22 @@ def make_sample(root):
 
     import explorer
     from explorer.workspace.banks.segments import Segments
-    from explorer.workspace.checks.distinctness import Distinctness
 
     grid = np.kron(np.arange(1, 5).reshape(2, 2), np.ones((56, 56))).astype(np.uint8)
     Segments._segmenter = SimpleNamespace(regions=lambda *photo: grid)
-    Distinctness._judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
 
-    internal("workspace.creating", "setup.creating").create_sample.__defaults__ = (10,)
+    draw_sample_with(10)
     command(root, f"build -w sample --sample --model tiny --methods {METHODS}")
     command(root, "benchmark -w sample --methods ice --k 3")
-    command(root, "benchmark -w sample --methods ice --distinctness")
-    command(root, "export -w sample --method ice --k 3 --out exported.npz")
+    command(root, "benchmark -w sample --methods face,pursuit")
+    command(root, "export -w sample --method ice --k 3 --split evaluation --out exported.npz")
     command(root, "import exported.npz -w sample --name mine")
-    command(root, "export -w sample --method sae --out exported-shared.npz")
+    command(root, "export -w sample --method sae --split evaluation --out exported-shared.npz")
     command(root, "import exported-shared.npz -w sample --name mine-shared")
     explorer.register_method("svd", replaying.principal_directions)
     for k in (3, 5):
         explorer.open_workspace(root / "sample").score("svd", k)
-    sys.modules["explorer.methods.plugins"].REGISTERED.clear()
+    sys.modules["explorer.methods.own.plugins"].REGISTERED.clear()
     (weights,) = root.glob("sample/model/weights-*")
     save_file(load_file(weights), root / "mine.safetensors")
 
@@ -119,13 +121,14 @@ def make_own_workspaces(root):
     (root / "pictures/bus/torn.jpg").write_bytes(b"not a picture")
     drawn(root, "car", 1, (550, 350)).save(root / "wide.jpg", quality=50)
 
-    command(root, f"{BUILD_OWN} --methods ice,exact,craft")
+    command(root, f"{BUILD_OWN} --preprocessing architecture --methods ice,exact,craft")
     command(root, f"build -w attributes --data sample/photos/parts.csv {SMALL}")
-    internal("workspace.creating", "setup.creating").draw_sample.__defaults__ = (3,)
+    draw_sample_with(3)
     command(root, f"build -w regression --sample --task regression {SMALL}")
     module, names = replaying.live_module(), replaying.LIVE_CLASSES
+    pixels = {"size": 64, "resize": 67, "interpolation": "bicubic", **IMAGENET_LEVELS}
     explorer.build_workspace(
-        "live", "pictures", module, class_names=names, size=64, methods=["ice"]
+        "live", "pictures", module, class_names=names, methods=["ice"], **pixels
     )
 
 
@@ -151,8 +154,8 @@ def make_awkward_workspaces(root):
     command(root, f"build -w deep --data scans {SMALL}")
 
 
-def make_later_workspaces(root):
-    """What the first release could not make. Returns the edited head."""
+def make_changed_models(root):
+    """Returns the edited head."""
     import explorer
 
     (root / "sample/vocabulary.txt").write_text("a bilge pump\n")
@@ -162,8 +165,64 @@ def make_later_workspaces(root):
     return {"head_weight": edited.head_weight.tolist(), "head_bias": edited.head_bias.tolist()}
 
 
+def make_labelled_workspaces(root):
+    """Returns the held-out images of a table with patients, whose labels get two decisions."""
+    import pandas as pd
+
+    import explorer
+    from explorer.workspace.mistakes.doubts import LabelDoubts
+    from explorer.workspace.workspace import Workspace
+
+    rows = [
+        (f"pictures/{name}/{number}.jpg", name, f"p{number}", "north" if number % 2 else "south")
+        for name in ("boat", "bus", "helicopter")
+        for number in range(1, 9)
+    ]
+    table = pd.DataFrame(rows, columns=["image", "label", "patient", "site"])
+    table.to_csv(root / "patients.csv", index=False)
+    (root / "titles.json").write_text('{"bus": "Coach"}')
+    options = "--head new --upright --titles titles.json --columns label"
+    command(root, f"build -w patients --data patients.csv {SMALL} {options}")
+    doubts = LabelDoubts(workspace := Workspace(root / "patients"))
+    doubts.decide(workspace.images.index["pictures/boat/1.jpg"], 1)
+    doubts.decide(workspace.images.index["pictures/bus/2.jpg"], 1)
+
+    model = {"architecture": "tiny", "class_names": CLASSES, "preprocessing": "architecture"}
+    frame = table[["image", "label"]]
+    explorer.build_workspace("frame", frame, "mine.safetensors", size=64, methods=["ice"], **model)
+    return [workspace.images.names[image] for image in workspace.images.held_out]
+
+
+def make_inner_import(root):
+    """Returns the layer for which an autoencoder was imported."""
+    from safetensors.numpy import save_file
+
+    from explorer.workspace.workspace import Workspace
+
+    layer = Workspace(root / "own").layers.listed.usable[-2]
+    decoder = np.concatenate([np.eye(layer.width), -np.eye(layer.width)]).astype(np.float32)
+    biases = {"b_enc": decoder[:, 0] * 0, "b_dec": decoder[0] * 0}
+    save_file({"W_enc": decoder.T.copy(), "W_dec": decoder, **biases}, root / "inner.safetensors")
+    command(root, f"import inner.safetensors -w own --name inner --layer {layer.name}")
+    return layer.name
+
+
+def prepare_talk_and_draft(root):
+    """Stores what the Study page keeps. Returns the talk's images."""
+    from explorer.workspace.workspace import Workspace
+
+    workspace = Workspace(root / "sample")
+    tour, *images = (workspace.images.names[image] for image in workspace.images.held_out[:3])
+    workspace.store.write_json("talk.json", {"address": {"images": images, "tour": [tour]}})
+    draft = {"arms": ["ice:3", "none"], "consent": "A draft.", "completion_code": "DRAFT7"}
+    workspace.store.write_json("study-draft.json", {"values": draft})
+    return images
+
+
 def give_names(root):
     """Returns each name, with an image whose card for the named class has it as its largest bar."""
+    from explorer.methods.spec import BankSpec
+    from explorer.workspace.names.concept_labels import ConceptLabels
     from explorer.workspace.workspace import Workspace
 
     names = [
@@ -172,20 +231,19 @@ def give_names(root):
         ("sample", BOAT, "boat", "sae", 5, "Wellen über Bord"),
         ("sample", BOAT, "boat", "mine", 3, "mast"),
         ("sample", BOAT, "boat", "svd", 5, "deck"),
+        ("sample", BOAT, "boat", "face", 5, "bow"),
+        ("sample", BOAT, "boat", "pursuit", 5, "wake"),
         ("own", "boat/1.jpg", "boat", "ice", 5, "porthole"),
         ("live", "boat/1.jpg", "boat", "ice", 5, "anchor"),
         ("signs", "pictures/bus/1.jpg", "0", "ice", 5, "windscreen"),
     ]
-    labels = internal("workspace.labels", "workspace.concept_labels").ConceptLabels
     for folder, image, owner, method, k, name in names:
         line = f"explain {image} -w {folder} --method {method} --k {k} --classes {owner} --json"
         (explanation,) = output(root, line)["explanations"]
         concept = explanation["concepts"][np.abs(explanation["contributions"]).argmax()]
         workspace = Workspace(root / folder)
-        bank = [workspace.method(method), k]
-        if not IS_FIRST:
-            bank = [import_module("explorer.methods.spec").BankSpec(*bank)]
-        labels(workspace, *bank, workspace.images.classes.index(owner)).rename(concept, name)
+        spec, target = BankSpec(workspace.method(method), k), workspace.images.classes.index(owner)
+        ConceptLabels(workspace, spec, target).rename(concept, name)
     return names
 
 
@@ -193,7 +251,7 @@ def make_study(root):
     """Returns the journeys of one participant who resumes and three who are new."""
     design = "test_trials = 4\npractice_trials = 1\nattention_checks = 1\n"
     design += 'completion_code = "DONE42"\nconsent = "A simulated study. Nobody takes part."\n'
-    (root / "design.toml").write_text(design + "check_understanding = false\n" * (not IS_FIRST))
+    (root / "design.toml").write_text(design + "check_understanding = false\n")
     command(root, "study create study -w sample --arms ice:3,random:2,none --config design.toml")
     people = [{"id": f"simulated-{number}"} for number in range(15)]
     people[0] = {"PROLIFIC_PID": "simulated-0", "STUDY_ID": "a-study", "SESSION_ID": "a-session"}
@@ -238,10 +296,11 @@ def main(scratch):
     make_own_workspaces(root)
     make_awkward_workspaces(root)
     expected = {"names": give_names(root), "journeys": make_study(root)}
-    if not IS_FIRST:
-        expected["edited"] = make_later_workspaces(root)
-    lines = LINES if IS_FIRST else LINES + LATER_LINES
-    expected["keys"] = {line: replaying.key_paths(output(root, line)) for line in lines}
+    expected["edited"] = make_changed_models(root)
+    expected["held_out_patients"] = make_labelled_workspaces(root)
+    expected["inner_layer"] = make_inner_import(root)
+    expected["talk"] = prepare_talk_and_draft(root)
+    expected["keys"] = {line: replaying.key_paths(output(root, line)) for line in LINES}
     expected["answers"] = {line: output(root, line) for line in replaying.STUDY_EXPORTS}
     expected["surf_score"] = replaying.plain_scores()
     expected["template"] = command(root, "study template")

@@ -15,8 +15,8 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 
-RELEASES = ("123ad8c", "06d2858")
-FIRST, LATEST = RELEASES[0], RELEASES[-1]
+RELEASES = ("123ad8c", "06d2858", "fbcf1db")
+FIRST, SECOND, LATEST = RELEASES
 # Stands for the fixtures' folder in the few stored files that hold an absolute path.
 ROOT_MARK = "<fixtures>"
 CLASSES = ["airplane", "boat", "bus", "car", "helicopter", "truck"]
@@ -27,9 +27,9 @@ LIVE_CLASSES = ["helicopter", "boat", "bus"]
 STUDY_EXPORTS = [f"study export study --out trials.csv{flag}" for flag in ("", " --identified")]
 
 
-def only(release):
-    """Returns a mark that runs a test on one release's fixtures."""
-    return pytest.mark.parametrize("release", [release], indirect=True)
+def only(*releases):
+    """Returns a mark that runs a test on these releases' fixtures."""
+    return pytest.mark.parametrize("release", releases, indirect=True)
 
 
 def archive(release):

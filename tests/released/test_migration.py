@@ -9,7 +9,7 @@ import pytest
 import torch
 from PIL import Image
 from released.comparing import held_out, trained_on
-from released.replaying import BOAT, FIRST, LATEST, command, only, output
+from released.replaying import BOAT, FIRST, SECOND, command, only, output
 from safetensors.torch import load_file
 from torchvision import transforms
 
@@ -31,6 +31,7 @@ def migrated(folder, **options):
     return workspace, "\n".join(told)
 
 
+@only(FIRST, SECOND)
 def test_it_runs_once_and_keeps_what_it_said(stored):
     workspace, told = migrated(stored / "sample")
     assert "was updated to this release" in told
@@ -38,6 +39,7 @@ def test_it_runs_once_and_keeps_what_it_said(stored):
     assert migrated(stored / "sample")[1] == ""
 
 
+@only(FIRST, SECOND)
 def test_concepts_and_segments_that_are_still_right_are_not_made_again(stored):
     workspace, _ = migrated(stored / "sample")
     for method in ("craft", "humcd", "sae", "svd"):
@@ -170,6 +172,7 @@ def test_a_kill_at_any_step_loses_nothing(stored, monkeypatch):
         assert summary(folder) == wanted, allowed
 
 
+@only(FIRST, SECOND)
 def test_a_read_only_workspace_asks_for_a_copy(stored, read_only_mount):
     read_only_mount(stored / "sample")
     with pytest.raises(explorer.UserError, match="open a copy"):
@@ -181,7 +184,7 @@ def test_a_lost_list_of_images_is_made_again(stored):
     assert "hull" in command(stored, f"explain {BOAT} -w sample --method ice --classes boat")
 
 
-@only(LATEST)
+@only(SECOND)
 def test_the_earlier_caltech101_model_keeps_its_weights_and_names_the_new_one(stored):
     manifest = json.loads((stored / "sample/workspace.json").read_bytes())
     manifest["model"] |= {"base": RESNET50, "shipped": True}

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from released.comparing import assert_holds, held_out, trained_on
-from released.replaying import BUILD_OWN, LATEST, arrays, command, key_paths, only, output
+from released.replaying import BUILD_OWN, LATEST, SECOND, arrays, command, key_paths, only, output
 from safetensors.numpy import load_file
 
 import explorer
@@ -78,7 +78,7 @@ def test_the_command_that_built_a_workspace_still_completes_it(stored):
     np.testing.assert_array_equal(explorer.open_workspace(stored / "own").head_weight, before)
 
 
-@only(LATEST)
+@only(SECOND, LATEST)
 def test_an_edit_a_finetuned_model_and_a_vocabulary_are_kept(stored, expected):
     edited = explorer.open_workspace(stored / "edited")
     head = {"head_weight": edited.head_weight.tolist(), "head_bias": edited.head_bias.tolist()}
@@ -91,3 +91,31 @@ def test_an_edit_a_finetuned_model_and_a_vocabulary_are_kept(stored, expected):
 
     explorer.open_workspace(stored / "sample")
     assert [phrase.text for phrase in own_phrases(Store(stored / "sample"))] == ["a bilge pump"]
+
+
+@only(LATEST)
+def test_label_decisions_titles_and_a_split_by_patient_are_kept(stored, expected):
+    opened = explorer.open_workspace(stored / "patients")
+    assert held_out(opened) == set(expected["held_out_patients"])
+    decided = opened.doubtful_labels().set_index("image").decided
+    assert dict(decided[decided.isin(opened.classes)]) == {
+        "pictures/boat/1.jpg": "bus",
+        "pictures/bus/2.jpg": "bus",
+    }
+    line = "explain pictures/bus/2.jpg -w patients --method ice --classes Coach --json"
+    assert output(stored, line)["explanations"][0]["class"] == "bus"
+
+
+@only(LATEST)
+def test_a_data_frames_labels_are_kept(stored):
+    command(stored, "build -w frame --methods ice")
+    images = explorer.open_workspace(stored / "frame").images()
+    assert dict(images["class"].value_counts()) == {"boat": 8, "bus": 8, "helicopter": 8}
+
+
+@only(LATEST)
+def test_an_import_at_an_inner_layer_is_kept(stored, expected):
+    line = f"benchmark -w own --methods inner --layer {expected['inner_layer']} --json"
+    errors = {row["method"]: row["mae"] for row in output(stored, line)["rows"]}
+    # It rebuilds every cell, so the rest of the model answers as before.
+    assert errors["inner-through-model"] < 0.01
