@@ -22,7 +22,10 @@ from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.manifest import (
+    MAYBE_TRAINED_ON,
+    UNSCORED,
     Backbone,
+    Caveat,
     HeadKind,
     Labelling,
     Manifest,
@@ -94,8 +97,7 @@ class Builder:
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
         photos = Photos(root, data.decoded(plan))
-        caveats = data.caveats(own_model=plan.is_users)
-        model = self._save(photos, backbone, plan, chosen, caveats)
+        model = replace(self._save(photos, backbone, plan, chosen), caveats=_caveats(data, plan))
         Manifest(source, place, model, settings, labelling).write(self._store)
 
     def _as_asked(self, labelling: Labelling) -> Labelling:
@@ -193,7 +195,7 @@ class Builder:
         return choose_head(plan, photos.images, embeddings)
 
     def _save(
-        self, photos: Photos, backbone: Backbone, plan: HeadPlan, chosen: Chosen, remark: str = ""
+        self, photos: Photos, backbone: Backbone, plan: HeadPlan, chosen: Chosen
     ) -> ModelRecord:
         if self._finetunes(backbone):
             from explorer.setup.finetuning import finetune
@@ -201,12 +203,26 @@ class Builder:
             images = training_images(photos.images)
             photos = replace(photos, preprocessing=backbone.preprocessing)
             record = finetune(self._store, photos, backbone, chosen.head, images, self._track)
-            note = (
-                record.note if plan.keeps_own else f"{record.note} {plan.why_new} the head is new."
-            )
+            if not plan.keeps_own:
+                why = f"{plan.why_new} the head is new."
+                record = replace(record, description=f"{record.description} {why}")
         else:
             key = write_on_backbone(self._store, backbone, chosen.head, {})
-            covered, note = list(chosen.covered), chosen.note
-            record = ModelRecord(backbone.title, key, backbone=backbone, covered=covered)
+            record = ModelRecord(
+                backbone.title,
+                key,
+                backbone=backbone,
+                head_origin="own" if plan.keeps_own else "new",
+                description=chosen.note,
+                covered=list(chosen.covered),
+            )
         write_images(self._store, replace(photos.images, classes=chosen.classes))
-        return replace(record, note=" ".join(filter(None, (note, remark, *backbone.notes))))
+        return record
+
+
+def _caveats(data: UserImages, plan: HeadPlan) -> tuple[Caveat, ...]:
+    leak = data.caveats(own_model=False)
+    caveats = [Caveat(UNSCORED, leak)] if leak else []
+    if data.caveats(own_model=plan.is_users) != leak:
+        caveats.append(MAYBE_TRAINED_ON)
+    return tuple(caveats)

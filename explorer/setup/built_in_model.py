@@ -95,7 +95,7 @@ def train_built_in(store: Store, preset: Preset, place: str, base: str, track: T
     layers, record = trainer.layers(), ModelRecord(base, "", recipe)
     if recipe == PAPER:
         layers = to_steps(layers, classifier.state())
-        record = replace(record, note=_PAPER_NOTE, variant=PAPER_MODEL)
+        record = replace(record, description=_PAPER_NOTE, variant=PAPER_MODEL)
     record = replace(record, key=write_built_in(store, base, trainer.head(), layers))
     write_images(store, images)
     Manifest(preset.source, place, record, preset.settings).write(store)

@@ -8,7 +8,6 @@ from pathlib import Path
 from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
 from explorer.paths import data_folder, expanded, make_private_folder
-from explorer.setup.head_chooser import OWN_HEAD_NOTE
 from explorer.setup.opening import open_workspace
 from explorer.setup.recent_workspaces import known_workspaces, workspace_id
 from explorer.setup.request import Request
@@ -23,7 +22,6 @@ from explorer.workspace.stored_results import kept_by_an_edit
 from explorer.workspace.trained_weights import write_with_head
 from explorer.workspace.workspace import Workspace
 
-_EDITED = "Its head was edited: concepts were removed"
 _SAVING_SECONDS = 10
 
 
@@ -139,15 +137,10 @@ def _edited_record(removal: Removal, key: str) -> ModelRecord:
         "concepts": removal.ids,
         "names": [removal.atlas.name(concept).text for concept in removal.concepts],
     }
-    edits = [*record.edits, edit]
-    removed = "; ".join(f"{e['bank']['method']} {', '.join(e['concepts'])}" for e in edits)
-    earlier = record.note.partition("it was refitted.")[2] if record.edits else record.note
-    earlier = earlier.replace(OWN_HEAD_NOTE, "").strip() if record.backbone else ""
     return replace(
         record,
         key=key,
         shipped=False,
-        note=f"{_EDITED} ({removed}), and it was refitted. {earlier}".strip(),
-        edits=edits,
+        edits=[*record.edits, edit],
         embedded_by=removal.workspace.model.embedding_key,
     )

@@ -50,4 +50,6 @@ def finetune(
         f"The model was finetuned: its layers from {layer} upward were trained with the head, for "
         f"{recipe.epochs} epochs on {len(images):,} images."
     )
-    return ModelRecord(backbone.title, key, recipe, backbone=backbone, note=note)
+    return ModelRecord(
+        backbone.title, key, recipe, backbone=backbone, head_origin="finetuned", description=note
+    )

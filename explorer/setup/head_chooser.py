@@ -16,7 +16,6 @@ from explorer.option_names import option
 from explorer.setup.head_plan import HeadPlan
 from explorer.workspace.embeddings import Embeddings
 
-OWN_HEAD_NOTE = "The model's own head is explained as it is; nothing was trained."
 AMONG_ALL = "Its predictions, probabilities and accuracy are among all its outputs."
 _AMONG_COVERED = "As asked, predictions, probabilities and accuracy are among those alone."
 _TRAINING_IMAGES_A_CLASS = 200
@@ -80,7 +79,7 @@ def _own_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chose
     rows = list(plan.matches.values()) or np.unique(first).tolist()
     classes = list(plan.matches) or output_names(rows, plan.aliases)
 
-    notes = [OWN_HEAD_NOTE]
+    notes = []
     if not images.labelled:
         notes.append("The images have no labels, so they are grouped by its predictions.")
     if len(rows) < total:

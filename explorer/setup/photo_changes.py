@@ -57,8 +57,8 @@ def follow_data(
         )
     if changes:
         request.tell(
-            f"The photos have changed since this workspace was built. {' '.join(changes)} It stays "
-            "as it was until you run `surf-explorer build`."
+            "The data no longer reads as it did when this workspace was built. "
+            f"{' '.join(changes)} It stays as it was until you run `surf-explorer build`."
         )
     elif asked != manifest:
         asked.write(store)

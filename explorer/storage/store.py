@@ -22,7 +22,7 @@ from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.array_file import ArrayFile, Corrupt, encode, open_arrays
 from explorer.storage.files import patiently, write_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Details: TypeAlias = dict[str, Any]
 Field = TypeVar("Field")

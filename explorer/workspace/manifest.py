@@ -17,7 +17,7 @@ from explorer.models.loading.choice import ZERO_SHOT
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.models.training.recipe import Recipe
 from explorer.option_names import option
-from explorer.storage.store import Damaged, Store, make_key
+from explorer.storage.store import FORMAT_VERSION, Damaged, Store, make_key
 from explorer.workspace import kinds
 
 MANIFEST = "workspace.json"
@@ -27,6 +27,29 @@ _REBUILD = "run `surf-explorer build` on this workspace to make it again"
 
 SourceKind: TypeAlias = Literal["caltech101", "sample", "data"]
 HeadKind: TypeAlias = Literal["own", "new"]
+HeadOrigin: TypeAlias = Literal["built-in", "own", "new", "finetuned"]
+
+OWN_HEAD_NOTE = "The model's own head is explained as it is; nothing was trained."
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A reason to doubt a workspace's held-out figures, which is shown wherever they are.
+
+    Code tells caveats apart by their `kind`, and people read their `text`.
+    """
+
+    kind: str
+    text: str
+
+
+MAYBE_TRAINED_ON = Caveat(
+    "maybe-trained-on",
+    "The held-out images were chosen here, so the model may have been trained on them, and its "
+    "accuracy may be too high; a test folder or a split column settles that.",
+)
+# The kind of caveat that counts the held-out images which are related to training images.
+UNSCORED = "unscored"
 
 
 @dataclass(frozen=True)
@@ -98,10 +121,17 @@ class Backbone:
 class ModelRecord:
     """A user's `backbone` or else a built-in `base`, and the `recipe` by which it was trained here.
 
-    `key` hashes the weights. Each of the `edits` removed some concepts from the head; the
-    embeddings are still those `embedded_by` the model of that key. A `variant` names a built-in
-    recipe whose layers are stored as steps from the base's. Where the head that is explained is
-    only the `covered` rows of the backbone's own, the model still answers from all of them.
+    Attributes:
+        key: A hash of the weights.
+        head_origin: Whether the head, before any edit, was a built-in model's, the backbone's
+            own, a new one on frozen layers, or finetuned with the layers below it.
+        description: How the head was made, in sentences. No code reads it.
+        caveats: The reasons to doubt its figures on this workspace's held-out images.
+        edits: Each removed some concepts from the head.
+        embedded_by: The key of the model that made the embeddings, if that was another.
+        variant: Names a built-in recipe whose layers are stored as steps from the base's.
+        covered: The rows of the backbone's own head that are explained, if those are only some.
+            The model still answers from all of them.
     """
 
     base: str
@@ -109,7 +139,9 @@ class ModelRecord:
     recipe: Recipe | None = None
     shipped: bool = False
     backbone: Backbone | None = None
-    note: str = ""
+    head_origin: HeadOrigin = "built-in"
+    description: str = ""
+    caveats: Sequence[Caveat] = ()
     edits: list[dict[str, Any]] = field(default_factory=list)
     embedded_by: str = ""
     variant: str = ""
@@ -118,6 +150,25 @@ class ModelRecord:
     @property
     def title(self) -> str:
         return f"{self.base} ({self.variant})" if self.variant else self.base
+
+    @property
+    def note(self) -> str:
+        """Return how the model was made and edited, with its caveats, as one paragraph."""
+        sentences = []
+        if self.edits:
+            removed = (f"{e['bank']['method']} {', '.join(e['concepts'])}" for e in self.edits)
+            sentences.append(
+                f"Its head was edited: concepts were removed ({'; '.join(removed)}), and it was "
+                "refitted."
+            )
+        elif self.head_origin == "own":
+            sentences.append(OWN_HEAD_NOTE)
+        if self.backbone or not self.edits:
+            sentences.append(self.description)
+        sentences += [caveat.text for caveat in self.caveats]
+        if self.backbone:
+            sentences += self.backbone.notes
+        return " ".join(filter(None, sentences))
 
     @property
     def network(self) -> str:
@@ -164,6 +215,9 @@ class Labelling:
     titles: Mapping[str, str] = field(default_factory=dict)
     prompts: Sequence[str] = field(default_factory=list)
     candidates: Sequence[str] = field(default_factory=list)
+    masks: str = ""
+    mask_value: str = ""
+    labels: str = ""
 
     @property
     def given_range(self) -> PixelRange | None:
@@ -207,6 +261,10 @@ class Manifest:
         try:
             return cls.from_json(store.read_json(MANIFEST))
         except (FileNotFoundError, KeyError, TypeError, AttributeError) as error:
+            if store.format_of(MANIFEST) in range(1, FORMAT_VERSION):
+                raise UserError(
+                    f"{store.root} was made by an earlier release; open it once, to update it."
+                ) from error
             raise not_a_workspace(store) from error
 
 
@@ -223,7 +281,8 @@ def _model_record(content: dict[str, Any]) -> ModelRecord:
         anatomy = Anatomy(**backbone["anatomy"])
         backbone = Backbone(**backbone | {"preprocessing": preprocessing, "anatomy": anatomy})
     recipe = Recipe(**content["recipe"]) if content["recipe"] or not backbone else None
-    return replace(ModelRecord(**content), backbone=backbone, recipe=recipe)
+    caveats = tuple(Caveat(**each) for each in content["caveats"])
+    return replace(ModelRecord(**content), backbone=backbone, recipe=recipe, caveats=caveats)
 
 
 def manifest_time(folder: Path) -> int:

@@ -189,5 +189,5 @@ def test_the_earlier_caltech101_model_keeps_its_weights_and_names_the_new_one(st
     manifest = json.loads((stored / "sample/workspace.json").read_bytes())
     manifest["model"] |= {"base": RESNET50, "shipped": True}
     old = OldWorkspace.from_json(manifest | {"source": "caltech101"}, None)
-    wanted = replace(old.manifest.model, shipped=False, note=EARLIER_MODEL_NOTE)
+    wanted = replace(old.manifest.model, shipped=False, description=EARLIER_MODEL_NOTE)
     assert asdict(old.present_model()) == asdict(wanted)

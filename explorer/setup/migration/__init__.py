@@ -1,1 +1,1 @@
-"""Bringing a workspace of format 1 to the present format. Nothing else reads an old format."""
+"""Bringing a workspace of format 1 or 2 to the present format. Nothing else reads an old format."""

@@ -1,5 +1,6 @@
-"""Format 1's manifest and list of images, as the present types."""
+"""An earlier format's manifest and list of images, as the present types."""
 
+import re
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -8,25 +9,39 @@ from explorer.data.image_set import ImageSet
 from explorer.models.training.recipe import PAPER_MODEL, RESNET50
 from explorer.setup.shipping import SHIPPED
 from explorer.storage.store import make_key
-from explorer.workspace.manifest import Manifest, ModelRecord, images_key
+from explorer.workspace.manifest import (
+    MAYBE_TRAINED_ON,
+    UNSCORED,
+    Caveat,
+    Manifest,
+    ModelRecord,
+    images_key,
+)
 
 EARLIER_MODEL_NOTE = (
     "This is an earlier Caltech-101 model; `surf-explorer build --model "
     f"{PAPER_MODEL}` makes a workspace with the present one."
 )
-_OWN_HEAD_NOTE = "The model's own head is explained as it is"
+_OWN_HEAD = re.compile(r"The model's own head is explained as it is[^.]*\.")
+_EDITED = re.compile(r"Its head was edited: .*?, and it was refitted\.", re.DOTALL)
+_LEAK = re.compile(
+    r"Held-out images that are (copies of training images: .* may be too good\.|not scored, .*)",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
 class OldWorkspace:
-    """What a workspace of format 1 was of.
+    """What a workspace of an earlier format was of.
 
     Attributes:
+        version: Its format, 1 or 2.
         images: None if their list was lost, or is not the one with the `images_key`.
         first_readers: Its labels, split and pixels came from readers that are gone.
         squeezed: Its backbone got every photo through one 224 px crop, whatever its own size.
     """
 
+    version: int
     manifest: Manifest
     images: ImageSet | None
     images_key: str
@@ -34,10 +49,13 @@ class OldWorkspace:
     squeezed: bool
 
     @classmethod
-    def from_json(cls, manifest: dict[str, Any], images: dict[str, Any] | None) -> Self:
-        model = _without(manifest["model"], "validation")
+    def from_json(
+        cls, manifest: dict[str, Any], images: dict[str, Any] | None, version: int = 1
+    ) -> Self:
+        """Read the contents of its `workspace.json` and `images.json`."""
+        model = _with_note_as_data(_without(manifest["model"], "validation"))
         squeezed = bool(model["backbone"]) and "framing" not in model["backbone"]["preprocessing"]
-        if model["backbone"]:
+        if model["backbone"] and version == 1:
             model["backbone"] = _backbone(model["backbone"], squeezed)
         labelling = manifest["labelling"]
         present = manifest | {
@@ -47,16 +65,17 @@ class OldWorkspace:
         }
         listed, key = _images(images) if images else None, manifest.get("images_key", "")
         return cls(
+            version,
             Manifest.from_json(present),
             listed if listed and key in ("", images_key(listed)) else None,
             key,
-            first_readers=bool(labelling) and labelling.get("rules", 1) == 1,
+            first_readers=version == 1 and bool(labelling) and labelling.get("rules", 1) == 1,
             squeezed=squeezed,
         )
 
     @property
     def trained_here(self) -> bool:
-        return not self.manifest.model.note.startswith(_OWN_HEAD_NOTE)
+        return self.manifest.model.head_origin != "own"
 
     @property
     def keeps_embeddings(self) -> bool:
@@ -76,8 +95,34 @@ class OldWorkspace:
         if self.manifest.source != "caltech101" or not model.as_built_in:
             return model
         if model.base == RESNET50 and not model.variant:
-            return replace(model, shipped=False, note=EARLIER_MODEL_NOTE)
+            return replace(model, shipped=False, description=EARLIER_MODEL_NOTE)
         return replace(model, shipped=model.key == Manifest.read(SHIPPED).model.key)
+
+
+def _with_note_as_data(model: dict[str, Any]) -> dict[str, Any]:
+    """Take apart the one paragraph that held a head's origin, its edits and its caveats."""
+    backbone, note = model["backbone"], model.get("note", "")
+    if not backbone:
+        origin = "built-in"
+    elif model["recipe"]:
+        origin = "finetuned"
+    elif model.get("edits"):
+        origin = "new" if "a new head was trained" in note else "own"
+    else:
+        origin = "own" if _OWN_HEAD.match(note) else "new"
+
+    note = note.removesuffix(" ".join(backbone.get("notes", ())) if backbone else "")
+    note, maybe_trained_on, rest = note.partition(MAYBE_TRAINED_ON.text)
+    caveats = [MAYBE_TRAINED_ON] if maybe_trained_on else []
+    if leak := _LEAK.search(note):
+        caveats.insert(0, Caveat(UNSCORED, leak[0].strip()))
+    for made_from_data in (_LEAK, _EDITED, _OWN_HEAD):
+        note = made_from_data.sub("", note)
+    return _without(model, "note") | {
+        "head_origin": origin,
+        "description": f"{note.strip()} {rest.strip()}".strip(),
+        "caveats": list(map(asdict, caveats)),
+    }
 
 
 def _backbone(content: dict[str, Any], squeezed: bool) -> dict[str, Any]:

@@ -12,13 +12,12 @@ from explorer.setup.head_chooser import AMONG_ALL
 from explorer.setup.scan import SCAN
 from explorer.storage.store import Store
 from explorer.workspace import kinds
-from explorer.workspace.manifest import Manifest, ModelRecord
+from explorer.workspace.manifest import UNSCORED, Caveat, Manifest, ModelRecord
 from explorer.workspace.shards import KEYS
 from explorer.workspace.trained_weights import read_head, weights_name
 from explorer.workspace.workspace import Workspace
 
 _AMONG_COVERED = re.compile(r"Predictions and probabilities are among those[^.]*\.")
-_LEAK = re.compile(r"Held-out images that are copies of training images: .* may be too good\.")
 
 
 def widened(store: Store, manifest: Manifest, images: ImageSet) -> tuple[Manifest, ImageSet]:
@@ -28,10 +27,13 @@ def widened(store: Store, manifest: Manifest, images: ImageSet) -> tuple[Manifes
         scored = with_copies_unscored(images, copies.get("originals", {}))
         images = scored if len(scored.scored) else images
     model = manifest.model
-    note = _LEAK.sub(lambda old: describe_leak(images) or old[0], model.note)
+    if leak := describe_leak(images):
+        others = (caveat for caveat in model.caveats if caveat.kind != UNSCORED)
+        model = replace(model, caveats=(Caveat(UNSCORED, leak), *others))
     if covered := _covered_rows(store, model) if images.outputs.exclusive else []:
-        note = _AMONG_COVERED.sub(AMONG_ALL, note)
-    return replace(manifest, model=replace(model, covered=covered, note=note)), images
+        description = _AMONG_COVERED.sub(AMONG_ALL, model.description)
+        model = replace(model, covered=covered, description=description)
+    return replace(manifest, model=model), images
 
 
 def cut_shards_again(before: Workspace, after: Workspace) -> None:

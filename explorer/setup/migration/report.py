@@ -13,6 +13,8 @@ def describe_migration(old: OldWorkspace, workspace: Workspace) -> list[str]:
         f"{workspace.folder} was updated to this release. Its names, imports and edits are kept, "
         "and its scores are computed again as they are needed."
     ]
+    if old.version > 1:
+        return lines
     if old.images:
         lines += image_changes(old.images, workspace.images)
     if model.covered:
@@ -35,6 +37,6 @@ def describe_migration(old: OldWorkspace, workspace: Workspace) -> list[str]:
             if kept
             else "The head was made again, since its images or labels have changed."
         )
-    if model.note == EARLIER_MODEL_NOTE:
-        lines.append(model.note)
+    if model.description == EARLIER_MODEL_NOTE:
+        lines.append(EARLIER_MODEL_NOTE)
     return lines

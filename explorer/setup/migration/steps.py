@@ -14,7 +14,7 @@ from explorer.setup.request import Request
 from explorer.setup.scan import Scan
 from explorer.setup.shipping import SHIPPED
 from explorer.storage.progress import Track
-from explorer.storage.store import Damaged, ReadOnly, Store
+from explorer.storage.store import FORMAT_VERSION, Damaged, ReadOnly, Store
 from explorer.workspace.manifest import (
     IMAGES,
     MANIFEST,
@@ -34,7 +34,7 @@ REPORT = "migrated.json"
 
 
 def is_outdated(store: Store) -> bool:
-    return store.has(UNDER_WAY) or store.format_of(MANIFEST) == 1
+    return store.has(UNDER_WAY) or store.format_of(MANIFEST) in range(1, FORMAT_VERSION)
 
 
 def migration_report(store: Store) -> list[str]:
@@ -57,6 +57,12 @@ class Migration:
                 "is read-only; open a copy in a folder that you can write to."
             )
         old = _originals(store)
+        if old.version == 2:
+            if old.images:
+                write_images(store, old.images)
+            store.write_json(MANIFEST, old.manifest.to_json(old.images_key))
+            return cls(old, track)
+
         manifest = replace(old.manifest, model=old.present_model())
         old_files.drop_outdated(store)
         if (was := old.manifest.model.backbone) and (backbone := manifest.model.backbone):
@@ -87,12 +93,14 @@ class Migration:
         """What has changed, once names have followed their concepts and stale results are gone."""
         store = workspace.store
         lines = describe_migration(self.old, workspace)
-        lines += old_files.widen_imports(store, list(workspace.images.classes))
-        classes = (self.old.images or workspace.images).classes
-        old_files.complete_names(store, list(classes), workspace.manifest.model.network)
+        if self.old.version == 1:
+            lines += old_files.widen_imports(store, list(workspace.images.classes))
+            classes = (self.old.images or workspace.images).classes
+            old_files.complete_names(store, list(classes), workspace.manifest.model.network)
         fit_named_banks(workspace, self.track)
         lines += carry_names(workspace)
-        old_keys.drop_stale_results(workspace)
+        if self.old.version == 1:
+            old_keys.drop_stale_results(workspace)
         workspace.embeddings.drop_unused()
         relisting.renew_fingerprint(workspace, self.track)
         store.write_json(REPORT, {"lines": lines})
@@ -103,7 +111,11 @@ class Migration:
 def _originals(store: Store) -> OldWorkspace:
     if store.has(UNDER_WAY):
         return OldWorkspace.from_json(**store.read_json(UNDER_WAY))
-    originals: dict[str, Any] = {"manifest": store.read_json(MANIFEST), "images": None}
+    originals: dict[str, Any] = {
+        "manifest": store.read_json(MANIFEST),
+        "images": None,
+        "version": store.format_of(MANIFEST),
+    }
     with suppress(FileNotFoundError, Damaged):
         originals["images"] = store.read_json(IMAGES)
     try:
