@@ -20,6 +20,7 @@ from explorer.views.atlas.concept_search import Search, found_concepts
 from explorer.workspace.atlas.atlas import Atlas
 from explorer.workspace.editing.removal import Removal
 from explorer.workspace.editing.removal_report import report_on
+from explorer.workspace.layers.features import layers_of
 from explorer.workspace.layers.tracing import trace
 from explorer.workspace.workspace import Workspace
 
@@ -57,7 +58,7 @@ def time_fixing(workspace: Workspace) -> None:
 
 def time_tracing(workspace: Workspace) -> None:
     """At the layer nearest to 80% of the depth, on one class's held-out images."""
-    images, cells = workspace.images, workspace.layers
+    images, cells = workspace.images, layers_of(workspace)
     layer = min(cells.listed.usable, key=lambda each: abs(each.depth - 0.8))
     target = images.classes.index("helicopter")
     cells.halves()

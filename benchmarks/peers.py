@@ -116,7 +116,7 @@ def compare_craft(workspace: Workspace) -> None:
 
     seconds, errors = np.zeros((2, 2)), [list[Any](), list[Any]()]
     for name in CRAFT_CLASSES:
-        group = FromPhotos(workspace, workspace.images.classes.index(name))
+        group = FromPhotos(workspace, workspace.banks.features(), workspace.class_named(name))
         (source, prepared), preparing = timed(prepare, group)
         seconds[0, 1] += preparing
         for row, k in enumerate((5, 10)):

@@ -49,7 +49,7 @@ class PlantedGroup:
     def superpixels(self, images, count):
         return self.segments()
 
-    def crops(self, boxes, enlarged=True):
+    def crops(self, boxes):
         means = [cells_under(grid, *box).mean(axis=(0, 1)) for grid in self.grids for box in boxes]
         return Pieces(
             self.images.repeat(len(boxes)),

@@ -10,10 +10,11 @@ from explorer.jobs.plans import all_tasks, run_plan
 from explorer.measures.metrics import METRICS, metrics_of
 from explorer.methods.asked_k import fixed_k_note, seeded
 from explorer.methods.base import Method
-from explorer.methods.inner import LAYER_METHODS
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.models.layers import LAST_LAYER
 from explorer.views.benchmark.comparison import Comparison, compare, reference_for
+from explorer.workspace.banks.asking import asked_spec
 from explorer.workspace.layers.plans import layer_specs
 from explorer.workspace.workspace import Workspace
 
@@ -25,22 +26,25 @@ class Wanted:
     Attributes:
         columns: The metrics that tables show, if not all of SURF's.
         qualities: Picture match and stability are measured too, where they are missing.
-        layer: An inner layer, by its own name. Its reference rows are added.
+        layer: An inner layer, by its own name.
+        layer_rows: What is asked for at that layer, in place of `methods`. The rows without which
+            they can't be read are added.
     """
 
     methods: Sequence[Method] | None = None
     ks: Sequence[int] | None = None
     seeds: int = 1
-    against: Method | None = None
+    against: BankSpec | None = None
     columns: Sequence[str] | None = None
     qualities: bool = False
     layer: str | None = None
+    layer_rows: Sequence[BankSpec] = ()
 
     def specs(self, workspace: Workspace) -> list[BankSpec]:
         """A method that was not named is listed at K = 5, or else wherever it has been scored."""
         if self.layer:
-            methods = [*(self.methods or LAYER_METHODS), *filter(None, [self.against])]
-            return layer_specs([self.layer], self.ks or [DEFAULT_K], methods)
+            rows = [*self.layer_rows, *filter(None, [self.against])]
+            return layer_specs([self.layer], self.ks or [DEFAULT_K], rows)
         scored = {m: workspace.scores.scored_ks(BankSpec(m)) for m in workspace.methods.all()}
         specs = []
         for method in self.methods or [*(each for each in scored if scored[each]), *CONTROLS]:
@@ -59,16 +63,21 @@ def wanted_rows(
     layer: str | None,
     warn: Callable[[str], None],
 ) -> Wanted:
-    """From the names that someone gave."""
+    """Return the table that these names ask for. Concepts imported at a layer bring their own."""
+    if layer is None and methods:
+        imported = {each.name: each.layer for each in workspace.methods.imported()}
+        layers = {imported.get(name.strip().lower(), LAST_LAYER) for name in methods}
+        if len(layers) == 1 and LAST_LAYER not in layers:
+            (layer,) = layers
     if layer is not None:
         layer = layer_named(workspace, layer).name
         reference = None if against is None else layer_methods(workspace, layer, [against])[0]
         return Wanted(
-            methods=layer_methods(workspace, layer, methods), against=reference, layer=layer
+            layer_rows=layer_methods(workspace, layer, methods), against=reference, layer=layer
         )
     return Wanted(
         methods=None if methods is None else named_methods(workspace, methods, warn),
-        against=None if against is None else workspace.method(against),
+        against=None if against is None else asked_spec(workspace, against),
     )
 
 
@@ -79,7 +88,7 @@ def named_methods(
     methods: list[Method] = []
     for name in names:
         if name.lower() != "all":
-            methods.append(workspace.method(name))
+            methods.append(asked_spec(workspace, name).method)
             continue
         for method in workspace.methods.all():
             if reason := workspace.unavailable(method):
@@ -103,7 +112,7 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
             tasks += [*workspace.picture_match.plan(spec), *workspace.checks_plan(spec)]
         plan[f"Scoring {spec.title}"] = tasks
     # A control has a K of its own by definition, so only other methods are pointed out.
-    named = (spec.method for spec in specs if not spec.method.is_control)
+    named = (spec.method for spec in specs if not spec.is_control)
     if note := fixed_k_note(named, wanted.ks or ()):
         warn(note)
     tell_estimate(all_tasks(plan))

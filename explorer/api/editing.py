@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from explorer.jobs.console import track
 from explorer.jobs.plans import run_plan
-from explorer.methods.asked_k import asked_spec
 from explorer.methods.pursuit import PURSUIT
 from explorer.workspace.atlas.atlas import Atlas
+from explorer.workspace.banks.asking import asked_spec
 from explorer.workspace.editing.removal import Removal, removal_plan
 from explorer.workspace.workspace import Workspace
 
@@ -14,11 +14,10 @@ from explorer.workspace.workspace import Workspace
 def fitted_atlas(
     workspace: Workspace, method: str | None, k: int | None, warn: Callable[[str], None]
 ) -> Atlas:
-    """Of Pursuit's dictionary, unless another method is named."""
-    chosen = PURSUIT if method is None else workspace.method(method)
-    workspace.methods.announce(chosen)
-    atlas = Atlas(workspace, asked_spec(chosen, k, warn))
-    run_plan({f"Fitting {chosen.title}": workspace.banks.plan(atlas.spec)}, track)
+    """Return the atlas of Pursuit's dictionary, or of another method's concepts, once fitted."""
+    spec = asked_spec(workspace, PURSUIT.name if method is None else method, k, warn)
+    atlas = Atlas(workspace, spec)
+    run_plan({f"Fitting {spec.method.title}": workspace.banks.plan(atlas.spec)}, track)
     return atlas
 
 

@@ -2,35 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from explorer.api.arguments import described
 from explorer.arrays import Array
-from explorer.concepts.explanation import Embedding
 from explorer.concepts.given import as_array
 from explorer.data.decoding.photo_files import read_file
 from explorer.data.image_set import file_digest
 from explorer.errors import UserError
 from explorer.storage.progress import Track
+from explorer.storage.tasks import remaining
+from explorer.workspace.banks.features import GivenImage
 from explorer.workspace.workspace import Workspace
 
 _CHANNELS = (1, 3, 4)
-
-
-@dataclass(frozen=True, kw_only=True)
-class GivenImage:
-    """Its (D,) `pooled` embedding. The photo and the cells are large, so they are read on use."""
-
-    name: str | None
-    pooled: Array
-    photo: Callable[[], Image.Image]
-    embedding: Callable[[], Embedding]
 
 
 def is_batch(images: Any) -> bool:
@@ -41,59 +31,61 @@ def is_batch(images: Any) -> bool:
     return isinstance(images, Iterable) and not isinstance(images, single)
 
 
+class _Source(NamedTuple):
+    """An image's name, its index if the workspace has it, and what reads its photo."""
+
+    name: str | None
+    known: int | None
+    photo: Callable[[], Image.Image]
+
+
 def given_images(workspace: Workspace, images: Iterable[Any], track: Track) -> list[GivenImage]:
-    """Those that the workspace has embedded are read a shard at a time, and never decoded."""
-    sources = [_source(workspace, image) for image in images]
-    embeddings = workspace.embeddings
-    known = [each for _, each in sources if isinstance(each, int) and embeddings.has(each)]
-    stored = dict(zip(known, embeddings.pooled(np.array(known, dtype=int)), strict=True))
-    new = [source for source in sources if not (isinstance(source[1], int) and source[1] in stored)]
+    """Embed these images. Those in stored shards are read a shard at a time, and never decoded."""
+    sources, embeddings = [_source(workspace, image) for image in images], workspace.embeddings
+    known = [each.known for each in sources if each.known is not None]
+    stored = [image for image in known if not remaining(embeddings.tasks([image]))]
+    pooled = dict(zip(stored, embeddings.pooled(np.array(stored, dtype=int)), strict=True))
+    new = [each for each in sources if each.known not in pooled]
     embedded = iter(
-        [_embedded(workspace, *each) for each in (track(new, "Embedding") if new[1:] else new)]
+        [_embedded(workspace, each) for each in (track(new, "Embedding") if new[1:] else new)]
     )
     return [
         GivenImage(
             name=name,
-            pooled=stored[each],
-            photo=partial(workspace.photos.open, each),
-            embedding=partial(embeddings.of_image, each),
+            pooled=pooled[image],
+            photo=photo,
+            embedding=partial(embeddings.of_image, image),
         )
-        if isinstance(each, int) and each in stored
+        if image is not None and image in pooled
         else next(embedded)
-        for name, each in sources
+        for name, image, photo in sources
     ]
 
 
-def _source(workspace: Workspace, image: Any) -> tuple[str | None, int | Path | Image.Image]:
-    """Its name, and its index in the image set or else its file or its pixels."""
-    if isinstance(image, Image.Image):
-        return None, image
+def _source(workspace: Workspace, image: Any) -> _Source:
+    photos, images = workspace.photos, workspace.images
     if _is_pixels(image):
-        return None, _as_photo(image)
+        image = _as_photo(image)
+    if isinstance(image, Image.Image):
+        return _Source(None, None, photos.convert(image).copy)
     if not isinstance(image, str | os.PathLike):
         raise UserError(
             f"Cannot explain {described(image)}; give a path, a Pillow image, an array, a tensor, "
             "or a list of them."
         )
-    path, images = Path(image), workspace.images
-    if not path.exists() and path.as_posix() in images.index:
-        return path.as_posix(), images.index[path.as_posix()]
-    read_file(path)  # for its message, if the file is missing or too large
-    known = images.find_file(file_digest(path))
-    return str(path), path if known is None else int(known)
+    path = Path(image)
+    if not path.exists() and (known := images.index.get(path.as_posix())) is not None:
+        return _Source(path.as_posix(), known, partial(photos.open, known))
+    data = read_file(path)
+    if (known := images.find_file(file_digest(path))) is not None:
+        return _Source(str(path), int(known), partial(photos.read, path.absolute()))
+    return _Source(str(path), None, partial(photos.decode, data, path.name))
 
 
-def _embedded(
-    workspace: Workspace, name: str | None, source: int | Path | Image.Image
-) -> GivenImage:
-    photos = workspace.photos
-    if isinstance(source, Image.Image):
-        photo: Callable[[], Image.Image] = photos.convert(source).copy
-    elif isinstance(source, Path):
-        photo = partial(photos.decode, read_file(source), source.name)
-    else:
-        photo = partial(photos.open, source)
-    embedding = workspace.embeddings.of_photo(photo())
+def _embedded(workspace: Workspace, source: _Source) -> GivenImage:
+    name, known, photo = source
+    embeddings = workspace.embeddings
+    embedding = embeddings.of_photo(photo()) if known is None else embeddings.of_image(known)
     return GivenImage(name=name, pooled=embedding.pooled, photo=photo, embedding=lambda: embedding)
 
 

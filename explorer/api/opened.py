@@ -11,20 +11,18 @@ import numpy as np
 from explorer.api import arguments
 from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.api.editing import fitted_atlas, prepared_removal
-from explorer.api.given_images import given_images, is_batch
+from explorer.api.explaining import explain
+from explorer.api.given_images import is_batch
 from explorer.api.layers import layer_named
 from explorer.api.mistakes import compared_models, examined_mistakes, ranked_labels
-from explorer.api.result import Question, Result
 from explorer.arrays import Array
 from explorer.concepts.given import KEYS, as_array
 from explorer.figures.tables import comparison_records
 from explorer.jobs.console import tell, track
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
-from explorer.methods.asked_k import asked_spec
-from explorer.methods.base import Method
-from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.models.layers import LAST_LAYER
 from explorer.option_names import asked_from
 from explorer.setup.editing import check_destination, save_edit
 from explorer.setup.opening import open_workspace
@@ -37,6 +35,7 @@ from explorer.views.benchmark.provenance import provenance
 from explorer.views.mistakes.changes import comparison_record, image_records
 from explorer.views.mistakes.summary import doubt_records
 from explorer.workspace.banks import importing
+from explorer.workspace.banks.asking import asked_spec
 from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts, tell_unused
 from explorer.workspace.banks.export import split_images
 from explorer.workspace.workspace import Workspace
@@ -52,6 +51,10 @@ Ks: TypeAlias = int | Sequence[int] | None
 
 def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=5)
+
+
+def _name(value: Any, argument: str) -> str | None:
+    return None if value is None else arguments.text(value, argument)
 
 
 class OpenWorkspace:
@@ -82,7 +85,10 @@ class OpenWorkspace:
         return self._workspace.head.bias.copy()
 
     def images(self) -> "DataFrame":
-        """A row an image: `image`, `split`, `scored`, `class`, `prediction` and `confidence`."""
+        """Return a row an image: `image`, `split`, `scored`, `class`, `prediction`, `confidence`.
+
+        Then come `group`, `mask` and the table's other columns, where there are any.
+        """
         from explorer.api.frames import images_frame
 
         return images_frame(self._workspace)
@@ -106,7 +112,7 @@ class OpenWorkspace:
         """A row an evaluation image, with its SURF by each metric."""
         from explorer.api.frames import errors_frame
 
-        spec = self._scored(self._spec(method, k))
+        spec = self._scored(self._spec(method, k, layer=None))
         return errors_frame(self._workspace, spec)
 
     def explain(
@@ -117,29 +123,34 @@ class OpenWorkspace:
         classes: Names = (),
         *,
         versus: str | None = None,
+        layer: str | None = None,
+        trace: str | None = None,
     ) -> Any:
-        """A `Result` for one image, or a list of them for a list or a batch.
+        """Return a `Result` for one image, or a list of them for a list or a batch.
 
         An image is a file, a name in the workspace, a Pillow image, an array or a tensor.
         Without `classes`, its two highest outputs are explained. `versus` asks why not that class.
+        `layer` explains it by an earlier layer's concepts, and `trace` shares the first class's
+        logit among a layer's concepts.
         """
-        if versus is not None and method is None:
-            method = PURSUIT.name
-        spec, rival = self._spec(method, k), None
-        if versus is not None:
-            rival = self._workspace.class_named(arguments.text(versus, "versus"))
-        names = arguments.texts(classes, "classes", may_be_empty=True)
-        targets = list(dict.fromkeys(self._workspace.class_named(name) for name in names))
-        given = given_images(self._workspace, image if is_batch(image) else [image], track)
-        question = Question(
-            workspace=self._workspace, spec=self._fitted(spec), targets=targets, rival=rival
+        results = explain(
+            self._workspace,
+            image if is_batch(image) else [image],
+            method=_name(method, "method"),
+            k=None if k is None else arguments.one_k(k),
+            classes=arguments.texts(classes, "classes", may_be_empty=True),
+            versus=_name(versus, "versus"),
+            layer=_name(layer, "layer"),
+            trace=_name(trace, "trace"),
+            warn=_warn,
         )
-        results: list[Result] = list(question.results(given))
         return results if is_batch(image) else results[0]
 
     def score(self, method: str | None = None, k: int | None = None) -> dict[str, Estimate]:
         """SURF on the evaluation images, as (mean, low, high) for each metric."""
-        metrics = self._workspace.scores.summary(self._scored(self._spec(method, k))).metrics
+        metrics = self._workspace.scores.summary(
+            self._scored(self._spec(method, k, layer=None))
+        ).metrics
         return {name: metrics[name] for name in metrics_of(self._workspace.images.outputs)}
 
     def benchmark(
@@ -189,8 +200,8 @@ class OpenWorkspace:
         """`benchmark` as a chart. Without `kind`: "scores", or "curves" for several K."""
         from explorer.api.charts import benchmark_chart, check_chart
 
-        check_chart(self._workspace, None if kind is None else arguments.text(kind, "kind"))
-        metric = None if metric is None else arguments.text(metric, "metric")
+        check_chart(self._workspace, _name(kind, "kind"))
+        metric = _name(metric, "metric")
         comparison = self._compared(methods, k, seeds, against, metric)
         return benchmark_chart(self._workspace, comparison, kind, metric)
 
@@ -231,7 +242,7 @@ class OpenWorkspace:
         They are Pursuit's, unless `method` says otherwise, and go by the `id` of `concepts`.
         """
         destination = check_destination(self._workspace, arguments.path(folder, "folder"))
-        name = None if method is None else arguments.text(method, "method")
+        name = _name(method, "method")
         atlas = fitted_atlas(
             self._workspace, name, None if k is None else arguments.one_k(k), _warn
         )
@@ -273,13 +284,9 @@ class OpenWorkspace:
     def __repr__(self) -> str:
         return f"OpenWorkspace({str(self.folder)!r}, {len(self.classes)} classes)"
 
-    def _method(self, name: str | None) -> Method:
-        method = self._workspace.method(None if name is None else arguments.text(name, "method"))
-        self._workspace.methods.announce(method)
-        return method
-
-    def _spec(self, method: str | None, k: int | None) -> BankSpec:
-        return asked_spec(self._method(method), None if k is None else arguments.one_k(k), _warn)
+    def _spec(self, method: str | None, k: int | None, layer: str | None = LAST_LAYER) -> BankSpec:
+        k = None if k is None else arguments.one_k(k)
+        return asked_spec(self._workspace, _name(method, "method"), k, _warn, layer=layer)
 
     def _fitted(self, spec: BankSpec) -> BankSpec:
         run_tasks(self._workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
@@ -300,8 +307,8 @@ class OpenWorkspace:
     ) -> Comparison:
         names = None if methods is None else arguments.texts(methods, "methods")
         ks = None if k is None else arguments.several(k, "k")
-        against = None if against is None else arguments.text(against, "against")
-        layer = None if layer is None else arguments.text(layer, "layer")
+        against = _name(against, "against")
+        layer = _name(layer, "layer")
         wanted = replace(
             wanted_rows(self._workspace, names, against, layer, _warn),
             ks=ks and sorted({arguments.whole_number(each, "One of k") for each in ks}),

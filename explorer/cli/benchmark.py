@@ -21,6 +21,7 @@ from explorer.measures.metrics import METRICS, metrics_of
 from explorer.setup.request import Request
 from explorer.views.benchmark.comparison import Comparison, Entry
 from explorer.views.benchmark.comparison_text import (
+    FITTED_TITLE,
     Cell,
     difference_cell,
     marked_name,
@@ -137,7 +138,8 @@ def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
     if len(comparison.ks) == 1 and not comparison.layer_note:
         notes.append(can_it_be_trusted(workspace, comparison.rows))
     scores = partial(score_cell, comparison)
-    _print_table(comparison.entries, metrics, scores, " ".join(filter(None, notes)))
+    note = " ".join(filter(None, notes))
+    _print_table(comparison.entries, metrics, scores, note, with_images=True)
     if metrics := comparison.differing_metrics:
         note = comparison.differences_note
         _print_table(comparison.compared, metrics, difference_cell, note, prefix="Δ ")
@@ -149,11 +151,14 @@ def _print_table(
     cell_of: Callable[[Entry, str], Cell],
     note: str,
     prefix: str = "",
+    with_images: bool = False,
 ) -> None:
     rows = [
         [marked_name(entry.row), str(entry.row.k), *(str(cell_of(entry, m)) for m in metrics)]
         for entry in entries
     ]
-    print_table(
-        ["Method", "K", *(prefix + METRICS[metric].title for metric in metrics)], rows, note
-    )
+    titles = ["Method", "K", *(prefix + METRICS[metric].title for metric in metrics)]
+    if with_images:
+        titles.append(FITTED_TITLE)
+        rows = [[*row, entry.row.fitted_text] for row, entry in zip(rows, entries, strict=True)]
+    print_table(titles, rows, note)

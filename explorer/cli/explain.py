@@ -1,43 +1,18 @@
 """surf-explorer explain"""
 
 import json
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from PIL import Image
 from typer import Argument, Option
 
-from explorer.api.layers import check_fits_at_layers, layer_named
+from explorer.api import explaining
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
-from explorer.concepts.explanation import Embedding
 from explorer.errors import UserError
-from explorer.figures.printing.formats import SUFFIXES, Width, format_of
-from explorer.figures.tables import csv_text
-from explorer.jobs.console import tell, track
-from explorer.jobs.plans import run_plan
-from explorer.methods.asked_k import asked_spec
-from explorer.methods.inner import EXTENSION
-from explorer.methods.pursuit import PURSUIT
-from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.figures.printing.formats import SUFFIXES, format_of
+from explorer.jobs.console import tell
 from explorer.setup.request import Request
-from explorer.views.cards.card import side_by_side
-from explorer.views.cards.checked_card import checked_card
-from explorer.views.cards.contrast import contrast_card, contrast_record, contrasted_class
-from explorer.views.cards.explanation_text import (
-    card_text,
-    explanation_record,
-    explanation_text,
-    trace_text,
-)
-from explorer.views.cards.outputs import explanation_table
-from explorer.views.pictures import Pictures
-from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.layers import tracing
-from explorer.workspace.layers.explained_at_layer import ExplainedAtLayer
-from explorer.workspace.workspace import Workspace
 
 _MAX_CARDS = 8
 
@@ -79,6 +54,7 @@ def explain(
     """Explain photos, and set the surrogate's answer beside the model's.
 
     For several photos the JSON is a list, and other files are numbered: cards-1.pdf, cards-2.pdf.
+    Saved cards show the photo, and patches of the training photos.
     """
     files = OutputFiles("explain", overwrite)
     endings = [f"-{number}" for number in range(1, len(images) + 1)] if images[1:] else [""]
@@ -88,35 +64,38 @@ def explain(
             files.check(each, *SUFFIXES, ".csv", ".json")
         if plot:
             files.check(_ending_in(plot, ending), *SUFFIXES, option="--plot")
-    if versus and layer:
-        raise UserError("A contrast is drawn at the last layer only; leave out --layer.")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    usual = PURSUIT if (versus or layer) and not method else workspace.method(method)
     names = [] if classes is None else options.comma_separated(classes, "--classes")
-    question = _Question(
-        workspace=workspace,
-        spec=_at_layer(workspace, asked_spec(usual, k, tell), layer),
-        targets=list(dict.fromkeys(workspace.class_named(name) for name in names)),
-        rival=None if versus is None else workspace.class_named(versus),
-        traced=None if trace is None else layer_named(workspace, trace),
-    )
-    if out and out.suffix.lower() in SUFFIXES and len(question.targets) > _MAX_CARDS:
+    draws_cards = out is not None and out.suffix.lower() in SUFFIXES
+    if draws_cards and len(set(map(workspace.class_named, names))) > _MAX_CARDS:
         raise UserError(f"A picture holds at most {_MAX_CARDS} cards; name fewer classes.")
-    # A bad file is refused before anything is fitted.
-    for image in images:
-        workspace.embeddings.of_path(image)
-    run_plan({f"Fitting {usual.title}": workspace.banks.plan(question.spec)}, track)
+    results = explaining.explain(
+        workspace,
+        images,
+        method=method,
+        k=k,
+        classes=names,
+        versus=versus,
+        layer=layer,
+        trace=trace,
+        warn=tell,
+    )
+    if results[0].caveat:
+        tell(results[0].caveat)
 
     records = []
-    for image, ending in zip(images, endings, strict=True):
-        answer = question.answer(*workspace.embeddings.of_path(image))
-        records.append({"image": str(image), **answer.record} if ending else answer.record)
+    for image, ending, result in zip(images, endings, results, strict=True):
+        records.append({"image": str(image), **result.record()} if ending else result.record())
         if not as_json:
-            print(f"{image}\n{answer.text}\n" if ending else answer.text)
+            print(f"{image}\n{result.text()}\n" if ending else result.text())
         if plot:
-            files.write(_ending_in(plot, ending), answer.chart_file(plot, width))
-        if out and out.suffix.lower() != ".json":
-            files.write(_ending_in(out, ending), answer.file(out, width))
+            files.write(_ending_in(plot, ending), result.chart().printed(format_of(plot), width))
+        if out and draws_cards:
+            files.write(_ending_in(out, ending), explaining.cards_bytes(result, out, width))
+        elif out and out.suffix.lower() == ".csv":
+            files.write(_ending_in(out, ending), explaining.table_text(result).encode())
+    if draws_cards:
+        tell("The cards show the explained photo, and patches of the training photos.")
     report = json.dumps(records if len(images) > 1 else records[0], indent=1)
     if as_json:
         print(report)
@@ -126,92 +105,3 @@ def explain(
 
 def _ending_in(path: Path, ending: str) -> Path:
     return path.parent / f"{path.stem}{ending}{path.suffix}"
-
-
-def _at_layer(workspace: Workspace, spec: BankSpec, layer: str | None) -> BankSpec:
-    if layer is None:
-        return spec
-    check_fits_at_layers(spec.method)
-    spec = replace(spec, layer=layer_named(workspace, layer).name)
-    tell(EXTENSION)
-    return spec
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Answer:
-    """With a `contrast`, the two `targets` are set against each other."""
-
-    explained: ExplainedImage
-    photo: Image.Image
-    targets: list[int]
-    contrast: bool
-    record: dict[str, Any]
-    text: str
-
-    def file(self, path: Path, width: Width | None) -> bytes:
-        """Its numbers or its cards, in the format that the path ends in."""
-        explained, targets = self.explained, self.targets
-        if path.suffix.lower() == ".csv":
-            return csv_text(explanation_table([explained], targets)).encode()
-        from explorer.figures.printing.card import cards_file
-
-        if self.contrast:
-            cards = [contrast_card(explained, targets[0], targets[1])]
-        else:
-            cards = side_by_side([checked_card(explained, target) for target in targets])
-        pictures = Pictures(explained.workspace.photos, self.photo)
-        return cards_file(cards, pictures, format_of(path), width)
-
-    def chart_file(self, path: Path, width: Width | None) -> bytes:
-        from explorer.api.charts import outputs_chart
-
-        return outputs_chart(self.explained, self.targets).printed(format_of(path), width)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Question:
-    workspace: Workspace
-    spec: BankSpec
-    targets: list[int]
-    rival: int | None
-    traced: InnerLayer | None
-
-    def answer(self, photo: Image.Image, embedding: Embedding) -> _Answer:
-        workspace, explained = self.workspace, self._explained(photo, embedding)
-        if self.rival is None:
-            targets = self.targets or explained.ranking[:2]
-            record, texts = (
-                explanation_record(explained, targets),
-                [explanation_text(explained, targets)],
-            )
-        else:
-            targets = [contrasted_class(explained, self.targets, self.rival), self.rival]
-            record = explanation_record(explained, targets)
-            record["contrast"] = contrast_record(explained, *targets)
-            card = contrast_card(explained, targets[0], self.rival)
-            texts = [explanation_text(explained, []), card_text(card)]
-        if layer := self.traced:
-            target = targets[0]
-            run_plan(
-                {"Finding earlier concepts": tracing.trace_plan(workspace, layer, target)}, track
-            )
-            trace = tracing.trace(workspace, photo, layer, target, workspace.head.weight[target])
-            record["trace"] = trace.record(workspace.images.classes)
-            texts.append(trace_text(trace, workspace.titles[target]))
-        return _Answer(
-            explained=explained,
-            photo=photo,
-            targets=targets,
-            contrast=self.rival is not None,
-            record=record,
-            text="\n\n".join(texts),
-        )
-
-    def _explained(self, photo: Image.Image, embedding: Embedding) -> ExplainedImage:
-        if not self.spec.inner:
-            return ExplainedImage(self.workspace, embedding, self.spec)
-        cells = self.workspace.layers
-        layer = cells.listed.named(self.spec.layer)
-        return ExplainedAtLayer(
-            self.workspace, embedding, self.spec, layer, cells.of_photo(photo, layer)
-        )

@@ -10,10 +10,10 @@ from typer import Option
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import tell, track
-from explorer.methods.asked_k import asked_spec
 from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
+from explorer.workspace.banks.asking import asked_spec
 from explorer.workspace.banks.export import Split, check_export_size, export_arrays, split_images
 
 
@@ -31,7 +31,7 @@ def export(
     files = OutputFiles("export", overwrite)
     files.check(out, ".npz")
     workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
-    spec = asked_spec(workspace.method(method), k, tell)
+    spec = asked_spec(workspace, method, k, tell)
     run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
     check_export_size(workspace, spec, split)
     embedding = workspace.embeddings.tasks(split_images(workspace.images, split))

@@ -53,7 +53,7 @@ def import_file(
     inner = None if layer is None else layer_named(workspace, layer)
     method = import_concepts(workspace, name, given, replace, tell, inner)
     if inner:
-        specs = layer_specs([inner.name], [DEFAULT_K], [method])
+        specs = layer_specs([inner.name], [DEFAULT_K], [BankSpec(method)])
         run_plan(layers_plan(workspace, specs), track)
     else:
         specs = [BankSpec(method), BankSpec(BIAS_ONLY)]

@@ -12,9 +12,11 @@ from explorer.api.benchmarking import run_benchmark, wanted_rows
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.concepts.explanation import Embedding
+from explorer.errors import UserError
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import run_plan
 from explorer.setup.request import Request
+from explorer.views.wording import counted
 from explorer.workspace.puzzles import opening_image
 
 
@@ -34,6 +36,7 @@ def report(
     """Write one offline HTML file with findings, tables, cards, provenance and text for a paper.
 
     Without --methods: every method already scored, and the controls. Without --k: K = 5.
+    Its cards hold the explained photos, with their names, and patches of the training photos.
     """
     from explorer.app.exports.report import carded_specs, report_html
 
@@ -50,6 +53,11 @@ def report(
         name = f"{len(photos) + 1}-{name}" if name in photos else name
         photos[name] = workspace.embeddings.of_path(image)
     wanted = replace(wanted_rows(workspace, names, against, None, tell), ks=ks, seeds=seeds)
+    if wanted.layer:
+        raise UserError(
+            f"These concepts were imported at the layer {wanted.layer}, and a report is of the "
+            "last layer; give them to `benchmark` or `explain`."
+        )
     comparison = run_benchmark(workspace, wanted, tell)
     for spec in carded_specs(comparison):
         run_plan({f"Fitting {spec.title}": workspace.banks.plan(spec)}, track)
@@ -61,3 +69,8 @@ def report(
     command += [word for name in photos for word in ("--image", name)]
     html = report_html(workspace, comparison, photos, shlex.join(command))
     files.write(out, html.encode())
+    if carded_specs(comparison):
+        tell(f"It holds {counted(len(photos), 'whole photo')}, by name: {', '.join(photos)}.")
+        tell(
+            "It also holds patches of training photos, without their names, and your concept names."
+        )

@@ -29,6 +29,7 @@ from explorer.workspace.atlas.background import background_of
 from explorer.workspace.atlas.concept_evidence import Evidence
 from explorer.workspace.checks.paper_checks import paper_checks_task
 from explorer.workspace.checks.sanity import sanity_plan, sanity_task
+from explorer.workspace.layers.features import layers_of
 from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.mistakes.confusions import MistakeConcepts
 from explorer.workspace.mistakes.doubts import LabelDoubts
@@ -49,7 +50,6 @@ SCORED_KS: dict[Method, Sequence[int]] = {
     registry.HUMCD: paper.KS,
     SAE: paper.KS,
     registry.ACE: (DEFAULT_K,),
-    registry.FACE: (DEFAULT_K,),
     PURSUIT: EVERY_K,
     EXACT: CURVE_KS,
 }
@@ -101,7 +101,7 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *workspace.segments.tasks(),
         *map(banks.task, specs),
         *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
-        workspace.layers.list_task(),
+        layers_of(workspace).list_task(),
         *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, [DEFAULT_K])]),
         *map(workspace.stability.task, _CHECKED),
         *map(workspace.picture_match.task, _CHECKED),

@@ -1,6 +1,6 @@
 """The explanation of one image for one class. Pages, figures and exports all read this."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,18 +26,14 @@ class Embedding:
     logits: Array
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """The A concepts that speak for a class on one image, in the bank's order.
+@dataclass(frozen=True, kw_only=True)
+class Bars:
+    """The terms of one image's surrogate logit: A concepts, in the bank's order, and constants.
 
     Attributes:
         concepts: (A,) their indices in the bank.
         scores: (A,) how present each is, P(h).
         contributions: (A,) signed, α · P(h).
-        heatmaps: (A, G, G) where each responds.
-        head_weights: (A,) w·v, the change in the true logit along each concept.
-        pictured: (A,) `pictured_contributions`, where the patches show other factors than the
-            ones that are scored.
         offset: w·μ, where the bank has an offset.
     """
 
@@ -45,11 +41,7 @@ class Explanation:
     concepts: Array
     scores: Array
     contributions: Array
-    heatmaps: Array
-    head_weights: Array
     bias: float
-    model_logit: float
-    pictured: Array | None
     offset: float | None = None
 
     @property
@@ -60,6 +52,23 @@ class Explanation:
     @property
     def surrogate_logit(self) -> float:
         return self.constant + float(self.contributions.sum())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(Bars):
+    """A class's bars on one image, with where each concept responds and the model's own logit.
+
+    Attributes:
+        heatmaps: (A, G, G) where each responds.
+        head_weights: (A,) w·v, the change in the true logit along each concept.
+        pictured: (A,) `pictured_contributions`, where the patches show other factors than the
+            ones that are scored.
+    """
+
+    heatmaps: Array
+    head_weights: Array
+    model_logit: float
+    pictured: Array | None
 
     @property
     def sobol_indices(self) -> Array:
@@ -119,7 +128,7 @@ def unexplained_map(explanation: Explanation, cells: Array, weight: Array) -> Ar
 
 def explain(bank: Bank, readout: Readout, embedding: Embedding, target: int) -> Explanation:
     """Why the model gives this class its logit."""
-    return _explain(bank, readout, embedding, {target: 1})
+    return explain_sum(bank, readout, embedding, {target: 1})
 
 
 def contrast(
@@ -131,7 +140,7 @@ def contrast(
     """
     if not bank.shared or target == rival:
         raise ValueError("A contrast needs a shared dictionary and two different classes.")
-    return _explain(bank, readout, embedding, {target: 1, rival: -1})
+    return explain_sum(bank, readout, embedding, {target: 1, rival: -1})
 
 
 def speaking_concepts(bank: Bank, targets: Sequence[int], scores: Array) -> Array:
@@ -142,29 +151,38 @@ def speaking_concepts(bank: Bank, targets: Sequence[int], scores: Array) -> Arra
     return np.flatnonzero(((bank.usage[rows] > 0) | (bank.importances[rows] != 0)).any(axis=0))
 
 
-def _explain(
-    bank: Bank, readout: Readout, embedding: Embedding, signs: dict[int, int]
+def bars_of(bank: Bank, baseline: Array, scores: Array, signs: Mapping[int, int]) -> Bars:
+    """Return the bars of a signed sum of logits, whose first class is its target.
+
+    `scores` (K,) are of that class's concepts, and `baseline` (C,) is where every sum starts.
+    """
+    targets, sign = list(signs), np.array(list(signs.values()), dtype=np.float64)
+    rows, concepts = list(map(bank.row, targets)), speaking_concepts(bank, targets, scores)
+    return Bars(
+        target=targets[0],
+        concepts=concepts,
+        scores=scores[concepts],
+        contributions=scores[concepts] * (sign @ bank.importances[rows][:, concepts]),
+        bias=float(sign @ baseline[targets]),
+        offset=float(sign @ bank.offset.logits[rows]) if bank.offset else None,
+    )
+
+
+def explain_sum(
+    bank: Bank, readout: Readout, embedding: Embedding, signs: Mapping[int, int]
 ) -> Explanation:
-    """The explanation of a signed sum of logits, whose first class is its target."""
+    """Explain a signed sum of logits at the last layer. Its first class is its target."""
     targets, sign = list(signs), np.array(list(signs.values()), dtype=np.float32)
-    target, rows = targets[0], [bank.row(each) for each in targets]
-    vectors, weight = bank.vectors[bank.set_of(target)], sign @ readout.weight[targets]
+    target, weight = targets[0], sign @ readout.weight[targets]
     scores = bank.set_scores(embedding.pooled[None], bank.set_of(target))[0]
-    concepts = speaking_concepts(bank, targets, scores)
-    pictured = None
+    bars, pictured = bars_of(bank, readout.bias, scores, signs), None
     if bank.pictured is not None:
-        factors = bank.pictured[rows[0]]
-        pictured = pictured_contributions(factors, weight, embedding.pooled[None])[0, concepts]
-    importances = sign @ bank.importances[rows][:, concepts].astype(np.float64)
+        factors = bank.pictured[bank.row(target)]
+        pictured = pictured_contributions(factors, weight, embedding.pooled[None])[0, bars.concepts]
     return Explanation(
-        target,
-        concepts,
-        scores[concepts],
-        contributions=scores[concepts] * importances,
-        heatmaps=bank.heatmaps(embedding.cells, target, concepts).transpose(2, 0, 1),
-        head_weights=vectors[concepts] @ weight,
-        bias=float(sign @ readout.bias[targets].astype(np.float64)),
+        **vars(bars),
+        heatmaps=bank.heatmaps(embedding.cells, target, bars.concepts).transpose(2, 0, 1),
+        head_weights=bank.vectors[bank.set_of(target), bars.concepts] @ weight,
         model_logit=float(sign @ embedding.logits[targets]),
         pictured=pictured,
-        offset=float(sign @ bank.offset.logits[rows]) if bank.offset else None,
     )

@@ -26,12 +26,15 @@ def records_csv(records: Iterable[Mapping[str, object]], columns: Sequence[str])
 
 
 def benchmark_record(row: Row) -> dict[str, Any]:
+    """Return one row as plain data. What was not measured, or does not apply, is None."""
     record: dict[str, Any] = {"method": row.method, "k": row.k}
     for name in dict.fromkeys([*row.summary.measured, *row.summary.metrics]):
         mean, low, high = row.summary.metrics[name]
         record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     record |= {name: record.get(name) for name in ("mistakes_top1", "picture_match", "stability")}
     record |= {"directions": row.summary.directions, **row.summary.facts}
+    total, per_class = row.fitted or (None, None)
+    record |= {"fitted_images": total, "fitted_images_per_class": per_class}
     return record | {"reads_head": row.reads_head, "has_offset": row.summary.has_offset}
 
 

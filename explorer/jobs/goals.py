@@ -17,6 +17,7 @@ from explorer.workspace.atlas.atlas import Atlas, atlas_of
 from explorer.workspace.atlas.background import background_of
 from explorer.workspace.checks.sanity import sanity_plan
 from explorer.workspace.editing.removal import Removal, removal_plan
+from explorer.workspace.layers.features import layers_of
 from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.layers.tracing import trace_plan
 from explorer.workspace.mistakes.comparison import ModelComparison
@@ -105,7 +106,7 @@ def _layer_scores(job: Job, workspace: Workspace) -> list[Task]:
 
 
 def _trace(job: Job, workspace: Workspace) -> list[Task]:
-    layer = workspace.layers.listed.named(job.spec(workspace).layer)
+    layer = layers_of(workspace).listed.named(job.spec(workspace).layer)
     return [task for target in job.targets or () for task in trace_plan(workspace, layer, target)]
 
 
@@ -167,7 +168,7 @@ GOALS = {
     "seeds": Goal("The score of {bank} with other seeds", _seeds),
     "layers": Goal(
         "The list of the model's layers",
-        lambda job, workspace: remaining([workspace.layers.list_task()]),
+        lambda job, workspace: remaining([layers_of(workspace).list_task()]),
     ),
     "layer-scores": Goal("SURF at {layer}", _layer_scores),
     "trace": Goal("The search for this class's concepts at {layer}", _trace),

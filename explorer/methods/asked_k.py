@@ -1,13 +1,12 @@
 """From the K and the seeds that someone asks for to the banks that answer."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY, PERFECT
-from explorer.methods.inner import BASELINE, LINEAR_REFERENCE
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.methods.spec import BankSpec
 
 MAX_SEEDS = 20
 
@@ -20,18 +19,9 @@ def check_seeds(seeds: int) -> None:
 def seeded(spec: BankSpec, seeds: int) -> list[BankSpec]:
     """The bank at seeds 0 to `seeds` - 1. One that no seed can change is repeated."""
     check_seeds(seeds)
-    if spec.method.imported or spec.method in (PERFECT, BIAS_ONLY, BASELINE, LINEAR_REFERENCE):
+    if spec.method.imported or spec.method.name in (PERFECT.name, BIAS_ONLY.name):
         return [spec] * seeds
     return [replace(spec, seed=seed) for seed in range(seeds)]
-
-
-def asked_spec(method: Method, k: int | None, warn: Callable[[str], None]) -> BankSpec:
-    """The bank at this K, or at the default. `warn` hears if the method has only another."""
-    if k is None:
-        return BankSpec(method, DEFAULT_K)
-    if note := fixed_k_note([method], [k]):
-        warn(note)
-    return BankSpec(method, k)
 
 
 def fixed_k_note(methods: Iterable[Method], ks: Sequence[int]) -> str:

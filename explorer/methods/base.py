@@ -48,7 +48,7 @@ class Group(Protocol):
     def random_pooled(self, count: int) -> Array:
         """(count, D) or fewer, of training images of any class. Every group gets the same."""
 
-    def crops(self, boxes: Array, enlarged: bool = True) -> Pieces:
+    def crops(self, boxes: Array) -> Pieces:
         """These squares (left, top, side) of the first few images, each embedded on its own."""
 
     def superpixels(self, images: int, count: int) -> Pieces:
@@ -65,8 +65,7 @@ class Source:
     A method that compares every pair of a class's cells takes at most `sampled_cells` of them.
     Where no head reads the layer, `examples` takes a function of cells to its (N, ...) values on
     the training images, and their (N, C) logits. Where one does, `validation` gives the (V, D)
-    embeddings of images that are neither fitted on nor scored, and `further` those of a class's
-    training images beyond its group's.
+    embeddings of images that are neither fitted on nor scored.
     """
 
     layer: Layer
@@ -77,7 +76,6 @@ class Source:
     outputs: OutputType = CLASSES
     sampled_cells: int = SAMPLED_CELLS
     validation: Callable[[], Array] | None = None
-    further: Callable[[int], Array] | None = None
     examples: Callable[[Callable[[Array], Array]], tuple[Array, Array]] | None = None
 
     @property
@@ -86,12 +84,10 @@ class Source:
         return only
 
     def embeddings(self) -> tuple[Array, Array]:
-        """The (N, D) embeddings of all the training images on offer, and their (N,) groups."""
+        """Return the (N, D) embeddings of all the groups' images, and their (N,) groups."""
         parts = [(group.target, group.pooled()) for group in self.groups if len(group.images)]
-        if self.further:
-            parts += [(group.target, self.further(group.target)) for group in self.groups]
         targets = np.repeat([target for target, _ in parts], [len(rows) for _, rows in parts])
-        return np.concatenate([rows for _, rows in parts if len(rows)]), targets
+        return np.concatenate([rows for _, rows in parts]), targets
 
 
 def prepare_nothing(source: Source) -> Arrays:
@@ -119,9 +115,9 @@ class Method:
         fixed_k: The only K at which the method is defined, if there is one.
         imported: Its concepts are given, and are not fitted to images.
         obstacle: Why it can't be fitted in this process, if it can't.
-        validates: It reads the validation images, and the further training images, too.
+        validates: It reads the validation images, to choose a variant or when to stop.
         layer: The only one that it can read, if that is not the last.
-        through: The method whose concepts this row runs through the rest of the model.
+        prepared_as: Another method, whose stored `prepare` this one shares.
     """
 
     name: str
@@ -133,7 +129,7 @@ class Method:
     prepare: Callable[[Source], Arrays] = prepare_nothing
     prepare_seconds: float = 0.0
     fit_seconds: Callable[[int], float] = lambda k: 0.0
-    pieces: Literal["crops", "small crops", "superpixels", "segments"] | None = None
+    pieces: Literal["crops", "superpixels", "segments"] | None = None
     pairs_cells: bool = False
     uses_rivals: bool = False
     needs_nonnegative_features: bool = False
@@ -148,7 +144,7 @@ class Method:
     obstacle: str = ""
     validates: bool = False
     layer: str = LAST_LAYER
-    through: "Method | None" = None
+    prepared_as: "Method | None" = None
 
     @property
     def is_control(self) -> bool:

@@ -15,18 +15,18 @@ Departures from ICE: concepts are fitted on a sample of cells, and signed cells 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from explorer.arrays import Arrays, unit_rows
-from explorer.concepts.bank import Bank, to_half_precision
+from explorer.concepts.bank import to_half_precision
 from explorer.concepts.patches import no_patches
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT, concepts_a_class
+from explorer.methods.spec import BankSpec, Reference
 from explorer.models.layers import LAST_LAYER
 
 LAYER_METHODS = (ICE, PURSUIT)
@@ -35,24 +35,15 @@ EXTENSION = (
     "there, and rows through the model are not SURF."
 )
 
-
-def _has_no_bank(source: Source, prepared: Arrays, k: int) -> Bank:
-    raise UserError("This row has scores but no concepts; choose ice or pursuit.")
-
-
 BASELINE = replace(
     BIAS_ONLY,
     title="Baseline alone",
     summary="The model's output when the layer is all zeros, with no concepts.",
 )
-LINEAR_REFERENCE = Method(
+LINEAR_REFERENCE = Reference(
     name="linear-reference",
     title="Linear reference",
     summary="A ridge readout of all the layer's pooled channels. It is a reference, and no bound.",
-    revision=1,
-    scope="control",
-    fit=_has_no_bank,
-    fixed_k=0,
 )
 UNFITTED = replace(
     PURSUIT,
@@ -60,6 +51,7 @@ UNFITTED = replace(
     title="Pursuit, unfitted",
     summary="Pursuit's concepts, each weighed by the logit's mean slope along it, as ICE's are.",
     fit=lambda source, prepared, k: PURSUIT.fit(replace(source, examples=None), prepared, k),
+    prepared_as=PURSUIT,
 )
 
 
@@ -86,39 +78,48 @@ RANDOM_FITTED = replace(
 SLOPED = (ICE, UNFITTED)
 
 
-@cache
-def through_model(method: Method) -> Method:
-    return Method(
+def through_model(method: Method) -> Reference:
+    """Return the row that runs this method's concepts through the rest of the model."""
+    return Reference(
         name=f"{method.name}-through-model",
         title=f"{method.title} through the model",
         summary=(
             "Rebuilds the layer from the concepts and runs the rest of the model. It shows what "
             "the concepts keep, and is not SURF, since no person could do that sum."
         ),
-        revision=method.revision,
-        scope="control",
-        fit=_has_no_bank,
-        fixed_k=method.fixed_k,
-        through=method,
     )
 
 
-def layer_rows(methods: Sequence[Method] = LAYER_METHODS) -> list[Method]:
-    """These methods, and the rows without which their scores at a layer can't be read."""
-    controls = [UNFITTED, RANDOM_FITTED] if PURSUIT in methods else []
-    through = [through_model(each) for each in methods if each in LAYER_METHODS or each.imported]
-    return list(dict.fromkeys([*methods, *controls, *through, LINEAR_REFERENCE, BASELINE]))
+def layer_rows(asked: Sequence[BankSpec] = ()) -> list[BankSpec]:
+    """Return these rows, or ICE's and Pursuit's, and those without which they can't be read.
+
+    `layer_specs` gives them their layers and K.
+    """
+    asked = asked or [BankSpec(method) for method in LAYER_METHODS]
+    methods = [row.method for row in asked if not row.reference]
+    rows = list(asked)
+    if PURSUIT in methods:
+        rows += [BankSpec(UNFITTED), BankSpec(RANDOM_FITTED)]
+    rows += [
+        BankSpec(method, reference=through_model(method))
+        for method in methods
+        if method in LAYER_METHODS or method.imported
+    ]
+    rows += [BankSpec(BASELINE, reference=LINEAR_REFERENCE), BankSpec(BASELINE)]
+    return list(dict.fromkeys(rows))
 
 
-def layer_row_named(name: str, imported: Sequence[Method] = ()) -> Method:
-    rows = {row.name: row for row in layer_rows([*LAYER_METHODS, *imported])}
+def layer_row_named(name: str, imported: Sequence[Method] = ()) -> BankSpec:
+    """Return the row of this name, among those of the built-in and these imported methods."""
+    every = layer_rows([BankSpec(method) for method in (*LAYER_METHODS, *imported)])
+    rows = {row.name: row for row in every}
     if (wanted := name.strip().lower()) not in rows:
         raise UserError(f"{name!r} is not scored at inner layers; choose from {', '.join(rows)}.")
     return rows[wanted]
 
 
 def layer_obstacle(method: Method) -> str | None:
-    """Why this method can't be fitted at an inner layer, if it can't."""
-    if method in (*LAYER_METHODS, UNFITTED, RANDOM_FITTED) or method.layer != LAST_LAYER:
+    """Return why this method can't be fitted at an inner layer, if it can't."""
+    if method in (*LAYER_METHODS, UNFITTED, RANDOM_FITTED, BASELINE) or method.layer != LAST_LAYER:
         return None
     return f"{method.title} is fitted at the last layer only; choose ice or pursuit."

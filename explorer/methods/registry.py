@@ -14,7 +14,6 @@ from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM, RANDOM_IMPORTA
 from explorer.methods.craft import CRAFT
 from explorer.methods.cshap import CSHAP
 from explorer.methods.exact import EXACT
-from explorer.methods.face import FACE
 from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
@@ -30,7 +29,6 @@ METHODS: tuple[Method, ...] = (
     HUMCD,
     SAE,
     ACE,
-    FACE,
     BATCH_TOPK,
     MP_SAE,
     PURSUIT,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from explorer.methods.base import Method
 from explorer.models.layers import LAST_LAYER
@@ -12,6 +12,14 @@ DEFAULT_K = 5
 CURVE_KS = (1, 2, 3, 5, 10, 15, 20, 30)
 
 
+class Reference(NamedTuple):
+    """A row of a table that is no sum of concepts, and so has scores but no cards."""
+
+    name: str
+    title: str
+    summary: str
+
+
 @dataclass(frozen=True)
 class BankSpec:
     """All that tells one bank of a workspace from another. It is passed around whole.
@@ -19,6 +27,8 @@ class BankSpec:
     Attributes:
         k: Replaced by the method's own, if it is defined at only one.
         options: Pairs of a name and a value, which the method reads from its source.
+        reference: What is scored in place of the bank's sum of concepts, if anything is. The
+            layer works out its answers.
     """
 
     method: Method
@@ -27,6 +37,7 @@ class BankSpec:
     layer: str = LAST_LAYER
     seed: int = 0
     options: tuple[tuple[str, float | str], ...] = ()
+    reference: Reference | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", self.method.valid_k(self.k))
@@ -42,8 +53,29 @@ class BankSpec:
         return cls(method, k, layer=layer, seed=seed, options=options)
 
     @property
+    def name(self) -> str:
+        """Return what its row is called in commands and files."""
+        return (self.reference or self.method).name
+
+    @property
+    def row_title(self) -> str:
+        """Return what its row is called in a table."""
+        return (self.reference or self.method).title
+
+    @property
+    def is_control(self) -> bool:
+        """Return whether its row is there to be compared with, and is not ranked."""
+        return self.method.is_control or self.reference is not None
+
+    @property
+    def bank(self) -> Self:
+        """Return the spec of the concepts behind its row."""
+        return replace(self, reference=None)
+
+    @property
     def title(self) -> str:
-        title = f"{self.method.title} at K = {self.k}"
+        """Return its name in a sentence, with K and any inner layer."""
+        title = f"{self.row_title} at K = {self.k}"
         return f"{title} in {self.layer}" if self.inner else title
 
     @property

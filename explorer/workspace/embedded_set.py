@@ -12,7 +12,6 @@ from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.banks.segments import Segments
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.kinds import PREDICTIONS, Input
-from explorer.workspace.layers.cells import LayerCells
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
@@ -30,7 +29,6 @@ class EmbeddedSet:
         )
         self.embeddings = Embeddings(store, self.photos, self.model)
         self.segments = Segments(store, self.photos, manifest.settings.segment_images)
-        self.layers = LayerCells(store, self.photos, self.model, lambda: self.predictions)
 
     @cached_property
     def key(self) -> str:

@@ -2,24 +2,28 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
+from PIL import Image
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
-from explorer.concepts.explanation import Embedding, Explanation, contrast, explain
+from explorer.concepts.explanation import Embedding, Explanation
 from explorer.data.output_types import OutputType
 from explorer.errors import UserError
 from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
+from explorer.workspace.banks.features import Features, GivenImage
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class ExplainedImage:
-    """An explanation needs only its class to be fitted; the surrogate's logits need them all.
+    """One image, as one bank reads it at the bank's own layer. Every front draws from this.
+
+    An explanation needs only its class to be fitted; the surrogate's logits need them all.
+    `embedding` is the last layer's, and an inner layer needs the `photo` as well.
 
     It shows no patch of the `withheld` classes. With `origins`, a concept without a name is
     called after the class that its patches come from.
@@ -28,62 +32,70 @@ class ExplainedImage:
     workspace: Workspace
     embedding: Embedding
     spec: BankSpec
+    photo: Image.Image | None = field(default=None, kw_only=True)
     withheld: frozenset[int] = field(default=frozenset(), kw_only=True)
     origins: bool = field(default=True, kw_only=True)
-    constant_title: ClassVar[str] = "Bias"
+
+    @property
+    def constant_title(self) -> str:
+        """Return what the term that every sum starts from is called."""
+        return "Baseline" if self.spec.inner else "Bias"
 
     @property
     def outputs(self) -> OutputType:
+        """Return whether the model gives classes, attributes or numbers."""
         return self.workspace.images.outputs
 
     @property
     def model_logits(self) -> Array:
+        """Return the model's own (C,) outputs."""
         return self.embedding.logits
 
     @cached_property
     def surrogate_logits(self) -> Array:
-        bank = self.workspace.banks.get(self.spec)
-        return bank.surrogate_logits(self.embedding.pooled[None], self.workspace.head.bias)[0]
+        """Return the (C,) totals of every class's bars."""
+        bank, features = self.workspace.banks.get(self.spec), self._features
+        scores = features.scores(bank, [self._image])
+        return bank.constants(features.baseline) + bank.totals(scores)[0]
 
     @property
     def ranking(self) -> list[int]:
-        """Classes, from the model's first choice to its last."""
+        """Return the classes, from the model's first choice to its last."""
         return np.argsort(-self.model_logits, kind="stable").tolist()
 
     @cached_property
     def all_logits(self) -> Array:
-        """(C + O,) with those of the model's outputs that SURF does not cover."""
+        """Return the model's (C + O,) outputs, with those that SURF does not cover."""
         return self.workspace.model.all_logits(self.embedding.pooled, self.model_logits)
 
     def probabilities(self, logits: Array) -> Array:
-        """(C,) from any (C,) logits, beside the model's own for the outputs not covered."""
+        """Return the (C,) probabilities of any logits, beside the model's uncovered outputs."""
         every = np.concatenate([logits, self.all_logits[len(logits) :]])
         return self.outputs.probabilities(every)[: len(logits)]
 
     @property
     def errors(self) -> dict[str, float]:
+        """Return this image's SURF, by metric."""
         return leading_errors(self.outputs, self.model_logits, self.surrogate_logits)
 
     def bank(self, target: int) -> Bank:
+        """Return a bank that covers this class."""
         return self.workspace.banks.get(self.spec, [target])
 
     def explanation(self, target: int) -> Explanation:
-        return explain(self.bank(target), self.workspace.head, self.embedding, target)
+        """Explain why the model gives this class its logit."""
+        return self._features.explanation(self.bank(target), self._image, {target: 1})
 
     def contrast(self, target: int, rival: int) -> Explanation:
-        """Why one class rather than another, for a shared dictionary."""
-        method = self.spec.method
-        if method.scope != "shared":
-            raise UserError(
-                f"{method.title} gives each class its own concepts, so two classes have no bars "
-                "in common; choose a shared dictionary, such as pursuit."
-            )
+        """Explain why one class rather than another, for a shared dictionary."""
+        check_contrast(self.spec)
         if target == rival:
             title = self.workspace.titles[target]
             raise UserError(f"{title} can't be contrasted with itself; name another class.")
-        return contrast(self.bank(target), self.workspace.head, self.embedding, target, rival)
+        return self._features.explanation(self.bank(target), self._image, {target: 1, rival: -1})
 
     def patches(self, target: int, concept: int) -> list[Patch]:
+        """Return a concept's examples, without those of the withheld classes."""
         found, labels = (
             self.workspace.banks.patches(self.spec, target, concept),
             self.workspace.images.labels,
@@ -91,4 +103,32 @@ class ExplainedImage:
         return [patch for patch in found if labels[patch.image] not in self.withheld]
 
     def labels(self, target: int) -> ConceptLabels:
+        """Return the names and colours of this class's concepts."""
         return ConceptLabels(self.workspace, self.spec, target)
+
+    @cached_property
+    def _features(self) -> Features:
+        return self.workspace.banks.features(self.spec.layer)
+
+    @property
+    def _image(self) -> GivenImage:
+        def photo() -> Image.Image:
+            if self.photo is None:
+                raise UserError(f"{self.spec.title} can't be shown here; use the explain command.")
+            return self.photo
+
+        embedding = self.embedding
+        return GivenImage(
+            name=None, pooled=embedding.pooled, photo=photo, embedding=lambda: embedding
+        )
+
+
+def check_contrast(spec: BankSpec) -> None:
+    """Refuse a bank in which two classes can't be set against each other."""
+    if spec.inner:
+        raise UserError(f"A contrast is drawn at the last layer only, and not at {spec.layer}.")
+    if spec.method.scope != "shared":
+        raise UserError(
+            f"{spec.method.title} gives each class its own concepts, so two classes have no bars "
+            "in common; choose a shared dictionary, such as pursuit."
+        )

@@ -21,7 +21,7 @@ def bank_result(
 ) -> str:
     """Return the name of the file of this kind that is made from one bank."""
     key = kind.key(embedded.inputs | {BANK: banks.key(spec)}, *particulars)
-    return kind.file(f"{spec.method.name}-{spec.k}-{key}")
+    return kind.file(f"{spec.name}-{spec.k}-{key}")
 
 
 def bank_stem(kind: Kind, file: str) -> str:
@@ -36,7 +36,7 @@ def results_of_method(store: Store, method: str) -> list[str]:
     for kind in all_kinds():
         if kind.remade and kind.depends_on(Input.METHOD):
             k = r"-\d+" if kind.depends_on(Input.K) else ""
-            start = re.compile(re.escape(kind.prefix + method) + k + _KEY)
+            start = re.compile(re.escape(kind.prefix + method) + "(-through-model)?" + k + _KEY)
             found += [n for n in store.names(kind.pattern) if start.match(n) and n not in kept]
     return found
 

@@ -62,7 +62,7 @@ def test_the_papers_figures_appear_only_under_its_name(tiny):
 def test_the_latex_compiles_and_fits_a_two_column_paper(tiny, tmp_path):
     require(shutil.which("pdflatex") and shutil.which("pdftotext"), "install TeX and poppler-utils")
     specs = [BankSpec(method) for method in (CDISCO, RANDOM, PERFECT)]
-    full = compare(tiny, specs, seeds=2, against=BIAS_ONLY)
+    full = compare(tiny, specs, seeds=2, against=BankSpec(BIAS_ONLY))
     first, *rest = full.entries
     odd = replace(first, row=replace(first.row, method_title="[a]_b & 5% λ#é"))
     full = replace(full, entries=[odd, *rest])

@@ -15,6 +15,7 @@ from explorer.arrays import unit_rows
 from explorer.concepts.projections import Greedy
 from explorer.concepts.solvers.validated_autoencoders import BatchTopK, MatchingPursuit, train
 from explorer.methods.spec import BankSpec
+from explorer.workspace.layers.features import layers_of
 
 LATENTS = 24
 
@@ -126,7 +127,7 @@ def test_what_cannot_be_right_is_refused_and_nothing_is_kept(tiny, run, tmp_path
 
 
 def test_one_that_reads_an_earlier_layer_is_scored_there(tiny, run, tmp_path):
-    layer = tiny.layers.listed.usable[-2]
+    layer = layers_of(tiny).listed.usable[-2]
     identity = torch.eye(layer.width)
     decoder = torch.cat([identity, -identity])
     whole = {

@@ -29,9 +29,9 @@ def test_benchmark_lists_what_is_scored_and_the_controls(run, tiny):
 
 def test_benchmark_lists_every_shipped_method_on_caltech(run, caltech):
     report = json.loads(run("benchmark", caltech, "--json").out)
-    assert [row["method"] for row in report["rows"][:14]] == [
+    assert [row["method"] for row in report["rows"][:13]] == [
         *("cdisco", "cdisco-released", "ice", "craft", "cshap", "mcd", "humcd", "sae"),
-        *("ace", "face", "batch-topk", "mp-sae", "pursuit", "exact"),
+        *("ace", "batch-topk", "mp-sae", "pursuit", "exact"),
     ]
     assert report["evaluation_images"] == 606
 

@@ -10,7 +10,9 @@ from safetensors.numpy import load_file
 
 import explorer
 from explorer.storage.store import Store
+from explorer.workspace.names.notices import carry_names
 from explorer.workspace.names.vocabulary import own_phrases
+from explorer.workspace.workspace import Workspace
 
 WITH_AN_UPGRADE_STEP = ("/provenance/preprocessing/", "/rows/distinctness", "/distinctness")
 
@@ -37,11 +39,27 @@ def named_vectors(stored):
 def test_each_name_is_on_the_concept_that_it_was_given_to(stored, expected):
     given = named_vectors(stored)
     for workspace, _, owner, method, k, name in expected["names"]:
+        if method == "face":
+            continue
         concepts = explorer.open_workspace(stored / workspace).concepts(method, k)
         concepts = concepts[concepts["class"].isna() | (concepts["class"] == owner)]
         vectors = np.stack(concepts.vector)
         cosines = vectors @ given[name] / np.linalg.norm(vectors, axis=1)
         assert concepts.name.iloc[cosines.argmax()] == name
+
+
+@only(LATEST)
+def test_a_name_on_a_removed_methods_concept_is_kept_and_returns_with_an_import(stored):
+    folder, given = stored / "sample", named_vectors(stored)["bow"]
+    (bank,) = folder.glob("banks/face-5-*.safetensors")
+    vectors = load_file(bank)["vectors"].astype(np.float32)
+    command(stored, "build -w sample --methods ice")
+    assert any("method that is gone" in x and "'bow'" in x for x in carry_names(Workspace(folder)))
+    opened = explorer.open_workspace(folder)
+    opened.import_concepts("face", {"concept_vectors": vectors[:, ::-1]}, "linear")
+    concepts = opened.concepts("face")
+    (named,) = concepts[concepts.name == "bow"].vector
+    np.testing.assert_allclose(named, given, atol=1e-3)
 
 
 @pytest.mark.parametrize(

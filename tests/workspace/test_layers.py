@@ -13,6 +13,7 @@ import explorer
 from explorer.concepts.tracing import share_out
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
+from explorer.workspace.layers.features import layers_of
 from explorer.workspace.workspace import Workspace
 
 CLASSES = ["boat", "bus", "helicopter"]
@@ -44,7 +45,7 @@ def built(folder, pictures, *modules, size=224):
 
 
 def test_at_the_last_layer_the_baseline_is_the_bias_and_importance_is_the_heads_weight(run, tiny):
-    cells = tiny.layers
+    cells = layers_of(tiny)
     last = cells.listed.usable[-1]
     np.testing.assert_allclose(cells.baseline(last), tiny.head.bias, atol=1e-6)
     bank = tiny.banks.get(BankSpec(ICE, 3, layer=last.name))

@@ -15,7 +15,6 @@ from explorer.methods.cdisco import CDISCO
 from explorer.methods.cdisco_released import CDISCO_RELEASED
 from explorer.methods.craft import CRAFT
 from explorer.methods.cshap import CSHAP
-from explorer.methods.face import FACE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.views.cards.what_if import switched_off
@@ -23,7 +22,7 @@ from explorer.workspace.banks.segments import Segments
 from explorer.workspace.explained_image import ExplainedImage
 
 # Their importances are not the logit's slopes, so a bar is not a part of the logit.
-OWN_IMPORTANCES = (CDISCO, CDISCO_RELEASED, CRAFT, CSHAP, ACE, FACE)
+OWN_IMPORTANCES = (CDISCO, CDISCO_RELEASED, CRAFT, CSHAP, ACE)
 
 
 def test_a_slanted_subspace_takes_its_own_part_of_the_logit():

@@ -124,7 +124,7 @@ def _paired_html(draft: Draft, rows: Sequence[Row]) -> Markup:
     )
     runs = {spec: seeded(spec, int(count)) for spec in specs.values()}
     shown = [spec for spec in runs if all(map(workspace.scores.has, runs[spec]))]
-    against = specs[name].method if name and specs[name] in shown and len(shown) > 1 else None
+    against = specs[name] if name and specs[name] in shown and len(shown) > 1 else None
     lacking = {s.method.title: Job.for_bank("seeds", runs[s][-1]) for s in runs if s not in shown}
     comparison, chart = compare(workspace, shown, seeds=int(count), against=against), ""
     if against:

@@ -18,13 +18,14 @@ from explorer.methods.inner import EXTENSION, LINEAR_REFERENCE, through_model
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.benchmark.depth import depth_rows, how_deep
 from explorer.views.wording import counted
+from explorer.workspace.layers.features import layers_of
 
 PARAMETERS = ("k", "metric", "layer", "image", "upload", "method", "from", "trace")
 
 
 def layers_page(draft: Draft) -> Markup:
     unlisted = missing(draft, Job("layers"), Lane.SCREEN)
-    if not unlisted and not draft.workspace.layers.listed.usable:
+    if not unlisted and not layers_of(draft.workspace).listed.usable:
         unlisted = draft.render("failure", message="This model has no usable inner layer.")
     if unlisted:
         return draft.render("layers", depth=unlisted, tracing="")
@@ -33,7 +34,7 @@ def layers_page(draft: Draft) -> Markup:
 
 def _depth_html(draft: Draft) -> Markup:
     workspace, outputs = draft.workspace, draft.workspace.images.outputs
-    layers = workspace.layers.listed
+    layers = layers_of(workspace).listed
     ks = {str(k): str(k) for k in (DEFAULT_K, 10)}
     k, k_switch = controls.switch(draft, controls.K_LABEL, "k", ks, next(iter(ks)))
     errors = error_titles(outputs)

@@ -21,6 +21,7 @@ from explorer.views.cards.card import MAX_CONCEPT_BARS, Card, card_axis
 from explorer.views.cards.checked_card import checked_card
 from explorer.views.wording import signed
 from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.layers.features import layers_of
 from explorer.workspace.layers.tracing import trace, trace_plan
 from explorer.workspace.puzzles import opening_image
 
@@ -29,7 +30,7 @@ _OUTPUT = "output"
 
 def tracing_html(draft: Draft) -> Markup:
     workspace, subject = draft.workspace, _subject(draft)
-    layers = workspace.layers.listed
+    layers = layers_of(workspace).listed
     method, methods = controls.choose_method(draft, {"trace": None}, PURSUIT)
     options, usual = {each.name: each.name for each in layers.usable}, layers.for_tracing()
     name, chooser = controls.select(

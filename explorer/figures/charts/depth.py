@@ -16,10 +16,11 @@ from explorer.methods.inner import (
     through_model,
 )
 from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import Reference
 from explorer.views import palette
 from explorer.views.benchmark.depth import LayerRow
 
-_STYLES = {
+_STYLES: dict[Method | Reference, tuple[str, str, str]] = {
     **{m: (palette.SURROGATES[n], "solid", "circle") for n, m in enumerate(LAYER_METHODS[::-1])},
     **{
         through_model(m): (palette.SURROGATES[n], "dash", "circle-open")
@@ -35,7 +36,7 @@ _STYLES = {
 def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:
     text, traces = METRICS[metric], []
     for method, (colour, dash, symbol) in _STYLES.items():
-        points = [row.scores[method] for row in rows]
+        points = [row.scores[method.name] for row in rows]
         whiskers = {
             "array": [point.high - point.mean for point in points],
             "arrayminus": [point.mean - point.low for point in points],
@@ -69,11 +70,14 @@ def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:
 def depth_table(rows: Sequence[LayerRow], metric: str) -> str:
     titles = [heading("", "surf-left"), *(heading(row.layer.name) for row in rows)]
     body = [
-        [heading(_title(method)), *(estimate_cell(metric, row.scores[method]) for row in rows)]
-        for method in layer_rows()
+        [
+            heading(_title(spec.reference or spec.method)),
+            *(estimate_cell(metric, row.scores[spec.name]) for row in rows),
+        ]
+        for spec in layer_rows()
     ]
     return table([titles], body[: len(LAYER_METHODS)], body[len(LAYER_METHODS) :])
 
 
-def _title(method: Method) -> str:
+def _title(method: Method | Reference) -> str:
     return f"{method.title}, fitted" if method == PURSUIT else method.title

@@ -8,7 +8,7 @@ from explorer.measures import paper
 from explorer.measures.metrics import METRICS
 from explorer.measures.sanity import SanityRow
 from explorer.methods.controls import SANITY_CONTROLS
-from explorer.views.benchmark.comparison_text import marks_note
+from explorer.views.benchmark.comparison_text import FITTED_TITLE, marks_note
 from explorer.views.benchmark.findings import is_best, is_worse_than_nothing
 from explorer.views.benchmark.scores import Row
 
@@ -26,10 +26,11 @@ def benchmark_html(
     shown = rows if shown is None else shown
     texts = list(dict.fromkeys(name for row in rows for name in row.summary.measured))
     texts += ["mistakes_top1"] * all("mistakes_top1" in row.summary.metrics for row in rows)
-    groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts))]
+    groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts) + 1)]
     titles = [
         heading("Method", "surf-left"),
         *(heading(METRICS[name].short_title) for name in texts),
+        heading(FITTED_TITLE),
     ]
     if with_paper:
         groups.append(heading("The paper's Table 4a", "surf-paper", span=4))
@@ -43,6 +44,7 @@ def benchmark_html(
             else cell("–")
             for name in texts
         ]
+        ours.append(cell(row.fitted_text))
         theirs = _papers(row) if with_paper else []
         title = f"{row.title} {row.marks}".strip()
         return [heading(title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]

@@ -14,6 +14,7 @@ from explorer.views.benchmark.comparison_text import (
     Cell,
     contenders,
     difference_cell,
+    fitted_note,
     marked_title,
     marks_note,
     score_cell,
@@ -81,6 +82,8 @@ def _scores_table(comparison: Comparison, with_paper: bool, intervals: bool) -> 
         + (", with 95% bootstrap intervals over images." if intervals else "."),
         comparison.seeds_note,
     ]
+    if fitted_note(comparison.rows):
+        sentences.append(fitted_note(comparison.rows))
     if len(contenders(comparison)) > 1:
         sentences.append("The best in each column is in bold.")
     if any(row.control for row in comparison.rows):

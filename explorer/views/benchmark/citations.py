@@ -8,6 +8,7 @@ from explorer.measures.intervals import RESAMPLES
 from explorer.methods.base import Method
 from explorer.methods.registry import METHODS
 from explorer.views.benchmark.comparison import Comparison
+from explorer.views.benchmark.comparison_text import fitted_note
 from explorer.views.descriptions import describe_workspace, scored_images
 from explorer.workspace.workspace import Workspace
 
@@ -62,6 +63,7 @@ def departures(method: Method) -> str:
 
 
 def methods_paragraph(workspace: Workspace, comparison: Comparison) -> str:
+    """Return a paragraph for a paper, on how these scores were measured."""
     images, manifest = workspace.images, workspace.manifest
     titles = list(dict.fromkeys(row.method_title for row in comparison.rows if not row.control))
     within = ", within each class" if images.outputs.exclusive and images.strata else ""
@@ -72,8 +74,9 @@ def methods_paragraph(workspace: Workspace, comparison: Comparison) -> str:
         *describe_workspace(workspace)[1:],
         f"We evaluated {_listed(titles) or 'only controls'} at K = "
         f"{_listed([str(k) for k in comparison.ks])}, on the input of the model's final layer.",
-        f"Fitted methods saw up to {manifest.settings.fit_images} training images for each "
-        f"{images.outputs.noun}, and no held-out image.",
+        fitted_note(comparison.rows, images.outputs.noun),
+        _validation_note(workspace, comparison),
+        "No method was fitted here on a held-out image.",
         "The surrogate is the head's bias plus the sum of each concept's score times its "
         "importance, with nothing trained.",
         f"Scores are means over {scored_images(images)}, with 95% "
@@ -82,7 +85,17 @@ def methods_paragraph(workspace: Workspace, comparison: Comparison) -> str:
     ]
     if any(row.imported for row in comparison.rows):
         sentences.append("Imported concepts were fitted elsewhere, on data that is not recorded.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
+
+
+def _validation_note(workspace: Workspace, comparison: Comparison) -> str:
+    methods = dict.fromkeys(spec.method for spec in comparison.specs if spec.method.validates)
+    if not methods or not len(workspace.images.having("validation")):
+        return ""
+    return (
+        f"For {_listed([method.title for method in methods])}, separate validation images chose "
+        "the variant or when to stop."
+    )
 
 
 def _listed(items: Sequence[str]) -> str:

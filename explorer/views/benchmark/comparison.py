@@ -12,8 +12,6 @@ from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
 from explorer.measures.paired import Difference, holm, paired_difference
 from explorer.methods.asked_k import seeded
-from explorer.methods.base import Method
-from explorer.methods.inner import EXTENSION
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.views.benchmark.scores import Row, on_mistakes, score_row
 from explorer.views.wording import counted
@@ -45,6 +43,7 @@ class Comparison:
         specs: Each entry's bank, at seed 0.
         metrics: The columns that are shown.
         note: The workspace's, which says what head is explained and which classes are covered.
+        layer_note: Says that the rows are of an inner layer. Empty if they are of the last.
         against: The name of the method that the others are compared with.
     """
 
@@ -53,18 +52,13 @@ class Comparison:
     metrics: Sequence[str]
     images: int
     note: str = ""
+    layer_note: str = ""
     seeds: int = 1
     against: str | None = None
 
     @property
     def rows(self) -> list[Row]:
         return [entry.row for entry in self.entries]
-
-    @property
-    def layer_note(self) -> str:
-        """Says that the rows are of an inner layer. Empty if they are of the last."""
-        inner = next((spec.layer for spec in self.specs if spec.inner), None)
-        return f"At the layer {inner}. {EXTENSION}" if inner else ""
 
     @property
     def compared(self) -> list[Entry]:
@@ -115,9 +109,9 @@ class Comparison:
         )
 
 
-def reference_for(spec: BankSpec, against: Method, ks: Sequence[int]) -> BankSpec:
-    """What a row is compared with: `against` at its K if that is among `ks`, else at the first."""
-    return BankSpec(against, spec.k if spec.k in ks else ks[0], layer=spec.layer)
+def reference_for(spec: BankSpec, against: BankSpec, ks: Sequence[int]) -> BankSpec:
+    """Return what a row is compared with: `against` at its K if among `ks`, else at the first."""
+    return replace(against, k=spec.k if spec.k in ks else ks[0], layer=spec.layer)
 
 
 def compare(
@@ -125,17 +119,20 @@ def compare(
     specs: Sequence[BankSpec],
     *,
     seeds: int = 1,
-    against: Method | None = None,
+    against: BankSpec | None = None,
     ks: Sequence[int] = (DEFAULT_K,),
     metrics: Sequence[str] | None = None,
 ) -> Comparison:
     """An entry for each spec, and for each of their references that is not among them."""
     references = {spec: reference_for(spec, against, ks) for spec in specs} if against else {}
     entries = {spec: _over_seeds(workspace, spec, seeds) for spec in (*specs, *references.values())}
-    pairs = {spec: other for spec, other in references.items() if spec.method != against}
+    pairs = {spec: other for spec, other in references.items() if spec.name != other.name}
     for spec, differences in _differences(workspace, pairs, seeds).items():
         entries[spec] = replace(entries[spec], against_k=pairs[spec].k, differences=differences)
+    inner = next((spec.layer for spec in specs if spec.inner), None)
+    caveat = f"At the layer {inner}. {workspace.banks.features(inner).caveat}" if inner else ""
     return Comparison(
+        layer_note=caveat,
         specs=list(entries),
         entries=list(entries.values()),
         metrics=metrics or list(metrics_of(workspace.images.outputs)),
@@ -180,6 +177,7 @@ def _differences(
         family = {
             spec: paired_difference(errors(spec)[metric], errors(other)[metric], strata)
             for spec, other in pairs.items()
+            if metric in errors(spec) and metric in errors(other)
         }
         corrected = holm([each.p for each in family.values()])
         for (spec, difference), p in zip(family.items(), corrected, strict=True):

@@ -7,9 +7,11 @@ from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS
 from explorer.views.benchmark.comparison import Comparison, Entry
 from explorer.views.benchmark.scores import Row
-from explorer.views.wording import signed
+from explorer.views.wording import counted, signed
+from explorer.workspace.banks.banks import FittedImages
 
 LEVEL = 0.05
+FITTED_TITLE = "Images fitted"
 _MARKS = {
     "†": "Its concept scores read the head's weights, or can rebuild them, so it is not ranked.",
     "‡": "It has an offset, one more bar that is the same on every image. The paper's have none.",
@@ -42,6 +44,19 @@ def marks_note(rows: Sequence[Row]) -> str:
     """What the marks of these rows mean."""
     used = "".join(row.marks for row in rows)
     return " ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used)
+
+
+def fitted_note(rows: Sequence[Row], noun: str = "class") -> str:
+    """Return a sentence on how many training images each method found its concepts in."""
+    methods: dict[FittedImages, dict[str, None]] = {}
+    for row in rows:
+        if row.fitted:
+            methods.setdefault(row.fitted, {})[row.method_title] = None
+    counts = [
+        f"{counted(total, 'training image')}, up to {most} for each {noun} ({', '.join(titles)})"
+        for (total, most), titles in sorted(methods.items(), reverse=True)
+    ]
+    return f"Concepts were found in {'; and in '.join(counts)}." if counts else ""
 
 
 def contenders(comparison: Comparison) -> list[Entry]:

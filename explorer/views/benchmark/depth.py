@@ -12,11 +12,12 @@ from explorer.methods.inner import (
     LINEAR_REFERENCE,
     RANDOM_FITTED,
     SLOPED,
-    layer_rows,
 )
 from explorer.methods.pursuit import PURSUIT
-from explorer.methods.spec import BankSpec
+from explorer.methods.spec import Reference
 from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.workspace.layers.features import layers_of
+from explorer.workspace.layers.plans import layer_specs
 from explorer.workspace.workspace import Workspace
 
 # A sum is trusted if its error, at the top of its interval, is under this share of the baseline's.
@@ -25,35 +26,35 @@ TRUSTED_SHARE = 0.25
 
 @dataclass(frozen=True)
 class LayerRow:
+    """One layer's score in every row, by the row's name."""
+
     layer: InnerLayer
-    scores: dict[Method, Estimate]
+    scores: dict[str, Estimate]
 
     @property
     def best(self) -> Method:
         """Of those whose importances are not fitted to the logits."""
-        return min(SLOPED, key=lambda method: self.scores[method].mean)
+        return min(SLOPED, key=lambda method: self.scores[method.name].mean)
 
     def is_good(self, method: Method) -> bool:
-        return self.scores[method].high < TRUSTED_SHARE * self.scores[BASELINE].mean
+        return self.scores[method.name].high < TRUSTED_SHARE * self.scores[BASELINE.name].mean
 
 
 def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
     """The layers that have every row at this K, from the input to the head."""
     rows, scores = [], workspace.scores
-    for layer in workspace.layers.listed.usable:
-        specs = [BankSpec(method, k, layer=layer.name) for method in layer_rows()]
+    for layer in layers_of(workspace).listed.usable:
+        specs = layer_specs([layer.name], [k])
         if all(map(scores.has, specs)):
-            rows.append(
-                LayerRow(layer, {s.method: scores.summary(s).metrics[metric] for s in specs})
-            )
+            rows.append(LayerRow(layer, {s.name: scores.summary(s).metrics[metric] for s in specs}))
     return rows
 
 
 def how_deep(rows: Sequence[LayerRow], metric: str) -> str:
     text = METRICS[metric]
 
-    def figure(row: LayerRow, method: Method) -> str:
-        return text.number(row.scores[method].mean)
+    def figure(row: LayerRow, method: Method | Reference) -> str:
+        return text.number(row.scores[method.name].mean)
 
     def standing(row: LayerRow) -> str:
         return f"{row.best.title} has {figure(row, row.best)} against {figure(row, BASELINE)}"

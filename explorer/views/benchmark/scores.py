@@ -15,6 +15,7 @@ from explorer.measures.scores import Summary
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS, METHODS
 from explorer.methods.spec import BankSpec
+from explorer.workspace.banks.banks import FittedImages
 from explorer.workspace.workspace import Workspace
 
 
@@ -25,6 +26,7 @@ class Row:
     Attributes:
         method: The method's name. An `imported` one brings its own K.
         reads_head: Its scores are computed from the head's weights, or can rebuild them.
+        fitted: How many images its concepts were found in, at seed 0, if that was done here.
     """
 
     method: str
@@ -33,12 +35,18 @@ class Row:
     control: bool
     imported: bool
     reads_head: bool = False
+    fitted: FittedImages | None = None
     summary: Summary
 
     @property
     def ranked(self) -> bool:
         """Whether it may be called best: controls, and banks that read the head, may not."""
         return not (self.control or self.reads_head)
+
+    @property
+    def fitted_text(self) -> str:
+        """Return its cell in a table's column of training images."""
+        return f"{self.fitted.total:,}" if self.fitted else "–"
 
     @property
     def marks(self) -> str:
@@ -74,21 +82,21 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
     metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
     metrics |= workspace.pictured.stored(spec)
     return Row(
-        method=method.name,
-        method_title=method.title,
+        method=spec.name,
+        method_title=spec.row_title,
         k=spec.k,
-        control=method.is_control,
-        imported=method.imported,
+        control=spec.is_control,
+        imported=method.imported and not spec.reference,
         reads_head=_reads_head(workspace, spec),
+        fitted=workspace.banks.fitted_images(spec),
         summary=replace(summary, metrics=metrics),
     )
 
 
 def on_mistakes(workspace: Workspace, spec: BankSpec) -> Estimate | None:
     """The percentage of the model's held-out mistakes on which the surrogate gives its answer."""
-    mistakes = explained_mistakes(workspace)
-    if spec.inner:
-        mistakes = np.intersect1d(mistakes, workspace.images.scored)
+    measured = workspace.banks.features(spec.layer).measured
+    mistakes = np.intersect1d(explained_mistakes(workspace), measured)
     if not len(mistakes):
         return None
     agreed = rate(workspace.scores.by_image(spec, mistakes)["top1"] > 0)

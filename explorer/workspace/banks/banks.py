@@ -1,8 +1,11 @@
 """Fitting, storing and loading banks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from typing import ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Patch
@@ -11,8 +14,6 @@ from explorer.errors import UserError
 from explorer.methods.ace import SEGMENTED_IMAGES, SUPERPIXELS
 from explorer.methods.base import SAMPLED_CELLS, Group, Method, Source
 from explorer.methods.craft import CROP_BOXES
-from explorer.methods.inner import UNFITTED
-from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import LAST_LAYER
@@ -20,17 +21,25 @@ from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
-from explorer.workspace.banks.last_features import LastFeatures
+from explorer.workspace.banks.features import Features, LastLayer
 from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.layers.inner_features import InnerFeatures
 from explorer.workspace.photos import SHARD_SIZE
 
 _PASSES_A_SEGMENTED_IMAGE = 2
-_PASSES_FOR_SMALL_CROPS = 2
 _PREPARED_VECTORS_A_CLASS = 300
 # Imported concepts are not fitted, so fewer images serve to find their patches.
 _SEARCHED_IMAGES, _FEWEST_SEARCHED = 600, 5
+# Up to this many fitting images in all, the plain key of a method that validates may name a stored
+# bank that saw more images than the other methods did.
+_FEW_IMAGES = 4000
+
+
+class FittedImages(NamedTuple):
+    """How many training images a bank's concepts are found in: in all, and at most for a class."""
+
+    total: int
+    per_class: int
 
 
 def address(kind: Kind, spec: BankSpec, *arguments: int | None) -> tuple[object, ...]:
@@ -39,30 +48,73 @@ def address(kind: Kind, spec: BankSpec, *arguments: int | None) -> tuple[object,
     return kind.address(spec.as_header(), *arguments) if travels else ()
 
 
+InnerLayers: TypeAlias = Callable[[EmbeddedSet, "Banks", str], Features]
+
+
 class Banks:
-    """A per-class method is fitted in parts, one a class, which serve before all are done."""
+    """A workspace's banks, at any layer.
+
+    A per-class method is fitted in parts, one a class, which serve before all are done.
+    """
+
+    _inner_layers: ClassVar[InnerLayers | None] = None
+
+    @classmethod
+    def provide_inner_layers(cls, provider: InnerLayers) -> None:
+        """Register what gives the `Features` of a layer other than the last, by its name."""
+        cls._inner_layers = provider
 
     def __init__(self, embedded: EmbeddedSet) -> None:
         self._embedded, self._store = embedded, embedded.store
         self._all_targets = range(len(embedded.images.classes))
-        self._group = cache(lambda layer, *which: self._features(layer).group(*which))
+        self._last_layer = LastLayer(embedded, self.get)
+        self._group = cache(
+            lambda layer, *which: StoredGroup(embedded, self.features(layer), *which)
+        )
         self.groups = [self._group(LAST_LAYER, target, 0) for target in self._all_targets]
         self._load = lru_cache(maxsize=12)(self._read)
         self._example_maps = lru_cache(maxsize=16)(self._heatmaps)
+
+    def features(self, layer: str = LAST_LAYER) -> Features:
+        """Return all that banks, scores and explanations know of the layer of this name."""
+        if layer == LAST_LAYER:
+            return self._last_layer
+        if Banks._inner_layers is None:
+            raise UserError(f"Only the last layer can be read here, and not {layer!r}.")
+        return Banks._inner_layers(self._embedded, self, layer)
 
     def stem(self, spec: BankSpec) -> str:
         """The name of this bank's file, and of its concepts' names."""
         return f"{spec.method.name}-{spec.stored.k}-{self.key(spec)}"
 
     def key(self, spec: BankSpec) -> str:
-        """A hash of all but K, so the same for every bank that shares `prepared`."""
-        method, layers = spec.method, self._features(spec.layer).key
-        return make_key(self._embedded.key, method.name, method.revision, spec.variant, layers)
+        """Return a hash of all but K, so the same for every bank that shares `prepared`."""
+        embedded, method = self._embedded, spec.method
+        layer, limit = self.features(spec.layer).key, embedded.manifest.settings.fit_images
+        parts = [embedded.key, spec.name, method.revision, spec.variant, layer]
+        if method.validates and not spec.inner and len(self.groups) * (limit + 1) <= _FEW_IMAGES:
+            parts.append(limit)
+        return make_key(*parts)
+
+    def fitted_images(self, spec: BankSpec) -> FittedImages | None:
+        """Count the images that a method finds its concepts in. None for a control or an import."""
+        if spec.is_control or spec.method.imported:
+            return None
+        pieces, groups = spec.method.pieces, self._groups_of(spec, None)
+        caps = {
+            "crops": self._embedded.manifest.settings.crop_images,
+            "superpixels": SEGMENTED_IMAGES,
+        }
+        images = [group.images[: caps.get(pieces or "")] for group in groups]
+        if pieces == "segments":
+            segmented = self._embedded.segments.images
+            images = [np.intersect1d(group.images, segmented(group.target)) for group in groups]
+        return FittedImages(len(np.unique(np.concatenate(images))), max(map(len, images)))
 
     def obstacle(self, method: Method, layer: str = LAST_LAYER) -> str | None:
         """Why this method can't be fitted here, if it can't."""
         embedded, model = self._embedded, self._embedded.model
-        if unsuited := self._features(layer).obstacle(method):
+        if unsuited := self.features(layer).obstacle(method):
             return unsuited
         if method.pieces and model.obstacle:
             prepared = all(self.prepared(BankSpec(method), t).done for t in self._all_targets)
@@ -111,6 +163,8 @@ class Banks:
             return remaining([whole])
         if obstacle := self.obstacle(spec.method, spec.layer):
             raise UserError(obstacle)
+        if spec.method.scope == "control":
+            return [whole]
         if spec.method.scope == "shared":
             return remaining([*self.groundwork(spec, None), whole])
         tasks: list[Task] = []
@@ -151,12 +205,12 @@ class Banks:
         )
 
     def prepared(self, spec: BankSpec, target: int | None) -> Task:
-        if spec.method == UNFITTED:
-            return self.prepared(replace(spec, method=PURSUIT), target)
+        """Return the task that does what all K share, for one class or for all."""
+        if other := spec.method.prepared_as:
+            return self.prepared(replace(spec, method=other), target)
         method, settings = spec.method, self._embedded.manifest.settings
         passes = {
             "crops": settings.crop_images * len(CROP_BOXES),
-            "small crops": settings.crop_images * _PASSES_FOR_SMALL_CROPS,
             "superpixels": SEGMENTED_IMAGES * SUPERPIXELS,
             "segments": settings.segment_images * _PASSES_A_SEGMENTED_IMAGE,
             None: 0,
@@ -179,13 +233,14 @@ class Banks:
 
     def groundwork(self, spec: BankSpec, target: int | None) -> list[Task]:
         """The embedding and preparing that come before a fit at any K."""
-        tasks = self._features(spec.layer).groundwork(spec.method, self._groups_of(spec, target))
+        groups = self._groups_of(spec, target)
+        tasks = self.features(spec.layer).fitting_tasks(spec.method, groups)
         return [*tasks, self.prepared(spec, target)]
 
     def source(self, spec: BankSpec, groups: Sequence[Group]) -> Source:
         """What the method is handed, to fit these groups."""
         return replace(
-            self._features(spec.layer).source(spec, groups),
+            self.features(spec.layer).source(spec.method, groups),
             groups=groups,
             seed=spec.seed,
             options=dict(spec.options),
@@ -204,10 +259,6 @@ class Banks:
             return groups
         few = max(_FEWEST_SEARCHED, _SEARCHED_IMAGES // len(self.groups))
         return [replace(group, limit=few) for group in groups]
-
-    def _features(self, layer: str) -> LastFeatures | InnerFeatures:
-        embedded = self._embedded
-        return LastFeatures(embedded) if layer == LAST_LAYER else InnerFeatures(embedded, layer)
 
     def _fit(self, spec: BankSpec, target: int | None) -> Result:
         method, source = spec.method, self.source(spec, self._groups_of(spec, target))

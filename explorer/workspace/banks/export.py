@@ -20,6 +20,7 @@ _SPLITS: dict[str, tuple[Role, ...]] = {
     "test": ("test",),
     "held-out": ("evaluation", "test"),
     "copy": ("copy",),
+    "related": ("related",),
     "all": get_args(Role),
 }
 EXPORT_FORMAT = 1

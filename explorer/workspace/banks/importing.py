@@ -11,8 +11,7 @@ from explorer.errors import UserError
 from explorer.measures.reconstruction import rebuilding
 from explorer.methods.base import Method
 from explorer.methods.own.plugins import check_method_name
-from explorer.models.inspection.inner_layers import InnerLayer
-from explorer.models.layers import LAST_LAYER
+from explorer.models.layers import LAST_LAYER, Layer
 from explorer.option_names import option
 from explorer.workspace.banks.concepts_file import GivenConcepts
 from explorer.workspace.workspace import Workspace
@@ -27,7 +26,7 @@ def import_concepts(
     given: GivenConcepts,
     replace: bool,
     tell: Callable[[str], None],
-    layer: InnerLayer | None = None,
+    layer: Layer | None = None,
 ) -> Method:
     """A published SAE is read in the way that rebuilds most, and refused if the mean does
     better."""
@@ -74,13 +73,9 @@ def import_concepts(
     )
 
 
-def _sample(workspace: Workspace, layer: InnerLayer | None) -> Array:
+def _sample(workspace: Workspace, layer: Layer | None) -> Array:
     """(n, D) what the dictionary would read of some held-out images."""
     scored = workspace.images.scored
     images = scored[:: math.ceil(len(scored) / (_CHECKED_AT_A_LAYER if layer else _CHECKED_IMAGES))]
-    if not layer:
-        return workspace.embeddings.pooled(images)
-    cells = np.concatenate(
-        [workspace.layers.of_photo(workspace.photos.open(i), layer) for i in images]
-    )
-    return cells[:: math.ceil(len(cells) / 2000)]
+    rows = workspace.banks.features(layer.name if layer else LAST_LAYER).coded_rows(images)
+    return rows[:: math.ceil(len(rows) / 2000)]

@@ -1,22 +1,19 @@
 """Stored SURF scores. A K can be scored without its bank being in the workspace."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays
-from explorer.concepts.bank import Bank
 from explorer.measures.metrics import metrics_of
-from explorer.measures.scores import CHOICES, Compared, Summary, bank_answers, score_answers
+from explorer.measures.scores import CHOICES, Summary, score_answers
 from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.banks.banks import Banks, address
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.kinds import BANK
-from explorer.workspace.layers.rows import LayerRows
 from explorer.workspace.stored_results import bank_result
 
 # Raise its revision if a metric or its interval changes, but not for a new metric.
@@ -28,33 +25,11 @@ SCORES = Kind(
 _ALWAYS_STORED = ("mae", "emd", "top1", "rank_corr", "agreement")
 
 
-class BankRows:
-    """The rows of the last layer, each of which is a bank on the pooled embeddings."""
-
-    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
-        self._embedded, self._banks = embedded, banks
-        self.measured = np.union1d(embedded.images.held_out, embedded.images.advising)
-
-    def groundwork(self, spec: BankSpec) -> list[Task]:
-        return [*self._banks.plan(spec), *self._embedded.embeddings.tasks(self.measured)]
-
-    def bank(self, spec: BankSpec) -> Bank | None:
-        return self._banks.get(spec)
-
-    def answers(self, spec: BankSpec) -> Iterable[Compared]:
-        embedded = self._embedded
-        batches = embedded.embeddings.batches(self.measured)
-        return bank_answers(
-            self._banks.get(spec), embedded.model.head, batches, embedded.images.outputs
-        )
-
-
 class Scoreboard:
     """A file holds a row's summary, and every metric of each image that its layer `measured`."""
 
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._images, self._banks, self._store = embedded.images, banks, embedded.store
-        self._last, self.inner = BankRows(embedded, banks), LayerRows(embedded, banks)
         self._embedded = embedded
         self._summary = cache(lambda *row: Summary.from_stored(self._task(*row).details()))
         self._arrays = lru_cache(512)(lambda *row: self._task(*row).arrays())
@@ -76,7 +51,8 @@ class Scoreboard:
     def by_image(self, spec: BankSpec, images: Array | None = None) -> Arrays:
         """(N,) values of each metric, and the `CHOICES`, of these images or of the scored ones."""
         rows = np.searchsorted(
-            self._rows(spec).measured, self._images.scored if images is None else images
+            self._banks.features(spec.layer).measured,
+            self._images.scored if images is None else images,
         )
         return {
             name: values[rows].astype(int if name == CHOICES else float)
@@ -89,7 +65,10 @@ class Scoreboard:
         if task.done and set(self._metrics) - set(_ALWAYS_STORED):
             is_whole = set(self._metrics) <= self.summary(spec).metrics.keys()
             task = task if is_whole else self._task(spec, self._metrics)
-        return [] if task.done else remaining([*self._rows(spec).groundwork(spec), task])
+        if task.done:
+            return []
+        scoring = self._banks.features(spec.layer).scoring_tasks(spec)
+        return remaining([*self._banks.plan(spec.bank), *scoring, task])
 
     def task(self, spec: BankSpec) -> Task:
         """Return the task that scores this row for the first time."""
@@ -119,18 +98,14 @@ class Scoreboard:
             address=address(SCORES, spec) if metrics == self._first_metrics else (),
         )
 
-    def _rows(self, spec: BankSpec) -> BankRows | LayerRows:
-        return self.inner if spec.inner else self._last
-
     def _score(self, spec: BankSpec) -> Result:
-        images, rows = self._images, self._rows(spec)
-        is_judged = np.isin(rows.measured, images.held_out) & images.labelled
+        images, features = self._images, self._banks.features(spec.layer)
+        is_judged = np.isin(features.measured, images.held_out) & images.labelled
         arrays, summary = score_answers(
-            rows.answers(spec),
+            features.answers(spec),
             images.outputs,
-            scored=np.isin(rows.measured, images.scored),
+            scored=np.isin(features.measured, images.scored),
             strata=images.scored_strata,
-            labels=np.where(is_judged, images.labels[rows.measured], -1),
+            labels=np.where(is_judged, images.labels[features.measured], -1),
         )
-        bank = rows.bank(spec)
-        return arrays, asdict(summary.of_bank(bank, spec.k) if bank else summary)
+        return arrays, asdict(summary.of_bank(self._banks.get(spec.bank), spec.k))

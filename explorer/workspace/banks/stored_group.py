@@ -10,33 +10,35 @@ from explorer.concepts.patches import squares_around
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.data.decoding.superpixels import cut_outs, superpixel_masks
 from explorer.methods.base import Pieces
+from explorer.workspace.banks.features import Features
 from explorer.workspace.embedded_set import EmbeddedSet
 
 
 @dataclass(frozen=True)
 class StoredGroup:
-    """At seed 0 it has all the images that the settings allow; other seeds leave out a fifth."""
+    """One class's training images at one layer, as a `Group`.
+
+    At seed 0 it has all that the layer offers; other seeds leave out a fifth.
+    """
 
     embedded: EmbeddedSet
+    features: Features
     target: int
     seed: int = 0
     limit: int | None = field(default=None, kw_only=True)
 
-    @property
-    def offered(self) -> Array:
-        """(n,) its images at seed 0."""
-        limit = self.embedded.manifest.settings.fit_images
-        return self.embedded.predictions.training_images(self.target)[:limit]
-
     @cached_property
     def images(self) -> Array:
-        return self._resampled(self.offered[: self.limit])
+        """Return its (n,) indices into the image set."""
+        return self._resampled(self.features.fitting_images(self.target)[: self.limit])
 
     def cells(self) -> Array:
-        return self.embedded.embeddings.cells(self.images)
+        """Return its images' (n, ..., D) cells."""
+        return self.features.cells(self.target, self.images)
 
     def pooled(self) -> Array:
-        return self.embedded.embeddings.pooled(self.images)
+        """Return its images' (n, D) embeddings."""
+        return self.features.pooled(self.target, self.images)
 
     def rivals(self) -> Array:
         """(n,) rival images, evenly spread over the classes."""
@@ -52,11 +54,12 @@ class StoredGroup:
         images = np.random.default_rng(self.seed).permutation(training)[:count].tolist()
         return np.array([self.embedded.embeddings.of_image(image).pooled for image in images])
 
-    def crops(self, boxes: Array, enlarged: bool = True) -> Pieces:
+    def crops(self, boxes: Array) -> Pieces:
+        """Embed these (m, 3) squares of each of its first few images."""
         images = self.images[: self.embedded.manifest.settings.crop_images]
         embedder = self.embedded.model.embedder()
         views = self.embedded.photos.pixels(images)
-        embeddings = [embedder.crops(view, boxes, enlarged, self._in_bulk) for view in views]
+        embeddings = [embedder.crops(view, boxes, bulk=self._in_bulk) for view in views]
         return Pieces(
             images.repeat(len(boxes)), np.tile(boxes, (len(images), 1)), np.concatenate(embeddings)
         )

@@ -55,7 +55,7 @@ class _Half:
     def random_pooled(self, count: int) -> Array:
         return self.prepared.arrays()["random"]
 
-    def crops(self, boxes: Array, enlarged: bool = True) -> Pieces:
+    def crops(self, boxes: Array) -> Pieces:
         return self.segments()
 
     def superpixels(self, images: int, count: int) -> Pieces:
@@ -120,7 +120,7 @@ class Stability:
 
         def fit(groups: list[StoredGroup]) -> Bank:
             halves = [_Half(g, parity, self._banks.prepared(spec, g.target)) for g in groups]
-            source = replace(self._banks.source(reseeded, halves), further=None)
+            source = self._banks.source(reseeded, halves)
             return method.fit(source, method.prepare(source), spec.k)
 
         if method.scope == "shared":

@@ -14,6 +14,7 @@ from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task
+from explorer.workspace.layers.features import layers_of
 from explorer.workspace.workspace import Workspace
 
 TRACED_CONCEPTS = 10
@@ -29,17 +30,17 @@ def trace(
     workspace: Workspace, photo: Image.Image, layer: InnerLayer, target: int, direction: Array
 ) -> Trace:
     """Of direction·h. For the class's logit, the (D,) direction is its row of the head."""
-    workspace.layers.at_zero(layer)
+    layers_of(workspace).at_zero(layer)
     bank, cells = (
         workspace.banks.get(_spec(layer), [target]),
-        workspace.layers.of_photo(photo, layer),
+        layers_of(workspace).of_photo(photo, layer),
     )
     concepts = bank.leading_concepts(target, TRACED_CONCEPTS)
     vectors = bank.vectors[bank.set_of(target), concepts]
     codes = code_cells(vectors, cells)
 
     def integrate() -> Arrays:
-        halves = workspace.layers.halves()
+        halves = layers_of(workspace).halves()
         shares = share_out(
             cells, codes, vectors, lambda points: halves.slopes(layer, points, direction)
         )

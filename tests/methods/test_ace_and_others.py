@@ -1,21 +1,16 @@
-"""What sets ACE, FACE, CDISCO as released and C-SHAP on attributes apart."""
+"""What sets ACE, CDISCO as released and C-SHAP on attributes apart."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from planted import CLASSES, VECTORS, planted_source
-from scipy.special import rel_entr, softmax
 
-from explorer.concepts.solvers.aligned_nmf import align
-from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.data.decoding.superpixels import cut_outs, superpixel_masks
 from explorer.data.output_types import ATTRIBUTES
 from explorer.methods.ace import ACE
 from explorer.methods.cdisco_released import CDISCO_RELEASED
-from explorer.methods.craft import CROP_BOXES
 from explorer.methods.cshap import CSHAP
-from explorer.methods.face import FACE
 from explorer.methods.spec import BankSpec
 
 SOURCE = planted_source()
@@ -26,9 +21,8 @@ def fit(method, source, k=3):
     return method.fit(source, method.prepare(source), k)
 
 
-@pytest.mark.parametrize("method", [ACE, FACE], ids=lambda method: method.name)
-def test_each_vector_answers_a_different_planted_concept(method):
-    answers = fit(method, FIRST).vectors[0] @ VECTORS[0].T
+def test_each_vector_answers_a_different_planted_concept():
+    answers = fit(ACE, FIRST).vectors[0] @ VECTORS[0].T
     assert sorted(answers.argmax(axis=1)) == [0, 1, 2]
 
 
@@ -50,22 +44,8 @@ def test_superpixels_follow_colour_and_are_cut_out_on_grey():
     assert (middle[56, 56].tolist(), middle[0, 0].tolist()) == ([255, 0, 0], [117] * 3)
 
 
-def test_faces_term_brings_the_heads_answers_closer_and_keeps_the_factors_non_negative():
-    crops = np.concatenate([group.crops(CROP_BOXES).embeddings for group in SOURCE.groups])
-    start = factorise(crops, svd_start(crops), 4)
-
-    def divergence(weight):
-        codes, factors = align(crops, *start, SOURCE.readout, weight)
-        assert min(codes.min(), factors.min()) >= 0
-        answers = (softmax(SOURCE.readout.logits(x), axis=1) for x in (crops, codes @ factors))
-        return rel_entr(*answers).sum(axis=1).mean()
-
-    assert divergence(100) < 0.9 * divergence(0)
-
-
-@pytest.mark.parametrize("method", [ACE, FACE], ids=lambda method: method.name)
-def test_a_real_network_embeds_their_pieces(tiny, method):
-    bank = tiny.banks.get(BankSpec(method, 2), [0])
+def test_a_real_network_embeds_the_superpixels(tiny):
+    bank = tiny.banks.get(BankSpec(ACE, 2), [0])
     images = bank.patches[..., 0]
     assert set(images[images >= 0]) <= set(tiny.banks.groups[0].images)
     assert (bank.usage > 0).sum() == 2
