@@ -17,7 +17,10 @@ FIELDS = {
     "--columns": "Label columns",
     "--head": "Head",
     "--preprocessing": "Preprocessing",
+    "--labels": "Classes from",
     "--group": "Keep together by",
+    "--masks": "Masks",
+    "--mask-value": "Mask value",
     "--zero-shot": "Zero-shot",
     "--prompt": "Prompts",
 }
@@ -35,12 +38,13 @@ _SWITCHES = (
     "--replace",
     "--zero-shot",
     "--upright",
+    "--dry-run",
 )
 _surface: ContextVar[Surface] = ContextVar("surface", default="command")
 
 
 def option(typed: str) -> str:
-    """An option of a command, such as "--head new", in the words of whoever asked."""
+    """Return an option of a command, such as "--head new", in the words of whoever asked."""
     flag, _, value = typed.partition(" ")
     if _surface.get() == "python":
         given = "True" if flag in _SWITCHES else value and repr(value)
@@ -53,12 +57,13 @@ def option(typed: str) -> str:
 
 
 def surface() -> Surface:
+    """Return where the present options were given."""
     return _surface.get()
 
 
 @contextmanager
 def asked_from(where: Surface) -> Iterator[None]:
-    """Messages made in this block, or in the function that it decorates, use that one's words."""
+    """Word the messages of this block, or of the function that it decorates, for that front."""
     token = _surface.set(where)
     try:
         yield

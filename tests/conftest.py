@@ -23,6 +23,7 @@ from explorer.storage.store import Store
 from explorer.study.config import Config
 from explorer.study.design.freezing import create_study
 from explorer.study.study import Study
+from explorer.workspace.manifest import write_images
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
 
@@ -85,7 +86,9 @@ def caltech(photos, fixtures_folder):
 def built_tiny(fixtures_folder):
     def build(folder):
         write_sample(folder / "photos", 15)
-        train_built_in(Store(folder), SAMPLE, "photos", TINY, silently)
+        manifest, images = train_built_in(store := Store(folder), SAMPLE, "photos", TINY, silently)
+        write_images(store, images)
+        manifest.write(store)
         workspace = open_workspace(Request(folder=folder)).workspace
         for method in (*STARTING_METHODS, *CONTROLS):
             workspace.scores.summary(BankSpec(method, 5))

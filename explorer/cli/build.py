@@ -1,43 +1,29 @@
 """surf-explorer build"""
 
 import shlex
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from explorer.api.benchmarking import named_methods
-from explorer.api.layers import layer_methods, layer_named
+from explorer.api.workspaces import Fitting, check_dry_run, run_dry
 from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
 from explorer.cli.shipped_results import SCORED_KS, shipped_plan
-from explorer.data.decoding.levels import given_range
-from explorer.data.labels.title_files import read_titles
 from explorer.errors import UserError
-from explorer.jobs.cluster import on_cluster
-from explorer.jobs.console import tell, tell_estimate, track
-from explorer.jobs.plans import all_tasks, build_plan, run_plan
-from explorer.methods.asked_k import check_seeds, seeded
-from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
+from explorer.jobs import build_job
+from explorer.jobs.console import tell, track
+from explorer.methods.spec import CURVE_KS, DEFAULT_K
 from explorer.models.inspection.anatomy import Token
-from explorer.models.loading.choice import (
-    DEFAULT_PROMPT,
-    InterpolationName,
-    ModelChoice,
-    PreprocessingName,
-    choose_pixels,
-)
+from explorer.models.loading.choice import DEFAULT_PROMPT, InterpolationName, PreprocessingName
 from explorer.models.loading.class_names import read_class_names
 from explorer.models.training.recipe import PAPER_MODEL
-from explorer.setup.migration.steps import is_outdated
-from explorer.setup.request import Request
-from explorer.storage.kinds import KINDS
-from explorer.storage.store import Store
+from explorer.setup.request import LabelSource, Request
 from explorer.storage.tasks import Task
 from explorer.views.descriptions import model_quality
-from explorer.workspace.banks.catalogue import Catalogue
-from explorer.workspace.layers.plans import layer_specs, layers_plan
 from explorer.workspace.manifest import HeadKind
-from explorer.workspace.names.notices import carry_names
 from explorer.workspace.workspace import Workspace
 
 Levels = Annotated[
@@ -52,9 +38,31 @@ def build(
     data: options.Data = None,
     task: options.Task = None,
     columns: Annotated[str, Option(metavar="A,B", help="The CSV's label columns.")] = "",
+    labels: Annotated[
+        LabelSource | None,
+        Option(
+            help="Where a folder's classes come from, if that is not evident: its folders, its "
+            "file names, or none. folders and none ignore the tables and lists in it."
+        ),
+    ] = None,
     group: Annotated[
         str,
-        Option(metavar="COLUMN", help="Keep each patient, say, on one side of the split; or none."),
+        Option(
+            metavar="COLUMN",
+            help="A column, or for folders `folder`, `name` or a regular expression, whose photos "
+            "stay on one side of the split; or none.",
+        ),
+    ] = "",
+    masks: Annotated[
+        Path | None, Option(metavar="DIR", help="Masks of the objects, named as their photos are.")
+    ] = None,
+    mask_value: Annotated[
+        str,
+        Option(
+            metavar="V",
+            help="The level (2), levels (1+3) or colour (255,0,0) that marks the object. "
+            "Default: all but zero.",
+        ),
     ] = "",
     titles: Annotated[
         Path | None, Option(metavar="FILE", help="A table of each class and its readable name.")
@@ -137,95 +145,80 @@ def build(
         str, Option(metavar="D", help="cpu, cuda, cuda:1 or mps. Default: the best there is.")
     ] = "",
     scheduler: options.Scheduler = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say what is in the data. No network is loaded.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE.csv", help="Write a dry run's table of photos, which --data reads."),
+    ] = None,
+    overwrite: options.Replace = False,
 ) -> None:
     """Create or complete a workspace: embed the images, fit concepts and score them.
 
     A killed build resumes where it stopped, and a damaged file is named and made again.
     """
-    names = read_class_names(class_names) if class_names else ()
-    pixels = choose_pixels(
-        size,
-        resize,
-        preprocessing=preprocessing,
-        interpolation=interpolation,
-        mean=_levels(mean, "--mean"),
-        std=_levels(std, "--std"),
-    )
-    choice = ModelChoice(
-        spec=model,
-        architecture=arch,
-        weights_key=weights_key,
-        class_names=names,
-        pixels=pixels,
-        finetune=finetune,
-        zero_shot=zero_shot,
-        prompts=prompt or (),
-        token=token,
-    )
-    request = Request(
+    check_dry_run(dry_run, out)
+    asked = Request.from_keywords(
         folder=folder,
         caltech101=caltech101,
         sample=sample,
-        model=choice,
-        retrain=retrain,
         data=data,
         task=task,
         columns=options.comma_separated(columns, "--columns") if columns else (),
-        head=head,
+        labels=labels,
         group=group,
+        masks=masks,
+        mask_value=mask_value,
+        titles=titles,
         upright=upright,
-        titles=read_titles(titles) if titles else {},
+        pixel_range=pixel_range or None,
+        model=model,
+        architecture=arch,
+        weights_key=weights_key,
+        class_names=read_class_names(class_names) if class_names else (),
+        head=head,
         only_classes=only_classes,
-        pixel_range=given_range(pixel_range) if pixel_range else None,
+        zero_shot=zero_shot,
+        prompts=prompt or (),
+        token=token,
+        finetune=finetune,
+        preprocessing=preprocessing,
+        size=size,
+        resize=resize,
+        interpolation=interpolation,
+        mean=_levels(mean, "--mean"),
+        std=_levels(std, "--std"),
+        retrain=retrain,
+        device=device,
+        scheduler=scheduler,
+        tell=tell,
     )
-    store = Store(request.location)
-    if methods is not None and layer is None and not is_outdated(store):
-        options.check_methods(methods, Catalogue(store))
-    ks = None if k is None else options.parse_ks(k)
-    check_seeds(seeds)
-    if device:
-        from explorer.models.running.devices import choose_device
+    names = None if methods is None else options.comma_separated(methods, "--methods")
+    fitting = Fitting(names, [DEFAULT_K] if k is None else options.parse_ks(k), seeds, layer)
+    fitting.check(asked.location)
+    if dry_run:
+        files = OutputFiles("build", overwrite)
+        if out:
+            files.check(out, ".csv")
+        print(run_dry(asked, out, files.write))
+        return
 
-        choose_device(device)
-
-    with on_cluster(scheduler):
-        workspace = options.open_and_tell(request, builds=True).workspace
-        workspace.store.discard_damaged(*(kind.pattern for kind in KINDS.values() if kind.remade))
-        wanted = None if methods is None else options.comma_separated(methods, "--methods")
-        if layer is not None:
-            plan = _layer_plan(workspace, layer, wanted, ks or [DEFAULT_K], seeds)
-        else:
-            plan = _plan(workspace, wanted, ks, seeds, retrain)
-        tell_estimate(all_tasks(plan))
-        run_plan(plan, track)
-    for line in carry_names(workspace):
-        tell(line)
+    plan = partial(_retraining_plan, fitting, k is not None) if retrain else fitting.plan
+    workspace = build_job.build(asked, track, plan).workspace
     tell(f"{model_quality(workspace.predictions)} Open the workspace with:".strip())
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
 
 
-def _plan(
-    workspace: Workspace, names: list[str] | None, ks: list[int] | None, seeds: int, retrain: bool
-) -> dict[str, list[Task]]:
+def _retraining_plan(fitting: Fitting, has_ks: bool, workspace: Workspace) -> dict[str, list[Task]]:
+    """On Caltech-101's own model, what is not chosen defaults to what is shipped."""
     manifest = workspace.manifest
-    remakes_shipped = retrain and manifest.source == "caltech101" and not manifest.model.backbone
-    if remakes_shipped and names is None and ks is None and seeds == 1:
+    if manifest.source != "caltech101" or manifest.model.backbone or fitting.layer is not None:
+        return fitting.plan(workspace)
+    if fitting == Fitting(ks=fitting.ks) and not has_ks:
         return shipped_plan(workspace)
-    chosen = list(SCORED_KS) if remakes_shipped else workspace.starting_methods
-    chosen = chosen if names is None else named_methods(workspace, names, tell)
-    ks = ks or (list(CURVE_KS) if remakes_shipped else [DEFAULT_K])
-    plan = build_plan(workspace, chosen, ks)
-    others = (run for each in chosen for k in ks for run in seeded(BankSpec(each, k), seeds)[1:])
-    plan["Fitting with other seeds"] = [t for run in others for t in workspace.scores.plan(run)]
-    return plan
-
-
-def _layer_plan(
-    workspace: Workspace, layer: str, names: list[str] | None, ks: list[int], seeds: int
-) -> dict[str, list[Task]]:
-    layer = layer_named(workspace, layer).name
-    specs = layer_specs([layer], ks, layer_methods(workspace, layer, names))
-    return layers_plan(workspace, [run for spec in specs for run in seeded(spec, seeds)])
+    methods = fitting.methods or [method.name for method in SCORED_KS]
+    return replace(fitting, methods=methods, ks=fitting.ks if has_ks else CURVE_KS).plan(workspace)
 
 
 def _levels(text: str | None, option: str) -> tuple[float, ...] | None:

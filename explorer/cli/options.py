@@ -17,10 +17,7 @@ from explorer.setup.opening import Opened, open_workspace
 from explorer.setup.request import Request
 from explorer.setup.scan import SCAN, skipped_files
 from explorer.views.wording import counted
-from explorer.workspace.banks.catalogue import Catalogue
 from explorer.workspace.workspace import Workspace
-
-_SKIPPED_TOLD = 50
 
 Folder = Annotated[
     Path | None,
@@ -78,24 +75,13 @@ Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def open_and_tell(request: Request, builds: bool = False) -> Opened:
-    """A command that `builds` also says what became of the model, and names what was skipped."""
-    opened = open_workspace(replace(request, tell=tell, builds=builds), track)
-    skipped, model = skipped_files(opened.workspace.store), opened.workspace.model
-    told = _SKIPPED_TOLD if builds else 0
-    for name, why in list(skipped.items())[:told]:
-        tell(f"Skipped {name}: {why}")
-    if len(skipped) > told:
+def open_and_tell(options: Request) -> Opened:
+    """Open a workspace for a command, and say what it leaves out or stands in for."""
+    opened = open_workspace(replace(options, tell=tell), track)
+    if skipped := skipped_files(opened.workspace.store):
         tell(f"{opened.workspace.folder / SCAN} lists the {counted(len(skipped), 'skipped item')}.")
-    for note in filter(None, (model.record.note, model.heatmap_note) if builds else ()):
-        tell(note)
-    for reason in opened.fallback_reasons:
-        tell(reason)
-    if opened.workspace.manifest.source == "sample":
-        tell(
-            f"Using the built-in drawn sample (model: {opened.workspace.manifest.model.base})."
-            + (" For the real photos, give --caltech101 PATH." if opened.fallback_reasons else "")
-        )
+    for line in opened.notices:
+        tell(line)
     return opened
 
 
@@ -104,13 +90,6 @@ def comma_separated(text: str, option: str) -> list[str]:
     if not items:
         raise UserError(f"{option} is empty; give values separated by commas.")
     return items
-
-
-def check_methods(text: str, catalogue: Catalogue) -> None:
-    """Refuse a misspelt name before a long build, not after it."""
-    for name in comma_separated(text, "--methods"):
-        if name.lower() != "all":
-            catalogue.named(name)
 
 
 def parse_methods(text: str, workspace: Workspace) -> list[Method]:

@@ -1,26 +1,34 @@
-"""Making a workspace from any model and any images, and keeping it in step with the images."""
+"""Making any workspace from its model and its images, and keeping it in step with them."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.spelling import label_key, some
 from explorer.data.labels.title_files import titles_for
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice
-from explorer.models.training.recipe import RESNET50
+from explorer.models.training.recipe import RESNET50, TINY
 from explorer.option_names import option
+from explorer.setup import built_in_model
+from explorer.setup.findings import Findings
+from explorer.setup.given_data import check_kept_table, locate_photos
 from explorer.setup.head_chooser import Chosen, choose_head, training_images
 from explorer.setup.head_plan import HeadPlan
+from explorer.setup.presets import PRESETS, Preset
 from explorer.setup.request import Request
-from explorer.setup.scan import Scan
+from explorer.setup.scan import Scan, skipped_files
+from explorer.setup.shipping import check_photos, copy_shipped_results
 from explorer.setup.text_head import with_text_head
 from explorer.setup.user_images import UserImages, listed
 from explorer.storage.progress import Track
-from explorer.storage.store import Store, make_key
+from explorer.storage.store import Damaged, Store, make_key
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.workspace.embeddings import Embeddings
+from explorer.workspace.label_decisions import follow_renamed_classes
 from explorer.workspace.manifest import (
     MAYBE_TRAINED_ON,
     UNSCORED,
@@ -31,7 +39,7 @@ from explorer.workspace.manifest import (
     Manifest,
     ModelRecord,
     Settings,
-    SourceKind,
+    read_images,
     write_images,
 )
 from explorer.workspace.model import Model
@@ -39,113 +47,204 @@ from explorer.workspace.photos import Photos
 from explorer.workspace.trained_weights import has_weights, write_on_backbone
 
 
-def plan_head(store: Store, backbone: Backbone, data: UserImages, labelling: Labelling) -> HeadPlan:
-    """The plan, once the classes that its head could not have learnt are left out of `data`."""
-    asked, only_classes = labelling.head, labelling.only_classes
-    plan = HeadPlan(store, backbone, data.images, asked, data.untrained, only_classes)
-    if unusable := [c for c in data.untrained if not (plan.keeps_own and c in plan.matches)]:
-        data.leave_out(unusable)
-        return HeadPlan(store, backbone, data.images, asked, (), only_classes)
-    return plan
-
-
-def fingerprint(backbone: Backbone, images: ImageSet) -> str:
-    """A hash of all that a workspace is built from."""
-    return make_key(backbone.key, backbone.names_key, images.contents, images.names)
-
-
 class Builder:
-    """The model is the one requested, or else the existing workspace's, or else ResNet-50."""
+    """Brings one workspace in line with the options of a build.
+
+    The model is the one that they name, or else the `existing` workspace's, or else the default
+    for its images: a preset's built-in model, or ResNet-50 for a user's own.
+
+    Attributes:
+        findings: What `run` found, if it was to build or had to.
+        fallback_reasons: Why the model is not the one that was asked for, if it is not.
+    """
 
     def __init__(
-        self, store: Store, existing: Manifest | None, request: Request, track: Track
+        self, store: Store, existing: Manifest | None, options: Request, track: Track
     ) -> None:
-        self._store, self._existing, self._request, self._track = store, existing, request, track
-        self._choice, self._may_replace = request.model, request.retrain
+        self._store, self._existing, self._options, self._track = store, existing, options, track
+        self._source = existing.source if existing else options.source
+        self._choice, self._may_replace = options.model, options.retrain
+        self.findings: Findings | None = None
+        self.fallback_reasons: list[str] = []
 
-    def build(
-        self, source: SourceKind, place: str, labelling: Labelling, settings: Settings
-    ) -> None:
-        """`place` is the images' folder, as the manifest will hold it."""
-        root, scan = self._store.root / place, Scan(self._store, self._track)
-        labelling = self._as_asked(labelling)
-        data = listed(source, root, labelling, scan)
-        labelling = self._with_titles(labelling, data.images)
+    def run(self) -> None:
+        """Leave the workspace with a model and a list of images, making only what has changed."""
+        existing, preset = self._existing, PRESETS.get(self._source)
+        place, stored = locate_photos(self._store, existing, self._options, self._track)
+        if existing and existing.model.edits:
+            self._check_edit_is_kept()
+            self._follow_photos(existing, place)
+        elif preset and self._wants_built_in(stored):
+            self._build_built_in(preset, place)
+        elif not existing or self._options.changes_model or self._needs_repair(existing):
+            self._build_on_backbone(place, stored, preset.other_settings if preset else Settings())
+        elif preset:
+            self._follow_photos(existing, place)
+        else:
+            self._follow_data(existing, replace(existing, photos=place, labelling=stored))
+        if preset and preset.is_shipped:
+            copy_shipped_results(self._store)
+        if self._options.builds and not self.findings:
+            found = Findings.of_images(read_images(self._store))
+            title = Manifest.read(self._store).model.title
+            self._tell(replace(found, skipped=skipped_files(self._store)), [f"Model: {title}."])
+
+    def _write(self, manifest: Manifest, images: ImageSet) -> None:
+        """The one place where a build changes what a workspace is of."""
+        before = None
+        with suppress(Damaged):
+            before = read_images(self._store) if self._existing else None
+        if before:
+            follow_renamed_classes(self._store, before, images)
+        write_images(self._store, images)
+        manifest.write(self._store)
+
+    def _tell(self, findings: Findings, about_model: list[str]) -> None:
+        self.findings = replace(findings, about_model=about_model)
+        self._options.tell(str(self.findings))
+
+    # A workspace that keeps its model and its images.
+
+    def _needs_repair(self, existing: Manifest) -> bool:
+        is_unlisted = existing.labelling is not None and not existing.labelling.fingerprint
+        return is_unlisted or not has_weights(self._store, existing.model)
+
+    def _check_edit_is_kept(self) -> None:
+        options = self._options
+        changes = (options.retrain, options.task, options.head, options.reading_flags)
+        if any(changes) or options.model != ModelChoice() or options.only_classes is not None:
+            raise UserError(
+                f"{self._store.root} holds an edited model, which building again would undo; "
+                "change the original workspace, and edit that anew."
+            )
+
+    def _follow_photos(self, existing: Manifest, place: str) -> None:
+        """Point the workspace at this folder, provided that all its images are there, unchanged."""
+        root = self._store.root / place
+        if not root.is_dir():
+            raise UserError(
+                f"{root} is not there; if the images have moved, point to them with "
+                f"{option('--data')} and the same {option('-w')}."
+            )
+        if existing.photos != place:
+            check_photos(root, read_images(self._store))
+            replace(existing, photos=place).write(self._store)
+
+    def _follow_data(self, existing: Manifest, asked: Manifest) -> None:
+        """Say if the user's files have changed. `asked` has the place and options now given."""
+        assert existing.labelling
+        assert existing.model.backbone
+        store = self._store
+        try:
+            now = listed_now(store, asked, Scan(store, self._track))[1]
+            is_same = fingerprint(existing.model.backbone, now) == existing.labelling.fingerprint
+            changes = [] if is_same else image_changes(read_images(store), now)
+        except UserError as error:
+            if not (store.root / asked.photos).exists():
+                raise
+            changes = [str(error)]
+        if changes and asked != existing:
+            raise UserError(
+                f"These are not the images and labels that {store.root} was built from. "
+                f"{' '.join(changes)} Use `surf-explorer build` to change it, or choose another "
+                f"{option('-w')}."
+            )
+        if changes:
+            self._options.tell(
+                "The data no longer reads as it did when this workspace was built. "
+                f"{' '.join(changes)} It stays as it was until you run `surf-explorer build`."
+            )
+        elif asked != existing:
+            asked.write(store)
+
+    # A preset with its built-in model.
+
+    def _wants_built_in(self, stored: Labelling) -> bool:
+        is_replaced = self._may_replace and self._choice.given
+        has_own_model = self._existing and self._existing.model.backbone and not is_replaced
+        return self._options.built_in_model and not (stored.table or has_own_model)
+
+    def _build_built_in(self, preset: Preset, place: str) -> None:
+        store, existing, retrain = self._store, self._existing, self._options.retrain
+        base, reason = built_in_model.choose_base(preset, existing, self._options)
+        if reason:
+            self.fallback_reasons.append(reason)
+        if existing and not built_in_model.needs_model(
+            store, preset, existing.model, base, retrain
+        ):
+            self._follow_photos(existing, place)
+            return
+        if preset.is_shipped and base != TINY and not (existing or retrain):
+            contents = built_in_model.shipped_contents(store, place)
+        else:
+            contents = built_in_model.train_built_in(store, preset, place, base, self._track)
+        self._write(*contents)
+
+    # Any images with a published network, or the user's own.
+
+    def _build_on_backbone(self, place: str, stored: Labelling, settings: Settings) -> None:
+        store, root = self._store, self._store.root / place
+        check_kept_table(store, stored)
+        stored, scan = as_asked(stored, self._options), Scan(store, self._track)
+        data = listed(self._source, root, stored, scan)
+        stored = with_titles(stored, self._options, data.images)
         backbone = self._backbone(Photos(root, data.decoded(None)))
         if backbone.is_zero_shot:
-            backbone = with_text_head(self._store, backbone, data.images, labelling)
-        earlier_choice = labelling.head if self._is_known(backbone) else None
+            backbone = with_text_head(store, backbone, data.images, stored)
+        earlier_choice = stored.head if self._is_known(backbone) else None
         usual: HeadKind | None = "own" if backbone.is_zero_shot else None
-        labelling = replace(labelling, head=self._request.head or earlier_choice or usual)
-        plan = plan_head(self._store, backbone, data, labelling)
+        stored = replace(stored, head=self._options.head or earlier_choice or usual)
+        plan = plan_head(store, backbone, data, stored)
         images = data.decoded(plan)
-        labelling = replace(labelling, fingerprint=fingerprint(backbone, images))
-        old = self._whole(backbone)
-        if old and not (old.labelling and old.labelling.gives_same_as(labelling)):
-            old = None
-        if self._request.builds or not old:
-            self._tell(data.describe(images.decoding), backbone, plan)
+        stored = replace(stored, fingerprint=fingerprint(backbone, images))
+        kept = self._still_right(backbone, stored)
+        if self._options.builds or not kept:
+            self._tell(data_findings(data, images), self._describe_model(backbone, plan))
         scan.save(data.listing.skipped)
-        if old:
-            if (known := old.model.backbone) and known.code != backbone.code:
-                old = replace(old, model=replace(old.model, backbone=backbone))
-            if (current := replace(old, photos=place, labelling=labelling)) != self._existing:
-                current.write(self._store)
+
+        if kept:
+            model = replace(kept.model, caveats=_caveats(data, plan))
+            if model.backbone and model.backbone.code != backbone.code:
+                model = replace(model, backbone=backbone)
+            current = replace(kept, photos=place, model=model, labelling=stored)
+            before = read_images(store)
+            if (after := before.with_details_of(images)) != before or current != kept:
+                self._write(current, after)
             return
 
         chosen = self._head(Photos(root, images), backbone, plan)
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
         photos = Photos(root, data.decoded(plan))
-        model = replace(self._save(photos, backbone, plan, chosen), caveats=_caveats(data, plan))
-        Manifest(source, place, model, settings, labelling).write(self._store)
-
-    def _as_asked(self, labelling: Labelling) -> Labelling:
-        """What the request leaves unsaid stays as it was."""
-        request, choice = self._request, self._choice
-        is_zero_shot = choice.zero_shot or not choice.given
-        asked: dict[str, Any] = {
-            "pixel_range": request.pixel_range and list(request.pixel_range),
-            "only_classes": request.only_classes,
-            "upright": request.upright,
-            "prompts": list(choice.prompts) or None,
-            "candidates": (list(choice.class_names) or None) if is_zero_shot else [],
-        }
-        return replace(
-            labelling, **{name: each for name, each in asked.items() if each is not None}
+        model = replace(self._model(photos, backbone, plan, chosen), caveats=_caveats(data, plan))
+        self._write(
+            Manifest(self._source, place, model, settings, stored),
+            replace(photos.images, classes=chosen.classes),
         )
 
-    def _with_titles(self, labelling: Labelling, images: ImageSet) -> Labelling:
-        names, asked = [*images.classes, *labelling.candidates], self._request.titles
-        if asked and not set(map(label_key, asked)) & set(map(label_key, names)):
-            raise UserError(
-                f"{option('--titles')} names none of the classes, such as {some(names)}; put "
-                "the class first in each row, and its title second."
-            )
-        return replace(
-            labelling, titles=titles_for(list(dict.fromkeys(names)), asked or labelling.titles)
-        )
-
-    def _tell(self, about_data: list[str], backbone: Backbone, plan: HeadPlan) -> None:
+    def _describe_model(self, backbone: Backbone, plan: HeadPlan) -> list[str]:
         lines = [
-            *about_data,
             " ".join([f"Model: {backbone.title}.", *backbone.notes]),
             f"Preprocessing: {backbone.preprocessing.describe()}.",
             f"Head: {plan.describe()}",
         ]
         if self._finetunes(backbone):
             lines.append("Finetuning: the upper layers are trained together with that head.")
-        self._request.tell("\n".join(lines))
+        return lines
 
     def _is_known(self, backbone: Backbone) -> bool:
         """Whether the workspace has this network already, with the same names for its outputs."""
         known = self._existing and self._existing.model.backbone
-        return bool(known and known.head_file == backbone.head_file)
+        return bool(
+            known and (known.head_file == backbone.head_file or _same_code(known, backbone))
+        )
 
-    def _whole(self, backbone: Backbone) -> Manifest | None:
+    def _still_right(self, backbone: Backbone, stored: Labelling) -> Manifest | None:
         """The existing manifest, unless its head or its trained layers have to be made again."""
         old = self._existing
-        if not old or bool(old.model.recipe) != self._finetunes(backbone):
+        if not (old and old.labelling and old.labelling.gives_same_as(stored)):
+            return None
+        if bool(old.model.recipe) != self._finetunes(backbone):
             return None
         return old if has_weights(self._store, old.model) else None
 
@@ -158,13 +257,16 @@ class Builder:
         known = self._existing.model.backbone if self._existing else None
         if not self._choice.given and not (known and known.is_zero_shot):
             self._choice.refuse_orphans()
-        if known and not self._choice.given:
+        if known and not known.code and not self._choice.given:
             return known
-        from explorer.setup.backbones import adopt
+        from explorer.setup.backbones import adopt, with_current_code
 
+        if known and not self._choice.given:
+            return with_current_code(self._store, known, photos)
         choice = self._choice if self._choice.given else ModelChoice(spec=RESNET50)
         backbone = adopt(self._store, choice, photos, None if self._may_replace else known)
-        if self._existing and not self._may_replace and (not known or known.key != backbone.key):
+        is_same = known and (known.key == backbone.key or _same_code(known, backbone))
+        if self._existing and not (self._may_replace or is_same):
             raise UserError(
                 f"{self._store.root} holds another model ({self._existing.model.base}), or "
                 f"prepares its input differently; add {option('--retrain')} to replace it, or "
@@ -194,7 +296,7 @@ class Builder:
         run_tasks(remaining(tasks), "Embedding images", self._track)
         return choose_head(plan, photos.images, embeddings)
 
-    def _save(
+    def _model(
         self, photos: Photos, backbone: Backbone, plan: HeadPlan, chosen: Chosen
     ) -> ModelRecord:
         if self._finetunes(backbone):
@@ -216,8 +318,12 @@ class Builder:
                 description=chosen.note,
                 covered=list(chosen.covered),
             )
-        write_images(self._store, replace(photos.images, classes=chosen.classes))
         return record
+
+
+def _same_code(known: Backbone, backbone: Backbone) -> bool:
+    """A user's function stays the workspace's model, even when it returns new weights."""
+    return bool(known.code) and known.code == backbone.code
 
 
 def _caveats(data: UserImages, plan: HeadPlan) -> tuple[Caveat, ...]:
@@ -226,3 +332,56 @@ def _caveats(data: UserImages, plan: HeadPlan) -> tuple[Caveat, ...]:
     if data.caveats(own_model=plan.is_users) != leak:
         caveats.append(MAYBE_TRAINED_ON)
     return tuple(caveats)
+
+
+def as_asked(stored: Labelling, options: Request) -> Labelling:
+    """Return the stored options with what is now said of the pixels and the model's outputs."""
+    choice = options.model
+    is_zero_shot = choice.zero_shot or not choice.given
+    asked: dict[str, Any] = {
+        "pixel_range": options.pixel_range and list(options.pixel_range),
+        "only_classes": options.only_classes,
+        "upright": options.upright,
+        "prompts": list(choice.prompts) or None,
+        "candidates": (list(choice.class_names) or None) if is_zero_shot else [],
+    }
+    return replace(stored, **{name: each for name, each in asked.items() if each is not None})
+
+
+def with_titles(stored: Labelling, options: Request, images: ImageSet) -> Labelling:
+    """Return the stored options with a readable title for each class that has been given one."""
+    names, asked = [*images.classes, *stored.candidates], options.titles
+    if asked and not set(map(label_key, asked)) & set(map(label_key, names)):
+        raise UserError(
+            f"{option('--titles')} names none of the classes, such as {some(names)}; put "
+            "the class first in each row, and its title second."
+        )
+    return replace(stored, titles=titles_for(list(dict.fromkeys(names)), asked or stored.titles))
+
+
+def plan_head(store: Store, backbone: Backbone, data: UserImages, stored: Labelling) -> HeadPlan:
+    """Return the plan for the head, and leave out of `data` the classes that it cannot learn."""
+    asked, only_classes = stored.head, stored.only_classes
+    plan = HeadPlan(store, backbone, data.images, asked, data.untrained, only_classes)
+    if unusable := [c for c in data.untrained if not (plan.keeps_own and c in plan.matches)]:
+        data.leave_out(unusable)
+        return HeadPlan(store, backbone, data.images, asked, (), only_classes)
+    return plan
+
+
+def listed_now(store: Store, manifest: Manifest, scan: Scan) -> tuple[UserImages, ImageSet]:
+    """Return the user's files as they read now, and the images that a build would start from."""
+    assert manifest.labelling
+    assert manifest.model.backbone
+    data = listed(manifest.source, store.root / manifest.photos, manifest.labelling, scan)
+    return data, data.decoded(plan_head(store, manifest.model.backbone, data, manifest.labelling))
+
+
+def fingerprint(backbone: Backbone, images: ImageSet) -> str:
+    """Return a hash of all that a workspace is built from."""
+    return make_key(backbone.key, backbone.names_key, images.contents, images.names)
+
+
+def data_findings(data: UserImages, images: ImageSet) -> Findings:
+    """Return what was found in the `data`, whose decoded images these are."""
+    return Findings.of_images(images).with_listing(data.listing, data.describe(images.decoding))

@@ -1,20 +1,21 @@
 """A preset's own model: copied from `assets/`, or trained by its recipe."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
+from explorer.data.image_set import ImageSet
 from explorer.errors import Unavailable, UserError
 from explorer.models.head import Head
 from explorer.models.loading.hub import fetch_base
 from explorer.models.training.recipe import FROM_SCRATCH, PAPER, PAPER_MODEL, RESNET50, TINY, Recipe
 from explorer.models.training.weight_steps import to_steps
 from explorer.option_names import option
-from explorer.setup.photo_changes import follow_photos
+from explorer.setup import shipping
 from explorer.setup.presets import Preset
 from explorer.setup.request import Request
-from explorer.setup.shipping import copy_shipped_results, start_from_shipped
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
-from explorer.workspace.manifest import Manifest, ModelRecord, write_images
+from explorer.workspace.manifest import Manifest, ModelRecord, read_images
 from explorer.workspace.model import built_in_costs
 from explorer.workspace.photos import Photos
 from explorer.workspace.trained_weights import has_weights, write_built_in
@@ -26,51 +27,52 @@ _PAPER_NOTE = (
 )
 
 
-def provide_built_in(
-    store: Store,
-    preset: Preset,
-    place: str,
-    existing: Manifest | None,
-    request: Request,
-    track: Track,
-) -> list[str]:
-    """Why the tiny network stands in for the model, if it does. The workspace then has a model."""
-    keeps_base = existing and (preset.is_shipped or not request.retrain)
-    name = request.model.spec or (existing.model.base if existing and keeps_base else RESNET50)
-    base, reasons = TINY if name == TINY else RESNET50, []
-    if base != TINY and (request.retrain or not existing):
+class Contents(NamedTuple):
+    """What a workspace is to be of. Its model's weights are stored, or shipped."""
+
+    manifest: Manifest
+    images: ImageSet
+
+
+def choose_base(preset: Preset, existing: Manifest | None, options: Request) -> tuple[str, str]:
+    """Return the network to start from, and why the tiny one stands in for it, if it does."""
+    keeps_base = existing and (preset.is_shipped or not options.retrain)
+    name = options.model.spec or (existing.model.base if existing and keeps_base else RESNET50)
+    if name == TINY:
+        return TINY, ""
+    if options.retrain or not existing:
         try:
-            fetch_base(base)
+            fetch_base(RESNET50)
         except Unavailable as error:
-            if preset.is_shipped or request.model.given or existing:
+            if preset.is_shipped or options.model.given or existing:
                 raise
-            base, reasons = TINY, [str(error)]
+            return TINY, str(error)
+    return RESNET50, ""
 
-    model = existing.model if existing else None
-    trained_here = (
-        model and not model.shipped and (model.base, model.recipe) == (base, _recipe(preset, base))
-    )
-    if not existing and preset.is_shipped and base != TINY and not request.retrain:
-        start_from_shipped(store, store.root / place)
-    elif existing and (trained_here or not request.retrain):
+
+def needs_model(store: Store, preset: Preset, model: ModelRecord, base: str, retrain: bool) -> bool:
+    """Return whether an existing workspace's built-in `model` has to be trained anew."""
+    if not model.shipped and (model.base, model.recipe) == (base, _recipe(preset, base)):
         # Training is seeded, so retraining a model made here only resumes the rest of the build.
-        follow_photos(store, existing, place)
-    else:
-        train_built_in(store, preset, place, base, track)
-    if preset.is_shipped:
-        copy_shipped_results(store)
-    if not has_weights(store, Manifest.read(store).model):
-        if not trained_here:
-            raise UserError(
-                f"The model's weights are missing from {store.root}; restore them from a backup, "
-                f"or add {option('--retrain')} to replace the model."
-            )
-        train_built_in(store, preset, place, base, track)
-    return reasons
+        return not has_weights(store, model)
+    is_shipped = model.shipped and has_weights(shipping.SHIPPED, model)
+    if not (retrain or is_shipped or has_weights(store, model)):
+        raise UserError(
+            f"The model's weights are missing from {store.root}; restore them from a backup, "
+            f"or add {option('--retrain')} to replace the model."
+        )
+    return retrain
 
 
-def train_built_in(store: Store, preset: Preset, place: str, base: str, track: Track) -> None:
-    """One run, with nothing chosen. The paper's is rounded, so that it can ship."""
+def shipped_contents(store: Store, place: str) -> Contents:
+    """Return the shipped model and images, provided that the photos in `place` are those."""
+    images = read_images(shipping.SHIPPED)
+    shipping.check_photos(store.root / place, images)
+    return Contents(replace(Manifest.read(shipping.SHIPPED), photos=place), images)
+
+
+def train_built_in(store: Store, preset: Preset, place: str, base: str, track: Track) -> Contents:
+    """Train by the preset's recipe, in one run. The paper's model is rounded, so that it ships."""
     from explorer.models.network import built_in
     from explorer.models.running.cuts import Cut
     from explorer.setup.training import Training
@@ -97,8 +99,7 @@ def train_built_in(store: Store, preset: Preset, place: str, base: str, track: T
         layers = to_steps(layers, classifier.state())
         record = replace(record, description=_PAPER_NOTE, variant=PAPER_MODEL)
     record = replace(record, key=write_built_in(store, base, trainer.head(), layers))
-    write_images(store, images)
-    Manifest(preset.source, place, record, preset.settings).write(store)
+    return Contents(Manifest(preset.source, place, record, preset.settings), images)
 
 
 def _recipe(preset: Preset, base: str) -> Recipe:

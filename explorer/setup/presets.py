@@ -42,12 +42,12 @@ class Preset:
 
 
 def _locate_caltech101(
-    store: Store, existing: Manifest | None, request: Request, track: Track
+    store: Store, existing: Manifest | None, options: Request, track: Track
 ) -> str:
-    if existing and not request.caltech101 and Path(existing.photos).is_dir():
+    if existing and not options.caltech101 and Path(existing.photos).is_dir():
         return existing.photos
     downloads = data_folder() / "downloads"
-    if named := request.named_caltech101:
+    if named := options.named_caltech101:
         return str(caltech101.locate(named, downloads).resolve())
     if existing and not Path(existing.photos).is_relative_to(downloads.resolve()):
         raise UserError(
@@ -61,7 +61,7 @@ def _caltech101_images(root: Path) -> ImageSet:
     return split_folders(root, caltech101.class_names(root), hold_out={caltech101.HELICOPTER})
 
 
-def _locate_sample(store: Store, existing: Manifest | None, request: Request, track: Track) -> str:
+def _locate_sample(store: Store, existing: Manifest | None, options: Request, track: Track) -> str:
     for root in [] if existing else track([store.root / SAMPLE_PHOTOS], "Drawing the sample"):
         from explorer.data.datasets.sample import write_sample
 

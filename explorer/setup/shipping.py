@@ -1,6 +1,5 @@
 """Starting a Caltech-101 workspace from its precomputed part in `assets/`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from explorer.data.image_set import ImageSet, file_digest, file_part
@@ -9,7 +8,7 @@ from explorer.paths import SHIPPED_FOLDER
 from explorer.storage.kinds import Kind, all_kinds
 from explorer.storage.store import Store, make_key
 from explorer.workspace.kinds import Input
-from explorer.workspace.manifest import IMAGES, Manifest, read_images
+from explorer.workspace.manifest import Manifest
 
 SHIPPED = Store(SHIPPED_FOLDER)
 RESULTS = "*/**/*.safetensors"
@@ -38,12 +37,6 @@ def check_photos(root: Path, images: ImageSet) -> None:
         )
 
 
-def start_from_shipped(store: Store, photos: Path) -> None:
-    check_photos(photos, read_images(SHIPPED))
-    store.copy_from(SHIPPED, IMAGES)
-    replace(Manifest.read(SHIPPED), photos=str(photos)).write(store)
-
-
 def copy_shipped_results(store: Store) -> None:
     """Copy what the workspace lacks. Copies keep it whole when a later release ships others."""
     patterns = [RESULTS]
@@ -58,5 +51,5 @@ def copy_shipped_results(store: Store) -> None:
 
 
 def sizes_name(images: ImageSet) -> str:
-    """The file that holds each of these photos' size in bytes."""
+    """Return the name of the file that holds each of these photos' size in bytes."""
     return SIZES.file(SIZES.key({Input.PHOTOS: make_key(images.digests)}))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from explorer.app.fragments.pages import PAGES
 from explorer.jobs.build_job import builds_store
 from explorer.jobs.queue import JobQueue
 from explorer.methods.own.plugins import REGISTERED
-from explorer.paths import data_folder
+from explorer.paths import cache_folder, data_folder
 from explorer.setup.recent_workspaces import remember, workspace_id
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
@@ -84,9 +85,18 @@ def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pic
     labelled(app.text_input, "Images").set_value(f'"{pictures}"')
     labelled(app.text_input, "Model").set_value("tiny")
     labelled(app.text_input, "Workspace name").set_value("../my photos")
+    (pictures / "bus" / "broken.png").touch()
+    previewed = text(checked(app.run()))
+    assert "Classes: boat (15), bus (15), helicopter (15)." in previewed
+    assert previewed.count('class="surf-photo"') == 3 * 6
+    assert "bus/broken.png" in previewed
     checked(labelled(app.button, "Build").click().run())
+    shutil.rmtree(cache_folder())
     work(tiny, builds_store())
-    checked(labelled(checked(app.run()).button, "Open it").click().run())
+    labelled(app.text_input, "Images").set_value("")
+    ready = text(checked(app.run()))
+    assert all(each in ready for each in ("boat (15)", "9 held out", "broken.png", "a new head"))
+    checked(labelled(app.button, "Open it").click().run())
     assert "tiny on 45 images with 3 classes" in text(app)
     assert f"workspace={workspace_id(data_folder() / 'my-photos')}" in text(go(app, "concepts"))
 
@@ -132,7 +142,7 @@ def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
 ):
     monkeypatch.setenv("SURF_DATA_DIR", str(tmp_path / "data"))
     first = explorer.build_workspace(tmp_path / "data" / "birds", pictures, "tiny", methods=[])
-    (second := tmp_path / "other" / "birds").mkdir(parents=True)
+    second = shutil.copytree(pictures, tmp_path / "other" / "birds")
     started = []
     monkeypatch.setattr(build_form, "_start", lambda *call: started.append(call))
     app = visit(tiny, "workspaces")
@@ -141,7 +151,7 @@ def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
         checked(labelled(app.button, "Build").click().run())
         assert f"called **birds**, of the images in {pictures}" in text(app)
         checked(app.button(key=answer).click().run())
-    assert [(name, "retrain" in fields) for name, fields in started] == [
+    assert [(folder.name, "retrain" in keywords) for folder, keywords in started] == [
         ("birds-2", False),
         ("birds", True),
     ]
@@ -185,7 +195,9 @@ def test_an_error_names_an_option_as_whoever_asked_knows_it(
     app = visit(tiny, "workspaces")
     labelled(app.text_input, "Images").set_value(str(pictures))
     labelled(app.text_input, "Model").set_value(str(tiny_weights))
+    assert "name its architecture with “Architecture”" in app.run().error[0].value
+    labelled(app.text_input, "Architecture").set_value("tiny")
     checked(labelled(app.button, "Build").click().run())
     work(tiny, builds_store())
-    assert "name its architecture with “Architecture”." in text(checked(app.run()))
+    assert "“Preprocessing: architecture”" in text(checked(app.run()))
     checked(labelled(app.button, "Dismiss").click().run())

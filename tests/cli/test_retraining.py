@@ -26,11 +26,11 @@ from explorer.setup import built_in_model, opening, shipping
 from explorer.setup.opening import open_workspace
 from explorer.setup.presets import CALTECH101, PRESETS, SAMPLE
 from explorer.setup.request import Request
-from explorer.setup.shipping import RESULTS, SHIPPED, start_from_shipped
+from explorer.setup.shipping import RESULTS, SHIPPED
 from explorer.storage.store import Store
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks.segments import Segments
-from explorer.workspace.manifest import Manifest
+from explorer.workspace.manifest import Manifest, write_images
 from explorer.workspace.names import proposals
 from explorer.workspace.workspace import Workspace
 
@@ -62,7 +62,9 @@ def test_retraining_follows_the_papers_recipe_and_replaces_the_shipped_model_onc
     folder, source = tmp_path / "workspace", ("--caltech101", small_caltech, "--methods", "ice")
     assert "--retrain" in run("build", folder, *source, status=2).err
     monkeypatch.setattr(shipping, "check_photos", lambda *photos: None)
-    start_from_shipped(Store(folder), small_caltech)
+    manifest, images = built_in_model.shipped_contents(store := Store(folder), str(small_caltech))
+    write_images(store, images)
+    manifest.write(store)
     run("build", folder, *source, "--model", PAPER_MODEL, "--retrain")
     workspace = Workspace(folder)
     record = workspace.manifest.model

@@ -11,6 +11,7 @@ from explorer.errors import Unavailable, UserError
 from explorer.setup import built_in_model
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
+from explorer.workspace.manifest import Manifest, read_images
 
 
 @pytest.fixture
@@ -25,6 +26,7 @@ def offline(monkeypatch, built_tiny):
         shutil.copytree(
             built_tiny, store.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("locks")
         )
+        return Manifest.read(store), read_images(store)
 
     monkeypatch.setattr(built_in_model, "train_built_in", train)
     monkeypatch.setattr("explorer.data.datasets.sample.write_sample", lambda root, per_class: None)

@@ -1,6 +1,5 @@
 """The Workspaces page's form for building from your own images and model."""
 
-import json
 import re
 import time
 from itertools import count
@@ -9,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from explorer.app.forms.build_preview import forget_preview, show_findings, show_preview
 from explorer.app.forms.text import literal, section
 from explorer.app.server.served import open_served, served_folder
 from explorer.app.visit import switch_workspace
@@ -17,10 +17,12 @@ from explorer.jobs.build_job import build_progress, build_task, builds_store
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.models.loading.choice import DEFAULT_PROMPT
+from explorer.models.loading.class_names import read_class_names
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD
 from explorer.models.training.recipe import RESNET50
-from explorer.option_names import FIELDS
+from explorer.option_names import FIELDS, asked_from
 from explorer.paths import data_folder
+from explorer.setup.findings import Findings
 from explorer.setup.opening import subject
 from explorer.storage.store import Store
 from explorer.workspace.manifest import MANIFEST, Labelling, Manifest
@@ -32,6 +34,12 @@ _TASKS = {
     "attributes": "Attributes",
     "regression": "Regression",
 }
+_LABELS = {
+    "": "Tell from the files",
+    "folders": "Folder names",
+    "names": "File names",
+    "none": "Nowhere: unlabelled",
+}
 _HEADS = {"": "Tell from the class names", "own": "The model’s own", "new": "A new one"}
 _IMAGENET = {"mean": IMAGENET_MEAN, "std": IMAGENET_STD}
 _PREPROCESSINGS: dict[str, dict[str, Any]] = {
@@ -41,7 +49,7 @@ _PREPROCESSINGS: dict[str, dict[str, Any]] = {
     "Resize to 224 × 224, ImageNet’s mean": {"resize": "224x224", **_IMAGENET},
     "Resize to 224 × 224, levels of 0 to 1": {"resize": "224x224", "mean": [0], "std": [1]},
 }
-# Holds the name and the fields of a build that would replace a workspace.
+# Holds the name and the keywords of a build that would replace a workspace.
 _ASKED = "build-to-confirm"
 
 
@@ -51,44 +59,27 @@ def _queue(served: Path) -> JobQueue:
 
 
 def show_build_form() -> None:
+    """Show the form, what its images hold, and the builds that it has started."""
     section("Build a workspace", "From images and a model on the computer that runs this app.")
-    with st.form("build", border=False):
-        data = st.text_input(
-            FIELDS["--data"], placeholder="A folder of class folders, or a CSV of labels"
-        )
-        left, right = st.columns(2)
-        model = left.text_input(
-            FIELDS["--model"],
-            placeholder=RESNET50,
-            help="A timm name, a Hugging Face ID, a weights file, or mine.py:load.",
-        )
-        name = right.text_input(FIELDS["-w"], placeholder="Named after the images", max_chars=60)
-        zero_shot = st.checkbox(
-            f"{FIELDS['--zero-shot']}: make CLIP’s or SigLIP’s head from the class names"
-        )
-        with st.expander("For a weights file, or a CSV"):
-            left, right = st.columns(2)
-            typed = {
-                "arch": left.text_input(FIELDS["--arch"], placeholder="resnet18"),
-                "class_names": right.text_input(
-                    FIELDS["--class-names"], placeholder="cat,dog or a file"
-                ),
-                "task": left.selectbox(FIELDS["--task"], _TASKS, format_func=_TASKS.__getitem__),
-                "columns": right.text_input(FIELDS["--columns"], placeholder="All that fit"),
-                "head": left.selectbox(FIELDS["--head"], _HEADS, format_func=_HEADS.__getitem__),
-            }
-            typed["group"] = left.text_input(
-                FIELDS["--group"], placeholder="A column, such as patient_id"
-            )
-            pixels = _PREPROCESSINGS[right.selectbox(FIELDS["--preprocessing"], _PREPROCESSINGS)]
-        submitted = st.form_submit_button("Build", type="primary")
+    name, typed = _fields()
+    keywords: dict[str, Any] = {}
+    try:
+        with asked_from("form"):
+            if "data" in typed:
+                show_preview(keywords := _keywords(typed))
+    except UserError as error:
+        keywords = {}
+        st.error(literal(str(error)), icon=":material/error:")
+    with st.container(horizontal=True):
+        submitted = st.button("Build", type="primary")
+        if "data" in typed:
+            st.button("Look again", on_click=forget_preview, help="If the files have changed.")
 
     try:
-        if submitted:
-            typed |= {"data": data, "model": model}
-            # "Copy as path" puts quotes around it.
-            given = {key: text.strip().strip('"') for key, text in typed.items() if text.strip()}
-            _submit(name.strip(), {**given, "pixels": pixels, "zero_shot": zero_shot})
+        if submitted and "data" not in typed:
+            raise UserError("No images were given; enter the path of a folder or a CSV file.")
+        if submitted and keywords:
+            _submit(name, keywords)
         if _ASKED in st.session_state:
             _ask(*st.session_state[_ASKED])
     except UserError as error:
@@ -98,8 +89,69 @@ def show_build_form() -> None:
         st.fragment(_show_build, run_every=1 if running else None)(job, running)
 
 
+def _fields() -> tuple[str, dict[str, Any]]:
+    """Draw the fields. Return the workspace's name, and what is filled in, by keyword."""
+    typed: dict[str, Any] = {
+        "data": st.text_input(
+            FIELDS["--data"], placeholder="A folder of class folders, or a CSV of labels"
+        )
+    }
+    left, right = st.columns(2)
+    typed["model"] = left.text_input(
+        FIELDS["--model"],
+        placeholder=RESNET50,
+        help="A timm name, a Hugging Face ID, a weights file, or mine.py:load.",
+    )
+    name = right.text_input(FIELDS["-w"], placeholder="Named after the images", max_chars=60)
+    typed["zero_shot"] = st.checkbox(
+        f"{FIELDS['--zero-shot']}: make CLIP’s or SigLIP’s head from the class names"
+    )
+    with st.expander("Labels, groups and masks"):
+        left, right = st.columns(2)
+        typed["task"] = left.selectbox(FIELDS["--task"], _TASKS, format_func=_TASKS.__getitem__)
+        typed["columns"] = right.text_input(FIELDS["--columns"], placeholder="All that fit")
+        left, right = st.columns(2)
+        typed["labels"] = left.selectbox(
+            FIELDS["--labels"], _LABELS, format_func=_LABELS.__getitem__
+        )
+        typed["group"] = right.text_input(
+            FIELDS["--group"],
+            placeholder="Such as patient_id",
+            help="A column, or for folders `folder`, `name` or a regular expression; or `none`.",
+        )
+        left, right = st.columns(2)
+        typed["masks"] = left.text_input(FIELDS["--masks"], placeholder="A folder")
+        typed["mask_value"] = right.text_input(
+            FIELDS["--mask-value"],
+            placeholder="All but zero",
+            help="The level (2), levels (1+3) or colour (255,0,0) that marks the object.",
+        )
+    with st.expander("For a weights file"):
+        left, right = st.columns(2)
+        typed["architecture"] = left.text_input(FIELDS["--arch"], placeholder="resnet18")
+        typed["class_names"] = right.text_input(
+            FIELDS["--class-names"], placeholder="cat,dog or a file"
+        )
+        left, right = st.columns(2)
+        typed["head"] = left.selectbox(FIELDS["--head"], _HEADS, format_func=_HEADS.__getitem__)
+        pixels = _PREPROCESSINGS[right.selectbox(FIELDS["--preprocessing"], _PREPROCESSINGS)]
+    # "Copy as path" puts quotes around it.
+    tidied = {k: v.strip().strip('"') if isinstance(v, str) else v for k, v in typed.items()}
+    return name.strip(), {key: value for key, value in tidied.items() if value} | pixels
+
+
+def _keywords(typed: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `build_workspace` that were typed, as plain values."""
+    keywords = dict(typed)
+    if "class_names" in typed:
+        keywords["class_names"] = read_class_names(typed["class_names"])
+    if "columns" in typed:
+        keywords["columns"] = _stripped(typed["columns"].split(","))
+    return keywords
+
+
 def show_prompt_form(workspace: Workspace) -> None:
-    """For a zero-shot workspace. Its progress is shown with the other builds'."""
+    """Show the form that makes a zero-shot head again, as one of the builds."""
     labelling = workspace.manifest.labelling or Labelling()
     section("Prompts and classes", "The photos are not embedded again.")
     with st.form("prompts", border=False):
@@ -115,32 +167,28 @@ def show_prompt_form(workspace: Workspace) -> None:
             help="One a line. Those of your labels must stay.",
         )
         if st.form_submit_button("Make the head again"):
-            fields = {
-                "prompts": _lines(prompts),
-                "class_names": json.dumps(dict(enumerate(_lines(names)))),
-                "folder": str(workspace.folder),
-                "time": time.time(),
+            keywords = {
+                "prompts": _stripped(prompts.splitlines()),
+                "class_names": _stripped(names.splitlines()),
             }
             if workspace.folder.name not in _being_built():
-                _queue(served_folder()).confirm(Job("build", variant=fields))
+                _start(workspace.folder, keywords)
 
 
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
+def _stripped(texts: list[str]) -> list[str]:
+    return [text.strip() for text in texts if text.strip()]
 
 
-def _submit(name: str, fields: dict[str, Any]) -> None:
+def _submit(name: str, keywords: dict[str, Any]) -> None:
     st.session_state.pop(_ASKED, None)
-    if "data" not in fields:
-        raise UserError("No images were given; enter the path of a folder or a CSV file.")
-    name = re.sub(r"\W+", "-", name or Path(fields["data"]).stem).strip("-") or "workspace"
+    name = re.sub(r"\W+", "-", name or Path(keywords["data"]).stem).strip("-") or "workspace"
     if (data_folder() / name / MANIFEST).is_file() and name not in _being_built():
-        st.session_state[_ASKED] = name, fields
+        st.session_state[_ASKED] = name, keywords
     else:
-        _start(name, fields)
+        _start(data_folder() / name, keywords)
 
 
-def _ask(name: str, fields: dict[str, Any]) -> None:
+def _ask(name: str, keywords: dict[str, Any]) -> None:
     names = (f"{name}-{number}" for number in count(2))
     free = next(n for n in names if not ((data_folder() / n).exists() or n in _being_built()))
     try:
@@ -157,9 +205,9 @@ def _ask(name: str, fields: dict[str, Any]) -> None:
     if both or replaced or cancelled:
         del st.session_state[_ASKED]
         if both:
-            _start(free, fields)
+            _start(data_folder() / free, keywords)
         elif replaced:
-            _start(name, {"model": RESNET50, **fields, "retrain": True})
+            _start(data_folder() / name, {"model": RESNET50, **keywords, "retrain": True})
         st.rerun()
 
 
@@ -169,19 +217,21 @@ def _is_running(job: Job) -> bool:
 
 def _being_built() -> list[str]:
     jobs = filter(_is_running, _queue(served_folder()).confirmed())
-    return [Path(job.variant["folder"]).name for job in jobs]
+    return [Path(job.variant["options"]["folder"]).name for job in jobs]
 
 
-def _start(name: str, fields: dict[str, Any]) -> None:
-    if name in _being_built():
-        raise UserError(f"{name} is being built already; wait for it, or choose another name.")
+def _start(folder: Path, keywords: dict[str, Any]) -> None:
+    if folder.name in _being_built():
+        raise UserError(
+            f"{folder.name} is being built already; wait for it, or choose another name."
+        )
     # The time makes it a new job, even if the same was built or refused before.
-    place = {"folder": str(data_folder().resolve() / name), "time": time.time()}
-    _queue(served_folder()).confirm(Job("build", variant=fields | place))
+    variant = {"options": keywords | {"folder": str(folder.resolve())}, "time": time.time()}
+    _queue(served_folder()).confirm(Job("build", variant=variant))
 
 
 def _show_build(job: Job, was_running: bool) -> None:
-    queue, folder = _queue(served_folder()), Path(job.variant["folder"])
+    queue, folder = _queue(served_folder()), Path(job.variant["options"]["folder"])
     if was_running and not _is_running(job):
         st.rerun()
     if was_running:
@@ -191,7 +241,8 @@ def _show_build(job: Job, was_running: bool) -> None:
         text, label = f":red[{literal(' '.join(failure.split()))}]", "Dismiss"
     else:
         text, label = "is ready.", "Open it"
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    card = st.container(border=True)
+    with card.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{literal(folder.name)}** {text}", width="stretch")
         is_ready = label == "Open it"
         if st.button(label, key=f"build-{job.key}", type="primary" if is_ready else "secondary"):
@@ -200,3 +251,6 @@ def _show_build(job: Job, was_running: bool) -> None:
             if is_ready:
                 switch_workspace(folder)
             st.rerun()
+    if is_ready:
+        with card:
+            show_findings(Findings.from_json(build_task(job.key, job.variant).details()))

@@ -39,6 +39,7 @@ class OldWorkspace:
         images: None if their list was lost, or is not the one with the `images_key`.
         first_readers: Its labels, split and pixels came from readers that are gone.
         squeezed: Its backbone got every photo through one 224 px crop, whatever its own size.
+        keeps_split: Its head was trained on photos that a fresh split would hold out.
     """
 
     version: int
@@ -47,6 +48,7 @@ class OldWorkspace:
     images_key: str
     first_readers: bool
     squeezed: bool
+    keeps_split: bool
 
     @classmethod
     def from_json(
@@ -58,12 +60,16 @@ class OldWorkspace:
         if model["backbone"] and version == 1:
             model["backbone"] = _backbone(model["backbone"], squeezed)
         labelling = manifest["labelling"]
+        if labelling and model["backbone"] and _replaced_own(model):
+            labelling = labelling | {"head": labelling.get("head") or "new"}
         present = manifest | {
             "model": model,
             "settings": _without(manifest["settings"], "seed"),
-            "labelling": labelling and _without(labelling, "rules"),
+            "labelling": labelling and _without(labelling, "rules", "never_held_out"),
         }
         listed, key = _images(images) if images else None, manifest.get("images_key", "")
+        if listed and asdict(MAYBE_TRAINED_ON) in model["caveats"]:
+            listed = replace(listed, split_here=[True] * len(listed.names))
         return cls(
             version,
             Manifest.from_json(present),
@@ -71,6 +77,7 @@ class OldWorkspace:
             key,
             first_readers=version == 1 and bool(labelling) and labelling.get("rules", 1) == 1,
             squeezed=squeezed,
+            keeps_split=bool(labelling and labelling.get("never_held_out")),
         )
 
     @property
@@ -125,6 +132,13 @@ def _with_note_as_data(model: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _replaced_own(model: dict[str, Any]) -> bool:
+    """Whether a user's own head was replaced unasked, which a build would now ask about."""
+    is_users = model["backbone"]["copied"] or not model["backbone"]["architecture"]
+    is_new = model["head_origin"] == "new" or "the head is new" in model["description"]
+    return is_users and is_new
+
+
 def _backbone(content: dict[str, Any], squeezed: bool) -> dict[str, Any]:
     stored = content["preprocessing"]
     if not squeezed:
@@ -156,5 +170,5 @@ def _images(content: dict[str, Any]) -> ImageSet:
     return replace(ImageSet(**content), decoded_by=decoding)
 
 
-def _without(content: dict[str, Any], name: str) -> dict[str, Any]:
-    return {key: value for key, value in content.items() if key != name}
+def _without(content: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {key: value for key, value in content.items() if key not in names}

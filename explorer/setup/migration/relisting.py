@@ -1,6 +1,6 @@
 """Reading a user's images again, where readers that are gone had labelled and split them."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 
 from explorer.data.changes import image_changes
@@ -9,15 +9,12 @@ from explorer.data.image_set import ImageSet, file_part
 from explorer.data.labels.listing import Entry, Listing
 from explorer.errors import UserError
 from explorer.option_names import option
-from explorer.setup.builder import fingerprint, plan_head
+from explorer.setup.builder import fingerprint, listed_now
 from explorer.setup.head_plan import HeadPlan
-from explorer.setup.photo_changes import listed_now
 from explorer.setup.scan import Scan
-from explorer.setup.user_images import UserImages
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
-from explorer.workspace.manifest import Labelling, Manifest
-from explorer.workspace.workspace import Workspace
+from explorer.workspace.manifest import Labelling, Manifest, read_images, write_images
 
 
 def settled(labelling: Labelling, images: ImageSet) -> Labelling:
@@ -50,16 +47,33 @@ def with_trained_head(
         # It would ask which head is meant, and this workspace has had a new one all along.
         labelling = replace(labelling, head="new")
 
-    learnt = {file_part(before.digests[image]) for image in before.having("train", "validation")}
-    plain = UserImages(root, labelling, scan).images
-    labelling = replace(labelling, never_held_out=sorted(learnt & _held_out(plain)), fingerprint="")
-    data = UserImages(root, labelling, scan)
-    plan = plan_head(store, backbone, data, labelling)
-    after = data.decoded(plan)
-    if _lessons(after) != _lessons(before) or learnt & _held_out(after):
+    labelling = replace(labelling, fingerprint="")
+    data, listed = listed_now(store, replace(manifest, labelling=labelling), scan)
+    originals = scan.originals(root, scan.digests(data.listing))
+    after = _training_on(listed, before, originals)
+    if not after or _lessons(after) != _lessons(before):
         return replace(manifest, labelling=labelling), before
-    labelling = replace(labelling, fingerprint=fingerprint(backbone, after))
+    # While the files read the same, a build keeps the stored split along with the head.
+    labelling = replace(labelling, fingerprint=fingerprint(backbone, listed))
     return replace(manifest, labelling=labelling), after
+
+
+def _training_on(
+    images: ImageSet, before: ImageSet, originals: Mapping[str, str]
+) -> ImageSet | None:
+    """The images with those that were trained on `before` kept in training, if that can be."""
+
+    def photo(digest: str) -> str:
+        return originals.get(file_part(digest), file_part(digest))
+
+    learnt = {photo(before.digests[image]) for image in before.having("train", "validation")}
+    roles = list(images.roles)
+    for image in images.held_out:
+        if photo(images.digests[image]) in learnt:
+            if not (images.split_here and images.split_here[image]):
+                return None
+            roles[image] = "train"
+    return replace(images, roles=roles) if "evaluation" in roles else None
 
 
 def decoded_again(store: Store, manifest: Manifest, images: ImageSet, scan: Scan) -> ImageSet:
@@ -79,24 +93,30 @@ def decoded_again(store: Store, manifest: Manifest, images: ImageSet, scan: Scan
     return with_decoding(replace(images, digests=digests), traits, given, True, as_saved)
 
 
-def _held_out(images: ImageSet) -> set[str]:
-    return {file_part(images.digests[image]) for image in images.held_out}
-
-
 def _lessons(images: ImageSet) -> tuple[list[str], set[tuple[str, str]]]:
     """Its classes, and each image's pixels with their label."""
     pairs = {(digest, repr(images.label_of(n))) for n, digest in enumerate(images.digests)}
     return list(images.classes), pairs
 
 
-def renew_fingerprint(workspace: Workspace, track: Track) -> None:
-    """So that `build` trains nothing again while the user's images are unchanged."""
-    manifest, store = workspace.manifest, workspace.store
+def adopt_present_reading(store: Store, keeps_split: bool, track: Track) -> None:
+    """Record how the user's files read now, if they still give the stored images and labels.
+
+    Then `build` trains nothing again, and the images gain their groups, masks and other columns.
+    With `keeps_split`, the stored split stays even though a fresh one would differ.
+    """
+    manifest, images, scan = Manifest.read(store), read_images(store), Scan(store, track)
     manifest = replace(manifest, labelling=(labelling := manifest.labelling or Labelling()))
-    if manifest.model.backbone and not manifest.model.edits:
-        with suppress(UserError):
-            listed = listed_now(store, manifest, track)
-            if not image_changes(workspace.images, listed):
-                renewed = fingerprint(manifest.model.backbone, listed)
-                labelling = replace(labelling, fingerprint=renewed)
-                replace(manifest, labelling=labelling).write(store)
+    if not manifest.model.backbone:
+        return
+    data, listed = listed_now(store, manifest, scan)
+    is_same = not image_changes(images, listed)
+    if keeps_split:
+        is_same = (
+            _lessons(images) == _lessons(listed) and images.index.keys() == listed.index.keys()
+        )
+    if is_same:
+        scan.save(data.listing.skipped)
+        labelling = replace(labelling, fingerprint=fingerprint(manifest.model.backbone, listed))
+        write_images(store, images.with_details_of(listed))
+        replace(manifest, labelling=labelling).write(store)

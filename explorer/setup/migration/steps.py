@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from explorer.data.image_set import ImageSet
-from explorer.setup.given_data import place_of_data
+from explorer.errors import UserError
+from explorer.setup.given_data import locate_photos
 from explorer.setup.migration import old_files, old_keys, old_scope, relisting
 from explorer.setup.migration.old_manifest import OldWorkspace
 from explorer.setup.migration.report import describe_migration
@@ -50,7 +51,7 @@ class Migration:
     track: Track
 
     @classmethod
-    def begin(cls, store: Store, request: Request, track: Track) -> Self:
+    def begin(cls, store: Store, options: Request, track: Track) -> Self:
         if not store.writable:
             raise ReadOnly(
                 f"{store.root} was made by an earlier release and has to be updated once, but it "
@@ -61,6 +62,7 @@ class Migration:
             if old.images:
                 write_images(store, old.images)
             store.write_json(MANIFEST, old.manifest.to_json(old.images_key))
+            _adopt_present_reading(store, old, track)
             return cls(old, track)
 
         manifest = replace(old.manifest, model=old.present_model())
@@ -86,7 +88,7 @@ class Migration:
         if old.keeps_embeddings and not manifest.model.shipped:
             old_keys.rekey_results(Workspace(store.root), old.images)
         if old.first_readers:
-            _write(store, *_read_again(store, old, manifest, images, request, track))
+            _write(store, *_read_again(store, old, manifest, images, options, track))
         return cls(old, track)
 
     def finish(self, workspace: Workspace) -> str:
@@ -102,10 +104,16 @@ class Migration:
         if self.old.version == 1:
             old_keys.drop_stale_results(workspace)
         workspace.embeddings.drop_unused()
-        relisting.renew_fingerprint(workspace, self.track)
+        _adopt_present_reading(store, self.old, self.track)
         store.write_json(REPORT, {"lines": lines})
         store.remove(UNDER_WAY)
         return "\n".join(lines)
+
+
+def _adopt_present_reading(store: Store, old: OldWorkspace, track: Track) -> None:
+    """If the files cannot be read now, opening the workspace says so."""
+    with suppress(UserError):
+        relisting.adopt_present_reading(store, old.keeps_split, track)
 
 
 def _originals(store: Store) -> OldWorkspace:
@@ -131,7 +139,7 @@ def _read_again(
     old: OldWorkspace,
     manifest: Manifest,
     images: ImageSet,
-    request: Request,
+    options: Request,
     track: Track,
 ) -> tuple[Manifest, ImageSet]:
     """Without a fingerprint, the manifest has the workspace built again from the user's files."""
@@ -140,7 +148,9 @@ def _read_again(
         replace(manifest.labelling or Labelling(), fingerprint=""), images
     )
     if manifest.source == "data":
-        place, labelling = place_of_data(store, request, place, labelling)
+        place, labelling = locate_photos(
+            store, replace(manifest, labelling=labelling), options, track
+        )
     manifest = replace(manifest, photos=place, labelling=labelling)
     if manifest.model.edits:
         return manifest, relisting.decoded_again(store, manifest, images, scan)
