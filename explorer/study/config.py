@@ -27,7 +27,7 @@ def _setting(default: Any, about: str, allowed: range | tuple[Any, ...] | None =
 class Config:
     title: str = _setting("What did the model predict?", "Shown to participants.")
     arms: tuple[str, ...] = _setting(
-        ("craft:5", "none"),
+        ("craft:5+no-totals", "none"),
         'Each participant sees one arm: "METHOD:K", "random:K" for random concepts, or "none" for '
         "no explanation. After METHOD:K may come +no-totals, +no-numbers, +contrast (one card that "
         "weighs two classes) and +names (the concepts' names). --arms overrides this.",
@@ -55,7 +55,9 @@ class Config:
     exclude_classes: tuple[str, ...] = _setting((), "Classes that are neither shown nor offered.")
     show_faces: bool = _setting(False, "Whether Caltech-101's photos of people may be shown.")
     swap_images: tuple[str, ...] = _setting(
-        (), "Images to replace, in turn. The other items stay. `study simulate` lists them."
+        (),
+        "Images to replace, in turn; `study simulate` lists them. If the new item is about other "
+        "classes, its twin is replaced to match.",
     )
     seed: int = _setting(0, "Fixes the items, the arm order and each trial order.", range(2**31))
     consent: str = _setting(

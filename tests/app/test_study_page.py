@@ -1,10 +1,13 @@
 import re
 
+import streamlit as st
 from driving import checked, go, labelled, text
 from participants import simulate
 
+from explorer.app.forms.study import design, present
 from explorer.app.forms.study.draft import DesignDraft
 from explorer.study.arms import SUGGESTED_ARMS
+from explorer.study.design.design import Design
 from explorer.study.known_studies import known_studies, remember_study
 from explorer.study.serving.answers import ANSWERS_FILE, Answers
 from explorer.study.study import Study
@@ -97,3 +100,65 @@ def test_a_folder_without_answers_says_so_and_nobody_is_deleted_twice(visit, tin
 def test_the_simulated_control_follows_the_number_of_candidates(tiny):
     DesignDraft(tiny, locked=False).set("candidates", 4)
     assert DesignDraft(tiny, locked=False).assumptions().baseline == 25
+
+
+def test_only_an_edit_of_the_kept_talk_changes_it(visit, tiny, monkeypatch):
+    monkeypatch.setattr(present, "bank_ready", lambda *arguments: False)
+    first, second, third = (tiny.images.names[image] for image in tiny.images.held_out[:3])
+
+    def kept():
+        return tiny.store.read_json("talk.json")["address"]
+
+    # As it was released, without a method or K.
+    tiny.store.write_json("talk.json", {"address": {"images": [first, second], "tour": [third]}})
+    app = visit(tiny, "study")
+    old_address = dict(app.query_params)
+    labelled(app.selectbox, "Method").set_value("ice").run()
+    app.slider[0].set_value(7).run()
+    checked(app.button(key=f"remove-{tiny.images.index[first]}").click().run())
+    prepared = {"method": ["ice"], "k": ["7"], "images": [second], "tour": [third]}
+    assert kept() == prepared
+
+    go(app, "study", method="pursuit")
+    assert (labelled(app.selectbox, "Method").value, app.slider[0].value) == ("ice", 7)
+    assert "keeps another talk" not in text(app)
+    assert "keeps another talk" in text(go(app, "study", **old_address))
+    app.slider[0].set_value(3).run()
+    assert kept() == prepared
+    checked(labelled(app.button, "Keep this one").click().run())
+    assert (kept()["k"], kept()["images"]) == (["3"], [first, second])
+
+
+def test_a_second_design_tab_keeps_the_first_ones_arms(visit, tiny, monkeypatch):
+    monkeypatch.setattr(design, "scores_ready", lambda *arguments: False)
+    tiny.store.write_json("study-draft.json", {"values": {"arms": ["gone:5", "ice:5", "none"]}})
+    first, second = (visit(tiny, "study", view="design") for _ in range(2))
+    assert "no longer offered here: gone:5" in text(first)
+
+    def arms():
+        return DesignDraft(tiny, locked=False).values["arms"]
+
+    first.number_input(key="arm-0-0-k").set_value(7).run()
+    labelled(second.text_input, "Title").set_value("From the second").run()
+    assert arms() == ["ice:7", "none"]
+    assert second.number_input(key="arm-0-0-k").value == 7
+    labelled(first.selectbox, "Arm 2").set_value("craft").run()
+    labelled(second.button, "Add an arm").click().run()
+    assert arms() == ["ice:7", "craft:5+no-totals"]
+    assert "changed in another tab" in second.toast[0].value
+
+
+def test_a_swap_names_the_twin_that_it_replaces(tiny, monkeypatch):
+    told, draft = [], DesignDraft(tiny, locked=False)
+    monkeypatch.setattr(st, "toast", lambda text, **options: told.append(text.replace("\\", "")))
+    draft.set("test_trials", 4)
+    before, twins = Design(tiny, draft.config()), 0
+    for pick in before.picks:
+        design._swap(before, draft, tiny.images.names[pick.image])
+        after = {each.image for each in Design(tiny, draft.config()).picks}
+        gone = {each.image for each in before.picks} - after - {pick.image}
+        said = [text for text in told if "twin" in text]
+        assert said == [f"Its twin, {tiny.images.names[n]}, was replaced too." for n in gone]
+        twins += len(gone)
+        told.clear(), draft.set("swap_images", [])
+    assert twins

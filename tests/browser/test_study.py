@@ -2,7 +2,7 @@
 
 import re
 
-from browsing import settled
+from browsing import from_menu, settled
 from playwright.sync_api import expect
 from support import free_port, serving, sign_in
 
@@ -108,7 +108,13 @@ def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny)
         expect(page.get_by_label("Completion code")).to_be_disabled()
         expect(page.get_by_test_id("stCode").last).to_have_text("NEW1")
 
-        page.goto(f"{server.address}/study")
+        page.goto(f"{server.address}/study?method=ice&k=6")
+        page.get_by_role("slider").press("ArrowRight")
+        expect(page).to_have_url(re.compile("k=7"))
+        from_menu(page, "Benchmark")
+        expect(page.get_by_role("heading", name="Benchmark")).to_be_visible()
+        from_menu(page, "Study")
+        expect(page.get_by_test_id("stSliderThumbValue")).to_have_text("7")
         page.get_by_role("button", name="Present", exact=True).last.click()
         expect(page).to_have_url(re.compile("room=1"))
         settled(page)

@@ -1,18 +1,23 @@
 import csv
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from participants import simulate
+from starlette.testclient import TestClient
 
 from explorer.cli.main import main
 from explorer.study.analysis.analysis import analyse
+from explorer.study.analysis.records import roster
 from explorer.study.analysis.reporting import accuracy_against_surf
 from explorer.study.analysis.trends import trend_across_arms, trend_across_items
 from explorer.study.config import Config
 from explorer.study.design.simulation import Assumptions, budget
-from explorer.study.serving.answers import ANSWERS_FILE
+from explorer.study.serving.answers import ANSWERS_FILE, Answers
+from explorer.study.serving.server import ParticipantApp
 from explorer.study.study import Arm
 
 
@@ -156,9 +161,21 @@ def test_report_export_and_delete(study, tmp_path, capsys):
     command(capsys, "delete", study.folder, "--participant", "forget-me", status=2)
 
 
-def test_the_list_for_prolific_has_no_anonymous_id(study, capsys):
-    for identity in ("5f8a-from-prolific", "anon-1234"):
-        simulate(study, identity, lambda arm, item: True)
-    assert command(capsys, "participants", study.folder, "--approved").split() == [
-        "5f8a-from-prolific"
-    ]
+def test_the_list_for_prolific_has_only_those_who_came_from_there(study, capsys):
+    # Somebody who enrolled under schema 1, which did not record where they came from.
+    (answers := Answers(study)).prepare()
+    answers.enrol("early", "a-study", "a-session"), answers.enrol("early-labmate")
+    with closing(sqlite3.connect(study.folder / ANSWERS_FILE)) as database:
+        database.executescript(
+            "ALTER TABLE participants DROP COLUMN from_prolific; PRAGMA user_version = 1"
+        )
+    assert [each.from_prolific for each in roster(study)] == [True, False]
+
+    client, passed_on = TestClient(ParticipantApp(study).asgi), "5f8a" * 6
+    for query in ("PROLIFIC_PID=p1", "id=labmate&STUDY_ID=s", "id=anon-1234", f"id={passed_on}"):
+        client.post(f"/?{query}", data={"consent": "yes"})
+    for person in answers.everything():
+        simulate(study, person.identity, lambda arm, item: True)
+    assert [each.payment for each in roster(study)] == ["approve"] * 6
+    approved = command(capsys, "participants", study.folder, "--approved")
+    assert approved.strip() == f"early,p1,{passed_on}"

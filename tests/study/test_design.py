@@ -10,7 +10,7 @@ from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup.shipping import SHIPPED
-from explorer.study.arms import parse_arms
+from explorer.study.arms import parse_arms, shows_totals
 from explorer.study.config import LEARN_FIRST, Config, read_config
 from explorer.study.design.freezing import create_study
 from explorer.study.design.selection import pick_items
@@ -185,3 +185,8 @@ def test_a_swapped_mistake_keeps_a_twin(predictions):
                 labels[each.image], frozenset(each.candidates)
             ] += 1
         assert kinds[True] == kinds[False]
+
+
+def test_a_study_that_names_no_arms_shows_no_totals():
+    (explained,) = [arm for arm in parse_arms(Config().arms) if arm.spec]
+    assert not shows_totals(explained.options)

@@ -8,7 +8,7 @@ from typing import Any
 from explorer.figures.tables import csv_text
 from explorer.study.serving.answers import Answer, Answers, Participant
 from explorer.study.serving.journey import screens_for
-from explorer.study.serving.prolific import ANONYMOUS, FAILURES_TO_REJECT
+from explorer.study.serving.prolific import ANONYMOUS, FAILURES_TO_REJECT, PROLIFIC_ID
 from explorer.study.study import Study
 
 UNFINISHED, INATTENTIVE = "unfinished", "failed attention checks"
@@ -28,6 +28,7 @@ class Standing:
     Attributes:
         minutes: From their consent to their last stored step.
         payment: What Prolific's rules allow, whatever the analysis does with them.
+        from_prolific: Prolific knows this ID. Anybody else is paid some other way, if at all.
     """
 
     participant: str
@@ -39,6 +40,7 @@ class Standing:
     minutes: float
     analysed: bool
     payment: str
+    from_prolific: bool
 
 
 def exclusion(study: Study, person: Participant, answers: Sequence[Answer]) -> str:
@@ -99,6 +101,18 @@ def _standing(study: Study, person: Participant, answers: Sequence[Answer]) -> S
         minutes=round((person.step_began_at - person.consented_at) / 60, 1),
         analysed=not excluded,
         payment=payment,
+        from_prolific=_is_from_prolific(person),
+    )
+
+
+def _is_from_prolific(person: Participant) -> bool:
+    # A researcher may have had Prolific put its IDs into the parameter `id`.
+    if person.from_prolific or PROLIFIC_ID.fullmatch(person.identity):
+        return True
+    # Where it was not recorded, the rest of Prolific's link is the evidence.
+    had_its_link = bool(person.prolific_study or person.prolific_session)
+    return (
+        person.from_prolific is None and had_its_link and not person.identity.startswith(ANONYMOUS)
     )
 
 
@@ -108,6 +122,6 @@ def _failed_checks(study: Study, answers: Sequence[Answer]) -> int:
 
 
 def to_approve(standings: Sequence[Standing]) -> str:
-    """The IDs for Prolific's bulk form, which knows no anonymous ID."""
-    payable = (each.participant for each in standings if each.payment == APPROVE)
-    return ",".join(name for name in payable if not name.startswith(ANONYMOUS))
+    """Return the IDs for Prolific's bulk form: those to approve, of people who came from there."""
+    payable = (each for each in standings if each.payment == APPROVE and each.from_prolific)
+    return ",".join(each.participant for each in payable)

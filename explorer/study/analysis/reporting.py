@@ -102,7 +102,8 @@ def roster_table(standings: Sequence[Standing]) -> Table:
     rows = [
         (
             *(each.participant, each.arm, each.status, str(each.answered), str(each.failed_checks)),
-            *(f"{each.minutes:.1f}", "yes" if each.analysed else "no", each.payment),
+            *(f"{each.minutes:.1f}", "yes" if each.analysed else "no"),
+            each.payment if each.from_prolific else f"{each.payment} (not from Prolific)",
         )
         for each in standings
     ]

@@ -21,7 +21,7 @@ STRATEGY_NOTE = (
     "Simulated: what each rule scores on these test items. A total counts even where it is hidden, "
     "since the bars can be added up. Beating a rule is what shows that people learnt more than it."
 )
-ITEMS_NOTE = "To replace an item, add its image to swap_images."
+ITEMS_NOTE = "To replace an item, add its image to swap_images. Its twin may change with it."
 
 
 def budget_table(budget: Budget | None) -> Table:

@@ -14,7 +14,7 @@ from explorer.study.serving.journey import arm_for
 from explorer.study.study import Study
 
 ANSWERS_FILE = "answers.sqlite"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 _SCHEMA = (
     """CREATE TABLE participants (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -24,7 +24,8 @@ _SCHEMA = (
         arm TEXT NOT NULL,
         consented_at REAL NOT NULL,
         step INTEGER NOT NULL,
-        step_began_at REAL NOT NULL
+        step_began_at REAL NOT NULL,
+        from_prolific INTEGER
     )""",
     """CREATE TABLE answers (
         participant INTEGER NOT NULL REFERENCES participants ON DELETE CASCADE,
@@ -44,7 +45,13 @@ class StorageError(UserError):
 
 
 class Participant(NamedTuple):
-    """`number` counts from 1 in order of consent, and `step` indexes their screens."""
+    """Somebody who has consented.
+
+    Attributes:
+        number: Counts from 1, in order of consent.
+        step: Indexes their screens.
+        from_prolific: Their link had a PROLIFIC_PID. Schema 1 did not record that.
+    """
 
     number: int
     identity: str
@@ -54,6 +61,7 @@ class Participant(NamedTuple):
     consented_at: float
     step: int
     step_began_at: float
+    from_prolific: bool | None = None
 
 
 class Answer(NamedTuple):
@@ -72,13 +80,14 @@ class Answers:
         self._turn = threading.Lock()
 
     def prepare(self) -> None:
-        """Create the database, whole or not at all, or check the one that is there."""
+        """Create the database, whole or not at all, or check and update the one that is there."""
         try:
             with FileLock(self._path.with_name(f".{ANSWERS_FILE}.lock")):
                 if not self._path.exists():
                     self._create()
         except (OSError, sqlite3.DatabaseError) as error:
             raise self._unusable(error) from error
+        self._update_schema()
         self.everything()
 
     @property
@@ -98,7 +107,13 @@ class Answers:
             ).fetchone()
         return Participant(*row) if row else None
 
-    def enrol(self, identity: str, prolific_study: str = "", prolific_session: str = "") -> None:
+    def enrol(
+        self,
+        identity: str,
+        prolific_study: str = "",
+        prolific_session: str = "",
+        from_prolific: bool = False,
+    ) -> None:
         """Give the next place in the arms' blocks to someone new; anyone else keeps theirs."""
         with self._transaction(write=True) as database:
             if database.execute(
@@ -108,8 +123,8 @@ class Answers:
             (enrolled,) = database.execute("SELECT total(seq) FROM sqlite_sequence").fetchone()
             arm, now = arm_for(self._study, int(enrolled)), time.time()
             database.execute(
-                "INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, 0, ?)",
-                (identity, prolific_study, prolific_session, arm, now, now),
+                "INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, 0, ?, ?)",
+                (identity, prolific_study, prolific_session, arm, now, now, from_prolific),
             )
 
     def advance(
@@ -164,6 +179,13 @@ class Answers:
         with closing(sqlite3.connect(draft)) as database:
             database.executescript(";".join(_SCHEMA))
         draft.replace(self._path)
+
+    def _update_schema(self) -> None:
+        """Only serving does this. A file of schema 1 can be read as it is."""
+        with self._transaction(write=True) as database:
+            if database.execute("PRAGMA user_version").fetchone() == (1,):
+                database.execute("ALTER TABLE participants ADD COLUMN from_prolific INTEGER")
+                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
 
     def _check_version(self, database: sqlite3.Connection) -> None:
         (version,) = database.execute("PRAGMA user_version").fetchone()

@@ -1,5 +1,6 @@
 """What Prolific expects of a study: its link, the way back, and the grounds for rejecting."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -9,6 +10,7 @@ from explorer.errors import UserError
 # Prolific's rule for studies of five minutes or more. In shorter ones it also accepts one.
 FAILURES_TO_REJECT = 2
 ANONYMOUS = "anon-"
+PROLIFIC_ID = re.compile(r"[0-9a-f]{24}")
 EXAMPLE_ADDRESS = "https://study.example.org/"
 _PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 

@@ -74,7 +74,7 @@ class ParticipantApp:
                 if not self._submit(person, form):
                     return self._show(person, arrival, form, _INCOMPLETE, 422)
             elif form.get("consent") == "yes":
-                self._answers.enrol(identity, *prolific)
+                self._answers.enrol(identity, *prolific, arrival.from_prolific)
             elif form.get("consent") == "no":
                 declined = [Screen("declined")]
                 body = self._renderer.screen(declined, from_prolific=arrival.from_prolific)

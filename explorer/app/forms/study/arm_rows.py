@@ -1,7 +1,10 @@
 """The design form's arms, one row each."""
 
+from typing import Any
+
 import streamlit as st
 
+from explorer.app.forms.address import widget_key
 from explorer.app.forms.study.draft import DesignDraft
 from explorer.app.fragments.controls import MAX_SLIDER_K
 from explorer.methods.controls import RANDOM
@@ -15,71 +18,80 @@ _NUMBERS = {"": "All numbers", NO_TOTALS: "No totals", NO_NUMBERS: "No numbers"}
 
 
 def edit_arms(workspace: Workspace, draft: DesignDraft) -> None:
+    """Show a row for each arm, and the button that adds one."""
     titles = {m.name: m.title for m in workspace.methods.all() if not workspace.unavailable(m)}
     titles |= {RANDOM.name: "Random concepts", NO_EXPLANATION: "No explanation"}
+    with st.container():
+        draft.show_lost_arms()
     arms = draft.values["arms"]
-    edited = [_row(draft, place, titles) for place in range(len(arms))]
-    if edited != arms:
-        draft.set("arms", edited)
-    added = [*edited, f"{PURSUIT.name}:{DEFAULT_K}+{CONTRAST}+{NO_TOTALS}"]
+    for place in range(len(arms)):
+        _show_row(draft, place, titles)
     st.button(
         "Add an arm",
         icon=":material/add:",
         disabled=draft.locked or len(arms) >= MAX_ARMS,
         on_click=_replace_rows,
-        args=(draft, added),
+        args=(draft, [*arms, f"{PURSUIT.name}:{DEFAULT_K}+{CONTRAST}+{NO_TOTALS}"]),
     )
 
 
-def _row(draft: DesignDraft, place: int, titles: dict[str, str]) -> str:
-    """The arm that the row's widgets now describe."""
+def _show_row(draft: DesignDraft, place: int, titles: dict[str, str]) -> None:
     arms = draft.values["arms"]
-    bank, *options = arms[place].split("+")
-    method, _, k = bank.partition(":")
+    parts = _parts_of(arms[place])
     # Rows move up when one is removed, so their widgets then start afresh.
-    key, locked = f"arm-{st.session_state.get('arm-rows', 0)}-{place}", draft.locked
+    row = f"arm-{st.session_state.get('arm-rows', 0)}-{place}"
 
-    def start(part: str, value: object) -> str:
-        st.session_state.setdefault(f"{key}-{part}", value)
-        return f"{key}-{part}"
+    def editing(part: str) -> dict[str, Any]:
+        key = widget_key(f"{row}-{part}", parts[part])
+        is_unused = part != "method" and parts["method"] == NO_EXPLANATION
+        return {
+            "key": key,
+            "disabled": draft.locked or is_unused,
+            "on_change": lambda: _edit(draft, place, part, st.session_state[key]),
+        }
+
+    def select(label: str, part: str, options: dict[str, str], width: int) -> None:
+        index = list(options).index(parts[part])
+        st.selectbox(label, options, index, options.__getitem__, width=width, **editing(part))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        method = st.selectbox(
-            f"Arm {place + 1}",
-            titles,
-            format_func=titles.__getitem__,
-            key=start("method", method),
-            disabled=locked,
-            width=200,
-        )
-        off = locked or method == NO_EXPLANATION
-        count = st.number_input(
-            "K", 1, MAX_SLIDER_K, key=start("k", int(k or DEFAULT_K)), disabled=off, width=80
-        )
-        numbers = st.selectbox(
-            "Numbers",
-            _NUMBERS,
-            format_func=_NUMBERS.__getitem__,
-            key=start("numbers", next((each for each in options if each in _NUMBERS), "")),
-            disabled=off,
-            width=150,
-        )
-        ticked = [
-            option
-            for option, label in ((CONTRAST, "Contrast card"), (NAMES, "Names"))
-            if st.checkbox(label, key=start(option, option in options), disabled=off)
-        ]
+        select(f"Arm {place + 1}", "method", titles, 200)
+        st.number_input("K", 1, MAX_SLIDER_K, parts["k"], width=80, **editing("k"))
+        select("Numbers", "numbers", _NUMBERS, 150)
+        for option, label in ((CONTRAST, "Contrast card"), (NAMES, "Names")):
+            st.checkbox(label, parts[option], **editing(option))
         st.button(
             "Remove",
-            key=f"{key}-remove",
+            key=f"{row}-remove",
             type="tertiary",
-            disabled=locked,
+            disabled=draft.locked,
             on_click=_replace_rows,
             args=(draft, [*arms[:place], *arms[place + 1 :]]),
         )
-    if method == NO_EXPLANATION:
-        return method
-    return "+".join(filter(None, [f"{method}:{count}", *ticked, numbers]))
+
+
+def _parts_of(arm: str) -> dict[str, Any]:
+    """What each of a row's widgets shows."""
+    bank, *options = arm.split("+")
+    method, _, k = bank.partition(":")
+    # An arm that is given a method starts without totals, as a new one does.
+    usual = NO_TOTALS if method == NO_EXPLANATION else ""
+    return {
+        "method": method,
+        "k": int(k or DEFAULT_K),
+        "numbers": next((each for each in options if each in _NUMBERS), usual),
+        **{option: option in options for option in (CONTRAST, NAMES)},
+    }
+
+
+def _edit(draft: DesignDraft, place: int, part: str, value: Any) -> None:
+    arms = list(draft.values["arms"])
+    parts = _parts_of(arms[place])
+    parts[part] = value
+    ticked = [option for option in (CONTRAST, NAMES) if parts[option]]
+    arm = "+".join(filter(None, [f"{parts['method']}:{parts['k']}", *ticked, parts["numbers"]]))
+    arms[place] = NO_EXPLANATION if parts["method"] == NO_EXPLANATION else arm
+    draft.set("arms", arms)
 
 
 def _replace_rows(draft: DesignDraft, arms: list[str]) -> None:

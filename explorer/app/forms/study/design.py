@@ -28,6 +28,7 @@ _PHASES = {"practice": "Practice", "test": "Test", "attention": "Attention check
 
 
 def show_design(visit: Visit) -> None:
+    """Show the design's form, its items and its simulation, and create the study if asked."""
     draft = DesignDraft(visit.workspace, locked=st.session_state.get(_CREATING, False))
     show_form(visit.workspace, draft)
     try:
@@ -56,7 +57,11 @@ def show_design(visit: Visit) -> None:
 
 
 def _show_items(visit: Visit, design: Design, draft: DesignDraft) -> None:
-    section("Items", "Swap any that people could not fairly judge. The others stay.")
+    section(
+        "Items",
+        "Swap any that people could not fairly judge. Each mistake has a twin that the model gets "
+        "right. If the new item is about other classes, the twin is replaced to match.",
+    )
     with st.grid(9, min_column_width=104):
         for pick in design.picks:
             name = visit.workspace.images.names[pick.image]
@@ -82,11 +87,15 @@ def _offer_undoing(draft: DesignDraft) -> None:
 def _swap(design: Design, draft: DesignDraft, name: str) -> None:
     swapped = list(dict.fromkeys([*draft.values["swap_images"], name]))
     try:
-        Design(design.workspace, draft.config(swap_images=swapped))
+        after = Design(design.workspace, draft.config(swap_images=swapped))
     except UserError:
         st.toast(literal(f"No image of its kind is left to replace {name}."))
-    else:
-        draft.set("swap_images", swapped)
+        return
+    draft.set("swap_images", swapped)
+    names, stayed = design.workspace.images.names, {pick.image for pick in after.picks}
+    twins = {names[pick.image] for pick in design.picks if pick.image not in stayed} - {name}
+    if twins and draft.values["swap_images"] == swapped:
+        st.toast(literal(f"Its twin, {twins.pop()}, was replaced too."), duration="long")
 
 
 def _show_simulation(design: Design, draft: DesignDraft, fitted: bool) -> None:

@@ -1,11 +1,14 @@
 """A design while it is being edited. It is kept in the workspace, so it outlives a reload."""
 
 import re
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, fields
 from typing import Any
 
 import streamlit as st
 
+from explorer.app.forms.address import widget_key
+from explorer.app.forms.text import literal
 from explorer.study.arms import SUGGESTED_ARMS
 from explorer.study.config import Config
 from explorer.study.design.simulation import Assumptions
@@ -39,40 +42,51 @@ LABELS = {
     "fee": "Platform's fee (%)",
     "folder": "Folder name",
 }
+ALLOWED = {setting.name: setting.metadata["allowed"] for setting in fields(Config)}
 _FILE = "study-draft.json"
 _CLASH = "study-draft-clash"
 
 
 def in_form_words(message: str) -> str:
-    """The message, with the form's labels in place of the settings' names."""
+    """Return the message with the form's labels in place of the settings' names."""
     labelled = re.sub(r"`(\w+)`", lambda found: f"“{LABELS.get(found[1], found[1])}”", message)
     return labelled.replace("hide them with +no-totals", "choose “No totals”")
 
 
 class DesignDraft:
-    """`values` holds every field by name, as JSON would. While `locked`, none can be edited."""
+    """The design form's contents, as any tab last left them.
+
+    Attributes:
+        values: Every field by name, as JSON would hold it.
+        locked: A study is being created, so nothing can be edited.
+    """
 
     def __init__(self, workspace: Workspace, locked: bool) -> None:
         self._store, self.locked = workspace.store, locked
         self._key = f"study-draft-{workspace.folder}"
         self._workspace, self.values = workspace, self._stored(workspace)
 
-    def field(self, name: str) -> dict[str, Any]:
-        """The arguments that make a widget show and edit this value, as any tab last left it."""
-        key = f"{self._key}-{name}"
-        if st.session_state.get(key) != self.values[name]:
-            st.session_state[key] = self.values[name]
-        return {
+    def field(self, name: str, options: Iterable[object] | None = None) -> dict[str, Any]:
+        """Return the arguments that make a widget show and edit this value, among any `options`."""
+        value = self.values[name]
+        key = widget_key(f"{self._key}-{name}", value)
+        if options is None:
+            shown = {"value": value}
+        elif isinstance(value, list):
+            shown = {"options": options, "default": value}
+        else:
+            shown = {"options": options, "index": list(options).index(value)}
+        return shown | {
             "key": key,
             "disabled": self.locked,
             "on_change": lambda: self.set(name, st.session_state[key]),
         }
 
     def set(self, name: str, value: object) -> None:
-        """Text that another tab has changed since this one showed it is not overwritten."""
+        """Store a value, unless it is a text or a list that another tab has changed meanwhile."""
         with self._store.holding(_FILE):
             stored = self._stored(self._workspace)
-            if isinstance(value, str) and stored[name] not in (self.values[name], value):
+            if isinstance(value, str | list) and stored[name] not in (self.values[name], value):
                 st.session_state[_CLASH] = name, value
                 return
             changes = {name: value}
@@ -87,20 +101,43 @@ class DesignDraft:
             self._store.write_json(_FILE, {"values": stored | changes})
 
     def show_clash(self) -> None:
-        if clash := st.session_state.pop(_CLASH, None):
+        """Say so if the last edit was not stored, and show a text so that it is not lost."""
+        name, value = st.session_state.pop(_CLASH, ("", None))
+        if isinstance(value, str):
             st.warning(
-                f"“{LABELS[clash[0]]}” was changed in another tab, and now shows that text. Yours "
+                f"“{LABELS[name]}” was changed in another tab, and now shows that text. Yours "
                 "is below, and was not saved.",
                 icon=":material/warning:",
             )
-            st.code(clash[1], language=None, wrap_lines=True)
+            st.code(value, language=None, wrap_lines=True)
+        elif name:
+            st.toast(
+                f"“{LABELS[name]}” had changed in another tab, so your edit was not saved. The "
+                "form is now up to date; make it again.",
+                icon=":material/warning:",
+                duration="long",
+            )
+
+    def show_lost_arms(self) -> None:
+        """Name the stored arms whose methods this workspace no longer offers."""
+        kept: dict[str, Any] = self._store.read_optional(_FILE, "values", {})
+        arms = kept["arms"] if isinstance(kept.get("arms"), list) else []
+        if lost := [arm for arm in arms if not _can_show(self._workspace, arm)]:
+            st.warning(
+                literal(
+                    f"Left out, since the method is no longer offered here: {', '.join(lost)}."
+                ),
+                icon=":material/warning:",
+            )
 
     def config(self, **changes: Any) -> Config:
+        """Return the study's settings, with these changes."""
         values = {name: (self.values | changes)[name] for name in asdict(Config())}
         values["completion_url"] = values["completion_url"].strip()
         return Config(**{n: tuple(v) if isinstance(v, list) else v for n, v in values.items()})  # type: ignore[arg-type]
 
     def assumptions(self) -> Assumptions:
+        """Return what the simulation assumes."""
         return Assumptions(**{name: self.values[name] for name in asdict(Assumptions())})
 
     def _stored(self, workspace: Workspace) -> dict[str, Any]:
@@ -110,6 +147,9 @@ class DesignDraft:
         usual |= {"arms": arms, "folder": "study-1"}
         kept: dict[str, Any] = self._store.read_optional(_FILE, "values", {})
         values = {n: kept[n] if type(kept.get(n)) is type(v) else v for n, v in usual.items()}
+        for name in ("protocol", "candidates"):
+            if values[name] not in ALLOWED[name]:
+                values[name] = usual[name]
         # The workspace may have been built again since, with other classes and images.
         images = workspace.images
         values["exclude_classes"] = [c for c in values["exclude_classes"] if c in images.classes]

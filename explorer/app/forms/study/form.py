@@ -1,23 +1,23 @@
 """The design form's fields."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import streamlit as st
 
 from explorer.app.forms.study.arm_rows import edit_arms
-from explorer.app.forms.study.draft import LABELS, DesignDraft
+from explorer.app.forms.study.draft import ALLOWED, LABELS, DesignDraft
 from explorer.app.forms.text import section
 from explorer.app.fragments.controls import class_options
-from explorer.study.config import AT_TEST, LEARN_FIRST, Config
+from explorer.study.config import AT_TEST, LEARN_FIRST
 from explorer.study.design.simulation import Assumptions
 from explorer.views.cards.withholding import face_classes
 from explorer.workspace.workspace import Workspace
 
-_ALLOWED = {setting.name: setting.metadata["allowed"] for setting in fields(Config)}
 _PROTOCOLS = {AT_TEST: "Explanations at test", LEARN_FIRST: "Learn with them, predict without"}
 
 
 def show_form(workspace: Workspace, draft: DesignDraft) -> None:
+    """Show the fields of the arms, the trials and the wording."""
     section("Arms", "Each participant sees one arm, and every arm has the same images.")
     edit_arms(workspace, draft)
     trials, wording = st.columns(2, gap="large")
@@ -28,6 +28,7 @@ def show_form(workspace: Workspace, draft: DesignDraft) -> None:
 
 
 def show_assumptions(draft: DesignDraft) -> None:
+    """Show the fields of the simulation."""
     with st.grid(7, min_column_width=150):
         for name in asdict(Assumptions()):
             st.number_input(LABELS[name], step=1.0, format="%g", **draft.field(name))
@@ -38,13 +39,12 @@ def _trials(workspace: Workspace, draft: DesignDraft) -> None:
     left, right = st.columns([2, 1])
     left.radio(
         LABELS["protocol"],
-        _PROTOCOLS,
         format_func=_PROTOCOLS.__getitem__,
-        **draft.field("protocol"),
+        **draft.field("protocol", _PROTOCOLS),
     )
-    right.radio(LABELS["candidates"], _ALLOWED["candidates"], **draft.field("candidates"))
+    right.radio(LABELS["candidates"], **draft.field("candidates", ALLOWED["candidates"]))
     with st.grid(3, min_column_width=110):
-        for name, allowed in _ALLOWED.items():
+        for name, allowed in ALLOWED.items():
             if isinstance(allowed, range):
                 field = draft.field(name)
                 field["disabled"] |= name == "class_pairs" and draft.values["protocol"] == AT_TEST
@@ -52,9 +52,8 @@ def _trials(workspace: Workspace, draft: DesignDraft) -> None:
     classes = class_options(workspace)
     st.multiselect(
         LABELS["exclude_classes"],
-        classes,
         format_func=classes.__getitem__,
-        **draft.field("exclude_classes"),
+        **draft.field("exclude_classes", classes),
     )
     with st.container(horizontal=True):
         st.checkbox(LABELS["check_understanding"], **draft.field("check_understanding"))

@@ -2,31 +2,26 @@
 
 import streamlit as st
 
-from explorer.app.forms.address import bind, choose, set_address
+from explorer.app.forms.address import set_address
 from explorer.app.forms.charts import while_embedding
 from explorer.app.forms.jobs import bank_ready
 from explorer.app.forms.study.parts import offer_file
-from explorer.app.forms.study.slide_picker import chosen_slides, keep_talk, show_picker
-from explorer.app.fragments.controls import K_LABEL, MAX_SLIDER_K, method_options
-from explorer.app.fragments.draft import number_in
+from explorer.app.forms.study.talk import open_talk, show_card_choices, show_picker
 from explorer.app.visit import Visit
-from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
 from explorer.study.slides.presentation import Presentation
+from explorer.study.slides.slide_choice import tour_image
 
 _KEYS = "Arrows or space move on, 1 and 2 guess, Home restarts, F fills the screen, Esc leaves."
 
 
 def show_present(visit: Visit) -> None:
-    workspace = visit.workspace
-    method_column, k_column = st.columns([1, 3], gap="medium")
-    with method_column:
-        name = choose("Method", "method", method_options(workspace), workspace.opening_method.name)
-    k = number_in(st.query_params.get("k", ""), DEFAULT_K, 1, MAX_SLIDER_K)
-    k_column.slider(K_LABEL, 1, MAX_SLIDER_K, **bind("k", k, DEFAULT_K))
-    spec = BankSpec(workspace.method(name), k)
-    keep_talk(visit)
-    slides, example = chosen_slides(workspace)
+    """Show the talk: its choices, and its slides once their concepts are fitted."""
+    workspace, talk = visit.workspace, open_talk(visit)
+    show_card_choices(visit, talk)
+    spec, slides = BankSpec(workspace.method(talk.method), talk.k), talk.images
+    example = tour_image(workspace, slides) if talk.tour is None else talk.tour
     show_picker(visit, slides, example)
     if not slides:
         st.info("Choose at least one image.", icon=":material/photo_library:")
