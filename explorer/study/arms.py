@@ -23,19 +23,24 @@ MAX_ARMS = 20
 
 @dataclass(frozen=True)
 class ArmChoice:
-    """The arm without explanations has no `spec`. `options` are in the order of `OPTIONS`."""
+    """An arm as a designer chooses it: a bank, and how its cards are drawn.
+
+    The arm without explanations has no `spec`. `options` are in the order of `OPTIONS`.
+    """
 
     spec: BankSpec | None
     options: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
+        """Return the arm as it is written, such as craft:5+no-totals."""
         if not self.spec:
             return NO_EXPLANATION
         return "+".join([f"{self.spec.method.name}:{self.spec.k}", *self.options])
 
     @property
     def title(self) -> str:
+        """Return the arm in words, for tables and menus."""
         if not self.spec:
             return "No explanation"
         kind = "Random concepts" if self.spec.method == RANDOM else self.spec.method.title
@@ -43,10 +48,12 @@ class ArmChoice:
 
 
 def shows_totals(options: Sequence[str]) -> bool:
+    """Return whether an arm with these options prints each card's total."""
     return NO_TOTALS not in options and NO_NUMBERS not in options
 
 
 def parse_arms(texts: Sequence[str], methods: Sequence[Method] = METHODS) -> list[ArmChoice]:
+    """Return the arms that these texts name, refusing repeats and nonsense."""
     arms = [_parse_arm(text, methods) for text in texts if text.strip()]
     if not 1 <= len(arms) <= MAX_ARMS:
         raise UserError(f"`arms` lists {len(arms)}; give 1 to {MAX_ARMS}, such as craft:5,none.")

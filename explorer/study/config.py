@@ -25,6 +25,8 @@ def _setting(default: Any, about: str, allowed: range | tuple[Any, ...] | None =
 
 @dataclass(frozen=True)
 class Config:
+    """A study's settings. Each field carries its explanation and its allowed values."""
+
     title: str = _setting("What did the model predict?", "Shown to participants.")
     arms: tuple[str, ...] = _setting(
         ("craft:5+no-totals", "none"),
@@ -107,7 +109,7 @@ class Config:
             raise UserError("`title` is empty; give the heading that participants see.")
 
     def as_toml(self) -> str:
-        """Every setting, under a comment that explains it."""
+        """Return every setting as TOML, under a comment that explains it."""
         blocks = []
         for setting in fields(self):
             comment = textwrap.fill(
@@ -120,12 +122,13 @@ class Config:
 
 
 def stored_config(values: Mapping[str, Any]) -> Config:
-    """The settings of a frozen study."""
+    """Return a frozen study's settings, from the values in its JSON file."""
     tuples = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
     return Config(**{**values, **tuples})
 
 
 def read_config(path: Path) -> Config:
+    """Read settings from a user's TOML file, refusing unknown ones."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(

@@ -10,12 +10,13 @@ TALK = "talk.json"
 
 
 def known_studies(workspace: Workspace) -> list[Path]:
-    """Those created or opened from this workspace, newest first."""
+    """List the studies that were created or opened from this workspace, newest first."""
     folders: list[str] = workspace.store.read_optional(_FILE, "folders", [])
     return [Path(folder) for folder in folders]
 
 
 def remember_study(workspace: Workspace, folder: Path) -> None:
+    """Put this study first in the workspace's list, if that can be written."""
     if not workspace.store.writable:
         return
     with workspace.store.holding(_FILE):

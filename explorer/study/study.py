@@ -66,12 +66,16 @@ class Item:
 
     @property
     def is_mistake(self) -> bool:
+        """Return whether the model's prediction differs from the true label."""
         return self.model_prediction != self.true_label
 
 
 @dataclass(frozen=True)
 class Study:
-    """`origin` records the data and model; `secret` keys the participants' pseudonyms."""
+    """A frozen study, with its settings, arms and items.
+
+    `origin` records the data and the model, and `secret` keys the participants' pseudonyms.
+    """
 
     folder: Path
     config: Config
@@ -84,12 +88,14 @@ class Study:
     secret: str
 
     def write(self) -> None:
+        """Write the study's JSON file into its folder."""
         content = {name: value for name, value in asdict(self).items() if name != "folder"}
         versions = {"format": FORMAT, "package_version": __version__}
         Store(self.folder).write_json(STUDY_FILE, versions | content)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        """Read the study in this folder, of any released format."""
         if not os.path.isfile(path := folder / STUDY_FILE):  # noqa: PTH113 (any name, however long)
             raise UserError(
                 f"There is no study in {folder}; check the path, or make one with "
@@ -112,10 +118,11 @@ class Study:
             raise UserError(f"{path} is damaged; restore it from a backup.") from error
 
     def arm(self, name: str) -> Arm:
+        """Return the arm with this name."""
         return next(arm for arm in self.arms if arm.name == name)
 
     def stimuli(self) -> dict[str, str]:
-        """Every stimulus by its hash, each checked against it."""
+        """Return every stimulus by its hash, each checked against it."""
         shown = {digest for item in self.items for digest in (item.photo, *item.cards.values())}
         shown |= {arm.example for arm in self.arms if arm.example}
         found = {}
@@ -128,6 +135,7 @@ class Study:
         return found
 
     def pseudonym(self, identity: str) -> str:
+        """Return the name that stands for this ID in exports."""
         return "p" + hmac.new(self.secret.encode(), identity.encode(), "sha256").hexdigest()[:10]
 
 
@@ -139,6 +147,7 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def stimulus_path(folder: Path, digest: str) -> Path:
+    """Return where a study keeps the stimulus with this hash."""
     return folder / "stimuli" / f"{digest}.txt"
 
 

@@ -25,7 +25,9 @@ PERMUTATIONS = 9999
 
 @dataclass(frozen=True, kw_only=True)
 class ArmResult:
-    """Over the included participants' test trials. What cannot be computed yet is absent.
+    """One arm's results, over its included participants' test trials.
+
+    What cannot be computed yet is absent.
 
     Attributes:
         excluded: Counts by reason.
@@ -45,7 +47,12 @@ class ArmResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`naming` is what always naming the object scores. `trends` are by unit, then by metric."""
+    """A study's results, arm by arm, with what they are compared against.
+
+    Attributes:
+        naming: What always naming the object scores.
+        trends: By unit (arms or items), then by metric.
+    """
 
     chance: float
     naming: float
@@ -55,10 +62,12 @@ class Report:
 
     @property
     def enrolled(self) -> int:
+        """Count everybody who consented, analysed or not."""
         return sum(result.participants + sum(result.excluded.values()) for result in self.arms)
 
 
 def analyse(study: Study) -> Report:
+    """Return the study's results, from the answers that are stored so far."""
     test = {index: item for index, item in enumerate(study.items) if item.phase == "test"}
     items = list(test.values())
     included: dict[str, list[list[Answer]]] = {arm.name: [] for arm in study.arms}

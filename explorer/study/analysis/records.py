@@ -44,7 +44,7 @@ class Standing:
 
 
 def exclusion(study: Study, person: Participant, answers: Sequence[Answer]) -> str:
-    """Why this participant is left out of the analysis, or nothing if they are not."""
+    """Return why this participant is left out of the analysis, or nothing if they are not."""
     if len(answers) < len(study.items):
         screen = screens_for(study, person.number, person.arm)[person.step]
         return MISUNDERSTOOD if screen.kind == "dismissed" else UNFINISHED
@@ -52,16 +52,17 @@ def exclusion(study: Study, person: Participant, answers: Sequence[Answer]) -> s
 
 
 def roster(study: Study) -> list[Standing]:
-    """Everyone who consented, in that order."""
+    """List everybody who consented, in that order."""
     return [_standing(study, *each) for each in Answers(study).everything().items()]
 
 
 def roster_csv(standings: Sequence[Standing]) -> str:
+    """Return the list of participants as CSV, with their real IDs."""
     return csv_text([[field.name for field in fields(Standing)], *map(astuple, standings)])
 
 
 def trials_csv(study: Study, identified: bool = False) -> str:
-    """One row an answered trial. With `identified`, real IDs stand in place of pseudonyms."""
+    """Return a CSV row for each answered trial, with real IDs only if `identified`."""
     header = [*COLUMNS, "prolific_study", "prolific_session"] if identified else COLUMNS
     rows: list[Sequence[Any]] = [header]
     for person, answers in Answers(study).everything().items():

@@ -27,6 +27,7 @@ _EXCLUSIONS = {
 
 
 def accuracy_table(report: Report) -> Table:
+    """Return each arm's accuracy, with its intervals and p-values."""
     header = ["Arm", "People", "Accuracy (%)", "Model right (%)", "Model wrong (%)"]
     rows = [
         [
@@ -44,6 +45,7 @@ def accuracy_table(report: Report) -> Table:
 
 
 def accuracy_note(report: Report) -> str:
+    """Return the sentences that explain the table of accuracy."""
     control = (
         f"the control is “{report.control.title}”" if report.control else "there is no control arm"
     )
@@ -56,6 +58,8 @@ def accuracy_note(report: Report) -> str:
 
 
 def trend_table(report: Report) -> Table:
+    """Return the slopes of accuracy on SURF, across arms and across items."""
+
     def cell(trend: Trend | None, unit: float) -> tuple[str, str]:
         if not trend:
             return "–", ""
@@ -78,6 +82,7 @@ TREND_NOTE = (
 
 
 def conduct_table(report: Report) -> Table:
+    """Return each arm's confidence, time and exclusions."""
     header = ["Arm", "Confidence (1–5)", "Seconds a trial", *_EXCLUSIONS.values()]
     rows = [
         [
@@ -98,6 +103,7 @@ CONDUCT_NOTE = (
 
 
 def roster_table(standings: Sequence[Standing]) -> Table:
+    """Return a row for each participant, with their status and payment."""
     header = ["Participant", "Arm", "Status", "Answered", "Failed checks", "Minutes", "Analysed"]
     rows = [
         (
@@ -117,6 +123,7 @@ ROSTER_NOTE = (
 
 
 def surf_table(report: Report) -> Table:
+    """Return each arm's SURF at the time when the study was created."""
     rows = [
         [
             (r.arm.title, ""),
@@ -132,6 +139,7 @@ SURF_NOTE = "Each arm's SURF when the study was created. The Study page plots ac
 
 
 def report_record(report: Report) -> dict[str, Any]:
+    """Return the results as `study report --json` prints them."""
     arms = [
         {
             "arm": result.arm.name,
@@ -158,7 +166,10 @@ def report_record(report: Report) -> dict[str, Any]:
 
 
 def accuracy_against_surf(report: Report, metric: str) -> Figure:
-    """One point an arm with explanations. The baselines and the arm without are level lines."""
+    """Plot each arm's accuracy against its SURF.
+
+    The baselines and the arm without explanations are level lines.
+    """
     points: list[dict[str, Any]] = []
     baselines = {report.chance: "Chance", report.naming: "Naming the object"}
     if report.naming == report.chance:

@@ -25,7 +25,7 @@ class Trend(NamedTuple):
 def trend_across_arms(
     arms: Sequence[Arm], correct: Mapping[str, Array], metric: str
 ) -> Trend | None:
-    """The least-squares slope of participants' accuracy on their arm's SURF.
+    """Return the least-squares slope of participants' accuracy on their arm's SURF.
 
     `correct` has each arm's (participants, items) answers. The interval resamples participants
     within arms, so it holds for these arms and items, not for methods at large.
@@ -43,7 +43,7 @@ def trend_across_arms(
 def trend_across_items(
     items: Sequence[Item], correct: Mapping[str, Array], metric: str
 ) -> Trend | None:
-    """The common slope of an item's accuracy on its own SURF, where its cards were shown.
+    """Return the common slope of an item's accuracy on its SURF, where cards were shown.
 
     Each arm has one intercept for mistakes and one for right answers, since mistakes tend to be
     both harder and less faithfully explained. The interval resamples participants and items.

@@ -14,13 +14,14 @@ from explorer.workspace.predictions import Predictions
 
 
 class Confusion(NamedTuple):
-    """Images of the class `truth` that the model calls `rival`."""
+    """A kind of mistake: the model calls images of the class `truth` by the class `rival`."""
 
     truth: int
     rival: int
 
 
 def excluded_classes(classes: Sequence[str], config: Config) -> set[int]:
+    """Return the classes that the study neither shows nor offers."""
     try:
         named = {find_class(classes, name) for name in config.exclude_classes}
     except UserError as error:
@@ -29,22 +30,23 @@ def excluded_classes(classes: Sequence[str], config: Config) -> set[int]:
 
 
 class Lookalikes:
-    """Classes in order of how readily the model takes them for one another."""
+    """A ranking of classes by how readily the model takes them for one another."""
 
     def __init__(self, predictions: Predictions, excluded: Set[int], count: int) -> None:
         self._likeness, self._count = _likeness(predictions), count
         self._allowed = [c for c in range(len(self._likeness)) if c not in excluded]
 
     def nearest(self, truth: int) -> list[int]:
+        """List the other allowed classes, the most like this one first."""
         others = (c for c in self._allowed if c != truth)
         return sorted(others, key=lambda c: -self._likeness[truth, c])
 
     def candidates(self, confusion: Confusion) -> list[int]:
-        """Its two classes, then fillers. They say nothing of whether the model was right."""
+        """List the confusion's two classes, then fillers that do not hint at the answer."""
         return list(dict.fromkeys([*confusion, *self.nearest(confusion.truth)]))[: self._count]
 
     def plausibility(self, confusion: Confusion) -> float:
-        """The likeness of its least plausible filler, or 0 where there are no fillers."""
+        """Return the likeness of the least plausible filler, or 0 if there are no fillers."""
         fillers = self.candidates(confusion)[2:]
         return min((float(self._likeness[confusion.truth, c]) for c in fillers), default=0)
 

@@ -26,7 +26,10 @@ _SUREST = 24
 
 
 class Design:
-    """Making one takes only the predictions. Its cards and items need `prepare` first."""
+    """A study's arms and items, before they are frozen.
+
+    Making one takes only the predictions. Its cards and items need `prepare` first.
+    """
 
     def __init__(self, workspace: Workspace, config: Config) -> None:
         config.check_for_new_study()
@@ -41,7 +44,7 @@ class Design:
 
     @cached_property
     def example(self) -> Pick:
-        """The image of the tour, with its class and that class's runner-up as candidates."""
+        """Return the tour's image, with its class and that class's runner-up as candidates."""
         predictions = self.workspace.predictions
         offered = {c for pick in self.picks for c in pick.candidates}
         image = example_image(self.workspace, self.excluded, (p.image for p in self.picks), offered)
@@ -51,11 +54,12 @@ class Design:
 
     @property
     def classes(self) -> list[int]:
-        """Those that get a card."""
+        """List the classes that get a card."""
         shown = [pick for pick in self.picks if self.has_cards(pick)]
         return sorted({self.example.answer, *(c for pick in shown for c in pick.candidates)})
 
     def has_cards(self, pick: Pick) -> bool:
+        """Return whether this item is shown with explanations."""
         return self.config.protocol != LEARN_FIRST or pick.phase == "practice"
 
     def prepare(self, track: Track) -> None:
@@ -65,17 +69,19 @@ class Design:
             run_tasks(self.workspace.banks.plan(spec, self.classes), f"Fitting {arm.title}", track)
 
     def cards(self, pick: Pick, arm: ArmChoice) -> list[Card]:
+        """Return the cards that this arm sees for this item."""
         if (pick.image, arm) not in self._cards:
             explained = self._explained(pick, arm)
             self._cards[pick.image, arm] = arm_cards(explained, pick.candidates, arm.options)
         return self._cards[pick.image, arm]
 
     def example_cards(self, arm: ArmChoice) -> list[Card]:
+        """Return the card that this arm's tour explains."""
         targets = self.example.candidates if CONTRAST in arm.options else [self.example.answer]
         return arm_cards(self._explained(self.example, arm), targets, arm.options)
 
     def item(self, pick: Pick) -> Item:
-        """All that a study records of this pick, but for its stimuli."""
+        """Return all that a study records of this pick, except its stimuli."""
         images, arms = self.workspace.images, self.explained_arms
         image = np.array([pick.image])
         scores = {
@@ -109,7 +115,7 @@ class Design:
         )
 
     def warnings(self) -> list[str]:
-        """About the choice of items, the wording and the images."""
+        """List the warnings about the choice of items, the wording and the images."""
         warnings = list(self._shortfalls)
         totals = [f"“{arm.title}”" for arm in self.explained_arms if shows_totals(arm.options)]
         if totals:
@@ -126,7 +132,7 @@ class Design:
         return warnings
 
     def card_warnings(self) -> list[str]:
-        """About concepts that lack the names or the patches that they should show."""
+        """List the warnings about concepts that lack the names or patches to be shown."""
         warnings, bare = [], set()
         for arm in self.explained_arms:
             named = []
@@ -160,7 +166,7 @@ class Design:
 def example_image(
     workspace: Workspace, excluded: Set[int], used: Iterable[int], offered: Set[int]
 ) -> int:
-    """A sure prediction: where possible, one that is right, unused, and of no offered class.
+    """Choose a sure prediction for the tour: if possible right, unused and of no offered class.
 
     Of the surest it is the most colourful, since a line drawing is a poor first example.
     """

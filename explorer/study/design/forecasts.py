@@ -25,6 +25,7 @@ ITEMS_NOTE = "To replace an item, add its image to swap_images. Its twin may cha
 
 
 def budget_table(budget: Budget | None) -> Table:
+    """Return the simulated size, length and cost of the study."""
     header = ["", "People an arm", "To recruit in all", "Minutes each", "Pay each", "Cost in all"]
     figures = [f"over {MAX_PER_ARM:,}", "–", "–", "–", "–"]
     if budget:
@@ -34,6 +35,7 @@ def budget_table(budget: Budget | None) -> Table:
 
 
 def budget_note(config: Config, assumed: Assumptions) -> str:
+    """Return the sentences that say what the budget assumes."""
     return (
         f"Simulated, from assumptions and not from people: enough to tell "
         f"{assumed.baseline + assumed.effect:g}% in one arm from {assumed.baseline:g}% in the "
@@ -46,11 +48,13 @@ def budget_note(config: Config, assumed: Assumptions) -> str:
 
 
 def strategy_table(scores: Mapping[str, float]) -> Table:
+    """Return what each simple strategy scores."""
     rows = [[(name, ""), (f"{100 * score:.0f}", "")] for name, score in scores.items()]
     return ["Strategy", "Simulated accuracy (%)"], rows
 
 
 def items_table(items: Sequence[Item]) -> Table:
+    """Return a row for each item, with its phase and candidates."""
     rows = [
         (
             i.image,
@@ -67,6 +71,7 @@ def items_table(items: Sequence[Item]) -> Table:
 def forecast_record(
     assumed: Assumptions, budget: Budget | None, scores: Mapping[str, float], items: Sequence[Item]
 ) -> dict[str, Any]:
+    """Return the simulation as `study simulate --json` prints it."""
     shown = ("image", "phase", "true_label", "model_prediction", "candidates")
     return {
         "simulated": True,

@@ -26,7 +26,7 @@ from explorer.workspace.workspace import Workspace
 def create_study(
     workspace: Workspace, folder: Path, config: Config, track: Track = silently
 ) -> Study:
-    """The folder appears whole or not at all."""
+    """Create a study in a new folder, which is private and appears whole or not at all."""
     folder = expanded(folder).resolve()
     check_new_folder(folder)
     design = Design(workspace, config)
@@ -50,6 +50,7 @@ def create_study(
 
 
 def check_new_folder(folder: Path) -> None:
+    """Refuse a folder that holds anything, or that lies in the cache."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists, and is never overwritten; choose another name.")
     if folder.resolve().is_relative_to(cache_folder().resolve()):

@@ -22,7 +22,7 @@ from explorer.workspace.predictions import Predictions
 
 @dataclass(frozen=True)
 class Pick:
-    """`candidates` are in the order shown, and `answer` is among them."""
+    """An image chosen for a trial, with its candidates in the order shown and its answer."""
 
     phase: Phase
     image: int
@@ -37,7 +37,7 @@ class _Drawn(NamedTuple):
 
 
 def pick_items(predictions: Predictions, config: Config) -> tuple[list[Pick], list[str]]:
-    """Held-out images, none used twice, and warnings about the design.
+    """Choose held-out images, none twice, and return them with warnings about the design.
 
     Half of each phase are mistakes, as far as there are any.
     """
@@ -108,7 +108,7 @@ def _picks(
 
 
 def usable_images(predictions: Predictions, excluded: Set[int]) -> list[int]:
-    """Held-out images that neither are nor are taken for an excluded class.
+    """List the held-out images that neither are nor are taken for an excluded class.
 
     Patches come from training images, so copies of those, or of each other, are left out.
     """

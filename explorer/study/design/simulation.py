@@ -22,7 +22,7 @@ _FEWEST_PER_ARM = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Assumptions:
-    """What the researcher expects. All but `seconds` and `hourly_pay` are percentages.
+    """The researcher's expectations. All but `seconds` and `hourly_pay` are percentages.
 
     Attributes:
         baseline: Accuracy in the control arm.
@@ -60,7 +60,11 @@ class Assumptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
-    """`per_arm` are analysed, of `recruited` in all. Each takes `minutes` and earns `reward`."""
+    """The size and cost of a study.
+
+    Of `recruited` people in all, `per_arm` are analysed in each arm. Each takes `minutes` and
+    earns `reward`.
+    """
 
     per_arm: int
     recruited: int
@@ -70,7 +74,7 @@ class Budget:
 
 
 def budget(config: Config, assumed: Assumptions) -> Budget | None:
-    """What it takes to find the effect with `POWER`, or None if `MAX_PER_ARM` are too few."""
+    """Return what it takes to find the effect with `POWER`, or None past `MAX_PER_ARM`."""
     arms = sum(bool(arm.strip()) for arm in config.arms)
     enough = np.flatnonzero(power_curve(assumed, config.test_trials, max(1, arms - 1)) >= POWER)
     if not len(enough):
@@ -85,7 +89,9 @@ def budget(config: Config, assumed: Assumptions) -> Budget | None:
 
 
 def power_curve(assumed: Assumptions, trials: int, comparisons: int) -> Array:
-    """(MAX_PER_ARM + 1,): the share of simulated studies with n an arm that find the effect.
+    """Return the share of simulated studies with n an arm that find the effect.
+
+    The result is indexed by n, and has shape (MAX_PER_ARM + 1,).
 
     People's true accuracies follow a beta distribution, and their trials are coin flips. A t-test
     stands in for the report's permutation test, at the strictest level of Holm's correction.
@@ -116,12 +122,12 @@ def _power_curve(control: float, helped: float, spread: float, trials: int, alph
 
 
 def naming_score(items: Sequence[Item]) -> float:
-    """The test accuracy of someone who always names the photo's true class."""
+    """Return the test accuracy of someone who always names the photo's true class."""
     return float(np.mean([not item.is_mistake for item in items if item.phase == "test"]))
 
 
 def strategy_scores(items: Sequence[Item], arm_titles: Mapping[str, str]) -> dict[str, float]:
-    """The expected test accuracy of rules that need no understanding of the model."""
+    """Return the expected test accuracy of rules that need no understanding of the model."""
     test = [item for item in items if item.phase == "test"]
     count, naming = len(test[0].candidates), naming_score(items)
     scores = {

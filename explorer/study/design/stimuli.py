@@ -18,7 +18,7 @@ TALLER_TOTAL, LONGEST_BAR = "taller total", "longest bar"
 def arm_cards(
     explained: ExplainedImage, targets: Sequence[int], options: Sequence[str]
 ) -> list[Card]:
-    """A card for each class, or one that weighs the first against the second. All have totals."""
+    """Return a card for each class, or one contrast card of the first two, with totals."""
     titles, named = explained.workspace.titles, NAMES in options
     if CONTRAST in options:
         cards = [_contrast(explained, targets[0], targets[1], named)]
@@ -45,7 +45,7 @@ def stimulus_html(
     options: Sequence[str],
     excluded: Set[int],
 ) -> str:
-    """The cards as an arm with these options sees them, with every picture inside."""
+    """Return the cards as an arm with these options sees them, with every picture inside."""
     cards = [without_classes(workspace, card, excluded) for card in cards]
     cards = side_by_side(cards if shows_totals(options) else list(map(without_totals, cards)))
     pictures = Pictures(workspace.photos, workspace.photos.open(image))
@@ -54,7 +54,7 @@ def stimulus_html(
 
 
 def card_rules(cards: Sequence[Card], options: Sequence[str]) -> dict[str, int]:
-    """The candidate's position that each rule of thumb would choose from `arm_cards`."""
+    """Return the position of the candidate that each rule of thumb chooses from these cards."""
     bars = [[bar.value for bar, _ in card.concepts] or [0.0] for card in cards]
     if CONTRAST in options:
         return {TALLER_TOTAL: int(cards[0].total < 0), LONGEST_BAR: int(max(bars[0], key=abs) < 0)}

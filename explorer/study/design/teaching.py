@@ -15,7 +15,7 @@ class Stop(NamedTuple):
 
 
 class Question(NamedTuple):
-    """`field` names it in the form, and `right` indexes `choices`."""
+    """A question that checks understanding. `field` names it, and `right` indexes `choices`."""
 
     field: str
     text: str
@@ -24,7 +24,7 @@ class Question(NamedTuple):
 
 
 def tour(options: Sequence[str] = ()) -> list[Stop]:
-    """The stops for a card that is drawn with these options of an arm."""
+    """List the tour's stops for a card that is drawn with these options of an arm."""
     if CONTRAST in options:
         bars = (
             "A concept's bar points right if it favours the first class in the card's title, and "
@@ -43,7 +43,7 @@ def tour(options: Sequence[str] = ()) -> list[Stop]:
 
 
 def questions(arm: Arm) -> list[Question]:
-    """One about the task and, where there are cards, one about their bars."""
+    """List a question about the task and, if the arm has cards, one about their bars."""
     task = Question(
         "task",
         "A photo shows a dog, but you think the model takes it for a wolf. What do you choose?",
@@ -62,7 +62,7 @@ def questions(arm: Arm) -> list[Question]:
 
 
 def understood(arm: Arm, form: Mapping[str, str]) -> bool | None:
-    """Whether every answer in the form is right, or None if one is missing."""
+    """Return whether every answer in the form is right, or None if one is missing."""
     asked = questions(arm)
     if any(form.get(each.field, "") not in map(str, range(len(each.choices))) for each in asked):
         return None

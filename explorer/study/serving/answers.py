@@ -41,7 +41,7 @@ _SCHEMA = (
 
 
 class StorageError(UserError):
-    """The database could not be read or written, and nothing was changed."""
+    """The error for a database that could not be read or written. Nothing was changed."""
 
 
 class Participant(NamedTuple):
@@ -65,6 +65,8 @@ class Participant(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """One participant's response to one item, with their confidence and time."""
+
     participant: int
     item: int
     step: int
@@ -74,6 +76,8 @@ class Answer(NamedTuple):
 
 
 class Answers:
+    """The database of a study's participants and answers."""
+
     def __init__(self, study: Study) -> None:
         self._study, self._path = study, study.folder / ANSWERS_FILE
         # SQLite's own waiting sleeps in steps of up to 100 ms; threads queue here instead.
@@ -92,7 +96,7 @@ class Answers:
 
     @property
     def why_empty(self) -> str:
-        """What to say of a study without participants."""
+        """Return what to say of a study without participants."""
         if self._path.exists():
             return "Nobody has taken part yet."
         return (
@@ -101,6 +105,7 @@ class Answers:
         )
 
     def find(self, identity: str) -> Participant | None:
+        """Return the participant with this ID, or None if they have not consented."""
         with self._transaction() as database:
             row = database.execute(
                 "SELECT * FROM participants WHERE identity = ?", (identity,)
@@ -146,12 +151,13 @@ class Answers:
                 database.execute("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def response(self, number: int, item: int) -> str:
+        """Return the class that this participant chose for this item."""
         with self._transaction() as database:
             query = "SELECT response FROM answers WHERE participant = ? AND item = ?"
             return database.execute(query, (number, item)).fetchone()[0]
 
     def everything(self) -> dict[Participant, list[Answer]]:
-        """In order of consent, and of answering."""
+        """Return every participant's answers, in order of consent and of answering."""
         if not self._path.exists():
             return {}
         with self._transaction() as database:

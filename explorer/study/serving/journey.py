@@ -17,7 +17,10 @@ TRIES = 2
 
 
 class Screen(NamedTuple):
-    """`item` indexes the study's items. `turn` counts the tour's stops, and tries at the check."""
+    """One screen of a participant's journey.
+
+    `item` indexes the study's items. `turn` counts the tour's stops, and tries at the check.
+    """
 
     kind: Literal[
         "consent",
@@ -36,13 +39,19 @@ class Screen(NamedTuple):
 
 
 def arm_for(study: Study, number: int) -> str:
-    """Participants count from 0. Every block of as many as there are arms holds each arm once."""
+    """Return the arm of the participant with this number, which counts from 0.
+
+    Every block of as many participants as there are arms holds each arm once.
+    """
     block, place = divmod(number, len(study.arms))
     return _shuffled((arm.name for arm in study.arms), study.config.seed, "block", block)[place]
 
 
 def screens_for(study: Study, number: int, arm: str) -> list[Screen]:
-    """Trials are shuffled within their phase, and attention checks spread through the test."""
+    """List this participant's screens, from the instructions to the debrief.
+
+    Trials are shuffled within their phase, and attention checks are spread through the test.
+    """
 
     def order(phase: str) -> list[int]:
         items = (index for index, item in enumerate(study.items) if item.phase == phase)
@@ -65,7 +74,10 @@ def screens_for(study: Study, number: int, arm: str) -> list[Screen]:
 
 
 def step_after_check(screens: Sequence[Screen]) -> int:
-    """Where passing leads. Failing leads on by one step: to another try, and then out."""
+    """Return the step that passing the check leads to.
+
+    Failing leads on by one step: to another try, and then out.
+    """
     return screens.index(Screen("dismissed")) + 1
 
 

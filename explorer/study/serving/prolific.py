@@ -16,7 +16,7 @@ _PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 
 
 class Arrival(NamedTuple):
-    """Who a link says that its visitor is. `identity` is None if it names nobody."""
+    """The visitor whom a link names. `identity` is None if it names nobody."""
 
     identity: str | None
     study: str
@@ -25,7 +25,7 @@ class Arrival(NamedTuple):
 
 
 def read_link(query: Mapping[str, str]) -> Arrival:
-    """The IDs in a link's parameters, whose names may be in any letter case."""
+    """Read the IDs in a link's parameters, whose names may be in any letter case."""
     given = {name.upper(): value.strip() for name, value in query.items()}
     person, study, session = (given.get(name) for name in _PARAMETERS)
     # Someone who has been given an anonymous ID keeps it, and their place.
@@ -37,7 +37,7 @@ def read_link(query: Mapping[str, str]) -> Arrival:
 
 
 def study_link(address: str) -> str:
-    """The link to paste into Prolific, which fills in the placeholders."""
+    """Return the link to paste into Prolific, which fills in the placeholders."""
     address = address.strip()
     if not address.startswith(("https://", "http://")) or set(address) & set("?# "):
         raise UserError(
@@ -48,4 +48,5 @@ def study_link(address: str) -> str:
 
 
 def completion_link(code: str) -> str:
+    """Return the link that takes a participant back to Prolific with this code."""
     return f"https://app.prolific.com/submissions/complete?{urlencode({'cc': code})}"

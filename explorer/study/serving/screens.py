@@ -27,13 +27,17 @@ TEMPLATES = Environment(
 
 @dataclass(frozen=True)
 class Renderer:
+    """The maker of a frozen study's HTML pages."""
+
     study: Study
 
     @cached_property
     def stimuli(self) -> dict[str, str]:
+        """Return every stimulus by its hash, reading and checking them once."""
         return self.study.stimuli()
 
     def page(self, body: str, alert: str = "") -> str:
+        """Return a whole page around this body, with any alert."""
         return TEMPLATES.get_template("page.html").render(
             title=self.study.config.title,
             style=self.stimuli[self.study.style],
@@ -49,7 +53,10 @@ class Renderer:
         ticked: Mapping[str, str] | None = None,
         from_prolific: bool = False,
     ) -> str:
-        """`ticked` are a form's fields: those to keep, or the "response" to give feedback on."""
+        """Return the body of the screen at this step.
+
+        `ticked` are a form's fields: those to keep, or the "response" to give feedback on.
+        """
         config, screen = self.study.config, screens[step]
         way_back = completion_link(config.completion_code) if from_prolific else ""
         values: dict[str, Any] = {
@@ -67,7 +74,7 @@ class Renderer:
         return TEMPLATES.get_template(f"{screen.kind}.html").render(values)
 
     def preview(self, arm: str) -> str:
-        """The whole journey as one page, which sends nothing anywhere."""
+        """Return this arm's whole journey as one page, which sends nothing anywhere."""
         screens = [Screen("consent"), Screen("declined"), *screens_for(self.study, 0, arm)]
         responses = [{"response": str(place)} for place in range(self.study.config.candidates)]
         steps = [

@@ -40,6 +40,8 @@ _NOT_SAVED = (
 
 
 class ParticipantApp:
+    """The web app that participants use. `asgi` is what a server runs."""
+
     def __init__(self, study: Study) -> None:
         self._study, self._answers, self._renderer = study, Answers(study), Renderer(study)
         # Rendering checks the stimuli against their hashes, before anyone can connect.

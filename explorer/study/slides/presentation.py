@@ -41,7 +41,7 @@ _KEY_COLUMNS = (
 
 @dataclass(frozen=True)
 class Presentation:
-    """Without an `example` image, the tour shows a sure and right prediction."""
+    """A talk's slides. Without an `example`, the tour shows a sure and right prediction."""
 
     workspace: Workspace
     images: Sequence[int]
@@ -50,12 +50,12 @@ class Presentation:
 
     @property
     def classes(self) -> list[int]:
-        """Those that get a card, which are all that need be fitted."""
+        """List the classes that get a card, which are all that need be fitted."""
         asked = (target for quiz in self._quizzes for target in quiz.puzzle.candidates)
         return sorted({self._toured.ranking[0], *asked})
 
     def html(self) -> str:
-        """The tour, each image, the benchmark and the K slider, with everything inside.
+        """Return one HTML file with the tour, each image, the benchmark and the K slider.
 
         The contrast cards and the slider are Pursuit's, and are left out until it is fitted.
         """
@@ -79,7 +79,7 @@ class Presentation:
         )
 
     def stimuli_zip(self) -> bytes:
-        """Two PNGs an image, the photo and its anonymous cards, and `key.csv`."""
+        """Return a ZIP of each image's photo and anonymous cards as PNGs, and `key.csv`."""
         from explorer.figures.printing.card_png import cards_png
 
         rows: list[Sequence[object]] = [_KEY_COLUMNS]

@@ -25,7 +25,7 @@ _BARS_FOR_A_ROOM = 5
 
 @dataclass(frozen=True)
 class Quiz:
-    """It reads the concepts of the puzzle's two classes, and of no other."""
+    """One image of a talk, which needs the concepts of its puzzle's two classes alone."""
 
     workspace: Workspace
     puzzle: Puzzle
@@ -33,18 +33,21 @@ class Quiz:
 
     @cached_property
     def explained(self) -> ExplainedImage:
+        """Return the puzzle's image as the talk's bank explains it."""
         return ExplainedImage(self.workspace, self.puzzle.embedding, self.spec)
 
     @cached_property
     def pictures(self) -> Pictures:
+        """Return the maker of this image's pictures."""
         return Pictures(self.workspace.photos, self.workspace.photos.open(self.puzzle.image))
 
     @property
     def answer(self) -> int:
-        """The place of the card whose class the model predicts."""
+        """Return the place of the card whose class the model predicts."""
         return self.puzzle.candidates.index(self.explained.ranking[0])
 
     def cards(self, anonymous: bool) -> list[Card]:
+        """Return the two classes' cards, under aliases if `anonymous`."""
         cards = (
             make_card(self.explained, target, self.puzzle.view, alias=alias if anonymous else None)
             for target, alias in zip(self.puzzle.candidates, ALIASES, strict=True)
@@ -53,7 +56,7 @@ class Quiz:
         return side_by_side([without_faces(self.workspace, c, self.puzzle.image) for c in cards])
 
     def contrast_html(self, spec: BankSpec) -> str:
-        """Why the model's answer rather than the other, in this shared dictionary."""
+        """Return the card that weighs the model's answer against the other, in a shared bank."""
         predicted, other = (
             self.puzzle.candidates[place] for place in (self.answer, 1 - self.answer)
         )
@@ -62,6 +65,7 @@ class Quiz:
         return card_html(card, self.pictures, card_axis([card]))
 
     def slide(self) -> dict[str, object]:
+        """Return the values that the deck's template needs for this image."""
         hidden, named = self.cards(True), self.cards(False)
         badges = [answer_badge(alias, place == self.answer) for place, alias in enumerate(ALIASES)]
         axis = card_axis(named)

@@ -15,7 +15,9 @@ _PATTERN = ((True, 0), (False, 0), (True, 1), (False, 1))
 
 
 def suggested_images(workspace: Workspace) -> list[int]:
-    """The helicopter, then mistakes and right answers on either card, so no rule of thumb wins.
+    """Choose a talk's images so that no rule of thumb wins.
+
+    The opening image is followed by mistakes and right answers, on either card.
 
     Where there are enough images, no class comes twice. None is of a face.
     """
@@ -39,7 +41,7 @@ def suggested_images(workspace: Workspace) -> list[int]:
 
 
 def offered_images(workspace: Workspace) -> list[int]:
-    """Mistakes, surest first. Then right answers, from rather unsure to sure."""
+    """List the mistakes, surest first, and then the right answers from rather unsure to sure."""
     predictions = workspace.predictions
     usable = set(usable_images(predictions, face_classes(workspace.images.classes)))
     rising = workspace.images.held_out[predictions.confidence.argsort(kind="stable")].tolist()
@@ -49,6 +51,7 @@ def offered_images(workspace: Workspace) -> list[int]:
 
 
 def tour_image(workspace: Workspace, slides: Sequence[int]) -> int:
+    """Choose the tour's image, if possible one that is not among the slides."""
     return example_image(workspace, face_classes(workspace.images.classes), slides, set())
 
 
