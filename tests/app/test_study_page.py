@@ -151,7 +151,7 @@ def test_a_second_design_tab_keeps_the_first_ones_arms(visit, tiny, monkeypatch)
 def test_a_swap_names_the_twin_that_it_replaces(tiny, monkeypatch):
     told, draft = [], DesignDraft(tiny, locked=False)
     monkeypatch.setattr(st, "toast", lambda text, **options: told.append(text.replace("\\", "")))
-    draft.set("test_trials", 4)
+    draft.set("test_trials", 2)
     before, twins = Design(tiny, draft.config()), 0
     for pick in before.picks:
         design._swap(before, draft, tiny.images.names[pick.image])

@@ -118,7 +118,16 @@ def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny)
         page.get_by_role("button", name="Present", exact=True).last.click()
         expect(page).to_have_url(re.compile("room=1"))
         settled(page)
-        page.frame_locator("iframe").get_by_role("button", name="Next").click()
+        page.set_viewport_size({"width": 1366, "height": 768})
+        slides = page.frame_locator("iframe")
+        for _ in range(3):
+            slides.get_by_role("button", name="Next").click()
+        expect(slides.get_by_text("Image 1 of 5")).to_be_visible()
+        slide, leave = (
+            slides.locator(".slide:visible").bounding_box(),
+            page.locator(".st-key-leave"),
+        )
+        assert leave.bounding_box()["y"] >= slide["y"] + slide["height"]
         page.keyboard.press("Escape")
         expect(page).not_to_have_url(re.compile("room=1"))
 

@@ -1,8 +1,13 @@
 """A study that was under way at a release goes on as it would have."""
 
 from released.comparing import assert_holds
-from released.replaying import command, output, take_part
+from released.replaying import LATEST, command, only, output, take_part
 from support import serving
+
+from explorer.app.forms.study import talk
+from explorer.app.forms.study.draft import DesignDraft
+from explorer.setup.opening import open_workspace
+from explorer.setup.request import Request
 
 EXPORT = "study export study --out trials.csv --identified"
 
@@ -29,3 +34,13 @@ def test_a_participant_is_deleted_by_their_pseudonym(stored, expected):
     command(stored, f"study delete study --participant {first}")
     rest = [row for row in released if row["participant"] != first]
     assert_holds(output(stored, "study export study --out trials.csv"), rest)
+
+
+@only(LATEST)
+def test_the_talk_and_the_draft_open_whole(stored, expected):
+    workspace = open_workspace(Request(folder=stored / "sample")).workspace
+    address = talk.kept_talk(workspace).address(workspace)
+    assert (address["images"], len(address["tour"])) == (expected["talk"], 1)
+    config = DesignDraft(workspace, locked=False).config()
+    assert (config.arms, config.consent) == (("ice:3", "none"), "A draft.")
+    assert config.completion_code == "DRAFT7"

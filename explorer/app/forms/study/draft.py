@@ -12,6 +12,7 @@ from explorer.app.forms.text import literal
 from explorer.study.arms import SUGGESTED_ARMS
 from explorer.study.config import Config
 from explorer.study.design.simulation import Assumptions
+from explorer.study.known_studies import STUDY_DRAFT
 from explorer.workspace.workspace import Workspace
 
 LABELS = {
@@ -43,7 +44,6 @@ LABELS = {
     "folder": "Folder name",
 }
 ALLOWED = {setting.name: setting.metadata["allowed"] for setting in fields(Config)}
-_FILE = "study-draft.json"
 _CLASH = "study-draft-clash"
 
 
@@ -84,7 +84,7 @@ class DesignDraft:
 
     def set(self, name: str, value: object) -> None:
         """Store a value, unless it is a text or a list that another tab has changed meanwhile."""
-        with self._store.holding(_FILE):
+        with self._store.holding(STUDY_DRAFT.path):
             stored = self._stored(self._workspace)
             if isinstance(value, str | list) and stored[name] not in (self.values[name], value):
                 st.session_state[_CLASH] = name, value
@@ -98,7 +98,7 @@ class DesignDraft:
             ):
                 changes["baseline"] = 100 / value
             self.values |= changes
-            self._store.write_json(_FILE, {"values": stored | changes})
+            self._store.write_json(STUDY_DRAFT.path, {"values": stored | changes})
 
     def show_clash(self) -> None:
         """Say so if the last edit was not stored, and show a text so that it is not lost."""
@@ -120,7 +120,7 @@ class DesignDraft:
 
     def show_lost_arms(self) -> None:
         """Name the stored arms whose methods this workspace no longer offers."""
-        kept: dict[str, Any] = self._store.read_optional(_FILE, "values", {})
+        kept: dict[str, Any] = self._store.read_optional(STUDY_DRAFT.path, "values", {})
         arms = kept["arms"] if isinstance(kept.get("arms"), list) else []
         if lost := [arm for arm in arms if not _can_show(self._workspace, arm)]:
             st.warning(
@@ -145,7 +145,7 @@ class DesignDraft:
         usual = {n: list(v) if isinstance(v, tuple) else v for n, v in asdict(Config()).items()}
         usual |= {name: float(value) for name, value in asdict(Assumptions()).items()}
         usual |= {"arms": arms, "folder": "study-1"}
-        kept: dict[str, Any] = self._store.read_optional(_FILE, "values", {})
+        kept: dict[str, Any] = self._store.read_optional(STUDY_DRAFT.path, "values", {})
         values = {n: kept[n] if type(kept.get(n)) is type(v) else v for n, v in usual.items()}
         for name in ("protocol", "candidates"):
             if values[name] not in ALLOWED[name]:

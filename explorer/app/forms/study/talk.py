@@ -63,9 +63,15 @@ class Talk:
         }
 
 
+def kept_talk(workspace: Workspace) -> Talk | None:
+    """Return the talk that the workspace keeps, if it keeps one."""
+    address: dict[str, list[str]] = workspace.store.read_optional(TALK.path, "address", {})
+    return Talk.at(workspace, address) if address else None
+
+
 def open_talk(visit: Visit) -> Talk:
     """Return the talk that the address holds, or else the kept one, and say if they differ."""
-    workspace, kept = visit.workspace, _kept(visit.workspace)
+    workspace, kept = visit.workspace, kept_talk(visit.workspace)
     given = {name: values for name in _PARAMETERS if (values := st.query_params.get_all(name))}
     if kept and not given.keys() & {"images", "tour"}:
         # A method alone is not asked for: it follows a visitor from page to page.
@@ -162,8 +168,8 @@ def _edit(visit: Visit, **changes: Any) -> None:
     after = st.session_state[_SHOWN] = replace(before, **changes)
     _put_in_address(after.address(workspace))
     if visit.scene().may_change:
-        with workspace.store.holding(TALK):
-            if _kept(workspace) in (None, before):
+        with workspace.store.holding(TALK.path):
+            if kept_talk(workspace) in (None, before):
                 _keep(workspace, after)
 
 
@@ -171,10 +177,5 @@ def _put_in_address(address: Mapping[str, Sequence[str]]) -> None:
     set_address(**{name: list(values) or None for name, values in address.items()})
 
 
-def _kept(workspace: Workspace) -> Talk | None:
-    address: dict[str, list[str]] = workspace.store.read_optional(TALK, "address", {})
-    return Talk.at(workspace, address) if address else None
-
-
 def _keep(workspace: Workspace, talk: Talk) -> None:
-    workspace.store.write_json(TALK, {"address": talk.address(workspace)})
+    workspace.store.write_json(TALK.path, {"address": talk.address(workspace)})
