@@ -14,10 +14,17 @@ from explorer.setup.scan import SCAN
 from explorer.storage.kinds import all_kinds
 from explorer.storage.store import Store
 from explorer.workspace.manifest import IMAGES, MANIFEST
+from explorer.workspace.stored_results import erase
+
+
+def peoples_work(folder: Path) -> list[str]:
+    """Return what people made in this workspace, which deleting it would lose for good."""
+    store = Store(folder)
+    return [k.made_by_people for k in all_kinds() if k.made_by_people and store.names(k.pattern)]
 
 
 def delete_workspace(folder: Path) -> None:
-    """The user's images, and studies with their answers, stay even if they lie inside it."""
+    """Delete a workspace's files. The user's images and studies stay, even if they lie in it."""
     store = Store(folder)
     store.check_writable()
     owned = ["jobs", GIVEN, "studies.json", "talk.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
@@ -27,7 +34,9 @@ def delete_workspace(folder: Path) -> None:
     try:
         with store.holding(OPENING_LOCK, timeout=1):
             results = [name for kind in all_kinds() for name in store.names(kind.pattern)]
-            for name in (*results, *owned, WORKSPACE_MARK):
+            for name in results:
+                erase(store, name)
+            for name in (*owned, WORKSPACE_MARK):
                 store.remove(name)
     except TimeoutError:
         raise UserError(f"{folder} is being built; wait for that to end, or stop it.") from None

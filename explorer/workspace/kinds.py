@@ -95,16 +95,6 @@ DOUBTS = Kind(
     needs=(Input.NETWORK, Input.IMAGES),
     revision=2,
 )
-LOOKS = Kind(
-    name="looks",
-    path="proposals/looks-{}.safetensors",
-    needs=(BANK, Input.TITLES),
-    revision=2,
-    outlives_bank=True,
-)
-WORDS = Kind(
-    name="words", path="proposals/words-{}.safetensors", needs=(Input.PHRASES,), revision=1
-)
 
 IMPORT = Kind(
     name="import",
@@ -112,6 +102,12 @@ IMPORT = Kind(
     needs=(Input.HEAD,),
     remade=False,
     made_by_people="imported concepts",
+)
+GIVEN_LABELS = Kind(
+    name="given-labels",
+    path="given/{}.csv",
+    remade=False,
+    made_by_people="labels that came from a data frame",
 )
 DECISIONS = Kind(
     name="decisions", path="labels/{}.json", remade=False, made_by_people="label decisions"

@@ -12,6 +12,9 @@ from support import require
 
 import explorer
 from explorer.methods.own.plugins import REGISTERED
+from explorer.methods.spec import BankSpec
+from explorer.workspace.kinds import LAYER_OUTPUTS
+from explorer.workspace.names.concept_labels import ConceptLabels
 
 
 @pytest.fixture
@@ -124,9 +127,13 @@ def test_what_is_no_method_is_refused_at_once(thing, options, message):
 def test_forgetting_removes_one_experiment_and_nothing_else(opened, tiny, run):
     explorer.register_method("a-5", PCA)
     opened.score("a-5")
-    before = tiny.store.names("*/**/*.safetensors")
+    before = tiny.store.names("**/*")
     explorer.register_method("a", PCA)
     opened.score("a")
+    run("concepts", opened, "--method", "a")
+    tiny.stability.task(spec := BankSpec(tiny.method("a"))).run()
+    ConceptLabels(tiny, spec, 0).keep_colours()
+    tiny.store.write_arrays(LAYER_OUTPUTS.file(tiny.banks.stem(spec), 0), {})
     run("forget", opened, "a")
-    assert tiny.store.names("*/**/*.safetensors") == before
+    assert tiny.store.names("**/*") == before
     assert "not one of your own" in run("forget", opened, "ice", status=2).err

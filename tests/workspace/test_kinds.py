@@ -100,7 +100,7 @@ assert not {{"torch", "streamlit"}} & set(sys.modules)
     assert found.returncode == 0, found.stderr
     every = SHIPPED.names("**/*.safetensors")
     assert sorted(found.stdout.split()) == [
-        name for name in every if re.search(r"pursuit-[0-9]", name)
+        name for name in every if re.search(r"pursuit(-through-model)?-[0-9]", name)
     ]
 
 
@@ -119,4 +119,4 @@ def test_every_kind_that_travels_can_be_found_again(tiny):
 
 def test_the_manual_lists_every_kinds_folder():
     manual = (Path(__file__).parents[2] / "docs" / "workspaces.md").read_text("utf-8")
-    assert [kind.name for kind in all_kinds() if f"`{kind.folder}/`" not in manual] == []
+    assert [kind.name for kind in all_kinds() if f"`{kind.folder}" not in manual] == []

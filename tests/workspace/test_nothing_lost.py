@@ -16,7 +16,7 @@ from explorer.errors import Interrupted, UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.setup import builder
-from explorer.setup.deletion import delete_workspace
+from explorer.setup.deletion import delete_workspace, peoples_work
 from explorer.setup.recent_workspaces import known_workspaces
 from explorer.storage.store import Damaged
 from explorer.workspace.banks.concepts_file import read_concepts
@@ -207,6 +207,13 @@ def test_names_without_a_match_are_listed_and_kept(run, mine, pictures, tmp_path
     away.rename(pictures / "boat")
     run("build", mine, *ONLY_ICE)
     assert ConceptLabels(Workspace(mine.folder), SPEC, 0).names() == {0: "hull"}
+
+
+def test_the_warning_before_deleting_lists_what_people_made(tiny):
+    assert peoples_work(tiny.folder) == []
+    tiny.store.write_json("labels/decisions.json", {"decisions": {}})
+    ConceptLabels(tiny, SPEC, 0).rename(0, "hull")
+    assert peoples_work(tiny.folder) == ["label decisions", "concept names"]
 
 
 def test_deleting_a_workspace_spares_whatever_else_is_in_its_folder(tiny, mine):

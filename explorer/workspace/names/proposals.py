@@ -17,16 +17,26 @@ from explorer.storage.cache import cached_arrays
 from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
-from explorer.workspace import stored_results
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.kinds import BANK, LOOKS, WORDS, Input
+from explorer.workspace.kinds import BANK, Input
 from explorer.workspace.names.earlier_banks import looks_of, same_concepts, stored_looks
 from explorer.workspace.names.vocabulary import Phrase, built_in_phrases, own_phrases
+from explorer.workspace.stored_results import bank_stem
 
 if TYPE_CHECKING:
     from explorer.models.helpers.siglip import Siglip
 
+LOOKS = Kind(
+    name="looks",
+    path="proposals/looks-{}.safetensors",
+    needs=(BANK, Input.TITLES),
+    revision=2,
+    outlives_bank=True,
+)
+WORDS = Kind(
+    name="words", path="proposals/words-{}.safetensors", needs=(Input.PHRASES,), revision=1
+)
 LOOKS_PART = Kind(
     name="looks-part",
     path="proposals/parts/{}/{}.safetensors",
@@ -208,7 +218,7 @@ class Proposals:
         files = self._store.names(LOOKS.file(self._label(LOOKS, f"{spec.method.name}-{spec.k}-*")))
         if not files or spec.variant or not self._banks.has(spec, [owner]):
             return {}
-        before = stored_looks(self._store, bank_stem(files[0]))
+        before = stored_looks(self._store, bank_stem(LOOKS, files[0]))
         if owner not in before:
             return {}
         bank, proposals = self._banks.get(spec, [owner]), self._chosen(files[0], self._vocabulary())
@@ -236,11 +246,6 @@ class Proposals:
         for row, (owner, place) in enumerate(seen.tolist()):
             sets[owner][place] = Proposal([phrases[n] for n in best[row]], bool(sure[row]))
         return sets
-
-
-def bank_stem(looks_file: str) -> str:
-    """That of the bank whose patches this file describes."""
-    return stored_results.bank_stem(LOOKS, looks_file)
 
 
 def embed_words(texts: Sequence[str]) -> Array:
