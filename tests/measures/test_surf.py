@@ -41,10 +41,13 @@ def test_a_constant_surrogate_has_no_rank_correlation():
     assert surf.rank_correlation(np.array([[1.0, 2, 3]]), np.zeros((1, 3))) == [0]
 
 
-def test_the_interval_matches_scipys_bootstrap():
-    values = np.random.default_rng(0).exponential(size=400)
-    reference = stats.bootstrap((values,), np.mean, method="percentile", rng=1).confidence_interval
-    assert bootstrap_mean(values) == pytest.approx((values.mean(), *reference), abs=0.01)
+def test_the_interval_of_coin_tosses_is_the_binomial_laws():
+    # A resample of 100 ones among 400 holds Binomial(400, 1/4) ones, whose 2.5% and 97.5% points
+    # are 83 and 117.
+    assert stats.binom.ppf([0.025, 0.975], 400, 0.25).tolist() == [83, 117]
+    mean, low, high = bootstrap_mean(np.arange(400) < 100)
+    assert mean == 0.25
+    assert (400 * low, 400 * high) == pytest.approx((83, 117), abs=1.01)
 
 
 def test_balanced_accuracy_matches_scikit_learn():
