@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -110,6 +110,7 @@ def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) ->
         "source": workspace.manifest.source,
         "model": workspace.manifest.model.title,
         "note": comparison.note,
+        "caveats": list(map(asdict, workspace.predictions.caveats)),
         "classes": workspace.images.classes,
         "task": workspace.images.task,
         "accuracy": workspace.predictions.accuracy,
@@ -132,7 +133,7 @@ def _print_tables(workspace: Workspace, comparison: Comparison) -> None:
     notes += [
         comparison.layer_note,
         marks_note(comparison.rows),
-        model_quality(workspace.predictions),
+        model_quality(workspace.predictions, beside=comparison.note),
     ]
     notes.append(comparison.note)
     if len(comparison.ks) == 1 and not comparison.layer_note:

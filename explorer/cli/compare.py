@@ -1,7 +1,6 @@
 """surf-explorer compare"""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -9,15 +8,15 @@ from typer import Argument
 
 from explorer.api.mistakes import compared_models
 from explorer.cli import options
+from explorer.cli.mistakes import caveated_csv
 from explorer.errors import UserError
-from explorer.figures.tables import records_csv
 from explorer.jobs.console import print_table
 from explorer.paths import expanded
 from explorer.setup.request import Request
 from explorer.storage.store import Store
 from explorer.views.mistakes.changes import (
-    change_sentences,
     comparison_record,
+    comparison_text,
     image_records,
     moved_rows,
 )
@@ -46,16 +45,18 @@ def compare(
     if as_json:
         print(json.dumps(comparison_record(comparison), indent=1))
     elif as_csv:
-        print(records_csv(records := image_records(comparison), list(records[0])), end="")
+        print(caveated_csv(image_records(comparison), comparison.caveats), end="")
     else:
-        print_comparison(comparison, [before.folder.name, after.folder.name])
+        _print_comparison(comparison)
 
 
-def print_comparison(comparison: ModelComparison, names: Sequence[str]) -> None:
-    print(" ".join(change_sentences(comparison, names)))
+def _print_comparison(comparison: ModelComparison) -> None:
+    print(comparison_text(comparison))
     if rows := moved_rows(comparison):
         print_table(
-            ["", *names], rows, "The classes that moved, from the largest loss to the largest gain."
+            ["", *comparison.names],
+            rows,
+            "The classes that moved, from the largest loss to the largest gain.",
         )
     if changes := comparison_record(comparison)["concepts"][:_ROWS_PRINTED]:
         rows = [

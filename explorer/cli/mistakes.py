@@ -1,6 +1,7 @@
 """surf-explorer mistakes"""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,10 +17,12 @@ from explorer.views.mistakes.summary import (
     class_records,
     confusion_records,
     doubt_records,
+    mistakes_record,
     opening_sentences,
     slice_records,
     slices_sentence,
 )
+from explorer.workspace.manifest import Caveat
 from explorer.workspace.mistakes.confusions import MistakeConcepts
 from explorer.workspace.mistakes.doubts import LabelDoubts
 
@@ -54,6 +57,14 @@ def mistakes(
         _print_mistakes(examined_mistakes(workspace), as_json, as_csv)
 
 
+def caveated_csv(
+    records: list[dict[str, Any]], caveats: Sequence[Caveat], columns: Sequence[str] = ()
+) -> str:
+    """Return a CSV of these columns or of all, and a last one for the caveats if there are any."""
+    said = {"caveats": " ".join(caveat.text for caveat in caveats)} if caveats else {}
+    return records_csv([record | said for record in records], [*(columns or records[0]), *said])
+
+
 def _print_labels(records: list[dict[str, Any]], as_json: bool, as_csv: bool) -> None:
     if as_json:
         print(json.dumps({"labels": records}, indent=1))
@@ -83,22 +94,13 @@ def _print_mistakes(found: MistakeConcepts, as_json: bool, as_csv: bool) -> None
         for each in records
     ]
     columns = ("true", "predicted", "count", "concepts")
+    caveats = workspace.predictions.caveats
     if as_json:
-        report = {
-            "summary": " ".join(opening_sentences(workspace)),
-            "note": workspace.manifest.model.note,
-            "accuracy": workspace.predictions.accuracy,
-            "images": len(workspace.images.held_out),
-            "mistakes": len(workspace.predictions.mistakes),
-            "classes": class_records(workspace),
-            "confusions": records,
-            "slices": slice_records(found),
-        }
-        print(json.dumps(report, indent=1))
+        print(json.dumps(mistakes_record(found), indent=1))
     elif as_csv and workspace.images.outputs.exclusive:
-        print(records_csv(flat, columns), end="")
+        print(caveated_csv(flat, caveats, columns), end="")
     elif as_csv:
-        print(records_csv(classes := class_records(workspace), list(classes[0])), end="")
+        print(caveated_csv(class_records(workspace), caveats), end="")
     else:
         print(" ".join(opening_sentences(workspace)))
         if flat:

@@ -8,14 +8,17 @@ from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.workspace import Workspace
 
 
-def model_quality(predictions: Predictions) -> str:
+def model_quality(predictions: Predictions, beside: str = "") -> str:
+    """Return how good the model is, with each caveat that the text `beside` it does not give."""
     if not predictions.images.outputs.discrete:
-        return (
-            f"The model's mean error on the held-out images is {predictions.regression_error:.3g}."
-        )
-    if predictions.accuracy is None:
-        return "The held-out images have no labels, so the model's accuracy is unknown."
-    return f"The model's class-balanced held-out accuracy is {predictions.accuracy:.1%}."
+        error = predictions.regression_error
+        figure = f"The model's mean error on the held-out images is {error:.3g}."
+    elif predictions.accuracy is None:
+        figure = "The held-out images have no labels, so the model's accuracy is unknown."
+    else:
+        figure = f"The model's class-balanced held-out accuracy is {predictions.accuracy:.1%}."
+    caveats = (caveat.text for caveat in predictions.caveats if caveat.text not in beside)
+    return " ".join([figure, *caveats])
 
 
 def scored_images(images: ImageSet) -> str:
@@ -41,7 +44,7 @@ def describe_workspace(workspace: Workspace) -> list[str]:
         f"{counted(len(images.classes), images.outputs.noun, images.outputs.plural)}; "
         f"{len(images.held_out):,} are held out.",
         model.record.note,
-        model_quality(workspace.predictions),
+        model_quality(workspace.predictions, beside=model.record.note),
         f"Preprocessing: {model.record.preprocessing.describe()}." if model.record.backbone else "",
         model.heatmap_note,
     ]

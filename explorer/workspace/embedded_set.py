@@ -50,7 +50,9 @@ class EmbeddedSet:
 
     @cached_property
     def predictions(self) -> Predictions:
-        return Predictions(self.images, **self.predictions_task().arrays())
+        return Predictions(
+            self.images, caveats=self.manifest.model.caveats, **self.predictions_task().arrays()
+        )
 
     def predictions_task(self) -> Task:
         """Return the task that stores what the model says about every image."""

@@ -1,7 +1,7 @@
 """What the model says about every image of the set."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.data.image_set import ImageSet
 from explorer.measures.accuracy import balanced_accuracy
+from explorer.workspace.manifest import Caveat
 
 
 def predict(images: ImageSet, batches: Iterable[Array]) -> Arrays:
@@ -43,6 +44,7 @@ class Predictions:
         present: (N, C) the attributes that the model finds, in that task.
         runners_up: (N, 2) the model's second and third choices, where there are classes.
         whole_answers, whole_confidence: `answers` and `confidence`, if the model has other outputs.
+        caveats: The reasons to doubt `accuracy`, and any other figure on the held-out images.
     """
 
     images: ImageSet
@@ -52,6 +54,12 @@ class Predictions:
     runners_up: Array | None = None
     whole_answers: Array | None = None
     whole_confidence: Array | None = None
+    caveats: Sequence[Caveat] = ()
+
+    @property
+    def caveats_text(self) -> str:
+        """The sentences that go with any figure of how often the model is right."""
+        return " ".join(caveat.text for caveat in self.caveats)
 
     @property
     def answers(self) -> Array:

@@ -28,7 +28,11 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
         findings=_findings(workspace, comparison),
         comparison=comparison,
         table=scores_html(comparison),
-        notes=[model_quality(workspace.predictions), comparison.note, marks_note(comparison.rows)],
+        notes=[
+            model_quality(workspace.predictions, beside=comparison.note),
+            comparison.note,
+            marks_note(comparison.rows),
+        ],
         texts=[METRICS[name] for name in comparison.metrics],
         differences=Markup(differences_html(comparison) if compared else ""),
         charts=charts,

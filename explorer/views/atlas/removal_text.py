@@ -1,5 +1,6 @@
 """What a removal would change, as rows of text and as JSON."""
 
+from dataclasses import asdict
 from typing import Any
 
 from explorer.measures.rates import Rate
@@ -53,6 +54,7 @@ def removal_record(removal: Removal, report: RemovalReport) -> dict[str, Any]:
         "method": spec.method.name,
         "k": spec.k,
         "note": workspace.manifest.model.note,
+        "caveats": list(map(asdict, workspace.predictions.caveats)),
         "removed": removal.ids,
         "held_out_images": report.images,
         "balanced_accuracy": report.balanced and report.balanced._asdict(),

@@ -1,5 +1,6 @@
 """What the model gets wrong, as sentences and as the records of `mistakes`."""
 
+from dataclasses import asdict
 from typing import Any
 
 from explorer.views.descriptions import model_quality
@@ -13,14 +14,35 @@ NO_LABELS = "These images have no labels, so no answer of the model is known to 
 
 
 def opening_sentences(workspace: Workspace) -> list[str]:
-    images, titles = workspace.images, workspace.all_titles
-    if not images.labelled:
+    """Return how often the model is wrong and where, with the caveats of those figures."""
+    if not workspace.images.labelled:
         return [NO_LABELS]
+    return [*_figures(workspace), *(caveat.text for caveat in workspace.predictions.caveats)]
+
+
+def mistakes_record(found: MistakeConcepts) -> dict[str, Any]:
+    """Return the record of `mistakes --json`."""
+    workspace, predictions = found.workspace, found.workspace.predictions
+    return {
+        "summary": " ".join(opening_sentences(workspace)),
+        "note": workspace.manifest.model.note,
+        "caveats": list(map(asdict, predictions.caveats)),
+        "accuracy": predictions.accuracy,
+        "images": len(workspace.images.held_out),
+        "mistakes": len(predictions.mistakes),
+        "classes": class_records(workspace),
+        "confusions": confusion_records(found),
+        "slices": slice_records(found),
+    }
+
+
+def _figures(workspace: Workspace) -> list[str]:
+    images, titles = workspace.images, workspace.all_titles
     rows, count = class_records(workspace), counted(len(images.held_out), "held-out image")
     title = workspace.title_of(rows[0]["class"])
     if not images.outputs.discrete:
         return [
-            model_quality(workspace.predictions),
+            model_quality(workspace.predictions, beside=workspace.predictions.caveats_text),
             f"It is largest for {title}, at {rows[0]['error']:.3g}.",
         ]
     if not (wrong := len(workspace.predictions.mistakes)):

@@ -1,6 +1,7 @@
 """Two workspaces' models, on the photos that both hold out."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -9,18 +10,19 @@ import numpy as np
 
 from explorer.arrays import Array, unit_rows
 from explorer.concepts.colouring import SAME_CONCEPT_COSINE
-from explorer.data.image_set import file_part
+from explorer.data.image_set import ImageSet, file_part
 from explorer.data.labels.spelling import label_key
 from explorer.data.output_types import Answer
 from explorer.errors import Inapplicable
-from explorer.measures.paired import Difference, paired_difference
+from explorer.measures.paired import Difference, sign_flip_difference
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Task
 from explorer.workspace.atlas.atlas import Atlas, atlas_of
 from explorer.workspace.atlas.concept_evidence import reliance_shares
 from explorer.workspace.editing.removal_report import Change
-from explorer.workspace.mistakes.confusions import MistakeConcepts, outcomes
+from explorer.workspace.manifest import Caveat
+from explorer.workspace.mistakes.confusions import MistakeConcepts
 from explorer.workspace.workspace import Workspace
 
 # Two concepts are alike if their amounts on the same photos correlate this well, overall and within
@@ -57,11 +59,18 @@ class ConceptChange(NamedTuple):
 
 
 class ModelComparison:
-    """Photos are joined by their contents, and classes by their names.
+    """Two models, judged by one set of labels and on the outputs that both have.
+
+    Photos are joined by their contents, and outputs by their names. The labels are the second
+    workspace's, since corrections come later, or the first's if the second has none.
 
     Attributes:
-        images: (n,) the shared photos, as each workspace numbers them.
         targets: The second workspace's number for each class that both have.
+        narrowed: The models' outputs differ, so each answers only among those `targets`.
+        labels_side: 0 or 1 for the workspace whose labels are used, or None if neither has any.
+        images: (n,) the photos that are compared, as each workspace numbers them.
+        left_out: How many more both hold out, whose labels say nothing of the shared outputs.
+        relabelled: On how many of the photos that both hold out their labels differ.
     """
 
     def __init__(self, before: Workspace, after: Workspace) -> None:
@@ -72,77 +81,139 @@ class ModelComparison:
                 f"One model predicts {first.outputs.plural} and the other "
                 f"{second.outputs.plural}, so they cannot be compared."
             )
-        held = [
-            {file_part(each.digests[n]): n for n in each.held_out.tolist()}
-            for each in (first, second)
-        ]
-        if not (shared := [file for file in held[0] if file in held[1]]):
-            raise Inapplicable(
-                "These workspaces hold out no photo in common; build both on the same images "
-                "and split."
-            )
-        self.images = Change(*(np.array([numbers[file] for file in shared]) for numbers in held))
+        self.outputs, self.images = first.outputs, _held_out_by_both(first, second)
         theirs = {label_key(name): n for n, name in enumerate(second.classes)}
         self.targets = {
             n: theirs[label_key(name)]
             for n, name in enumerate(first.classes)
             if label_key(name) in theirs
         }
-        if not self.targets:
+        ours, its = (set(map(label_key, each.all_names)) for each in self.workspaces)
+        self.narrowed = ours != its
+        has_no_choice = self.narrowed and self.outputs.exclusive and len(self.targets) == 1
+        if has_no_choice or not self.targets:
             raise Inapplicable(
-                f"These workspaces have no {first.outputs.noun} of the same name, so they "
-                "cannot be compared."
+                f"These workspaces have {'only one' if self.targets else 'no'} "
+                f"{self.outputs.noun} of the same name, so they cannot be compared."
             )
-        self.judged = first.labelled and second.labelled
+        self.labels_side = 1 if second.labelled else 0 if first.labelled else None
+        self.relabelled = self._count_relabelled() if first.labelled and second.labelled else 0
+        usable = self._usable()
+        if not usable.any():
+            raise Inapplicable(
+                f"No photo that both hold out is labelled with one of the {self.outputs.plural} "
+                "that both have, so they cannot be compared."
+            )
+        self.left_out = int((~usable).sum())
+        self.images = Change(*(each[usable] for each in self.images))
 
     def __len__(self) -> int:
         return len(self.images.before)
 
+    @property
+    def names(self) -> Change[str]:
+        """What to call the two: their folders' names, told apart if those are the same."""
+        first, second = (workspace.folder.name for workspace in self.workspaces)
+        if first == second:
+            return Change(f"{first} (this one)", f"{second} (the other)")
+        return Change(first, second)
+
+    @property
+    def caveats(self) -> list[Caveat]:
+        """How the two were put on one footing, and then each workspace's own caveats."""
+        found, plural = [], self.outputs.plural
+        if self.labels_side is not None:
+            used = f"Both are judged by the labels of {self.names[self.labels_side]}"
+            if self.relabelled:
+                text = (
+                    f"{used}, which differ from the other's on {self.relabelled:,} of the photos."
+                )
+                found.append(Caveat("labels-differ", text))
+            elif not all(workspace.images.labelled for workspace in self.workspaces):
+                found.append(Caveat("one-unlabelled", f"{used}, since the other has none."))
+        if self.narrowed:
+            text = (
+                f"Their {plural} differ, so each answers among the {len(self.targets):,} in both."
+            )
+            found.append(Caveat("outputs-differ", text))
+        if self.left_out:
+            text = (
+                f"Photos with no label among the shared {plural} are left out: {self.left_out:,}."
+            )
+            found.append(Caveat("left-out", text))
+        own = [workspace.predictions.caveats for workspace in self.workspaces]
+        for caveat in dict.fromkeys([*own[0], *own[1]]):
+            sides = [name for name, its in zip(self.names, own, strict=True) if caveat in its]
+            found.append(Caveat(caveat.kind, f"In {' and '.join(sides)}: {caveat.text}"))
+        return found
+
+    @cached_property
+    def labels(self) -> list[object]:
+        """Each photo's label, by which both are judged, or "" if there are none."""
+        side = self.labels_side or 0
+        return [self.workspaces[side].images.label_of(n) for n in self.images[side].tolist()]
+
     @cached_property
     def answers(self) -> Change[list[Answer]]:
-        """What each model says of each shared photo."""
-        return Change(*map(_answers, self.workspaces, self.images))
+        """What each model says of each photo."""
+        return Change(self._answers(0), self._answers(1))
 
     @cached_property
     def changed(self) -> Array:
         """(n,) whether the two answer differently."""
-        return np.array(
-            [_key(first) != _key(second) for first, second in zip(*self.answers, strict=True)]
-        )
+        if self.outputs.exclusive:
+            return np.not_equal(*map(_keys, self.answers))
+        return np.not_equal(self._values(0), self._values(1)).any(axis=1)
 
     @cached_property
     def merits(self) -> Change[Array] | None:
         """(n,) whether each model is right, or its mean absolute error. None without labels."""
-        return Change(*map(_merits, self.workspaces, self.images)) if self.judged else None
+        if self.labels_side is None:
+            return None
+        if self.outputs.exclusive:
+            truth = self._labels(self.labels_side)
+            return Change(*(_keys(answers) == truth for answers in self.answers))
+        if self.outputs.discrete:
+            return Change(*(np.nansum(each, axis=1) == 0 for each in self._errors))
+        return Change(*(np.nanmean(each, axis=1) for each in self._errors))
 
     @cached_property
     def difference(self) -> Difference | None:
         """The second's mean merit less the first's, photo by photo."""
-        return self.merits and paired_difference(self.merits.after, self.merits.before)
+        if not self.merits:
+            return None
+        found = sign_flip_difference(self.merits.after.astype(float) - self.merits.before)
+        if self.outputs.discrete:
+            return found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
+        return found
 
     def turned(self, right: bool) -> Array:
-        """The places of the photos that the second has fixed, or else of those that it has
-        broken."""
-        if not (self.merits and self.workspaces.before.images.outputs.discrete):
+        """Return the places of the photos that the second has fixed, or else has broken."""
+        if not (self.merits and self.outputs.discrete):
             return np.empty(0, int)
         return np.flatnonzero((self.merits.after == right) & (self.merits.before != right))
 
     @cached_property
     def by_class(self) -> dict[int, Change[Array]]:
-        """Each shared class's `outcomes`, from the largest loss to the largest gain."""
-        first, second = map(outcomes, self.workspaces, self.images) if self.judged else ({}, {})
-        found = {
-            c: Change(first[c], second[o])
-            for c, o in self.targets.items()
-            if c in first and o in second
-        }
-        sign = 1 if self.workspaces.before.images.outputs.discrete else -1
-        return dict(
-            sorted(
-                found.items(),
-                key=lambda each: sign * (each[1].after.mean() - each[1].before.mean()),
-            )
-        )
+        """For each shared output, whether each model is right on its photos, or their errors.
+
+        They run from the largest loss to the largest gain.
+        """
+        if self.labels_side is None or not self.merits:
+            return {}
+        truth, classes = self._labels(self.labels_side), self.workspaces.before.images.classes
+        found = {}
+        for column, target in enumerate(self.targets):
+            if self.outputs.exclusive:
+                pair = [each[truth == label_key(classes[target])] for each in self.merits]
+            else:
+                errors = [each[~np.isnan(truth[:, column]), column] for each in self._errors]
+                pair = [each == 0 for each in errors] if self.outputs.discrete else errors
+            if len(pair[0]):
+                found[target] = Change(*pair)
+        sign = 1 if self.outputs.discrete else -1
+        gains = {c: sign * (now.mean() - was.mean()) for c, (was, now) in found.items()}
+        return {target: found[target] for target in sorted(found, key=gains.__getitem__)}
 
     @cached_property
     def atlases(self) -> Change[Atlas]:
@@ -193,6 +264,57 @@ class ModelComparison:
             totals[each.target, each.gained] += each.size
         return sorted(found, key=lambda c: (not c.rare, -totals[c.target, c.gained], -c.size))
 
+    def _columns(self, side: int) -> list[int]:
+        return list(self.targets.values() if side else self.targets)
+
+    def _logits(self, side: int) -> Array:
+        """(n, S) one model's shared outputs."""
+        workspace = self.workspaces[side]
+        rows = np.searchsorted(workspace.images.held_out, self.images[side])
+        return workspace.predictions.held_out_logits[rows][:, self._columns(side)]
+
+    def _values(self, side: int) -> Array:
+        """(n, S) the attributes that one model finds, or its amounts."""
+        return self._logits(side) > 0 if self.outputs.discrete else self._logits(side)
+
+    def _answers(self, side: int) -> list[Answer]:
+        workspace = self.workspaces[side]
+        if self.outputs.exclusive and not self.narrowed:
+            answers = workspace.predictions.answers[self.images[side]]
+            return [workspace.all_names[each] for each in answers]
+        names = [workspace.images.classes[column] for column in self._columns(side)]
+        return [self.outputs.answer(names, row) for row in self._logits(side)]
+
+    def _labels(self, side: int) -> Array:
+        """One workspace's (n,) classes by `label_key`, or its (n, S) values, NaN if unknown."""
+        images = self.workspaces[side].images
+        targets = images.targets[self.images[side]]
+        if self.outputs.exclusive:
+            return _keys(images.classes)[targets]
+        return targets[:, self._columns(side)]
+
+    @cached_property
+    def _errors(self) -> Change[Array]:
+        """(n, S) how far each model's `_values` are from the labels, or NaN without one."""
+        assert self.labels_side is not None
+        truth = self._labels(self.labels_side)
+        return Change(*(np.abs(self._values(side) - truth) for side in (0, 1)))
+
+    def _count_relabelled(self) -> int:
+        first, second = self._labels(0), self._labels(1)
+        if self.outputs.exclusive:
+            return int((first != second).sum())
+        return int((~np.isclose(first, second, atol=0, equal_nan=True)).any(axis=1).sum())
+
+    def _usable(self) -> Array:
+        """(n,) whether both models could be right or wrong about each photo."""
+        if self.labels_side is None or (self.outputs.exclusive and not self.narrowed):
+            return np.ones(len(self), bool)
+        truth = self._labels(self.labels_side)
+        if self.outputs.exclusive:
+            return np.isin(truth, _keys(self.workspaces.before.images.classes)[self._columns(0)])
+        return ~np.isnan(truth).all(axis=1)
+
     def _is_rare(self, side: int, target: int, concept: int, of_class: Array) -> bool:
         atlas, images = self.atlases[side], self.images[side][of_class]
         if not len(images):
@@ -219,30 +341,16 @@ def _standardised(atlas: Atlas, images: Array, groups: Array) -> Array:
     return unit_rows(amounts)
 
 
-def _logits(workspace: Workspace, images: Array) -> Array:
-    return workspace.predictions.held_out_logits[np.searchsorted(workspace.images.held_out, images)]
-
-
-def _answers(workspace: Workspace, images: Array) -> list[Answer]:
-    if workspace.images.outputs.exclusive:
-        return [workspace.all_names[each] for each in workspace.predictions.answers[images]]
-    return [
-        workspace.images.outputs.answer(workspace.all_names, row)
-        for row in _logits(workspace, images)
+def _held_out_by_both(first: ImageSet, second: ImageSet) -> Change[Array]:
+    held = [
+        {file_part(each.digests[n]): n for n in each.held_out.tolist()} for each in (first, second)
     ]
+    if not (shared := [file for file in held[0] if file in held[1]]):
+        raise Inapplicable(
+            "These workspaces hold out no photo in common; build both on the same images and split."
+        )
+    return Change(*(np.array([numbers[file] for file in shared]) for numbers in held))
 
 
-def _key(answer: Answer) -> object:
-    return (
-        label_key(answer)
-        if isinstance(answer, str)
-        else set(answer)
-        if isinstance(answer, list)
-        else answer
-    )
-
-
-def _merits(workspace: Workspace, images: Array) -> Array:
-    if workspace.images.outputs.discrete:
-        return ~workspace.predictions.wrong[images]
-    return np.nanmean(np.abs(_logits(workspace, images) - workspace.images.targets[images]), axis=1)
+def _keys(classes: Sequence[Answer]) -> Array:
+    return np.array([label_key(str(name)) for name in classes])

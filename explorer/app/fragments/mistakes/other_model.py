@@ -20,7 +20,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.views.cards.card import card_axis
 from explorer.views.cards.checked_card import checked_card
-from explorer.views.mistakes.changes import change_sentences, concept_sentence, moved_rows
+from explorer.views.mistakes.changes import comparison_text, concept_sentence, moved_rows
 from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.mistakes.comparison import ModelComparison
 from explorer.workspace.workspace import Workspace
@@ -54,7 +54,7 @@ def _compared(before: Workspace, after: Workspace) -> ModelComparison:
 def _changes_html(draft: Draft, other: Scene, key: str) -> Markup:
     workspace, scenes = draft.workspace, (draft.scene, other)
     comparison = _compared(workspace, other.workspace)
-    names = [scene.workspace.folder.name for scene in scenes]
+    names = comparison.names
     groups = {"Broken": comparison.turned(False), "Fixed": comparison.turned(True)}
     if not any(map(len, groups.values())) and workspace.images.outputs.discrete:
         groups = {"Changed": np.flatnonzero(comparison.changed)}
@@ -75,7 +75,7 @@ def _changes_html(draft: Draft, other: Scene, key: str) -> Markup:
     rows = moved_rows(comparison)
     return draft.render(
         "changes",
-        finding=" ".join(change_sentences(comparison, names)),
+        finding=comparison_text(comparison),
         classes=text_table(["", *names], rows) if rows else "",
         groups={
             f"{title} ({len(places):,})": [
