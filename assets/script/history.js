@@ -40,15 +40,20 @@ export function openPage(url) {
   shareAddress();
 }
 
+/** Returns the part of a query that follows a visitor to another page. @param {string} query */
+export function carried(query) {
+  return String(new URLSearchParams([...new URLSearchParams(query)].filter(([name]) => CARRIED.includes(name))));
+}
+
 /** Streamlit's menu clears the address. This runs after it, and asks again with what is carried. */
 export function carryThroughMenu() {
-  let query = new URLSearchParams();
-  addEventListener("click", () => (query = new URLSearchParams(location.search)), true);
+  let query = "";
+  addEventListener("click", () => (query = location.search), true);
   addEventListener("click", (event) => {
     const link = nearest(event, "a[data-testid*=Nav][data-testid$=Link]");
     if (!(link instanceof HTMLAnchorElement) || !isPlain(event)) return;
     const url = new URL(link.href);
-    url.search = String(new URLSearchParams([...query].filter(([name]) => CARRIED.includes(name))));
+    url.search = carried(query);
     if (url.search) openPage(url);
     requestAnimationFrame(closeDrawer);
   });

@@ -1,8 +1,11 @@
-/** Changing the page into another fragment. */
+/** Changing the page into another fragment, without losing the visitor's place in it. */
 
 import { Idiomorph } from "idiomorph";
 
-/** @param {string} html */
+/** What may inherit the focus: pressing it once too often stores nothing. */
+const HARMLESS = ":is(a[href], button, summary):not([data-action], .surf-undo, [tabindex='-1'])";
+
+/** Returns the root element of a fragment. @param {string} html */
 export function parsed(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
@@ -10,11 +13,51 @@ export function parsed(html) {
 }
 
 /** Makes `old` like `fresh`, keeping the nodes that stay, and with them focus, hover and drags.
+ * The values of text fields and sliders are left to `Fields`.
  * @param {Element} old @param {Element} fresh */
 export function morph(old, fresh) {
+  const restoreFocus = rememberFocus(old);
   const callbacks = { beforeNodeMorphed: needsMorphing, beforeAttributeUpdated: mayChange };
   swapMenus(old, fresh);
-  Idiomorph.morph(old, fresh, { ignoreActiveValue: true, callbacks });
+  // Not `ignoreActiveValue`, which would also skip the children of whatever has the focus.
+  Idiomorph.morph(old, fresh, { callbacks });
+  restoreFocus();
+}
+
+/** Returns a function that hands the focus to the nearest control, if its holder has gone.
+ * @param {Element} page */
+function rememberFocus(page) {
+  const holder = document.activeElement;
+  if (!holder || !page.contains(holder)) return () => {};
+  const nameField = holder.closest(".surf-naming")?.querySelector("input");
+  const earlier = new Set(
+    [...page.querySelectorAll(HARMLESS)].filter(
+      (each) => each.compareDocumentPosition(holder) & Node.DOCUMENT_POSITION_FOLLOWING,
+    ),
+  );
+  /** @type {Element[]} */
+  const ancestors = [];
+  for (let each = holder; each !== page && each.parentElement; each = each.parentElement) {
+    ancestors.push(each.parentElement);
+  }
+  return () => {
+    if (holder === document.activeElement && isUsable(holder)) return;
+    let heir = [holder, nameField].find(isUsable);
+    for (const ancestor of ancestors) {
+      if (heir) break;
+      const near = [...ancestor.querySelectorAll(HARMLESS)].filter(isUsable);
+      heir = near.findLast((each) => earlier.has(each)) ?? near[0];
+    }
+    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  };
+}
+
+/** Returns whether it can take the focus, without making the browser lay the page out.
+ * @param {Element | null | undefined} element */
+function isUsable(element) {
+  const unreachable = ":disabled, [hidden], details:not([open]) > :not(summary)";
+  const focusable = "a[href], button, summary, input, select, [tabindex]";
+  return element?.isConnected && element.matches(focusable) && !element.closest(unreachable);
 }
 
 /** Changing a thousand options one by one takes ten times as long as replacing their menu.
@@ -23,9 +66,9 @@ function swapMenus(old, fresh) {
   const menus = fresh.querySelectorAll("select");
   for (const [place, menu] of old.querySelectorAll("select").entries()) {
     const next = menus[place];
-    if (next && menu !== document.activeElement && menu.innerHTML !== next.innerHTML) {
-      menu.replaceWith(next.cloneNode(true));
-    }
+    if (!next || menu.innerHTML === next.innerHTML) continue;
+    if (menu === document.activeElement) menu.innerHTML = next.innerHTML;
+    else menu.replaceWith(next.cloneNode(true));
   }
 }
 
@@ -35,7 +78,7 @@ function needsMorphing(old, fresh) {
   if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) return true;
   // The last picture would stay under the new title until the next had loaded.
   if (old.getAttribute("src") !== fresh.getAttribute("src")) old.removeAttribute("src");
-  // What was typed for one concept must not pass to another.
+  // Leaving a field saves what was typed, while the field is still that concept's.
   if (old instanceof HTMLInputElement && old.dataset.action !== fresh.dataset.action) old.blur();
   if (!old.dataset.figure) return true;
   // A chart's children are Plotly's.
@@ -47,6 +90,7 @@ function needsMorphing(old, fresh) {
 /** What the visitor has unfolded stays open, and a chart's frame or a map keeps its measures.
  * @param {string} name @param {Element} element @param {string} change */
 function mayChange(name, element, change) {
+  if (name === "value") return !element.matches("input:is([type=text], [type=range])");
   if (change !== "remove") return true;
   const isMeasured = element.matches("[data-zoom], :has(> [data-figure])");
   return name !== (isMeasured ? "style" : "open");

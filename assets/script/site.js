@@ -1,10 +1,22 @@
 /** The static site, whose fragments are files. */
 
 import { changed } from "./events.js";
-import { guardHistory } from "./history.js";
+import { ADDRESS_CHANGED, carried, guardHistory } from "./history.js";
 import { View } from "./view.js";
 
 /** @import { Source } from "./shelf.js" */
+
+/** Keeps the chosen method in the menu's links. */
+export function linkMenu() {
+  const update = () => {
+    for (const link of document.querySelectorAll(".surf-menu a")) {
+      if (link instanceof HTMLAnchorElement) link.search = carried(location.search);
+    }
+  };
+  addEventListener(ADDRESS_CHANGED, update);
+  addEventListener("popstate", update);
+  update();
+}
 
 /**
  * Shows a page of a static site. A page on a disk may load scripts but not fetch, so each

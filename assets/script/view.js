@@ -6,9 +6,12 @@
  *   data-value   A control's value. Its `name` is its parameter, left out at `data-default`.
  *   data-near    JSON, on a control: changes to prefetch when the pointer or focus reaches it.
  *   data-key     The key that presses this element.
+ *   data-once    A double click or a held key presses it only once.
  *   data-action  What the server is to do when a button is pressed or a text field changes.
  *   data-then    JSON, beside `data-action`: the changes to make once it is done.
+ *   data-starts  Beside `data-action`: it starts a job, which the frame is to show.
  *   data-pin     JSON: parameters that an action within it first writes into the address.
+ *   data-undo    JSON: the deed that takes back an action within it. `.surf-undo` sends the latest.
  *   data-reveal  It is scrolled into view when this changes to something.
  *   data-reload  On a link: it leaves the workspace, so the page is loaded afresh.
  *   data-figure  JSON: a Plotly chart. A mark whose custom data is an address opens it.
@@ -20,6 +23,7 @@
 
 import { drawChart } from "./charts.js";
 import { changed, isPlain, nearest } from "./events.js";
+import { Fields } from "./fields.js";
 import { ADDRESS_CHANGED, openPage } from "./history.js";
 import { morph, parsed } from "./morph.js";
 import { Shelf } from "./shelf.js";
@@ -31,6 +35,7 @@ import { allowZoom } from "./zoom.js";
 const SETTLED_MS = 250;
 const PLAY_STEP_MS = 450;
 const RETRY_MS = 3000;
+const KEEPS_KEYS = "input:not([type=checkbox], [type=radio], [type=range]), select:not([data-action]), textarea";
 
 /** One page. `wanted` is the query last asked for, and no answer to an earlier one is shown. */
 export class View {
@@ -42,11 +47,14 @@ export class View {
   #timer = 0;
   #player = 0;
   #asking = false;
+  /** The label of what was last clicked. */
   #pressed = "";
-  /** @type {string[]} */
+  /** The action that was under the pointer when it went down. @type {string | undefined} */
+  #aimedAt;
+  /** The keys that were pressed before their fragment was there. @type {string[]} */
   #keys = [];
-  /** The actions of fields whose text could not be saved. @type {Set<string>} */
-  #unsaved = new Set();
+  /** What takes back each action, with the view that it was taken on. @type {[string, Deed][]} */
+  #undos = [];
   /** @type {Promise<unknown>} */
   #saving = Promise.resolve();
   #listening = new AbortController();
@@ -65,6 +73,7 @@ export class View {
     });
     this.sizes = new ResizeObserver(() => this.#watchCharts());
     this.sizes.observe(root);
+    this.fields = new Fields(root, this.#listening.signal, (control) => this.#act(control, control.value));
     this.#listen();
     this.wanted = this.#known(location.search);
     if (first && this.#known(first[0]) === this.wanted) this.#receive(this.wanted, first[1]);
@@ -110,17 +119,21 @@ export class View {
     const options = { signal: this.#listening.signal };
     const follow = () => {
       const query = this.#known(location.search);
-      if (location.pathname === this.path && query !== this.wanted) this.#show(query);
+      if (location.pathname !== this.path || query === this.wanted) return;
+      [this.wanted, this.#keys] = [query, []];
+      this.fields.leave();
+      this.#show(query);
     };
     addEventListener(ADDRESS_CHANGED, follow, options);
     addEventListener("popstate", () => (this.#stopPlaying(), follow()), options);
     addEventListener("keydown", (event) => this.#onKey(event), options);
-    addEventListener("pagehide", () => this.#leaveField(), options);
+    addEventListener("pagehide", () => this.fields.leave(), options);
+    root.addEventListener("pointerdown", (event) => {
+      this.#aimedAt = nearest(event, "[data-action]")?.dataset.action;
+    }, options);
     root.addEventListener("click", (event) => this.#onClick(event), options);
     root.addEventListener("input", (event) => this.#onControl(event), options);
     root.addEventListener("change", (event) => this.#onControl(event), options);
-    root.addEventListener("keydown", (event) => event.key === "Enter" && this.#retry(event), options);
-    root.addEventListener("focusout", (event) => this.#retry(event), options);
     root.addEventListener("pointerover", (event) => this.#onApproach(event), options);
     root.addEventListener("focusin", (event) => this.#onApproach(event), options);
     allowZoom(root, options.signal);
@@ -132,9 +145,9 @@ export class View {
     return changed("", Object.fromEntries(all.filter(([n]) => this.source.parameters.includes(n))));
   }
 
-  /** @param {Changes} changes */
-  #go(changes) {
-    const query = changed(this.wanted, changes);
+  /** @param {Changes} changes @param {string} from */
+  #go(changes, from = this.wanted) {
+    const query = changed(from, changes);
     if (query !== this.wanted) this.#show(query);
     if (query === this.#known(location.search)) return;
     const url = new URL(location.href);
@@ -173,23 +186,18 @@ export class View {
   #display(query, html, askAgain) {
     if (query !== this.wanted) return;
     const arrived = query !== this.shown || !this.#html;
-    const focused = this.root.contains(document.activeElement);
-    const field = document.activeElement?.closest(".surf-naming")?.querySelector("input");
-    const revealed = this.#toReveal()?.dataset.reveal;
-    const isFirst = !this.#html;
+    const revealed = this.#html ? this.#toReveal().map((each) => each.dataset.reveal) : undefined;
     if (html !== this.#html) morph(this.root.children[0], this.shelf.take(query, html));
     [this.shown, this.#html] = [query, html];
     this.root.ariaBusy = null;
-    this.#setControls(!arrived);
-    if (focused && !this.root.contains(document.activeElement)) {
-      const heir = field?.isConnected ? field : this.root.querySelector("[data-focus]");
-      if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
-    }
-    if (!isFirst) this.#reveal(revealed);
+    this.fields.show(arrived);
+    if (revealed) this.#reveal(revealed);
     this.#watchCharts();
     if (askAgain !== undefined) this.#later(askAgain);
-    const key = this.#keys.shift();
-    if (key) this.#press(key);
+    while (this.#keys.length && this.shown === this.wanted) {
+      const target = this.#keyed(this.#keys.shift() ?? "");
+      if (target) this.#use(target);
+    }
   }
 
   /** @param {number} milliseconds */
@@ -198,42 +206,31 @@ export class View {
     this.#timer = setTimeout(() => this.refresh(), milliseconds);
   }
 
-  /** Shows each control's `data-value`. While `typing`, a field in use or unsaved keeps its text. */
-  #setControls(typing = false) {
-    for (const control of this.root.querySelectorAll("input, select")) {
-      if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) continue;
-      const value = control.dataset.value;
-      const isInUse = control instanceof HTMLInputElement && control === document.activeElement;
-      const isTyped = typing && (isInUse || this.#unsaved.has(control.dataset.action ?? ""));
-      if (value !== undefined && control.value !== value && !isTyped) control.value = value;
-      if (control instanceof HTMLInputElement) control.checked = control.defaultChecked;
-    }
-  }
-
   #watchCharts() {
     this.charts.disconnect();
     for (const chart of this.root.querySelectorAll("[data-figure]")) this.charts.observe(chart);
   }
 
   #toReveal() {
-    return /** @type {HTMLElement | null} */ (this.root.querySelector("[data-reveal]"));
+    return /** @type {HTMLElement[]} */ ([...this.root.querySelectorAll("[data-reveal]")]);
   }
 
-  /** @param {string | undefined} before */
+  /** Brings what is new into sight: all of it if it fits, and otherwise its top.
+   * @param {(string | undefined)[]} before */
   #reveal(before) {
-    const element = this.#toReveal();
-    if (!element?.dataset.reveal || element.dataset.reveal === before) return;
-    const { top } = element.getBoundingClientRect();
-    if (top < 0 || top > innerHeight * 0.6) element.scrollIntoView();
+    const element = this.#toReveal().findLast(({ dataset }, at) => dataset.reveal && dataset.reveal !== before[at]);
+    if (!element) return;
+    const { top, height } = element.getBoundingClientRect();
+    if (height < innerHeight * 0.8) element.scrollIntoView({ block: "nearest" });
+    else if (top < 0 || top > innerHeight * 0.6) element.scrollIntoView();
   }
 
   /** @param {Event} event */
   #onControl(event) {
     const control = event.target;
     if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) return;
-    const { action, set, default: usual } = control.dataset;
+    const { set, default: usual } = control.dataset;
     const finished = event.type === "change";
-    if (action && finished) this.#act({ action, typed: control.value }, control);
     if (set === undefined) return;
     const off = control instanceof HTMLInputElement && control.type === "checkbox" && !control.checked;
     const value = off || control.value === usual ? null : control.value;
@@ -252,11 +249,16 @@ export class View {
     // The first click of a double click may have put another button under the pointer.
     const label = target.ariaLabel ?? target.textContent ?? "";
     if (event.detail > 1 && (label !== this.#pressed || target.dataset.once)) return;
-    this.#pressed = label;
-    this.#leaveField();
+    // So may an answer that came between the press and the release.
+    if (event.detail > 0 && target.dataset.action && target.dataset.action !== this.#aimedAt) return;
+    [this.#pressed, this.#keys] = [label, []];
+    const nameField = target.closest(".surf-naming")?.querySelector("input");
+    if (nameField) this.fields.discard(nameField);
+    // A tap on a link does not always take the focus.
+    this.fields.leave();
     if (target.matches(".surf-play")) return this.#player ? this.#stopPlaying() : this.#play();
     this.#stopPlaying();
-    if (target.dataset.set || target.dataset.action) this.#use(target);
+    if (target.matches("[data-set], [data-action], .surf-undo")) this.#use(target);
     else if (target instanceof HTMLAnchorElement) this.#follow(target);
     else if (target instanceof HTMLButtonElement && target.name) {
       const also = JSON.parse(nearest(event, "[data-set]")?.dataset.set ?? "{}");
@@ -265,12 +267,13 @@ export class View {
   }
 
   /** @param {HTMLElement} target */
-  async #use(target) {
-    const { set, action, then } = target.dataset;
+  #use(target) {
+    const { set, action, then, starts } = target.dataset;
+    if (target.matches(".surf-undo")) return this.#undo(target);
     if (!action) return this.#go(JSON.parse(set ?? "{}"));
-    const acting = this.#act({ action, typed: "" }, target);
+    const acting = this.#act(target);
     if (then) this.#go(JSON.parse(then));
-    else if (action.startsWith("start-")) acting.then(this.source.started);
+    else if (starts) acting.then(this.source.started);
   }
 
   /** @param {HTMLAnchorElement} link */
@@ -300,19 +303,20 @@ export class View {
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
-    if (!isPlain(event) || nearest(event, "input:not([type=checkbox]), select, textarea")) return;
-    const target = this.root.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
-    if (!target || (event.repeat && target.matches("[data-once]"))) return;
+    if (event.repeat && event.key === "Enter" && nearest(event, "[data-once]")) event.preventDefault();
+    const arrowed = event.key.startsWith("Arrow") ? ", [type=radio], [type=range]" : "";
+    if (!isPlain(event) || nearest(event, KEEPS_KEYS + arrowed)) return;
+    const target = this.#keyed(event.key);
+    if (!target || (event.repeat && target.dataset.once)) return;
     event.preventDefault();
-    // What a key does is in the fragment, so one that comes early waits for it.
-    if (this.shown === this.wanted) this.#press(event.key);
-    else if (!event.repeat) this.#keys.push(event.key);
+    if (this.shown === this.wanted || target.matches(".surf-undo")) this.#use(target);
+    // An early step waits for its fragment. An early action is dropped: nobody has seen its subject.
+    else if (!event.repeat && !target.dataset.action) this.#keys.push(event.key);
   }
 
-  /** @param {string} key */
-  #press(key) {
-    const target = this.root.querySelector(`[data-key="${CSS.escape(key)}"]`);
-    if (target instanceof HTMLElement) this.#use(target);
+  /** Returns the element that this key presses. @param {string} key @returns {HTMLElement | null} */
+  #keyed(key) {
+    return this.root.querySelector(`[data-key="${CSS.escape(key)}"]`);
   }
 
   /** @param {Event} event */
@@ -324,42 +328,45 @@ export class View {
     this.shelf.prefetch(likely.map((changes) => changed(this.wanted, changes)), true);
   }
 
-  /** A tap on a link does not always take the focus, and only leaving a field saves it. */
-  #leaveField() {
-    const field = document.activeElement;
-    if (field instanceof HTMLInputElement && field.dataset.action) field.blur();
-  }
-
-  /** A field reports no change when its text is entered a second time. @param {Event} event */
-  #retry({ target }) {
-    if (!(target instanceof HTMLInputElement)) return;
-    const action = target.dataset.action;
-    if (action && this.#unsaved.has(action)) this.#act({ action, typed: target.value }, target);
-  }
-
-  /** @param {Deed} deed @param {HTMLElement} element */
-  #act(deed, element) {
+  /** Does an element's action, and resolves to whether that worked. @param {HTMLElement} element */
+  #act(element, typed = "") {
     const pin = element.closest("[data-pin]")?.getAttribute("data-pin");
     if (pin && this.shown === this.wanted) {
       this.shown = this.wanted = changed(this.shown, JSON.parse(pin));
       history.replaceState({}, "", `?${changed(location.search, JSON.parse(pin))}`);
     }
-    const query = this.shown;
-    this.#unsaved.delete(deed.action);
+    const undo = element.closest("[data-undo]")?.getAttribute("data-undo");
+    if (undo) this.#undos.push([this.shown, JSON.parse(undo)]);
+    return this.#send(this.shown, { action: element.dataset.action ?? "", typed });
+  }
+
+  /** Takes back the latest action, and returns to the view of it. @param {HTMLElement} button */
+  async #undo(button) {
+    const last = this.#undos.pop();
+    if (!last) return this.#say(button.dataset.nothing ?? "");
+    const sending = this.#send(...last);
+    this.#keys = [];
+    this.#go({}, last[0]);
+    if (!(await sending)) this.#undos.push(last);
+  }
+
+  /** Sends a deed after all earlier ones. @param {string} query @param {Deed} deed */
+  #send(query, deed) {
     this.shelf.clear();
-    const send = async () => {
+    const sent = this.#saving.then(async () => {
       try {
         const { html, said, failed } = await this.source.look(query, deed);
         this.shelf.clear();
-        if (failed) this.#unsaved.add(deed.action);
         this.#receive(query, html);
         if (said) this.#say(said, failed);
+        return !failed;
       } catch {
-        this.#unsaved.add(deed.action);
         this.#say(this.root.querySelector(".surf-unsaved")?.textContent ?? "", true);
+        return false;
       }
-    };
-    return (this.#saving = this.#saving.then(send));
+    });
+    this.#saving = sent;
+    return sent;
   }
 
   /** @param {string} text */

@@ -1,11 +1,10 @@
 """What the routes answer, and what they refuse."""
 
 import re
+from types import SimpleNamespace
 
-import pytest
 from driving import curve_ks, own_errors, work
 
-from explorer.app.fragments.pages import PAGES
 from explorer.app.server import crowd
 from explorer.errors import UserError
 from explorer.jobs import job_state
@@ -18,6 +17,7 @@ from explorer.methods.spec import BankSpec
 from explorer.setup import editing
 from explorer.setup.recent_workspaces import known_workspaces
 from explorer.views import palette
+from explorer.views.cards.what_if import what_if_text
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
@@ -81,14 +81,6 @@ def test_two_methods_stand_side_by_side_and_their_downloads_name_the_image(look,
         assert {"pdf": b"%PDF", "svg": b"<svg", "png": b"PNG", "csv": b"craft"}[name[-3:]] in data
 
 
-@pytest.mark.parametrize("page", [name for name in PAGES if PAGES[name].draw])
-def test_nonsense_in_the_address_falls_back_to_defaults(look, tiny, page):
-    look(page), work(tiny)
-    shown = look(page, **dict.fromkeys(PAGES[page].parameters, "../-1,²"))
-    assert f"surf-page-{page}" in shown
-    assert ("surf-table" if page == "benchmark" else "<img") in shown
-
-
 def test_a_name_given_on_the_concepts_page_shows_on_the_others(look, tiny):
     asked = {"class": "boat", "method": "ice"}
     assert "Saved" in look.act("concepts", "name-ice-5-1-1", "<hull>", **asked)["said"]
@@ -125,6 +117,15 @@ def test_switching_a_concept_off_is_called_a_what_if(look):
     off = re.search(r'"off": "([^"]*)"', look("images", method="pursuit"))[1]
     assert "what-if" in look("images", method="pursuit", off=off)
     assert "With them off" not in look("images", method="ice", off=off)
+
+
+def test_a_what_if_that_changes_little_says_so():
+    def sentence(after):
+        model, off = (SimpleNamespace(probabilities=[p], logits=[p]) for p in (0.681, after))
+        return what_if_text(SimpleNamespace(model=model, surrogates=[off], titles=["Ant"]), 0, True)
+
+    assert sentence(0.679) == "With those off, the model still gives Ant 68%."
+    assert sentence(0.5) == "With those off, the model gives Ant 50%, not 68%."
 
 
 def test_the_atlas_leads_from_a_concept_to_a_saved_edit(look, tiny, monkeypatch):

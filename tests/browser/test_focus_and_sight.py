@@ -1,11 +1,13 @@
 """What a click changes is in sight, the focus stays where it was, and links keep their choices."""
 
+import itertools
 import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from browsing import cards_at, from_menu, settled
+from browsing import cards_at, drag_k, from_menu, settled
 from playwright.sync_api import expect
+from support import sign_in
 
 PHONE = {"width": 390, "height": 800}
 
@@ -23,6 +25,7 @@ def test_the_cards_and_both_outputs_are_on_the_first_screen(page, address):
 
 
 def test_an_accepted_name_shows_in_its_field_which_takes_the_focus(page, address):
+    sign_in(page, address)
     page.goto(f"{address}/concepts?method=ice&class=lamp")
     naming = page.locator(".surf-naming").first
     field = naming.locator("input")
@@ -35,8 +38,70 @@ def test_an_accepted_name_shows_in_its_field_which_takes_the_focus(page, address
     expect(field).to_have_value(phrase)
     expect(field).to_be_focused()
 
+    field.fill("")
+    field.press("Enter")
+    expect(chip).to_be_visible()
+    field.press_sequentially("half a na")
+    chip.click(delay=300)
+    expect(page.get_by_text(f"is “{phrase}”")).to_be_visible()
+    expect(field).to_have_value(phrase)
+    expect(field).to_be_focused()
+
+
+def test_typing_and_dragging_outlast_a_redraw(page, address):
+    def altered(route):
+        """Every answer differs from the last, as it does while a job is under way."""
+        if route.request.method == "GET":
+            return route.fulfill(status=204)
+        answer, mark = route.fetch().json(), f'data-drawn="{next(counter)}"'
+        for start in ("<div ", "<input "):
+            answer["html"] = answer["html"].replace(start, f"{start}{mark} ")
+        answer["html"] = answer["html"].replace("<div ", '<div data-again="100" ', 1)
+        return route.fulfill(json=answer)
+
+    def wait_for_a_redraw(control):
+        expect(control).not_to_have_attribute("data-drawn", control.get_attribute("data-drawn"))
+
+    counter = itertools.count()
+    sign_in(page, address)
+    page.goto(f"{address}/concepts?method=pursuit")
+    page.route("**/surf/view/**", altered)
+    drag_k(page, 5, 8, release=False)
+    expect(page.locator(".surf-rows")).to_have_attribute("data-k", "8")
+    wait_for_a_redraw(page.get_by_role("slider"))
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("k=8"))
+
+    field = page.locator(".surf-naming input").first
+    field.fill("wng")
+    field.press("Home"), field.press("ArrowRight")
+    wait_for_a_redraw(field)
+    page.keyboard.type("i")
+    expect(field).to_have_value("wing")
+    field.fill("")
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_a_focused_bar_is_redrawn_and_a_lost_focus_moves_next_door(page, address):
+    page.goto(f"{address}/images?method=pursuit")
+    card = page.locator(".surf-card").first
+    first, bar = card.get_attribute("data-image"), card.locator(".surf-concept").first
+    bar.locator(".surf-bar").click()
+    page.keyboard.press("ArrowRight")
+    expect(card).not_to_have_attribute("data-image", first)
+    expect(bar).to_be_focused()
+    shown = bar.text_content()
+    page.reload()
+    expect(bar).to_have_text(shown)
+
+    card.get_by_role("button", name="Switch off").first.click()
+    card.get_by_role("link", name="Switch all on").press("Enter")
+    expect(page.get_by_text("With those off")).to_have_count(0)
+    expect(card.get_by_role("button", name="Switch off").last).to_be_focused()
+
 
 def test_renaming_in_an_atlas_sorted_by_name_stays_on_its_concept(page, address):
+    sign_in(page, address)
     page.goto(f"{address}/atlas?method=sae&order=name")
     concept = page.locator("section[data-concept]").get_attribute("data-concept")
     page.locator(".surf-naming input").fill("zzz")
@@ -73,6 +138,19 @@ def test_on_a_phone_results_stand_by_their_controls_and_the_menu_closes(page, ad
     expect(page.locator(".surf-finding")).to_contain_text("For Pursuit, choose K = ")
     expect(page.get_by_role("link", name="Benchmark")).not_to_be_in_viewport()
     expect(page.locator(".surf-finding")).to_be_in_viewport(ratio=1)
+
+
+def test_on_a_phone_the_answer_and_the_next_photo_come_into_sight(page, address):
+    page.set_viewport_size(PHONE)
+    page.goto(address)
+    reveal = page.get_by_role("button", name="Reveal")
+    reveal.evaluate("button => button.scrollIntoView({block: 'end'})")
+    reveal.click()
+    expect(page.locator(".surf-verdict")).to_be_in_viewport(ratio=0.99)
+    expect(page.get_by_role("heading", name="The model said")).to_be_in_viewport(ratio=0.99)
+    page.get_by_role("button", name="Another one").click()
+    expect(reveal).to_be_attached()
+    expect(page.locator(".surf-shown img")).to_be_in_viewport(ratio=0.99)
 
 
 def test_the_keyboard_stays_on_another_one_and_soon_reaches_the_csv(page, address):

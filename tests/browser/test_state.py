@@ -6,7 +6,7 @@ import time
 import numpy as np
 from browsing import cards_at, choose, drag_k, settled
 from playwright.sync_api import expect
-from support import encoded, serving
+from support import encoded, serving, sign_in
 
 import explorer
 
@@ -141,6 +141,7 @@ def test_a_name_is_saved_on_the_way_out_and_an_import_keeps_its_k(page, tiny):
     }
     explorer.open_workspace(tiny.folder).import_concepts("halves", halves, "linear")
     with serving("serve", "-w", tiny.folder) as server:
+        sign_in(page, server.address)
         page.goto(f"{server.address}/concepts?method=ice&class=boat")
         fields = page.locator(".surf-naming input")
         page.route("**/surf/view/**", lambda route: route.abort())
@@ -165,6 +166,7 @@ def test_deleting_one_import_never_takes_the_next(page, tiny):
     for name in ("first", "second"):
         explorer.open_workspace(tiny.folder).import_concepts(name, head, "linear")
     with serving("serve", "-w", tiny.folder) as server:
+        sign_in(page, server.address)
         page.goto(f"{server.address}/workspaces")
         page.get_by_role("button", name="Remove").first.click()
         confirming = page.get_by_role("button", name="Delete it")

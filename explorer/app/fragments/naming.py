@@ -9,18 +9,22 @@ from explorer.app.fragments.readiness import waiting_for
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.methods.spec import BankSpec
+from explorer.storage.store import make_key
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.names.vocabulary import MAX_NAME_LENGTH
 
 
 def naming_html(draft: Draft, labels: ConceptLabels, concept: int, title: str) -> Markup:
+    """Return a concept's name field, and register the actions that name it."""
     spec, proposal = labels.spec, labels.proposals().get(concept)
     action = f"name-{spec.method.name}-{spec.k}-{labels.target}-{concept}"
-    offered = [phrase.text for phrase in proposal.phrases] if proposal else []
-    if draft.scene.queue:
+    # An action names its phrase, so that a button which is out of date stores no other.
+    phrases = proposal.phrases if proposal else []
+    offered = {phrase.text: f"{action}-{make_key(phrase.text)}" for phrase in phrases}
+    if draft.scene.may_change:
         draft.actions[action] = partial(_rename, labels, concept)
-        for place, phrase in enumerate(offered):
-            draft.actions[f"{action}-{place}"] = partial(_accept, labels, concept, phrase)
+        for phrase, accept in offered.items():
+            draft.actions[accept] = partial(_accept, labels, concept, phrase)
     return draft.render(
         "naming",
         title=title,
@@ -33,7 +37,7 @@ def naming_html(draft: Draft, labels: ConceptLabels, concept: int, title: str) -
 
 
 def offer_proposals(draft: Draft, spec: BankSpec) -> Markup:
-    """Nothing once names are proposed from the whole vocabulary, or where they cannot be stored."""
+    """Return the offer to propose names, or nothing if they are there or cannot be stored."""
     if not draft.scene.queue or draft.scene.in_advance or not draft.workspace.banks.has(spec):
         return Markup()
     return waiting_for(draft, Job.for_bank("names", spec.stored), Lane.QUICK, always_ask=True)

@@ -36,13 +36,16 @@ def switched_off(explained: ExplainedImage, concepts: Iterable[tuple[int, int]])
 
 
 def what_if_text(outputs: Outputs, target: int, exclusive: bool) -> str:
-    """What `switched_off` found, for one output."""
+    """Return a sentence on what `switched_off` found for one output."""
     before, (after,) = outputs.model, outputs.surrogates
     was, now = (
         percent(each.probabilities[target]) if each.probabilities else signed(each.logits[target])
         for each in (before, after)
     )
-    text = f"With those off, the model gives {outputs.titles[target]} {now}, not {was}"
+    gives = f"gives {outputs.titles[target]} {now}"
+    text = "With those off, the model " + (
+        f"still {gives}" if now == was else f"{gives}, not {was}"
+    )
     first, then = int(np.argmax(before.logits)), int(np.argmax(after.logits))
     return (
         f"{text}, and prefers {outputs.titles[then]}."

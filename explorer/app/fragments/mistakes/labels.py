@@ -12,12 +12,14 @@ from explorer.figures.html.concept_strips import photo_strip
 from explorer.figures.html.pictures import photo_address
 from explorer.jobs.goals import Job
 from explorer.methods.pursuit import PURSUIT
+from explorer.storage.store import make_key
 from explorer.views.wording import counted
 from explorer.workspace.mistakes.doubts import LabelDoubts
 from explorer.workspace.workspace import Workspace
 
 
 def labels_html(draft: Draft) -> Markup:
+    """Return the review of one doubtful label, and register the decisions that it offers."""
     workspace, images, doubts = draft.workspace, draft.workspace.images, _doubts_of(draft.workspace)
     if waiting := missing(draft, Job("doubts")):
         return waiting
@@ -28,12 +30,14 @@ def labels_html(draft: Draft) -> Markup:
     label, pictures = int(images.labels[image]), draft.scene.pictures(image)
     # Decisions are made in any tab, so this view is always drawn afresh.
     draft.complete, download = False, Markup()
-    if draft.scene.queue:
-        draft.actions |= {
-            f"keep-{image}": partial(_decide, workspace, image, images.classes[label]),
-            f"correct-{image}": partial(_decide, workspace, image, images.classes[suggested]),
-            f"choose-{image}": partial(_decide, workspace, image, None),
-        }
+    # An action names its photo and class, so that a page which is out of date stores no others.
+    stored = {"keep": images.classes[label], "correct": images.classes[suggested], "choose": None}
+    actions = {
+        verb: f"{verb}-{make_key(images.digests[image], name)}" for verb, name in stored.items()
+    }
+    if draft.scene.may_change:
+        for verb, name in stored.items():
+            draft.actions[actions[verb]] = partial(_decide, workspace, image, name)
         download = draft.offer(
             "Corrected table (CSV)", "labels.csv", lambda: doubts.corrected_table().encode()
         )
@@ -49,7 +53,7 @@ def labels_html(draft: Draft) -> Markup:
             workspace.model.record.recipe
             or (workspace.model.record.backbone and workspace.model.record.backbone.is_users)
         ),
-        image=image,
+        actions=actions,
         name=images.names[image],
         split=images.split_of(image),
         photo=photo_address(pictures),
