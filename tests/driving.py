@@ -25,8 +25,8 @@ def checked(app):
     return app
 
 
-def work(workspace, store=None):
-    worker = Worker(workspace, store)
+def work(workspace):
+    worker = Worker(workspace)
     while worker.step():
         pass
 

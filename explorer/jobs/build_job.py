@@ -1,9 +1,14 @@
 """The one `build` under the command, Python and the app's form, and the form's job that runs it."""
 
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell_estimate
 from explorer.jobs.plans import all_tasks, build_plan, run_plan
@@ -24,8 +29,9 @@ Step = TypeVar("Step")
 # From a workspace to the fits and scores that are wanted of it, by description.
 Planner: TypeAlias = Callable[[Workspace], Mapping[str, Sequence[Task]]]
 
-# Not known in advance, but long enough that a stopped build is abandoned at once.
-_SECONDS = 600
+# What the worker does between the steps of a build, so that no page waits for all of one.
+BETWEEN_STEPS: ContextVar[Callable[[], None]] = ContextVar("between steps", default=lambda: None)
+_ORDERS = "builds.json"
 
 
 class Built(NamedTuple):
@@ -72,33 +78,101 @@ def build(options: Request, track: Track, plan: Planner = starting_plan) -> Buil
     return Built(workspace, findings)
 
 
-def builds_store() -> Store:
-    """Holds the queue of builds. It has a worker of its own, so that no page waits for a build."""
-    return Store(data_folder() / ".builds")
+@dataclass(frozen=True)
+class BuildOrder:
+    """A build that was asked for in the app's form, and how far it has got.
+
+    A build can run code, and a workspace may be a stranger's. So orders are kept in the user's data
+    folder, and a job in a workspace's queue holds only the `key` of one.
+
+    Attributes:
+        keywords: Those of `build_workspace`, as plain values.
+        error: Why it was refused, if it was.
+        found: Its findings as JSON, once it is done.
+    """
+
+    key: str
+    keywords: Mapping[str, Any]
+    progress: str = "Waiting to start…"
+    error: str = ""
+    found: dict[str, Any] | None = None
+
+    @property
+    def folder(self) -> Path:
+        """Return the folder of the workspace that it builds."""
+        return Path(self.keywords["folder"])
+
+    @property
+    def is_over(self) -> bool:
+        """Return whether it has been done or refused."""
+        return bool(self.error or self.found)
 
 
-def build_task(key: str, keywords: Mapping[str, Any]) -> Task:
-    """Return the task that builds from these keywords of `build_workspace`."""
-    store = builds_store()
+def build_orders() -> list[BuildOrder]:
+    """Return the form's builds that have not been dismissed, oldest first."""
+    orders: list[dict[str, Any]] = Store(data_folder()).read_optional(_ORDERS, "orders", [])
+    return [BuildOrder(**each) for each in orders]
+
+
+def place_order(folder: Path, keywords: Mapping[str, Any]) -> None:
+    """Ask for a build in this folder, in place of any earlier order for it."""
+    order = BuildOrder(uuid.uuid4().hex, {**keywords, "folder": str(folder.resolve())})
+    _change_orders(
+        lambda orders: [*(each for each in orders if each.folder != order.folder), order]
+    )
+
+
+def drop_order(key: str) -> None:
+    """Forget an order. If it is being built, the worker soon abandons it."""
+    _change_orders(lambda orders: [each for each in orders if each.key != key])
+
+
+def order_plan(key: str) -> list[Task]:
+    """Return the one task that carries out this order, or none if it is over or unknown."""
 
     def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
+        said = ""
         for done, step in enumerate(steps):
-            store.write_json(
-                _progress_file(key), {"text": f"{description}: {done / len(steps):.0%}"}
-            )
+            if said != (said := f"{description}: {done / len(steps):.0%}"):
+                _update_order(key, progress=said)
+            BETWEEN_STEPS.get()()
             yield step
 
     @asked_from("form")
-    def make() -> Result:
-        options = Request.from_keywords(**keywords["options"])
-        return {}, build(options, track).findings.to_json()
+    def carry_out(order: BuildOrder) -> Result:
+        _update_order(key, progress="Starting…")
+        try:
+            found = build(Request.from_keywords(**order.keywords), track).findings
+            _update_order(key, found=found.to_json())
+        except UserError as error:
+            _update_order(key, error=str(error))
+        return {}, {}
 
-    return Task(store, f"{key}/built.safetensors", "Building", _SECONDS, make)
+    return [
+        _Building(Store(data_folder()), key, "Building", 0, partial(carry_out, order))
+        for order in build_orders()
+        if order.key == key and not order.is_over
+    ]
 
 
-def build_progress(key: str) -> str:
-    return builds_store().read_optional(_progress_file(key), "text", "") or "Starting…"
+class _Building(Task):
+    """A task that is named by an order's key, and leaves its outcome in that order."""
+
+    @property
+    def done(self) -> bool:
+        return not order_plan(self.name)
+
+    def run(self) -> None:
+        self.make()
 
 
-def _progress_file(key: str) -> str:
-    return f"{key}/progress.json"
+def _update_order(key: str, **changes: Any) -> None:
+    _change_orders(
+        lambda orders: [replace(each, **changes) if each.key == key else each for each in orders]
+    )
+
+
+def _change_orders(change: Callable[[list[BuildOrder]], list[BuildOrder]]) -> None:
+    store = Store(data_folder())
+    with store.holding(_ORDERS):
+        store.write_json(_ORDERS, {"orders": list(map(asdict, change(build_orders())))})

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from explorer.errors import UserError
-from explorer.jobs.build_job import build_task
+from explorer.jobs.build_job import order_plan
 from explorer.methods.asked_k import seeded
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
@@ -173,6 +173,6 @@ GOALS = {
     "layer-scores": Goal("SURF at {layer}", _layer_scores),
     "trace": Goal("The search for this class's concepts at {layer}", _trace),
     "sanity": Goal("The sanity check", lambda job, workspace: sanity_plan(workspace)),
-    "build": Goal("A new workspace", lambda job, _: remaining([build_task(job.key, job.variant)])),
+    "build": Goal("A new workspace", lambda job, _: order_plan(job.variant["order"])),
     "stability": Goal("The stability of every scored method", _stability),
 }

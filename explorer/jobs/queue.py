@@ -18,7 +18,7 @@ import psutil
 from filelock import Timeout
 
 from explorer.jobs.goals import Job
-from explorer.storage.store import Damaged, Store, make_key
+from explorer.storage.store import Damaged, make_key
 from explorer.workspace.workspace import Workspace
 
 WORKER_LOCK = "worker"
@@ -29,24 +29,25 @@ _MAX_CRASHES = 3
 
 
 class Lane(IntEnum):
-    """Lower lanes go first.
+    """How urgent a request is. Lower lanes go first.
 
-    AHEAD holds what a visitor will probably want next, and CONFIRMED the long jobs that somebody
-    has agreed to.
+    AHEAD holds what a visitor will probably want next, CONFIRMED the long jobs that somebody has
+    agreed to, and BUILDS the workspaces that the owner has asked for.
     """
 
     SCREEN = 0
     QUICK = 1
     AHEAD = 2
     CONFIRMED = 3
-    IDLE = 4
+    BUILDS = 4
+    IDLE = 5
 
 
 class JobQueue:
-    def __init__(self, workspace: Workspace, store: Store | None = None) -> None:
-        """Requests are kept in the workspace, unless another `store` is given."""
-        self._workspace_folder, self._store = workspace.folder, store or workspace.store
-        self._folder = self._store.root
+    """One workspace's requests for background work, and the worker that it starts for them."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._folder, self._store = workspace.folder, workspace.store
         self._starting = threading.Lock()
         self.idle_work_done = False
         # The keys of jobs that must not start again without asking.
@@ -69,6 +70,7 @@ class JobQueue:
         self.wake_worker()
 
     def requested(self, visitor: str, lane: Lane) -> list[Job]:
+        """Return the jobs that this visitor has asked for in this lane."""
         try:
             request = self._store.read_json(self._name(visitor, lane))
         except (FileNotFoundError, Damaged):
@@ -76,59 +78,65 @@ class JobQueue:
         is_ours = lane == Lane.CONFIRMED or request["asker"] == os.getpid()
         return [Job(**job) for job in request["jobs"]] if is_ours else []
 
-    def waiting(self) -> list[Job]:
-        """Everyone's jobs, by lane and then newest first. Abandoned ones are dropped."""
+    def waiting(self, last: Lane = Lane.IDLE) -> list[Job]:
+        """Return everyone's jobs up to the `last` lane, in order. Abandoned ones are dropped."""
         requests = []
         for name in self._store.names("jobs/request-*.json"):
             with suppress(FileNotFoundError, Damaged):
                 request = self._store.read_json(name)
                 silence = time.time() - (self._folder / name).stat().st_mtime
-                wanted = request["lane"] == Lane.IDLE or silence < _SILENT_SECONDS
+                wanted = request["lane"] >= Lane.BUILDS or silence < _SILENT_SECONDS
                 is_asked = wanted and psutil.pid_exists(request["asker"])
                 if is_asked or request["lane"] == Lane.CONFIRMED:
                     requests.append(request)
                 else:
                     self._store.remove(name)
         requests.sort(key=lambda request: (request["lane"], -request["time"]))
-        jobs = [Job(**job) for request in requests for job in request["jobs"]]
-        # A build can run code, so a workspace, which may be a stranger's, can't ask for one.
-        return [j for j in jobs if j.goal != "build" or self._folder != self._workspace_folder]
+        return [Job(**job) for each in requests if each["lane"] <= last for job in each["jobs"]]
 
     def confirmed(self) -> list[Job]:
-        """The long jobs, which belong to the workspace and so outlast a restart."""
+        """Return the long jobs, which belong to the workspace and so outlast a restart."""
         return self.requested(EVERYONE, Lane.CONFIRMED)
 
     def confirm(self, job: Job) -> None:
+        """Add a long job that somebody has agreed to."""
         if job not in (jobs := self.confirmed()):
             self.request(EVERYONE, Lane.CONFIRMED, [*jobs, job])
 
     def stop(self, job: Job) -> None:
+        """Withdraw a long job, and keep it from starting again unasked."""
         self.stopped.add(job.key)
         self.withdraw(job)
 
     def withdraw(self, job: Job) -> None:
+        """Take a job off the list of long ones."""
         self.request(EVERYONE, Lane.CONFIRMED, [each for each in self.confirmed() if each != job])
 
     def progress(self, job: Job, seconds_left: float) -> float:
-        """From 0 to 1, of the most that was ever seen to be left."""
+        """Return the share that is done, of the most that was ever seen to be left."""
         whole = self._longest[job.key] = max(seconds_left, self._longest.get(job.key, 0))
         return 1 - seconds_left / whole if whole else 0
 
     def failure(self, job: Job) -> str | None:
+        """Return why the job failed, if it did."""
         return self._store.read_optional(self._failure_name(job), "message", "") or None
 
     def record_failure(self, job: Job, message: str) -> None:
+        """Note why the job failed. The worker passes it over until it is retried."""
         self._store.write_json(self._failure_name(job), {"message": message})
 
     def forget_failures(self) -> None:
+        """Let every failed job run again."""
         for name in self._store.names("jobs/failed-*.json"):
             self._store.remove(name)
 
     def retry(self, job: Job) -> None:
+        """Let a failed job run again."""
         self._store.remove(self._failure_name(job))
         self.wake_worker()
 
     def wake_worker(self) -> None:
+        """Start the worker, unless one is running."""
         with self._starting:
             if self._worker and self._worker.poll() is None:
                 return
@@ -140,7 +148,7 @@ class JobQueue:
                 return
             command = [sys.executable, "-P", "-m", "explorer.jobs.worker"]
             self._worker = subprocess.Popen(
-                [*command, str(self._workspace_folder), str(os.getpid()), str(self._folder)],
+                [*command, str(self._folder), str(os.getpid())],
                 stdin=subprocess.DEVNULL,
                 # Idle threads must not spin on cores that the pages need.
                 env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
@@ -163,5 +171,5 @@ class JobQueue:
 
 
 def no_needs() -> dict[Lane, list[Job]]:
-    """An empty list for each lane that belongs to one visitor."""
+    """Return an empty list for each lane that belongs to one visitor."""
     return {Lane.SCREEN: [], Lane.QUICK: [], Lane.AHEAD: []}

@@ -7,6 +7,7 @@ from typing import Any
 from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.spelling import label_key, some
+from explorer.data.labels.summary import describe_leak
 from explorer.data.labels.title_files import titles_for
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice
@@ -203,7 +204,7 @@ class Builder:
         scan.save(data.listing.skipped)
 
         if kept:
-            model = replace(kept.model, caveats=_caveats(data, plan))
+            model = replace(kept.model, caveats=self._caveats(images, plan))
             if model.backbone and model.backbone.code != backbone.code:
                 model = replace(model, backbone=backbone)
             current = replace(kept, photos=place, model=model, labelling=stored)
@@ -216,11 +217,21 @@ class Builder:
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
         photos = Photos(root, data.decoded(plan))
-        model = replace(self._model(photos, backbone, plan, chosen), caveats=_caveats(data, plan))
+        model = replace(
+            self._model(photos, backbone, plan, chosen), caveats=self._caveats(data.images, plan)
+        )
         self._write(
             Manifest(self._source, place, model, settings, stored),
             replace(photos.images, classes=chosen.classes),
         )
+
+    def _caveats(self, images: ImageSet, plan: HeadPlan) -> tuple[Caveat, ...]:
+        leak = describe_leak(images)
+        caveats = [Caveat(UNSCORED, leak)] if leak else []
+        is_our_split = self._source in PRESETS or images.held_out_chosen_here
+        if plan.is_users and images.labelled and is_our_split:
+            caveats.append(MAYBE_TRAINED_ON)
+        return tuple(caveats)
 
     def _describe_model(self, backbone: Backbone, plan: HeadPlan) -> list[str]:
         lines = [
@@ -324,14 +335,6 @@ class Builder:
 def _same_code(known: Backbone, backbone: Backbone) -> bool:
     """A user's function stays the workspace's model, even when it returns new weights."""
     return bool(known.code) and known.code == backbone.code
-
-
-def _caveats(data: UserImages, plan: HeadPlan) -> tuple[Caveat, ...]:
-    leak = data.caveats(own_model=False)
-    caveats = [Caveat(UNSCORED, leak)] if leak else []
-    if data.caveats(own_model=plan.is_users) != leak:
-        caveats.append(MAYBE_TRAINED_ON)
-    return tuple(caveats)
 
 
 def as_asked(stored: Labelling, options: Request) -> Labelling:

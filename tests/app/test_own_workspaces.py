@@ -12,10 +12,14 @@ from driving import Routes, checked, go, labelled, text, work
 import explorer
 from explorer.app.forms import build_form
 from explorer.app.fragments.pages import PAGES
-from explorer.jobs.build_job import builds_store
-from explorer.jobs.queue import JobQueue
+from explorer.jobs import build_job
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue, Lane
+from explorer.methods.ice import ICE
 from explorer.methods.own.plugins import REGISTERED
+from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder, data_folder
+from explorer.setup.deletion import delete_workspace
 from explorer.setup.recent_workspaces import remember, workspace_id
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
@@ -92,7 +96,7 @@ def test_the_form_builds_a_workspace_and_the_app_switches_to_it(visit, tiny, pic
     assert "bus/broken.png" in previewed
     checked(labelled(app.button, "Build").click().run())
     shutil.rmtree(cache_folder())
-    work(tiny, builds_store())
+    work(tiny)
     labelled(app.text_input, "Images").set_value("")
     ready = text(checked(app.run()))
     assert all(each in ready for each in ("boat (15)", "9 held out", "broken.png", "a new head"))
@@ -135,6 +139,34 @@ def test_every_page_opens_on_a_read_only_mount(visit, tiny, read_only_mount):
     seen = {page: text(go(app, page, revealed="1")) for page in PAGES}
     assert "surf-card" in seen["images"]
     assert "This folder is read-only" in seen["workspaces"]
+
+
+def test_pages_are_served_during_a_build_and_a_deleted_one_is_not_announced(
+    visit, tiny, pictures, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SURF_DATA_DIR", str(tmp_path / "data"))
+    queue, wanted, fitted = JobQueue(tiny), BankSpec(ICE, 3), []
+    run_plan = build_job.run_plan
+
+    def interrupted(plan, track):
+        queue.request("me", Lane.SCREEN, [Job.for_bank("bank", wanted)])
+        run_plan({"Fitting": plan["Scoring the controls"]}, track)
+        fitted.append(tiny.banks.has(wanted))
+
+    monkeypatch.setattr(build_job, "run_plan", interrupted)
+    build_job.place_order(folder := tmp_path / "new", {"data": str(pictures), "model": "tiny"})
+    app = visit(tiny, "workspaces")
+    work(tiny)
+    assert fitted == [True]
+    assert "**new** is ready" in text(checked(app.run()))
+    delete_workspace(folder)
+    assert "is ready" not in text(checked(app.run()))
+
+
+def test_a_workspaces_own_queue_cannot_order_a_build(tiny, pictures, tmp_path):
+    keywords = {"folder": str(tmp_path / "new"), "data": str(pictures), "model": "tiny"}
+    job = Job("build", variant={"order": "0" * 32, "keywords": keywords, **keywords})
+    assert job.plan(tiny) == []
 
 
 def test_a_taken_name_is_asked_about_and_a_workspace_can_be_removed(
@@ -198,6 +230,6 @@ def test_an_error_names_an_option_as_whoever_asked_knows_it(
     assert "name its architecture with “Architecture”" in app.run().error[0].value
     labelled(app.text_input, "Architecture").set_value("tiny")
     checked(labelled(app.button, "Build").click().run())
-    work(tiny, builds_store())
-    assert "“Preprocessing: architecture”" in text(checked(app.run()))
+    work(tiny)
+    assert "choose it under “Preprocessing”" in text(checked(app.run()))
     checked(labelled(app.button, "Dismiss").click().run())

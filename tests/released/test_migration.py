@@ -22,6 +22,7 @@ from explorer.setup.migration.steps import migration_report
 from explorer.setup.opening import open_workspace
 from explorer.setup.request import Request
 from explorer.storage.store import Store
+from explorer.workspace.manifest import MAYBE_TRAINED_ON
 
 
 def migrated(folder, **options):
@@ -173,6 +174,18 @@ def test_a_kill_at_any_step_loses_nothing(stored, monkeypatch):
 
 
 @only(FIRST, SECOND)
+def test_a_note_comes_apart_into_data_and_reads_as_it_did(stored):
+    origins = {"own": "own", "signs": "new", "finetuned": "finetuned", "sample": "built-in"}
+    for path in stored.glob("*/workspace.json"):
+        manifest = json.loads(path.read_bytes())
+        note = manifest["model"]["note"]
+        model = OldWorkspace.from_json(manifest, None, manifest["format"]).manifest.model
+        assert model.note == note
+        assert model.head_origin == origins.get(path.parent.name, model.head_origin)
+        assert (MAYBE_TRAINED_ON in model.caveats) == ("may have been trained" in note)
+        assert "may have been trained" not in model.description
+
+
 def test_a_read_only_workspace_asks_for_a_copy(stored, read_only_mount):
     read_only_mount(stored / "sample")
     with pytest.raises(explorer.UserError, match="open a copy"):

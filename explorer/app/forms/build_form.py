@@ -1,10 +1,9 @@
 """The Workspaces page's form for building from your own images and model."""
 
 import re
-import time
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -13,9 +12,9 @@ from explorer.app.forms.text import literal, section
 from explorer.app.server.served import open_served, served_folder
 from explorer.app.visit import switch_workspace
 from explorer.errors import UserError
-from explorer.jobs.build_job import build_progress, build_task, builds_store
+from explorer.jobs.build_job import BuildOrder, build_orders, drop_order, place_order
 from explorer.jobs.goals import Job
-from explorer.jobs.queue import JobQueue
+from explorer.jobs.queue import EVERYONE, JobQueue, Lane
 from explorer.models.loading.choice import DEFAULT_PROMPT
 from explorer.models.loading.class_names import read_class_names
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD
@@ -41,7 +40,7 @@ _LABELS = {
     "none": "Nowhere: unlabelled",
 }
 _HEADS = {"": "Tell from the class names", "own": "The model’s own", "new": "A new one"}
-_IMAGENET = {"mean": IMAGENET_MEAN, "std": IMAGENET_STD}
+_IMAGENET = {"mean": list(IMAGENET_MEAN), "std": list(IMAGENET_STD)}
 _PREPROCESSINGS: dict[str, dict[str, Any]] = {
     "A published model’s own": {},
     "The architecture’s": {"preprocessing": "architecture"},
@@ -49,13 +48,8 @@ _PREPROCESSINGS: dict[str, dict[str, Any]] = {
     "Resize to 224 × 224, ImageNet’s mean": {"resize": "224x224", **_IMAGENET},
     "Resize to 224 × 224, levels of 0 to 1": {"resize": "224x224", "mean": [0], "std": [1]},
 }
-# Holds the name and the keywords of a build that would replace a workspace.
+# Holds the folder and the keywords of a build that would replace a workspace.
 _ASKED = "build-to-confirm"
-
-
-@st.cache_resource
-def _queue(served: Path) -> JobQueue:
-    return JobQueue(open_served(served).workspace, builds_store())
 
 
 def show_build_form() -> None:
@@ -66,13 +60,15 @@ def show_build_form() -> None:
     try:
         with asked_from("form"):
             if "data" in typed:
-                show_preview(keywords := _keywords(typed))
+                keywords = _keywords(typed)
+                if not _is_ordered(keywords):
+                    show_preview(keywords)
     except UserError as error:
         keywords = {}
         st.error(literal(str(error)), icon=":material/error:")
     with st.container(horizontal=True):
         submitted = st.button("Build", type="primary")
-        if "data" in typed:
+        if "data" in typed and not _is_ordered(keywords):
             st.button("Look again", on_click=forget_preview, help="If the files have changed.")
 
     try:
@@ -84,9 +80,7 @@ def show_build_form() -> None:
             _ask(*st.session_state[_ASKED])
     except UserError as error:
         st.error(literal(str(error)), icon=":material/error:")
-    for job in _queue(served_folder()).confirmed():
-        running = _is_running(job)
-        st.fragment(_show_build, run_every=1 if running else None)(job, running)
+    _show_builds()
 
 
 def _fields() -> tuple[str, dict[str, Any]]:
@@ -150,6 +144,12 @@ def _keywords(typed: dict[str, Any]) -> dict[str, Any]:
     return keywords
 
 
+def _is_ordered(keywords: dict[str, Any]) -> bool:
+    """Whether a build of just this is listed below the form, where its findings will be."""
+    ordered = (dict(order.keywords) for order in build_orders() if not order.error)
+    return any(each == keywords | {"folder": each["folder"]} for each in ordered)
+
+
 def show_prompt_form(workspace: Workspace) -> None:
     """Show the form that makes a zero-shot head again, as one of the builds."""
     labelling = workspace.manifest.labelling or Labelling()
@@ -171,8 +171,10 @@ def show_prompt_form(workspace: Workspace) -> None:
                 "prompts": _stripped(prompts.splitlines()),
                 "class_names": _stripped(names.splitlines()),
             }
-            if workspace.folder.name not in _being_built():
+            try:
                 _start(workspace.folder, keywords)
+            except UserError as error:
+                st.error(literal(str(error)), icon=":material/error:")
 
 
 def _stripped(texts: list[str]) -> list[str]:
@@ -182,75 +184,106 @@ def _stripped(texts: list[str]) -> list[str]:
 def _submit(name: str, keywords: dict[str, Any]) -> None:
     st.session_state.pop(_ASKED, None)
     name = re.sub(r"\W+", "-", name or Path(keywords["data"]).stem).strip("-") or "workspace"
-    if (data_folder() / name / MANIFEST).is_file() and name not in _being_built():
-        st.session_state[_ASKED] = name, keywords
+    folder = data_folder().resolve() / name
+    if (folder / MANIFEST).is_file() and folder not in _being_built():
+        st.session_state[_ASKED] = folder, keywords
     else:
-        _start(data_folder() / name, keywords)
+        _start(folder, keywords)
+        st.rerun()
 
 
-def _ask(name: str, keywords: dict[str, Any]) -> None:
-    names = (f"{name}-{number}" for number in count(2))
-    free = next(n for n in names if not ((data_folder() / n).exists() or n in _being_built()))
+def _ask(folder: Path, keywords: dict[str, Any]) -> None:
+    others = (folder.with_name(f"{folder.name}-{number}") for number in count(2))
+    free = next(each for each in others if not (each.exists() or each in _being_built()))
     try:
-        manifest = Manifest.read(Store(data_folder() / name))
+        manifest = Manifest.read(Store(folder))
         holds, replaceable = f", of {literal(subject(manifest))}", manifest.source == "data"
     except UserError:
         holds, replaceable = "", False
     with st.container(border=True):
-        st.markdown(f"There is already a workspace called **{literal(name)}**{holds}.")
+        st.markdown(f"There is already a workspace called **{literal(folder.name)}**{holds}.")
         with st.container(horizontal=True):
-            both = st.button(f"Keep both: build {literal(free)}", key="keep-both", type="primary")
+            both = st.button(
+                f"Keep both: build {literal(free.name)}", key="keep-both", type="primary"
+            )
             replaced = replaceable and st.button("Replace it", key="replace-workspace")
             cancelled = st.button("Cancel", key="cancel-build")
     if both or replaced or cancelled:
         del st.session_state[_ASKED]
         if both:
-            _start(data_folder() / free, keywords)
+            _start(free, keywords)
         elif replaced:
-            _start(data_folder() / name, {"model": RESNET50, **keywords, "retrain": True})
+            _start(folder, {"model": RESNET50, **keywords, "retrain": True})
         st.rerun()
 
 
-def _is_running(job: Job) -> bool:
-    return not (build_task(job.key, job.variant).done or _queue(served_folder()).failure(job))
+def _queue() -> JobQueue:
+    """That of the workspace which the app was started with, whichever is open."""
+    return open_served(served_folder()).queue
 
 
-def _being_built() -> list[str]:
-    jobs = filter(_is_running, _queue(served_folder()).confirmed())
-    return [Path(job.variant["options"]["folder"]).name for job in jobs]
+def _job(order: BuildOrder) -> Job:
+    return Job("build", variant={"order": order.key})
+
+
+def _is_running(order: BuildOrder) -> bool:
+    return not (order.is_over or _queue().failure(_job(order)))
+
+
+def _being_built() -> list[Path]:
+    return [order.folder for order in build_orders() if _is_running(order)]
 
 
 def _start(folder: Path, keywords: dict[str, Any]) -> None:
-    if folder.name in _being_built():
+    if folder in _being_built():
         raise UserError(
             f"{folder.name} is being built already; wait for it, or choose another name."
         )
-    # The time makes it a new job, even if the same was built or refused before.
-    variant = {"options": keywords | {"folder": str(folder.resolve())}, "time": time.time()}
-    _queue(served_folder()).confirm(Job("build", variant=variant))
+    if open_served(served_folder()).read_only:
+        raise UserError(
+            f"The app does its background work in {served_folder()}, which is read-only; build "
+            "with `surf-explorer build`, or start the app with another workspace."
+        )
+    place_order(folder, keywords)
 
 
-def _show_build(job: Job, was_running: bool) -> None:
-    queue, folder = _queue(served_folder()), Path(job.variant["options"]["folder"])
-    if was_running and not _is_running(job):
+def _show_builds() -> None:
+    for order in build_orders():
+        if order.found and not (order.folder / MANIFEST).is_file():
+            drop_order(order.key)  # Its workspace has been deleted since.
+        elif _is_running(order):
+            st.fragment(_show_progress, run_every=1)(order.key)
+        else:
+            _show_outcome(order)
+
+
+def _show_progress(key: str) -> None:
+    running = {order.key: order for order in build_orders() if _is_running(order)}
+    if key not in running:
         st.rerun()
-    if was_running:
-        queue.wake_worker()
-        text, label = f":shimmer[{literal(build_progress(job.key))}]", "Stop"
-    elif failure := queue.failure(job):
-        text, label = f":red[{literal(' '.join(failure.split()))}]", "Dismiss"
-    else:
-        text, label = "is ready.", "Open it"
-    card = st.container(border=True)
-    with card.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{literal(folder.name)}** {text}", width="stretch")
-        is_ready = label == "Open it"
-        if st.button(label, key=f"build-{job.key}", type="primary" if is_ready else "secondary"):
-            queue.withdraw(job)
-            builds_store().remove(job.key)
-            if is_ready:
-                switch_workspace(folder)
+    if not open_served(served_folder()).read_only:
+        _queue().request(EVERYONE, Lane.BUILDS, list(map(_job, running.values())))
+    with st.container(border=True):
+        _status_row(running[key], f":shimmer[{literal(running[key].progress)}]", "Stop")
+
+
+def _show_outcome(order: BuildOrder) -> None:
+    with st.container(border=True):
+        if order.found:
+            _status_row(order, "is ready.", "Open it")
+            show_findings(Findings.from_json(order.found))
+        else:
+            failure = order.error or _queue().failure(_job(order)) or ""
+            _status_row(order, f":red[{literal(' '.join(failure.split()))}]", "Dismiss")
+
+
+def _status_row(order: BuildOrder, text: str, label: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{literal(order.folder.name)}** {text}", width="stretch")
+        kind: Literal["primary", "secondary"] = "primary" if order.found else "secondary"
+        # A click on Stop must not count as one on the button that has taken its place.
+        if st.button(label, key=f"build-{order.key}-{label}", type=kind):
+            drop_order(order.key)
+            if order.found:
+                switch_workspace(order.folder)
             st.rerun()
-    if is_ready:
-        with card:
-            show_findings(Findings.from_json(build_task(job.key, job.variant).details()))
