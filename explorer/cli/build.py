@@ -206,7 +206,8 @@ def build(
 
     plan = partial(_retraining_plan, fitting, k is not None) if retrain else fitting.plan
     workspace = build_job.build(asked, track, plan).workspace
-    tell(f"{model_quality(workspace.predictions)} Open the workspace with:".strip())
+    quality = model_quality(workspace.predictions, beside=workspace.model.record.note)
+    tell(f"{quality} Open the workspace with:")
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
 
 

@@ -86,6 +86,7 @@ def open_and_tell(options: Request) -> Opened:
 
 
 def comma_separated(text: str, option: str) -> list[str]:
+    """Return the distinct items of an option's list, which must not be empty."""
     items = list(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))
     if not items:
         raise UserError(f"{option} is empty; give values separated by commas.")
@@ -93,10 +94,12 @@ def comma_separated(text: str, option: str) -> list[str]:
 
 
 def parse_methods(text: str, workspace: Workspace) -> list[Method]:
+    """Return the methods that `--methods` names."""
     return named_methods(workspace, comma_separated(text, "--methods"), tell)
 
 
 def parse_ks(text: str) -> list[int]:
+    """Return the numbers that `--k` lists, in rising order."""
     items = comma_separated(text, "--k")
     if not all(item.isdecimal() and len(item) < 9 and 1 <= int(item) <= MAX_K for item in items):
         raise UserError(f"--k is {text!r}; give whole numbers from 1 to {MAX_K}, such as 1,5,10.")
@@ -104,5 +107,6 @@ def parse_ks(text: str) -> list[int]:
 
 
 def check_one_format(as_json: bool, as_csv: bool) -> None:
+    """Refuse `--json` together with `--csv`."""
     if as_json and as_csv:
         raise UserError("--json and --csv are different formats; give only one.")

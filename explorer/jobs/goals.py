@@ -43,16 +43,20 @@ class Job:
 
     @classmethod
     def for_bank(cls, goal: str, spec: BankSpec, targets: Sequence[int] | None = None) -> Self:
+        """Return the job that reaches this goal for a bank, for some classes or for all."""
         return cls(goal, spec.method.name, spec.k, targets, spec.variant)
 
     def spec(self, workspace: Workspace) -> BankSpec:
+        """Return the bank that it is about."""
         return BankSpec.varied(workspace.methods.named(self.method), self.k, self.variant)
 
     def plan(self, workspace: Workspace) -> list[Task]:
+        """Return the tasks that are left."""
         return GOALS[self.goal].plan(self, workspace)
 
     @property
     def title(self) -> str:
+        """Return what to call it on a page."""
         return GOALS[self.goal].title.format(
             bank=f"{method_title(self.method)} at K = {self.k}",
             layer=self.variant.get("layer"),
@@ -61,11 +65,15 @@ class Job:
 
     @property
     def key(self) -> str:
+        """Return a short name that is the same for equal jobs."""
         return make_key(asdict(self))
 
 
 class Goal(NamedTuple):
-    """`title` may hold {bank}, {layer} and {classes}. `plan` lists the tasks that are left."""
+    """One kind of job.
+
+    `title` may hold {bank}, {layer} and {classes}. `plan` lists the tasks that are left.
+    """
 
     title: str
     plan: Callable[[Job, Workspace], list[Task]]

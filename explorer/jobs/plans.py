@@ -15,7 +15,10 @@ from explorer.workspace.workspace import Workspace
 def build_plan(
     workspace: Workspace, methods: Sequence[Method], ks: Sequence[int]
 ) -> dict[str, list[Task]]:
-    """The work, by description. A method that can't run is refused here, before any of it."""
+    """Return the work of fitting and scoring these methods, by description.
+
+    A method that can't run is refused here, before any of the work.
+    """
     plan = {"Embedding held-out images": workspace.embeddings.tasks(workspace.images.held_out)}
     for method in methods:
         plan[f"Fitting and scoring {method.title}"] = [
@@ -32,10 +35,12 @@ def build_plan(
 
 
 def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:
+    """Return a plan's tasks that are not yet done, each once."""
     return remaining(task for tasks in plan.values() for task in tasks)
 
 
 def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
+    """Do what is left of a plan, once it is known to fit on the disk."""
     check_room(all_tasks(plan))
     for description, tasks in plan.items():
         run_tasks(remaining(tasks), description, track)
@@ -44,4 +49,5 @@ def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
 def fit_and_score(
     workspace: Workspace, methods: Sequence[Method], ks: Sequence[int], track: Track
 ) -> None:
+    """Fit and score these methods at each K, with the controls."""
     run_plan(build_plan(workspace, methods, ks), track)

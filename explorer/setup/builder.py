@@ -311,7 +311,7 @@ class Builder:
         self, photos: Photos, backbone: Backbone, plan: HeadPlan, chosen: Chosen
     ) -> ModelRecord:
         if self._finetunes(backbone):
-            from explorer.setup.finetuning import finetune
+            from explorer.setup.training import finetune
 
             images = training_images(photos.images)
             photos = replace(photos, preprocessing=backbone.preprocessing)

@@ -26,6 +26,7 @@ _SAVING_SECONDS = 10
 
 
 def check_destination(workspace: Workspace, folder: Path) -> Path:
+    """Return the full path of a folder that an edited workspace may be saved in, or refuse it."""
     folder = expanded(folder).resolve()
     if folder.is_relative_to(workspace.folder):
         raise UserError(f"{folder} is within the original workspace; choose a folder outside it.")
@@ -35,7 +36,10 @@ def check_destination(workspace: Workspace, folder: Path) -> Path:
 
 
 def save_edit(removal: Removal, folder: Path) -> Path:
-    """The new workspace appears whole or not at all. Large files are shared with the original."""
+    """Save the edited model as a workspace in this folder, and return the folder's full path.
+
+    The new workspace appears whole or not at all. Large files are shared with the original.
+    """
     folder = check_destination(removal.workspace, folder)
     draft = Store(folder.with_name(f".{folder.name}.unfinished"))
     try:

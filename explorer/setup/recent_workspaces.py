@@ -13,11 +13,12 @@ _LIST = "workspaces.json"
 
 
 def workspace_id(folder: Path) -> str:
-    """Names a workspace in an address without giving its path away."""
+    """Return a short name for a workspace's address, which does not give its path away."""
     return make_key(str(folder))[:8]
 
 
 def known_workspaces() -> dict[str, Path]:
+    """Return the folders of the listed workspaces that are still there, by ID."""
     return {
         workspace_id(folder): folder
         for folder in _listed()
@@ -26,6 +27,7 @@ def known_workspaces() -> dict[str, Path]:
 
 
 def remember(folder: Path) -> None:
+    """Put a workspace on the list."""
     store = Store(data_folder())
     # The list is a convenience, so a home folder that can't be written must not stop the work.
     with suppress(UserError, OSError), store.lock(_LIST):
@@ -34,7 +36,7 @@ def remember(folder: Path) -> None:
 
 
 def forget(folder: Path) -> None:
-    """Take it off the list. Its files stay."""
+    """Take a workspace off the list. Its files stay."""
     store = Store(data_folder())
     with store.holding(_LIST):
         store.write_json(_LIST, {"folders": [str(each) for each in _listed() if each != folder]})

@@ -1,7 +1,7 @@
 """Training a workspace's model. Every shard and epoch is kept, so a killed run resumes."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -11,14 +11,18 @@ from explorer.models.classifier import Classifier
 from explorer.models.head import Head
 from explorer.models.running.cuts import Cut
 from explorer.models.running.embedder import Embedder
-from explorer.models.training.finetune import Examples, Trainer
-from explorer.models.training.recipe import Recipe
+from explorer.models.training.finetune import Examples, Trainer, log_prior
+from explorer.models.training.recipe import UPPER_LAYERS, Recipe
+from explorer.models.training.upper_layers import choose_upper_layers
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace import kinds
+from explorer.workspace.manifest import Backbone, ModelRecord
+from explorer.workspace.model import Model
 from explorer.workspace.photos import Photos
+from explorer.workspace.trained_weights import write_on_backbone
 from explorer.workspace.training_cache import lower_half_name
 
 
@@ -42,7 +46,7 @@ class Training:
     track: Track
 
     def run(self, recipe: Recipe, images: Array) -> Trainer:
-        """The trainer after its last epoch on these images."""
+        """Train on these images, and return the trainer after its last epoch."""
         labelled = self.photos.images
         examples = Examples(
             rows=self._rows(recipe, images),
@@ -104,3 +108,40 @@ class Training:
             lambda: ({"maps": self._maps(shard)}, {}),
             size=len(shard) * self._bytes_an_image,
         )
+
+
+def finetune(
+    store: Store, photos: Photos, backbone: Backbone, head: Head, images: Array, track: Track
+) -> ModelRecord:
+    """Train on these `images`, from a `head` that already suits them, and store the model.
+
+    A random head would send large, meaningless gradients into the layers below.
+    """
+    classifier = Model(store, ModelRecord(backbone.title, "", backbone=backbone)).classifier()
+    photos = replace(photos, preprocessing=backbone.preprocessing, model_pixels=classifier.pixels)
+    layer, cut = choose_upper_layers(classifier, photos.pixels(images[np.array([0, -1])]))
+    recipe = replace(UPPER_LAYERS, trains=layer, balanced=photos.images.outputs.exclusive)
+    if recipe.balanced:
+        # Training takes the classes' prior off the biases when it ends.
+        head = Head(
+            head.weight, head.bias + log_prior(photos.images.labels[images], len(head.bias))
+        )
+    training = Training(
+        store=store,
+        photos=photos,
+        classifier=classifier,
+        head=head,
+        base_key=backbone.key,
+        cut=cut,
+        seconds_an_image=backbone.seconds_an_image,
+        track=track,
+    )
+    trainer = training.run(recipe, images)
+    key = write_on_backbone(store, backbone, trainer.head(), trainer.layers())
+    note = (
+        f"The model was finetuned: its layers from {layer} upward were trained with the head, for "
+        f"{recipe.epochs} epochs on {len(images):,} images."
+    )
+    return ModelRecord(
+        backbone.title, key, recipe, backbone=backbone, head_origin="finetuned", description=note
+    )

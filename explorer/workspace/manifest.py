@@ -96,24 +96,27 @@ class Backbone:
 
     @property
     def is_users(self) -> bool:
-        """Whether the user trained it, as far as can be told, and it is not a published one."""
+        """Return whether the user trained it, as far as can be told, and nobody published it."""
         return self.copied or not self.architecture
 
     @property
     def is_live(self) -> bool:
-        """Whether it can be run only with the user's module or transform."""
+        """Return whether it can be run only with the user's module or transform."""
         return not (self.architecture and self.preprocessing.exact)
 
     @property
     def is_zero_shot(self) -> bool:
+        """Return whether its head is made from the classes' titles."""
         return self.architecture.startswith(ZERO_SHOT)
 
     @property
     def head_file(self) -> str:
+        """Return the name of the file that holds its own head."""
         return kinds.OWN_HEAD.file(f"{self.key}-{self.names_key}")
 
     @property
     def weights_file(self) -> str:
+        """Return the name of the file that holds the copy of its weights, if it is `copied`."""
         return kinds.BACKBONE.file(self.key)
 
 
@@ -149,6 +152,7 @@ class ModelRecord:
 
     @property
     def title(self) -> str:
+        """Return the model's name, as people see it."""
         return f"{self.base} ({self.variant})" if self.variant else self.base
 
     @property
@@ -172,32 +176,36 @@ class ModelRecord:
 
     @property
     def network(self) -> str:
-        """The same for models whose concepts' vectors can be compared."""
+        """Return a name that is the same for models whose concepts' vectors can be compared."""
         return self.backbone.digest if self.backbone else self.base
 
     @property
     def as_built_in(self) -> bool:
-        """Whether it is one of our own models, as it was trained."""
+        """Return whether it is one of our own models, as it was trained."""
         return not (self.backbone or self.edits)
 
     @property
     def preprocessing(self) -> Preprocessing:
+        """Return how a photo becomes the network's input."""
         return self.backbone.preprocessing if self.backbone else BUILT_IN
 
     @property
     def anatomy(self) -> Anatomy:
+        """Return where the network's cells and embedding are found."""
         return self.backbone.anatomy if self.backbone else RESNET
 
 
 @dataclass(frozen=True)
 class Labelling:
-    """How a user's images are labelled: by their folders, or by a `table` among them.
+    """The options that a workspace remembers from one build to the next.
 
-    The `fingerprint` hashes the images, labels and model that the workspace was last built from.
-    `never_held_out` has the hashes of photos that the split would hold out, but that a head here
-    has been trained on. A table that came from a data frame is `kept` in the workspace. Unless it
-    `asks`, a table that could be read in two ways is read in the plainer one. A zero-shot head has
-    the `candidates` as its classes, or else the data's. The rest are the user's choices.
+    Attributes:
+        table: The table of labels, absolute or relative to the photos' folder; "" for a folder.
+        kept: The table came from a data frame, and its path is relative to the workspace.
+        fingerprint: A hash of the images, labels and model that it was last built from.
+        candidates: The classes of a zero-shot head, if they are not the data's.
+
+    The others are the flags of `surf-explorer build` with the same names.
     """
 
     table: str = ""
@@ -221,16 +229,23 @@ class Labelling:
 
     @property
     def given_range(self) -> PixelRange | None:
+        """Return the levels that the user gave for black and white, if any."""
         return PixelRange(*self.pixel_range) if self.pixel_range else None
 
     def gives_same_as(self, other: Self) -> bool:
+        """Return whether a build with the `other` options would make the same head and images."""
         deciding = attrgetter("fingerprint", "head", "only_classes", "pixel_range")
         return deciding(self) == deciding(other)
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`photos` is the images' folder: absolute, or relative to the workspace."""
+    """What a workspace is of, as `workspace.json` holds it.
+
+    Attributes:
+        photos: The images' folder: absolute, or relative to the workspace.
+        labelling: None for a preset with its built-in model, which has no options.
+    """
 
     source: SourceKind
     photos: str
@@ -239,15 +254,16 @@ class Manifest:
     labelling: Labelling | None = None
 
     def write(self, store: Store) -> None:
-        """Write it after `write_images`, since it records which images it goes with."""
+        """Store it. Call `write_images` first, since it records which images it goes with."""
         store.write_json(MANIFEST, self.to_json(images_key(_stored_images(store))))
 
     def to_json(self, images: str) -> dict[str, Any]:
-        """`images` is the `images_key` of the images that it goes with."""
+        """Return it as plain values, with the `images_key` of the `images` that it goes with."""
         return {"package_version": __version__, _IMAGES_KEY: images, **asdict(self)}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
+        """Return the manifest that `to_json` wrote."""
         return cls(
             content["source"],
             content["photos"],
@@ -258,6 +274,7 @@ class Manifest:
 
     @classmethod
     def read(cls, store: Store) -> Self:
+        """Return a workspace's manifest, or raise `UserError` if it has none of this format."""
         try:
             return cls.from_json(store.read_json(MANIFEST))
         except (FileNotFoundError, KeyError, TypeError, AttributeError) as error:
@@ -269,6 +286,7 @@ class Manifest:
 
 
 def not_a_workspace(store: Store) -> UserError:
+    """Return the error for a folder whose `workspace.json` is missing, or somebody else's."""
     return UserError(
         f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose another "
         f"folder with {option('-w')}."
@@ -286,18 +304,21 @@ def _model_record(content: dict[str, Any]) -> ModelRecord:
 
 
 def manifest_time(folder: Path) -> int:
-    """Changes when a workspace is retrained or pointed at other photos."""
+    """Return a time that changes when a workspace is retrained or pointed at other photos."""
     return (folder / MANIFEST).stat().st_mtime_ns if (folder / MANIFEST).is_file() else 0
 
 
 def write_images(store: Store, images: ImageSet) -> None:
-    """Until the manifest is written too, `read_images` refuses images that differ from before."""
+    """Store a workspace's list of images.
+
+    Until the manifest is written too, `read_images` refuses images that differ from before.
+    """
     content = {each.name: getattr(images, each.name) for each in fields(images)}
     store.write_json(IMAGES, content, indent=None)
 
 
 def read_images(store: Store) -> ImageSet:
-    """The images that the manifest was written with. Any others count as damage."""
+    """Return the images that the manifest was written with. Any others count as damage."""
     images = _stored_images(store)
     if store.read_json(MANIFEST).get(_IMAGES_KEY) != images_key(images):
         raise Damaged(f"{store.root / IMAGES} does not go with {MANIFEST}; {_REBUILD}.")
@@ -312,4 +333,5 @@ def _stored_images(store: Store) -> ImageSet:
 
 
 def images_key(images: ImageSet) -> str:
+    """Return the hash by which a manifest knows its list of images."""
     return make_key(images.contents, images.names)

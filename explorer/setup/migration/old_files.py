@@ -28,14 +28,17 @@ OUTDATED = (
 
 
 def drop_outdated(store: Store) -> None:
-    """Old scores lack some of what is read from them now, and the rest goes with them."""
+    """Delete the old scores, which lack some of what is read now, and what goes with them."""
     for pattern in OUTDATED:
         for name in store.names(pattern):
             store.remove(name)
 
 
 def add_checksums(store: Store, track: Track) -> None:
-    """A file that cannot be read is left as it is, and counts as damaged when it is needed."""
+    """Write every array file again, with checksums.
+
+    A file that cannot be read is left as it is, and counts as damaged when it is needed.
+    """
     patterns = (kind.pattern for kind in all_kinds() if kind.path.endswith(".safetensors"))
     for name in track([n for each in patterns for n in store.names(each)], "Updating files"):
         with suppress(SafetensorError, KeyError, ValueError):
@@ -64,7 +67,7 @@ def complete_names(store: Store, classes: list[str], network: str) -> None:
 
 
 def complete_registered(store: Store) -> None:
-    """A method that was registered from Python has a file with no arrays, and needs `traits`."""
+    """Give the file of each method that was registered from Python its `traits`."""
     for name in store.names(kinds.IMPORT.pattern):
         with suppress(UserError):
             if not {"k", "traits"} & (details := store.read_details(name)).keys():
@@ -72,7 +75,7 @@ def complete_registered(store: Store) -> None:
 
 
 def widen_imports(store: Store, classes: list[str]) -> list[str]:
-    """A sentence for each import that was given rows for classes that used to be read as one."""
+    """Give imports a row for each class that used to be read as part of another, and say so."""
     lines = []
     for name in store.names(kinds.IMPORT.pattern):
         with suppress(UserError, KeyError):

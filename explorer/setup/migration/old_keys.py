@@ -21,7 +21,10 @@ _OF_HELD_OUT = ("predictions", "pictured")
 
 
 def rekey_results(workspace: Workspace, before: ImageSet) -> None:
-    """`workspace` must still have the model and the training images that it had `before`."""
+    """Rename the results that are still right, so that today's keys find them.
+
+    `workspace` must still have the model and the training images that it had `before`.
+    """
     store, renamed = workspace.store, dict(_old_and_new_keys(workspace, before))
     renamed |= {_check_key(old): _check_key(new) for old, new in renamed.items()}
     stale = _OF_HELD_OUT if before.roles != workspace.images.roles else ()
@@ -33,7 +36,10 @@ def rekey_results(workspace: Workspace, before: ImageSet) -> None:
 
 
 def drop_stale_results(workspace: Workspace) -> None:
-    """A bank stays while names hang on it, so that they can be tried on later banks."""
+    """Delete the results that no key of today finds.
+
+    A bank stays while names hang on it, so that they can be tried on later banks.
+    """
     store = workspace.store
     current = {workspace.key, *map(workspace.banks.key, _specs(workspace))}
     current |= set(map(_check_key, current))

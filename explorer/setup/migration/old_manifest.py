@@ -82,16 +82,17 @@ class OldWorkspace:
 
     @property
     def trained_here(self) -> bool:
+        """Return whether its head was trained in the workspace, and is not the model's own."""
         return self.manifest.model.head_origin != "own"
 
     @property
     def keeps_embeddings(self) -> bool:
-        """A live module is not stored, so its embeddings could not be made again."""
+        """Return whether its embeddings stay: they are right, or could not be made again."""
         backbone = self.manifest.model.backbone
         return not (backbone and backbone.architecture and self.squeezed)
 
     def present_model(self) -> ModelRecord:
-        """Its record, with new keys if its embeddings are to be made again."""
+        """Return its model's record, with new keys if its embeddings are to be made again."""
         model = self.manifest.model
         if model.backbone and not self.keeps_embeddings:
             key = make_key(model.backbone.key, model.preprocessing.identity)

@@ -4,12 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
+from explorer.data.labels.summary import describe_leak
 from explorer.errors import UserError
 from explorer.setup.given_data import locate_photos
-from explorer.setup.migration import old_files, old_keys, old_scope, relisting
-from explorer.setup.migration.old_manifest import OldWorkspace
-from explorer.setup.migration.report import describe_migration
+from explorer.setup.head_chooser import AMONG_ALL
+from explorer.setup.migration import old_files, old_images, old_keys
+from explorer.setup.migration.old_manifest import EARLIER_MODEL_NOTE, OldWorkspace
 from explorer.setup.presets import SAMPLE
 from explorer.setup.request import Request
 from explorer.setup.scan import Scan
@@ -35,23 +37,25 @@ REPORT = "migrated.json"
 
 
 def is_outdated(store: Store) -> bool:
+    """Return whether this workspace has to be migrated before it is used."""
     return store.has(UNDER_WAY) or store.format_of(MANIFEST) in range(1, FORMAT_VERSION)
 
 
 def migration_report(store: Store) -> list[str]:
-    """What changed when this workspace was migrated, if it was."""
+    """Return what changed when this workspace was migrated, if it was."""
     return store.read_optional(REPORT, "lines", [])
 
 
 @dataclass(frozen=True)
 class Migration:
-    """`begin` leaves a workspace that opens like any other, and `finish` follows that opening."""
+    """The updating of one workspace, whose two halves stand either side of an ordinary opening."""
 
     old: OldWorkspace
     track: Track
 
     @classmethod
     def begin(cls, store: Store, options: Request, track: Track) -> Self:
+        """Rewrite the workspace's files, so that it opens like any other."""
         if not store.writable:
             raise ReadOnly(
                 f"{store.root} was made by an earlier release and has to be updated once, but it "
@@ -59,9 +63,11 @@ class Migration:
             )
         old = _originals(store)
         if old.version == 2:
-            if old.images:
-                write_images(store, old.images)
-            store.write_json(MANIFEST, old.manifest.to_json(old.images_key))
+            # Its results keep their names, so only these two files change.
+            if store.format_of(MANIFEST) == 2:
+                if old.images:
+                    write_images(store, old.images)
+                store.write_json(MANIFEST, old.manifest.to_json(old.images_key))
             _adopt_present_reading(store, old, track)
             return cls(old, track)
 
@@ -81,9 +87,9 @@ class Migration:
 
         _write(store, manifest, old.images)
         before = Workspace(store.root)
-        manifest, images = old_scope.widened(store, manifest, old.images)
+        manifest, images = old_images.widened(store, manifest, old.images)
         _write(store, manifest, images)
-        old_scope.cut_shards_again(before, Workspace(store.root))
+        old_images.cut_shards_again(before, Workspace(store.root))
         # The shipped checks and names describe the shipped banks, which names then follow.
         if old.keeps_embeddings and not manifest.model.shipped:
             old_keys.rekey_results(Workspace(store.root), old.images)
@@ -92,9 +98,9 @@ class Migration:
         return cls(old, track)
 
     def finish(self, workspace: Workspace) -> str:
-        """What has changed, once names have followed their concepts and stale results are gone."""
+        """Carry names over to their concepts, drop stale results, and return what has changed."""
         store = workspace.store
-        lines = describe_migration(self.old, workspace)
+        lines = _describe(self.old, workspace)
         if self.old.version == 1:
             lines += old_files.widen_imports(store, list(workspace.images.classes))
             classes = (self.old.images or workspace.images).classes
@@ -103,8 +109,8 @@ class Migration:
         lines += carry_names(workspace)
         if self.old.version == 1:
             old_keys.drop_stale_results(workspace)
+            _adopt_present_reading(store, self.old, self.track)
         workspace.embeddings.drop_unused()
-        _adopt_present_reading(store, self.old, self.track)
         store.write_json(REPORT, {"lines": lines})
         store.remove(UNDER_WAY)
         return "\n".join(lines)
@@ -113,7 +119,7 @@ class Migration:
 def _adopt_present_reading(store: Store, old: OldWorkspace, track: Track) -> None:
     """If the files cannot be read now, opening the workspace says so."""
     with suppress(UserError):
-        relisting.adopt_present_reading(store, old.keeps_split, track)
+        old_images.adopt_present_reading(store, old.keeps_split, track)
 
 
 def _originals(store: Store) -> OldWorkspace:
@@ -144,7 +150,7 @@ def _read_again(
 ) -> tuple[Manifest, ImageSet]:
     """Without a fingerprint, the manifest has the workspace built again from the user's files."""
     place, scan = manifest.photos, Scan(store, track)
-    labelling = relisting.settled(
+    labelling = old_images.settled(
         replace(manifest.labelling or Labelling(), fingerprint=""), images
     )
     if manifest.source == "data":
@@ -153,9 +159,9 @@ def _read_again(
         )
     manifest = replace(manifest, photos=place, labelling=labelling)
     if manifest.model.edits:
-        return manifest, relisting.decoded_again(store, manifest, images, scan)
+        return manifest, old_images.decoded_again(store, manifest, images, scan)
     if old.trained_here:
-        return relisting.with_trained_head(store, manifest, images, scan)
+        return old_images.with_trained_head(store, manifest, images, scan)
     return manifest, images
 
 
@@ -170,3 +176,39 @@ def _usual_images_key(store: Store, manifest: Manifest) -> str:
 def _write(store: Store, manifest: Manifest, images: ImageSet) -> None:
     write_images(store, images)
     manifest.write(store)
+
+
+def _describe(old: OldWorkspace, workspace: Workspace) -> list[str]:
+    """What is different now, in sentences."""
+    model = workspace.manifest.model
+    lines = [
+        f"{workspace.folder} was updated to this release. Its names, imports and edits are kept, "
+        "and any result that has changed is computed again when it is needed."
+    ]
+    if old.version > 1:
+        return lines
+    if old.images:
+        lines += image_changes(old.images, workspace.images)
+    if model.covered:
+        lines.append(f"{AMONG_ALL} `build --only-classes` restricts them as before.")
+    if leak := describe_leak(workspace.images):
+        lines.append(leak)
+    if old.squeezed:
+        lines.append(f"Photos are now prepared like this: {model.preprocessing.describe()}.")
+    if old.squeezed and old.keeps_embeddings:
+        lines.append(
+            "The module is not stored, so the embeddings made from a 224 px crop stay until "
+            "build_workspace is called with it and retrain=True."
+        )
+    if old.first_readers and model.edits:
+        lines.append("An edited model keeps the classes and the split that it was edited on.")
+    elif old.first_readers and old.trained_here:
+        kept = model.key == old.manifest.model.key
+        lines.append(
+            "The head is kept, and none of its training images is held out."
+            if kept
+            else "The head was made again, since its images or labels have changed."
+        )
+    if model.description == EARLIER_MODEL_NOTE:
+        lines.append(EARLIER_MODEL_NOTE)
+    return lines

@@ -1,24 +1,44 @@
-"""Reading a user's images again, where readers that are gone had labelled and split them."""
+"""An old workspace's images, labels and split, brought under today's rules."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from explorer.data.changes import image_changes
 from explorer.data.decoding.traits import with_decoding
 from explorer.data.image_set import ImageSet, file_part
 from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.summary import describe_leak
+from explorer.data.splits.split import with_copies_unscored
 from explorer.errors import UserError
 from explorer.option_names import option
 from explorer.setup.builder import fingerprint, listed_now
+from explorer.setup.head_chooser import AMONG_ALL
 from explorer.setup.head_plan import HeadPlan
-from explorer.setup.scan import Scan
+from explorer.setup.scan import SCAN, Scan
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
-from explorer.workspace.manifest import Labelling, Manifest, read_images, write_images
+from explorer.workspace import kinds
+from explorer.workspace.manifest import (
+    UNSCORED,
+    Caveat,
+    Labelling,
+    Manifest,
+    ModelRecord,
+    read_images,
+    write_images,
+)
+from explorer.workspace.shards import KEYS
+from explorer.workspace.trained_weights import read_head, weights_name
+from explorer.workspace.workspace import Workspace
+
+_AMONG_COVERED = re.compile(r"Predictions and probabilities are among those[^.]*\.")
 
 
 def settled(labelling: Labelling, images: ImageSet) -> Labelling:
-    """The labelling with what was inferred of its table written out, so it is not asked anew."""
+    """Return the options with what was inferred written out, so that it is not asked anew."""
     labelling = replace(labelling, asks=False)
     if not labelling.table:
         return labelling
@@ -29,7 +49,7 @@ def settled(labelling: Labelling, images: ImageSet) -> Labelling:
 def with_trained_head(
     store: Store, manifest: Manifest, before: ImageSet, scan: Scan
 ) -> tuple[Manifest, ImageSet]:
-    """The manifest and images of a workspace whose head was trained here, on those `before`.
+    """Return the manifest and images of a workspace whose head was trained on those `before`.
 
     No image that it learnt from is held out. The head is kept if its labels and pixels were
     right; if not, the manifest has no fingerprint, so that the builder trains another.
@@ -77,7 +97,7 @@ def _training_on(
 
 
 def decoded_again(store: Store, manifest: Manifest, images: ImageSet, scan: Scan) -> ImageSet:
-    """The same images, labels and split, with pixels as they are decoded now."""
+    """Return the same images, labels and split, with pixels as they are decoded now."""
     listing = Listing(store.root / manifest.photos, [Entry(name) for name in images.names])
     found, digests = scan.digests(listing), list(map(file_part, images.digests))
     for name, digest in zip(images.names, digests, strict=True):
@@ -120,3 +140,53 @@ def adopt_present_reading(store: Store, keeps_split: bool, track: Track) -> None
         labelling = replace(labelling, fingerprint=fingerprint(manifest.model.backbone, listed))
         write_images(store, images.with_details_of(listed))
         replace(manifest, labelling=labelling).write(store)
+
+
+def widened(store: Store, manifest: Manifest, images: ImageSet) -> tuple[Manifest, ImageSet]:
+    """Return the manifest and the images, with all held-out images and all outputs in play.
+
+    Format 1 scored only some held-out images, and dropped the outputs that had no images.
+    """
+    if images.strata:
+        copies: dict[str, dict[str, str]] = store.read_optional(SCAN, "copies", {})
+        scored = with_copies_unscored(images, copies.get("originals", {}))
+        images = scored if len(scored.scored) else images
+    model = manifest.model
+    if leak := describe_leak(images):
+        others = (caveat for caveat in model.caveats if caveat.kind != UNSCORED)
+        model = replace(model, caveats=(Caveat(UNSCORED, leak), *others))
+    if covered := _covered_rows(store, model) if images.outputs.exclusive else []:
+        description = _AMONG_COVERED.sub(AMONG_ALL, model.description)
+        model = replace(model, covered=covered, description=description)
+    return replace(manifest, model=model), images
+
+
+def cut_shards_again(before: Workspace, after: Workspace) -> None:
+    """Regroup the stored embeddings, since a shard holds images of one role.
+
+    They are copied, because a live module is not there to embed them.
+    """
+    for shard in after.photos.shards(range(len(after.images.names))):
+        (task,), sources = after.embeddings.tasks(shard), before.embeddings.tasks(shard)
+        if not task.done and all(source.done for source in sources):
+            first = shard.start - before.photos.shard(shard.start).start
+            stored = [source.arrays(*KEYS) for source in sources]
+            joined = {key: np.concatenate([each[key] for each in stored]) for key in KEYS}
+            after.store.write_arrays(
+                task.name, {key: rows[first:][: len(shard)] for key, rows in joined.items()}
+            )
+
+
+def _covered_rows(store: Store, model: ModelRecord) -> list[int]:
+    """Where the head's rows stand in the backbone's own head, if they are only some of those."""
+    if not model.backbone or model.recipe:
+        return []
+    if not all(map(store.has, (model.backbone.head_file, weights_name(model.key)))):
+        return []
+    own = store.read_arrays(model.backbone.head_file)["weight"].astype(np.float32)
+    rows = read_head(store, model).weight
+    if model.edits:
+        rows = store.read_arrays(kinds.REMOVED.file(model.key))["first_weight"]
+    places = {row.tobytes(): place for place, row in enumerate(own)}
+    found = [places.get(row.tobytes(), -1) for row in rows.astype(np.float32)]
+    return [] if -1 in found or len(found) == len(own) else found
