@@ -39,8 +39,9 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
 
         page.goto(server.owners_link)
         expect(page).to_have_url(f"{server.address}/")
-        page.goto(f"{server.address}/images?workspace={key}")
+        page.goto(f"{server.address}/images?workspace=private")
         expect(page.locator(".surf-card").first).to_be_visible()
+        expect(page).to_have_url(re.compile(f"workspace={key}"))
         assert page.request.get(f"{server.address}/{picture}").ok
 
         def status(body=b"{}", **headers):
