@@ -68,11 +68,6 @@ def current_rights() -> Rights:
     return Rights.of(st.context.cookies)
 
 
-def is_owners_visit() -> bool:
-    """Return whether the script is running for the owner."""
-    return current_rights().is_owner
-
-
 def admit_owner(subject: str) -> bool:
     """Return whether this is the owner. Anybody else is told how to reach the plural `subject`."""
     if refusal := current_rights().refusal:

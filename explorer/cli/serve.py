@@ -67,7 +67,7 @@ def serve(
 
     if read_only is None and (public or public_names or not on_loopback):
         read_only = True
-        tell("Others can reach this address, so the app is read-only; --allow-changes lifts that.")
+        tell("Others may reach this address, so the app is read-only; --allow-changes lifts that.")
     if public:
         tell(_what_is_public(workspace, bool(read_only)))
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(_LAUNCHER)]
@@ -106,9 +106,9 @@ def serve(
 def _what_is_public(workspace: Workspace, read_only: bool) -> str:
     text = (
         f"Anybody who can reach this address can see the workspace {workspace.folder.name}: its "
-        f"{counted(len(workspace.images.names), 'photo')} with their file names and labels, the "
-        "model's answers, its concepts and their names, its scores and its talk. They can also "
-        "run the model on photos of their own."
+        f"{counted(len(workspace.images.names), 'photo')} with their labels and file names "
+        f"(such as {workspace.images.names[0]}), the model's answers, its concepts and their "
+        "names, its scores and its talk. They can also run the model on photos of their own."
     )
     if not read_only:
         text += " They can start fits, but changing anything takes the link below."

@@ -1,6 +1,7 @@
 """Without the token a visitor may look and fit, and other accounts cannot read what is stored."""
 
 import os
+import re
 import stat
 
 import pytest
@@ -62,7 +63,10 @@ def test_a_visitor_can_take_no_action_but_fitting_and_gets_no_path(look, tiny, t
     drafts = [(page, query, draw_fragment(scene, page, query).draft) for page, query in VIEWS]
     before, refused, given, withheld = stored(tiny), set(), set(), set()
     for page, query, draft in drafts:
-        assert str(tiny.folder.parent) not in look(page, **query)
+        html = look(page, **query)
+        assert str(tiny.folder.parent) not in html
+        assert not re.search('data-action="(?!start-)', html)
+        assert HOW in html or all(name.startswith("start-") for name in draft.actions), query
         for action in (name for name in draft.actions if not name.startswith("start-")):
             answer = look.answer(page, query, action=action, typed="boat")
             assert answer["failed"]
@@ -124,7 +128,7 @@ def test_an_error_names_its_file_only_to_the_owner(look, tiny, token):
 
 @posix_only
 def test_paths_are_taken_out_of_a_visitors_html_and_nothing_else_is():
-    kept = '<a href="surf/file/x">bus/1.png</a> 1 / 2 / 3 <img src="data:,/9j/a"/> https://a.org/b/'
+    kept = '<a href="surf/x">../../a/1.png</a> 1 / 2 / 3 <img src="data:,/9j/a"/> https://a.org/b/'
     assert VISITOR.shown(kept) == kept
     told = '<p title="/srv/a.json">Cannot read /home/me/my photos/a.png (gone)</p>'
     assert OWNER.shown(told) == told

@@ -139,16 +139,14 @@ def _folder_named(name: str, rights: Rights) -> Path:
 
 
 def _may_open(folder: Path, rights: Rights) -> bool:
-    return rights.has_token or (is_published() and folder == served_folder()) or is_public(folder)
-
-
-def is_public(folder: Path) -> bool:
-    """Return whether it holds only our own images and a published model, so anybody may look."""
+    if rights.has_token or (is_published() and folder == served_folder()):
+        return True
     return _is_public(folder, manifest_time(folder))
 
 
 @lru_cache(maxsize=64)
 def _is_public(folder: Path, written: int) -> bool:
+    """Whether it holds only our own images and a published model, so that anybody may look."""
     if is_outdated(store := Store(folder)) or not written:
         return False
     manifest = Manifest.read(store)
