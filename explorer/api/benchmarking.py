@@ -21,7 +21,9 @@ from explorer.workspace.workspace import Workspace
 
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
-    """Without `methods`: all that are scored, and the controls. Without `ks`: K = 5.
+    """The table that someone asks for.
+
+    Without `methods`: all that are scored, and the controls. Without `ks`: K = 5.
 
     Attributes:
         columns: The metrics that tables show, if not all of SURF's.
@@ -41,7 +43,7 @@ class Wanted:
     layer_rows: Sequence[BankSpec] = ()
 
     def specs(self, workspace: Workspace) -> list[BankSpec]:
-        """A method that was not named is listed at K = 5, or else wherever it has been scored."""
+        """Return the rows. An unnamed method is listed at K = 5, or else where it is scored."""
         if self.layer:
             rows = [*self.layer_rows, *filter(None, [self.against])]
             return layer_specs([self.layer], self.ks or [DEFAULT_K], rows)
@@ -84,7 +86,7 @@ def wanted_rows(
 def named_methods(
     workspace: Workspace, names: Sequence[str], warn: Callable[[str], None]
 ) -> list[Method]:
-    """The name "all" leaves out what cannot run on this model, and `warn` hears why."""
+    """Return the methods of these names. "all" leaves out what cannot run, and `warn` hears why."""
     methods: list[Method] = []
     for name in names:
         if name.lower() != "all":
@@ -99,7 +101,7 @@ def named_methods(
 
 
 def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], None]) -> Comparison:
-    """The comparison, after computing the scores that it lacks. `warn` hears what it leaves out."""
+    """Return the comparison, computing the scores it lacks. `warn` hears what it leaves out."""
     _check_columns(workspace, wanted.columns or ())
     specs, plan = wanted.specs(workspace), {}
     runs = {spec: seeded(spec, wanted.seeds) for spec in specs}

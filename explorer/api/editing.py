@@ -22,6 +22,7 @@ def fitted_atlas(
 
 
 def prepared_removal(atlas: Atlas, ids: str | int | Iterable[object]) -> Removal:
+    """Return the removal of these concepts, once the images that judge it are measured."""
     removal = Removal(atlas, atlas.find_all(ids))
     run_plan({"Embedding and measuring images": removal_plan(atlas)}, track)
     return removal

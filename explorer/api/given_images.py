@@ -24,7 +24,7 @@ _CHANNELS = (1, 3, 4)
 
 
 def is_batch(images: Any) -> bool:
-    """Whether these are several images, however few, and not one."""
+    """Return whether these are several images, however few, and not one."""
     if _is_pixels(images):
         return images.ndim == 4
     single = (str, bytes, os.PathLike, Image.Image, Mapping)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -62,6 +62,7 @@ class OpenWorkspace:
 
     Attributes:
         accuracy: Class-balanced, on the held-out images. None without labels, or in a regression.
+        caveats: The reasons to doubt `accuracy` and other held-out figures, each a kind and a text.
         note: Whether the model's own head is explained or a new one was trained.
         skipped: The files that were left out, and why.
     """
@@ -71,17 +72,18 @@ class OpenWorkspace:
         self.folder = workspace.folder
         self.classes = list(workspace.images.classes)
         self.accuracy = workspace.predictions.accuracy
+        self.caveats = list(map(asdict, workspace.predictions.caveats))
         self.note = workspace.manifest.model.note
         self.skipped = skipped_files(workspace.store)
 
     @property
     def head_weight(self) -> Array:
-        """(C, D), so that the logits are embeddings @ head_weight.T + head_bias."""
+        """Return the (C, D) weights, so that logits are embeddings @ head_weight.T + head_bias."""
         return self._workspace.head.weight.copy()
 
     @property
     def head_bias(self) -> Array:
-        """(C,)."""
+        """Return the head's (C,) bias."""
         return self._workspace.head.bias.copy()
 
     def images(self) -> "DataFrame":
@@ -94,7 +96,7 @@ class OpenWorkspace:
         return images_frame(self._workspace)
 
     def embeddings(self, split: str = "train", cells: bool = False) -> Array:
-        """(N, D), or (N, G, G, D) `cells`, in the order of `images()` within this split."""
+        """Return (N, D) embeddings, or (N, G, G, D) `cells`, of a split in `images()` order."""
         embeddings = self._workspace.embeddings
         images = split_images(self._workspace.images, arguments.text(split, "split"))
         run_tasks(remaining(embeddings.tasks(images)), f"Embedding {split} photos", track)
@@ -103,13 +105,13 @@ class OpenWorkspace:
         return embeddings.cells(images) if cells else embeddings.pooled(images)
 
     def concepts(self, method: str | None = None, k: int | None = None) -> "DataFrame":
-        """A row a concept, with its vector, importances, name and patches."""
+        """Return a row a concept, with its vector, importances, name and patches."""
         from explorer.api.frames import concepts_frame
 
         return concepts_frame(self._workspace, self._fitted(self._spec(method, k)))
 
     def errors(self, method: str | None = None, k: int | None = None) -> "DataFrame":
-        """A row an evaluation image, with its SURF by each metric."""
+        """Return a row an evaluation image, with its SURF by each metric."""
         from explorer.api.frames import errors_frame
 
         spec = self._scored(self._spec(method, k, layer=None))
@@ -147,7 +149,7 @@ class OpenWorkspace:
         return results if is_batch(image) else results[0]
 
     def score(self, method: str | None = None, k: int | None = None) -> dict[str, Estimate]:
-        """SURF on the evaluation images, as (mean, low, high) for each metric."""
+        """Return SURF on the evaluation images, as (mean, low, high) for each metric."""
         metrics = self._workspace.scores.summary(
             self._scored(self._spec(method, k, layer=None))
         ).metrics
@@ -162,7 +164,7 @@ class OpenWorkspace:
         *,
         layer: str | None = None,
     ) -> "DataFrame":
-        """The rows of `benchmark --json`. Its `attrs["provenance"]` says what they came from."""
+        """Return the rows of `benchmark --json`. `attrs["provenance"]` says where they are from."""
         from pandas import DataFrame
 
         comparison = self._compared(methods, k, seeds, against, layer=layer)
@@ -181,7 +183,7 @@ class OpenWorkspace:
         columns: Names = None,
         intervals: bool = True,
     ) -> str:
-        """`benchmark` as LaTeX tables, with these metrics as their `columns`."""
+        """Return `benchmark` as LaTeX tables, with these metrics as their `columns`."""
         from explorer.figures.printing.latex import benchmark_latex
 
         comparison = self._compared(methods, k, seeds, against, columns)
@@ -197,7 +199,7 @@ class OpenWorkspace:
         kind: str | None = None,
         metric: str | None = None,
     ) -> "Chart":
-        """`benchmark` as a chart. Without `kind`: "scores", or "curves" for several K."""
+        """Draw `benchmark` as a chart. Without `kind`: "scores", or "curves" for several K."""
         from explorer.api.charts import benchmark_chart, check_chart
 
         check_chart(self._workspace, _name(kind, "kind"))

@@ -58,7 +58,9 @@ def edit(
         changed = counted(len(report.changed), "answer")
         note = f"On {report.images:,} held-out images, with 95% intervals. It changes {changed}."
         rows = [*summary_rows(workspace, report), *class_rows(workspace, report)]
-        print_table(["", "Before", "After"], rows, note)
+        print_table(
+            ["", "Before", "After"], rows, f"{note} {workspace.predictions.caveats_text}".strip()
+        )
     if out:
         tell(
             f"See what else changed with:\n  surf-explorer compare {shlex.quote(str(out))} -w "

@@ -49,7 +49,9 @@ def report(
     photos: dict[str, tuple[Image.Image, Embedding]] = {}
     for image in dict.fromkeys(images):
         # A file's folders may say who and where its owner is.
-        name = image.as_posix() if image.as_posix() in workspace.images.index else image.name
+        is_inside = not image.is_absolute() and ".." not in image.parts
+        is_known = image.as_posix() in workspace.images.index
+        name = image.as_posix() if is_inside and is_known else image.name
         name = f"{len(photos) + 1}-{name}" if name in photos else name
         photos[name] = workspace.embeddings.of_path(image)
     wanted = replace(wanted_rows(workspace, names, against, None, tell), ks=ks, seeds=seeds)

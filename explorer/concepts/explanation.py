@@ -46,11 +46,12 @@ class Bars:
 
     @property
     def constant(self) -> float:
-        """The part of the surrogate logit that is the same on every image."""
+        """Return the part of the surrogate logit that is the same on every image."""
         return self.bias + (self.offset or 0)
 
     @property
     def surrogate_logit(self) -> float:
+        """Return the total of the bars and the constant."""
         return self.constant + float(self.contributions.sum())
 
 
@@ -127,7 +128,7 @@ def unexplained_map(explanation: Explanation, cells: Array, weight: Array) -> Ar
 
 
 def explain(bank: Bank, readout: Readout, embedding: Embedding, target: int) -> Explanation:
-    """Why the model gives this class its logit."""
+    """Explain why the model gives this class its logit."""
     return explain_sum(bank, readout, embedding, {target: 1})
 
 
@@ -144,7 +145,7 @@ def contrast(
 
 
 def speaking_concepts(bank: Bank, targets: Sequence[int], scores: Array) -> Array:
-    """(A,) the concepts that get a bar for these classes, given an image's (K,) scores."""
+    """Return the (A,) concepts that get a bar for these classes, given an image's (K,) scores."""
     if bank.projection.active:
         return np.flatnonzero(scores)
     rows = [bank.row(target) for target in targets]

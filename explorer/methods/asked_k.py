@@ -12,12 +12,13 @@ MAX_SEEDS = 20
 
 
 def check_seeds(seeds: int) -> None:
+    """Refuse a number of seeds that is out of range."""
     if not 1 <= seeds <= MAX_SEEDS:
         raise UserError(f"{seeds} seeds is out of range; choose from 1 to {MAX_SEEDS}.")
 
 
 def seeded(spec: BankSpec, seeds: int) -> list[BankSpec]:
-    """The bank at seeds 0 to `seeds` - 1. One that no seed can change is repeated."""
+    """Return the bank at seeds 0 to `seeds` - 1. One that no seed can change is repeated."""
     check_seeds(seeds)
     if spec.method.imported or spec.method.name in (PERFECT.name, BIAS_ONLY.name):
         return [spec] * seeds
@@ -25,7 +26,7 @@ def seeded(spec: BankSpec, seeds: int) -> list[BankSpec]:
 
 
 def fixed_k_note(methods: Iterable[Method], ks: Sequence[int]) -> str:
-    """Says which methods are given at their own K and not at those asked for. Empty if none."""
+    """Say which methods are given at their own K and not at those asked for. Empty if none."""
     fixed = [
         f"{method.title} exists only at K = {method.fixed_k}"
         for method in dict.fromkeys(methods)

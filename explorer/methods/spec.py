@@ -47,7 +47,7 @@ class BankSpec:
 
     @classmethod
     def varied(cls, method: Method, k: int, variant: Mapping[str, Any]) -> Self:
-        """The spec whose `variant` this is, after it has been through JSON."""
+        """Return the spec whose `variant` this is, after it has been through JSON."""
         options = tuple(variant.get("options", {}).items())
         layer, seed = variant.get("layer", LAST_LAYER), variant.get("seed", 0)
         return cls(method, k, layer=layer, seed=seed, options=options)
@@ -80,26 +80,27 @@ class BankSpec:
 
     @property
     def variant(self) -> dict[str, Any]:
-        """Those of the layer, seed and options that are not at their defaults."""
+        """Return those of the layer, seed and options that are not at their defaults."""
         defaults = BankSpec(self.method, self.k).as_header()
         return {name: value for name, value in self.as_header().items() if value != defaults[name]}
 
     @property
     def stored(self) -> Self:
-        """The spec under which its concepts, and their names, are kept."""
+        """Return the spec under which its concepts, and their names, are kept."""
         # At an inner layer even one dictionary's importances are fitted for each K.
         return self.at(DEFAULT_K) if self.method.one_dictionary and not self.inner else self
 
     @property
     def inner(self) -> bool:
-        """Whether it is fitted at a named layer, and not on the head's own input."""
+        """Return whether it is fitted at a named layer, and not on the head's own input."""
         return self.layer != LAST_LAYER
 
     def at(self, k: int) -> Self:
+        """Return the same bank at another K."""
         return replace(self, k=k)
 
     def as_header(self) -> dict[str, Any]:
-        """What a stored bank says about itself."""
+        """Return what a stored bank says about itself."""
         return {
             "method": self.method.name,
             "revision": self.method.revision,

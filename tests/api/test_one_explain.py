@@ -125,3 +125,18 @@ def test_a_report_and_saved_cards_say_that_they_hold_photos(tiny, run, tmp_path)
     assert "patches of training photos" in report.read_text("utf-8")
     said = run("explain", tiny, PHOTO, "--out", tmp_path / "cards.svg").err
     assert "patches of the training photos" in said
+
+
+def test_a_report_does_not_give_the_folders_of_photos_outside_its_tables_folder(
+    network, pictures, run, tmp_path
+):
+    (table := tmp_path / "tables" / "labels.csv").parent.mkdir()
+    rows = [f"{path},{path.parent.name}" for path in sorted(pictures.rglob("*.png"))]
+    table.write_text("\n".join(["image,label", *rows]))
+    framing = {"mean": 0, "std": 1, "resize": SIZE, "size": SIZE}
+    opened = explorer.build_workspace(
+        tmp_path / "w", table, network, class_names=CLASSES, methods=[], **framing
+    )
+    assert all("pictures/" in name for name in opened.images().image)
+    run("report", opened, "--methods", "ice", "--k", "1", "--out", tmp_path / "report.html")
+    assert "pictures/" not in (tmp_path / "report.html").read_text("utf-8")

@@ -34,6 +34,7 @@ _STYLES: dict[Method | Reference, tuple[str, str, str]] = {
 
 
 def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:
+    """Return the chart of each row's score against depth."""
     text, traces = METRICS[metric], []
     for method, (colour, dash, symbol) in _STYLES.items():
         points = [row.scores[method.name] for row in rows]
@@ -68,6 +69,7 @@ def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:
 
 
 def depth_table(rows: Sequence[LayerRow], metric: str) -> str:
+    """Return each row's scores as an HTML table, with a column a layer."""
     titles = [heading("", "surf-left"), *(heading(row.layer.name) for row in rows)]
     body = [
         [

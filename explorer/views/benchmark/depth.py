@@ -33,15 +33,16 @@ class LayerRow:
 
     @property
     def best(self) -> Method:
-        """Of those whose importances are not fitted to the logits."""
+        """Return the best of the methods whose importances are not fitted to the logits."""
         return min(SLOPED, key=lambda method: self.scores[method.name].mean)
 
     def is_good(self, method: Method) -> bool:
+        """Return whether this method's error is clearly small beside the baseline's."""
         return self.scores[method.name].high < TRUSTED_SHARE * self.scores[BASELINE.name].mean
 
 
 def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
-    """The layers that have every row at this K, from the input to the head."""
+    """Return the layers that have every row at this K, from the input to the head."""
     rows, scores = [], workspace.scores
     for layer in layers_of(workspace).listed.usable:
         specs = layer_specs([layer.name], [k])
@@ -51,6 +52,7 @@ def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
 
 
 def how_deep(rows: Sequence[LayerRow], metric: str) -> str:
+    """Say how far from the head a sum of concepts can be trusted."""
     text = METRICS[metric]
 
     def figure(row: LayerRow, method: Method | Reference) -> str:

@@ -43,7 +43,7 @@ class FittedImages(NamedTuple):
 
 
 def address(kind: Kind, spec: BankSpec, *arguments: int | None) -> tuple[object, ...]:
-    """How another machine finds this task. Only the built-in methods are sure to exist there."""
+    """Return how another machine finds this task, if it is of a built-in method."""
     travels = spec.method in METHODS and not spec.inner
     return kind.address(spec.as_header(), *arguments) if travels else ()
 
@@ -84,7 +84,7 @@ class Banks:
         return Banks._inner_layers(self._embedded, self, layer)
 
     def stem(self, spec: BankSpec) -> str:
-        """The name of this bank's file, and of its concepts' names."""
+        """Return the name of this bank's file, and of its concepts' names."""
         return f"{spec.method.name}-{spec.stored.k}-{self.key(spec)}"
 
     def key(self, spec: BankSpec) -> str:
@@ -112,7 +112,7 @@ class Banks:
         return FittedImages(len(np.unique(np.concatenate(images))), max(map(len, images)))
 
     def obstacle(self, method: Method, layer: str = LAST_LAYER) -> str | None:
-        """Why this method can't be fitted here, if it can't."""
+        """Return why this method can't be fitted here, if it can't."""
         embedded, model = self._embedded, self._embedded.model
         if unsuited := self.features(layer).obstacle(method):
             return unsuited
@@ -124,8 +124,7 @@ class Banks:
         return method.obstacle or None
 
     def patches(self, spec: BankSpec, target: int, concept: int) -> list[Patch]:
-        """A concept's examples. A class's given concepts have none, so the class's images are
-        searched."""
+        """Return a concept's examples. Imported per-class concepts have theirs sought now."""
         bank = self.get(spec, [target])
         if spec.method.needs_images:
             return bank.patches_of(target, concept)
@@ -137,13 +136,13 @@ class Banks:
         return [Patch(*row) for row in rows if row[0] >= 0]
 
     def examples(self, spec: BankSpec, owner: int, place: int) -> list[Patch]:
-        """`patches`, by a concept's set and place. A shared one is sought in its chief user."""
+        """Return `patches` by set and place. A shared concept is sought in its chief user."""
         bank = self.get(spec)
         user = int(bank.usage[:, place].argmax()) if bank.shared else owner
         return self.patches(spec, user, place)
 
     def has(self, spec: BankSpec, targets: Sequence[int] | None = None) -> bool:
-        """Whether `get` would return at once."""
+        """Return whether `get` would answer at once."""
         if not spec.method.needs_images or self.task(spec).done:
             return True
         if targets is None or spec.method.scope == "shared":
@@ -151,13 +150,13 @@ class Banks:
         return all(self.part(spec, target).done for target in targets)
 
     def get(self, spec: BankSpec, targets: Sequence[int] | None = None) -> Bank:
-        """A bank that covers these classes, or all of them, fitting whatever is missing."""
+        """Return a bank that covers these classes, or all of them, fitting whatever is missing."""
         if targets is None or not spec.method.fits_in_parts or self.task(spec).done:
             return self._load(spec)
         return self._joined(spec, sorted(set(targets)))
 
     def plan(self, spec: BankSpec, targets: Sequence[int] | None = None) -> list[Task]:
-        """The work that stands before `get`, in short steps."""
+        """Return the work that stands before `get`, in short steps."""
         whole = self.task(spec)
         if whole.done or not (spec.method.needs_images or spec.inner):
             return remaining([whole])
@@ -174,7 +173,7 @@ class Banks:
         return remaining([*tasks, whole] if targets is None else tasks)
 
     def task(self, spec: BankSpec) -> Task:
-        """The task that makes the bank of all classes."""
+        """Return the task that makes the bank of all classes."""
         spec, method, classes = spec.stored, spec.method, len(self.groups)
 
         def make() -> Result:
@@ -193,6 +192,7 @@ class Banks:
         )
 
     def part(self, spec: BankSpec, target: int) -> Task:
+        """Return the task that fits one class's concepts."""
         return Task(
             self._store,
             kinds.PART.file(self.stem(spec), target),
@@ -232,13 +232,13 @@ class Banks:
         )
 
     def groundwork(self, spec: BankSpec, target: int | None) -> list[Task]:
-        """The embedding and preparing that come before a fit at any K."""
+        """Return the embedding and preparing that come before a fit at any K."""
         groups = self._groups_of(spec, target)
         tasks = self.features(spec.layer).fitting_tasks(spec.method, groups)
         return [*tasks, self.prepared(spec, target)]
 
     def source(self, spec: BankSpec, groups: Sequence[Group]) -> Source:
-        """What the method is handed, to fit these groups."""
+        """Return what the method is handed, to fit these groups."""
         return replace(
             self.features(spec.layer).source(spec.method, groups),
             groups=groups,

@@ -28,8 +28,10 @@ def import_concepts(
     tell: Callable[[str], None],
     layer: Layer | None = None,
 ) -> Method:
-    """A published SAE is read in the way that rebuilds most, and refused if the mean does
-    better."""
+    """Keep these concepts as a method of the last layer, or of an inner `layer`.
+
+    A published SAE is read in the way that rebuilds most, and refused if the mean does better.
+    """
     check_method_name(name)
     classes = workspace.images.classes
     weight = np.zeros((len(classes), layer.width), np.float32) if layer else workspace.head.weight

@@ -41,15 +41,17 @@ class StoredGroup:
         return self.features.pooled(self.target, self.images)
 
     def rivals(self) -> Array:
-        """(n,) rival images, evenly spread over the classes."""
+        """Return (n,) rival images, evenly spread over the classes."""
         images = self.embedded.predictions.rival_images(self.target)
         count = min(len(images), self.embedded.manifest.settings.fit_images)
         return self._resampled(images[np.linspace(0, len(images) - 1, count).astype(int)])
 
     def cells_of(self, images: Array) -> Array:
+        """Return the last layer's (n, G, G, D) cells of any images."""
         return self.embedded.embeddings.cells(images)
 
     def random_pooled(self, count: int) -> Array:
+        """Return up to (count, D) embeddings of training images of any class."""
         training = self.embedded.images.having("train")
         images = np.random.default_rng(self.seed).permutation(training)[:count].tolist()
         return np.array([self.embedded.embeddings.of_image(image).pooled for image in images])
@@ -65,6 +67,7 @@ class StoredGroup:
         )
 
     def superpixels(self, images: int, count: int) -> Pieces:
+        """Embed about `count` superpixels of each of its first `images`, on grey."""
         embedder, chosen, parts = self.embedded.model.embedder(), self.images[:images], []
         for image, view in zip(chosen, self.embedded.photos.pixels(chosen), strict=True):
             masks = superpixel_masks(view, count)
@@ -73,6 +76,7 @@ class StoredGroup:
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
     def segments(self) -> Pieces:
+        """Embed SAM's regions of those of its images that are segmented, by layer masking."""
         from explorer.models.helpers.regions import region_masks
         from explorer.models.running.layer_masking import embed_segments
 

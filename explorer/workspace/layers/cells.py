@@ -62,10 +62,12 @@ class LayerCells:
 
     @cached_property
     def listed(self) -> InnerLayers:
-        """Running the model once to find them, unless that has been done."""
+        """Return the model's layers, running it once to find them unless that has been done."""
         return InnerLayers.from_json(self.list_task().details())
 
     def list_task(self) -> Task:
+        """Return the task that finds the layers, and the head's input with each at zero."""
+
         def make() -> Result:
             from explorer.models.inspection.layer_search import survey
 
@@ -78,7 +80,7 @@ class LayerCells:
         return Task(self._store, name, "Finding the model's layers", seconds, make)
 
     def at_zero(self, layer: InnerLayer) -> Array:
-        """(D,) the head's input when this layer is all zeros."""
+        """Return the head's (D,) input when this layer is all zeros."""
         embedding = self.list_task().arrays()["at_zero"][self.listed.usable.index(layer)]
         if not np.isfinite(embedding).all():
             raise UserError(
@@ -88,49 +90,52 @@ class LayerCells:
         return embedding
 
     def baseline(self, layer: InnerLayer) -> Array:
-        """(C,) y(0), the model's outputs when this layer is all zeros."""
+        """Return y(0), the model's (C,) outputs when this layer is all zeros."""
         return self._model.head.logits(self.at_zero(layer))
 
     def halves(self) -> "Halves":
+        """Return what runs the model up to a layer, or on from it. This loads torch."""
         from explorer.models.running.halves import Halves
 
         return Halves(self._model.embedder())
 
     def upper_seconds(self, layer: InnerLayer) -> float:
-        """Roughly what it takes to run one image on from this layer."""
+        """Estimate how long it takes to run one image on from this layer."""
         return self._model.seconds_an_image * max(0.02, 1 - layer.depth)
 
     def class_run(self, target: int) -> Run:
-        """The images that a class's concepts are fitted on. There may be none."""
+        """Return the images that a class's concepts are fitted on. There may be none."""
         return self._class_images(target)[:SHARD_SIZE]
 
     @cached_property
     def training_runs(self) -> list[Run]:
-        """Every class's run, and further ones where classes are few. They may overlap."""
+        """Return every class's run, and further ones where classes are few. They may overlap."""
         classes = range(len(self._photos.images.classes))
         runs = (run for target in classes for run in _runs(self._class_images(target)))
         return list(dict.fromkeys(runs))
 
     @cached_property
     def evaluation_runs(self) -> list[Run]:
+        """Return the scored images, cut into runs."""
         return _runs(self._photos.images.scored.tolist())
 
     def tasks(self, runs: Sequence[Run], layers: Sequence[InnerLayer]) -> list[Task]:
-        """A task for each run and layer. The first of a run to start makes them all in one pass."""
+        """Return a task a run and layer. The first of a run to start makes all in one pass."""
         return [self._task(run, layer, layers) for run in runs if run for layer in layers]
 
     def batch(self, run: Run, layer: InnerLayer) -> LayerBatch:
+        """Return a run's cells at this layer, embedding them if they are not stored."""
         arrays = self._task(run, layer, [layer]).arrays("cells", "embeddings")
         logits = self._model.head.logits(arrays["embeddings"])
         return LayerBatch(arrays["cells"].astype(np.float32), logits)
 
     def pooled(self, run: Run, layer: InnerLayer) -> tuple[Array, Array]:
-        """The (N, D) means of the cells, and the model's (N, C) logits."""
+        """Return the (N, D) means of the cells, and the model's (N, C) logits."""
         arrays = self._task(run, layer, [layer]).arrays("pooled", "embeddings")
         return arrays["pooled"], self._model.head.logits(arrays["embeddings"])
 
     def of_photo(self, photo: Image.Image, layer: InnerLayer, view: View = "plain") -> Array:
-        """(P, D) the cells of any photo, in float32."""
+        """Return the (P, D) cells of any photo, in float32."""
         pixels = self._model.pixels(photo, view)
         digest = hashlib.sha256(pixels.tobytes()).hexdigest()
 

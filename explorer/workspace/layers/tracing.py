@@ -23,13 +23,14 @@ REVISION = 1
 
 
 def trace_plan(workspace: Workspace, layer: InnerLayer, target: int) -> list[Task]:
+    """Return the work that finds the class's concepts at this layer."""
     return workspace.banks.plan(_spec(layer), [target])
 
 
 def trace(
     workspace: Workspace, photo: Image.Image, layer: InnerLayer, target: int, direction: Array
 ) -> Trace:
-    """Of direction·h. For the class's logit, the (D,) direction is its row of the head."""
+    """Share direction·h among the layer's concepts. For a logit, give its (D,) head weights."""
     layers_of(workspace).at_zero(layer)
     bank, cells = (
         workspace.banks.get(_spec(layer), [target]),
