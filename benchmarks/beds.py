@@ -21,10 +21,11 @@ from harness import sized
 
 import explorer
 from explorer.arrays import unit_rows
+from explorer.benchmark.rows import score_row
 from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.measures import surf
-from explorer.measures.head_use import rebuilds_head
+from explorer.measures.bank_checks import rebuilds_head
 from explorer.measures.metrics import METRICS
 from explorer.methods.autoencoders.batch_topk import BATCH_TOPK
 from explorer.methods.autoencoders.mp_sae import MP_SAE
@@ -35,11 +36,10 @@ from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.pursuit_variants import VARIANTS
 from explorer.methods.spec import BankSpec
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
-from explorer.views.benchmark.scores import score_row
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.workspace import Workspace
 
 BEDS: dict[str, dict[str, Any]] = {
@@ -56,7 +56,7 @@ def opened(folder: Path, photos: Path, bed: str) -> Workspace:
     if (folder / bed).exists():
         return Workspace(folder / bed)
     if not (options := BEDS[bed]):
-        return open_workspace(Request(folder=folder / bed, caltech101=photos)).workspace
+        return open_workspace(BuildOptions(folder=folder / bed, caltech101=photos)).workspace
     explorer.build_workspace(folder / bed, **options | {"data": photos / options["data"]})
     return Workspace(folder / bed)
 

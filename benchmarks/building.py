@@ -18,7 +18,7 @@ from pathlib import Path
 
 from harness import linked_copy, print_machine, report
 
-from explorer.cli.shipped_results import SCORED_KS
+from explorer.cli.ship import SCORED_KS
 from explorer.data.datasets import caltech101
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Manifest

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from explorer.arrays import unit_rows
-from explorer.measures.label_doubt import out_of_fold_doubts
+from explorer.audit.doubts import out_of_fold_doubts
 from explorer.workspace.workspace import Workspace
 
 SHARE, SEEDS = 0.03, sized(3, 1)

@@ -14,14 +14,14 @@ import numpy as np
 from harness import linked_copy, print_machine, sized, timed
 
 import explorer
+from explorer.atlas.atlas import Atlas
+from explorer.atlas.concept_search import Search, found_concepts
+from explorer.atlas.editing.removal import Removal
+from explorer.atlas.editing.report import report_on
+from explorer.layers.features import layers_of
+from explorer.layers.tracing import trace
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.atlas.concept_search import Search, found_concepts
-from explorer.workspace.atlas.atlas import Atlas
-from explorer.workspace.editing.removal import Removal
-from explorer.workspace.editing.removal_report import report_on
-from explorer.workspace.layers.features import layers_of
-from explorer.workspace.layers.tracing import trace
 from explorer.workspace.workspace import Workspace
 
 BATCH, TRACES, READ = sized(1000, 4), sized(10, 2), sized(100_000, 100)

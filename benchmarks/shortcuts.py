@@ -19,13 +19,13 @@ from sklearn.metrics import roc_auc_score
 
 import explorer
 from explorer.arrays import Array
-from explorer.concepts.head_edit import orthonormal_basis, projected
+from explorer.atlas.atlas import Atlas
+from explorer.atlas.editing.head_edit import orthonormal_basis, projected
+from explorer.atlas.editing.removal import Removal
 from explorer.data.datasets import caltech101
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
-from explorer.workspace.atlas.atlas import Atlas
-from explorer.workspace.editing.removal import Removal
 from explorer.workspace.workspace import Workspace
 
 CLASSES = sized(("helicopter", "airplanes", "ferry", "ketch", "schooner"), ("helicopter", "ketch"))

@@ -1,8 +1,7 @@
 """Array types shared by every package. Docstrings give the shapes.
 
 N images, C classes, K concepts a class, M concepts in a shared dictionary,
-D embedding width, G x G cells.
-"""
+D embedding width, G x G cells."""
 
 import zlib
 from typing import Any, TypeAlias
@@ -37,3 +36,14 @@ def packed(array: Array, has_runs: bool = True) -> Array:
 def unpacked(data: Array, dtype: DTypeLike) -> Array:
     """The flat array that was `packed`."""
     return np.frombuffer(zlib.decompress(data.tobytes()), dtype)
+
+
+def sigmoid(logits: Array) -> Array:
+    """1 / (1 + exp(-y)), for each logit on its own."""
+    return (1 + np.tanh(logits / 2)) / 2
+
+
+def softmax(logits: Array) -> Array:
+    """Probabilities along the last axis."""
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)

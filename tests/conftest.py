@@ -14,15 +14,15 @@ from explorer.data.datasets.sample import write_sample
 from explorer.methods.registry import CONTROLS, STARTING_METHODS
 from explorer.methods.spec import BankSpec
 from explorer.models.training.recipe import TINY
-from explorer.setup.built_in_model import train_built_in
-from explorer.setup.opening import open_workspace
-from explorer.setup.presets import SAMPLE
-from explorer.setup.request import Request
 from explorer.storage.progress import silently
 from explorer.storage.store import Store
 from explorer.study.config import Config
 from explorer.study.design.freezing import create_study
 from explorer.study.study import Study
+from explorer.workspace.building.built_in_model import train_built_in
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.presets import SAMPLE
 from explorer.workspace.manifest import write_images
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
@@ -79,7 +79,9 @@ def built_once(folder, build):
 @pytest.fixture(scope="session")
 def caltech(photos, fixtures_folder):
     """One workspace on the real photos, whose embeddings all tests share."""
-    return open_workspace(Request(folder=fixtures_folder / "caltech", caltech101=photos)).workspace
+    return open_workspace(
+        BuildOptions(folder=fixtures_folder / "caltech", caltech101=photos)
+    ).workspace
 
 
 @pytest.fixture(scope="session")
@@ -89,7 +91,7 @@ def built_tiny(fixtures_folder):
         manifest, images = train_built_in(store := Store(folder), SAMPLE, "photos", TINY, silently)
         write_images(store, images)
         manifest.write(store)
-        workspace = open_workspace(Request(folder=folder)).workspace
+        workspace = open_workspace(BuildOptions(folder=folder)).workspace
         for method in (*STARTING_METHODS, *CONTROLS):
             workspace.scores.summary(BankSpec(method, 5))
 

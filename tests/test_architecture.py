@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import explorer
-from explorer.workspace.puzzles import make_puzzle, opening_image
+from explorer.cards.puzzles import make_puzzle, opening_image
 
 PACKAGE = Path(explorer.__file__).parent
 LAYERS = [

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.app.fragments.pages import draw_fragment
-from explorer.app.fragments.scene import Scene
-from explorer.cli.shipped_results import SCORED_KS, shipped_names
+from explorer.app.fragments.context import PageContext
+from explorer.app.fragments.page_record import draw_fragment
+from explorer.cli.ship import SCORED_KS, shipped_names
 from explorer.concepts.projections import PROJECTIONS, load_projection
 from explorer.data.output_types import OUTPUT_TYPES, output_type_named
 from explorer.errors import UserError
@@ -15,7 +15,7 @@ from explorer.measures.metrics import METRICS, Metric
 from explorer.methods.ice import ICE
 from explorer.methods.own.plugins import REGISTERED
 from explorer.methods.spec import BankSpec
-from explorer.setup.shipping import SHIPPED
+from explorer.workspace.building.shipping import SHIPPED
 from explorer.workspace.workspace import Workspace
 
 
@@ -76,6 +76,6 @@ def test_a_metric_and_a_method_each_take_one_registration(run, tiny, added_metri
     assert nothing["worst_difference"] == pytest.approx(nothing["worst"] - again["worst"], abs=1e-4)
     assert "Worst gap" in run("benchmark", tiny, *asked, "--latex").out
     assert "worst" in explorer.open_workspace(tiny.folder).errors("again")
-    page = draw_fragment(Scene(workspace=Workspace(tiny.folder)), "benchmark", {}).html
+    page = draw_fragment(PageContext(workspace=Workspace(tiny.folder)), "benchmark", {}).html
     assert "Worst gap" in page
     assert "ICE again" in page

@@ -7,20 +7,20 @@ from pathlib import Path
 from plotly.graph_objects import Figure
 
 from explorer.api import arguments
-from explorer.api.saving import write_file
+from explorer.api.arguments import write_file
+from explorer.benchmark.charts.errors import class_chart, confusion_chart, split_chart
+from explorer.benchmark.charts.scores import curves_over_k, differences_chart, scores_chart
+from explorer.benchmark.charts.trade_off import trade_off_chart
+from explorer.benchmark.comparison import Comparison
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.output_charts import logit_scatter_spec
+from explorer.cards.outputs import compare_outputs
 from explorer.errors import UserError
-from explorer.figures.charts.comparison import curves_over_k, differences_chart, scores_chart
-from explorer.figures.charts.errors import class_chart, confusion_chart, split_chart
-from explorer.figures.charts.layout import ChartSpec, plain
-from explorer.figures.charts.outputs import logit_scatter_spec
-from explorer.figures.charts.trade_off import trade_off_chart
+from explorer.figures.chart_layout import ChartSpec, plain
 from explorer.figures.printing.formats import Width, format_of
 from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
-from explorer.views.benchmark.comparison import Comparison
-from explorer.views.cards.outputs import compare_outputs
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 

@@ -10,38 +10,38 @@ import numpy as np
 from markupsafe import Markup
 
 from explorer.api import arguments
+from explorer.api.arguments import write_file
 from explorer.api.given_images import given_images
-from explorer.api.layers import layer_named
-from explorer.api.saving import write_file
 from explorer.arrays import Array
-from explorer.concepts.explanation import bars_of
-from explorer.concepts.tracing import Trace
-from explorer.figures.html.card import card_html
-from explorer.figures.html.markup import macros
-from explorer.figures.printing.formats import Width, format_of
-from explorer.figures.tables import csv_text
-from explorer.jobs.console import track
-from explorer.jobs.plans import run_plan
-from explorer.measures.metrics import leading_errors
-from explorer.methods.pursuit import PURSUIT
-from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
-from explorer.paths import ASSETS
-from explorer.views.cards.card import Card, card_axis, side_by_side
-from explorer.views.cards.checked_card import checked_card
-from explorer.views.cards.contrast import contrast_card, contrast_record, contrasted_class
-from explorer.views.cards.explanation_text import (
+from explorer.cards.card import Card, card_axis, side_by_side
+from explorer.cards.checked_card import checked_card
+from explorer.cards.contrast import contrast_card, contrast_record, contrasted_class
+from explorer.cards.explained_image import ExplainedImage, check_contrast
+from explorer.cards.explanation_text import (
     card_text,
     explanation_record,
     explanation_text,
     trace_text,
 )
-from explorer.views.cards.outputs import explanation_table
-from explorer.views.pictures import Pictures
+from explorer.cards.html.card import card_html
+from explorer.cards.outputs import explanation_table
+from explorer.cards.pictures import Pictures
+from explorer.concepts.explanation import bars_of
+from explorer.figures.markup import macros
+from explorer.figures.printing.formats import Width, format_of
+from explorer.figures.tables import csv_text
+from explorer.jobs.console import track
+from explorer.jobs.plans import run_plan
+from explorer.layers import tracing
+from explorer.layers.plans import layer_named
+from explorer.layers.tracing import Trace
+from explorer.measures.metrics import leading_errors
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import BankSpec
+from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.paths import ASSETS
 from explorer.workspace.banks.asking import asked_spec
 from explorer.workspace.banks.features import GivenImage
-from explorer.workspace.explained_image import ExplainedImage, check_contrast
-from explorer.workspace.layers import tracing
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -223,7 +223,7 @@ class Result:
 
 def cards_bytes(result: Result, path: Path, width: Width | None) -> bytes:
     """Return a result's cards as a picture, in the format that the path ends in."""
-    from explorer.figures.printing.card import cards_file
+    from explorer.cards.printing import cards_file
 
     return cards_file(result._cards(), result._pictures(), format_of(path), width)
 

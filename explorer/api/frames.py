@@ -8,18 +8,18 @@ import numpy as np
 from pandas import DataFrame, to_numeric
 
 from explorer.arrays import Array
-from explorer.data.labels.photo_table import GROUP, MASK, free_title
-from explorer.data.labels.values import MISSING, plain
-from explorer.measures.metrics import metrics_of
-from explorer.measures.scores import CHOICES
-from explorer.methods.spec import BankSpec
-from explorer.views.mistakes.summary import (
+from explorer.audit.confusions import MistakeConcepts
+from explorer.audit.mistakes_text import (
     class_records,
     confusion_records,
     opening_sentences,
     slice_records,
 )
-from explorer.workspace.mistakes.confusions import MistakeConcepts
+from explorer.data.labels.photo_table import GROUP, MASK, free_title
+from explorer.data.labels.values import MISSING, plain
+from explorer.measures.metrics import metrics_of
+from explorer.measures.scores import CHOICES
+from explorer.methods.spec import BankSpec
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 

@@ -9,35 +9,35 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from explorer.api import arguments
-from explorer.api.benchmarking import run_benchmark, wanted_rows
-from explorer.api.editing import fitted_atlas, prepared_removal
 from explorer.api.explaining import explain
 from explorer.api.given_images import is_batch
-from explorer.api.layers import layer_named
-from explorer.api.mistakes import compared_models, examined_mistakes, ranked_labels
 from explorer.arrays import Array
+from explorer.atlas.editing.removal import fitted_atlas, prepared_removal
+from explorer.atlas.editing.saving import check_destination, save_edit
+from explorer.audit.comparison_text import comparison_record, image_records
+from explorer.audit.mistakes_text import doubt_records
+from explorer.audit.running import compared_models, examined_mistakes, ranked_labels
+from explorer.benchmark.comparison import Comparison
+from explorer.benchmark.provenance import provenance
+from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.concepts.given import KEYS, as_array
 from explorer.figures.tables import comparison_records
 from explorer.jobs.console import tell, track
+from explorer.layers.plans import layer_named
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import LAST_LAYER
 from explorer.option_names import asked_from
-from explorer.setup.editing import check_destination, save_edit
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
-from explorer.setup.scan import skipped_files
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
-from explorer.views.benchmark.comparison import Comparison
-from explorer.views.benchmark.provenance import provenance
-from explorer.views.mistakes.changes import comparison_record, image_records
-from explorer.views.mistakes.summary import doubt_records
 from explorer.workspace.banks import importing
 from explorer.workspace.banks.asking import asked_spec
 from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts, tell_unused
 from explorer.workspace.banks.export import split_images
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.scan import skipped_files
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -184,7 +184,7 @@ class OpenWorkspace:
         intervals: bool = True,
     ) -> str:
         """Return `benchmark` as LaTeX tables, with these metrics as their `columns`."""
-        from explorer.figures.printing.latex import benchmark_latex
+        from explorer.benchmark.latex import benchmark_latex
 
         comparison = self._compared(methods, k, seeds, against, columns)
         return benchmark_latex(comparison, intervals=intervals)
@@ -249,7 +249,7 @@ class OpenWorkspace:
             self._workspace, name, None if k is None else arguments.one_k(k), _warn
         )
         saved = save_edit(prepared_removal(atlas, ids), destination)
-        return OpenWorkspace(open_workspace(Request(folder=saved), track).workspace)
+        return OpenWorkspace(open_workspace(BuildOptions(folder=saved), track).workspace)
 
     def mistakes(self) -> "DataFrame":
         """A row a confusion, commonest first. Its `attrs` hold the `summary`, `classes` and
@@ -272,7 +272,7 @@ class OpenWorkspace:
             second = other._workspace
         else:
             second = open_workspace(
-                Request(folder=arguments.path(other, "other"), create=False), track
+                BuildOptions(folder=arguments.path(other, "other"), create=False), track
             ).workspace
         comparison = compared_models(self._workspace, second)
         table = DataFrame(image_records(comparison))

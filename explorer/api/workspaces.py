@@ -7,32 +7,31 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from explorer.api import arguments
-from explorer.api.benchmarking import named_methods
+from explorer.api.arguments import write_file
 from explorer.api.given_data import given_data
-from explorer.api.layers import layer_methods, layer_named
 from explorer.api.opened import OpenWorkspace
-from explorer.api.saving import write_file
+from explorer.benchmark.running import named_methods
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.jobs.build_job import Built, build
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import build_plan
-from explorer.methods.asked_k import check_seeds, seeded
+from explorer.layers.plans import layer_methods, layer_named, layer_specs, layers_plan
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import InterpolationName, PreprocessingName, Sides
 from explorer.models.loading.class_names import in_output_order
 from explorer.option_names import asked_from, option
-from explorer.setup import opening
-from explorer.setup.findings import Findings
-from explorer.setup.migration.steps import is_outdated
-from explorer.setup.preview import preview
-from explorer.setup.request import LabelSource, Request
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task
+from explorer.workspace.banks.asking import check_seeds, seeded
 from explorer.workspace.banks.catalogue import Catalogue
-from explorer.workspace.layers.plans import layer_specs, layers_plan
+from explorer.workspace.building import opening
+from explorer.workspace.building.findings import Findings
+from explorer.workspace.building.options import BuildOptions, LabelSource
+from explorer.workspace.building.preview import preview
 from explorer.workspace.manifest import HeadKind
+from explorer.workspace.migration.steps import is_outdated
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -92,7 +91,7 @@ def open_workspace(
     transform: Callable[..., Any] | None = None,
 ) -> OpenWorkspace:
     """Open an existing workspace, or Caltech-101. Give a live `model` and `transform` again."""
-    options = Request(
+    options = BuildOptions(
         folder=Path(folder) if folder else None,
         create=False,
         tell=tell,
@@ -158,7 +157,7 @@ def build_workspace(
     table = None if out is None else arguments.path(out, "out")
     check_dry_run(dry_run, table)
     place, frame = given_data(data)
-    options = Request.from_keywords(
+    options = BuildOptions.from_keywords(
         folder=folder,
         caltech101=caltech101,
         sample=sample,
@@ -218,7 +217,7 @@ def check_dry_run(dry_run: bool, table: Path | None) -> None:
 
 
 def run_dry(
-    options: Request, table: Path | None, write: Callable[[Path, bytes], object]
+    options: BuildOptions, table: Path | None, write: Callable[[Path, bytes], object]
 ) -> Findings:
     """Return what a build would find in the images, and `write` their `table` if it is wanted."""
     if table and options.data and table.resolve() == options.data.resolve():

@@ -10,9 +10,9 @@ from plotly import __version__ as plotly_version
 from streamlit.navigation.page import StreamlitPage
 
 from explorer.app.bundles import script
-from explorer.app.forms.charts import while_embedding
+from explorer.app.forms.display import while_embedding
 from explorer.app.forms.upload import offer_upload
-from explorer.app.fragments.pages import PAGES, draw_fragment
+from explorer.app.fragments.page_record import PAGES, draw_fragment
 from explorer.app.visit import current_visit
 
 
@@ -41,7 +41,7 @@ def _show_fragment(page: str) -> None:
     """Draw this page of `PAGES` for the address. The script fetches every later view itself."""
     visit = current_visit()
     with while_embedding(visit.workspace):
-        fragment = draw_fragment(visit.scene(), page, st.query_params.to_dict())
+        fragment = draw_fragment(visit.context(), page, st.query_params.to_dict())
     for lane, jobs in fragment.draft.needs.items():
         visit.needs[lane] += jobs
     data = {

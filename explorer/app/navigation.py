@@ -7,13 +7,13 @@ import streamlit as st
 
 from explorer.app.bundles import style_sheet
 from explorer.app.component import keep_history, streamlit_page
+from explorer.app.forms.display import literal
 from explorer.app.forms.jobs import show_long_jobs
-from explorer.app.forms.text import literal
-from explorer.app.fragments.pages import PAGES
+from explorer.app.fragments.page_record import PAGES
 from explorer.app.server.access import is_read_only
 from explorer.app.server.served import open_served
 from explorer.app.visit import (
-    Visit,
+    PageVisit,
     admit_owner,
     asked_folder,
     begin_visit,
@@ -70,7 +70,7 @@ def _open_first_page() -> None:
     st.switch_page(streamlit_page("home" if is_puzzle else "mistakes", True), query_params=query)
 
 
-def _banner(visit: Visit) -> None:
+def _banner(visit: PageVisit) -> None:
     manifest = visit.workspace.manifest
     if manifest.source != "sample":
         return

@@ -10,13 +10,13 @@ from pathlib import Path
 import streamlit as st
 
 from explorer.app.forms.address import set_address
-from explorer.app.forms.text import literal
-from explorer.app.fragments.scene import Scene
+from explorer.app.forms.display import literal
+from explorer.app.fragments.context import PageContext
 from explorer.app.server.access import Rights
-from explorer.app.server.served import Served, folder_of, open_served, served_folder
+from explorer.app.server.served import ServedWorkspace, folder_of, open_served, served_folder
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import EVERYONE, JobQueue, Lane, no_needs
-from explorer.setup.recent_workspaces import workspace_id
+from explorer.workspace.building.recent_workspaces import workspace_id
 from explorer.workspace.workspace import Workspace
 
 _HELD_OUT = Job("embeddings")
@@ -27,14 +27,14 @@ class Visitor:
     """One browser tab, as the queue knows it from run to run."""
 
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
-    latest: "Visit | None" = None
+    latest: "PageVisit | None" = None
 
 
 @dataclass(kw_only=True)
-class Visit:
+class PageVisit:
     """One run of a page: its workspace, its visitor's rights, and the work that it waits for."""
 
-    served: Served
+    served: ServedWorkspace
     rights: Rights
     visitor: Visitor
     fallback_reasons: list[str]
@@ -52,9 +52,9 @@ class Visit:
     def read_only(self) -> bool:
         return self.served.read_only
 
-    def scene(self) -> Scene:
+    def context(self) -> PageContext:
         """Return what this visitor's fragments and pictures are drawn from."""
-        return self.served.scene(self.rights)
+        return self.served.context(self.rights)
 
     def send_needs(self) -> None:
         """Replace what this visitor needed before."""
@@ -75,7 +75,7 @@ def admit_owner(subject: str) -> bool:
     return not refusal
 
 
-def current_visit() -> Visit:
+def current_visit() -> PageVisit:
     """Return the visit that `begin_visit` last began in this tab."""
     return st.session_state["visitor"].latest
 
@@ -92,12 +92,12 @@ def forget_workspace() -> None:
 
 
 @contextmanager
-def begin_visit(page: str) -> Iterator[Visit]:
+def begin_visit(page: str) -> Iterator[PageVisit]:
     """Open the workspace for one run of this page, and afterwards send for what it needs."""
     served = open_served(_chosen_folder(page))
     reasons = [] if served.link else os.environ.get("SURF_FALLBACK_REASONS", "").splitlines()
     visitor = st.session_state.setdefault("visitor", Visitor())
-    visit = visitor.latest = Visit(
+    visit = visitor.latest = PageVisit(
         served=served, rights=current_rights(), visitor=visitor, fallback_reasons=reasons
     )
     try:

@@ -9,9 +9,10 @@ from typing import Annotated
 from typer import Option
 
 from explorer.api.workspaces import Fitting, check_dry_run, run_dry
+from explorer.cards.descriptions import model_quality
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
-from explorer.cli.shipped_results import SCORED_KS, shipped_plan
+from explorer.cli.ship import SCORED_KS, shipped_plan
 from explorer.errors import UserError
 from explorer.jobs import build_job
 from explorer.jobs.console import tell, track
@@ -20,9 +21,8 @@ from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import DEFAULT_PROMPT, InterpolationName, PreprocessingName
 from explorer.models.loading.class_names import read_class_names
 from explorer.models.training.recipe import PAPER_MODEL
-from explorer.setup.request import LabelSource, Request
 from explorer.storage.tasks import Task
-from explorer.views.descriptions import model_quality
+from explorer.workspace.building.options import BuildOptions, LabelSource
 from explorer.workspace.manifest import HeadKind
 from explorer.workspace.workspace import Workspace
 
@@ -159,7 +159,7 @@ def build(
     A killed build resumes where it stopped, and a damaged file is named and made again.
     """
     check_dry_run(dry_run, out)
-    asked = Request.from_keywords(
+    asked = BuildOptions.from_keywords(
         folder=folder,
         caltech101=caltech101,
         sample=sample,

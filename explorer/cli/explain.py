@@ -12,7 +12,7 @@ from explorer.cli.output_files import OutputFiles
 from explorer.errors import UserError
 from explorer.figures.printing.formats import SUFFIXES, format_of
 from explorer.jobs.console import tell
-from explorer.setup.request import Request
+from explorer.workspace.building.options import BuildOptions
 
 _MAX_CARDS = 8
 
@@ -64,7 +64,7 @@ def explain(
             files.check(each, *SUFFIXES, ".csv", ".json")
         if plot:
             files.check(_ending_in(plot, ending), *SUFFIXES, option="--plot")
-    workspace = options.open_and_tell(Request(folder=folder, create=False)).workspace
+    workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
     names = [] if classes is None else options.comma_separated(classes, "--classes")
     draws_cards = out is not None and out.suffix.lower() in SUFFIXES
     if draws_cards and len(set(map(workspace.class_named, names))) > _MAX_CARDS:

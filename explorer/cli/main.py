@@ -8,23 +8,18 @@ from io import TextIOWrapper
 from typer import Typer
 
 from explorer import __version__
-from explorer.cli.benchmark import benchmark
+from explorer.atlas.commands import concepts, edit
+from explorer.audit.commands import compare, mistakes
+from explorer.benchmark.command import benchmark
+from explorer.cli.banks import export, forget, import_file
 from explorer.cli.build import build
-from explorer.cli.compare import compare
-from explorer.cli.concepts import concepts
-from explorer.cli.edit import edit
+from explorer.cli.documents import report, site
 from explorer.cli.explain import explain
-from explorer.cli.export import export
-from explorer.cli.forget import forget
-from explorer.cli.importing import import_file
-from explorer.cli.layers import layers
-from explorer.cli.mistakes import mistakes
-from explorer.cli.report import report
 from explorer.cli.serve import serve
-from explorer.cli.site import site
-from explorer.cli.study import study
 from explorer.errors import UserError
 from explorer.jobs.console import tell
+from explorer.layers.command import layers
+from explorer.study.commands import study
 
 app = Typer(
     help="Browse concept-based explanations, and measure how faithful they are with SURF.",

@@ -1,23 +1,41 @@
 """Options that several commands share, and what they mean."""
 
+import ipaddress
+import socket
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from explorer.api.benchmarking import named_methods
+from explorer.benchmark.running import named_methods
 from explorer.concepts.bank import MAX_K
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 from explorer.figures.printing.formats import Width
+from explorer.figures.wording import counted
 from explorer.jobs.console import tell, track
 from explorer.methods.base import Method
-from explorer.setup.opening import Opened, open_workspace
-from explorer.setup.request import Request
-from explorer.setup.scan import SCAN, skipped_files
-from explorer.views.wording import counted
+from explorer.workspace.building.opening import Opened, open_workspace
+from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.scan import SCAN, skipped_files
 from explorer.workspace.workspace import Workspace
+
+
+def free_port(host: str, port: int | None, first: int) -> tuple[int, bool]:
+    """`port`, or else the first free from `first`; and whether the host is a loopback address."""
+    family, reason = socket.AF_INET6 if ":" in host else socket.AF_INET, ""
+    for candidate in [port] if port else range(first, first + 100):
+        try:
+            with socket.create_server((host, candidate), family=family) as probe:
+                return candidate, ipaddress.ip_address(probe.getsockname()[0]).is_loopback
+        except OSError as error:
+            reason = str(error.strerror).partition(" (")[0]
+    raise UserError(
+        f"Cannot listen on {host}, port {port or first} ({reason}); choose another --port or "
+        "--host."
+    )
+
 
 Folder = Annotated[
     Path | None,
@@ -75,7 +93,7 @@ Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def open_and_tell(options: Request) -> Opened:
+def open_and_tell(options: BuildOptions) -> Opened:
     """Open a workspace for a command, and say what it leaves out or stands in for."""
     opened = open_workspace(replace(options, tell=tell), track)
     if skipped := skipped_files(opened.workspace.store):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from explorer.api.saving import write_file
+from explorer.api.arguments import write_file
 from explorer.errors import UserError
 from explorer.jobs.console import tell
 from explorer.paths import data_folder

@@ -14,14 +14,14 @@ from typer import Exit, Option
 import explorer.app
 from explorer.app.server import access
 from explorer.cli import options
-from explorer.cli.ports import free_port
+from explorer.cli.options import free_port
 from explorer.errors import UserError
+from explorer.figures.wording import counted
 from explorer.jobs.console import tell, track
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
-from explorer.setup.request import Request
 from explorer.storage.task_runner import run_tasks
-from explorer.views.wording import counted
+from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.workspace import Workspace
 
 ROUTER = Path(explorer.app.__file__).parent / "router" / "main.py"
@@ -56,7 +56,7 @@ def serve(
     port, on_loopback = free_port(host, port, first=8501)
     public_names = list(map(_bare_name, public_name or ()))
     opened = options.open_and_tell(
-        Request(folder=folder, caltech101=caltech101, sample=sample, data=data, task=task)
+        BuildOptions(folder=folder, caltech101=caltech101, sample=sample, data=data, task=task)
     )
     workspace = opened.workspace
     if not workspace.store.writable:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank, check_size
-from explorer.concepts.offset import Offset
+from explorer.concepts.bank import Bank, Offset, check_size
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import (
     Greedy,

@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from explorer.arrays import Array
+from explorer.arrays import Array, sigmoid, softmax
 from explorer.errors import UserError
-from explorer.probabilities import sigmoid, softmax
 
 TaskKind: TypeAlias = Literal["classes", "attributes", "regression"]
 Answer: TypeAlias = str | list[str] | dict[str, float]

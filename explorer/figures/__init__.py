@@ -1,1 +1,1 @@
-"""Cards and charts, as plain functions that return figures."""
+"""What all charts, tables and printed figures share."""

@@ -1,13 +1,57 @@
-"""Numbers as CSV, for spreadsheets and scripts."""
+"""Tables as HTML for pages, and as CSV for spreadsheets and scripts."""
 
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from markupsafe import Markup
+
+from explorer.benchmark.comparison import Comparison
+from explorer.benchmark.rows import Row
 from explorer.data.labels.spreadsheet_text import as_text
-from explorer.views.benchmark.comparison import Comparison
-from explorer.views.benchmark.scores import Row
+from explorer.figures.markup import macros
+from explorer.measures.intervals import Estimate
+from explorer.measures.metrics import METRICS
+
+
+def cell(
+    text: str,
+    small: str = "",
+    css_class: str = "",
+    *,
+    span: int = 0,
+    strong: bool = False,
+    aside: str = "",
+) -> Markup:
+    """`aside` follows the text, and `small` follows that in smaller type."""
+    return macros("tables").cell("td", text, small, css_class, span, strong, aside)
+
+
+def heading(text: str, css_class: str = "", span: int = 0) -> Markup:
+    return macros("tables").cell("th", text, "", css_class, span, False, "")
+
+
+def estimate_cell(metric: str, estimate: Estimate, css_class: str = "") -> Markup:
+    text = METRICS[metric]
+    return cell(text.number(estimate.mean), text.interval(estimate), css_class)
+
+
+def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> Markup:
+    """From rows of cells. A heavier rule parts one body from the next."""
+    return macros("tables").table(header, bodies)
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
+    """Each row starts with its title. What follows a figure in brackets is set small."""
+
+    def figure(text: str) -> Markup:
+        value, _, aside = text.partition(" (")
+        return cell(value, aside.removesuffix(")"))
+
+    titles = [heading(header[0], "surf-left"), *map(heading, header[1:])]
+    return table([titles], [[heading(title), *map(figure, rest)] for title, *rest in rows])
+
 
 _DIFFERENCE_ENDINGS = ("difference", "difference_low", "difference_high", "p")
 

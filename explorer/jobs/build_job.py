@@ -15,13 +15,13 @@ from explorer.jobs.plans import all_tasks, build_plan, run_plan
 from explorer.methods.spec import DEFAULT_K
 from explorer.option_names import asked_from
 from explorer.paths import data_folder
-from explorer.setup.findings import Findings
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
 from explorer.storage.kinds import all_kinds
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
 from explorer.storage.tasks import Result, Task
+from explorer.workspace.building.findings import Findings
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.names.notices import carry_names
 from explorer.workspace.workspace import Workspace
 
@@ -46,7 +46,7 @@ def starting_plan(workspace: Workspace) -> dict[str, list[Task]]:
     return build_plan(workspace, workspace.starting_methods, [DEFAULT_K])
 
 
-def build(options: Request, track: Track, plan: Planner = starting_plan) -> Built:
+def build(options: BuildOptions, track: Track, plan: Planner = starting_plan) -> Built:
     """Create or complete a workspace, and do the work that `plan` lists for it.
 
     `options.tell` hears every sentence of the findings as soon as it is known.
@@ -142,7 +142,7 @@ def order_plan(key: str) -> list[Task]:
     def carry_out(order: BuildOrder) -> Result:
         _update_order(key, progress="Starting…")
         try:
-            found = build(Request.from_keywords(**order.keywords), track).findings
+            found = build(BuildOptions.from_keywords(**order.keywords), track).findings
             _update_order(key, found=found.to_json())
         except UserError as error:
             _update_order(key, error=str(error))

@@ -4,25 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
+from explorer.atlas.atlas import Atlas, atlas_of
+from explorer.atlas.background import background_of
+from explorer.atlas.editing.removal import Removal, removal_plan
+from explorer.atlas.editing.saving import saving_plan
+from explorer.audit.confusions import MistakeConcepts
+from explorer.audit.doubts import LabelDoubts
+from explorer.audit.model_comparison import ModelComparison
+from explorer.benchmark.checks.sanity import sanity_plan
 from explorer.errors import UserError
 from explorer.jobs.build_job import order_plan
-from explorer.methods.asked_k import seeded
+from explorer.layers.features import layers_of
+from explorer.layers.plans import layer_specs, layers_plan
+from explorer.layers.tracing import trace_plan
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
-from explorer.setup.editing import saving_plan
-from explorer.setup.recent_workspaces import known_workspaces
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task, remaining
-from explorer.workspace.atlas.atlas import Atlas, atlas_of
-from explorer.workspace.atlas.background import background_of
-from explorer.workspace.checks.sanity import sanity_plan
-from explorer.workspace.editing.removal import Removal, removal_plan
-from explorer.workspace.layers.features import layers_of
-from explorer.workspace.layers.plans import layer_specs, layers_plan
-from explorer.workspace.layers.tracing import trace_plan
-from explorer.workspace.mistakes.comparison import ModelComparison
-from explorer.workspace.mistakes.confusions import MistakeConcepts
-from explorer.workspace.mistakes.doubts import LabelDoubts
+from explorer.workspace.banks.asking import seeded
+from explorer.workspace.building.recent_workspaces import known_workspaces
 from explorer.workspace.workspace import Workspace
 
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
-from explorer.storage.disk_room import check_room
 from explorer.storage.progress import Track
-from explorer.storage.task_runner import run_tasks
+from explorer.storage.task_runner import check_room, run_tasks
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
 

@@ -5,8 +5,7 @@ Each function maps (..., C) logits to one value for each image.
 
 import numpy as np
 
-from explorer.arrays import Array
-from explorer.probabilities import softmax
+from explorer.arrays import Array, softmax
 
 
 def mae(model: Array, surrogate: Array) -> Array:

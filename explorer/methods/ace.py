@@ -19,8 +19,7 @@ from explorer.arrays import Array, Arrays, unit_rows
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import Linear
-from explorer.methods.base import Method, Source
-from explorer.methods.empty import empty_bank
+from explorer.methods.base import Method, Source, empty_bank
 
 SEGMENTED_IMAGES = 6
 SUPERPIXELS = 15

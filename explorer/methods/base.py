@@ -8,6 +8,8 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import MAX_K, Bank
+from explorer.concepts.patches import no_patches
+from explorer.concepts.projections import Projection
 from explorer.data.output_types import CLASSES, OutputType
 from explorer.errors import UserError
 from explorer.models.layers import LAST_LAYER, Layer, Readout
@@ -168,3 +170,9 @@ class Method:
         if not 1 <= k <= MAX_K:
             raise UserError(f"K = {k} is out of range; choose a whole number from 1 to {MAX_K}.")
         return k
+
+
+def empty_bank(source: Source, k: int, projection: Projection) -> Bank:
+    """Its surrogate logit is the bias alone."""
+    vectors = np.empty((0, source.layer.width))
+    return Bank.for_class(source.group.target, k, projection, vectors, np.empty(0), no_patches(0))

@@ -16,8 +16,7 @@ from explorer.arrays import Arrays
 from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import Linear
-from explorer.methods.base import Method, Source
-from explorer.methods.empty import empty_bank
+from explorer.methods.base import Method, Source, empty_bank
 
 
 def prepare(source: Source) -> Arrays:

@@ -18,8 +18,7 @@ from explorer.concepts.patches import best_boxes
 from explorer.concepts.projections import NonNegative
 from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.methods.base import Method, Source
-from explorer.methods.empty import empty_bank
+from explorer.methods.base import Method, Source, empty_bank
 
 PENALTY = 0.01
 _CROP_SIDE = 64

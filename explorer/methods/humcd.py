@@ -22,10 +22,8 @@ from explorer.concepts.solvers.subspaces import (
     spectral_clusters,
     spectral_embedding,
 )
-from explorer.methods.base import Method, Pieces, Source
-from explorer.methods.empty import empty_bank
-from explorer.methods.mcd import GAMMA
-from explorer.methods.subspace_bank import subspace_bank
+from explorer.methods.base import Method, Pieces, Source, empty_bank
+from explorer.methods.mcd import GAMMA, subspace_bank
 
 _VARIANCE_KEPT = 0.8
 

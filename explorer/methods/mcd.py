@@ -9,24 +9,61 @@ h is decomposed obliquely over the bases. The complement is left out of the surr
 Departures: a class's cells are sampled, 1,000 unless the workspace's settings allow more, where
 SURF's benchmark takes up to 10,000; K is given, not raised until a completeness is reached; the
 lasso is solved by ADMM, not LARS, for up to 1,000 cells; and heatmaps and patches show a
-subspace's relevance to the logit, not the length of its component.
-"""
+subspace's relevance to the logit, not the length of its component."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays, unit_rows
-from explorer.concepts.bank import Bank
+from explorer.concepts.bank import Bank, to_half_precision
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import Linear
 from explorer.concepts.solvers.subspaces import (
+    oblique_relevances,
     principal_axes,
     self_representation,
     spectral_clusters,
     spectral_embedding,
 )
-from explorer.methods.base import Method, Source
-from explorer.methods.empty import empty_bank
-from explorer.methods.subspace_bank import subspace_bank
+from explorer.methods.base import Method, Source, empty_bank
+
+
+def subspace_bank(
+    source: Source,
+    k: int,
+    clusters: Sequence[Array],
+    basis_of: Callable[[Array], Array],
+    patches_of: Callable[[Array], Array],
+) -> Bank:
+    """One unit vector v and one importance α a subspace, with α v·h its part of the logit.
+
+    v is signed so that it scores its own cluster above zero, which leaves α to say whether the
+    concept speaks for the class or against it. Clusters without any variance are dropped.
+
+    Args:
+        clusters: The (n_l, D) members of each cluster.
+        basis_of: A cluster's members to its orthonormal (d_l, D) basis.
+        patches_of: (K, D) vectors to their patches.
+    """
+    found = [(members, basis) for members in clusters if len(basis := basis_of(members))]
+    if not found:
+        return empty_bank(source, k, Linear())
+    target = source.group.target
+    bases = [basis for _, basis in found]
+    relevances, span = oblique_relevances(bases, source.readout.weight[target])
+    centres = np.array([members.mean(axis=0) for members, _ in found])
+    on_own_cluster = (relevances * centres).sum(axis=1)
+    importances = np.where(on_own_cluster < 0, -1, 1) * np.linalg.norm(relevances, axis=1)
+    vectors = to_half_precision(relevances / np.where(importances, importances, 1)[:, None])
+
+    order = np.argsort(-on_own_cluster, kind="stable")
+    directions = np.array([len(basis) for basis in bases])[order]
+    vectors, importances = vectors[order], importances[order]
+    return Bank.for_class(
+        target, k, Linear(), vectors, importances, patches_of(vectors), directions, span
+    )
+
 
 GAMMA = 10
 _INLIER_PERCENTILE = 75

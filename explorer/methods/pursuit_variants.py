@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
+from explorer.arrays import Array, Arrays, softmax
 from explorer.concepts.bank import PATCH_COUNT, to_half_precision
 from explorer.concepts.patches import peaks
 from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 from explorer.concepts.solvers.refitting import discriminant_metric, refit
 from explorer.methods.base import Group, Source
-from explorer.probabilities import softmax
 
 _FITTED_K = 5
 # A later variant has to lower the validation error by this share, and by more than chance would.

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import PATCH_COUNT, Bank
-from explorer.concepts.offset import Offset
+from explorer.concepts.bank import PATCH_COUNT, Bank, Offset
 from explorer.concepts.patches import no_patches, peaks
 from explorer.concepts.projections import Projection
 from explorer.methods.base import Source

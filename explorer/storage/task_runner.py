@@ -1,6 +1,7 @@
 """Running a list of tasks to the end, on this machine's cores or on a cluster."""
 
 import math
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -9,11 +10,31 @@ from itertools import groupby
 from operator import methodcaller
 from typing import TypeAlias
 
-from explorer.storage.disk_room import check_room
+from explorer.errors import UserError
+from explorer.option_names import option
 from explorer.storage.kinds import kind_named
 from explorer.storage.progress import Track
-from explorer.storage.tasks import Task
-from explorer.storage.threads import one_blas_thread
+from explorer.storage.tasks import Task, one_blas_thread
+
+# Left free, so that a build never takes the room that names and answers need.
+_SPARE_BYTES = 50 * 10**6
+
+
+def disk_space(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{-(-size // 10**6)} MB"
+
+
+def check_room(tasks: Sequence[Task]) -> None:
+    """Refuse work that would not fit on the disk."""
+    if size := sum(task.size for task in tasks):
+        folder = tasks[0].store.for_results.root
+        if (free := shutil.disk_usage(folder).free) < size + _SPARE_BYTES:
+            raise UserError(
+                f"This needs about {disk_space(size + _SPARE_BYTES)} in {folder}, and "
+                f"{disk_space(free)} is free; free some space or choose another workspace with "
+                f"{option('-w')}."
+            )
+
 
 # Runs tasks that do not need each other, and yields once for each as it is finished.
 Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]

@@ -1,12 +1,28 @@
 """Small resumable pieces of work, each of which makes one file."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from explorer.arrays import Array, Arrays
 from explorer.storage.store import Damaged, Details, Store
-from explorer.storage.threads import one_blas_thread
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The limit is the whole process's, so hold it around any threads that take it themselves."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> Any:
+    # SciPy brings a BLAS of its own, which can be limited only once it is loaded.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
 
 Result: TypeAlias = tuple[Arrays, Details]
 Read = TypeVar("Read")

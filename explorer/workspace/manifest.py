@@ -196,7 +196,7 @@ class ModelRecord:
 
 
 @dataclass(frozen=True)
-class Labelling:
+class StoredOptions:
     """The options that a workspace remembers from one build to the next.
 
     Attributes:
@@ -251,7 +251,7 @@ class Manifest:
     photos: str
     model: ModelRecord
     settings: Settings
-    labelling: Labelling | None = None
+    labelling: StoredOptions | None = None
 
     def write(self, store: Store) -> None:
         """Store it. Call `write_images` first, since it records which images it goes with."""
@@ -269,7 +269,7 @@ class Manifest:
             content["photos"],
             _model_record(content["model"]),
             Settings(**content["settings"]),
-            content["labelling"] and Labelling(**content["labelling"]),
+            content["labelling"] and StoredOptions(**content["labelling"]),
         )
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,16 +15,34 @@ from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.models.inspection.anatomy import HEATMAP_MEANINGS
 from explorer.models.layers import Layer
+from explorer.models.loading.output_matching import output_names, without_line_numbers
 from explorer.models.training.recipe import TINY
 from explorer.storage.store import Store
 from explorer.workspace.consent import code_change, consented, recorded_run, remedy_for_change
 from explorer.workspace.manifest import ModelRecord
-from explorer.workspace.other_outputs import OtherOutputs, other_outputs
 from explorer.workspace.trained_weights import read_head
 
 if TYPE_CHECKING:
     from explorer.models.classifier import Classifier
     from explorer.models.running.embedder import Embedder
+
+
+@dataclass(frozen=True)
+class OtherOutputs:
+    """Their `head` has a row for each of the `names`. Most workspaces have none."""
+
+    head: Head
+    names: list[str]
+
+
+def other_outputs(store: Store, record: ModelRecord, width: int) -> OtherOutputs:
+    if not (record.backbone and record.covered):
+        return OtherOutputs(Head(np.empty((0, width), np.float32), np.empty(0, np.float32)), [])
+    own = store.read_arrays(record.backbone.head_file)
+    aliases = without_line_numbers(store.read_details(record.backbone.head_file)["aliases"])
+    rows = np.setdiff1d(np.arange(len(own["bias"])), record.covered).tolist()
+    return OtherOutputs(Head(own["weight"][rows], own["bias"][rows]), output_names(rows, aliases))
+
 
 # Copies of the live modules that this process was handed, by key. They are stored nowhere.
 LIVE_NETWORKS: dict[str, "Classifier"] = {}

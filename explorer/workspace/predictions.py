@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.data.image_set import ImageSet
-from explorer.measures.accuracy import balanced_accuracy
+from explorer.measures.intervals import balanced_accuracy
 from explorer.workspace.manifest import Caveat
 
 

@@ -15,9 +15,16 @@ from explorer.data.image_set import read_unchanged
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
+from explorer.workspace import kinds
 from explorer.workspace.kinds import SHARD, Input
 from explorer.workspace.model import Model
-from explorer.workspace.training_cache import lower_half_name
+
+SCRATCH = kinds.TRAINING.folder
+
+
+def lower_half_name(base: str, layer: str, shard_key: str) -> str:
+    return kinds.TRAINING.file(f"trunk-{make_key(base, layer, shard_key)}")
+
 
 KEYS = ("pooled", "cells")
 # A large photo takes hundreds of megabytes while it is decoded.

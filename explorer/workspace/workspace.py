@@ -3,6 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
+from explorer.benchmark.checks.picture_match import PictureMatch
+from explorer.benchmark.checks.stability import Stability
 from explorer.data.labels.class_titles import class_title, find_class
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
@@ -14,10 +16,8 @@ from explorer.storage.store import Store
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.banks.catalogue import Catalogue
+from explorer.workspace.banks.pictured import PicturedScores
 from explorer.workspace.banks.scoreboard import Scoreboard
-from explorer.workspace.checks.picture_match import PictureMatch
-from explorer.workspace.checks.pictured import PicturedScores
-from explorer.workspace.checks.stability import Stability
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.manifest import Manifest, read_images
 from explorer.workspace.names.proposals import Proposals

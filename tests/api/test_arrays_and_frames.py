@@ -6,10 +6,10 @@ import torch
 from PIL import Image
 
 import explorer
+from explorer.arrays import softmax
+from explorer.cards.explained_image import ExplainedImage
 from explorer.measures import surf
 from explorer.methods.spec import BankSpec
-from explorer.probabilities import softmax
-from explorer.workspace.explained_image import ExplainedImage
 
 BOAT = "boat/image_0001.png"
 

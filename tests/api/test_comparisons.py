@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from support import require
 
-from explorer.figures.printing.latex import benchmark_latex
+from explorer.benchmark.comparison import compare
+from explorer.benchmark.latex import benchmark_latex
 from explorer.measures.paired import holm, sign_flip_p
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.controls import BIAS_ONLY, PERFECT, RANDOM
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.views.benchmark.comparison import compare
 
 
 def test_seeds_give_one_row_whose_first_run_is_the_plain_one(opened, tiny, run):

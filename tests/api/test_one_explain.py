@@ -9,9 +9,9 @@ from PIL import Image
 from torch import nn
 
 import explorer
+from explorer.cards.explained_image import ExplainedImage
 from explorer.errors import UserError
 from explorer.methods.spec import BankSpec
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 CLASSES = ["boat", "bus", "helicopter"]

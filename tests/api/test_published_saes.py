@@ -14,8 +14,8 @@ from safetensors.torch import save_file
 from explorer.arrays import unit_rows
 from explorer.concepts.projections import Greedy
 from explorer.concepts.solvers.validated_autoencoders import BatchTopK, MatchingPursuit, train
+from explorer.layers.features import layers_of
 from explorer.methods.spec import BankSpec
-from explorer.workspace.layers.features import layers_of
 
 LATENTS = 24
 

@@ -11,8 +11,7 @@ from participants import simulate
 
 import explorer
 from explorer import paths
-from explorer.app.forms.study.draft import DesignDraft
-from explorer.app.fragments.pages import PAGES, draw_fragment
+from explorer.app.fragments.page_record import PAGES, draw_fragment
 from explorer.app.server.access import Rights
 from explorer.app.server.served import folder_of, open_served
 from explorer.cli import serve
@@ -21,9 +20,10 @@ from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.setup.recent_workspaces import remember, workspace_id
+from explorer.pages.study.draft import DesignDraft
 from explorer.study.known_studies import remember_study
 from explorer.study.serving.answers import ANSWERS_FILE
+from explorer.workspace.building.recent_workspaces import remember, workspace_id
 
 OWNER, VISITOR = Rights(has_token=True), Rights()
 HOW = "open the link that surf-explorer printed"
@@ -59,8 +59,8 @@ def test_a_visitor_can_take_no_action_but_fitting_and_gets_no_path(look, tiny, t
     for _ in range(3):
         for page, query in VIEWS:
             look(page, **query), work(tiny)
-    scene = open_served(tiny.folder).scene(OWNER)
-    drafts = [(page, query, draw_fragment(scene, page, query).draft) for page, query in VIEWS]
+    context = open_served(tiny.folder).context(OWNER)
+    drafts = [(page, query, draw_fragment(context, page, query).draft) for page, query in VIEWS]
     before, refused, given, withheld = stored(tiny), set(), set(), set()
     for page, query, draft in drafts:
         html = look(page, **query)

@@ -5,19 +5,19 @@ from types import SimpleNamespace
 
 from driving import curve_ks, own_errors, work
 
-from explorer.app.server import crowd
+from explorer.app.server import served as crowd
+from explorer.atlas.editing import saving as editing
+from explorer.cards.what_if import what_if_text
 from explorer.errors import UserError
-from explorer.jobs import job_state
+from explorer.figures import palette
+from explorer.jobs import status as job_state
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.setup import editing
-from explorer.setup.recent_workspaces import known_workspaces
-from explorer.views import palette
-from explorer.views.cards.what_if import what_if_text
+from explorer.workspace.building.recent_workspaces import known_workspaces
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 

@@ -10,17 +10,17 @@ import timm
 from driving import Routes, checked, go, labelled, text, work
 
 import explorer
-from explorer.app.forms import build_form
-from explorer.app.fragments.pages import PAGES
+from explorer.app.fragments.page_record import PAGES
 from explorer.jobs import build_job
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
 from explorer.methods.ice import ICE
 from explorer.methods.own.plugins import REGISTERED
 from explorer.methods.spec import BankSpec
+from explorer.pages.workspaces import build_form
 from explorer.paths import cache_folder, data_folder
-from explorer.setup.deletion import delete_workspace
-from explorer.setup.recent_workspaces import remember, workspace_id
+from explorer.workspace.building.recent_workspaces import remember, workspace_id
+from explorer.workspace.deletion import delete_workspace
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 

@@ -10,7 +10,8 @@ from driving import checked, curve_ks, go, labelled, own_errors, text, work
 from PIL import Image
 from support import encoded
 
-from explorer.cli.shipped_results import SCORED_KS
+from explorer.benchmark.rows import score_row
+from explorer.cli.ship import SCORED_KS
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.ice import ICE
@@ -18,7 +19,6 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import cache_folder
-from explorer.views.benchmark.scores import score_row
 from explorer.workspace.banks import segments
 
 
@@ -135,8 +135,8 @@ def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
 def test_picture_match_is_measured_only_when_asked_and_then_charted(look, tiny, run, monkeypatch):
     # The patch's mean colour stands in for DINOv2, which tests/workspace/test_shipped.py runs.
     judge = SimpleNamespace(embed=lambda pixels: pixels.mean(axis=(1, 2)) - 128)
-    monkeypatch.setattr("explorer.workspace.checks.picture_match.dinov2", lambda: judge)
-    monkeypatch.setattr("explorer.workspace.checks.picture_match._FEWEST_IMAGES", 3)
+    monkeypatch.setattr("explorer.benchmark.checks.picture_match.dinov2", lambda: judge)
+    monkeypatch.setattr("explorer.benchmark.checks.picture_match._FEWEST_IMAGES", 3)
     look.act("benchmark", "start-", compute=Job("stability", k=5).key)
     work(tiny)
     assert tiny.stability.stored(BankSpec(ICE, 5))

@@ -4,8 +4,8 @@ import streamlit as st
 from driving import checked, go, labelled, text
 from participants import simulate
 
-from explorer.app.forms.study import design, present
-from explorer.app.forms.study.draft import DesignDraft
+from explorer.pages.study import design, present
+from explorer.pages.study.draft import DesignDraft
 from explorer.study.arms import SUGGESTED_ARMS
 from explorer.study.design.design import Design
 from explorer.study.known_studies import known_studies, remember_study

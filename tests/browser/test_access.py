@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from support import serving
 
 import explorer
-from explorer.setup.recent_workspaces import workspace_id
+from explorer.workspace.building.recent_workspaces import workspace_id
 
 
 @pytest.fixture

@@ -8,18 +8,18 @@ from playwright.sync_api import expect
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from explorer.figures.charts.errors import class_chart, class_rows, confusion_chart
-from explorer.figures.html.card import card_html
-from explorer.figures.html.concept_strips import heatmap_strips
+from explorer.benchmark.charts.errors import class_chart, class_rows, confusion_chart
+from explorer.cards.card import card_axis, make_card, side_by_side
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.html.concept_strips import heatmap_strips
+from explorer.cards.pictures import Pictures
+from explorer.figures.palette import CONCEPT_COLOURS
 from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
 from explorer.paths import ASSETS
-from explorer.views.cards.card import card_axis, make_card, side_by_side
-from explorer.views.palette import CONCEPT_COLOURS
-from explorer.views.pictures import Pictures
-from explorer.workspace.explained_image import ExplainedImage
 
 BOXES = "all => all.map(each => each.getBoundingClientRect().toJSON())"
 

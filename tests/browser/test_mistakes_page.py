@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from support import own_model, serving, wait_until
 
 from explorer.data.datasets.sample import CLASSES
-from explorer.setup.recent_workspaces import workspace_id
+from explorer.workspace.building.recent_workspaces import workspace_id
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import shlex
 from html import unescape
 
 import explorer
-from explorer.figures import picture_files
-from explorer.figures.html import pictures as figures
+from explorer.benchmark.provenance import departures
+from explorer.cards import pictures as picture_files
+from explorer.cards.html import picture_urls as figures
+from explorer.cards.pictures import Whole
 from explorer.methods.registry import METHODS
-from explorer.views.benchmark.citations import departures
-from explorer.views.pictures import Whole
 
 
 def test_the_report_holds_the_numbers_and_the_command_that_makes_it_again(run, tiny, tmp_path):

@@ -13,6 +13,7 @@ import pytest
 from support import own_model
 
 import explorer
+from explorer.audit.doubts import LabelDoubts
 from explorer.cli.build import build
 from explorer.data.datasets.sample import CLASSES
 from explorer.workspace.label_decisions import (
@@ -21,7 +22,6 @@ from explorer.workspace.label_decisions import (
     write_decision,
 )
 from explorer.workspace.manifest import MAYBE_TRAINED_ON
-from explorer.workspace.mistakes.doubts import LabelDoubts
 from explorer.workspace.workspace import Workspace
 
 QUICK = ("--methods", "random")

@@ -13,23 +13,22 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from explorer.cli import shipped_results
+from explorer.cli import ship as shipped_results
 from explorer.cli.main import main
-from explorer.cli.ship import ship
-from explorer.cli.shipped_results import SCORED_KS, shipped_names
+from explorer.cli.ship import SCORED_KS, ship, shipped_names
 from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import CURVE_KS, BankSpec
 from explorer.models.network import built_in
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, TINY
-from explorer.setup import built_in_model, opening, shipping
-from explorer.setup.opening import open_workspace
-from explorer.setup.presets import CALTECH101, PRESETS, SAMPLE
-from explorer.setup.request import Request
-from explorer.setup.shipping import RESULTS, SHIPPED
 from explorer.storage.store import Store
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks.segments import Segments
+from explorer.workspace.building import built_in_model, opening, shipping
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.presets import CALTECH101, PRESETS, SAMPLE
+from explorer.workspace.building.shipping import RESULTS, SHIPPED
 from explorer.workspace.manifest import Manifest, write_images
 from explorer.workspace.names import proposals
 from explorer.workspace.workspace import Workspace
@@ -125,7 +124,7 @@ def test_make_assets_ships_a_workspace_that_opens_complete(
     monkeypatch.delitem(sys.modules, module)
     runpy.run_module(module, run_name="__main__")
 
-    new = open_workspace(Request(folder=tmp_path / "new")).workspace
+    new = open_workspace(BuildOptions(folder=tmp_path / "new")).workspace
     assert (new.manifest.model.shipped, new.images.classes) == (True, ["boat", "helicopter"])
     assert assets.names(RESULTS) == sorted(shipped_names(new))
     assert remaining(shipped_results.shipped_tasks(new)) == []

@@ -10,10 +10,10 @@ import pytest
 from support import own_model
 
 import explorer
+from explorer.arrays import softmax
 from explorer.data.datasets.sample import CLASSES
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.probabilities import softmax
 from explorer.workspace.workspace import Workspace
 
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from explorer.concepts.colouring import COLOUR_COUNT, assign_colours, screen_colours
 from explorer.concepts.patches import peak_patches, squares_around
-from explorer.views.palette import CONCEPT_COLOURS
+from explorer.figures.palette import CONCEPT_COLOURS
 
 
 def test_patches_surround_peaks_stay_in_the_view_and_skip_silent_images():

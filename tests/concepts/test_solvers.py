@@ -14,9 +14,9 @@ from explorer.concepts.projections import NonNegative, TopK
 from explorer.concepts.solvers.autoencoder import backpropagate
 from explorer.concepts.solvers.nmf import factorise, svd_start
 from explorer.concepts.solvers.nnls import nonnegative_codes
-from explorer.concepts.solvers.shapley import kernel_shap
 from explorer.concepts.solvers.subspaces import self_representation
 from explorer.errors import ConvergenceWarning
+from explorer.methods.cshap import kernel_shap
 
 seeds = st.integers(0, 10**6)
 

@@ -8,11 +8,11 @@ from PIL import Image
 import explorer
 from explorer.data.labels.photo_table import photos_folder, table_csv
 from explorer.errors import UserError
-from explorer.setup.scan import Scan
-from explorer.setup.user_images import UserImages
 from explorer.storage.progress import silently
 from explorer.storage.store import Store
-from explorer.workspace.manifest import Labelling
+from explorer.workspace.building.scan import Scan
+from explorer.workspace.building.user_images import UserImages
+from explorer.workspace.manifest import StoredOptions
 
 COUNT = 40
 
@@ -39,7 +39,7 @@ def frame(tmp_path):
 
 
 def read(root, table, **options):
-    return UserImages(root, Labelling(table, **options), Scan(Store(root / "none"), silently))
+    return UserImages(root, StoredOptions(table, **options), Scan(Store(root / "none"), silently))
 
 
 @pytest.mark.parametrize(

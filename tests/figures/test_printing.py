@@ -10,9 +10,9 @@ from PIL import Image
 from plotly.graph_objects import Figure
 from support import require
 
-from explorer.figures.charts.errors import class_chart
-from explorer.figures.charts.layout import axis, chart
-from explorer.figures.printing import fonts
+from explorer.benchmark.charts.errors import class_chart
+from explorer.figures.chart_layout import axis, chart
+from explorer.figures.printing import paper_style as fonts
 from explorer.figures.printing.chart import chart_file
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -5,7 +5,7 @@ import pytest
 
 from explorer.concepts.given import given_bank
 from explorer.data.output_types import CLASSES
-from explorer.measures.head_use import pictured_scores, rebuilds_head
+from explorer.measures.bank_checks import pictured_scores, rebuilds_head
 from explorer.measures.scores import Batch
 from explorer.models.head import Head
 

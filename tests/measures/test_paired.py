@@ -6,10 +6,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from explorer.audit.comparison_text import difference_text
 from explorer.measures import paired
 from explorer.measures.intervals import bootstrap_mean
 from explorer.measures.paired import holm, paired_difference, sign_flip_difference, sign_flip_p
-from explorer.views.mistakes.changes import difference_text
 
 
 def test_the_p_value_matches_every_way_of_flipping_the_signs():

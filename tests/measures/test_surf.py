@@ -6,8 +6,7 @@ from scipy import special, stats
 from sklearn.metrics import balanced_accuracy_score
 
 from explorer.measures import surf
-from explorer.measures.accuracy import balanced_accuracy
-from explorer.measures.intervals import bootstrap_mean
+from explorer.measures.intervals import balanced_accuracy, bootstrap_mean
 from explorer.measures.scores import CHOICES, Compared, score_answers
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from planted import CLASSES, CONCEPTS, cells_under, embedded, planted_source
 
+from explorer.benchmark.provenance import departures
+from explorer.cards.card import shortfall_note
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import explain
 from explorer.methods.exact import EXACT
 from explorer.methods.registry import METHODS
 from explorer.storage.store import Store
-from explorer.views.benchmark.citations import departures
-from explorer.views.cards.card import shortfall_note
 
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 SOURCE = planted_source()

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from planted import CLASSES, CONCEPTS, VECTORS, WIDTH, embedded, planted_source
 from sklearn.linear_model import Ridge
 
+from explorer.benchmark.checks.stability import matched_cosine
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import explain, unillustrated_share
-from explorer.concepts.solvers.probes import complete, ridge_probes
-from explorer.measures.stability import matched_cosine
-from explorer.methods.exact import EXACT
+from explorer.methods.exact import EXACT, complete, ridge_probes
 
 
 def fit(source, k):

@@ -15,7 +15,7 @@ from explorer.concepts.explanation import contrast, explain, unexplained_map
 from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.concepts.solvers.refitting import discriminant_metric, refit
 from explorer.data.output_types import output_type_named
-from explorer.measures.head_use import rebuilds_head
+from explorer.measures.bank_checks import rebuilds_head
 from explorer.methods.pursuit import PURSUIT, duplicates
 from explorer.methods.pursuit_variants import VARIANTS
 from explorer.methods.spec import BankSpec

@@ -11,8 +11,8 @@ from support import free_port
 from explorer.errors import Unavailable, UserError
 from explorer.models.loading import hub
 from explorer.models.training.recipe import RESNET50
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 
 ANSWERS = {
     "absent": (404, "RepoNotFound"),
@@ -76,7 +76,7 @@ def test_a_hub_that_stays_busy_leaves_no_workspace_of_another_model(
     monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda repository, name: address)
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda repository, name: None)
     with pytest.raises(UserError, match="error 503"):
-        open_workspace(Request(folder=tmp_path / "w", sample=True))
+        open_workspace(BuildOptions(folder=tmp_path / "w", sample=True))
     assert not (tmp_path / "w" / "workspace.json").exists()
 
 

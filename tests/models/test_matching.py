@@ -9,8 +9,8 @@ from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
 from explorer.models.loading.class_names import read_class_names
 from explorer.models.loading.output_matching import match_outputs, near_misses, without_line_numbers
-from explorer.setup.head_plan import HeadPlan
 from explorer.storage.store import Store
+from explorer.workspace.building.head_plan import HeadPlan
 
 
 @pytest.mark.parametrize(

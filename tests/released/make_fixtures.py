@@ -170,7 +170,7 @@ def make_labelled_workspaces(root):
     import pandas as pd
 
     import explorer
-    from explorer.workspace.mistakes.doubts import LabelDoubts
+    from explorer.audit.doubts import LabelDoubts
     from explorer.workspace.workspace import Workspace
 
     rows = [

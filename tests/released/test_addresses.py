@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from released.replaying import LATEST, ROOT_MARK, command, replace_in_text, unpack
 from support import serving
 
-from explorer.setup.recent_workspaces import workspace_id
+from explorer.workspace.building.recent_workspaces import workspace_id
 
 IMAGE = "bus/image_0006.png"
 

@@ -17,18 +17,18 @@ import explorer
 from explorer.methods.spec import BankSpec
 from explorer.models.network import create_network
 from explorer.models.training.recipe import RESNET50, TINY
-from explorer.setup.migration.old_manifest import EARLIER_MODEL_NOTE, OldWorkspace
-from explorer.setup.migration.steps import migration_report
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
 from explorer.storage.store import Store
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.manifest import MAYBE_TRAINED_ON
+from explorer.workspace.migration.old_manifest import EARLIER_MODEL_NOTE, OldWorkspace
+from explorer.workspace.migration.steps import migration_report
 
 
 def migrated(folder, **options):
     """Returns the workspace, and what was said while it was opened."""
     told = []
-    workspace = open_workspace(Request(folder=folder, tell=told.append, **options)).workspace
+    workspace = open_workspace(BuildOptions(folder=folder, tell=told.append, **options)).workspace
     return workspace, "\n".join(told)
 
 

@@ -4,10 +4,10 @@ from released.comparing import assert_holds
 from released.replaying import LATEST, command, only, output, take_part
 from support import serving
 
-from explorer.app.forms.study import talk
-from explorer.app.forms.study.draft import DesignDraft
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
+from explorer.pages.study import talk
+from explorer.pages.study.draft import DesignDraft
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 
 EXPORT = "study export study --out trials.csv --identified"
 
@@ -38,7 +38,7 @@ def test_a_participant_is_deleted_by_their_pseudonym(stored, expected):
 
 @only(LATEST)
 def test_the_talk_and_the_draft_open_whole(stored, expected):
-    workspace = open_workspace(Request(folder=stored / "sample")).workspace
+    workspace = open_workspace(BuildOptions(folder=stored / "sample")).workspace
     address = talk.kept_talk(workspace).address(workspace)
     assert (address["images"], len(address["tour"])) == (expected["talk"], 1)
     config = DesignDraft(workspace, locked=False).config()

@@ -9,13 +9,13 @@ import pytest
 from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.setup.shipping import SHIPPED
 from explorer.study.arms import parse_arms, shows_totals
 from explorer.study.config import LEARN_FIRST, Config, read_config
 from explorer.study.design.freezing import create_study
 from explorer.study.design.selection import pick_items
 from explorer.study.serving.journey import arm_for, screens_for
 from explorer.study.study import Study, stimulus_path
+from explorer.workspace.building.shipping import SHIPPED
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 

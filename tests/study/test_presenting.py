@@ -4,11 +4,11 @@ import zipfile
 
 from PIL import Image
 
+from explorer.cards.puzzles import make_puzzle
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.study.slides.presentation import Presentation
 from explorer.study.slides.slide_choice import suggested_images
-from explorer.workspace.puzzles import make_puzzle
 
 
 def test_the_key_matches_the_stimuli_and_the_model(tiny):

@@ -12,15 +12,15 @@ import pytest
 from participants import simulate
 from support import COMMAND, assert_same_results, kill_tree, wait_until
 
+from explorer.cards.explained_image import ExplainedImage
 from explorer.jobs import console
 from explorer.methods.exact import EXACT
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
 from explorer.study.serving.answers import Answers
 from explorer.study.study import Study
-from explorer.workspace.explained_image import ExplainedImage
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.trained_weights import weights_name
 from explorer.workspace.workspace import Workspace
@@ -121,7 +121,7 @@ def test_reading_a_truncated_result_remakes_it(used, caplog):
 
 
 def test_truncated_shipped_weights_are_put_back(run, photos, tmp_path, caplog):
-    workspace = open_workspace(Request(folder=tmp_path, caltech101=photos)).workspace
+    workspace = open_workspace(BuildOptions(folder=tmp_path, caltech101=photos)).workspace
     weights = tmp_path / weights_name(workspace.manifest.model.key)
     whole = weights.read_bytes()
     cut_in_half(weights)

@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from explorer.benchmark.comparison import compare
+from explorer.benchmark.provenance import methods_paragraph
 from explorer.methods.autoencoders.batch_topk import BATCH_TOPK
 from explorer.methods.autoencoders.mp_sae import MP_SAE
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.benchmark.citations import methods_paragraph
-from explorer.views.benchmark.comparison import compare
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.workspace import Workspace
 

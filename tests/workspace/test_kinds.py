@@ -11,13 +11,13 @@ import pytest
 
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.setup.shipping import SHIPPED
 from explorer.storage import kinds
 from explorer.storage.kinds import Kind, all_kinds, kind_named
 from explorer.storage.progress import silently
 from explorer.storage.store import Store
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import Task
+from explorer.workspace.building.shipping import SHIPPED
 from explorer.workspace.kinds import BANK, Input
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.stored_results import kept_by_an_edit, results_of_method
@@ -92,7 +92,7 @@ def test_the_files_of_a_kind_are_found_before_its_module_is_imported():
 import pathlib, sys
 from explorer.storage.store import Store
 from explorer.workspace.stored_results import results_of_method
-assert "explorer.workspace.mistakes.confusions" not in sys.modules
+assert "explorer.audit.confusions" not in sys.modules
 print(*results_of_method(Store(pathlib.Path({str(SHIPPED.root)!r})), "pursuit"))
 assert not {{"torch", "streamlit"}} & set(sys.modules)
 """

@@ -15,11 +15,11 @@ from explorer.arrays import unit_rows
 from explorer.errors import Interrupted, UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.setup import builder
-from explorer.setup.deletion import delete_workspace, peoples_work
-from explorer.setup.recent_workspaces import known_workspaces
 from explorer.storage.store import Damaged
 from explorer.workspace.banks.concepts_file import read_concepts
+from explorer.workspace.building import builder
+from explorer.workspace.building.recent_workspaces import known_workspaces
+from explorer.workspace.deletion import delete_workspace, peoples_work
 from explorer.workspace.manifest import Manifest
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.names.earlier_banks import same_concepts

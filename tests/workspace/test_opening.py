@@ -8,9 +8,9 @@ from support import COMMAND, free_port
 
 from explorer.data.datasets import caltech101
 from explorer.errors import Unavailable, UserError
-from explorer.setup import built_in_model
-from explorer.setup.opening import open_workspace
-from explorer.setup.request import Request
+from explorer.workspace.building import built_in_model
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.manifest import Manifest, read_images
 
 
@@ -39,7 +39,7 @@ def no_weights(base):
 
 def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, monkeypatch):
     monkeypatch.setattr(built_in_model, "fetch_base", lambda base: "weights")
-    opened = open_workspace(Request(folder=tmp_path))
+    opened = open_workspace(BuildOptions(folder=tmp_path))
     assert (opened.workspace.manifest.source, offline) == ("sample", ["resnet50.a1_in1k"])
     assert len(opened.fallback_reasons) == 1
     assert not (tmp_path / "workspace.json").exists()
@@ -47,14 +47,14 @@ def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, mon
 
 def test_without_the_weights_too_the_tiny_network_is_trained(offline, tmp_path, monkeypatch):
     monkeypatch.setattr(built_in_model, "fetch_base", no_weights)
-    assert open_workspace(Request(folder=tmp_path)).fallback_reasons[1] == "No weights."
+    assert open_workspace(BuildOptions(folder=tmp_path)).fallback_reasons[1] == "No weights."
     assert offline == ["tiny"]
 
 
 def test_photos_that_were_named_are_never_swapped_for_the_sample(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(built_in_model, "fetch_base", no_weights)
     with pytest.raises(Unavailable):
-        open_workspace(Request(folder=tmp_path, caltech101=photos))
+        open_workspace(BuildOptions(folder=tmp_path, caltech101=photos))
 
 
 def test_unreachable_weights_are_one_sentence(tmp_path):
@@ -69,15 +69,15 @@ def test_unreachable_weights_are_one_sentence(tmp_path):
 
 def test_a_workspace_remembers_its_source(tiny, monkeypatch):
     monkeypatch.setenv("SURF_CALTECH101", "/nowhere")
-    assert open_workspace(Request(folder=tiny.folder)).workspace.manifest.source == "sample"
+    assert open_workspace(BuildOptions(folder=tiny.folder)).workspace.manifest.source == "sample"
     with pytest.raises(UserError, match="is a workspace for the drawn sample"):
-        open_workspace(Request(folder=tiny.folder, caltech101=tiny.folder))
+        open_workspace(BuildOptions(folder=tiny.folder, caltech101=tiny.folder))
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "training").mkdir()
     with pytest.raises(UserError, match="holds other files"):
-        open_workspace(Request(folder=tmp_path, sample=True))
+        open_workspace(BuildOptions(folder=tmp_path, sample=True))
     assert [path.name for path in tmp_path.iterdir()] == ["training"]
 
 
@@ -85,13 +85,13 @@ def test_moved_photos_can_be_pointed_to_and_changed_ones_are_refused(caltech, tm
     copy = shutil.copytree(
         caltech.photos.root, tmp_path / "a" / "101_ObjectCategories", copy_function=os.symlink
     )
-    open_workspace(Request(folder=tmp_path / "workspace", caltech101=copy))
+    open_workspace(BuildOptions(folder=tmp_path / "workspace", caltech101=copy))
     moved = (tmp_path / "a").rename(tmp_path / "b") / copy.name
     with pytest.raises(UserError, match="point to them with --caltech101"):
-        open_workspace(Request(folder=tmp_path / "workspace"))
+        open_workspace(BuildOptions(folder=tmp_path / "workspace"))
     assert (
         open_workspace(
-            Request(folder=tmp_path / "workspace", caltech101=moved)
+            BuildOptions(folder=tmp_path / "workspace", caltech101=moved)
         ).workspace.photos.root
         == moved
     )
@@ -99,16 +99,16 @@ def test_moved_photos_can_be_pointed_to_and_changed_ones_are_refused(caltech, tm
     (moved / "ant").chmod(0o755)
     (moved / "ant/image_0003.jpg").unlink()
     with pytest.raises(UserError, match=r"image_0003\.jpg is missing"):
-        open_workspace(Request(folder=tmp_path / "other", caltech101=moved))
+        open_workspace(BuildOptions(folder=tmp_path / "other", caltech101=moved))
     (moved / "ant/image_0003.jpg").write_bytes(b"edited")
     with pytest.raises(UserError, match="has been changed"):
-        open_workspace(Request(folder=tmp_path / "other", caltech101=moved))
+        open_workspace(BuildOptions(folder=tmp_path / "other", caltech101=moved))
 
 
 def test_someone_elses_workspace_json_is_named(tmp_path):
     (tmp_path / "workspace.json").write_text('{"folders": []}')
     with pytest.raises(UserError, match="does not describe a SURF Explorer workspace"):
-        open_workspace(Request(folder=tmp_path))
+        open_workspace(BuildOptions(folder=tmp_path))
 
 
 def test_a_photo_that_changes_later_is_refused_when_it_is_read(tiny):

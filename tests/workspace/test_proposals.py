@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from explorer.atlas.atlas import Atlas
+from explorer.cards.card import make_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.puzzles import opening_image
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.views.cards.card import make_card
-from explorer.workspace.atlas.atlas import Atlas
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.names.vocabulary import built_in_phrases, own_phrases
-from explorer.workspace.puzzles import opening_image
 
 
 def test_the_vocabulary_is_large_and_can_be_extended(tiny):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from support import require
 
-from explorer.cli.shipped_results import SCORED_KS, shipped_names
+from explorer.benchmark.checks.picture_match import PictureMatch, dinov2
+from explorer.cli.ship import SCORED_KS, shipped_names
 from explorer.data.datasets import caltech101
 from explorer.data.image_set import split_folders
 from explorer.errors import Unavailable, UserError
@@ -18,12 +19,10 @@ from explorer.methods.spec import BankSpec
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
-from explorer.setup.opening import open_workspace
-from explorer.setup.presets import CALTECH101
-from explorer.setup.request import Request
-from explorer.setup.shipping import SHIPPED
-from explorer.workspace.checks.picture_match import PictureMatch
-from explorer.workspace.judge import dinov2
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.presets import CALTECH101
+from explorer.workspace.building.shipping import SHIPPED
 from explorer.workspace.workspace import Workspace
 
 
@@ -128,20 +127,20 @@ def test_the_model_follows_the_papers_recipe_on_every_training_image():
 
 @pytest.mark.parametrize("name", [PAPER_MODEL, RESNET50])
 def test_both_of_its_names_open_it(caltech, name):
-    request = Request(folder=caltech.folder, model=ModelChoice(spec=name))
+    request = BuildOptions(folder=caltech.folder, model=ModelChoice(spec=name))
     assert open_workspace(request).workspace.key == caltech.key
 
 
 def test_it_takes_over_no_other_workspace(tiny):
     with pytest.raises(UserError, match="choose another folder"):
-        open_workspace(Request(folder=tiny.folder, model=ModelChoice(spec=PAPER_MODEL)))
-    assert Request(model=ModelChoice(spec=PAPER_MODEL)).location != Request().location
+        open_workspace(BuildOptions(folder=tiny.folder, model=ModelChoice(spec=PAPER_MODEL)))
+    assert BuildOptions(model=ModelChoice(spec=PAPER_MODEL)).location != BuildOptions().location
 
 
 @pytest.mark.parametrize("change", [{"sample": True}, {"head": "new"}])
 def test_it_is_not_put_to_other_images_or_changed(change):
     with pytest.raises(UserError, match="finished model of Caltech-101"):
-        Request(model=ModelChoice(spec=PAPER_MODEL), **change)
+        BuildOptions(model=ModelChoice(spec=PAPER_MODEL), **change)
 
 
 def test_the_sample_never_stands_in_for_it_when_it_is_named(monkeypatch, tmp_path):
@@ -150,7 +149,7 @@ def test_the_sample_never_stands_in_for_it_when_it_is_named(monkeypatch, tmp_pat
 
     monkeypatch.setattr(caltech101, "download", offline)
     with pytest.raises(Unavailable, match="No connection"):
-        open_workspace(Request(folder=tmp_path / "new", model=ModelChoice(spec=PAPER_MODEL)))
+        open_workspace(BuildOptions(folder=tmp_path / "new", model=ModelChoice(spec=PAPER_MODEL)))
 
 
 def test_the_shipped_views_are_what_the_network_gives(caltech):

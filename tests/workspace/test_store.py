@@ -11,10 +11,10 @@ from safetensors.numpy import save_file
 from support import zero_the_end
 
 from explorer.errors import UserError
-from explorer.setup.shipping import SHIPPED
 from explorer.storage import array_file
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Damaged, Store
+from explorer.workspace.building.shipping import SHIPPED
 
 ONES = {"x": np.ones(3)}
 

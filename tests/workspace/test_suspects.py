@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from explorer.atlas.atlas import Atlas
+from explorer.atlas.background import Background, background_of
+from explorer.atlas.suspects import suspects
 from explorer.concepts.bank import Patch
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.views.atlas.suspects import suspects
-from explorer.workspace.atlas.atlas import Atlas
-from explorer.workspace.atlas.background import Background, background_of
 
 ON_OBJECT, OFF_OBJECT = Patch(0, 0, 64, 64), Patch(0, 150, 64, 64)
 CORNER = Patch(0, 0, 160, 64)

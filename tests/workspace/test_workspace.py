@@ -14,7 +14,7 @@ from explorer.methods.humcd import HUMCD
 from explorer.methods.ice import ICE
 from explorer.methods.mcd import MCD
 from explorer.methods.spec import BankSpec
-from explorer.views.gallery import Filters, select_images
+from explorer.pages.images.gallery import Filters, select_images
 from explorer.workspace.banks import segments
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.trained_weights import weights_name

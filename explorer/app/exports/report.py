@@ -9,21 +9,21 @@ from PIL import Image
 from explorer.app.bundles import style_sheet
 from explorer.app.exports.scores import scores_section, svg_picture
 from explorer.app.fragments.markup import render
+from explorer.benchmark import provenance as citations
+from explorer.benchmark.charts.scores import curves_spec
+from explorer.benchmark.comparison import Comparison
+from explorer.benchmark.latex import benchmark_latex
+from explorer.benchmark.provenance import provenance
+from explorer.benchmark.rows import method_curves
+from explorer.cards.card import card_axis, side_by_side
+from explorer.cards.checked_card import checked_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.pictures import Pictures
+from explorer.cards.withholding import face_classes
 from explorer.concepts.explanation import Embedding
-from explorer.figures.charts.curves import curves_spec
-from explorer.figures.html.card import card_html
-from explorer.figures.printing.latex import benchmark_latex
 from explorer.measures.metrics import METRICS, plotted_metrics
 from explorer.methods.spec import BankSpec
-from explorer.views.benchmark import citations
-from explorer.views.benchmark.comparison import Comparison
-from explorer.views.benchmark.provenance import provenance
-from explorer.views.benchmark.scores import method_curves
-from explorer.views.cards.card import card_axis, side_by_side
-from explorer.views.cards.checked_card import checked_card
-from explorer.views.cards.withholding import face_classes
-from explorer.views.pictures import Pictures
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 

@@ -6,15 +6,14 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from explorer.app.fragments.markup import control, render
-from explorer.figures.charts.comparison import differences_chart, scores_chart
-from explorer.figures.charts.layout import ChartSpec
-from explorer.figures.html.comparison import differences_html, scores_html
+from explorer.benchmark.charts.scores import differences_chart, scores_chart
+from explorer.benchmark.comparison import Comparison, marks_note
+from explorer.benchmark.findings import most_faithful
+from explorer.benchmark.tables import differences_html, scores_html
+from explorer.cards.descriptions import model_quality
+from explorer.figures.chart_layout import ChartSpec
 from explorer.figures.printing.chart import chart_file
 from explorer.measures.metrics import METRICS, ranking_metric
-from explorer.views.benchmark.comparison import Comparison
-from explorer.views.benchmark.comparison_text import marks_note
-from explorer.views.benchmark.findings import most_faithful
-from explorer.views.descriptions import model_quality
 from explorer.workspace.workspace import Workspace
 
 

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from explorer.api.saving import write_file
+from explorer.api.arguments import write_file
 from explorer.app.bundles import script, style_sheet
-from explorer.app.exports.crawling import reachable_views
 from explorer.app.exports.scores import scores_section
+from explorer.app.exports.site_contents import reachable_views
 from explorer.app.fragments.charts import plotly_script
+from explorer.app.fragments.context import Excerpt, PageContext
 from explorer.app.fragments.markup import render
-from explorer.app.fragments.pages import PAGES
-from explorer.app.fragments.scene import Excerpt, Scene
+from explorer.app.fragments.page_record import PAGES
+from explorer.benchmark.comparison import Comparison
+from explorer.benchmark.provenance import SURF_CREDIT, photo_credit
 from explorer.errors import UserError
 from explorer.storage.progress import Track
-from explorer.views.benchmark.citations import SURF_CREDIT, photo_credit
-from explorer.views.benchmark.comparison import Comparison
 from explorer.workspace.workspace import Workspace
 
 FORMAT = 1
@@ -42,7 +42,7 @@ def site_files(
     workspace: Workspace, excerpt: Excerpt, comparison: Comparison, track: Track
 ) -> dict[str, bytes]:
     """By path within the site."""
-    scene = Scene(workspace=workspace, excerpt=excerpt)
+    context = PageContext(workspace=workspace, excerpt=excerpt)
     files = {
         _RECORD: json.dumps({"format": FORMAT}).encode(),
         "site.css": style_sheet("site").encode(),
@@ -53,7 +53,7 @@ def site_files(
         body, site = Markup(), {}
         # The benchmark has too many views to write out, so its scores stand there as in a report.
         if page != "benchmark":
-            views = {query: _view(files, html) for query, html in reachable_views(scene, page)}
+            views = {query: _view(files, html) for query, html in reachable_views(context, page)}
             site = {"parameters": PAGES[page].parameters, "plotly": "plotly.js", "files": views}
         else:
             body = scores_section(workspace, comparison)

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from explorer.app.forms.address import set_address
-from explorer.app.forms.text import literal
-from explorer.app.fragments.uploads import keep_upload
+from explorer.app.forms.display import literal
+from explorer.app.fragments.context import keep_upload
 from explorer.app.visit import current_visit
 from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError

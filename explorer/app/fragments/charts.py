@@ -8,11 +8,11 @@ from pathlib import Path
 from markupsafe import Markup
 from plotly.graph_objects import Figure
 
-from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.figures.charts.layout import ChartSpec
-from explorer.views.cards.card import Card
-from explorer.views.pictures import Pictures
+from explorer.cards.card import Card
+from explorer.cards.pictures import Pictures
+from explorer.figures.chart_layout import ChartSpec
 
 # It reads on light and dark pages, and pages.css gives the text the page's colour.
 _GRID = "rgba(128, 134, 150, 0.22)"
@@ -31,7 +31,7 @@ def chart_html(spec: ChartSpec, alt: str) -> Markup:
     return control("plot", {**spec, "layout": layout | clear}, alt)
 
 
-def offer_chart(draft: Draft, name: str, spec: Callable[[], ChartSpec]) -> Markup:
+def offer_chart(draft: PageDraft, name: str, spec: Callable[[], ChartSpec]) -> Markup:
     """Links to the chart as a vector figure."""
 
     def draw(file_format: str) -> bytes:
@@ -46,11 +46,11 @@ def offer_chart(draft: Draft, name: str, spec: Callable[[], ChartSpec]) -> Marku
     )
 
 
-def offer_cards(draft: Draft, name: str, cards: Sequence[Card], pictures: Pictures) -> Markup:
+def offer_cards(draft: PageDraft, name: str, cards: Sequence[Card], pictures: Pictures) -> Markup:
     """Links to the cards as a picture, and as a vector figure."""
 
     def draw(file_format: str) -> bytes:
-        from explorer.figures.printing.card import cards_file
+        from explorer.cards.printing import cards_file
 
         return cards_file(cards, pictures, file_format)
 
@@ -61,7 +61,7 @@ def offer_cards(draft: Draft, name: str, cards: Sequence[Card], pictures: Pictur
     )
 
 
-def saveable_chart(draft: Draft, name: str, spec: ChartSpec, alt: str) -> Markup:
+def saveable_chart(draft: PageDraft, name: str, spec: ChartSpec, alt: str) -> Markup:
     """The chart, with its downloads below it."""
     return draft.render(
         "chart", chart=chart_html(spec, alt), downloads=offer_chart(draft, name, lambda: spec)

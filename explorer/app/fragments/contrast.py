@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from explorer.app.fragments.charts import offer_cards
-from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.draft import PageDraft
+from explorer.cards.card import Card, card_axis
+from explorer.cards.contrast import apart_from, contrast_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.pictures import Pictures
 from explorer.data.decoding.framing import View
-from explorer.figures.html.card import card_html
-from explorer.views.cards.card import Card, card_axis
-from explorer.views.cards.contrast import apart_from, contrast_card
-from explorer.views.pictures import Pictures
-from explorer.views.wording import download_name
-from explorer.workspace.explained_image import ExplainedImage
+from explorer.figures.wording import download_name
 
 
 def contrast_html(
-    draft: Draft,
+    draft: PageDraft,
     explained: ExplainedImage,
     classes: tuple[int, int],
     pictures: Pictures,

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from markupsafe import Markup
 
-from explorer.app.fragments.draft import Changes, Draft
+from explorer.app.fragments.draft import Changes, PageDraft
 from explorer.app.fragments.markup import control
 from explorer.methods.base import Method
 from explorer.methods.spec import DEFAULT_K
@@ -26,7 +26,7 @@ class Control(NamedTuple, Generic[Value]):
 
 
 def select(
-    draft: Draft,
+    draft: PageDraft,
     label: str,
     name: str,
     options: Mapping[str, str],
@@ -48,7 +48,7 @@ def select(
 
 
 def switch(
-    draft: Draft, label: str, name: str, options: Mapping[str, str], default: str = ""
+    draft: PageDraft, label: str, name: str, options: Mapping[str, str], default: str = ""
 ) -> Control[str]:
     """A few options, all in sight. None is chosen unless `default` is one."""
     value = draft.query[name] if draft.query.get(name) in options else default
@@ -58,13 +58,13 @@ def switch(
     return Control(value, html)
 
 
-def checkbox(draft: Draft, label: str, name: str, also: Changes) -> Control[bool]:
+def checkbox(draft: PageDraft, label: str, name: str, also: Changes) -> Control[bool]:
     checked = draft.query.get(name) == "True"
     binding = {"name": name, "checked": checked, "data-set": also}
     return Control(checked, control("checkbox", label, binding))
 
 
-def text_field(draft: Draft, label: str, name: str, hint: str, also: Changes) -> Control[str]:
+def text_field(draft: PageDraft, label: str, name: str, hint: str, also: Changes) -> Control[str]:
     """It takes effect on Enter, or when it is left."""
     value = draft.query.get(name, "")
     binding = {"name": name, "data-value": value, "data-default": "", "data-set": also}
@@ -72,7 +72,7 @@ def text_field(draft: Draft, label: str, name: str, hint: str, also: Changes) ->
 
 
 def choose_method(
-    draft: Draft, also: Changes | None = None, usual: Method | None = None
+    draft: PageDraft, also: Changes | None = None, usual: Method | None = None
 ) -> Control[Method]:
     workspace, options = draft.workspace, offered_methods(draft)
     default = (usual or workspace.opening_method).name
@@ -81,7 +81,7 @@ def choose_method(
     return Control(workspace.method(name), html)
 
 
-def choose_k(draft: Draft, method: Method) -> Control[int]:
+def choose_k(draft: PageDraft, method: Method) -> Control[int]:
     """The slider. It is disabled, and says why, for a method that has only one K."""
     k = method.valid_k(draft.number("k", DEFAULT_K, 1, MAX_SLIDER_K))
     near = [k_changes(other) for other in other_ks(k)]
@@ -101,8 +101,8 @@ def k_changes(k: int) -> Changes:
     return {"k": None if k == DEFAULT_K else k}
 
 
-def offered_methods(draft: Draft) -> dict[str, str]:
-    options, excerpt = method_options(draft.workspace), draft.scene.excerpt
+def offered_methods(draft: PageDraft) -> dict[str, str]:
+    options, excerpt = method_options(draft.workspace), draft.context.excerpt
     return {name: options[name] for name in excerpt.methods} if excerpt else options
 
 

@@ -7,15 +7,15 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup
 
+from explorer.app.fragments.context import PageContext
 from explorer.app.fragments.markup import control, render
-from explorer.app.fragments.scene import Scene
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.withholding import face_classes
 from explorer.concepts.explanation import Embedding
-from explorer.figures.html.markup import attributes
+from explorer.figures.markup import attributes
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane, no_needs
 from explorer.methods.spec import BankSpec
-from explorer.views.cards.withholding import face_classes
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 # New values for some parameters of an address. None removes one.
@@ -31,7 +31,7 @@ class NotInAdvance(Exception):
 
 
 @dataclass(kw_only=True)
-class Draft:
+class PageDraft:
     """Drawing changes no request and no name: whoever serves the fragment does that.
 
     Attributes:
@@ -44,7 +44,7 @@ class Draft:
         version: Differs when other fragments of the page are out of date.
     """
 
-    scene: Scene
+    context: PageContext
     page: str
     query: Mapping[str, str]
     neighbours: list[Changes] = field(default_factory=list)
@@ -57,19 +57,21 @@ class Draft:
 
     @property
     def workspace(self) -> Workspace:
-        return self.scene.workspace
+        return self.context.workspace
 
     def embedding(self, image: int) -> Embedding:
-        if not self.scene.has_embedding(image):
+        if not self.context.has_embedding(image):
             self.needs_model()
         embedding = self.workspace.embeddings.of_image(image)
-        self.scene.seen.add(image)
+        self.context.seen.add(image)
         return embedding
 
     @property
     def withheld(self) -> frozenset[int]:
         """The classes whose patches are left out: in a static site, people's faces."""
-        return frozenset(face_classes(self.workspace.images.classes) if self.scene.excerpt else ())
+        return frozenset(
+            face_classes(self.workspace.images.classes) if self.context.excerpt else ()
+        )
 
     def explained(self, embedding: Embedding, spec: BankSpec) -> ExplainedImage:
         return ExplainedImage(self.workspace, embedding, spec, withheld=self.withheld)
@@ -78,16 +80,16 @@ class Draft:
         return number_in(self.query.get(name, ""), default, low, high)
 
     def href(self, changes: Changes) -> str:
-        changed = {**self.query, **self.scene.link, **changes}
+        changed = {**self.query, **self.context.link, **changes}
         return "?" + urlencode(sorted((n, v) for n, v in changed.items() if v is not None))
 
     def link_to(self, page: str, query: Changes) -> str:
         """The address of another page, or nothing in a static site, which may not hold it."""
-        return "" if self.scene.excerpt else f"{page}?{urlencode({**query, **self.scene.link})}"
+        return "" if self.context.excerpt else f"{page}?{urlencode({**query, **self.context.link})}"
 
     def needs_model(self) -> None:
         """Call before slow work, which is done only for somebody who is waiting."""
-        if self.scene.in_advance:
+        if self.context.in_advance:
             raise NotInAdvance
 
     def leads_to(self, changes: Changes) -> Markup:
@@ -105,10 +107,10 @@ class Draft:
         Only those who may change things are offered it, unless it is `public`: it holds nothing
         but what the page shows.
         """
-        if self.scene.downloads is None or not (public or self.scene.may_change):
+        if self.context.downloads is None or not (public or self.context.may_change):
             return Markup()
         self.files[name] = make
-        href = f"{self.scene.downloads}{self.page}{self.href({'file': name})}"
+        href = f"{self.context.downloads}{self.page}{self.href({'file': name})}"
         return control("download", label, href, name)
 
     def render(self, template: str, **values: Any) -> Markup:

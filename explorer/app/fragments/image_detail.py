@@ -6,37 +6,85 @@ from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from explorer.app.fragments.charts import offer_cards, saveable_chart
 from explorer.app.fragments.contrast import contrast_html
-from explorer.app.fragments.draft import Draft
+from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.readiness import keep_colours, waiting_for
-from explorer.app.fragments.switching import Switches
+from explorer.cards.card import MAX_CONCEPT_BARS, Card, Concept, card_axis, side_by_side
+from explorer.cards.checked_card import checked_card
+from explorer.cards.descriptions import coverage_note, truth_text
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.html.picture_urls import image_html
+from explorer.cards.output_charts import logit_scatter_spec, paired_bars
+from explorer.cards.outputs import compare_outputs, explanation_table, image_errors, leading_classes
+from explorer.cards.pictures import Pictures
+from explorer.cards.verdicts import prediction_text
+from explorer.cards.what_if import switched_off, what_if_text
 from explorer.concepts.explanation import Embedding
-from explorer.concepts.regions import square_in
+from explorer.concepts.patches import square_in
 from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.figures.charts.outputs import logit_scatter_spec, paired_bars
-from explorer.figures.html.card import card_html
-from explorer.figures.html.pictures import image_html
-from explorer.figures.printing.patch_outline import with_box
 from explorer.figures.tables import csv_text
+from explorer.figures.wording import download_name, percent
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.measures.metrics import leading_metrics
-from explorer.views.cards.card import card_axis, side_by_side
-from explorer.views.cards.checked_card import checked_card
-from explorer.views.cards.outputs import (
-    compare_outputs,
-    explanation_table,
-    image_errors,
-    leading_classes,
-)
-from explorer.views.cards.verdicts import prediction_text
-from explorer.views.descriptions import coverage_note, truth_text
-from explorer.views.pictures import Pictures
-from explorer.views.wording import download_name, percent
-from explorer.workspace.explained_image import ExplainedImage
+
+
+def with_box(view: Image.Image, left: int, top: int, side: int) -> Image.Image:
+    """A square, in the view's 224 units a side, outlined so that it shows on any photo."""
+    canvas, scale = view.copy(), view.width / VIEW_SIZE
+    down = view.height / VIEW_SIZE
+    box = [left * scale, top * down, (left + side) * scale, (top + side) * down]
+    for colour, width in (("black", 3.5), ("white", 2.5)):
+        ImageDraw.Draw(canvas).rectangle(box, outline=colour, width=round(width * scale))
+    return canvas
+
+
+class Switches:
+    """The address's `off` names its bank too, so that it lapses with another method or K."""
+
+    def __init__(self, draft: PageDraft, explained: ExplainedImage, cards: Sequence[Card]) -> None:
+        self._draft, self._explained = draft, explained
+        self._bank = f"{explained.spec.method.name}-{explained.spec.k}"
+        self._concepts = {
+            _key(concept): concept
+            for card in cards
+            if self._owns(card)
+            for _, concept in card.concepts
+        }
+        bank, _, keys = draft.query.get("off", "").partition(",")
+        self._off = set(keys.split(",")) & self._concepts.keys() if bank == self._bank else set()
+
+    def on(self, card: Card, target: int) -> str:
+        """The foot of this class's card."""
+        if self._draft.context.excerpt or not self._owns(card):
+            return ""
+        switches = []
+        for bar, concept in card.concepts[:MAX_CONCEPT_BARS]:
+            keys = sorted(self._off ^ {_key(concept)})
+            changes = {"off": ",".join([self._bank, *keys]) if keys else None}
+            number = bar.label.removeprefix("Concept ").partition(" · ")[0]
+            switches.append((number, bar, _key(concept) in self._off, changes))
+        return self._draft.render(
+            "switches", switches=switches, outcome=self._off and self._outcome(target)
+        )
+
+    def _outcome(self, target: int) -> str:
+        chosen = [self._concepts[key] for key in sorted(self._off)]
+        outputs = switched_off(self._explained, [(c.owner.target or 0, c.index) for c in chosen])
+        return what_if_text(outputs, target, self._explained.outputs.exclusive)
+
+    def _owns(self, card: Card) -> bool:
+        return f"{card.method}-{card.k}" == self._bank
+
+
+def _key(concept: Concept) -> str:
+    owner = concept.owner.target
+    return str(concept.index + 1) if owner is None else f"{owner}.{concept.index + 1}"
+
 
 _LEADING_CLASSES = 3
 
@@ -52,12 +100,12 @@ class Subject(NamedTuple):
     def image(self) -> int | None:
         return self.photo if isinstance(self.photo, int) else None
 
-    def pictures(self, draft: Draft) -> Pictures:
-        return draft.scene.pictures(self.photo, self.name)
+    def pictures(self, draft: PageDraft) -> Pictures:
+        return draft.context.pictures(self.photo, self.name)
 
 
 def summary_html(
-    draft: Draft, subject: Subject, by_method: Sequence[ExplainedImage], targets: Sequence[int]
+    draft: PageDraft, subject: Subject, by_method: Sequence[ExplainedImage], targets: Sequence[int]
 ) -> Markup:
     workspace, first = draft.workspace, by_method[0]
     facts = []
@@ -88,7 +136,7 @@ def summary_html(
     )
 
 
-def errors_html(draft: Draft, by_method: Sequence[ExplainedImage], image: int | None) -> Markup:
+def errors_html(draft: PageDraft, by_method: Sequence[ExplainedImage], image: int | None) -> Markup:
     """The image's own SURF by each method, or a dash while only some classes are fitted."""
     errors = [(each.spec.method.title, image_errors(each, image)) for each in by_method]
     texts = leading_metrics(by_method[0].outputs)
@@ -96,7 +144,7 @@ def errors_html(draft: Draft, by_method: Sequence[ExplainedImage], image: int | 
 
 
 def detail_html(
-    draft: Draft, subject: Subject, by_method: Sequence[ExplainedImage], targets: list[int]
+    draft: PageDraft, subject: Subject, by_method: Sequence[ExplainedImage], targets: list[int]
 ) -> Markup:
     """The outputs beside the model's, a card for each class and method, and more on request."""
     workspace, pictures = draft.workspace, subject.pictures(draft)
@@ -149,7 +197,9 @@ def detail_html(
     )
 
 
-def _outputs_html(draft: Draft, by_method: Sequence[ExplainedImage], targets: list[int]) -> Markup:
+def _outputs_html(
+    draft: PageDraft, by_method: Sequence[ExplainedImage], targets: list[int]
+) -> Markup:
     leading = leading_classes(by_method, _LEADING_CLASSES, also=targets)
     kind, outputs = by_method[0].outputs, compare_outputs(by_method)
     return draft.render(
@@ -161,7 +211,7 @@ def _outputs_html(draft: Draft, by_method: Sequence[ExplainedImage], targets: li
 
 
 def _scatter_html(
-    draft: Draft, by_method: Sequence[ExplainedImage], targets: list[int], name: str
+    draft: PageDraft, by_method: Sequence[ExplainedImage], targets: list[int], name: str
 ) -> Markup:
     kind, outputs = by_method[0].outputs, compare_outputs(by_method)
     if len(outputs.titles) < 2:

@@ -5,8 +5,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from explorer.figures.html.markup import templates_of
-from explorer.views.glossary import DEFINITIONS
+from explorer.figures.markup import templates_of
+from explorer.figures.wording import DEFINITIONS
 
 _TERMS = re.compile(rf"\b({'|'.join(DEFINITIONS)})s?\b")
 

@@ -6,18 +6,20 @@ from contextlib import suppress
 from markupsafe import Markup
 
 from explorer.app.fragments.controls import k_changes, other_ks, select
-from explorer.app.fragments.draft import Action, Draft
+from explorer.app.fragments.draft import Action, PageDraft
 from explorer.errors import UserError
 from explorer.jobs.goals import Job
-from explorer.jobs.job_state import Standing, standing
 from explorer.jobs.queue import Lane
+from explorer.jobs.status import JobStatus, job_status
 from explorer.methods.spec import BankSpec
 from explorer.workspace.names.concept_labels import ConceptLabels
 
 _SOON_MS, _LATER_MS = 150, 1000
 
 
-def missing_concepts(draft: Draft, spec: BankSpec, targets: Sequence[int] | None = None) -> Markup:
+def missing_concepts(
+    draft: PageDraft, spec: BankSpec, targets: Sequence[int] | None = None
+) -> Markup:
     """Nothing if these classes, or all, are fitted. Otherwise what stands in their cards' place."""
     if draft.workspace.banks.has(spec, targets):
         return Markup()
@@ -26,7 +28,7 @@ def missing_concepts(draft: Draft, spec: BankSpec, targets: Sequence[int] | None
     return notice
 
 
-def missing_scores(draft: Draft, spec: BankSpec) -> Markup:
+def missing_scores(draft: PageDraft, spec: BankSpec) -> Markup:
     """Nothing if the bank is scored. Scoring gives way to the cards that are being fitted ahead."""
     if draft.workspace.scores.has(spec):
         return Markup()
@@ -34,7 +36,7 @@ def missing_scores(draft: Draft, spec: BankSpec) -> Markup:
     return waiting_for(draft, Job.for_bank("scores", spec), lane)
 
 
-def missing(draft: Draft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
+def missing(draft: PageDraft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
     """Nothing if the job is done. A view that lacks it is not kept."""
     with suppress(UserError):
         if not job.plan(draft.workspace):
@@ -43,43 +45,43 @@ def missing(draft: Draft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
     return waiting_for(draft, job, lane)
 
 
-def waiting_for(draft: Draft, job: Job, lane: Lane, always_ask: bool = False) -> Markup:
+def waiting_for(draft: PageDraft, job: Job, lane: Lane, always_ask: bool = False) -> Markup:
     """Nothing if the job is done. Otherwise its progress, or a button that starts it."""
-    scene, queue = draft.scene, draft.scene.queue
-    if scene.in_advance or scene.excerpt:
+    context, queue = draft.context, draft.context.queue
+    if context.in_advance or context.excerpt:
         # Planning is slow, so it is left until somebody looks.
-        stands = Standing("blocked", f"{job.title} has not been computed.")
+        status = JobStatus("blocked", f"{job.title} has not been computed.")
     else:
-        stands = standing(draft.workspace, queue, job, always_ask)
-    if stands.state == "done":
+        status = job_status(draft.workspace, queue, job, always_ask)
+    if status.state == "done":
         return Markup()
-    if stands.state == "wanted":
+    if status.state == "wanted":
         draft.needs[lane].append(job)
-    if stands.state in ("wanted", "confirmed"):
-        draft.ask_again(_SOON_MS if lane == Lane.SCREEN and stands.seconds < 5 else _LATER_MS)
+    if status.state in ("wanted", "confirmed"):
+        draft.ask_again(_SOON_MS if lane == Lane.SCREEN and status.seconds < 5 else _LATER_MS)
     action = f"start-{job.key}"
-    if queue and stands.state in ("offered", "failed"):
-        start = queue.confirm if stands.state == "offered" else queue.retry
+    if queue and status.state in ("offered", "failed"):
+        start = queue.confirm if status.state == "offered" else queue.retry
         draft.actions[action] = _quietly(start, job)
-    return draft.render("waiting", standing=stands, action=action)
+    return draft.render("waiting", job_status=status, action=action)
 
 
-def offer_one_of(draft: Draft, jobs: Mapping[str, Job]) -> Markup:
+def offer_one_of(draft: PageDraft, jobs: Mapping[str, Job]) -> Markup:
     """One control for all these jobs, by title, and the progress of any that is under way."""
     if not jobs:
         return Markup()
     options = {job.key: title for title, job in jobs.items()}
     chosen, chooser = select(draft, "Not computed yet", "compute", options)
-    under_way = draft.scene.queue.confirmed() if draft.scene.queue else []
+    under_way = draft.context.queue.confirmed() if draft.context.queue else []
     shown = (job for job in jobs.values() if job.key == chosen or job in under_way)
     notices = [waiting_for(draft, job, Lane.QUICK, always_ask=True) for job in shown]
     return draft.render("offers", chooser=chooser, notices=notices)
 
 
-def fit_ahead(draft: Draft, specs: Sequence[BankSpec], targets: Sequence[int]) -> None:
+def fit_ahead(draft: PageDraft, specs: Sequence[BankSpec], targets: Sequence[int]) -> None:
     """Prefetch every other K that is fitted for these classes, nearest first, and fit the rest."""
-    banks, queue = draft.workspace.banks, draft.scene.queue
-    if specs[0].method.fixed_k or draft.scene.in_advance:
+    banks, queue = draft.workspace.banks, draft.context.queue
+    if specs[0].method.fixed_k or draft.context.in_advance:
         return
     # Embedding a class for its first fit may be a long job, and none of those starts unasked.
     may_fit: dict[str, bool] = {}
@@ -92,15 +94,15 @@ def fit_ahead(draft: Draft, specs: Sequence[BankSpec], targets: Sequence[int]) -
                 continue
             job, name = _fit(spec, targets), spec.method.name
             if name not in may_fit:
-                may_fit[name] = standing(draft.workspace, queue, job).state == "wanted"
+                may_fit[name] = job_status(draft.workspace, queue, job).state == "wanted"
             if may_fit[name] and not queue.failure(job):
                 draft.needs[Lane.AHEAD].append(job)
                 draft.ask_again(_LATER_MS)
 
 
-def keep_colours(draft: Draft, spec: BankSpec, targets: Sequence[int]) -> None:
+def keep_colours(draft: PageDraft, spec: BankSpec, targets: Sequence[int]) -> None:
     """Fix the colours of concepts that are being shown, where anything may be stored."""
-    if draft.scene.queue:
+    if draft.context.queue:
         for target in targets:
             ConceptLabels(draft.workspace, spec, target).keep_colours()
 

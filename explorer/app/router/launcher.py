@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from threadpoolctl import threadpool_limits
 
 from explorer.app.fragments.draft import NotInAdvance
-from explorer.app.fragments.pages import draw_fragment
+from explorer.app.fragments.page_record import draw_fragment
 from explorer.app.server import access
 from explorer.app.server.routes import routes
 from explorer.app.server.served import open_served, served_folder
@@ -22,8 +22,8 @@ from explorer.errors import UserError
 def _draw_first_page() -> None:
     """While the browser loads Streamlit's script, so that its files are read when it asks."""
     with suppress(NotInAdvance, UserError):
-        scene = open_served(served_folder()).scene(access.Rights(), in_advance=True)
-        draw_fragment(scene, "home", {})
+        context = open_served(served_folder()).context(access.Rights(), in_advance=True)
+        draw_fragment(context, "home", {})
 
 
 @asynccontextmanager

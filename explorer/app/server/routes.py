@@ -20,12 +20,11 @@ from starlette.routing import Route
 
 from explorer.app.fragments.charts import plotly_script
 from explorer.app.fragments.draft import NotInAdvance
-from explorer.app.fragments.pages import PAGES, Fragment, draw_fragment, failure_html
+from explorer.app.fragments.page_record import PAGES, Fragment, draw_fragment, failure_html
 from explorer.app.server.access import Rights
-from explorer.app.server.served import NeedsToken, Served, folder_of, open_served
+from explorer.app.server.served import NeedsToken, ServedWorkspace, folder_of, open_served
+from explorer.cards.pictures import Pictures, named_picture, picture_bytes
 from explorer.errors import UserError
-from explorer.figures.picture_files import named_picture, picture_bytes
-from explorer.views.pictures import Pictures
 from explorer.workspace.workspace import Workspace
 
 Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
@@ -111,8 +110,8 @@ def _act(request: Request, action: str, typed: str) -> tuple[str, bool]:
     """What to tell the visitor, and whether it failed. Only what the view offers can be done."""
     draft = _draw(request).draft
     if (act := draft.actions.get(action)) is None:
-        if draft.scene.refusal:
-            return f"Nothing was changed. {draft.scene.refusal}", True
+        if draft.context.refusal:
+            return f"Nothing was changed. {draft.context.refusal}", True
         return "This view has changed in the meantime, so nothing was done.", True
     try:
         return act(typed), False
@@ -124,8 +123,8 @@ async def _download(request: Request) -> Response:
     name = request.query_params.get("file", "")
     draft = (await run_sync(_draw, request)).draft
     if (make := draft.files.get(name)) is None:
-        if draft.scene.refusal:
-            raise HTTPException(403, f"This view offers you no such file. {draft.scene.refusal}")
+        if draft.context.refusal:
+            raise HTTPException(403, f"This view offers you no such file. {draft.context.refusal}")
         raise HTTPException(404, "This view has no such file.")
     headers = {"Content-Disposition": "attachment", **_NEVER_KEPT}
     return Response(await run_sync(make), media_type=mimetypes.guess_type(name)[0], headers=headers)
@@ -153,12 +152,12 @@ def _rights(request: Request) -> Rights:
     return Rights.of(request.cookies)
 
 
-def _served(request: Request) -> Served:
+def _served(request: Request) -> ServedWorkspace:
     return open_served(folder_of(request.query_params.get("workspace"), _rights(request)))
 
 
 def _draw(request: Request, in_advance: bool = False) -> Fragment:
     if (page := request.path_params["page"]) not in PAGES or not PAGES[page].draw:
         raise HTTPException(404, "There is no such page.")
-    scene = _served(request).scene(_rights(request), in_advance)
-    return draw_fragment(scene, page, request.query_params)
+    context = _served(request).context(_rights(request), in_advance)
+    return draw_fragment(context, page, request.query_params)

@@ -2,27 +2,47 @@
 
 import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
-from explorer.app.fragments.scene import Scene
+from explorer.app.fragments.context import PageContext
 from explorer.app.server.access import NEEDS_LINK, Rights, is_published, is_read_only
-from explorer.app.server.crowd import Crowd
+from explorer.cards.pictures import SURROUNDINGS, picture_name
 from explorer.errors import UserError
-from explorer.figures.picture_files import picture_name
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
-from explorer.setup.migration.steps import is_outdated
-from explorer.setup.opening import open_workspace
-from explorer.setup.recent_workspaces import known_workspaces, workspace_id
-from explorer.setup.request import Request
 from explorer.storage.store import Store, make_key
-from explorer.views.pictures import SURROUNDINGS
+from explorer.workspace.building.opening import open_workspace
+from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.recent_workspaces import known_workspaces, workspace_id
 from explorer.workspace.manifest import Manifest, manifest_time
+from explorer.workspace.migration.steps import is_outdated
 from explorer.workspace.workspace import Workspace
+
+_CROWD, _SECONDS = 4, 5.0
+
+
+@dataclass
+class Crowd:
+    """With many visitors at once, each one's prefetches would delay the others' clicks."""
+
+    _last_seen: dict[str, float] = field(default_factory=dict)
+
+    def note(self, visitor: str) -> None:
+        self._last_seen = self._recent() | {visitor: time.monotonic()}
+
+    @property
+    def is_large(self) -> bool:
+        return len(self._recent()) >= _CROWD
+
+    def _recent(self) -> dict[str, float]:
+        since = time.monotonic() - _SECONDS
+        return {visitor: at for visitor, at in self._last_seen.items() if at > since}
+
 
 # One lock a workspace, since opening one may take minutes.
 _OPENING: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -33,7 +53,7 @@ class NeedsToken(UserError):
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedWorkspace:
     """An open workspace with its queue, shared by all its visitors.
 
     Attributes:
@@ -56,7 +76,7 @@ class Served:
         folder = self.workspace.folder
         return {} if folder == served_folder() else {"workspace": workspace_id(folder)}
 
-    def scene(self, rights: Rights, in_advance: bool = False) -> Scene:
+    def context(self, rights: Rights, in_advance: bool = False) -> PageContext:
         """Return what fragments are drawn from, for a visitor with these rights.
 
         Its addresses are relative, so that they hold behind a proxy with a path prefix.
@@ -68,7 +88,7 @@ class Served:
         refusal = rights.refusal
         if not (refusal or workspace.store.writable):
             refusal = "This workspace's folder is read-only. To make changes, open a copy of it."
-        return Scene(
+        return PageContext(
             workspace=workspace,
             picture_url=lambda picture: f"{folder}/{picture_name(picture)}",
             downloads="surf/file/",
@@ -79,7 +99,7 @@ class Served:
             in_advance=in_advance,
             seen=self.seen,
             others=partial(self._others, rights),
-            open_other=lambda folder: open_served(folder).scene(rights, in_advance),
+            open_other=lambda folder: open_served(folder).context(rights, in_advance),
         )
 
     def send_needs(self, visitor: str, needs: Mapping[Lane, Sequence[Job]]) -> None:
@@ -154,7 +174,7 @@ def _is_public(folder: Path, written: int) -> bool:
     return manifest.source != "data" and not (backbone and backbone.is_users)
 
 
-def open_served(folder: Path) -> Served:
+def open_served(folder: Path) -> ServedWorkspace:
     """Return the open workspace in this folder, opening it if nobody has yet."""
     with _OPENING[folder]:
         return _open(folder, manifest_time(folder))
@@ -162,16 +182,18 @@ def open_served(folder: Path) -> Served:
 
 @cache
 def _default_folder() -> Path:
-    return open_workspace(Request()).workspace.folder
+    return open_workspace(BuildOptions()).workspace.folder
 
 
 @lru_cache(maxsize=3)
-def _open(folder: Path, written: int) -> Served:
+def _open(folder: Path, written: int) -> ServedWorkspace:
     """`written` is there so that a workspace rebuilt under the running app is opened anew."""
     # `serve` has just brought its own workspace up to date.
     fresh = folder == served_folder() and written
-    workspace = Workspace(folder) if fresh else open_workspace(Request(folder=folder)).workspace
+    workspace = (
+        Workspace(folder) if fresh else open_workspace(BuildOptions(folder=folder)).workspace
+    )
     queue = JobQueue(workspace)
     if workspace.store.writable and not is_read_only():
         queue.forget_failures()
-    return Served(workspace, queue)
+    return ServedWorkspace(workspace, queue)

@@ -18,9 +18,8 @@ from explorer.figures.printing.chart_marks import (
     draw_bars,
     draw_scatter,
 )
-from explorer.figures.printing.fonts import Lettering
 from explorer.figures.printing.formats import Width, inches
-from explorer.figures.printing.paper_style import MUTED, printed
+from explorer.figures.printing.paper_style import MUTED, Lettering, printed
 
 _PIXELS_AN_INCH = 160
 _NAMES_A_COLUMN = 30

@@ -13,9 +13,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
 from explorer.arrays import Array
-from explorer.figures.printing.fonts import Lettering
-from explorer.figures.printing.paper_style import INK
-from explorer.views import palette
+from explorer.figures import palette
+from explorer.figures.printing.paper_style import INK, Lettering
 
 # A chart is designed about twice as large on screen as it is printed.
 POINTS_A_PIXEL = 0.5

@@ -17,8 +17,7 @@ from explorer.concepts.given import checked, given_bank, given_projection
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import JumpRelu, Linear
 from explorer.errors import UserError
-from explorer.methods.base import Method, Source
-from explorer.methods.empty import empty_bank
+from explorer.methods.base import Method, Source, empty_bank
 from explorer.methods.own.adapters import autoencoder_concepts, finder_for, is_autoencoder
 from explorer.methods.own.own_method import ClassData, Concepts, Finder, TrainingData
 from explorer.methods.registry import CONTROLS, METHODS

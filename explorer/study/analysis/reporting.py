@@ -7,13 +7,13 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from explorer.data.output_types import CLASSES
-from explorer.figures.charts.layout import axis, chart, guide_line, plain
+from explorer.figures import palette
+from explorer.figures.chart_layout import axis, chart, guide_line, plain
+from explorer.figures.wording import signed
 from explorer.measures.metrics import METRICS, metrics_of
 from explorer.study.analysis.analysis import ArmResult, Report
 from explorer.study.analysis.records import INATTENTIVE, MISUNDERSTOOD, UNFINISHED, Standing
 from explorer.study.analysis.trends import Trend
-from explorer.views import palette
-from explorer.views.wording import signed
 
 # A cell is a figure and, after it, its interval.
 Table = tuple[list[str], list[list[tuple[str, str]]]]

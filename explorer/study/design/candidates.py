@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.cards.withholding import face_classes
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.study.config import Config
-from explorer.views.cards.withholding import face_classes
 from explorer.workspace.predictions import Predictions
 
 

@@ -5,7 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from explorer.cards.card import Card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.withholding import without_classes
 from explorer.errors import UserError
+from explorer.figures.wording import counted
 from explorer.measures.metrics import error_titles
 from explorer.measures.scores import CHOICES
 from explorer.storage.progress import Track
@@ -16,10 +20,6 @@ from explorer.study.design.candidates import excluded_classes
 from explorer.study.design.selection import Pick, pick_items, usable_images
 from explorer.study.design.stimuli import arm_cards, card_rules
 from explorer.study.study import Item
-from explorer.views.cards.card import Card
-from explorer.views.cards.withholding import without_classes
-from explorer.views.wording import counted
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 _SUREST = 24

@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from explorer.cards.html.picture_urls import image_html
 from explorer.errors import UserError
-from explorer.figures.html.pictures import image_html
 from explorer.measures.metrics import metrics_of
 from explorer.paths import ASSETS, cache_folder, expanded
 from explorer.storage.files import patiently

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.errors import UserError
+from explorer.figures.wording import counted
 from explorer.study.config import LEARN_FIRST, Config
 from explorer.study.design.candidates import Confusion, Lookalikes, excluded_classes
 from explorer.study.study import Phase
-from explorer.views.wording import counted
 from explorer.workspace.predictions import Predictions
 
 

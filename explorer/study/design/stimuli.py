@@ -3,13 +3,13 @@
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
-from explorer.figures.html.card import card_html
+from explorer.cards.card import Card, card_axis, make_card, side_by_side, without_totals
+from explorer.cards.contrast import contrast_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.pictures import Pictures
+from explorer.cards.withholding import without_classes
 from explorer.study.arms import CONTRAST, NAMES, NO_NUMBERS, shows_totals
-from explorer.views.cards.card import Card, card_axis, make_card, side_by_side, without_totals
-from explorer.views.cards.contrast import contrast_card
-from explorer.views.cards.withholding import without_classes
-from explorer.views.pictures import Pictures
-from explorer.workspace.explained_image import ExplainedImage
 from explorer.workspace.workspace import Workspace
 
 TALLER_TOTAL, LONGEST_BAR = "taller total", "longest bar"

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from explorer.figures.html.card import card_html
+from explorer.benchmark.findings import most_faithful
+from explorer.benchmark.rows import score_row
+from explorer.cards.card import card_axis, make_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.pictures import Pictures
+from explorer.cards.puzzles import make_puzzle
+from explorer.cards.withholding import without_faces
 from explorer.figures.tables import csv_text
 from explorer.measures.metrics import METRICS
 from explorer.methods.controls import BIAS_ONLY
@@ -17,13 +24,6 @@ from explorer.study.design.teaching import tour
 from explorer.study.serving.screens import TEMPLATES
 from explorer.study.slides.quiz import ALIASES, Quiz
 from explorer.study.slides.slide_choice import tour_image
-from explorer.views.benchmark.findings import most_faithful
-from explorer.views.benchmark.scores import score_row
-from explorer.views.cards.card import card_axis, make_card
-from explorer.views.cards.withholding import without_faces
-from explorer.views.pictures import Pictures
-from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.puzzles import make_puzzle
 from explorer.workspace.workspace import Workspace
 
 MAX_IMAGES = 20
@@ -80,7 +80,7 @@ class Presentation:
 
     def stimuli_zip(self) -> bytes:
         """Return a ZIP of each image's photo and anonymous cards as PNGs, and `key.csv`."""
-        from explorer.figures.printing.card_png import cards_png
+        from explorer.cards.printing import cards_png
 
         rows: list[Sequence[object]] = [_KEY_COLUMNS]
         archive = io.BytesIO()

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from explorer.figures.html.bars import grouped_bars_html
-from explorer.figures.html.card import card_html
-from explorer.figures.html.pictures import image_html
+from explorer.cards.card import Bar, Card, card_axis, folded_after, make_card, side_by_side
+from explorer.cards.contrast import contrast_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.bars import grouped_bars_html
+from explorer.cards.html.card import card_html
+from explorer.cards.html.picture_urls import image_html
+from explorer.cards.pictures import Pictures
+from explorer.cards.puzzles import Puzzle
+from explorer.cards.verdicts import answer_badge, totals_reading, view_note
+from explorer.cards.withholding import without_faces
+from explorer.figures import palette
+from explorer.figures.wording import signed
 from explorer.methods.spec import BankSpec
-from explorer.views import palette
-from explorer.views.cards.card import Bar, Card, card_axis, folded_after, make_card, side_by_side
-from explorer.views.cards.contrast import contrast_card
-from explorer.views.cards.verdicts import answer_badge, totals_reading, view_note
-from explorer.views.cards.withholding import without_faces
-from explorer.views.pictures import Pictures
-from explorer.views.wording import signed
-from explorer.workspace.explained_image import ExplainedImage
-from explorer.workspace.puzzles import Puzzle
 from explorer.workspace.workspace import Workspace
 
 ALIASES = ("Class 1", "Class 2")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from explorer.cards.puzzles import card_order, opening_image
+from explorer.cards.withholding import face_classes
 from explorer.study.design.design import example_image
 from explorer.study.design.selection import usable_images
-from explorer.views.cards.withholding import face_classes
-from explorer.workspace.puzzles import card_order, opening_image
 from explorer.workspace.workspace import Workspace
 
 # After the opening image: whether the model is wrong, and which card is its answer.

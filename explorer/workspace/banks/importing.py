@@ -8,7 +8,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.given import given_bank
 from explorer.errors import UserError
-from explorer.measures.reconstruction import rebuilding
+from explorer.measures.bank_checks import rebuilding
 from explorer.methods.base import Method
 from explorer.methods.own.plugins import check_method_name
 from explorer.models.layers import LAST_LAYER, Layer

@@ -1,0 +1,1 @@
+"""All of a bank's concepts at once: their map, search, suspects and removal."""

@@ -1,0 +1,252 @@
+"""All of one bank's concepts, in a list and on a map, and the classes that rely on each."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays, unit_rows
+from explorer.atlas.concept_amounts import AMOUNTS, ConceptAmounts
+from explorer.cards.card import origin_of
+from explorer.concepts.bank import Bank, Patch
+from explorer.concepts.presence import parts_of, unit_effects
+from explorer.data.labels.class_titles import find_class
+from explorer.errors import UserError
+from explorer.methods.spec import BankSpec
+from explorer.storage.kinds import Kind
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace.kinds import BANK
+from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.names.proposals import Proposal
+from explorer.workspace.workspace import Workspace
+
+_ASPECT = 1.6
+_FEWEST_FOR_TSNE = 12
+
+
+def grid_of_neighbours(directions: Array) -> Array:
+    """(columns, rows) of the numbers of (M, D) unit vectors, with -1 in the empty places.
+
+    t-SNE puts them on a plane. They then take the places that are nearest overall, which costs M³.
+    """
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
+    count = len(directions)
+    rows = max(1, round(math.sqrt(count / _ASPECT)))
+    grid = np.full((math.ceil(count / rows), rows), -1)
+    points = _on_plane(directions)
+    places = np.array(list(np.ndindex(grid.shape)))
+    ranks = points.argsort(axis=0).argsort(axis=0) / max(1, count - 1)
+    costs = cdist(ranks * (np.array(grid.shape) - 1), places[:count], "sqeuclidean")
+    grid.flat[linear_sum_assignment(costs)[1]] = np.arange(count)
+    return grid
+
+
+def _on_plane(directions: Array) -> Array:
+    from sklearn.manifold import TSNE
+
+    if len(directions) < _FEWEST_FOR_TSNE:
+        return np.column_stack([np.arange(len(directions)), np.arange(len(directions)) % 2])
+    perplexity = min(20, len(directions) / 4)
+    return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(directions)
+
+
+MAP = Kind(name="map", path="atlas/map-{}.safetensors", needs=(BANK, AMOUNTS), revision=1)
+# Of the amount on the training images that hold the most of it.
+PRESENT_SHARE = 0.25
+MOST_MAPPED = 600
+
+
+class Name(NamedTuple):
+    """Its `origin` is "person" or "model". A concept without a name has neither."""
+
+    text: str = ""
+    origin: str | None = None
+
+    @property
+    def shown(self) -> str:
+        return f"{self.text}?" if self.origin == "model" else self.text
+
+
+class Atlas:
+    """Its M concepts are numbered from 0, in the bank's order. People use their `ids`.
+
+    An ID is the number that a card shows: "286" in a shared dictionary, and "minaret:4" where
+    each class has its own concepts.
+    """
+
+    def __init__(self, workspace: Workspace, spec: BankSpec) -> None:
+        if spec.method.scope == "control":
+            raise UserError(
+                f"{spec.method.title} is a control, with no concepts to look at or remove; choose "
+                "a method, such as pursuit."
+            )
+        self.workspace, self.spec = workspace, spec.stored
+        self.measured = ConceptAmounts(workspace, self.spec)
+
+    def plan(self) -> list[Task]:
+        """The work that stands before the list and its reliance."""
+        fitting = self.workspace.banks.plan(self.spec)
+        return remaining([*fitting, *self.measured.summary_plan(), self.map_task()])
+
+    def amounts_plan(self, whole: bool = False) -> list[Task]:
+        """The work that stands before `amounts` on the held-out images, or on the whole set."""
+        return remaining([*self.workspace.banks.plan(self.spec), *self.measured.table_plan(whole)])
+
+    def map_task(self) -> Task:
+        def make() -> Result:
+            mapped = np.sort(np.argsort(-self.reliance.max(axis=0), kind="stable")[:MOST_MAPPED])
+            grid = grid_of_neighbours(self.directions[mapped])
+            return {"grid": np.where(grid < 0, -1, mapped[grid])}, {}
+
+        name = self.workspace.file_of(MAP, self.spec)
+        return Task(self.workspace.store, name, "Laying out the map", 4, make)
+
+    @cached_property
+    def grid(self) -> Array:
+        """(columns, rows) of the most relied-on concepts, alike ones together. -1 is empty."""
+        return self.map_task().arrays()["grid"]
+
+    @cached_property
+    def bank(self) -> Bank:
+        return self.workspace.banks.get(self.spec)
+
+    @cached_property
+    def places(self) -> Array:
+        """(M, 2) each concept's set in the bank, and its place in that set."""
+        return np.argwhere(self.bank.vectors.any(axis=2))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        sets = {
+            owner: ConceptLabels(self.workspace, self.spec, owner)
+            for owner in range(len(self.bank.vectors))
+        }
+        return [sets[owner].identifier(place) for owner, place in self.places.tolist()]
+
+    def find(self, given: object) -> int:
+        """The concept with this ID. Its class may be spelt as anywhere else."""
+        owner, _, number = str(given).strip().rpartition(":")
+        if owner and not self.bank.shared:
+            classes = self.workspace.images.classes
+            owner = classes[find_class(classes, owner)]
+        if (wanted := f"{owner}:{number}" if owner else number) not in self._by_id:
+            known = (
+                f"its IDs run from {self.ids[0]} to {self.ids[-1]}" if self.ids else "it has none"
+            )
+            raise UserError(f"{self.spec.title} has no concept {str(given)!r}; {known}.")
+        return self._by_id[wanted]
+
+    def find_all(self, given: str | int | Iterable[object]) -> list[int]:
+        """The concepts with these IDs, each once. One text may hold several, between commas."""
+        if isinstance(given, str):
+            # A class's name may hold a comma, but an ID ends in a number.
+            is_named = ":" in given
+            items = re.split(r"(?<=\d)\s*,", given) if is_named else given.split(",")
+            given = [item for item in items if item.strip()]
+        each = given if isinstance(given, Iterable) else [given]
+        return list(dict.fromkeys(map(self.find, each)))
+
+    def labels(self, concept: int) -> tuple[ConceptLabels, int]:
+        """Where its name is kept, and its number there."""
+        owner, place = self.places[concept].tolist()
+        return ConceptLabels(self.workspace, self.spec, owner), place
+
+    def name(self, concept: int) -> Name:
+        return self.names([concept])[0]
+
+    def names(self, concepts: Iterable[int]) -> list[Name]:
+        """A person's, or else a sure proposal."""
+
+        @cache
+        def given(owner: int) -> tuple[dict[int, str], dict[int, Proposal]]:
+            labels = ConceptLabels(self.workspace, self.spec, owner)
+            return labels.names(), labels.proposals()
+
+        names = []
+        for owner, place in self.places[list(concepts)].tolist():
+            by_people, by_model = given(owner)
+            if place in by_people:
+                names.append(Name(by_people[place], "person"))
+            elif place in by_model and by_model[place].sure:
+                names.append(Name(by_model[place].name, "model"))
+            else:
+                names.append(Name())
+        return names
+
+    def title(self, concept: int) -> str:
+        """Its name as it is shown, or else where its patches come from."""
+        workspace, images = self.workspace, self.workspace.images
+        if (name := self.name(concept).shown) or not images.has_true_classes:
+            return name
+        return origin_of(
+            [workspace.titles[images.labels[p.image]] for p in self.patches(concept)[:4]]
+        )
+
+    def patches(self, concept: int) -> list[Patch]:
+        return self.workspace.banks.examples(self.spec, *self.places[concept].tolist())
+
+    @cached_property
+    def directions(self) -> Array:
+        """(M, D) unit vectors: what each concept's patches show."""
+        looks = self.bank.vectors if self.bank.pictured is None else self.bank.pictured
+        return unit_rows(looks[*self.places.T])
+
+    @cached_property
+    def effects(self) -> Array:
+        """(C, M), by `unit_effects`."""
+        bank, weight, reads_head = (
+            self.bank,
+            self.workspace.head.weight,
+            self.spec.method.reads_head,
+        )
+        sets = range(len(bank.vectors))
+        parts = np.array(
+            [parts_of(bank, each, weight[each] if reads_head else None) for each in sets]
+        )
+        return unit_effects(parts[*self.places.T], weight, self.workspace.images.outputs.exclusive)
+
+    @cached_property
+    def reliance(self) -> Array:
+        """(C, M): a concept's mean contribution to a class, less its mean over all outputs.
+
+        That is its mean amount, on the training images that the class's concepts were fitted on,
+        times its effect. A class's own concept speaks for that class alone.
+        """
+        reliance = self._summary["means"][:, *self.places.T] * self.effects
+        if self.bank.shared:
+            return reliance
+        return reliance * (self.bank.targets[:, None] == self.places[:, 0])
+
+    def amounts(self, images: Array, concept: int) -> Array:
+        """(N,) how much of the concept each image holds, embedding any that need it."""
+        return self.measured.of(images, *self.places[concept].tolist())
+
+    def threshold(self, concept: int) -> float:
+        """The amount above which the concept counts as present."""
+        return max(0.0, PRESENT_SHARE * float(self._summary["strong"][*self.places[concept]]))
+
+    def maps(self, cells: Array, concepts: Sequence[int]) -> Array:
+        """(..., G, G, n) these concepts' amounts in each of the (..., G, G, D) cells."""
+        return self.measured.maps(cells, self.places[list(concepts)])
+
+    @cached_property
+    def _by_id(self) -> dict[str, int]:
+        return {each: concept for concept, each in enumerate(self.ids)}
+
+    @cached_property
+    def _summary(self) -> Arrays:
+        return self.measured.summary_task().arrays()
+
+
+@lru_cache(maxsize=4)
+def atlas_of(workspace: Workspace, spec: BankSpec) -> Atlas:
+    """The same object each time, with what it has worked out."""
+    return Atlas(workspace, spec)

@@ -1,0 +1,1 @@
+"""Whether to trust a model: its mistakes, its labels, and what another model changes."""

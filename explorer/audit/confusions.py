@@ -1,0 +1,206 @@
+"""The model's held-out mistakes: the classes that it confuses, their concepts, and slices."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array, Arrays
+from explorer.atlas.atlas import atlas_of
+from explorer.atlas.concept_amounts import AMOUNTS
+from explorer.concepts.projections import Pursuit
+from explorer.concepts.solvers.matching_pursuit import SparseCodes
+from explorer.measures.paired import holm
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import BankSpec
+from explorer.storage.kinds import Kind
+from explorer.storage.tasks import Result, Task, remaining
+from explorer.workspace.kinds import BANK, PREDICTIONS
+from explorer.workspace.workspace import Workspace
+
+
+class SliceTest(NamedTuple):
+    """The `expected` number of errors in a slice, and the chance `p` of as many as it has."""
+
+    expected: float
+    p: float
+
+
+def slice_test(inside: Array, wrong: Array, strata: Array) -> SliceTest:
+    """Cochran, Mantel and Haenszel's exact test, one-sided, from three (N,) arrays.
+
+    Within a stratum, the errors of a slice that does not matter follow a hypergeometric law.
+    """
+    sizes = np.bincount(strata)
+    errors, drawn = (np.bincount(strata[each], minlength=len(sizes)) for each in (wrong, inside))
+    chances = np.ones(1)
+    for stratum in np.flatnonzero(errors * drawn):
+        chances = np.convolve(
+            chances, _hypergeometric(sizes[stratum], errors[stratum], drawn[stratum])
+        )
+    expected = float((errors * drawn / sizes.clip(min=1)).sum())
+    return SliceTest(expected, min(1.0, float(chances[(inside & wrong).sum() :].sum())))
+
+
+@lru_cache(maxsize=4096)
+def _hypergeometric(size: int, errors: int, drawn: int) -> Array:
+    from scipy.stats import hypergeom
+
+    return hypergeom.pmf(np.arange(min(errors, drawn) + 1), size, errors, drawn)
+
+
+MISTAKES = Kind(
+    name="mistakes",
+    path="mistakes/concepts-{}.safetensors",
+    needs=(BANK, AMOUNTS, PREDICTIONS),
+    revision=1,
+)
+LEVEL = 0.05
+_SMALLEST_SLICE = 5
+_PUSHES = 5
+
+
+class Push(NamedTuple):
+    """A concept's mean bar for the wrong class over the true one, on mistakes and right answers."""
+
+    concept: int
+    on_mistakes: float
+    on_right: float | None
+
+
+class Confusion(NamedTuple):
+    """`predicted` is among all the model's outputs. The `images` are most confident first."""
+
+    true: int
+    predicted: int
+    images: list[int]
+
+
+class Slice(NamedTuple):
+    """The held-out images that have a concept. `p` is corrected by Holm's method."""
+
+    concept: int
+    images: int
+    errors: int
+    expected: float
+    p: float
+
+
+def confusions(workspace: Workspace) -> list[Confusion]:
+    """Commonest first."""
+    predictions, found = workspace.predictions, defaultdict(list)
+    for image in predictions.mistakes.tolist() if workspace.images.has_true_classes else ():
+        found[int(workspace.images.labels[image]), int(predictions.answers[image])].append(image)
+    return [
+        Confusion(*pair, found[pair]) for pair in sorted(found, key=lambda p: (-len(found[p]), p))
+    ]
+
+
+def outcomes(workspace: Workspace, images: Array) -> dict[int, Array]:
+    """For each output, whether each of its images is right; or their absolute errors, for
+    amounts."""
+    everyone, predictions = workspace.images, workspace.predictions
+    if everyone.outputs.exclusive:
+        right, labels = ~predictions.wrong[images], everyone.labels[images]
+        return {target: right[labels == target] for target in np.unique(labels).tolist()}
+    logits = predictions.held_out_logits[np.searchsorted(everyone.held_out, images)]
+    truth = everyone.targets[images]
+    values = (logits > 0) == truth if everyone.outputs.discrete else np.abs(logits - truth)
+    return {c: values[known, c] for c, known in enumerate(~np.isnan(truth.T)) if known.any()}
+
+
+class MistakeConcepts:
+    """Pursuit's part in the mistakes. It is stored, so that reading it needs no embeddings."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.atlas = workspace, atlas_of(workspace, BankSpec(PURSUIT))
+        name = workspace.file_of(MISTAKES, self.atlas.spec)
+        self.task = Task(workspace.store, name, "Looking into the mistakes", 3, self._measure)
+
+    def plan(self) -> list[Task]:
+        if self.task.done:
+            return []
+        embedding = self.workspace.embeddings.tasks(self.workspace.images.held_out)
+        return remaining(
+            [*self.atlas.amounts_plan(), *self.atlas.measured.summary_plan(), *embedding, self.task]
+        )
+
+    def pushes(self, confusion: Confusion) -> list[Push]:
+        """The concepts of the mistakes' mean contrast card that most favour the wrong class."""
+        if confusion.predicted >= len(self.workspace.titles):
+            return []
+        wrong, right = (
+            self.mean_bars(confusion, each)
+            for each in (confusion.images, self.right_answers(confusion))
+        )
+        assert wrong is not None
+        leading = [c for c in np.argsort(-wrong)[:_PUSHES].tolist() if wrong[c] > 0]
+        return [
+            Push(c, float(wrong[c]), None if right is None else float(right[c])) for c in leading
+        ]
+
+    def right_answers(self, confusion: Confusion) -> list[int]:
+        """The held-out images of the true class that the model gets right."""
+        images = self.workspace.images
+        own = images.held_out[images.labels[images.held_out] == confusion.true]
+        return own[~self.workspace.predictions.wrong[own]].tolist()
+
+    def mean_bars(self, confusion: Confusion, images: Sequence[int]) -> Array | None:
+        """(M,) each concept's mean bar for the predicted class less that for the true one."""
+        if not images:
+            return None
+        importances = self.atlas.bank.importances
+        lean = importances[confusion.predicted] - importances[confusion.true]
+        return self.codes(np.array(images)).total(len(lean)) / len(images) * lean
+
+    def codes(self, images: Array) -> SparseCodes:
+        """Of some held-out images."""
+        rows = np.searchsorted(self.workspace.images.held_out, images)
+        return SparseCodes(self._stored["concepts"][rows], self._stored["amounts"][rows])
+
+    @property
+    def tested(self) -> int:
+        return len(self._stored["slices"])
+
+    def slices(self) -> list[Slice]:
+        """Those with more errors than their classes predict, beyond chance. Surest first."""
+        found = (
+            Slice(int(c), int(n), int(e), *rest)
+            for c, n, e, *rest in self._stored["slices"].tolist()
+        )
+        return sorted((each for each in found if each.p < LEVEL), key=lambda each: each.p)
+
+    @cached_property
+    def _stored(self) -> Arrays:
+        return self.task.arrays()
+
+    def _measure(self) -> Result:
+        workspace, atlas, bank = self.workspace, self.atlas, self.atlas.bank
+        images, held_out = workspace.images, workspace.images.held_out
+        assert isinstance(bank.projection, Pursuit)
+        pooled = bank.centred(workspace.embeddings.pooled(held_out), 0)
+        concepts, amounts = bank.projection.dictionary.pursue(pooled, bank.projection.active)
+        present = (atlas.amounts(held_out, c) > atlas.threshold(c) for c in range(len(atlas)))
+        slices = tested_slices(
+            present, workspace.predictions.wrong[held_out], images.labels[held_out]
+        )
+        arrays = {"concepts": concepts.astype(np.int32), "amounts": amounts.astype(np.float32)}
+        return arrays | {"slices": np.array(slices, float).reshape(-1, len(Slice._fields))}, {}
+
+
+def tested_slices(present: Iterable[Array], wrong: Array, strata: Array) -> list[Slice]:
+    """A test of each concept that enough images have. All arrays are (N,)."""
+    found = [
+        Slice(
+            concept,
+            int(inside.sum()),
+            int((inside & wrong).sum()),
+            *slice_test(inside, wrong, strata),
+        )
+        for concept, inside in enumerate(present)
+        if inside.sum() >= _SMALLEST_SLICE
+    ]
+    corrected = holm([each.p for each in found])
+    return [each._replace(p=p) for each, p in zip(found, corrected, strict=True)]

@@ -1,0 +1,1 @@
+"""Checks on a method besides its SURF score."""

@@ -1,0 +1,1 @@
+"""Cards and their parts as HTML."""

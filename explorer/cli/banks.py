@@ -1,0 +1,105 @@
+"""The commands that move banks out and in: `export`, `import` and `forget`."""
+
+import io
+import re
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Option
+
+from explorer.benchmark.command import print_scores
+from explorer.benchmark.comparison import compare
+from explorer.cli import options
+from explorer.cli.output_files import OutputFiles
+from explorer.jobs.console import tell, track
+from explorer.jobs.plans import fit_and_score, run_plan
+from explorer.layers.plans import layer_named, layer_specs, layers_plan
+from explorer.methods.controls import BIAS_ONLY
+from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.storage.task_runner import run_tasks
+from explorer.storage.tasks import remaining
+from explorer.workspace.banks.asking import asked_spec
+from explorer.workspace.banks.concepts_file import read_concepts
+from explorer.workspace.banks.export import Split, check_export_size, export_arrays, split_images
+from explorer.workspace.banks.importing import import_concepts
+from explorer.workspace.building.options import BuildOptions
+
+
+def export(
+    method: options.OneMethod,
+    out: Annotated[Path, Option(metavar="FILE.npz", help="Where to write the arrays.")],
+    folder: options.Folder = None,
+    k: options.OneK = None,
+    split: Annotated[
+        Split, Option(help="Whose embeddings. Fit on train; the score is taken on evaluation.")
+    ] = "train",
+    overwrite: options.Replace = False,
+) -> None:
+    """Save a bank with the embeddings, logits and contributions of one split's images."""
+    files = OutputFiles("export", overwrite)
+    files.check(out, ".npz")
+    workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
+    spec = asked_spec(workspace, method, k, tell)
+    run_tasks(workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
+    check_export_size(workspace, spec, split)
+    embedding = workspace.embeddings.tasks(split_images(workspace.images, split))
+    run_tasks(remaining(embedding), f"Embedding {split} photos", track)
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **export_arrays(workspace, spec, split))
+    files.write(out, archive.getvalue())
+    if split != "train":
+        tell(
+            "Scores are taken on these images, so fit nothing on them; use --split train for that."
+        )
+
+
+def import_file(
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE",
+            help="An .npz file with the keys that `export` writes, or a published SAE.",
+        ),
+    ],
+    folder: options.Folder = None,
+    name: Annotated[str, Option(help="What to call the method. Default: my-FILE.")] = "",
+    projection: Annotated[
+        str | None,
+        Option(
+            metavar="P",
+            help="linear, nnls, topk, jumprelu, greedy or pursuit. Default: the file's.",
+        ),
+    ] = None,
+    active: Annotated[
+        int | None, Option(metavar="K", min=1, help="A Top-K SAE's K, if its file lacks it.")
+    ] = None,
+    layer: options.Layer = None,
+    as_json: options.Json = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite other concepts of the same name.")
+    ] = False,
+) -> None:
+    """Add your own concepts, or a published SAE, to a workspace as a method, and score them."""
+    given = read_concepts(file, projection, tell, active)
+    workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
+    name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
+    inner = None if layer is None else layer_named(workspace, layer)
+    method = import_concepts(workspace, name, given, replace, tell, inner)
+    if inner:
+        specs = layer_specs([inner.name], [DEFAULT_K], [BankSpec(method)])
+        run_plan(layers_plan(workspace, specs), track)
+    else:
+        specs = [BankSpec(method), BankSpec(BIAS_ONLY)]
+        fit_and_score(workspace, [method], [DEFAULT_K], track)
+    print_scores(workspace, compare(workspace, specs), as_json)
+
+
+def forget(
+    method: Annotated[str, Argument(help="An imported or registered method.")],
+    folder: options.Folder = None,
+) -> None:
+    """Delete one of your own methods from a workspace, with its concepts and scores."""
+    workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
+    workspace.methods.remove(method)
+    tell(f"Forgot {method}. Names that you gave its concepts are kept, in case it comes back.")

@@ -1,1 +1,0 @@
-"""Charts, as the plain data that Plotly reads."""

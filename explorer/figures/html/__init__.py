@@ -1,1 +1,0 @@
-"""Cards, bars, patches and tables for a screen."""

@@ -1,0 +1,1 @@
+"""SURF and tracing at layers before the last."""

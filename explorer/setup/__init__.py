@@ -1,1 +1,0 @@
-"""Opening, creating, scanning, training and shipping a workspace."""

@@ -1,1 +1,0 @@
-"""Plain, serialisable data for a card, a curve, a gallery or a table, and its wording."""

@@ -1,1 +1,0 @@
-"""Concepts, found and judged."""

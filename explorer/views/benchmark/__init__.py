@@ -1,1 +1,0 @@
-"""Methods' scores, and what they come to."""

@@ -1,1 +1,0 @@
-"""One image's explanation."""

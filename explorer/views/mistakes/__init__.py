@@ -1,1 +1,0 @@
-"""Records and sentences about mistakes, doubtful labels and two models' differences."""

@@ -1,1 +1,0 @@
-"""All of a bank's concepts, and the images that hold them."""

@@ -1,0 +1,99 @@
+"""Making the head that is explained: the rows of the model's own that have images, or a new one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.data.image_set import ImageSet
+from explorer.data.labels.spelling import some
+from explorer.errors import UserError
+from explorer.models.head import Head
+from explorer.models.loading.output_matching import output_names
+from explorer.models.training.new_head import train_head
+from explorer.option_names import option
+from explorer.workspace.building.head_plan import HeadPlan
+from explorer.workspace.embeddings import Embeddings
+
+AMONG_ALL = "Its predictions, probabilities and accuracy are among all its outputs."
+_AMONG_COVERED = "As asked, predictions, probabilities and accuracy are among those alone."
+_TRAINING_IMAGES_A_CLASS = 200
+_TRAINING_IMAGES = 20_000
+
+
+class Chosen(NamedTuple):
+    """`note` says what happened. `predicted` (N,) stands in for the labels of unlabelled images.
+
+    `covered` is as in `ModelRecord`.
+    """
+
+    head: Head
+    classes: list[str]
+    note: str
+    predicted: Array | None = None
+    covered: Sequence[int] = ()
+
+
+def choose_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chosen:
+    return (_own_head if plan.keeps_own else _new_head)(plan, images, embeddings)
+
+
+def training_images(images: ImageSet) -> Array:
+    """The images that a new head is trained on. Refuses labels that cannot be learnt from them."""
+    limit = _TRAINING_IMAGES
+    if images.outputs.exclusive:
+        limit = min(_TRAINING_IMAGES_A_CLASS, max(20, limit // len(images.classes)))
+    chosen = images.first_of_each_class(limit, "validation", "train")
+    targets = images.targets[chosen]
+    if images.outputs.exclusive:
+        lacking = np.setdiff1d(np.arange(len(images.classes)), targets)
+        remedy = "add images of it that are not copies of others"
+    else:
+        lacking = np.flatnonzero(np.isnan(targets).all(axis=0))
+        remedy = f"fill in its values, or choose the other columns with {option('--columns')}"
+    if len(lacking):
+        names = some(repr(images.classes[output]) for output in lacking)
+        raise UserError(f"There is nothing to train on for {names}; {remedy}.")
+    return chosen
+
+
+def _new_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chosen:
+    chosen = training_images(images)
+    head = train_head(embeddings.pooled(chosen), images.targets[chosen], images.outputs)
+    note = (
+        f"{plan.why_new} a new head was trained on {len(chosen):,} images, with the rest of the "
+        "network frozen."
+    )
+    return Chosen(head, list(images.classes), note)
+
+
+def _own_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chosen:
+    total = len(plan.own.bias)
+    firsts, sums = [], np.zeros(total)
+    for batch in embeddings.pooled_batches(np.arange(len(images.names))):
+        logits = plan.own.logits(batch)
+        firsts.append(logits.argmax(axis=1))
+        sums += logits.sum(axis=0)
+    first = np.concatenate(firsts)
+    rows = list(plan.matches.values()) or np.unique(first).tolist()
+    classes = list(plan.matches) or output_names(rows, plan.aliases)
+
+    notes = []
+    if not images.labelled:
+        notes.append("The images have no labels, so they are grouped by its predictions.")
+    if len(rows) < total:
+        notes.append(f"Of its {total:,} outputs, SURF covers the {len(rows):,} that have images.")
+    if images.outputs.exclusive and len(rows) == 1:
+        rows.append(next(row for row in np.argsort(-sums).tolist() if row not in rows))
+        classes += output_names(rows[1:], plan.aliases)
+        notes.append(f"It also covers {classes[1]}, as a rival.")
+    has_others = images.outputs.exclusive and len(rows) < total
+    if has_others:
+        notes.append(_AMONG_COVERED if plan.only_classes else AMONG_ALL)
+        if outside := int((~np.isin(first, rows)).sum()):
+            notes.append(f"On {outside:,} of {len(first):,} images it prefers another output.")
+    head = Head(plan.own.weight[rows], plan.own.bias[rows])
+    predicted = None if images.labelled else np.unique(first, return_inverse=True)[1]
+    covered = rows if has_others and not plan.only_classes else []
+    return Chosen(head, classes, " ".join(notes), predicted, covered)

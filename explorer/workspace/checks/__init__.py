@@ -1,1 +1,0 @@
-"""What is measured of a method besides its error."""

@@ -1,1 +1,0 @@
-"""Concepts below the last layer: their cells, fits, scores and traces."""

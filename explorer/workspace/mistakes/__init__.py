@@ -1,1 +1,0 @@
-"""What the model gets wrong, which labels are doubtful, and how two models differ."""

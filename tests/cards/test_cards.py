@@ -1,0 +1,202 @@
+import csv
+import io
+import json
+import re
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from explorer.benchmark.rows import method_curves, score_row
+from explorer.cards.card import card_axis, explanation_card, make_card, origin_of, without_totals
+from explorer.cards.checked_card import checked_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.html.card import card_html
+from explorer.cards.output_charts import logit_scatter_spec
+from explorer.cards.outputs import Outputs, Series, compare_outputs, explanation_table
+from explorer.cards.pictures import Pictures, picture_name
+from explorer.cards.printing import cards_png
+from explorer.cards.regions import bands, heat_levels, spread
+from explorer.figures.tables import csv_text
+from explorer.figures.wording import download_name
+from explorer.methods.craft import CRAFT
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import BankSpec
+
+AWKWARD = '<img src=x> "$\\bad{$" *a*'
+
+
+def read(workspace, method=ICE, k=5):
+    image = int(workspace.images.held_out[0])
+    explained = ExplainedImage(workspace, workspace.embeddings.of_image(image), BankSpec(method, k))
+    return explained, Pictures(workspace.photos, workspace.photos.open(image), link={})
+
+
+@pytest.mark.parametrize(("k", "bar_count"), [(5, 7), (12, 11)])
+def test_the_bars_a_person_sees_add_up_to_what_surf_scores(tiny, k, bar_count):
+    explained, _ = read(tiny, k=k)
+    card = make_card(explained, 0)
+    *terms, total = card.bars
+    assert len(card.concepts) == k
+    assert len(card.bars) <= bar_count + 1
+    assert all(round(bar.value, 2) for bar in terms[1:] if bar.concept)
+    assert sum(bar.value for bar in terms) == pytest.approx(explained.surrogate_logits[0], abs=1e-6)
+    assert total.value == pytest.approx(explained.surrogate_logits[0], abs=1e-6)
+    *_, gap, model = checked_card(explained, 0).bars
+    assert [total.value + gap.value, model.value] == pytest.approx(
+        [explained.model_logits[0]] * 2, abs=1e-5
+    )
+
+
+def test_sobol_bars_add_up_to_one_for_any_class(tiny):
+    explained, _ = read(tiny, CRAFT)
+    for target in explained.ranking[:3]:
+        bars = make_card(explained, target, sobol=True).bars
+        assert sum(bar.value for bar in bars) == pytest.approx(1)
+
+
+def test_an_anonymous_card_names_nothing(tiny):
+    explained, pictures = read(tiny)
+    explained.labels(4).rename(0, "rotor")
+    card = make_card(explained, 4, alias="Class 1")
+    served = replace(pictures, photo=int(tiny.images.held_out[0]), url=picture_name)
+    html = re.sub('"data:[^"]*"', "", card_html(card, served, card_axis([card]))).lower()
+    assert "class 1" in html
+    assert not any(word in html for word in ("helicopter", "rotor", "image_0", "jpg", "href"))
+
+
+def test_a_name_stays_text_on_the_page_and_in_print(tiny):
+    explained, pictures = read(tiny)
+    for concept in range(5):
+        explained.labels(0).rename(concept, AWKWARD)
+    card = make_card(explained, 0)
+    html = card_html(card, pictures, card_axis([card]))
+    assert "<img src=x>" not in html
+    assert "&lt;img src=x&gt; &#34;" in html
+    png = Image.open(io.BytesIO(cards_png([card, card], pictures)))
+    assert (png.width, round(png.info["dpi"][0])) == (2100, 300)
+
+
+def test_a_region_lies_where_its_concept_fires():
+    heatmaps = np.zeros((3, 7, 7))
+    heatmaps[0, 1, 5], heatmaps[1, 5, 1] = 9, -0.1
+    grids = spread(heatmaps, np.array([1, -1, 0]), np.array([2, -1.5, 0]))
+    assert grids.mean(axis=(1, 2)) == pytest.approx([2, 1.5, 0])
+    first, second, absent = (bands(grid, heat_levels(list(grids))) for grid in grids)
+    for region, centre in ((first, [176, 48]), (second, [48, 176])):
+        ring = np.array(region[1][0])
+        assert (ring.min(axis=0) + ring.max(axis=0)) / 2 == pytest.approx(centre, abs=1)
+    assert absent == []
+
+
+def test_a_region_that_fills_the_photo_is_closed_along_its_edges():
+    ((ring,),) = bands(np.ones((2, 3)), [0.5])
+    assert (np.min(ring), np.max(ring), ring[0]) == (0, 224, ring[-1])
+
+
+def test_a_bar_that_reads_as_zero_has_no_region_however_sharp_its_peak(tiny):
+    explained, _ = read(tiny)
+    heatmaps = np.ones((5, 7, 7))
+    heatmaps[0, :4], heatmaps[1:] = 1.2, 0
+    heatmaps[1:, 3, 3] = 1000
+    values = np.array([0.1, 0.004, 0, 0, 0])
+    explanation = replace(
+        explained.explanation(0), heatmaps=heatmaps, contributions=values, scores=values, bias=1
+    )
+    card = explanation_card(explained, explanation, "Made up")
+    found = [bool(bands(concept.heatmap, card.levels)) for _, concept in card.concepts]
+    assert found == [True, False, False, False, False]
+
+
+def test_a_card_of_two_classes_concepts_names_each_by_its_class(tiny):
+    explained, _ = read(tiny)
+    explanation = replace(explained.explanation(0), concepts=np.array([0, 1, 2, 0, 1]))
+    card = explanation_card(explained, explanation, "Why", classes=[1, 1, 1, 4, 4])
+    labels = {bar.label for bar, _ in card.concepts}
+    assert labels == {"Boat 1", "Boat 2", "Boat 3", "Helicopter 1", "Helicopter 2"}
+    assert len({bar.colour for bar, _ in card.concepts}) == 5
+
+
+def test_a_card_can_be_drawn_without_totals_or_numbers(tiny):
+    explained, pictures = read(tiny)
+    card = without_totals(replace(make_card(explained, 0, alias="One"), subtitle="", note=""))
+    html = card_html(card, pictures, card_axis([card]), numbers=False)
+    words = re.sub(r"Concept \d", "", re.sub("<[^>]*>", " ", html))
+    assert "Bias" in words
+    assert not re.search(r"Total|\d", words)
+    assert 'data-method="" data-k=""' in html
+
+
+@pytest.mark.parametrize(
+    ("image", "stem"),
+    [("ant/image_0007.jpg", "ant-image_0007"), ('猫 "1".PNG', "猫-1"), ("", "image")],
+)
+def test_a_download_names_its_image(image, stem):
+    assert download_name(image, ["ice", "sae"], 5, "cards.png") == f"{stem}-ice-sae-k5-cards.png"
+
+
+def test_the_csv_adds_up_and_is_safe_in_a_spreadsheet(tiny):
+    explained, _ = read(tiny)
+    rows = list(csv.DictReader(io.StringIO(csv_text(explanation_table([explained], [1])))))
+
+    def total(*quantities):
+        return sum(
+            float(r["value"]) for r in rows if r["class"] == "boat" and r["quantity"] in quantities
+        )
+
+    assert total("bias", "contribution") == pytest.approx(total("surrogate_logit"), abs=1e-6)
+    assert csv_text([["=1+1", "@x", -1.5, "a,b"]]) == "'=1+1,'@x,-1.5,\"a,b\"\n"
+
+
+def test_views_are_plain_data_and_making_them_writes_nothing(tiny):
+    explained, _ = read(tiny)
+    before = set(tiny.folder.rglob("*"))
+    views = [make_card(explained, 0), compare_outputs([explained]), *method_curves(tiny)]
+    views.append(score_row(tiny, explained.spec))
+    card, *_ = json.loads(json.dumps([asdict(view) for view in views]))
+    assert card["bars"][-1]["value"] == pytest.approx(explained.surrogate_logits[0])
+    assert set(tiny.folder.rglob("*")) == before
+
+
+def test_a_bias_that_all_classes_share_is_kept_off_the_axis(tiny):
+    explained, _ = read(tiny)
+    plain = make_card(explained, 0)
+    tiny.model.head = replace(tiny.head, bias=tiny.head.bias - 40)
+    card = make_card(explained, 0)
+    (shared,) = (bar for bar in card.bars if not bar.drawn)
+    assert shared.value == pytest.approx(tiny.head.bias.mean())
+    assert card.total == pytest.approx(plain.total - 40, abs=1e-4)
+    assert card_axis([without_totals(card)])[0] > -20
+
+
+def test_each_card_says_whether_its_bars_reach_the_models_answer(tiny):
+    said = set()
+    for image in tiny.images.held_out:
+        explained = ExplainedImage(tiny, tiny.embeddings.of_image(image), BankSpec(PURSUIT, 1))
+        verdict, (second, first) = (
+            checked_card(explained, 0).verdict,
+            np.sort(explained.model_logits)[-2:],
+        )
+        assert ("reach" in verdict) == (explained.surrogate_logits.argmax() == explained.ranking[0])
+        assert ("near tie" in verdict) == (first - second < 0.5)
+        said.add("reach" in verdict)
+    assert said == {True, False}
+
+
+def test_a_concept_without_a_name_says_where_its_patches_come_from():
+    assert origin_of(["Beaver"] * 3 + ["Otter"]) == "part of Beaver"
+    assert origin_of(["Beaver", "Otter"] * 2) == "part of Beaver or Otter"
+    assert origin_of(["Beaver", "Otter", "Mink", "Mink"]) == "part of several classes"
+
+
+def test_no_label_of_the_scatter_stands_on_another_dot():
+    series = Series(name="", colour="#000000", logits=[0, 1, 8.0, 8.1], probabilities=[])
+    outputs = Outputs(titles="abcd", quantity="logit", model=series, surrogates=[series])
+    layout = logit_scatter_spec(outputs, [2, 3])["layout"]
+    leaders = {(each["x0"], each["y0"]): each["x1"] for each in layout["shapes"][1:]}
+    assert {note["text"]: leaders[note["x"], note["y"]] for note in layout["annotations"]} == {
+        "c": 8.0,
+        "d": 8.1,
+    }

@@ -1,0 +1,69 @@
+import itertools
+import json
+from dataclasses import replace
+
+import pytest
+
+from explorer.cards.contrast import contrast_card
+from explorer.cards.explained_image import ExplainedImage
+from explorer.errors import UserError
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import BankSpec
+
+
+def explained_by(workspace, method):
+    embedding = workspace.embeddings.of_image(int(workspace.images.held_out[0]))
+    return ExplainedImage(workspace, embedding, BankSpec(method))
+
+
+def test_the_bars_and_the_unexplained_part_make_the_models_margin(tiny):
+    explained = explained_by(tiny, PURSUIT)
+    first, second = explained.ranking[:2]
+    card = contrast_card(explained, first, second)
+    *terms, total, gap, margin = (bar.value for bar in card.bars)
+    surrogate, model = explained.surrogate_logits, explained.model_logits
+    assert sum(terms) == pytest.approx(total) == surrogate[first] - surrogate[second]
+    assert total + gap == pytest.approx(margin) == model[first] - model[second]
+    assert card.title == f"Why {tiny.titles[first]} rather than {tiny.titles[second]}"
+    assert contrast_card(explained, second, first).title.startswith("Why not ")
+
+
+def test_a_card_says_when_its_total_is_on_the_wrong_side(tiny):
+    explained = explained_by(tiny, PURSUIT)
+    # With one concept, some pair of classes is put in the wrong order.
+    explained = replace(explained, spec=explained.spec.at(1))
+    surrogate, model = explained.surrogate_logits, explained.model_logits
+    said = {
+        (a, b): "miss" in contrast_card(explained, a, b).verdict
+        for a, b in itertools.combinations(range(len(model)), 2)
+    }
+    assert said == {(a, b): (surrogate[a] > surrogate[b]) != (model[a] > model[b]) for a, b in said}
+    assert set(said.values()) == {True, False}
+
+
+def test_an_anonymous_contrast_keeps_the_models_answer_to_itself(tiny):
+    card = contrast_card(explained_by(tiny, PURSUIT), 0, 4, aliases=("Class 1", "Class 2"))
+    assert card.title == "Class 1 against Class 2"
+    assert {bar.kind for bar in card.bars} == {"term", "total"}
+
+
+def test_a_contrast_needs_shared_concepts_and_two_classes(tiny):
+    with pytest.raises(UserError, match="such as pursuit"):
+        contrast_card(explained_by(tiny, ICE), 0, 1)
+    with pytest.raises(UserError, match="with itself"):
+        contrast_card(explained_by(tiny, PURSUIT), 1, 1)
+
+
+def test_explain_versus_gives_the_contrast(tiny, run, tmp_path):
+    explained = explained_by(tiny, PURSUIT)
+    first, second = explained.ranking[0], explained.ranking[-1]
+    image, classes = tiny.images.names[tiny.images.held_out[0]], tiny.images.classes
+    report = json.loads(run("explain", tiny, image, "--versus", classes[second], "--json").out)
+    found, model = report["contrast"], report["model_logits"]
+    assert (report["method"], found["class"]) == ("pursuit", classes[first])
+    whole = sum(found["contributions"]) + found["bias"] + found["unexplained"]
+    assert whole == pytest.approx(model[first] - model[second])
+    said = run("explain", tiny, image, "--versus", classes[second], "--out", tmp_path / "c.png")
+    assert "rather than" in said.out
+    assert (tmp_path / "c.png").stat().st_size
