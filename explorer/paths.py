@@ -6,11 +6,12 @@ from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
 
-_PACKAGE = Path(__file__).parent
-_INSTALLED = (_PACKAGE / "_bundled").is_dir()
-_BUNDLED = _PACKAGE / "_bundled" if _INSTALLED else _PACKAGE.parent
+PACKAGE = Path(__file__).parent
+_INSTALLED = (PACKAGE / "_bundled").is_dir()
+_BUNDLED = PACKAGE / "_bundled" if _INSTALLED else PACKAGE.parent
 
 ASSETS = _BUNDLED / "assets"
+PAGES_FOLDER = _BUNDLED / "pages"
 SHIPPED_FOLDER = ASSETS / "caltech101"
 _PRIVATE = 0o700
 
@@ -27,7 +28,7 @@ def data_folder() -> Path:
 
 def cache_folder() -> Path:
     """Return the folder of what can be computed again, made private if it is new."""
-    default = user_cache_path("surf-explorer") if _INSTALLED else _PACKAGE.parent / "cache"
+    default = user_cache_path("surf-explorer") if _INSTALLED else PACKAGE.parent / "cache"
     return _own_folder("SURF_CACHE_DIR", default)
 
 

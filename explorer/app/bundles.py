@@ -2,16 +2,15 @@
 
 from functools import cache
 
-from explorer.paths import ASSETS
-
-_SHEETS = ("cards", "pages", "atlas", "mistakes", "layers")
+from explorer.paths import ASSETS, PAGES_FOLDER
 
 
 @cache
 def style_sheet(frame: str) -> str:
-    """For the frame "app" or "site"."""
-    names = (frame, *_SHEETS)
-    return "".join((ASSETS / "theme" / f"{name}.css").read_text("utf-8") for name in names)
+    """Return the styles of the frame "app" or "site", followed by those of each page."""
+    shared = (ASSETS / "theme" / f"{name}.css" for name in (frame, "cards", "pages"))
+    sheets = (*shared, *sorted(PAGES_FOLDER.glob("*/style.css")))
+    return "".join(sheet.read_text("utf-8") for sheet in sheets)
 
 
 @cache

@@ -12,16 +12,17 @@ from streamlit.navigation.page import StreamlitPage
 from explorer.app.bundles import script
 from explorer.app.forms.display import while_embedding
 from explorer.app.forms.upload import offer_upload
-from explorer.app.fragments.page_record import PAGES, draw_fragment
+from explorer.app.fragments.page_record import draw_fragment, page_named
 from explorer.app.visit import current_visit
+from explorer.pages import MENU
 
 
 def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
-    """This page of `PAGES`, for Streamlit's menu or for `st.switch_page`.
+    """This page of the `MENU`, for Streamlit's menu or for `st.switch_page`.
 
     A user's own workspace has no helicopter, and does not open on that game.
     """
-    page = PAGES[name]
+    page = page_named(name)
 
     def show() -> None:
         if page.upload:
@@ -31,14 +32,14 @@ def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
         else:
             _show_fragment(name)
 
-    icon, is_first = f":material/{page.icon}:", name == next(iter(PAGES))
+    icon, is_first = f":material/{page.icon}:", name == MENU[0]
     if is_first and is_own:
         return st.Page(show, title="Guess", icon=":material/quiz:", url_path="guess")
     return st.Page(show, title=page.title, icon=icon, url_path=name, default=is_first)
 
 
 def _show_fragment(page: str) -> None:
-    """Draw this page of `PAGES` for the address. The script fetches every later view itself."""
+    """Draw this page of the `MENU` for the address. The script fetches every later view itself."""
     visit = current_visit()
     with while_embedding(visit.workspace):
         fragment = draw_fragment(visit.context(), page, st.query_params.to_dict())
@@ -46,7 +47,7 @@ def _show_fragment(page: str) -> None:
         visit.needs[lane] += jobs
     data = {
         "page": page,
-        "parameters": PAGES[page].parameters,
+        "parameters": page_named(page).parameters,
         "link": visit.served.link,
         "visitor": "" if visit.read_only else visit.visitor.name,
         "plotly": f"surf/plotly/{plotly_version}.js",

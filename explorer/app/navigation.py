@@ -9,7 +9,7 @@ from explorer.app.bundles import style_sheet
 from explorer.app.component import keep_history, streamlit_page
 from explorer.app.forms.display import literal
 from explorer.app.forms.jobs import show_long_jobs
-from explorer.app.fragments.page_record import PAGES
+from explorer.app.fragments.page_record import all_pages, page_named
 from explorer.app.server.access import is_read_only
 from explorer.app.server.served import open_served
 from explorer.app.visit import (
@@ -32,7 +32,7 @@ def run_app() -> None:
     """Draw the menu and the page that the address names."""
     st.set_page_config(page_icon=str(_THEME / "logo.svg"), layout="wide")
     pages, is_own = defaultdict(list), _is_own_workspace()
-    for name, each in PAGES.items():
+    for name, each in all_pages().items():
         if not (each.changes_things and is_read_only()):
             pages[each.section].append(streamlit_page(name, is_own))
     if is_own:
@@ -49,7 +49,7 @@ def run_app() -> None:
                 for problem in unusable_files(visit.workspace):
                     st.warning(literal(problem), icon=":material/warning:")
             show_long_jobs(visit)
-            record = PAGES.get(page.url_path)
+            record = all_pages().get(page.url_path)
             if not (record and record.changes_things) or admit_owner(record.title):
                 page.run()
     except UserError as error:
@@ -66,7 +66,7 @@ def _is_own_workspace() -> bool:
 
 def _open_first_page() -> None:
     query = st.query_params.to_dict()
-    is_puzzle = query.keys() & {*PAGES["home"].parameters} - {"method"}
+    is_puzzle = query.keys() & {*page_named("home").parameters} - {"method"}
     st.switch_page(streamlit_page("home" if is_puzzle else "mistakes", True), query_params=query)
 
 

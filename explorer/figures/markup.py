@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.ext import Extension
 from markupsafe import Markup
+
+from explorer.paths import PACKAGE
 
 
 class _JoinedLines(Extension):
@@ -25,10 +28,10 @@ def attributes(values: Mapping[str, object]) -> Markup:
     return Markup().join(Markup(' {}="{}"').format(*pair) for pair in texts.items())
 
 
-def templates_of(package: str, *extensions: type[Extension]) -> Environment:
-    """The environment of a package's `templates` folder."""
+def templates_of(folders: Sequence[Path], *extensions: type[Extension]) -> Environment:
+    """Return an environment that finds templates in these folders."""
     environment = Environment(
-        loader=PackageLoader(package),
+        loader=FileSystemLoader(folders),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -42,8 +45,8 @@ def templates_of(package: str, *extensions: type[Extension]) -> Environment:
 
 @cache
 def macros(name: str) -> Any:
-    """The macros of one file in figures/html/templates, as functions that return HTML."""
+    """Return the macros of one file in a package's `templates` folder, as functions."""
     return _FIGURES.get_template(f"{name}.html").module
 
 
-_FIGURES = templates_of("explorer.figures.html", _JoinedLines)
+_FIGURES = templates_of(sorted(PACKAGE.glob("*/templates")), _JoinedLines)

@@ -1,5 +1,7 @@
 """What a concept explanation is, and what SURF measures, for someone new to both."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from explorer.app.forms.display import literal, page_heading, while_embedding
@@ -18,7 +20,6 @@ from explorer.measures.metrics import metrics_of
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import BankSpec
-from explorer.paths import ASSETS
 
 
 def show_about() -> None:
@@ -27,7 +28,7 @@ def show_about() -> None:
     image = opening_image(workspace)
     target = int(workspace.predictions.classes[image])
     method = workspace.opening_method if workspace.unavailable(ICE) else ICE
-    prose = (ASSETS / "about.md").read_text("utf-8")
+    prose = Path(__file__).with_name("about.md").read_text("utf-8")
     prose = prose.replace(
         "<!-- metrics -->",
         "\n".join(f"- **{t.title}.** {t.meaning}" for t in metrics_of(CLASSES).values()),

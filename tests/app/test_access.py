@@ -11,7 +11,7 @@ from participants import simulate
 
 import explorer
 from explorer import paths
-from explorer.app.fragments.page_record import PAGES, draw_fragment
+from explorer.app.fragments.page_record import all_pages, draw_fragment, page_named
 from explorer.app.server.access import Rights
 from explorer.app.server.served import folder_of, open_served
 from explorer.cli import serve
@@ -29,7 +29,7 @@ OWNER, VISITOR = Rights(has_token=True), Rights()
 HOW = "open the link that surf-explorer printed"
 # Every page, and the views that have further actions or downloads.
 VIEWS = [
-    *((page, {}) for page in PAGES if PAGES[page].draw),
+    *((page, {}) for page in all_pages() if page_named(page).draw),
     ("concepts", {"method": "ice"}),
     ("atlas", {"concept": "3", "remove": "3"}),
     ("mistakes", {"view": "labels"}),

@@ -10,7 +10,7 @@ import timm
 from driving import Routes, checked, go, labelled, text, work
 
 import explorer
-from explorer.app.fragments.page_record import PAGES
+from explorer.app.fragments.page_record import all_pages
 from explorer.jobs import build_job
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
@@ -24,12 +24,12 @@ from explorer.workspace.deletion import delete_workspace
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 
-FRAGMENTS = [name for name, page in PAGES.items() if page.draw]
+FRAGMENTS = [name for name, page in all_pages().items() if page.draw]
 
 
 def every_page(app, workspace, **query):
     seen = {}
-    for page in PAGES:
+    for page in all_pages():
         go(app, page, revealed="1", **query)
         work(workspace)
         seen[page] = text(checked(app.run()))
@@ -136,7 +136,7 @@ def test_every_page_opens_on_a_read_only_mount(visit, tiny, read_only_mount):
     tiny.store.remove("colours"), tiny.store.remove("embeddings")
     read_only_mount(tiny.folder)
     app = visit(tiny)
-    seen = {page: text(go(app, page, revealed="1")) for page in PAGES}
+    seen = {page: text(go(app, page, revealed="1")) for page in all_pages()}
     assert "surf-card" in seen["images"]
     assert "This folder is read-only" in seen["workspaces"]
 

@@ -16,7 +16,7 @@ from explorer.app.exports.site_contents import reachable_views
 from explorer.app.fragments.charts import plotly_script
 from explorer.app.fragments.context import Excerpt, PageContext
 from explorer.app.fragments.markup import render
-from explorer.app.fragments.page_record import PAGES
+from explorer.app.fragments.page_record import all_pages, page_named
 from explorer.benchmark.comparison import Comparison
 from explorer.benchmark.provenance import SURF_CREDIT, photo_credit
 from explorer.errors import UserError
@@ -25,7 +25,7 @@ from explorer.workspace.workspace import Workspace
 
 FORMAT = 1
 _RECORD = "surf-site.json"
-_PAGES = {name: page for name, page in PAGES.items() if page.site_file}
+_PAGES = {name: page for name, page in all_pages().items() if page.site_file}
 _EMBEDDED = re.compile(r"data:image/(jpeg|png);base64,([A-Za-z0-9+/=]+)")
 _NAMED_BY_CONTENT = re.compile(r"[0-9a-f]{16}\.(jpeg|png|js)")
 
@@ -54,7 +54,11 @@ def site_files(
         # The benchmark has too many views to write out, so its scores stand there as in a report.
         if page != "benchmark":
             views = {query: _view(files, html) for query, html in reachable_views(context, page)}
-            site = {"parameters": PAGES[page].parameters, "plotly": "plotly.js", "files": views}
+            site = {
+                "parameters": page_named(page).parameters,
+                "plotly": "plotly.js",
+                "files": views,
+            }
         else:
             body = scores_section(workspace, comparison)
         files[_PAGES[page].site_file] = render(

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from explorer.app.fragments.context import PageContext
-from explorer.app.fragments.markup import control, render
+from explorer.app.fragments.markup import control, template_of
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.withholding import face_classes
 from explorer.concepts.explanation import Embedding
@@ -114,7 +114,8 @@ class PageDraft:
         return control("download", label, href, name)
 
     def render(self, template: str, **values: Any) -> Markup:
-        return render(template, draft=self, **values)
+        """Return one of this page's templates, or a shared one, filled with these values."""
+        return Markup(template_of(self.page, template).render(draft=self, **values))
 
 
 def number_in(text: str, default: int, low: int, high: int) -> int:

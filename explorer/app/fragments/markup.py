@@ -1,18 +1,29 @@
 """Templates, and the small pieces of HTML that they share."""
 
 import re
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from jinja2 import Template
 from markupsafe import Markup, escape
 
 from explorer.figures.markup import templates_of
 from explorer.figures.wording import DEFINITIONS
+from explorer.paths import PAGES_FOLDER
 
 _TERMS = re.compile(rf"\b({'|'.join(DEFINITIONS)})s?\b")
 
 
 def render(template: str, **values: Any) -> Markup:
+    """Return a template that several pages share, filled with these values."""
     return Markup(_TEMPLATES.get_template(f"{template}.html").render(values))
+
+
+@cache
+def template_of(page: str, name: str) -> Template:
+    """Return the page's own template of this name, or else the one that pages share."""
+    return _TEMPLATES.select_template([f"{page}/templates/{name}.html", f"{name}.html"])
 
 
 def control(name: str, *arguments: Any) -> Markup:
@@ -35,6 +46,6 @@ def with_terms(text: str) -> Markup:
     return Markup(_TERMS.sub(defined, str(escape(text))))
 
 
-_TEMPLATES = templates_of("explorer.app.fragments")
+_TEMPLATES = templates_of([Path(__file__).with_name("templates"), PAGES_FOLDER])
 _TEMPLATES.filters["terms"] = with_terms
 _TEMPLATES.globals["term"] = term

@@ -1,4 +1,4 @@
-"""The fragment of any page at any address.
+"""The record of a page, and its fragment at any address.
 
 An address is a page's name and its parameters, and the same address always names the same view.
 So fragments can be served, prefetched and kept, or written to files.
@@ -6,6 +6,7 @@ So fragments can be served, prefetched and kept, or written to files.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -13,14 +14,7 @@ from markupsafe import Markup
 from explorer.app.fragments.context import PageContext
 from explorer.app.fragments.draft import FITTING, PageDraft
 from explorer.app.fragments.markup import render
-from explorer.pages.atlas import page as atlas
-from explorer.pages.benchmark import page as benchmark
-from explorer.pages.concepts import page as concepts
-from explorer.pages.home import page as home
-from explorer.pages.images import page as images
-from explorer.pages.layers import page as layers
-from explorer.pages.mistakes import page as mistakes
-from explorer.pages.parsimony import page as parsimony
+from explorer.pages import MENU
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,90 +42,20 @@ class Page:
 
 
 class Fragment(NamedTuple):
+    """A page's HTML at one address, and the draft that says what else it needs."""
+
     html: str
     draft: PageDraft
 
 
-PAGES = {
-    "home": Page(
-        title="The helicopter",
-        icon="helicopter",
-        draw=home.home_page,
-        parameters=home.PARAMETERS,
-        site_file="index.html",
-    ),
-    "mistakes": Page(
-        title="Mistakes",
-        icon="troubleshoot",
-        section="Explore",
-        draw=mistakes.mistakes_page,
-        parameters=mistakes.PARAMETERS,
-    ),
-    "images": Page(
-        title="Images",
-        icon="photo_library",
-        section="Explore",
-        draw=images.images_page,
-        parameters=images.PARAMETERS,
-        upload="Upload a photo",
-        site_file="images.html",
-    ),
-    "concepts": Page(
-        title="Concepts",
-        icon="category",
-        section="Explore",
-        draw=concepts.concepts_page,
-        parameters=concepts.PARAMETERS,
-        site_file="concepts.html",
-    ),
-    "atlas": Page(
-        title="Atlas",
-        icon="travel_explore",
-        section="Explore",
-        draw=atlas.atlas_page,
-        parameters=atlas.PARAMETERS,
-        upload="Search with a photo",
-    ),
-    "benchmark": Page(
-        title="Benchmark",
-        icon="leaderboard",
-        section="Measure",
-        draw=benchmark.benchmark_page,
-        parameters=benchmark.PARAMETERS,
-        site_file="benchmark.html",
-    ),
-    "parsimony": Page(
-        title="Choosing K",
-        icon="show_chart",
-        section="Measure",
-        draw=parsimony.parsimony_page,
-        parameters=parsimony.PARAMETERS,
-        site_file="parsimony.html",
-    ),
-    "layers": Page(
-        title="Layers",
-        icon="layers",
-        section="Measure",
-        draw=layers.layers_page,
-        parameters=layers.PARAMETERS,
-    ),
-    "study": Page(
-        title="Study",
-        icon="groups",
-        section="Measure",
-        form="explorer.pages.study.page:show_study",
-    ),
-    "workspaces": Page(
-        title="Workspaces",
-        icon="folder_open",
-        section="More",
-        form="explorer.pages.workspaces.page:show_workspaces",
-        changes_things=True,
-    ),
-    "about": Page(
-        title="About", icon="info", section="More", form="explorer.pages.about.page:show_about"
-    ),
-}
+def page_named(name: str) -> Page:
+    """Return the record of a page in the `MENU`, importing its folder on first use."""
+    return import_module(f"explorer.pages.{name}").PAGE
+
+
+def all_pages() -> dict[str, Page]:
+    """Return every page's record by name, in the order of the menu."""
+    return {name: page_named(name) for name in MENU}
 
 
 def draw_fragment(context: PageContext, page: str, query: Mapping[str, str]) -> Fragment:
@@ -139,10 +63,10 @@ def draw_fragment(context: PageContext, page: str, query: Mapping[str, str]) -> 
 
     Parameters that the page does not know are ignored, and nonsense falls back to defaults.
     """
-    known = {name: query[name] for name in PAGES[page].parameters if name in query}
+    known = {name: query[name] for name in page_named(page).parameters if name in query}
     context = replace(context, carried={"k": known["k"]} if "k" in known else {})
     draft = PageDraft(context=context, page=page, query=known)
-    draw = PAGES[page].draw
+    draw = page_named(page).draw
     assert draw is not None
     body = draw(draft)
     if not context.may_change:

@@ -1,7 +1,7 @@
 """The routes beside Streamlit's, which answer a click without running a script.
 
 They take a page's parameters and the IDs of workspaces and images, never a path. No GET asks for
-work or changes a name. A page in `fragments.pages.PAGES` needs no route of its own.
+work or changes a name. A page in the `MENU` needs no route of its own.
 """
 
 import mimetypes
@@ -20,11 +20,17 @@ from starlette.routing import Route
 
 from explorer.app.fragments.charts import plotly_script
 from explorer.app.fragments.draft import NotInAdvance
-from explorer.app.fragments.page_record import PAGES, Fragment, draw_fragment, failure_html
+from explorer.app.fragments.page_record import (
+    Fragment,
+    draw_fragment,
+    failure_html,
+    page_named,
+)
 from explorer.app.server.access import Rights
 from explorer.app.server.served import NeedsToken, ServedWorkspace, folder_of, open_served
 from explorer.cards.pictures import Pictures, named_picture, picture_bytes
 from explorer.errors import UserError
+from explorer.pages import MENU
 from explorer.workspace.workspace import Workspace
 
 Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
@@ -157,7 +163,7 @@ def _served(request: Request) -> ServedWorkspace:
 
 
 def _draw(request: Request, in_advance: bool = False) -> Fragment:
-    if (page := request.path_params["page"]) not in PAGES or not PAGES[page].draw:
+    if (page := request.path_params["page"]) not in MENU or not page_named(page).draw:
         raise HTTPException(404, "There is no such page.")
     context = _served(request).context(_rights(request), in_advance)
     return draw_fragment(context, page, request.query_params)
