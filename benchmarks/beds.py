@@ -21,6 +21,7 @@ from harness import sized
 
 import explorer
 from explorer.arrays import unit_rows
+from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.rows import score_row
 from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import Dictionary
@@ -83,8 +84,10 @@ def attacks(workspace: Workspace) -> None:
         PURSUIT, options=(("variant", chosen.name), ("concepts_a_class", 1))
     )
     for title, spec in (specs | {"random concepts": BankSpec(RANDOM)}).items():
-        run_tasks(workspace.scores.plan(spec) + workspace.picture_match.plan(spec), "", silently)
-        match = workspace.picture_match.stored(spec)
+        run_tasks(
+            workspace.scores.plan(spec) + picture_match_of(workspace).plan(spec), "", silently
+        )
+        match = picture_match_of(workspace).stored(spec)
         cells = [
             f"emd {workspace.scores.summary(spec).metrics['emd'].mean:.3f}",
             f"match {match and METRICS['picture_match'].with_interval(match)}",
@@ -105,7 +108,9 @@ def _attacked(workspace: Workspace, spec: BankSpec) -> list[str]:
     centred = bank.centred(pooled, 0)
     rebuilt = dictionary.pursue(centred, spec.k).rebuilt(noise) + pooled - centred
     others = random.permutation(len(vectors))
-    shuffled = workspace.picture_match.by_class(spec, lambda c, k: bank.patches_of(c, others[k]))
+    shuffled = picture_match_of(workspace).by_class(
+        spec, lambda c, k: bank.patches_of(c, others[k])
+    )
     return [
         f"shuffled {shuffled.mean():.2f}" if len(shuffled) else "shuffled undefined",
         f"head cosine {np.abs(rows @ vectors.T).max(axis=1).mean():.2f}",

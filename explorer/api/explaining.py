@@ -21,7 +21,6 @@ from explorer.cards.explanation_text import (
     card_text,
     explanation_record,
     explanation_text,
-    trace_text,
 )
 from explorer.cards.html.card import card_html
 from explorer.cards.outputs import explanation_table
@@ -31,16 +30,12 @@ from explorer.figures.markup import macros
 from explorer.figures.printing.formats import Width, format_of
 from explorer.figures.tables import csv_text
 from explorer.jobs.console import track
-from explorer.jobs.plans import run_plan
-from explorer.layers import tracing
-from explorer.layers.plans import layer_named
-from explorer.layers.tracing import Trace
 from explorer.measures.metrics import leading_errors
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.paths import ASSETS
-from explorer.workspace.banks.asking import asked_spec
+from explorer.storage.task_runner import run_plan
+from explorer.workspace.banks.asking import Traced, asked_spec, earlier_layers
 from explorer.workspace.banks.features import GivenImage
 from explorer.workspace.workspace import Workspace
 
@@ -69,13 +64,13 @@ def explain(
     """
     if method is None and (versus is not None or layer is not None):
         method = PURSUIT.name
-    layer = None if layer is None else layer_named(workspace, layer).name
+    layer = None if layer is None else earlier_layers().layer_named(workspace, layer).name
     question = _Question(
         workspace=workspace,
         spec=asked_spec(workspace, method, k, warn, layer=layer),
         targets=list(dict.fromkeys(map(workspace.class_named, classes))),
         rival=None if versus is None else workspace.class_named(versus),
-        traced=None if trace is None else layer_named(workspace, trace),
+        traced=None if trace is None else earlier_layers().layer_named(workspace, trace).name,
     )
     spec, banks = question.spec, workspace.banks
     if versus is not None:
@@ -98,7 +93,7 @@ class _Question:
     spec: BankSpec
     targets: Sequence[int]
     rival: int | None
-    traced: InnerLayer | None
+    traced: str | None
 
 
 class Result:
@@ -173,7 +168,7 @@ class Result:
         else:
             texts = [explanation_text(self._explained, self._targets)]
         if self._trace:
-            texts.append(trace_text(self._trace, self._question.workspace.titles[self._targets[0]]))
+            texts.append(self._trace.text(self._question.workspace.titles[self._targets[0]]))
         return "\n\n".join(texts)
 
     def save(self, path: str | Path, width: Width | None = None) -> None:
@@ -205,11 +200,9 @@ class Result:
         photo = image.photo() if spec.inner else None
         return ExplainedImage(workspace, image.embedding(), spec, photo=photo)
 
-    def _traced(self, layer: InnerLayer) -> Trace:
-        workspace, target = self._question.workspace, self._targets[0]
-        run_plan({"Finding earlier concepts": tracing.trace_plan(workspace, layer, target)}, track)
-        direction = workspace.head.weight[target]
-        return tracing.trace(workspace, self._image.photo(), layer, target, direction)
+    def _traced(self, layer: str) -> Traced:
+        workspace, photo = self._question.workspace, self._image.photo()
+        return earlier_layers().traced_logit(workspace, photo, layer, self._targets[0])
 
     def _cards(self) -> list[Card]:
         explained = self._explained

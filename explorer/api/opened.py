@@ -19,11 +19,10 @@ from explorer.audit.mistakes_text import doubt_records
 from explorer.audit.running import compared_models, examined_mistakes, ranked_labels
 from explorer.benchmark.comparison import Comparison
 from explorer.benchmark.provenance import provenance
+from explorer.benchmark.records import comparison_records
 from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.concepts.given import KEYS, as_array
-from explorer.figures.tables import comparison_records
 from explorer.jobs.console import tell, track
-from explorer.layers.plans import layer_named
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
 from explorer.methods.spec import BankSpec
@@ -32,7 +31,7 @@ from explorer.option_names import asked_from
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks import importing
-from explorer.workspace.banks.asking import asked_spec
+from explorer.workspace.banks.asking import asked_spec, earlier_layers
 from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts, tell_unused
 from explorer.workspace.banks.export import split_images
 from explorer.workspace.building.opening import open_workspace
@@ -227,7 +226,7 @@ class OpenWorkspace:
             given = GivenConcepts({"": arrays})
         else:
             given = read_concepts(arguments.path(concepts, "concepts"), projection, _warn, active)
-        inner = None if layer is None else layer_named(self._workspace, layer)
+        inner = None if layer is None else earlier_layers().layer_named(self._workspace, layer)
         importing.import_concepts(
             self._workspace, arguments.text(name, "name"), given, replace, tell, inner
         )

@@ -16,7 +16,6 @@ from explorer.errors import UserError
 from explorer.jobs.build_job import Built, build
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import build_plan
-from explorer.layers.plans import layer_methods, layer_named, layer_specs, layers_plan
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import InterpolationName, PreprocessingName, Sides
@@ -24,7 +23,7 @@ from explorer.models.loading.class_names import in_output_order
 from explorer.option_names import asked_from, option
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task
-from explorer.workspace.banks.asking import check_seeds, seeded
+from explorer.workspace.banks.asking import check_seeds, earlier_layers, seeded
 from explorer.workspace.banks.catalogue import Catalogue
 from explorer.workspace.building import opening
 from explorer.workspace.building.findings import Findings
@@ -70,9 +69,13 @@ class Fitting:
     def plan(self, workspace: Workspace) -> dict[str, list[Task]]:
         """Return the work that is left, by description."""
         if self.layer is not None:
-            layer = layer_named(workspace, self.layer).name
-            specs = layer_specs([layer], self.ks, layer_methods(workspace, layer, self.methods))
-            return layers_plan(workspace, [run for s in specs for run in seeded(s, self.seeds)])
+            layer = earlier_layers().layer_named(workspace, self.layer).name
+            specs = earlier_layers().layer_specs(
+                [layer], self.ks, earlier_layers().layer_methods(workspace, layer, self.methods)
+            )
+            return earlier_layers().layers_plan(
+                workspace, [run for s in specs for run in seeded(s, self.seeds)]
+            )
         methods = workspace.starting_methods
         if self.methods is not None:
             methods = named_methods(workspace, self.methods, tell)

@@ -26,7 +26,7 @@ from explorer.errors import UserError
 from explorer.figures.tables import records_csv
 from explorer.figures.wording import counted
 from explorer.jobs.console import print_table, tell, track
-from explorer.jobs.plans import run_plan
+from explorer.storage.task_runner import run_plan
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.names.proposals import NEEDS_EXTRA
 

@@ -6,7 +6,7 @@ from explorer.audit.mistakes_text import NO_LABELS
 from explorer.audit.model_comparison import ModelComparison
 from explorer.errors import UserError
 from explorer.jobs.console import track
-from explorer.jobs.plans import run_plan
+from explorer.storage.task_runner import run_plan
 from explorer.workspace.workspace import Workspace
 
 

@@ -21,13 +21,13 @@ from explorer.benchmark.comparison import (
 )
 from explorer.benchmark.findings import can_it_be_trusted
 from explorer.benchmark.provenance import provenance
+from explorer.benchmark.records import comparison_csv, comparison_records
 from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.cards.descriptions import model_quality, scored_images
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.errors import UserError
 from explorer.figures.printing.formats import SUFFIXES, format_of
-from explorer.figures.tables import comparison_csv, comparison_records
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import print_table, tell
 from explorer.measures.metrics import METRICS, metrics_of

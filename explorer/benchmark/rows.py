@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from explorer.arrays import Array
+from explorer.benchmark.checks.picture_match import picture_match_of
+from explorer.benchmark.checks.stability import stability_of
 from explorer.benchmark.parsimony import Advice, advise
 from explorer.measures.bank_checks import rebuilds_head
 from explorer.measures.intervals import Estimate, balancing_weights
@@ -75,9 +77,9 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
     """The row, with picture match and stability among its metrics where they are measured."""
     summary, method = workspace.scores.summary(spec), spec.method
     qualities = {
-        "picture_match": workspace.picture_match.stored(spec),
+        "picture_match": picture_match_of(workspace).stored(spec),
         "mistakes_top1": on_mistakes(workspace, spec),
-        "stability": workspace.stability.stored(spec),
+        "stability": stability_of(workspace).stored(spec),
     }
     metrics = {**summary.metrics, **{name: each for name, each in qualities.items() if each}}
     metrics |= workspace.pictured.stored(spec)

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from explorer.benchmark.checks.picture_match import picture_match_of
+from explorer.benchmark.checks.stability import checks_plan
 from explorer.benchmark.comparison import Comparison, compare, reference_for
 from explorer.errors import UserError
 from explorer.jobs.console import tell_estimate, track
-from explorer.jobs.plans import all_tasks, run_plan
-from explorer.layers.plans import layer_methods, layer_named, layer_specs
 from explorer.measures.metrics import METRICS, metrics_of
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.layers import LAST_LAYER
-from explorer.workspace.banks.asking import asked_spec, fixed_k_note, seeded
+from explorer.storage.task_runner import all_tasks, run_plan
+from explorer.workspace.banks.asking import asked_spec, earlier_layers, fixed_k_note, seeded
 from explorer.workspace.workspace import Workspace
 
 
@@ -44,7 +45,7 @@ class Wanted:
         """Return the rows. An unnamed method is listed at K = 5, or else where it is scored."""
         if self.layer:
             rows = [*self.layer_rows, *filter(None, [self.against])]
-            return layer_specs([self.layer], self.ks or [DEFAULT_K], rows)
+            return earlier_layers().layer_specs([self.layer], self.ks or [DEFAULT_K], rows)
         scored = {m: workspace.scores.scored_ks(BankSpec(m)) for m in workspace.methods.all()}
         specs = []
         for method in self.methods or [*(each for each in scored if scored[each]), *CONTROLS]:
@@ -70,10 +71,16 @@ def wanted_rows(
         if len(layers) == 1 and LAST_LAYER not in layers:
             (layer,) = layers
     if layer is not None:
-        layer = layer_named(workspace, layer).name
-        reference = None if against is None else layer_methods(workspace, layer, [against])[0]
+        layer = earlier_layers().layer_named(workspace, layer).name
+        reference = (
+            None
+            if against is None
+            else earlier_layers().layer_methods(workspace, layer, [against])[0]
+        )
         return Wanted(
-            layer_rows=layer_methods(workspace, layer, methods), against=reference, layer=layer
+            layer_rows=earlier_layers().layer_methods(workspace, layer, methods),
+            against=reference,
+            layer=layer,
         )
     return Wanted(
         methods=None if methods is None else named_methods(workspace, methods, warn),
@@ -109,7 +116,7 @@ def run_benchmark(workspace: Workspace, wanted: Wanted, warn: Callable[[str], No
         workspace.methods.announce(spec.method)
         tasks = [task for run in runs[spec] for task in workspace.scores.plan(run)]
         if wanted.qualities:
-            tasks += [*workspace.picture_match.plan(spec), *workspace.checks_plan(spec)]
+            tasks += [*picture_match_of(workspace).plan(spec), *checks_plan(workspace, spec)]
         plan[f"Scoring {spec.title}"] = tasks
     # A control has a K of its own by definition, so only other methods are pointed out.
     named = (spec.method for spec in specs if not spec.is_control)

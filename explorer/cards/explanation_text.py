@@ -7,7 +7,6 @@ from explorer.cards.card import Card
 from explorer.cards.descriptions import coverage_note
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.verdicts import prediction_text
-from explorer.layers.tracing import Trace
 from explorer.measures.metrics import METRICS
 
 
@@ -74,10 +73,3 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
         lines += ["", titles[target]]
         lines += [f"  {t:<{width}} {value:+9.3f} {share:>7}".rstrip() for t, value, share in rows]
     return "\n".join(lines)
-
-
-def trace_text(trace: Trace, title: str) -> str:
-    rows = [(f"Concept {each + 1}", trace.contributions[each]) for each in trace.ranking]
-    rows += [("Left out", trace.remainder), ("Their sum", trace.summed), ("Model", trace.total)]
-    heading = f"{title}, from the concepts of {trace.layer}, above that layer at zero"
-    return "\n".join([heading, *(f"  {label:<10} {value:+9.3f}" for label, value in rows)])

@@ -13,13 +13,12 @@ from explorer.benchmark.comparison import compare
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.jobs.console import tell, track
-from explorer.jobs.plans import fit_and_score, run_plan
-from explorer.layers.plans import layer_named, layer_specs, layers_plan
+from explorer.jobs.plans import fit_and_score
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.storage.task_runner import run_tasks
+from explorer.storage.task_runner import run_plan, run_tasks
 from explorer.storage.tasks import remaining
-from explorer.workspace.banks.asking import asked_spec
+from explorer.workspace.banks.asking import asked_spec, earlier_layers
 from explorer.workspace.banks.concepts_file import read_concepts
 from explorer.workspace.banks.export import Split, check_export_size, export_arrays, split_images
 from explorer.workspace.banks.importing import import_concepts
@@ -84,11 +83,11 @@ def import_file(
     given = read_concepts(file, projection, tell, active)
     workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
-    inner = None if layer is None else layer_named(workspace, layer)
+    inner = None if layer is None else earlier_layers().layer_named(workspace, layer)
     method = import_concepts(workspace, name, given, replace, tell, inner)
     if inner:
-        specs = layer_specs([inner.name], [DEFAULT_K], [BankSpec(method)])
-        run_plan(layers_plan(workspace, specs), track)
+        specs = earlier_layers().layer_specs([inner.name], [DEFAULT_K], [BankSpec(method)])
+        run_plan(earlier_layers().layers_plan(workspace, specs), track)
     else:
         specs = [BankSpec(method), BankSpec(BIAS_ONLY)]
         fit_and_score(workspace, [method], [DEFAULT_K], track)

@@ -16,7 +16,7 @@ from explorer.concepts.explanation import Embedding
 from explorer.errors import UserError
 from explorer.figures.wording import counted
 from explorer.jobs.console import tell, track
-from explorer.jobs.plans import run_plan
+from explorer.storage.task_runner import run_plan
 from explorer.workspace.building.options import BuildOptions
 
 

@@ -16,12 +16,13 @@ from explorer.audit.confusions import MistakeConcepts
 from explorer.audit.doubts import LabelDoubts
 from explorer.benchmark import paper
 from explorer.benchmark.checks.paper_checks import paper_checks_task
+from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.checks.sanity import sanity_plan, sanity_task
+from explorer.benchmark.checks.stability import checks_plan, stability_of
 from explorer.cards.html.concept_strips import STRIP_HEATMAPS
 from explorer.cards.puzzles import opening_classes, puzzle_images
 from explorer.data.decoding.framing import VIEWS
 from explorer.jobs.console import track
-from explorer.jobs.plans import run_plan
 from explorer.layers.features import layers_of
 from explorer.layers.plans import layer_specs, layers_plan
 from explorer.methods import registry
@@ -37,6 +38,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
 from explorer.storage.store import Store
+from explorer.storage.task_runner import run_plan
 from explorer.storage.tasks import Result, Task
 from explorer.study.slides.slide_choice import suggested_images, tour_image
 from explorer.workspace.building.shipping import RESULTS, SHIPPED, sizes_name
@@ -81,8 +83,8 @@ def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
         ]
         for method in (*SCORED_KS, *_SCORED_ONLY, *CONTROLS)
     }
-    checks = [task for spec in _CHECKED for task in workspace.checks_plan(spec)]
-    checks += [task for spec in _CHECKED for task in workspace.picture_match.plan(spec)]
+    checks = [task for spec in _CHECKED for task in checks_plan(workspace, spec)]
+    checks += [task for spec in _CHECKED for task in picture_match_of(workspace).plan(spec)]
     return plan | {"Checking the methods": [*checks, *sanity_plan(workspace)]}
 
 
@@ -110,8 +112,8 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
         layers_of(workspace).list_task(),
         *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, [DEFAULT_K])]),
-        *map(workspace.stability.task, _CHECKED),
-        *map(workspace.picture_match.task, _CHECKED),
+        *map(stability_of(workspace).task, _CHECKED),
+        *map(picture_match_of(workspace).task, _CHECKED),
         workspace.pictured.task(BankSpec(EXACT)),
         sanity_task(workspace),
         paper_checks_task(workspace),

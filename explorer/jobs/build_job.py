@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell_estimate
-from explorer.jobs.plans import all_tasks, build_plan, run_plan
+from explorer.jobs.plans import build_plan
 from explorer.methods.spec import DEFAULT_K
 from explorer.option_names import asked_from
 from explorer.paths import data_folder
 from explorer.storage.kinds import all_kinds
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
+from explorer.storage.task_runner import all_tasks, run_plan
 from explorer.storage.tasks import Result, Task
 from explorer.workspace.building.findings import Findings
 from explorer.workspace.building.opening import open_workspace

@@ -1,13 +1,13 @@
 """Completing an open workspace: fitting and scoring methods."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from explorer.methods.base import Method
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
 from explorer.storage.progress import Track
-from explorer.storage.task_runner import check_room, run_tasks
-from explorer.storage.tasks import Task, remaining
+from explorer.storage.task_runner import run_plan
+from explorer.storage.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 
@@ -31,18 +31,6 @@ def build_plan(
         ]
         workspace.methods.announce(method)
     return plan | {"Scoring the controls": [workspace.scores.task(BankSpec(c)) for c in CONTROLS]}
-
-
-def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:
-    """Return a plan's tasks that are not yet done, each once."""
-    return remaining(task for tasks in plan.values() for task in tasks)
-
-
-def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
-    """Do what is left of a plan, once it is known to fit on the disk."""
-    check_room(all_tasks(plan))
-    for description, tasks in plan.items():
-        run_tasks(remaining(tasks), description, track)
 
 
 def fit_and_score(

@@ -1,4 +1,4 @@
-"""An inner layer's `Features`. Importing this module lets every workspace use its inner layers."""
+"""An inner layer's `Features`. The core reaches them through `Banks.features`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -215,9 +215,6 @@ class EarlierLayer:
             make,
             size=16 * len(run) * classes,
         )
-
-
-Banks.provide_inner_layers(EarlierLayer)
 
 
 def runs_read(embedded: EmbeddedSet, spec: BankSpec) -> list[Run]:

@@ -1,14 +1,17 @@
-"""Naming inner layers, and planning the work that scores them with each photo embedded once."""
+"""What the commands and Python do at earlier layers: the core's `EarlierLayers`, as a module."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from PIL.Image import Image
+
 from explorer.jobs.console import track
-from explorer.jobs.plans import run_plan
 from explorer.layers.features import layers_of, runs_read
 from explorer.layers.methods import LAYER_METHODS, layer_row_named, layer_rows
+from explorer.layers.tracing import Trace, trace, trace_plan
 from explorer.methods.spec import BankSpec
 from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
+from explorer.storage.task_runner import run_plan
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
 
@@ -59,3 +62,10 @@ def layer_methods(workspace: Workspace, layer: str, names: Sequence[str] | None)
     if not names or "all" in map(str.lower, names):
         return [BankSpec(method) for method in (*LAYER_METHODS, *imported)]
     return list(dict.fromkeys(layer_row_named(name, imported) for name in names))
+
+
+def traced_logit(workspace: Workspace, photo: Image, layer: str, target: int) -> Trace:
+    """Share out a photo's logit among a layer's concepts, which are found first if need be."""
+    inner = layer_named(workspace, layer)
+    run_plan({"Finding earlier concepts": trace_plan(workspace, inner, target)}, track)
+    return trace(workspace, photo, inner, target, workspace.head.weight[target])

@@ -65,6 +65,13 @@ class Trace:
     def summed(self) -> float:
         return float(self.contributions.sum()) + self.remainder
 
+    def text(self, title: str) -> str:
+        """Return the trace as `explain` prints it, for the class of this title."""
+        rows = [(f"Concept {each + 1}", self.contributions[each]) for each in self.ranking]
+        rows += [("Left out", self.remainder), ("Their sum", self.summed), ("Model", self.total)]
+        heading = f"{title}, from the concepts of {self.layer}, above that layer at zero"
+        return "\n".join([heading, *(f"  {label:<10} {value:+9.3f}" for label, value in rows)])
+
     def record(self, classes: Sequence[str]) -> dict[str, Any]:
         name = classes[self.target]
         concepts = [

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
 from importlib import import_module
-from pathlib import Path
 from typing import Any, TypeAlias
 
+from explorer.paths import PACKAGE
 from explorer.storage.store import make_key
 
 # Another kind, or one of the things that a workspace is built from.
 Need: TypeAlias = "Kind | Enum"
 
-_PACKAGE = Path(__file__).parents[1]
 _DECLARATION = re.compile(rb"^\w+ = Kind\(", re.MULTILINE)
 KINDS: dict[str, "Kind"] = {}
 
@@ -118,6 +117,6 @@ def kind_named(name: str) -> Kind:
 @cache
 def _import_declarations() -> None:
     # The source is searched, since importing every module would load torch and Streamlit.
-    for path in sorted(_PACKAGE.rglob("*.py")):
+    for path in sorted(PACKAGE.rglob("*.py")):
         if _DECLARATION.search(path.read_bytes()):
-            import_module(".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts))
+            import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))

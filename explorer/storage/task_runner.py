@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import ContextVar
@@ -14,7 +14,7 @@ from explorer.errors import UserError
 from explorer.option_names import option
 from explorer.storage.kinds import kind_named
 from explorer.storage.progress import Track
-from explorer.storage.tasks import Task, one_blas_thread
+from explorer.storage.tasks import Task, one_blas_thread, remaining
 
 # Left free, so that a build never takes the room that names and answers need.
 _SPARE_BYTES = 50 * 10**6
@@ -77,3 +77,15 @@ def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:
     with one_blas_thread(), ExitStack() as stack:
         stack.callback(pool.shutdown, cancel_futures=True)
         yield from pool.map(Task.run, tasks)
+
+
+def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:
+    """Return a plan's tasks that are not yet done, each once."""
+    return remaining(task for tasks in plan.values() for task in tasks)
+
+
+def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
+    """Do what is left of a plan, once it is known to fit on the disk."""
+    check_room(all_tasks(plan))
+    for description, tasks in plan.items():
+        run_tasks(remaining(tasks), description, track)

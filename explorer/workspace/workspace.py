@@ -3,8 +3,6 @@
 from functools import cached_property
 from pathlib import Path
 
-from explorer.benchmark.checks.picture_match import PictureMatch
-from explorer.benchmark.checks.stability import Stability
 from explorer.data.labels.class_titles import class_title, find_class
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
@@ -13,7 +11,6 @@ from explorer.methods.spec import BankSpec
 from explorer.models.head import Head
 from explorer.storage.kinds import Kind
 from explorer.storage.store import Store
-from explorer.storage.tasks import Task, remaining
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.banks.catalogue import Catalogue
 from explorer.workspace.banks.pictured import PicturedScores
@@ -38,9 +35,7 @@ class Workspace(EmbeddedSet):
         self.methods = Catalogue(store, self.images.classes, lambda: self.head)
         self.banks = Banks(self)
         self.scores = Scoreboard(self, self.banks)
-        self.picture_match = PictureMatch(self, self.banks)
         self.pictured = PicturedScores(self, self.banks)
-        self.stability = Stability(self, self.banks)
         self.proposals = Proposals(self, self.banks, self.titles)
 
     @cached_property
@@ -89,7 +84,3 @@ class Workspace(EmbeddedSet):
     def file_of(self, kind: Kind, spec: BankSpec, *particulars: object) -> str:
         """Return the name of the file of this kind that is made from one bank."""
         return bank_result(kind, self, self.banks, spec, *particulars)
-
-    def checks_plan(self, spec: BankSpec) -> list[Task]:
-        """The work behind a bank's stability, and behind how far its bars are from its patches."""
-        return remaining([*self.stability.plan(spec), *self.pictured.plan(spec)])

@@ -10,15 +10,17 @@ from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.readiness import missing_scores, offer_one_of
 from explorer.benchmark import paper, tables
 from explorer.benchmark.charts.scores import differences_chart
+from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.checks.sanity import SEEDS, TRAINED_SEEDS, sanity_rows, sanity_task
+from explorer.benchmark.checks.stability import checks_plan
 from explorer.benchmark.comparison import Comparison, compare
 from explorer.benchmark.findings import can_it_be_trusted, is_poor, most_faithful
 from explorer.benchmark.latex import benchmark_latex, sanity_latex
 from explorer.benchmark.paper_notes import paper_notes
+from explorer.benchmark.records import comparison_csv
 from explorer.benchmark.rows import Row
 from explorer.benchmark.tables import differences_html, scores_html
 from explorer.cards.descriptions import model_quality, scored_images
-from explorer.figures.tables import comparison_csv
 from explorer.figures.wording import fit_notes
 from explorer.jobs.goals import Job
 from explorer.measures.metrics import METRICS, metrics_of, ranking_metric
@@ -73,10 +75,10 @@ def _lacking(
         for spec in specs
         if spec not in comparison.specs
     }
-    if any(workspace.checks_plan(spec) for spec in comparison.specs):
+    if any(checks_plan(workspace, spec) for spec in comparison.specs):
         jobs["Stability"] = Job("stability", k=DEFAULT_K)
     matched = (spec for spec in comparison.specs if spec.k > 1 and not spec.method.is_control)
-    if not all(workspace.picture_match.task(spec).done for spec in matched):
+    if not all(picture_match_of(workspace).task(spec).done for spec in matched):
         jobs["Picture match"] = Job("pictures", k=DEFAULT_K)
     if workspace.images.outputs.exclusive and not sanity_task(workspace).done:
         jobs["Sanity check"] = Job("sanity")

@@ -11,6 +11,7 @@ from sklearn.decomposition import NMF, PCA, FastICA
 from support import require
 
 import explorer
+from explorer.benchmark.checks.stability import stability_of
 from explorer.methods.own.plugins import REGISTERED
 from explorer.methods.spec import BankSpec
 from explorer.workspace.kinds import LAYER_OUTPUTS
@@ -131,7 +132,7 @@ def test_forgetting_removes_one_experiment_and_nothing_else(opened, tiny, run):
     explorer.register_method("a", PCA)
     opened.score("a")
     run("concepts", opened, "--method", "a")
-    tiny.stability.task(spec := BankSpec(tiny.method("a"))).run()
+    stability_of(tiny).task(spec := BankSpec(tiny.method("a"))).run()
     ConceptLabels(tiny, spec, 0).keep_colours()
     tiny.store.write_arrays(LAYER_OUTPUTS.file(tiny.banks.stem(spec), 0), {})
     run("forget", opened, "a")

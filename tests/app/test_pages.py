@@ -10,6 +10,8 @@ from driving import checked, curve_ks, go, labelled, own_errors, text, work
 from PIL import Image
 from support import encoded
 
+from explorer.benchmark.checks.picture_match import picture_match_of
+from explorer.benchmark.checks.stability import stability_of
 from explorer.benchmark.rows import score_row
 from explorer.cli.ship import SCORED_KS
 from explorer.jobs.goals import Job
@@ -139,8 +141,8 @@ def test_picture_match_is_measured_only_when_asked_and_then_charted(look, tiny, 
     monkeypatch.setattr("explorer.benchmark.checks.picture_match._FEWEST_IMAGES", 3)
     look.act("benchmark", "start-", compute=Job("stability", k=5).key)
     work(tiny)
-    assert tiny.stability.stored(BankSpec(ICE, 5))
-    assert tiny.picture_match.stored(BankSpec(ICE, 5)) is None
+    assert stability_of(tiny).stored(BankSpec(ICE, 5))
+    assert picture_match_of(tiny).stored(BankSpec(ICE, 5)) is None
     run("benchmark", tiny, "--pictures")
     shown, measured = look("benchmark"), score_row(tiny, BankSpec(ICE, 5)).summary.metrics
     assert f"{measured['picture_match'].mean:.2f}" in shown

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from explorer.benchmark.checks.stability import stability_of
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Linear
@@ -18,8 +19,8 @@ def stability(workspace, concepts_of):
 
     method = Method(name="known", title="Known", summary="", revision=1, scope="class", fit=fit)
     spec = BankSpec(method, 2)
-    workspace.stability.task(spec).run()
-    return workspace.stability.stored(spec).mean
+    stability_of(workspace).task(spec).run()
+    return stability_of(workspace).stored(spec).mean
 
 
 def test_the_halves_have_their_own_seeds_and_concepts_are_matched_up_to_order_and_sign(tiny):

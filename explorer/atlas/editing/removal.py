@@ -11,9 +11,9 @@ from explorer.atlas.atlas import Atlas
 from explorer.atlas.editing.head_edit import Lesson, orthonormal_basis, refitted, without
 from explorer.errors import UserError
 from explorer.jobs.console import track
-from explorer.jobs.plans import run_plan
 from explorer.methods.pursuit import PURSUIT
 from explorer.models.head import Head
+from explorer.storage.task_runner import run_plan
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.banks.asking import asked_spec

@@ -1,7 +1,7 @@
 """Picture match: whether a concept's patches tell on which images of a class it gets a bar."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from importlib.util import find_spec
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ from explorer.workspace.banks.banks import Banks
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.kinds import BANK, Input
 from explorer.workspace.stored_results import bank_result
+from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from explorer.models.helpers.dinov2 import Judge
@@ -181,3 +182,9 @@ class PictureMatch:
         shown = photos.key(patch.image for patch in patches), [patch[1:] for patch in patches]
         key = make_key("judged", JUDGED_CROPS.revision, shown, photos.preprocessing.framing.region)
         return cached_arrays(key, embed)["patches"]
+
+
+@lru_cache(maxsize=4)
+def picture_match_of(workspace: Workspace) -> PictureMatch:
+    """Return a workspace's picture matches, as the same object each time."""
+    return PictureMatch(workspace, workspace.banks)

@@ -1,6 +1,7 @@
 """Each method's stability: how alike the concepts are that it finds in two halves of the images."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from explorer.workspace.banks.stored_group import StoredGroup
 from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.kinds import BANK
 from explorer.workspace.stored_results import bank_result
+from explorer.workspace.workspace import Workspace
 
 
 def matched_cosine(first: Array, second: Array) -> float | None:
@@ -138,3 +140,14 @@ class Stability:
         if method.scope == "shared":
             return fit(self._groups)
         return Bank.join([fit([group]) for group in self._measured])
+
+
+@lru_cache(maxsize=4)
+def stability_of(workspace: Workspace) -> Stability:
+    """Return a workspace's stabilities, as the same object each time."""
+    return Stability(workspace, workspace.banks)
+
+
+def checks_plan(workspace: Workspace, spec: BankSpec) -> list[Task]:
+    """Return the work behind a bank's stability, and the gap between its bars and its patches."""
+    return remaining([*stability_of(workspace).plan(spec), *workspace.pictured.plan(spec)])

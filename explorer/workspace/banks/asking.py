@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+from PIL.Image import Image
 
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY, PERFECT
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.models.layers import LAST_LAYER
+from explorer.models.layers import LAST_LAYER, Layer
+from explorer.storage.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 MAX_SEEDS = 20
@@ -67,3 +72,41 @@ def asked_spec(
         warn(note)
     workspace.methods.announce(method)
     return BankSpec(method, DEFAULT_K if k is None else k, layer=layer)
+
+
+class Traced(Protocol):
+    """One logit, shared out among the concepts of an earlier layer."""
+
+    def record(self, classes: Sequence[str]) -> dict[str, Any]:
+        """Return it as in `explain --json`."""
+
+    def text(self, title: str) -> str:
+        """Return it as the command prints it, for the class of this title."""
+
+
+class EarlierLayers(Protocol):
+    """All that the commands and Python know of the subject that works before the last layer."""
+
+    def layer_named(self, workspace: Workspace, name: str) -> Layer:
+        """Return the layer of this name or alias, or refuse it."""
+
+    def layer_methods(
+        self, workspace: Workspace, layer: str, names: Sequence[str] | None
+    ) -> list[BankSpec]:
+        """Return the rows of these names at a layer, or else those of all its methods."""
+
+    def layer_specs(
+        self, layers: Sequence[str], ks: Sequence[int], asked: Sequence[BankSpec] = ()
+    ) -> list[BankSpec]:
+        """Return these rows at each layer and K, with those without which they can't be read."""
+
+    def layers_plan(self, workspace: Workspace, specs: Sequence[BankSpec]) -> dict[str, list[Task]]:
+        """Return the work that is left before these rows are scored, by description."""
+
+    def traced_logit(self, workspace: Workspace, photo: Image, layer: str, target: int) -> Traced:
+        """Share out a photo's logit for one class among a layer's concepts."""
+
+
+def earlier_layers() -> EarlierLayers:
+    """Return that subject. It is found by name, so that nothing else has to import it."""
+    return resolve_name("explorer.layers.plans")

@@ -1,9 +1,10 @@
 """Fitting, storing and loading banks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import ClassVar, NamedTuple, TypeAlias
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def address(kind: Kind, spec: BankSpec, *arguments: int | None) -> tuple[object,
     return kind.address(spec.as_header(), *arguments) if travels else ()
 
 
-InnerLayers: TypeAlias = Callable[[EmbeddedSet, "Banks", str], Features]
+# The core imports no subject, so it finds the features of earlier layers by name, on first use.
+_EARLIER_LAYER = "explorer.layers.features:EarlierLayer"
 
 
 class Banks:
@@ -56,13 +58,6 @@ class Banks:
 
     A per-class method is fitted in parts, one a class, which serve before all are done.
     """
-
-    _inner_layers: ClassVar[InnerLayers | None] = None
-
-    @classmethod
-    def provide_inner_layers(cls, provider: InnerLayers) -> None:
-        """Register what gives the `Features` of a layer other than the last, by its name."""
-        cls._inner_layers = provider
 
     def __init__(self, embedded: EmbeddedSet) -> None:
         self._embedded, self._store = embedded, embedded.store
@@ -79,9 +74,7 @@ class Banks:
         """Return all that banks, scores and explanations know of the layer of this name."""
         if layer == LAST_LAYER:
             return self._last_layer
-        if Banks._inner_layers is None:
-            raise UserError(f"Only the last layer can be read here, and not {layer!r}.")
-        return Banks._inner_layers(self._embedded, self, layer)
+        return resolve_name(_EARLIER_LAYER)(self._embedded, self, layer)
 
     def stem(self, spec: BankSpec) -> str:
         """Return the name of this bank's file, and of its concepts' names."""

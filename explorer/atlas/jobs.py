@@ -1,0 +1,45 @@
+"""What the background worker can be asked to do for the atlas."""
+
+from explorer.atlas.atlas import Atlas, atlas_of
+from explorer.atlas.background import background_of
+from explorer.atlas.editing.removal import Removal, removal_plan
+from explorer.atlas.editing.saving import saving_plan
+from explorer.jobs.goals import Goal, Job
+from explorer.storage.tasks import Task
+from explorer.workspace.workspace import Workspace
+
+
+def _atlas(job: Job, workspace: Workspace) -> Atlas:
+    return atlas_of(workspace, job.spec(workspace))
+
+
+def _names(job: Job, workspace: Workspace) -> list[Task]:
+    return workspace.banks.plan(job.spec(workspace)) or workspace.proposals.plan(
+        job.spec(workspace)
+    )
+
+
+def _removal(job: Job, workspace: Workspace) -> list[Task]:
+    return removal_plan(_atlas(job, workspace))
+
+
+def _edit(job: Job, workspace: Workspace) -> list[Task]:
+    atlas = _atlas(job, workspace)
+    return workspace.banks.plan(job.spec(workspace)) or saving_plan(
+        Removal(atlas, job.concepts or ())
+    )
+
+
+GOALS = {
+    "atlas": Goal("The atlas of {bank}", lambda *asked: _atlas(*asked).plan()),
+    "names": Goal("Proposing names for {bank}", _names),
+    "held-out-amounts": Goal(
+        "The search of the held-out images", lambda *asked: _atlas(*asked).amounts_plan()
+    ),
+    "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
+    "background": Goal(
+        "Finding the objects in the photos", lambda *asked: background_of(_atlas(*asked)).plan()
+    ),
+    "removal": Goal("The groundwork for editing the head", _removal),
+    "edit": Goal("The edited workspace", _edit),
+}
