@@ -1,14 +1,15 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from graphlib import TopologicalSorter
-from pathlib import Path
+from importlib.util import resolve_name
 
-import explorer
 from explorer.cards.puzzles import make_puzzle, opening_image
+from explorer.pages import MENU
+from explorer.paths import PACKAGE, PAGES_FOLDER
 
-PACKAGE = Path(explorer.__file__).parent
-LAYERS = [
+CORE = [
     "data",
     "models",
     "concepts",
@@ -16,39 +17,85 @@ LAYERS = [
     "measures",
     "storage",
     "workspace",
-    "setup",
-    "jobs",
-    "views",
     "figures",
-    "study",
-    "api",
-    "app",
-    "cli",
+    "cards",
 ]
+SUBJECTS = ["benchmark", "atlas", "audit", "layers", "study"]
+ORDER = [*CORE, "jobs", *SUBJECTS, "api", "app", "pages", "cli"]
 
 
-def imports(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                yield from ((path.name, f"{node.module}.{alias.name}") for alias in node.names)
-            elif isinstance(node, ast.Import):
-                yield from ((path.name, alias.name) for alias in node.names)
+@cache
+def imports():
+    """Returns each module's name, with all that it imports anywhere, even for types."""
+    found = {}
+    for package, folder in (("explorer", PACKAGE), ("explorer.pages", PAGES_FOLDER)):
+        for path in folder.rglob("*.py"):
+            name = ".".join([package, *path.relative_to(folder).with_suffix("").parts])
+            found[name] = set()
+            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+                if isinstance(node, ast.ImportFrom):
+                    relative = "." * node.level + (node.module or "")
+                    base = resolve_name(relative, name.rpartition(".")[0])
+                    found[name] |= {base, *(f"{base}.{alias.name}" for alias in node.names)}
+                elif isinstance(node, ast.Import):
+                    found[name] |= {alias.name for alias in node.names}
+    return found
+
+
+def package_of(module):
+    return module.split(".")[1]
+
+
+def own_imports():
+    """Yields (importer, imported) for the project's own modules."""
+    for name, found in imports().items():
+        yield from ((name, each) for each in sorted(found & imports().keys()))
 
 
 def test_a_package_imports_only_from_those_before_it():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
-    for position, layer in enumerate(LAYERS):
-        later = tuple(f"explorer.{name}." for name in LAYERS[position + 1 :])
-        assert [found for found in imports(layer) if f"{found[1]}.".startswith(later)] == []
+    """So the core imports no subject. A subject's commands stand with the other commands."""
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*ORDER} - {"pages"}
+    backward = [
+        (name, imported)
+        for name, imported in own_imports()
+        if {package_of(name), package_of(imported)} <= {*ORDER}
+        and ORDER.index(package_of(imported)) > ORDER.index(package_of(name))
+        and not (package_of(name) in SUBJECTS and name.endswith((".command", ".commands")))
+        and (package_of(name), imported) != ("app", "explorer.pages")
+    ]
+    assert backward == []
+
+
+def test_earlier_layers_are_imported_only_by_their_page_and_two_lists():
+    users = {name for name, imported in own_imports() if package_of(imported) == "layers"}
+    outside = {name for name in users if "layers" not in name.split(".")}
+    assert outside == {"explorer.cli.main", "explorer.cli.ship"}
+
+
+def test_every_folder_of_pages_is_in_the_menu_and_imports_no_other():
+    assert {path.parent.name for path in PAGES_FOLDER.glob("*/__init__.py")} == set(MENU)
+    for name, imported in own_imports():
+        if imported.startswith("explorer.pages."):
+            assert name.split(".")[:3] == imported.split(".")[:3]
 
 
 def test_only_the_app_imports_streamlit_and_nothing_imports_pickle():
     def users(library):
-        return {layer for layer in LAYERS for _, name in imports(layer) if name.startswith(library)}
+        return {package_of(name) for name, found in imports().items() if library in found}
 
-    assert users("streamlit") == {"app"}
+    assert users("streamlit") == {"app", "pages"}
     assert users("pickle") == set()
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {name: found & imports().keys() for name, found in imports().items()}
+    assert "explorer.workspace.banks.banks" in graph["explorer.workspace.workspace"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_figures_import_no_workspace():
+    pairs = {(package_of(name), package_of(imported)) for name, imported in own_imports()}
+    assert ("figures", "workspace") not in pairs
 
 
 def test_browsing_embedded_images_imports_neither_torch_nor_scikit_learn(tiny):
@@ -68,32 +115,3 @@ print(sorted({{"torch", "sklearn", "matplotlib"}} & set(sys.modules)))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout.strip() == "[]", result.stderr
-
-
-def module_imports():
-    """Each module's name, and the package's modules that it imports anywhere, even for types."""
-    files = {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
-        for path in PACKAGE.rglob("*.py")
-        if path.name != "__init__.py"
-    }
-    graph = {}
-    for name, path in files.items():
-        found = set()
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                found |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-            elif isinstance(node, ast.Import):
-                found |= {alias.name for alias in node.names}
-        graph[name] = found & files.keys()
-    return graph
-
-
-def test_no_files_import_each_other_in_a_circle():
-    graph = module_imports()
-    assert "explorer.workspace.banks.banks" in graph["explorer.workspace.workspace"]
-    TopologicalSorter(graph).prepare()
-
-
-def test_figures_import_no_workspace():
-    assert [found for found in imports("figures") if "explorer.workspace" in found[1]] == []
