@@ -112,6 +112,7 @@ def create(
     created = create_study(_open_for(settings, workspace), folder, settings, track)
     _warn(created.warnings)
     tell(f"Created {created.folder}. Its completion code is {created.config.completion_code}.")
+    tell("It holds the chosen photos and patches of training photos, which participants will see.")
     tell("`surf-explorer study link` gives the link to paste into Prolific.")
 
 

@@ -47,6 +47,9 @@ def _show_deck(presentation: Presentation) -> None:
         st.caption(_KEYS, width="stretch")
         offer_file("Offline slides (HTML)", "surf-slides.html", lambda: html)
         offer_file("Stimuli and key (ZIP)", "surf-stimuli.zip", presentation.stimuli_zip)
+    st.caption(
+        "Both files hold these photos, and patches of training photos.", text_alignment="right"
+    )
     in_room = st.query_params.get("room") == "1"
     with st.container(key="deck", border=not in_room):
         # A changed page is loaded afresh, which starts it over and gives it the keyboard.
