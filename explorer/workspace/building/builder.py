@@ -7,7 +7,6 @@ from typing import Any
 from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.spelling import label_key, some
-from explorer.data.labels.summary import describe_leak
 from explorer.data.labels.title_files import titles_for
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice
@@ -32,7 +31,6 @@ from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.label_decisions import follow_renamed_classes
 from explorer.workspace.manifest import (
     MAYBE_TRAINED_ON,
-    UNSCORED,
     Backbone,
     Caveat,
     HeadKind,
@@ -226,8 +224,7 @@ class Builder:
         )
 
     def _caveats(self, images: ImageSet, plan: HeadPlan) -> tuple[Caveat, ...]:
-        leak = describe_leak(images)
-        caveats = [Caveat(UNSCORED, leak)] if leak else []
+        caveats = list(Findings.of_images(images).caveats)
         is_our_split = self._source in PRESETS or images.held_out_chosen_here
         if plan.is_users and images.labelled and is_our_split:
             caveats.append(MAYBE_TRAINED_ON)

@@ -10,10 +10,10 @@ import numpy as np
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.listing import Listing
 from explorer.data.labels.spelling import merged_spellings
-from explorer.data.labels.summary import describe_labels, describe_split
+from explorer.data.labels.summary import describe_labels, describe_leak, describe_split
 from explorer.data.output_types import TaskKind
 from explorer.workspace.building.scan import SCAN
-from explorer.workspace.manifest import Caveat
+from explorer.workspace.manifest import UNSCORED, Caveat
 
 _SKIPPED_NAMED = 50
 
@@ -49,12 +49,14 @@ class Findings:
     @classmethod
     def of_images(cls, images: ImageSet) -> Self:
         """Return what can be told from a split set alone."""
+        leak = describe_leak(images)
         return cls(
             images=len(images.names),
             task=images.task,
             classes=_class_sizes(images),
             split=dict(Counter(map(images.split_of, range(len(images.names))))),
             shared_groups=_shared_groups(images),
+            caveats=(Caveat(UNSCORED, leak),) if leak else (),
             about_data=[describe_labels(images), describe_split(images)],
         )
 
