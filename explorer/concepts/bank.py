@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from explorer.arrays import Array, Arrays, compact
+from explorer.concepts.likeness import likeness
 from explorer.concepts.projections import Projection, Pursuit, load_projection
 from explorer.errors import UserError
 
@@ -205,19 +206,29 @@ class Bank:
         return scores[:, 0, used] @ self.importances[:, used].T
 
     def heatmaps(self, cells: Array, target: int, concepts: Array | None = None) -> Array:
-        """(..., G, G, D) cells to (..., G, G, K) activations of the class's concepts, or of some.
+        """Return (..., G, G, K) maps of a class's concepts, or of some, on (..., G, G, D) cells.
 
-        Pursuit codes each cell over the given concepts alone, as it did the image.
+        Every page draws a concept from this, on any photo. A concept's map never depends on which
+        others are asked for.
         """
         flat = cells.reshape(-1, cells.shape[-1]).astype(np.float32)
         flat, vectors = self.centred(flat, self.set_of(target)), self.vectors[self.set_of(target)]
-        if concepts is None:
-            maps = self.projection.activations(flat, vectors[None])
-        elif isinstance(self.projection, Pursuit) and len(concepts):
-            maps = self.projection.dictionary.shares(flat, concepts)
+        chosen = slice(None) if concepts is None else concepts
+        if isinstance(self.projection, Pursuit):
+            maps = self.projection.activations(flat, vectors[None, chosen])[:, 0]
         else:
-            maps = self.projection.activations(flat, vectors[None])[..., concepts]
+            maps = self.projection.activations(flat, vectors[None])[:, 0, chosen]
         return maps.reshape(*cells.shape[:-1], maps.shape[-1])
+
+    def likeness(self, cells: Array, target: int, concepts: Array) -> Array:
+        """Return the (..., A) `likeness` of (..., G, G, D) cells to some of a class's concepts."""
+        owner, shown = self.set_of(target), self.vectors if self.pictured is None else self.pictured
+        return likeness(self.centred(cells.astype(np.float32), owner), shown[owner, concepts])
+
+    @property
+    def is_centred(self) -> bool:
+        """Return whether its constant is the model's answer to a typical photo."""
+        return isinstance(self.projection, Pursuit) and self.offset is not None
 
     def choosing(self, k: int) -> Self:
         """The same dictionary, from which pursuit chooses K concepts an image."""

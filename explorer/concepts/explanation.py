@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
+from explorer.concepts.likeness import LEAST_PRESENCE
 from explorer.concepts.projections import NonNegative
 from explorer.models.layers import Readout
 
@@ -35,6 +36,8 @@ class Bars:
         scores: (A,) how present each is, P(h).
         contributions: (A,) signed, α · P(h).
         offset: w·μ, where the bank has an offset.
+        typical: Whether the `constant` is the model's answer to a typical photo, so that the bars
+            are what sets this photo apart.
     """
 
     target: int
@@ -43,6 +46,7 @@ class Bars:
     contributions: Array
     bias: float
     offset: float | None = None
+    typical: bool = False
 
     @property
     def constant(self) -> float:
@@ -64,12 +68,22 @@ class Explanation(Bars):
         head_weights: (A,) w·v, the change in the true logit along each concept.
         pictured: (A,) `pictured_contributions`, where the patches show other factors than the
             ones that are scored.
+        presence: (A,) how like each concept the photo is, where its own examples have 1. It is NaN
+            where the examples are not measured, and None until `Examples.with_presence`.
     """
 
     heatmaps: Array
     head_weights: Array
     model_logit: float
     pictured: Array | None
+    presence: Array | None = None
+
+    @property
+    def loose(self) -> Array:
+        """Return (A,) whether each concept is only loosely like anything in the photo."""
+        if self.presence is None:
+            return np.zeros(len(self.concepts), dtype=bool)
+        return self.presence < LEAST_PRESENCE
 
     @property
     def sobol_indices(self) -> Array:
@@ -166,6 +180,7 @@ def bars_of(bank: Bank, baseline: Array, scores: Array, signs: Mapping[int, int]
         contributions=scores[concepts] * (sign @ bank.importances[rows][:, concepts]),
         bias=float(sign @ baseline[targets]),
         offset=float(sign @ bank.offset.logits[rows]) if bank.offset else None,
+        typical=bank.is_centred,
     )
 
 

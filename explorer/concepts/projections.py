@@ -155,7 +155,8 @@ class Pursuit:
         return self.dictionary.codes(embeddings, self.active)[:, None]
 
     def activations(self, cells: Array, vectors: Array) -> Array:
-        return self.scores(cells, vectors)
+        """Return how far each of (n, D) cells reaches along each of (1, A, D) concepts."""
+        return _products(cells, vectors).clip(min=0)
 
     def parameters(self) -> Arrays:
         metric = self.dictionary.metric

@@ -1,0 +1,131 @@
+"""The training examples that show a concept: where it is on each, and how like it each is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.arrays import Array
+from explorer.concepts.bank import Patch
+from explorer.concepts.explanation import Explanation
+from explorer.concepts.likeness import is_copy, layout, usual_likeness
+from explorer.methods.spec import BankSpec
+from explorer.storage.kinds import Kind
+from explorer.storage.tasks import Result, Task
+from explorer.workspace.banks.banks import Banks
+from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.kinds import BANK
+from explorer.workspace.stored_results import bank_result
+from explorer.workspace.workspace import Workspace
+
+EXAMPLES = Kind(name="examples", path="examples/{}.safetensors", needs=(BANK,), revision=1)
+_LEVELS = 255
+_SECONDS_A_CONCEPT = 0.01
+
+
+class Example(NamedTuple):
+    """A training photo that shows a concept.
+
+    Attributes:
+        patch: The photo, and the square of it that the method chose.
+        heatmap: (G, G) the part of `Bank.heatmaps` that is above zero, scaled to a peak of 1.
+            It is None at an earlier layer, and where the photo has not been embedded.
+        likeness: As `Bank.likeness` gives it, or NaN where there is no heatmap.
+    """
+
+    patch: Patch
+    heatmap: Array | None = None
+    likeness: float = math.nan
+
+
+class Examples:
+    """The examples of a workspace's concepts, for any method.
+
+    They are worked out from the photos' stored cells, and asking for them never embeds a photo.
+    Shipped banks come without cells, so theirs are stored, by `task`.
+    """
+
+    def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
+        self._embedded, self._banks = embedded, banks
+        self._measured = lru_cache(maxsize=4096)(self._measure)
+        self._stored = lru_cache(maxsize=12)(lambda spec: self.task(spec).arrays())
+
+    def of(self, spec: BankSpec, target: int, concept: int) -> list[Example]:
+        """Return the examples of one of a class's concepts, best first and without copies."""
+        spec, patches = spec.stored, self._banks.patches(spec, target, concept)
+        place = 0 if spec.method.scope == "shared" else int(target), int(concept)
+        if not spec.inner:
+            if found := self._read(spec, *place):
+                return found
+            if all(self._embedded.embeddings.has(patch.image) for patch in patches):
+                return self._measured(spec, *place)
+        return list(map(Example, patches))
+
+    def with_presence(self, spec: BankSpec, explanation: Explanation, cells: Array) -> Explanation:
+        """Add each concept's presence in the photo's (G, G, D) cells, at the last layer only."""
+        if spec.inner:
+            return explanation
+        target, concepts = explanation.target, explanation.concepts
+        usual = [
+            usual_likeness([each.likeness for each in self.of(spec, target, concept)])
+            for concept in concepts
+        ]
+        found = self._banks.get(spec, [target]).likeness(cells, target, concepts)
+        return replace(explanation, presence=found / usual)
+
+    def task(self, spec: BankSpec, targets: Sequence[int] | None = None) -> Task:
+        """Return the task that stores the examples of these classes' concepts, or of all."""
+        spec = spec.stored
+
+        def make() -> Result:
+            bank = self._banks.get(spec, targets)
+            rows = [
+                ((target, concept), *example)
+                for target in ([0] if bank.shared else bank.targets.tolist())
+                for concept in range(bank.vectors.shape[1])
+                for example in self._measure(spec, target, concept)
+            ]
+            concepts, patches, heatmaps, likeness = zip(*rows, strict=True)
+            arrays = {
+                "concepts": np.array(concepts, np.int32),
+                "patches": np.array(patches, np.int32),
+                "heatmaps": (np.array(heatmaps) * _LEVELS).round().astype(np.uint8),
+                "likeness": np.array(likeness, np.float32),
+            }
+            return arrays, {}
+
+        file = bank_result(EXAMPLES, self._embedded, self._banks, spec)
+        seconds = len(targets or self._banks.groups) * spec.k * _SECONDS_A_CONCEPT
+        return Task(self._embedded.store, file, "Marking the examples", seconds, make)
+
+    def _read(self, spec: BankSpec, target: int, concept: int) -> list[Example]:
+        if not self.task(spec).done:
+            return []
+        stored = self._stored(spec)
+        rows = (stored["concepts"] == (target, concept)).all(axis=1)
+        patches = (Patch(*row) for row in stored["patches"][rows].tolist())
+        heatmaps, likeness = stored["heatmaps"][rows] / _LEVELS, stored["likeness"][rows].tolist()
+        return list(map(Example, patches, heatmaps, likeness))
+
+    def _measure(self, spec: BankSpec, target: int, concept: int) -> list[Example]:
+        bank, concepts = self._banks.get(spec, [target]), np.array([concept])
+        examples: list[Example] = []
+        layouts: list[Array] = []
+        for patch in self._banks.patches(spec, target, concept):
+            cells = self._embedded.embeddings.of_image(patch.image).cells
+            if is_copy(new := layout(cells), layouts):
+                continue
+            layouts.append(new)
+            heatmap = bank.heatmaps(cells, target, concepts)[..., 0].clip(min=0)
+            likeness = float(bank.likeness(cells, target, concepts)[0])
+            examples.append(Example(patch, heatmap / (heatmap.max() or 1), likeness))
+        return examples
+
+
+@lru_cache(maxsize=4)
+def examples_of(workspace: Workspace) -> Examples:
+    """Return a workspace's examples, as the same object each time."""
+    return Examples(workspace, workspace.banks)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from explorer.concepts.explanation import explain
+from explorer.concepts.likeness import is_copy, layout, likeness, usual_likeness
+from explorer.methods.ice import ICE
+from explorer.methods.pursuit import PURSUIT
+from explorer.methods.spec import BankSpec
+from explorer.workspace.banks.examples import Examples, examples_of
+
+
+def test_likeness_by_hand():
+    cells = np.array([[[3.0, 4], [1, 0]], [[0, 2], [-1, 0]]])
+    np.testing.assert_allclose(likeness(cells, np.array([[2.0, 0], [0, 1]])), [1.6 / 3, 0.6])
+    assert usual_likeness([0.9, 0.8, 0.6, 0.1, 0.0]) == pytest.approx(0.7)
+    assert np.isnan(usual_likeness([])) and np.isnan(usual_likeness([-0.2]))
+
+
+def test_photos_that_only_share_their_mean_are_no_copies():
+    first, second, noise = np.random.default_rng(0).normal(size=(3, 7, 7, 16))
+    assert is_copy(layout(first + 50 + 0.1 * noise), [layout(first + 50)])
+    assert not is_copy(layout(second + 50), [layout(first + 50)])
+
+
+@pytest.mark.parametrize("method", [ICE, PURSUIT])
+def test_a_concept_has_one_map_and_its_examples_have_a_presence_of_one(tiny, method):
+    spec, examples = BankSpec(method), examples_of(tiny)
+    bank = tiny.banks.get(spec)
+    (concept,), found = bank.leading_concepts(1, 1), []
+    for example in examples.of(spec, 1, concept)[:4]:
+        embedding = tiny.embeddings.of_image(example.patch.image)
+        card = explain(bank, tiny.head, embedding, 1)
+        place = card.concepts.tolist().index(concept)
+        alone = bank.heatmaps(embedding.cells, 1, np.array([concept]))[..., 0]
+        np.testing.assert_allclose(card.heatmaps[place], alone, atol=1e-4)
+        np.testing.assert_allclose(example.heatmap, alone / alone.max(), atol=1e-5)
+        found.append(examples.with_presence(spec, card, embedding.cells).presence[place])
+    assert np.median(found) == pytest.approx(1, abs=1e-4)
+
+
+def test_stored_examples_are_the_measured_ones(tiny):
+    spec = BankSpec(ICE)
+    measured = Examples(tiny, tiny.banks).of(spec, 2, 1)
+    examples_of(tiny).task(spec, [2]).run()
+    stored = Examples(tiny, tiny.banks).of(spec, 2, 1)
+    assert [each.patch for each in stored] == [each.patch for each in measured] != []
+    np.testing.assert_allclose(stored[0].heatmap, measured[0].heatmap, atol=1 / 500)
+    assert Examples(tiny, tiny.banks).of(spec, 1, 1)[0].heatmap.max() == 1
