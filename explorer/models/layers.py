@@ -16,11 +16,11 @@ class Layer:
     nonnegative: bool = True
 
     def sample(self, cells: Array, seed: int) -> Array | None:
-        """(n, D) some of a class's cells to find concepts in, or None to take them all."""
+        """Return (n, D) cells of a class to find concepts in, or None to take them all."""
         return None
 
     def on_grid(self, values: Array) -> Array:
-        """(..., G, H, K) values of those cells that have a place in the picture."""
+        """Return the (..., G, H, K) values of those cells that have a place in the picture."""
         return values
 
     @property
@@ -31,7 +31,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Readout:
-    """How the C outputs depend on a layer's pooled cells.
+    """A linear account of how the C outputs depend on a layer's pooled cells.
 
     It cannot compute logits, so that whatever is compared with the model has to be given the
     model's own.

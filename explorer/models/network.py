@@ -16,11 +16,12 @@ from explorer.models.training.recipe import TINY
 
 
 def built_in(base: str, class_count: int = 1, seed: int = 0) -> Classifier:
+    """Return one of our own ResNets as a classifier, with a new random head."""
     return Classifier(create_network(base, class_count, seed), BUILT_IN, RESNET)
 
 
 def create_network(base: str, class_count: int, seed: int = 0) -> ResNet:
-    """A pretrained timm ResNet, or the untrained tiny one, with a new random head."""
+    """Return a pretrained timm ResNet, or the untrained tiny one, with a new random head."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = _tiny() if base == TINY else _pretrained(base)
@@ -53,5 +54,5 @@ def _tiny() -> ResNet:
 
 
 def stages(network: nn.Module) -> list[nn.Module]:
-    """`layer1` to `layer4`."""
+    """Return a ResNet's `layer1` to `layer4`."""
     return [network.get_submodule(f"layer{number}") for number in range(1, 5)]

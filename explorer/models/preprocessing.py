@@ -19,7 +19,8 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True, kw_only=True)
 class Preprocessing:
-    """The `framing`'s pixels are scaled to [0, 1], and standardised by channel.
+    """The steps from a photo to a network's input: its `framing`, scaling to [0, 1], and
+    standardising by channel.
 
     Attributes:
         mean, std: A number for each of the network's one or three channels.
@@ -43,6 +44,7 @@ class Preprocessing:
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
+        """Read it from a manifest."""
         stored = content["framing"]
         sizes = {name: Size(*stored[name]) for name in ("size", "resize")}
         framing = Framing(**stored | sizes | {"border": tuple(stored["border"])})
@@ -58,16 +60,17 @@ class Preprocessing:
 
     @property
     def channels(self) -> int:
+        """The number of channels that the network takes, which is one or three."""
         return len(self.mean)
 
     def levels(self, inputs: Array) -> Array:
-        """(H, W, 3) levels that are standardised to these (channels, H, W) inputs."""
+        """Return the (H, W, 3) levels that are standardised to these (channels, H, W) inputs."""
         levels = (inputs.transpose(1, 2, 0) * self.std + self.mean) * 255
         flipped = levels[..., ::-1] if self.bgr else levels
         return np.broadcast_to(flipped, (*levels.shape[:2], 3)).astype(np.float32)
 
     def describe(self) -> str:
-        """The steps and where they came from, as one line to follow "Preprocessing: "."""
+        """Return the steps and where they came from, as one line to follow "Preprocessing: "."""
         steps = [self.framing.describe()]
         if self.bgr:
             steps.append("blue first")

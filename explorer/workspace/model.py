@@ -51,7 +51,7 @@ _RESNET50_BYTES_AN_IMAGE = 2048 * (49 * 2 + 4)
 
 
 def built_in_costs(base: str) -> tuple[float, int]:
-    """Roughly the seconds and the bytes that embedding one image takes."""
+    """Return roughly the seconds and the bytes that embedding one image takes."""
     if base == TINY:
         return 0.004, _RESNET50_BYTES_AN_IMAGE // 16
     return 0.06, _RESNET50_BYTES_AN_IMAGE
@@ -103,23 +103,28 @@ class Model:
 
     @cached_property
     def head(self) -> Head:
+        """The head that is explained."""
         return read_head(self._store, self.record)
 
     @cached_property
     def others(self) -> OtherOutputs:
+        """The model's outputs that have no images, and so are not explained."""
         return other_outputs(self._store, self.record, self.last_layer.width)
 
     def all_logits(self, pooled: Array, logits: Array | None = None) -> Array:
-        """(..., C + O): the head's logits, or these in their place, and then the `others`."""
+        """Return (..., C + O) logits: the head's, or these in their place, and then those of the
+        `others`."""
         covered = self.head.logits(pooled) if logits is None else logits
         return np.concatenate([covered, self.others.head.logits(pooled)], axis=-1)
 
     @property
     def last_layer(self) -> Layer:
+        """The layer whose pooled cells the head reads."""
         return Layer(width=self.head.weight.shape[1], nonnegative=self.nonnegative_features)
 
     @property
     def loaded(self) -> bool:
+        """Whether the network is in memory."""
         return self._embedder is not None
 
     @property
@@ -145,18 +150,22 @@ class Model:
         )
 
     def pixels(self, photo: Image.Image, view: View = "plain") -> Array:
-        """(H, W, 3) levels, exactly as the network gets them."""
+        """Return a photo's (H, W, 3) levels, exactly as the network gets them."""
         if self.record.backbone and self.record.backbone.is_live:
             return self.embedder().pixels(photo, view)
         return self.record.preprocessing.framing.pixels(photo, view)
 
     def is_quicker_in_bulk(self, images: int) -> bool:
-        """Whether this many repay ONNX Runtime. Tracing could miss a branch in a user's code."""
+        """Return whether this many images repay ONNX Runtime.
+
+        A user's code never does, since tracing could miss a branch in it.
+        """
         backbone = self.record.backbone
         is_known = backbone.architecture if backbone else self.record.base
         return images >= _BULK_IMAGES and is_known not in ("", TINY)
 
     def embedder(self) -> "Embedder":
+        """Return the embedder, loading the network on first use."""
         from explorer.models.running.embedder import Embedder
         from explorer.models.running.speedups import return_freed_memory
 
@@ -167,6 +176,7 @@ class Model:
             return self._embedder
 
     def classifier(self) -> "Classifier":
+        """Load the network, or refuse with the `obstacle`."""
         from explorer.workspace.networks import load_classifier
 
         if obstacle := self.obstacle:

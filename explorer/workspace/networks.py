@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+from explorer.arrays import Array
 from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
@@ -35,22 +36,31 @@ _TOLERANCE = 1e-3
 
 
 def probe_photos(size: Size) -> list[Image.Image]:
-    """Blurs of colour, the same on every machine."""
+    """Return blurs of colour, which are the same on every machine."""
     # Unlike the newer generators', this stream is frozen.
     colours = np.random.RandomState(0).randint(0, 256, (_PICTURES, 8, 8, 3)).astype(np.uint8)
     sides, smooth = (3 * size.width // 2, 5 * size.height // 4), Image.Resampling.BILINEAR
     return [Image.fromarray(each).resize(sides, smooth) for each in colours]
 
 
+def probe_pixels(prepare: Callable[[Image.Image], Array], size: Size) -> Array:
+    """Return the (N, H, W, 3) pixels that `prepare` makes of the `probe_photos`."""
+    photos = probe_photos(size)
+    try:
+        return np.stack([prepare(photo) for photo in photos])
+    except UserError:  # a transform that does not resize
+        return np.stack([prepare(photo.resize(size[::-1])) for photo in photos])
+
+
 def probe_logits(embedder: Embedder, head: Head) -> list[float]:
-    """The first few logits of each of the `probe_photos`."""
-    photos = probe_photos(embedder.preprocessing.framing.size)
-    pooled = embedder.embed(map(embedder.pixels, photos))["pooled"]
+    """Return the first few logits of each of the `probe_photos`."""
+    pixels = probe_pixels(embedder.pixels, embedder.preprocessing.framing.size)
+    pooled = embedder.embed(pixels)["pooled"]
     return head.logits(pooled)[:, :_OUTPUTS].ravel().tolist()
 
 
 def answers_alike(store: Store, known: Backbone, head: Head, probe: Sequence[float]) -> bool:
-    """Whether these are the `known` network's head, and its probe logits if it has any."""
+    """Return whether these are the `known` network's head, and its probe logits if it has any."""
     pairs = [(np.array(probe), np.array(known.probe))] if known.probe else []
     if store.has(known.head_file):
         stored = store.read_arrays(known.head_file)
@@ -63,7 +73,7 @@ def answers_alike(store: Store, known: Backbone, head: Head, probe: Sequence[flo
 
 
 def load_classifier(store: Store, record: ModelRecord, live: Classifier | None) -> Classifier:
-    """The base network, with the layers that were trained here, if any were."""
+    """Load the base network, with the layers that were trained here, if any were."""
     backbone = record.backbone
     base = (live or _reload(store, backbone)) if backbone else built_in(record.base)
     layers = read_layers(store, record) if record.recipe else {}
@@ -81,7 +91,13 @@ def _reload(store: Store, backbone: Backbone) -> Classifier:
         state = {name: torch.tensor(array) for name, array in arrays.items()}
         network = rebuild(backbone.architecture, backbone.options, state)
     else:
-        network = load_named(backbone.architecture, backbone.options).network
+        loaded = load_named(backbone.architecture, backbone.options)
+        network = loaded.network
+        if backbone.is_zero_shot and loaded.options != backbone.options:
+            raise UserError(
+                f"This workspace ran {backbone.title} with the wrong activation; run "
+                f"`surf-explorer build` with {option('--model')} and {option('--retrain')}."
+            )
     if weights_digest(network) != backbone.digest:
         raise UserError(
             f"The published weights of {backbone.title} have changed since this workspace was "
@@ -115,7 +131,8 @@ def still_gives(store: Store, backbone: Backbone, code: OwnCode) -> bool:
 def checked_again(
     store: Store, backbone: Backbone, module: nn.Module, transform: Callable[..., Any] | None
 ) -> Classifier:
-    """A copy of the user's module, provided that it answers as when the workspace was built."""
+    """Return a copy of the user's module, provided that it answers as when the workspace was
+    built."""
     preprocessing = backbone.preprocessing
     remedy = f"build it again with this model and {option('--retrain')}"
     if not isinstance(module, nn.Module) or weights_digest(module) != backbone.digest:
@@ -127,7 +144,7 @@ def checked_again(
         module, preprocessing, backbone.anatomy, own_transform(module, transform, photos[0])
     )
     stored = store.read_arrays(backbone.head_file)["bias"]
-    pixels = np.stack([classifier.pixels(photo) for photo in photos])
+    pixels = probe_pixels(classifier.pixels, preprocessing.framing.size)
     has_names = bool(store.read_details(backbone.head_file)["aliases"])
     head = dissect(module, preprocessing, pixels, len(stored) if has_names else None).head
     head = with_two_rows(head) if (len(head.bias), len(stored)) == (1, 2) else head

@@ -88,6 +88,24 @@ def test_a_transform_outlives_the_process_and_none_is_guessed(few, tmp_path):
             explorer.build_workspace(tmp_path / "guess", few, network, **given, **partly)
 
 
+def test_a_transform_that_does_not_resize_takes_photos_of_one_size(few, tmp_path):
+    for path in few.glob("*/*"):
+        Image.open(path).convert("RGB").resize((48, 32)).save(path)
+    network, given = small_network(), {"class_names": NAMES, "transform": T.ToTensor()}
+    explorer.build_workspace(tmp_path / "w", few, network, methods=[], **given)
+    LIVE_NETWORKS.clear()
+    opened = explorer.open_workspace(tmp_path / "w", model=network, transform=T.ToTensor())
+    photo = Image.open(path).rotate(5)
+    expected = network(T.ToTensor()(photo)[None])[0].detach()
+    np.testing.assert_allclose(opened.explain(photo, "bias-only").model_logits, expected, atol=1e-4)
+    workspace = Workspace(tmp_path / "w")
+    assert "misplaced" not in workspace.photos.preprocessing.describe()
+    assert workspace.photos.preprocessing.framing.region == ("stretch", (32, 48), (32, 48))
+    assert workspace.model.pixels(photo, "zoomed").shape == (32, 48, 3)
+    with pytest.raises(explorer.UserError, match="give photos of one size"):
+        opened.explain(photo.resize((64, 64)), "bias-only")
+
+
 @pytest.mark.parametrize("kind", ["resnet", "vit"])
 def test_a_hugging_face_folder_brings_its_labels_and_processor(run, few, tmp_path, kind):
     import transformers as hf
@@ -164,11 +182,11 @@ def small_vit():
 def test_finetuning_trains_the_upper_layers_and_resumes(few, tmp_path, monkeypatch, create):
     torch.manual_seed(0)
     network, epochs, train_epoch = create(), [], Trainer.train_epoch
-    before = weights_digest(network)
+    before, token = weights_digest(network), "class" if create is small_vit else None
 
     def build(folder, **options):
         explorer.build_workspace(
-            tmp_path / folder, few, network, transform=SMALL, methods=[], **options
+            tmp_path / folder, few, network, transform=SMALL, methods=[], token=token, **options
         )
         return Workspace(tmp_path / folder)
 

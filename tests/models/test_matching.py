@@ -7,6 +7,7 @@ import pytest
 
 from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
+from explorer.models.inspection.anatomy import RESNET
 from explorer.models.loading.class_names import read_class_names
 from explorer.models.loading.output_matching import match_outputs, near_misses, without_line_numbers
 from explorer.storage.store import Store
@@ -71,7 +72,7 @@ def plan(folder, names, classes, asked=None, task="classes"):
     layer = {"weight": np.zeros((len(names), 2)), "bias": np.zeros(len(names))}
     Store(folder).write_arrays("head", layer, {"aliases": [[name] for name in names]})
     backbone = SimpleNamespace(
-        head_file="head", architecture="resnet18", has_head=True, is_users=True
+        head_file="head", architecture="resnet18", has_head=True, is_users=False, anatomy=RESNET
     )
     return HeadPlan(Store(folder), backbone, ImageSet(classes, [], [], [], task=task), asked)
 

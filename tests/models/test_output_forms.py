@@ -7,6 +7,7 @@ import pytest
 import timm
 import torch
 from torch import nn
+from torch.nn.functional import linear, normalize
 
 from explorer.data.decoding.framing import Framing, Size
 from explorer.errors import UserError
@@ -14,7 +15,7 @@ from explorer.models.classifier import normalise
 from explorer.models.inspection.dissection import dissect
 from explorer.models.preprocessing import Preprocessing
 from explorer.models.running.embedder import Embedder
-from explorer.models.running.speedups import pool_by_products
+from explorer.models.running.speedups import suit_to_mps
 
 OBLONG = Preprocessing(framing=Framing(size=Size(32, 64)))
 PIXELS = np.random.default_rng(0).integers(256, size=(6, 32, 64, 3), dtype=np.uint8)
@@ -47,6 +48,11 @@ def plain(net, maps):
     return net.first(maps.mean(dim=(2, 3)))
 
 
+def cosine(net, maps):
+    h = nn.functional.avg_pool2d(maps, (4, 8)).flatten(1)
+    return 5 * linear(normalize(h), normalize(net.first.weight))
+
+
 def alone(net, logits, pooled):
     return logits
 
@@ -61,6 +67,13 @@ FORMS = {
     "log-softmax": (plain, lambda net, y, h: y.log_softmax(dim=1), "in a log-softmax"),
     "sigmoid": (plain, lambda net, y, h: y.sigmoid_(), "in a sigmoid"),
     "temperature": (lambda net, maps: plain(net, maps) / 0.07, alone, ""),
+    "temperature and softmax": (
+        cosine,
+        lambda net, y, h: y.softmax(dim=1),
+        "in a softmax",
+    ),
+    "cosines in forward": (cosine, alone, ""),
+    "a product in forward": (lambda net, m: m.amax((2, 3)) @ net.first.weight.T, alone, ""),
     "convolution and mean": (lambda net, maps: net.conv(maps * 2).mean(dim=(2, 3)), alone, ""),
     "linear and mean": (
         lambda net, m: net.first(m.permute(0, 2, 3, 1)).mean(dim=(1, 2)),
@@ -92,7 +105,7 @@ def test_the_logits_are_read_from_each_form(name):
     network = Parts(logits, returns)
     found, cells, notes = explained(network)
     np.testing.assert_allclose(found, logits(network, network.body(INPUTS)), atol=1e-4)
-    assert cells == ("carried" if name == "two poolings" else "averaged")
+    assert cells == ("carried" if name in ("two poolings", "a product in forward") else "averaged")
     assert said in notes if said else not notes
 
 
@@ -132,6 +145,24 @@ def test_what_only_resembles_a_linear_ending_is_refused(logits):
 def test_the_pooling_that_stands_in_on_mps_is_adaptive_pooling():
     network, maps = nn.Sequential(nn.AdaptiveAvgPool2d((7, 3))), torch.rand(2, 4, 17, 10)
     expected = network(maps)
-    pool_by_products(network)
+    suit_to_mps(network)
     assert type(network[0]) is not nn.AdaptiveAvgPool2d
     torch.testing.assert_close(network(maps), expected)
+
+
+def test_on_mps_batch_norm_is_given_contiguous_tensors():
+    network, layouts = nn.Sequential(nn.BatchNorm2d(3)), []
+    suit_to_mps(network)
+    network[0].register_forward_hook(lambda _, given, __: layouts.append(given[0].is_contiguous()))
+    network(INPUTS)
+    assert [INPUTS.is_contiguous(), *layouts] == [False, True]
+
+
+@torch.no_grad()
+def test_a_pool_that_is_given_a_slice_of_the_tokens_keeps_its_grid():
+    torch.manual_seed(0)
+    options = {"img_size": (32, 64), "patch_size": 8, "depth": 1, "embed_dim": 24, "num_classes": 3}
+    network = timm.create_model("vit_base_patch16_siglip_224", **options).eval()
+    found, cells, _ = explained(network)
+    np.testing.assert_allclose(found, network(INPUTS), atol=1e-4)
+    assert cells == "pooled"

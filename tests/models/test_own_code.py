@@ -2,16 +2,22 @@
 
 import json
 import runpy
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
+from safetensors.torch import save_file
 from support import own_model
 from torch import nn
 
 import explorer
 from explorer.data.datasets.sample import CLASSES
 from explorer.errors import UserError
+from explorer.models.loading.own_code import OwnCode
+from explorer.paths import data_folder
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 
@@ -69,17 +75,117 @@ def test_a_new_photo_gets_the_logits_of_a_plain_forward_pass(built, tmp_path, ru
     assert said["model_logits"] == pytest.approx(expected, abs=0.01)
 
 
-@pytest.mark.parametrize("how", ["another machine", "changed"])
-def test_code_that_was_not_named_here_never_runs(built, tmp_path, run, monkeypatch, how):
-    if how == "changed":
-        built.write_text(CODE + "# changed")
-    else:
-        monkeypatch.setenv("SURF_DATA_DIR", str(tmp_path / "elsewhere"))
+def test_code_that_was_not_named_here_never_runs(built, tmp_path, run, monkeypatch):
     built.with_suffix(".ran").unlink()
     stored = Workspace(tmp_path / "w").images.names[0]
+    run("explain", tmp_path / "w", stored)
+    built.write_text(CODE + "# changed")
+    for command in (("explain", tmp_path / "w", stored), ("build", tmp_path / "w")):
+        assert f"--model {built}:load, if you trust it" in run(*command, status=2).err
+
+    monkeypatch.setenv("SURF_DATA_DIR", str(tmp_path / "another machine"))
     assert "Boat" in run("explain", tmp_path / "w", stored, "--classes", "boat").out
     assert "if you trust it" in run("explain", tmp_path / "w", tmp_path / "new.png", status=2).err
+    run("build", tmp_path / "w", "--methods", "bias-only")
     assert not built.with_suffix(".ran").exists()
+
+
+PROJECT = """
+import argparse, glob, os, pathlib, torch
+from safetensors.torch import load_file
+from torch import nn
+from torchvision import transforms as T
+from project.sizes import SIDE
+from . import sizes
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--data", default="birds")
+assert parser.parse_args().data == "birds"
+print("imported")
+os.system("echo a child process")
+
+class Net(nn.Sequential):
+    def forward(self, x):
+        print("forward")
+        return super().forward(x)
+
+def load():
+    model = Net(nn.Conv2d(3, 8, 8, 8), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 3))
+    model[0].load_state_dict(load_file("body.safetensors"))
+    model[3].load_state_dict(torch.load(max(glob.glob("*.pt"))))
+    steps = T.Compose([T.Resize((SIDE, SIDE)), T.ToTensor()])
+    return model, steps, pathlib.Path("names.txt").read_text().split()
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A package whose code reads two kinds of weights, a list of names and a sibling module."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "project").mkdir()
+    for name, text in {"__init__": "", "sizes": "SIDE = 32", "mine": PROJECT}.items():
+        (tmp_path / f"project/{name}.py").write_text(text)
+    (tmp_path / "names.txt").write_text("boat bus helicopter")
+    torch.manual_seed(0)
+    save_file(nn.Conv2d(3, 8, 8, 8).state_dict(), "body.safetensors")
+    torch.save(nn.Linear(8, 3).state_dict(), "epoch1.pt")
+    return OwnCode.named("project/mine.py:load")
+
+
+def test_code_runs_as_a_module_would_and_prints_to_stderr(project, capfd, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["surf-explorer", "build", "--data", "photos"])
+    path = list(sys.path)
+    files = project.run().files
+    printed = capfd.readouterr()
+    assert (printed.out, printed.err) == ("", "imported\na child process\n")
+    assert sys.argv[-1] == "photos"
+    assert sys.path[0] == path[0]
+    assert {Path(stamp.path).name for stamp in files} == {
+        *("__init__.py", "mine.py", "sizes.py", "body.safetensors", "epoch1.pt", "names.txt"),
+        project.folder.name,
+    }
+
+
+def test_build_takes_in_changed_files_and_other_commands_refuse(project, pictures, run):
+    workspace, photo = Path("w"), "bus/image_0001.png"
+    run("build", workspace, "--data", pictures, "--model", project.spec, "--methods", "bias-only")
+    explain = ("explain", workspace, photo, "--method", "bias-only", "--json")
+
+    def check_logits():
+        model, transform, names, _ = project.run()
+        pixels = transform(Image.open(pictures / photo).convert("RGB"))[None]
+        logits = nn.Sequential(*model)(pixels)[0].tolist()
+        said = json.loads(run(*explain).out)
+        assert said["model_logits"] == pytest.approx(
+            [logits[names.index(name)] for name in said["classes"]], abs=1e-3
+        )
+
+    Path("card.html").write_text("not a checkpoint")
+    Path("names.txt").write_text("boat bus helicopter")
+    check_logits()
+    changes = {
+        "epoch2.pt": lambda path: torch.save(nn.Linear(8, 3).state_dict(), path),
+        "body.safetensors": lambda path: save_file(nn.Conv2d(3, 8, 8, 8).state_dict(), path),
+        "names.txt": lambda path: path.write_text("bus boat helicopter"),
+        "project/sizes.py": lambda path: path.write_text("SIDE = 16"),
+    }
+    for name, change in changes.items():
+        change(Path(name))
+        assert "has changed since this workspace was built" in run(*explain, status=2).err
+        run("build", workspace, "--methods", "bias-only")
+        check_logits()
+
+    # Releases that recorded no files.
+    consent = data_folder() / "named-code.json"
+    consent.write_text(json.dumps({"code": json.loads(consent.read_text())["code"]}))
+    Path("names.txt").write_text("helicopter bus boat")
+    assert "gives other weights or class names" in run(*explain, status=2).err
+    Path("names.txt").write_text("bus boat helicopter")
+    check_logits()
+    for path in Path().glob("*.pt"):
+        path.unlink()
+    run("build", workspace, "--methods", "bias-only")
+    run(*explain)
 
 
 def test_a_module_whose_answer_depends_on_its_batch_is_refused(pictures, tmp_path):

@@ -10,6 +10,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 import explorer
+from explorer.models.loading.zero_shot import zero_shot_model
 from explorer.models.running.embedder import Embedder
 
 NAMES = ("boat", "bus", "helicopter")
@@ -127,3 +128,42 @@ def test_onnx_runtime_gives_the_same_embeddings_as_pytorch(tiny):
     assert embedder._engine != embedder.pooled_and_cells or embedder.device.type != "cpu"
     np.testing.assert_allclose(bulk["pooled"], plain["pooled"], atol=1e-4)
     np.testing.assert_allclose(bulk["cells"], plain["cells"], rtol=2e-3, atol=2e-3)
+
+
+def test_clip_is_refused_for_attributes(clip, pictures, tmp_path, run):
+    names = [path.relative_to(pictures).as_posix() for path in sorted(pictures.glob("*/*"))]
+    rows = (f"{name},{int('boat' in name)},{n % 2}" for n, name in enumerate(names))
+    (table := pictures / "parts.csv").write_text("\n".join(["file,hull,mast", *rows]))
+    said = run(
+        "build", tmp_path / "w", "--data", table, "--model", clip[0], "--zero-shot", status=2
+    )
+    assert "every attribute present" in said.err
+
+
+def test_weights_that_were_trained_with_quick_gelu_get_it(monkeypatch):
+    open_clip, asked = pytest.importorskip("open_clip"), []
+
+    def create(name, weights, **options):
+        asked.append(options.get("force_quick_gelu", False))
+        raise OSError("no download")
+
+    monkeypatch.setattr(open_clip, "create_model_and_transforms", create)
+    for name in ("ViT-B-32/openai", "ViT-B-32/metaclip_400m", "ViT-B-32/laion2b_s34b_b79k"):
+        with pytest.raises(explorer.UserError, match="no download"):
+            zero_shot_model(f"zero-shot:open_clip:{name}")
+    assert asked == [True, True, False]
+
+
+def test_siglips_prompts_are_lowered_where_its_tokenizer_keeps_their_case(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = Tokenizer(models.WordLevel({"<pad>": 0, "a": 1, "A": 2, "bus": 3}, "<pad>"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
+    config = transformers.SiglipConfig(text_config=SIZES | {"vocab_size": 4}, vision_config=SIZES)
+    for part in (transformers.SiglipModel(config), tokenizer):
+        part.save_pretrained(tmp_path)
+    head = zero_shot_model(f"zero-shot:{tmp_path}").head
+    assert tokenizer("A bus").input_ids != tokenizer("a bus").input_ids
+    np.testing.assert_array_equal(head(["bus"], ["A {}"]).weight, head(["bus"], ["a {}"]).weight)

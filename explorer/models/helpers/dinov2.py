@@ -18,6 +18,8 @@ _SEED_SHARE = 0.2
 
 
 class Judge:
+    """DINOv2, loaded and ready to embed patches and to find a photo's object."""
+
     def __init__(self) -> None:
         from transformers import Dinov2Model, logging
 
@@ -31,7 +33,7 @@ class Judge:
 
     @torch.inference_mode()
     def embed(self, pixels: Array) -> Array:
-        """(N, 112, 112, 3) bytes to (N, 384) class tokens."""
+        """Return the (N, 384) class tokens of (N, 112, 112, 3) bytes."""
         batches = normalise(pixels, self._device).split(_BATCH_SIZE)
         with reduced_precision(self._device):
             tokens = [self._model(pixel_values=batch).pooler_output for batch in batches]
@@ -39,7 +41,7 @@ class Judge:
 
     @torch.inference_mode()
     def foreground(self, pixels: Array) -> Array:
-        """(N, 224, 224, 3) bytes to (N, 16, 16) truth values.
+        """Return which of the (N, 16, 16) places in (N, 224, 224, 3) bytes show the object.
 
         The fifths of the tokens that the class token attends to most and least stand for the object
         and the rest, and each token goes to the nearer of their means.

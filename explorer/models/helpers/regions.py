@@ -16,7 +16,8 @@ _EROSION = 14 / 224
 
 
 def disjoint_regions(masks: Iterable[Array], side: int) -> Array:
-    """Boolean (side, side) masks, best first, to one map of regions 1..S, with 0 for none.
+    """Combine boolean (side, side) masks, best first, into one map of regions 1 to S, with 0 for
+    none.
 
     Where a mask overlaps an earlier region by 1% of the image, the overlap becomes a region of
     its own. What no mask comes near is one more region. Islands under 0.5% are removed, and
@@ -42,7 +43,7 @@ def disjoint_regions(masks: Iterable[Array], side: int) -> Array:
 
 
 def region_masks(regions: Array, side: int) -> Array:
-    """A map of S regions to (S, side, side) masks.
+    """Return the (S, side, side) masks of a map of S regions.
 
     Regions over a quarter of the image are eroded, so that a background does not carry the
     outline of the object in front of it.

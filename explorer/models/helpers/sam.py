@@ -54,7 +54,7 @@ class Segmenter:
 
     @torch.inference_mode()
     def regions(self, photo: Image.Image, framing: Framing) -> Array:
-        """A (112, 112) map of disjoint regions over the classifier's view of the photo."""
+        """Return a (112, 112) map of disjoint regions over the classifier's view of the photo."""
         view = framing.picture(photo, size=_INPUT_SIZE).resize((_INPUT_SIZE, _INPUT_SIZE))
         pixels = np.asarray(view)[None]
         with reduced_precision(self._device):

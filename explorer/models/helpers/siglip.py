@@ -19,20 +19,26 @@ _BATCH_SIZE = 16
 
 
 class Siglip:
-    """Each tower is loaded when it is first used, so a search never loads the one for pictures."""
+    """SigLIP's two towers.
+
+    Each is loaded on first use, so a search never loads the one for pictures.
+    """
 
     def __init__(self) -> None:
         self._device = best_device()
 
     @torch.inference_mode()
     def embed_pictures(self, pixels: Array) -> Array:
-        """(N, 768) from (N, S, S, 3) bytes. Position embeddings are interpolated to fit S."""
+        """Return the (N, 768) embeddings of (N, S, S, 3) bytes.
+
+        Position embeddings are interpolated to fit S.
+        """
         inputs = torch.tensor(pixels, device=self._device).permute(0, 3, 1, 2) / 127.5 - 1
         return self._pooled(self._vision, inputs, interpolate_pos_encoding=True)
 
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Array:
-        """(N, 768). A text is cut off after 64 tokens."""
+        """Return the (N, 768) embeddings of texts, each cut off after 64 tokens."""
         tokens = [encoded.ids for encoded in self._tokenizer.encode_batch(list(texts))]
         return self._pooled(self._text, torch.tensor(tokens, device=self._device))
 

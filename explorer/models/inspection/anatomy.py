@@ -27,7 +27,7 @@ HEATMAP_MEANINGS: dict[Cells, str] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Anatomy:
-    """What `dissect` found.
+    """Where a network's head and feature grid are, and how the two are related.
 
     Attributes:
         head, grid: Module names: the final linear layer, and where the cells come from.
@@ -41,9 +41,13 @@ class Anatomy:
         head_layout: The head is applied at every place of such a grid, and h is that grid's mean.
         sequence_grid: The rows and columns that a sequence's tokens make. Empty for a square.
         head_reads: h is the `head` module's input or, if the last step is no module, its output.
+        product: The shape (C, D) of the last step's matrix, if `forward` multiplies by it
+            directly. `head` is then a `ProductTap`, which is added to our copy of the network.
         unit_length: h is scaled to unit length first, as in a cosine head.
         token: h is taken from the grid's tokens, whatever the network's own head reads.
         takes_one: The network can run on a batch of one image.
+        for_new_head: The input or h was chosen for a head that is trained here, and the network's
+            own is set aside. Its cells are always averaged in a way that keeps their mean.
     """
 
     head: str
@@ -57,13 +61,16 @@ class Anatomy:
     head_layout: Layout | None = None
     sequence_grid: Sequence[int] = ()
     head_reads: Literal["input", "output"] = "input"
+    product: Sequence[int] = ()
     unit_length: bool = False
     pool: str = ""
     token: Token | None = None
     takes_one: bool = True
+    for_new_head: bool = False
 
     @property
     def heads(self) -> list[str]:
+        """The names of the one or two modules whose inputs make up h."""
         return [self.head, self.second_head] if self.second_head else [self.head]
 
 

@@ -28,7 +28,7 @@ from explorer.models.inspection.probed_head import probed_head
 from explorer.models.preprocessing import Preprocessing
 from explorer.models.running.devices import best_device
 from explorer.models.running.embedder import Embedder
-from explorer.models.running.hooks import as_grid, head_input, listen
+from explorer.models.running.hooks import add_tap, as_grid, head_input, listen
 from explorer.models.running.layer_masking import masked_embeddings
 from explorer.models.running.precision import attempt, running
 from explorer.option_names import option
@@ -39,7 +39,7 @@ _UNKNOWN = Anatomy(head="", grid="", layout="channels-first", cells="crops", fol
 
 
 class Dissected(NamedTuple):
-    """`notes` say, in sentences, how the logits were read from what the model returns."""
+    """A classifier, its head, and `notes` in sentences on how its logits were read."""
 
     classifier: Classifier
     head: Head
@@ -50,20 +50,35 @@ class Dissected(NamedTuple):
 def dissect(
     network: nn.Module, preprocessing: Preprocessing, pixels: Array, outputs: int | None = None
 ) -> Dissected:
-    """From (N, H, W, 3) pixels. Refuses a network whose logits are not W h + b.
+    """Find a network's head and grid by running it on (N, H, W, 3) pixels.
+
+    Refuse one whose logits are not W h + b.
 
     `outputs` is the number of class names, which tells the logits from other tensors.
     """
     with running(best_device()):
-        return _dissect(network, preprocessing, pixels, outputs)
+        try:
+            return _dissect(network, preprocessing, pixels, outputs, _UNKNOWN)
+        except NoFinalLayer:
+            with attempt(Exception):  # the user's own code may raise anything
+                subject = Embedder(Classifier(network, preprocessing, _UNKNOWN))
+                tap = add_tap(subject.network, ())
+                subject.network(subject.inputs(pixels))
+                tapped = replace(_UNKNOWN, product=list(tap.weight.shape))
+                return _dissect(network, preprocessing, pixels, outputs, tapped)
+            raise
 
 
 def _dissect(
-    network: nn.Module, preprocessing: Preprocessing, pixels: Array, outputs: int | None
+    network: nn.Module,
+    preprocessing: Preprocessing,
+    pixels: Array,
+    outputs: int | None,
+    start: Anatomy,
 ) -> Dissected:
     try:
         with attempt():
-            subject = Embedder(Classifier(network, preprocessing, _UNKNOWN))
+            subject = Embedder(Classifier(network, preprocessing, start))
             returned, calls = _trace(subject, pixels)
     except UserError:
         raise
@@ -84,7 +99,7 @@ def _dissect(
         final = probed
     head, *others = final.names
     found = replace(
-        _UNKNOWN,
+        start,
         head=head,
         second_head="".join(others),
         head_layout=final.layout,
@@ -190,7 +205,7 @@ def _possible_anatomies(
             elif is_h(torch.cat([output[:, 0], mean], dim=1)):
                 yield replace(grid, cells="token and mean")
             for name, call in calls.items():
-                pooled = call.output if call.argument is output else None
+                pooled = call.output if _is_tail(call.argument, output) else None
                 if isinstance(pooled, Tensor) and pooled.ndim == 2 and is_h(pooled):
                     yield replace(grid, cells="pooled", pool=name)
     if grids and not found.head_layout:
@@ -198,8 +213,15 @@ def _possible_anatomies(
     yield replace(found, grid=found.head, cells="crops")
 
 
+def _is_tail(argument: Any, tokens: Tensor) -> bool:
+    """Return whether this is the (N, P, D) tokens, or a slice that drops only leading ones."""
+    if not isinstance(argument, Tensor) or argument.ndim != 3:
+        return False
+    return argument.data_ptr() == tokens[:, -argument.shape[1] :].data_ptr()
+
+
 def grid_layouts(output: Any, size: Size) -> list[tuple[Layout, tuple[int, ...]]]:
-    """The ways in which a tensor could be a grid over an input of this size."""
+    """Return the ways in which a tensor could be a grid over an input of this size."""
     if not isinstance(output, Tensor) or not output.is_floating_point():
         return []
     if output.ndim == 3:
@@ -243,11 +265,27 @@ def _masking_agrees(subject: Embedder, pixels: Array, embedding: Tensor) -> bool
     return False
 
 
-def with_token(anatomy: Anatomy, token: Token) -> Anatomy:
-    """The anatomy under which a new head reads these tokens of a ViT."""
+def has_tokens(classifier: Classifier) -> bool:
+    """Return whether the network is a ViT whose head reads more than its patch tokens' mean."""
+    anatomy = classifier.anatomy
+    if anatomy.layout != "sequence" or anatomy.cells in ("averaged", "crops"):
+        return False
+    # The last tokens to be seen may be the keys inside an attention pool.
+    return not isinstance(classifier.network.get_submodule(anatomy.grid), nn.Linear)
+
+
+def with_token(classifier: Classifier, token: Token) -> Anatomy:
+    """Return the anatomy under which a new head reads these tokens of a ViT.
+
+    Where the ViT pools its tokens in some other way, "class" stands for that pooling.
+    """
     cells: dict[Token, Cells] = {"class": "tokens", "mean": "averaged", "both": "token and mean"}
-    if anatomy.cells not in ("tokens", "token and mean") or anatomy.second_head:
+    anatomy = classifier.anatomy
+    has_class_token = anatomy.cells in ("tokens", "token and mean") and not anatomy.second_head
+    if not has_tokens(classifier) or (token == "both" and not has_class_token):
         raise UserError(f"This model's head reads no class token; drop {option('--token')}.")
-    if anatomy.cells == cells[token]:
+    if anatomy.cells == cells[token] or (token == "class" and not has_class_token):
         return anatomy
-    return replace(anatomy, cells=cells[token], token=token, unit_length=False)
+    return replace(
+        anatomy, cells=cells[token], token=token, unit_length=False, second_head="", pool=""
+    )

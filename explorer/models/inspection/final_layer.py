@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from explorer.errors import UserError
 from explorer.models.inspection.anatomy import Layout
-from explorer.models.running.hooks import one_vector
+from explorer.models.running.hooks import ProductTap, one_vector
 
 _ENDINGS: dict[str, Callable[[Tensor], Tensor]] = {
     "softmax": lambda logits: logits.softmax(dim=1),
@@ -21,21 +21,24 @@ _LAYERS_PAIRED = 4
 
 
 class Call(NamedTuple):
+    """One call of a module, with its first argument and its output."""
+
     module: nn.Module
     argument: Any
     output: Any
 
     def side(self, which: str) -> Any:
+        """Return the call's "output", or else its input."""
         return self.output if which == "output" else self.argument
 
 
 class NoFinalLayer(UserError):
-    """No linear module gives the logits."""
+    """The error for a network whose logits come from no linear step."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FinalLayer:
-    """The logits are `embeddings` @ `weight`.T + `bias`.
+    """A linear step whose logits are `embeddings` @ `weight`.T + `bias`.
 
     Attributes:
         names: The linear layer, or the two whose inputs stand side by side in the embeddings.
@@ -55,16 +58,19 @@ class FinalLayer:
 
     @property
     def logits(self) -> Tensor:
+        """The (N, C) logits of the traced images."""
         return self.embeddings @ self.weight.T + self.bias
 
 
 def is_linear(module: nn.Module) -> bool:
-    return isinstance(module, nn.Linear) or (
+    """Return whether a module is a linear layer, or a 1 × 1 convolution that acts as one."""
+    return isinstance(module, nn.Linear | ProductTap) or (
         isinstance(module, nn.Conv2d) and module.kernel_size == (1, 1) and module.groups == 1
     )
 
 
 def close(found: Tensor, expected: Tensor) -> bool:
+    """Return whether two tensors have one shape, and differ only by rounding."""
     if found.shape != expected.shape:
         return False
     return bool((found - expected).abs().max() <= 2e-4 * expected.abs().max())
@@ -105,7 +111,7 @@ def find_final_layer(
 
 
 def output_tensors(returned: Any, images: int) -> dict[str, Tensor]:
-    """The (N, C) tensors in what a network returned, by the way to each."""
+    """Return the (N, C) tensors in what a network returned, by the way to each."""
     return {
         place: tensor.reshape(images, -1)
         for place, tensor in _tensors(returned, "output")
@@ -186,12 +192,28 @@ def _map_giving(output: Tensor, layers: list[FinalLayer]) -> FinalLayer | None:
                     return replace(layer, ending=name)
     for group in groups:
         # A temperature, or unequal shares.
-        terms = torch.stack([layer.logits.flatten() for layer in group], dim=1).cpu().double()
-        solved = torch.linalg.lstsq(terms, output.reshape(-1, 1).cpu().double()).solution
-        layer = _weighted(group, [float(f"{share:.6g}") for share in solved.flatten().tolist()])
-        if len(terms) > len(group) + 1 and layer.weight.any() and close(layer.logits, output):
-            return layer
+        if (fitted := _fitted(group, output, lambda each: each)) and close(fitted.logits, output):
+            return fitted
+        for name, logs in {"softmax": output.log(), "log-softmax": output}.items():
+            fitted = _fitted(group, logs, _centred) if logs.isfinite().all() else None
+            if fitted and _same_ending(_ENDINGS[name](fitted.logits), output):
+                return replace(fitted, ending=name)
     return None
+
+
+def _fitted(
+    group: tuple[FinalLayer, ...], logits: Tensor, seen: Callable[[Tensor], Tensor]
+) -> FinalLayer | None:
+    """Return the weighted sum of these layers whose logits, as `seen`, are nearest to these."""
+    terms = torch.stack([seen(layer.logits).flatten() for layer in group], dim=1).cpu().double()
+    solved = torch.linalg.lstsq(terms, seen(logits).reshape(-1, 1).cpu().double()).solution
+    layer = _weighted(group, [float(f"{share:.6g}") for share in solved.flatten().tolist()])
+    return layer if len(terms) > len(group) + 1 and layer.weight.any() else None
+
+
+def _centred(logits: Tensor) -> Tensor:
+    """Return the part of (N, C) logits that a softmax keeps."""
+    return logits - logits.mean(dim=1, keepdim=True)
 
 
 def _same_ending(found: Tensor, output: Tensor) -> bool:

@@ -41,18 +41,21 @@ class InnerLayer(Layer):
 
     @property
     def cell_count(self) -> int:
+        """The number P of cells, with any leading tokens."""
         return self.leading + math.prod(self.grid)
 
     @property
     def shape_text(self) -> str:
+        """The rows, columns and width, such as "14 × 14 × 1024"."""
         return f"{self.grid[0]} × {self.grid[1]} × {self.width}"
 
     @property
     def patch_share(self) -> float:
-        """Less on finer grids, whose cells see less of the photo."""
+        """A patch's share of its usual side, which is less where cells see less of the photo."""
         return float(np.clip((7 / max(self.grid)) ** 0.5, 0.4, 1))
 
     def sample(self, cells: Array, seed: int) -> Array:
+        """Return (n, D) cells drawn from each image's in (N, P, D)."""
         # Leading tokens are always kept: they are few, and may be all that the head reads.
         random, places = np.random.default_rng(seed), np.arange(self.leading, self.cell_count)
         drawn = [
@@ -61,7 +64,7 @@ class InnerLayer(Layer):
         return cells[np.arange(len(cells))[:, None], drawn].reshape(-1, self.width)
 
     def on_grid(self, values: Array) -> Array:
-        """(..., P, K) values of the cells to the (..., G, H, K) of those that have a place."""
+        """Return the (..., G, H, K) values of those cells among (..., P, K) that have a place."""
         shape = (*values.shape[:-2], *self.grid, values.shape[-1])
         return values[..., self.leading :, :].reshape(shape)
 
@@ -75,13 +78,15 @@ class InnerLayers:
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
+        """Read what `to_json` wrote."""
         return cls([InnerLayer(**layer) for layer in content["usable"]], content["refused"])
 
     def to_json(self) -> dict[str, Any]:
+        """Return the layers as plain data."""
         return asdict(self)
 
     def named(self, name: str) -> InnerLayer:
-        """The layer of this name or alias, or else a refusal that says why and lists the rest."""
+        """Return the layer of this name or alias, or refuse, saying why and listing the rest."""
         name = name.strip()
         for layer in self.usable:
             if name == layer.name or name in layer.aliases:
@@ -96,14 +101,15 @@ class InnerLayers:
         raise UserError(f"The model has no layer {name!r}{guess}; {choices}.")
 
     def suggested(self) -> list[InnerLayer]:
-        """A few that are evenly spread over the later part of the network."""
+        """Return a few layers that are evenly spread over the later part of the network."""
         if not self.usable:
             return []
         places = np.linspace(0.4, 1, _SUGGESTED) * (len(self.usable) - 1)
         return [self.usable[place] for place in np.unique(places.round().astype(int))]
 
     def for_tracing(self) -> InnerLayer | None:
-        """The last with a finer grid than the final one's, or else the one two thirds through."""
+        """Return the last layer with a finer grid than the final one's, or else the one two thirds
+        of the way through."""
         if not self.usable:
             return None
         final = self.usable[-1]

@@ -41,7 +41,7 @@ class _Call:
 
 
 def survey(embedder: Embedder, pixels: Array) -> tuple[InnerLayers, Array]:
-    """The network's layers, and the head's input h (L, D) when each usable one is all zeros.
+    """Return the network's layers, and the head's input h (L, D) when each usable one is all zeros.
 
     The autograd graph proposes the layers that every path goes through. Each is then tried: with
     its output on the (N, H, W, 3) pixels put back, blank images must give those pixels' own h.

@@ -23,7 +23,7 @@ def probed_head(
     calls: Mapping[str, Call],
     outputs: int | None,
 ) -> FinalLayer | None:
-    """The map from a late tensor h, or from h / ‖h‖, to the logits, if it is linear.
+    """Return the map from a late tensor h, or from h / ‖h‖, to the logits, if it is linear.
 
     Plus and minus each unit vector is put in h's place, which gives W and b if there are any. They
     count only if they give the network's own logits on the real `inputs`.

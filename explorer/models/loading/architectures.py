@@ -21,7 +21,7 @@ RESCALE_INPUT = (f"{TORCHVISION}inception_v3", f"{TORCHVISION}googlenet")
 
 
 def known_architectures(name: str) -> list[str]:
-    """What the name can mean, timm's first. Empty if neither timm nor torchvision knows it."""
+    """Return what the name can mean in timm and then in torchvision, which may be nothing."""
     plain = name.removeprefix("timm:").removeprefix("timm/")
     found = [TINY] if name == TINY else []
     with suppress(RuntimeError):  # an unknown tag
@@ -33,12 +33,13 @@ def known_architectures(name: str) -> list[str]:
 
 
 def all_names() -> list[str]:
+    """Return every name that timm or torchvision knows."""
     theirs = torchvision.models.list_models(torchvision.models)
     return [*timm.list_pretrained(), *timm.list_models(), *(TORCHVISION + name for name in theirs)]
 
 
 def size_options(architecture: str, size: Size | None) -> dict[str, Any]:
-    """The arguments that build it for this input, if it is tied to one size."""
+    """Return the arguments that build a network for this input, if it is built for one size."""
     if not size or architecture == TINY or architecture.startswith(TRANSFORMERS):
         return {}
     if architecture.startswith(TORCHVISION):
@@ -49,8 +50,24 @@ def size_options(architecture: str, size: Size | None) -> dict[str, Any]:
     return {}
 
 
+def is_tied_to_its_size(architecture: str) -> bool:
+    """Return whether a timm or torchvision name's weights are for one input size only.
+
+    A plain timm ViT is not, since timm resamples its positions for the size that it is built at.
+    """
+    if architecture.startswith(TORCHVISION):
+        return architecture.removeprefix(TORCHVISION).startswith(("vit_", "maxvit"))
+    config = timm.get_pretrained_cfg(architecture) if timm.is_model(architecture) else None
+    if not config or not config.fixed_input_size:
+        return False
+    return not timm.models.is_model_in_modules(architecture, ["vision_transformer", "deit"])
+
+
 def create(architecture: str, outputs: int, options: Mapping[str, Any]) -> nn.Module:
-    """With random weights. The `options` are the library's own arguments, or its configuration."""
+    """Build a network with random weights.
+
+    The `options` are the library's own arguments, or its configuration.
+    """
     if architecture == TINY:
         return create_network(TINY, outputs)
     try:
@@ -72,6 +89,7 @@ def create(architecture: str, outputs: int, options: Mapping[str, Any]) -> nn.Mo
 
 
 def import_transformers() -> Any:
+    """Return the transformers package, made quiet, or say how to install it."""
     try:
         import transformers
     except ImportError as error:
@@ -85,5 +103,6 @@ def import_transformers() -> Any:
 
 
 def first_convolution(network: nn.Module) -> tuple[str, nn.Conv2d] | None:
+    """Return the name and module of the network's first convolution, if it has any."""
     layers = network.named_modules()
     return next(((name, layer) for name, layer in layers if isinstance(layer, nn.Conv2d)), None)

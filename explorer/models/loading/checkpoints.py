@@ -6,7 +6,6 @@ import decimal
 import pathlib
 import re
 import types
-import zipfile
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -22,6 +21,7 @@ from torch import Tensor
 from explorer.errors import UserError
 from explorer.models.loading.class_names import in_output_order
 from explorer.models.loading.leftovers import is_record, recorded_pixels, unfollowed_argument
+from explorer.models.loading.other_formats import refuse_other_format
 from explorer.models.loading.own_code import NeedsCode
 from explorer.option_names import option
 
@@ -42,6 +42,8 @@ class Weights:
 
 
 class Checkpoint:
+    """A file that a training script saved, read without running any code in it."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._content = _read(path)
@@ -53,7 +55,7 @@ class Checkpoint:
 
     @property
     def class_names(self) -> list[str]:
-        """Those that it records, in the order of the outputs."""
+        """The class names that the file records, in the order of the outputs."""
         saved = self._content if isinstance(self._content, Mapping) else {}
         for key in _NAME_KEYS:
             if isinstance(saved.get(key), Mapping | list | tuple):
@@ -62,10 +64,14 @@ class Checkpoint:
 
     @property
     def recorded_pixels(self) -> dict[str, Any]:
+        """The arguments that the file records about the network's input."""
         return recorded_pixels(self._content)
 
     def weights_for(self, expected: Collection[str], key: str = "") -> Weights:
-        """The tensors under whichever prefix has these names. With several, `key` says which."""
+        """Return the tensors under whichever prefix has these names.
+
+        With several, `key` says which.
+        """
         votes = Counter(
             (place, name[: dot.end()])
             for place, tensors in self._dicts.items()
@@ -137,15 +143,8 @@ class Checkpoint:
         )
 
 
-def _is_torchscript(path: Path) -> bool:
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return any(name.endswith("/constants.pkl") for name in archive.namelist())
-    return False
-
-
 def _read(path: Path) -> Any:
-    if _is_torchscript(path):
-        raise NeedsCode(f"{path.name} is a TorchScript program, whose layers cannot be listened to")
+    refuse_other_format(path, has_architecture=True)
     try:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)

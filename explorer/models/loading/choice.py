@@ -1,5 +1,6 @@
 """Which model the user asked for. Importable without torch."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -11,6 +12,7 @@ from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.class_names import in_output_order
+from explorer.models.loading.other_formats import refuse_other_format
 from explorer.models.loading.own_code import OwnCode, Returned
 from explorer.option_names import option
 from explorer.paths import expanded
@@ -28,7 +30,7 @@ _WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".tar")
 
 
 def read_sides(value: Sides | None, typed_as: str) -> int | Size | None:
-    """One side from N, or both from "HxW" or (H, W)."""
+    """Read one side from N, or both from "HxW" or (H, W)."""
     if value is None:
         return None
     parts = value if isinstance(value, tuple | list) else re.split("[xX×,]", str(value))
@@ -80,12 +82,18 @@ class PixelChoice:
         return self.transform is not None or None not in (self.resize, self.mean, self.std)
 
     @property
+    def settles_crop(self) -> bool:
+        """Whether it says which part of a photo the network gets."""
+        return any(each is not None for each in (self.resize, self.transform, self.preprocessing))
+
+    @property
     def given(self) -> list[str]:
+        """The names of the settings that the user gave."""
         return [each.name for each in fields(self) if getattr(self, each.name) is not None]
 
 
 def choose_pixels(size: Sides | None, resize: Sides | None, **others: Any) -> PixelChoice:
-    """From sizes as they are typed."""
+    """Return the choice that these sizes, as typed, and other settings amount to."""
     sides = read_sides(size, option("--size"))
     both = Size(sides, sides) if isinstance(sides, int) else sides
     return PixelChoice(size=both, resize=read_sides(resize, option("--resize")), **others)
@@ -93,7 +101,9 @@ def choose_pixels(size: Sides | None, resize: Sides | None, **others: Any) -> Pi
 
 @dataclass(frozen=True, kw_only=True)
 class ModelChoice:
-    """Empty, it means the workspace's own model, or the default.
+    """The model that the user asked for.
+
+    If it is empty, that is the workspace's own, or the default.
 
     Attributes:
         spec: A timm or torchvision name, a Hugging Face ID or folder, a weights file's path, or
@@ -146,6 +156,8 @@ class ModelChoice:
                 f"{self.code.title} builds the model itself; drop {option('--arch')} and "
                 f"{option('--weights-key')}."
             )
+        if not self.code and self.spec and os.path.exists(path := expanded(self.spec)):  # noqa: PTH110
+            refuse_other_format(path, bool(self.architecture))
         if self.weights_key and not self.file:
             raise UserError(
                 f"{option('--weights-key')} chooses among a file's weights; give one as "
@@ -168,10 +180,11 @@ class ModelChoice:
 
     @property
     def given(self) -> bool:
+        """Whether the user named a model."""
         return bool(self.spec) or self.module is not None
 
     def refuse_orphans(self) -> None:
-        """Without a model, only a zero-shot workspace can take other names or prompts."""
+        """Refuse class names and prompts that were given without a model."""
         if self.zero_shot or self.prompts:
             raise UserError(
                 f"{option('--zero-shot')} and {option('--prompt')} need a CLIP or SigLIP "
@@ -207,5 +220,6 @@ class ModelChoice:
 
     @property
     def file(self) -> Path | None:
+        """The weights file, if that is what `spec` names."""
         is_file = self.architecture or self.spec.lower().endswith(_WEIGHT_SUFFIXES)
         return expanded(self.spec) if is_file and self.spec else None

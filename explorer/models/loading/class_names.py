@@ -23,7 +23,8 @@ _HEADER = re.compile(
 
 
 def read_class_names(text: str) -> list[str]:
-    """From names separated by commas, a text file with one on each line, or a JSON file."""
+    """Read names that are separated by commas, or in a text file with one on each line, or in a
+    JSON file."""
     path = expanded(text)
     # Path.is_file raises on a long list of names.
     is_file = os.path.isfile(path) or text.lower().endswith(".txt")  # noqa: PTH113
@@ -72,7 +73,8 @@ def _unquoted(name: str) -> str:
 
 
 def in_output_order(names: Any, source: str) -> list[str]:
-    """From a list of names, or a mapping between names and outputs' numbers, either way round."""
+    """Return the names in a list, or in a mapping between names and outputs' numbers, in the order
+    of the outputs."""
     try:
         if isinstance(names, Mapping):
             names = names.get("id2label", names)

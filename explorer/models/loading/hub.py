@@ -18,11 +18,11 @@ _SIGN_IN = "sign in with `hf auth login`"
 
 
 class NotPublished(Unavailable):
-    """The hub answered, and has no such model or file."""
+    """The error for a model or file that does not exist, as the hub itself has said."""
 
 
 def pretrained_file(repository: str, *names: str) -> str:
-    """The path of the first of these files that a model has. None is downloaded twice."""
+    """Return the path of the first of these files that a model has. No file is downloaded twice."""
     import huggingface_hub as hub
 
     for name in names:
@@ -62,7 +62,8 @@ def _await_hub(address: str) -> None:
 
 
 def download_failure(error: BaseException, folder: str) -> str:
-    """The cause and the remedy of a failed download into `folder`, as the end of a sentence."""
+    """Return the cause and the remedy of a failed download into `folder`, as the end of a
+    sentence."""
     from huggingface_hub.errors import GatedRepoError, OfflineModeIsEnabled
 
     for cause in _causes(error):
@@ -89,12 +90,12 @@ def download_failure(error: BaseException, folder: str) -> str:
 
 
 def fetch_base(base: str) -> str:
-    """The path of a timm model's weights, which are downloaded if need be, but not read."""
+    """Return the path of a timm model's weights, which are downloaded if need be, but not read."""
     return pretrained_file(f"timm/{base}", "model.safetensors")
 
 
 def base_weights(base: str) -> str:
-    """The path of a timm model's weights, checked against their hash if it is pinned."""
+    """Return the path of a timm model's weights, checked against their hash if it is pinned."""
     path = Path(fetch_base(base))
     if base in PINNED_SHA256 and _sha256(path, path.stat().st_mtime_ns) != PINNED_SHA256[base]:
         raise UserError(

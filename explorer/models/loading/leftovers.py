@@ -33,12 +33,13 @@ _PIXEL_SETTINGS = ("mean", "std", "img_size", "image_size", "input_size", "crop_
 
 
 def is_record(name: str) -> bool:
-    """Whether a tensor of this name is a loss's, a metric's or an optimiser's."""
+    """Return whether a tensor of this name is a loss's, a metric's or an optimiser's."""
     return bool(_RECORD.search(name))
 
 
 def special_cause(names: list[str]) -> str:
-    """What made one of these tensors, if that is known, as the start of a sentence."""
+    """Return what made one of these tensors, as the start of a sentence, or "" if that is
+    unknown."""
     for pattern, cause in _CAUSES.items():
         if name := next((name for name in names if re.search(pattern, name)), None):
             return f"{name} {cause}"
@@ -46,7 +47,7 @@ def special_cause(names: list[str]) -> str:
 
 
 def unfollowed_argument(content: Any) -> str:
-    """A recorded argument that building the plain architecture would ignore, or ""."""
+    """Return a recorded argument that building the plain architecture would ignore, or ""."""
     for name, value in _arguments(content):
         if name in _HARMLESS_VALUES and _is_set(value) and value not in _HARMLESS_VALUES[name]:
             return f"{name}={value!r}" + (", a kind of pooling" if name == "gp" else "")
@@ -54,7 +55,7 @@ def unfollowed_argument(content: Any) -> str:
 
 
 def recorded_pixels(content: Any) -> dict[str, Any]:
-    """The recorded arguments that describe the network's input."""
+    """Return the recorded arguments that describe the network's input."""
     return {n: v for n, v in _arguments(content) if n in _PIXEL_SETTINGS and _is_set(v)}
 
 

@@ -71,7 +71,10 @@ class Loaded:
 
 
 def load_choice(choice: ModelChoice, size: Size | None = None) -> Loaded:
-    """A network that is tied to one input size is built for `size`, if that is given."""
+    """Load the chosen network.
+
+    One that is built for one input size is built for `size`, if that is given.
+    """
     if choice.module is not None:
         loaded = _live(choice.module, choice.code.title if choice.code else "")
     elif choice.zero_shot:
@@ -96,7 +99,7 @@ def load_choice(choice: ModelChoice, size: Size | None = None) -> Loaded:
 
 
 def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
-    """With its pretrained weights."""
+    """Load a published network with its pretrained weights."""
     named = partial(Loaded, title=architecture, architecture=architecture, options=dict(options))
     if architecture == TINY:
         return named(network=create_network(TINY, 2))
@@ -108,6 +111,7 @@ def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
             network=tower,
             title=model.title,
             architecture=model.architecture,
+            options=model.options,
             has_head=False,
             processor=model.processor,
         )
@@ -131,7 +135,16 @@ def load_named(architecture: str, options: Mapping[str, Any]) -> Loaded:
     return named(network=network, aliases=timm_aliases(network.pretrained_cfg))
 
 
+def published_aliases(architecture: str) -> list[list[str]]:
+    """Return the names of the outputs of a timm or torchvision model, without loading it."""
+    if architecture.startswith(TORCHVISION):
+        return imagenet_aliases("imagenet-1k")
+    config = None if architecture == TINY else timm.get_pretrained_cfg(architecture)
+    return timm_aliases(config.to_dict()) if config and config.num_classes else []
+
+
 def weights_digest(network: nn.Module) -> str:
+    """Return a hash of the network's floating-point tensors and their names."""
     digest = hashlib.sha256()
     for name, tensor in sorted(network.state_dict().items()):
         if isinstance(tensor, Tensor) and tensor.is_floating_point():

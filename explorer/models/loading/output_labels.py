@@ -9,7 +9,8 @@ from torch import nn
 
 
 def imagenet_aliases(subset: str) -> list[list[str]]:
-    """Each synonym, all of them together, and the WordNet ID alone and before the first."""
+    """Return the names of each ImageNet class: each synonym, all of them together, and the WordNet
+    ID before the first and alone."""
     info, aliases = ImageNetInfo(subset), []
     for synset in info.label_names():
         synonyms = info.label_name_to_description(synset).split(", ")
@@ -18,7 +19,8 @@ def imagenet_aliases(subset: str) -> list[list[str]]:
 
 
 def timm_aliases(config: Mapping[str, Any]) -> list[list[str]]:
-    """From the labels in a timm configuration, or else ImageNet's if it is for that."""
+    """Return each output's names from a timm configuration, or else ImageNet's if it is for
+    that."""
     if names := config.get("label_names"):
         names = [names[k] for k in sorted(names, key=int)] if isinstance(names, dict) else names
         described = config.get("label_descriptions") or {}
@@ -28,7 +30,8 @@ def timm_aliases(config: Mapping[str, Any]) -> list[list[str]]:
 
 
 def transformers_aliases(network: nn.Module) -> list[list[str]]:
-    """From `id2label`. Empty for other networks, and where the labels are only placeholders."""
+    """Return each output's names from `id2label`, or nothing if it has only placeholders or there
+    is none."""
     by_number = getattr(getattr(network, "config", None), "id2label", None) or {}
     labels = [str(by_number[number]) for number in sorted(by_number, key=int)]
     if all(re.fullmatch(r"LABEL_\d+", label) for label in labels):
@@ -44,5 +47,5 @@ def transformers_aliases(network: nn.Module) -> list[list[str]]:
 
 
 def synonyms_in(label: str) -> list[str]:
-    """Each of "tench, Tinca tinca", and then the whole."""
+    """Return each name in a label such as "tench, Tinca tinca", and then the whole label."""
     return list(dict.fromkeys(filter(None, map(str.strip, [*label.split(", "), label]))))

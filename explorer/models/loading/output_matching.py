@@ -19,7 +19,10 @@ _ALIKE, _ALIKE_AMONG_MANY = 0.75, 0.87
 
 
 def match_outputs(classes: Sequence[str], aliases: Aliases) -> dict[str, int]:
-    """The output of each class that has one. An output's first name counts before its others."""
+    """Return the output of each class that has one.
+
+    An output's first name counts before its others.
+    """
     by_first: dict[str, list[int]] = {}
     by_any: dict[str, list[int]] = {}
     for output, names in enumerate(aliases):
@@ -39,7 +42,7 @@ def match_outputs(classes: Sequence[str], aliases: Aliases) -> dict[str, int]:
 
 
 def without_line_numbers(aliases: Aliases) -> Aliases:
-    """If all names are numbered in order, or have WordNet IDs, each also goes by its two halves."""
+    """Return the names, each also split in two if all are numbered in order or have WordNet IDs."""
     lines = [found for names in aliases if (found := _NUMBERED.fullmatch(_whole(names)))]
     if len(lines) < len(aliases) or not lines:
         return aliases
@@ -53,7 +56,8 @@ def without_line_numbers(aliases: Aliases) -> Aliases:
 
 
 def match_numbered(classes: Sequence[str], aliases: Aliases, outputs: int) -> dict[str, int]:
-    """Outputs by what is left of names without their numbers, or by labels that number them all.
+    """Match classes to outputs by what is left of names without their numbers, or by labels that
+    number all the outputs.
 
     Both are guesses, to be followed only when the user asks for their own head.
     """
@@ -70,7 +74,8 @@ def match_numbered(classes: Sequence[str], aliases: Aliases, outputs: int) -> di
 def near_misses(
     classes: Sequence[str], aliases: Aliases, matches: Mapping[str, int]
 ) -> dict[str, str]:
-    """For classes without an output, the names of the spare outputs that were probably meant.
+    """Return, for each class without an output, the name of the spare output that was probably
+    meant.
 
     It is empty if the classes are plainly other than the model's.
     """
@@ -93,7 +98,7 @@ def near_misses(
 
 
 def output_names(outputs: Sequence[int], aliases: Aliases) -> list[str]:
-    """A distinct name for each of these outputs."""
+    """Return a distinct name for each of these outputs."""
     firsts = [label_key(names[0]) for names in aliases]
     return [
         aliases[o][0] if firsts.count(firsts[o]) == 1 else f"{aliases[o][0]} ({o})" for o in outputs

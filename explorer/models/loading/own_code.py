@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -22,13 +23,12 @@ from explorer.paths import expanded
 _SPEC = re.compile(r"(.+\.py)(?::(.*))?", re.IGNORECASE)
 _OWN = "surf_own_"
 _TEMPLATE = """
-    def load():
-        model = ...  # built as for training, with your weights loaded
-        transform = ...  # the one that you evaluate with
-        class_names = ["heron", "egret"]  # in the order of the outputs
-        return model, transform, class_names
+def load():
+    model = ...  # built as for training, with your weights loaded
+    transform = ...  # the one that you evaluate with
+    class_names = ["heron", "egret"]  # in the order of the outputs
+    return model, transform, class_names
 """
-
 # Running changes the process's folder, arguments and path, so runs take turns.
 _RUNNING = threading.RLock()
 # What the last run added. The next one starts without them, and so sees its files as they are now.
@@ -48,7 +48,7 @@ class Returned(NamedTuple):
 class NeedsCode(UserError):
     """The error for a model that only the user's code can build. `otherwise` is another remedy."""
 
-    def __init__(self, cause: str, otherwise: str = "") -> None:
+    def __init__(self, cause: str, otherwise: str = "", template: str = _TEMPLATE) -> None:
         other = otherwise and f", or {otherwise}"
         remedy = f"give {option('--model mine.py:load')}"
         if surface() == "form":
@@ -57,7 +57,7 @@ class NeedsCode(UserError):
             )
         else:
             super().__init__(
-                f"This model needs your own code. Write mine.py:\n{_TEMPLATE}\n"
+                f"This model needs your own code. Write mine.py:\n{indent(template, '    ')}\n"
                 f"{cause}; write that file and {remedy}{other}."
             )
 

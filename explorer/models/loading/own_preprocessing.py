@@ -1,6 +1,7 @@
 """A model's preprocessing: from its own settings, or as the user stated it."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ import torchvision
 from PIL import Image
 from torch import nn
 
-from explorer.data.decoding.framing import Fit, Framing, Size
+from explorer.data.decoding.framing import MAX_SIDE, Fit, Framing, Size
 from explorer.errors import Unavailable, UserError
 from explorer.models.loading.architectures import TORCHVISION, first_convolution
 from explorer.models.loading.choice import PixelChoice
@@ -23,6 +24,7 @@ from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Prepare, 
 from explorer.models.training.recipe import TINY
 from explorer.option_names import option, surface
 
+_MOST_STRETCH, _MOST_OBLONG = 1.2, 3
 _USUAL = "as is usual"
 _USUAL_SETTINGS = {
     "input_size": (3, 224, 224),
@@ -33,8 +35,45 @@ _USUAL_SETTINGS = {
 }
 
 
+def whole_photo(own: Preprocessing, size: Size, shapes: Sequence[float]) -> Preprocessing:
+    """Return `own`, changed so that the network gets all of a photo, at this size.
+
+    `shapes` are some photos' widths over their heights. If nearly all are close to that of `size`,
+    photos are resized to it. Otherwise each keeps its shape, and is padded with the mean colour.
+    """
+    stretches = np.abs(np.log(np.array(shapes) * size.height / size.width))
+    is_alike = np.quantile(stretches, 0.9) <= math.log(_MOST_STRETCH)
+    border = tuple(round(255 * level) for level in _each(own.mean, 3))[:: -1 if own.bgr else 1]
+    framing = replace(own.framing, size=size, resize=size, fit="stretch")
+    if not is_alike:
+        framing = replace(framing, fit="contain", border=border)
+    return replace(
+        own, framing=framing, origin=f"the whole photo, for a new head; the rest {own.origin}"
+    )
+
+
+def usual_size(own: Size, shapes: Sequence[float], step: int = 32) -> Size:
+    """Return a size of the median shape and about the `own` area, in multiples of `step`."""
+    shape = float(np.clip(np.median(shapes), 1 / _MOST_OBLONG, _MOST_OBLONG))
+    oblong, area = max(shape, 1 / shape), own.height * own.width
+    short = max(1, round(math.sqrt(area / oblong) / step))
+    long = min(round(short * oblong), MAX_SIDE // step)
+    if long <= short:
+        return own
+    # With just as many patches, a ViT would run with its positions in the wrong places.
+    long -= short * long * step**2 == area
+    return Size(short * step, long * step) if shape > 1 else Size(long * step, short * step)
+
+
+def patch_step(architecture: str, network: nn.Module | None = None) -> int:
+    """Return the number of pixels that the network's input sides should be a multiple of."""
+    named = re.search(r"patch(\d+)", architecture)
+    patch = getattr(getattr(network, "config", None), "patch_size", named and int(named[1]))
+    return patch if isinstance(patch, int) and 32 % patch else 32
+
+
 def asked_size(asked: PixelChoice, photo: Image.Image) -> Size | None:
-    """The input size that the user gave, which some networks have to be built for."""
+    """Return the input size that the user gave, which some networks have to be built for."""
     if asked.transform is not None:
         return Size(*as_function(asked.transform, photo)(photo).shape[1:])
     return asked.size
@@ -43,7 +82,7 @@ def asked_size(asked: PixelChoice, photo: Image.Image) -> Size | None:
 def own_transform(
     network: nn.Module, transform: Callable[..., Any] | None, photo: Image.Image
 ) -> Prepare | None:
-    """The user's transform, if any, as a function that gives what this network takes."""
+    """Return the user's transform, if any, as a function that gives what this network takes."""
     return None if transform is None else as_function(transform, photo, _channels(network))
 
 
@@ -57,7 +96,10 @@ def _channels(network: nn.Module, usual: int = 3) -> int:
 def choose_preprocessing(
     loaded: Loaded, asked: PixelChoice, photos: Sequence[Image.Image]
 ) -> Preprocessing:
-    """Refuses a model that came without its settings, unless the user has stated them."""
+    """Return the model's preprocessing, with the user's changes.
+
+    Refuse a model that came without settings, unless the user has stated them.
+    """
     if loaded.bare and not (asked.is_complete or asked.preprocessing):
         raise _unstated(loaded, "Its weights do not say how its photos were prepared")
     if prepare := own_transform(loaded.network, asked.transform, photos[0]):
@@ -131,7 +173,7 @@ def _typed(levels: Sequence[float]) -> str:
 def default_preprocessing(
     architecture: str, network: nn.Module | None = None, size: Size | None = None
 ) -> Preprocessing:
-    """By timm's or torchvision's settings for it, at `size` if that is given."""
+    """Return the preprocessing in timm's or torchvision's settings, at `size` if that is given."""
     size = size or _built_for(network)
     if architecture.startswith(TORCHVISION):
         name = architecture.removeprefix(TORCHVISION)

@@ -15,6 +15,7 @@ from explorer.errors import UserError
 from explorer.models.loading.architectures import import_transformers
 from explorer.models.loading.hub import NotPublished, pretrained_file
 from explorer.models.loading.leftovers import is_record, special_cause
+from explorer.models.loading.other_formats import refuse_other_format
 from explorer.models.loading.own_code import NeedsCode
 from explorer.option_names import option
 from explorer.paths import expanded
@@ -27,32 +28,38 @@ _NOT_STRUCTURE = ("id2label", "label2id", "num_labels", "_name_or_path", "transf
 
 @dataclass(frozen=True)
 class Published:
-    """`name` is the hub's ID, or the name of the `folder`."""
+    """A model in the hub's form. `name` is its ID, or the name of its `folder`."""
 
     name: str
     folder: Path | None = None
 
     @classmethod
     def at(cls, spec: str) -> Self | None:
-        """None if `spec` is neither a folder nor shaped like an ID."""
+        """Return the model that `spec` names, or None if that is neither a folder nor shaped like
+        an ID."""
         if (path := expanded(spec)).is_dir():
             return cls(path.resolve().name, path)
         return cls(found[1]) if (found := _ID.fullmatch(spec)) else None
 
     def file(self, *names: str) -> Path:
-        """The first of these files that it has."""
+        """Return the first of these files that the model has."""
         if not self.folder:
             return Path(pretrained_file(self.name, *names))
         for name in names:
             if (self.folder / name).is_file():
                 return self.folder / name
+        if names[0] in ("config.json", _WEIGHTS[0]):
+            # What was exported for another runtime keeps its config.json, or has none.
+            for other in sorted(self.folder.glob("*.onnx")) + sorted(self.folder.glob("*.keras")):
+                refuse_other_format(other, has_architecture=False)
         raise NotPublished(
             f"{self.folder} has no {names[0]}; give the folder that save_pretrained wrote, or a "
             f"weights file with {option('--arch')}."
         )
 
     def config(self) -> dict[str, Any]:
-        """transformers' has a "model_type", and timm's an "architecture"."""
+        """Return its config.json, which has a "model_type" for transformers and an "architecture"
+        for timm."""
         if self.folder and (self.folder / "adapter_config.json").is_file():
             raise NeedsCode(
                 f"{self.name} holds a LoRA or other PEFT adapter",
@@ -67,6 +74,7 @@ class Published:
         return config
 
     def weights(self) -> Path:
+        """Return the file of its weights or their index, once every shard is there."""
         path = self.file(*_WEIGHTS)
         if path.suffix == ".json":
             for shard in set(_read_json(path).get("weight_map", {}).values()):
@@ -74,7 +82,7 @@ class Published:
         return path
 
     def network(self) -> tuple[nn.Module, bool]:
-        """A transformers classifier, and whether its head was among the weights."""
+        """Load it as a transformers classifier, and say whether its head was among the weights."""
         library, folder = import_transformers(), self.weights().parent
         try:
             network, report = library.AutoModelForImageClassification.from_pretrained(
@@ -99,6 +107,7 @@ class Published:
         return network, not missing
 
     def processor(self) -> Callable[..., Any] | None:
+        """Return its image processor, if it has one."""
         with suppress(NotPublished):
             folder = self.file(*_PROCESSOR).parent
             library = import_transformers()
@@ -114,7 +123,7 @@ class Published:
 
 
 def structure(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A transformers configuration, without what has no bearing on the network's layers."""
+    """Return a transformers configuration, without what has no bearing on the network's layers."""
     return {key: value for key, value in config.items() if key not in _NOT_STRUCTURE}
 
 

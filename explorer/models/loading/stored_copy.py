@@ -15,7 +15,7 @@ from explorer.models.running.cuts import within
 
 
 def rebuild(architecture: str, options: Mapping[str, Any], state: dict[str, Tensor]) -> nn.Module:
-    """A network that was loaded before, from its own state dict.
+    """Build a network that was loaded before, from its own state dict.
 
     Its head may be a Sequential that starts with a Flatten, and has a ReLU in every later place
     without weights.

@@ -31,7 +31,10 @@ _CROPPED_SHARES = (1, 0.95, 0.9, 0.875, 0.8, 0.75)
 
 
 def as_function(transform: Callable[..., Any], photo: Image.Image, channels: int = 3) -> Prepare:
-    """The transform, given pictures in the first form that it takes and that gives `channels`."""
+    """Return the transform as a function of a Pillow image.
+
+    It is given pictures in the first form that it takes and that gives `channels`.
+    """
 
     def call(*picture: Any, **named: Any) -> Array:
         with printing_to_stderr():
@@ -75,7 +78,7 @@ def as_function(transform: Callable[..., Any], photo: Image.Image, channels: int
 
 
 def read_transform(prepare: Prepare, photos: Sequence[Image.Image], what: str) -> Preprocessing:
-    """Its steps, or the nearest that can be found. Refuses one that is random.
+    """Return a transform's steps, or the nearest that can be found. Refuse one that is random.
 
     `what` names it, as in "the transform".
     """
@@ -87,7 +90,10 @@ def read_transform(prepare: Prepare, photos: Sequence[Image.Image], what: str) -
             "the model is evaluated with, not the one that it was trained with."
         )
     if len({result.shape for result in results}) > 1:
-        raise UserError(f"{what.capitalize()} gives photos different sizes; end it with a crop.")
+        raise UserError(
+            f"{what.capitalize()} gives photos different sizes; give photos of one size, or add a "
+            "resize and a crop to it."
+        )
     size, origin = Size(*results[0].shape[1:]), f"from {what}, checked on {len(photos)} photos"
     Framing(size=size)  # refuses a size beyond the limits before any search
     geometries: list[Framing] = []
@@ -105,13 +111,18 @@ def read_transform(prepare: Prepare, photos: Sequence[Image.Image], what: str) -
         for framing in (variant for each in geometries for variant in _variants(each)):
             if all(_gaps(framing, *pair).max() <= _TOLERANCE for pair in expected):
                 return replace(base, framing=framing, origin=origin)
-    return _nearest(prepare, results[0].shape, geometries, what)
+    sizes = {Size(photo.height, photo.width) for photo in photos}
+    one_size = sizes.pop() if len(sizes) == 1 and not geometries else None
+    return _nearest(prepare, results[0].shape, geometries, what, one_size)
 
 
 def _nearest(
-    prepare: Prepare, shape: tuple[int, ...], found: list[Framing], what: str
+    prepare: Prepare, shape: tuple[int, ...], found: list[Framing], what: str, photos: Size | None
 ) -> Preprocessing:
-    """Of these and the usual framings, the one under which a drawn picture is most like its own."""
+    """Return the framing, `found` or usual, whose view of a drawn picture is most like its own.
+
+    A transform may rely on all `photos` having one size, so the picture is drawn at that size.
+    """
     size = Size(*shape[1:])
     resizes = [Size(*(round(side / share) for side in size)) for share in _CROPPED_SHARES]
     usual = [
@@ -119,7 +130,9 @@ def _nearest(
         for resize in resizes
         for fit in ("stretch", "cover", "contain")
     ]
-    picture, framing, placed = _texture(Size(331, 457)), usual[0], "may be misplaced"
+    with suppress(UserError):
+        usual += [Framing(size=size, resize=photos, fit="stretch")] if photos else []
+    picture, framing, placed = _texture(photos or Size(331, 457)), usual[0], "may be misplaced"
     with suppress(Exception):  # the user's own code may raise anything on a drawn picture
         seen = prepare(picture).mean(axis=0).ravel()
         likeness = {

@@ -21,7 +21,8 @@ _PROBE_OUTPUTS = 1237
 
 
 class Fitted(NamedTuple):
-    """`options` build the same network again. `notes` say what was left out."""
+    """A network with its weights, the `options` that build it again, and `notes` on the tensors
+    that were `left_out`."""
 
     network: nn.Module
     options: dict[str, Any]
@@ -32,7 +33,7 @@ class Fitted(NamedTuple):
 def fit_weights(
     architecture: str, options: Mapping[str, Any], find: Callable[[Collection[str]], Weights]
 ) -> Fitted:
-    """`find` gives the saved weights, from the names that the architecture has.
+    """Build the architecture with the weights that `find` gives for its tensors' names.
 
     The outputs, the input's channels and a ViT's input size are read from them.
     """

@@ -1,7 +1,7 @@
 """CLIP and SigLIP, as an image tower whose head is made from the classes' names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ _TEXTS_AT_ONCE = 32
 
 
 def probe_note() -> str:
+    """Return the sentence that says that a model of images and texts is used without its texts."""
     return (
         "Only its image tower is used, under a probe that is trained here; with "
         f"{option('--zero-shot')}, its own text tower makes the head."
@@ -31,13 +32,15 @@ def probe_note() -> str:
 
 
 class ImageTower(nn.Module):
-    """Gives a stand-in head the unit-length image embedding, in which the logits are linear."""
+    """An image tower under a stand-in head, which reads the unit-length embedding as the real
+    logits do."""
 
     def __init__(self, tower: nn.Module, width: int) -> None:
         super().__init__()
         self.tower, self.classifier = tower, nn.Linear(width, 2)
 
     def forward(self, pixels: Tensor) -> Tensor:
+        """Return the stand-in head's (N, 2) logits."""
         return self.classifier(normalize(self.tower(pixels), dim=-1))
 
 
@@ -53,7 +56,13 @@ class _Projected(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class ZeroShotModel:
-    """`architecture` loads it again. `encode` takes N texts to their (N, D) embeddings."""
+    """A model of images and texts.
+
+    Attributes:
+        architecture: The name that loads it again.
+        encode: Takes N texts to their (N, D) embeddings.
+        options: How it was built, where its name and weights do not say.
+    """
 
     architecture: str
     title: str
@@ -61,16 +70,20 @@ class ZeroShotModel:
     tower: nn.Module
     encode: Callable[[list[str]], Tensor]
     processor: Callable[[], Callable[..., Any] | None]
+    options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
+        """The width D of the embeddings that images and texts share."""
         with torch.inference_mode():
             return self.encode(["a"]).shape[1]
 
     @torch.inference_mode()
     def head(self, titles: Sequence[str], prompts: Sequence[str]) -> Head:
-        """The (C, D) head. As in CLIP, a class's unit text embeddings are averaged, and
-        rescaled."""
+        """Return the (C, D) head.
+
+        As in CLIP, a class's unit text embeddings are averaged and rescaled.
+        """
         texts = [prompt.replace("{}", title) for title in titles for prompt in prompts]
         batches = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
         units = normalize(torch.cat([self.encode(batch) for batch in batches]), dim=-1)
@@ -82,7 +95,7 @@ class ZeroShotModel:
 
 @lru_cache(maxsize=1)
 def zero_shot_model(architecture: str) -> ZeroShotModel:
-    """From "zero-shot:" and then an ID, a folder, or open_clip:MODEL/WEIGHTS."""
+    """Load the model named by "zero-shot:" and then an ID, a folder, or open_clip:MODEL/WEIGHTS."""
     spec = architecture.removeprefix(ZERO_SHOT)
     if spec.startswith(_OPEN_CLIP):
         name, _, weights = spec.removeprefix(_OPEN_CLIP).partition("/")
@@ -104,7 +117,12 @@ def zero_shot_model(architecture: str) -> ZeroShotModel:
 
 
 def _transformers(architecture: str, published: Published) -> ZeroShotModel:
-    if (kind := published.config().get("model_type")) not in TEXT_MODELS:
+    if (kind := published.config().get("model_type")) == "siglip2":
+        raise UserError(
+            f"{published.name} takes photos of any shape as a list of patches (NaFlex); choose a "
+            "SigLIP 2 of one size, such as google/siglip2-base-patch16-224."
+        )
+    if kind not in TEXT_MODELS:
         raise UserError(
             f"{published.name} is neither a CLIP nor a SigLIP model; drop {option('--zero-shot')}."
         )
@@ -121,8 +139,10 @@ def _transformers(architecture: str, published: Published) -> ZeroShotModel:
     length = model.config.text_config.max_position_embeddings
 
     def encode(texts: list[str]) -> Tensor:
-        # SigLIP reads its last position, and was trained only on texts of the full length.
+        # SigLIP reads its last position, and was trained only on lower-case texts of the full
+        # length. SigLIP 2's tokenizer does not lower the case itself.
         padding = "max_length" if kind == "siglip" else "longest"
+        texts = [text.lower() for text in texts] if kind == "siglip" else texts
         tokens = tokenizer(
             texts, padding=padding, truncation=True, max_length=length, return_tensors="pt"
         )
@@ -142,7 +162,11 @@ def _open_clip(architecture: str, title: str, name: str, weights: str | None) ->
     try:
         import open_clip
 
-        model, _, transform = open_clip.create_model_and_transforms(name, pretrained=weights)
+        # Weights trained with QuickGELU fit the plain architecture too, and open_clip only warns.
+        needs_quick = weights and open_clip.get_pretrained_cfg(name, weights).get("quick_gelu")
+        is_plain = needs_quick and not (open_clip.get_model_config(name) or {}).get("quick_gelu")
+        options = {"force_quick_gelu": True} if is_plain else {}
+        model, _, transform = open_clip.create_model_and_transforms(name, weights, **options)
         tokenizer = open_clip.get_tokenizer(name)
     except (ImportError, OSError, RuntimeError, ValueError) as error:
         reason = " ".join(str(error).split())[:200]
@@ -157,4 +181,5 @@ def _open_clip(architecture: str, title: str, name: str, weights: str | None) ->
         tower=model.visual,
         encode=lambda texts: model.encode_text(tokenizer(texts)),
         processor=lambda: transform,
+        options=options,
     )

@@ -34,7 +34,7 @@ class Cut:
     blank_images: int = 0
 
     def lower_half(self, network: nn.Module, inputs: Tensor) -> Tensor:
-        """The layer's input, as it is stored."""
+        """Run the network up to the layer, and return that layer's input as it is stored."""
 
         def stop(module: nn.Module, arguments: tuple[Tensor, ...]) -> None:
             raise _Reached(arguments[0])
@@ -51,9 +51,11 @@ class Cut:
     def upper_half(
         self, network: nn.Module, preprocessing: Preprocessing, maps: Array, device: torch.device
     ) -> Iterator[Tensor]:
-        """Gives the blank input on which, within the block, the network goes on from `maps`."""
+        """Yield a blank input on which, within the block, the network goes on from `maps`."""
         stored = torch.tensor(maps, device=device).float()
         stored = stored.permute(0, 3, 1, 2) if self.channels_last else stored
+        # See `suit_to_mps`.
+        stored = stored.contiguous() if device.type == "mps" else stored
         shape = (self.blank_images, preprocessing.channels, *preprocessing.framing.size)
         layer = network.get_submodule(self.layer)
         with layer.register_forward_pre_hook(lambda _, arguments: (stored, *arguments[1:])):
@@ -62,7 +64,10 @@ class Cut:
 
 @torch.no_grad()
 def call_order(network: nn.Module, inputs: Tensor) -> list[str]:
-    """The modules' names, in the order in which each first starts. The network's own is ""."""
+    """Return the modules' names, in the order in which each first starts.
+
+    The network's own is "".
+    """
     started: dict[str, None] = {}
 
     def record(name: str, module: nn.Module, arguments: Any) -> None:
@@ -76,5 +81,5 @@ def call_order(network: nn.Module, inputs: Tensor) -> list[str]:
 
 
 def within(name: str, *modules: str) -> bool:
-    """Whether a module or tensor of this name is one of these modules, or belongs to one."""
+    """Return whether a module or tensor of this name is one of these modules, or belongs to one."""
     return any(not module or f"{name}.".startswith(f"{module}.") for module in modules)

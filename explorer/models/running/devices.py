@@ -19,7 +19,7 @@ def choose_device(name: str) -> None:
 
 
 def best_device() -> torch.device:
-    """The chosen device, or else an accelerator if there is one."""
+    """Return the chosen device, or else an accelerator if there is one."""
     if name := os.environ.get(DEVICE_VARIABLE):
         return _working_device(name)
     return _automatic_device()
@@ -54,12 +54,14 @@ def _working_device(name: str) -> torch.device:
 
 
 def reduced_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the processor has it, for work that never reaches a scored embedding."""
+    """Return a context of bfloat16 where the processor has it, for work that never reaches a scored
+    embedding."""
     enabled = device.type == "cpu" and has_bfloat16()
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
 def has_bfloat16() -> bool:
+    """Return whether the processor computes in bfloat16 itself."""
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     # Earlier versions of torch have only a private way to ask.

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from explorer.arrays import Array, Arrays, compact
 from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.errors import UserError
-from explorer.models.classifier import Classifier, normalise, resize
+from explorer.models.classifier import Classifier, resize
 from explorer.models.running import speedups
 from explorer.models.running.cuts import Cut
 from explorer.models.running.devices import best_device, has_bfloat16, reduced_precision
@@ -20,12 +20,13 @@ from explorer.models.running.onnx_engine import onnx_engine
 from explorer.models.running.precision import running
 
 MAX_GRID = 16
+_MOST_CELLS = 288
 _CROP_GRID = 4
 _CROP_SHARE = 0.36
 
 
 class Embedder:
-    """The classifier that it is given is left untouched. Threads may share it."""
+    """A frozen copy of a classifier, which embeds pictures. Threads may share it."""
 
     def __init__(self, classifier: Classifier) -> None:
         self.device = best_device()
@@ -39,7 +40,7 @@ class Embedder:
         if self.device.type == "cpu":
             speedups.keep_to_one_kernel(self.network)
         elif self.device.type == "mps":
-            speedups.pool_by_products(self.network)
+            speedups.suit_to_mps(self.network)
         self._frozen = replace(classifier, network=self.network)
         self.pixels = self._frozen.pixels
         self._engine: Callable[[Tensor], Sequence[Tensor]] | None = None
@@ -47,10 +48,12 @@ class Embedder:
         self._batch_size = 4 if self.device.type == "cpu" else 64
 
     def inputs(self, pixels: Array) -> Tensor:
+        """Return (N, H, W, 3) pixels as the network takes them, on its device."""
         return self._frozen.inputs(pixels, self.device)
 
     def embed(self, pixels: Iterable[Array], bulk: bool = False) -> Arrays:
-        """N views of (H, W, 3) pixels to "pooled" (N, D) and "cells", computed in float32.
+        """Return the "pooled" (N, D) embeddings and (N, G, H, D) "cells" of N views, computed in
+        float32.
 
         Views are taken a batch at a time, so later ones can be decoded meanwhile. With `bulk`,
         enough are to come for ONNX Runtime to repay the seconds that it takes to start.
@@ -59,13 +62,12 @@ class Embedder:
         return _stored(*self._run(pixels, lambda batch: step(self.inputs(batch))))
 
     def crops(
-        self,
-        pixels: Array,
-        boxes: Iterable[tuple[int, int, int]],
-        enlarged: bool = True,
-        bulk: bool = False,
+        self, pixels: Array, boxes: Iterable[tuple[int, int, int]], bulk: bool = False
     ) -> Array:
-        """`pieces` of squares (left, top, side) of a view, in its 224 units."""
+        """Return the (N, D) `pieces` of boxes (left, top, side) of a view, in its 224 units.
+
+        A box has the view's own shape in pixels, so enlarging it distorts nothing.
+        """
         size = self.preprocessing.framing.size
 
         def span(start: int, side: int, length: int) -> slice:
@@ -76,36 +78,26 @@ class Embedder:
             pixels[span(top, side, size.height), span(left, side, size.width)]
             for left, top, side in boxes
         ]
-        try:
-            return self.pieces(crops, enlarged, bulk)
-        except (AssertionError, RuntimeError, ValueError) as error:
-            if enlarged:
-                raise
-            raise UserError(
-                "This method embeds small crops at their own size, which the model refuses "
-                f"({error}); choose another method."
-            ) from error
+        return self.pieces(crops, bulk=bulk)
 
-    def pieces(self, pictures: Iterable[Array], enlarged: bool = True, bulk: bool = False) -> Array:
-        """Pooled (N, D) embeddings of pictures of one size, `enlarged` to the network's or not.
+    def pieces(self, pictures: Iterable[Array], bulk: bool = False) -> Array:
+        """Return the (N, D) embeddings of pictures of one size, enlarged to the network's.
 
         They serve only to fit concepts, so they use bfloat16 where the processor has it.
         """
 
         def embed(batch: Array) -> list[Tensor]:
-            if enlarged:
-                inputs = self.inputs(batch)
-                if bulk and not has_bfloat16() and self.anatomy.cells != "crops":
-                    return list(self._in_bulk(inputs)[:1])
-            else:
-                inputs = normalise(batch, self.device, self.preprocessing).contiguous()
+            inputs = self.inputs(batch)
+            if bulk and not has_bfloat16() and self.anatomy.cells != "crops":
+                return list(self._in_bulk(inputs)[:1])
             with reduced_precision(self.device):
                 return [listen(self.network, self.anatomy, inputs, Tensor.float)[0]]
 
         return self._run(pictures, embed)[0]
 
     def lower_half(self, cut: Cut, pixels: Array) -> Array:
-        """(N, H, W, 3) pixels to the input of the cut's layer, in float16 where that holds it."""
+        """Return the input of the cut's layer for (N, H, W, 3) pixels, in float16 where that holds
+        it."""
         (maps,) = self._run(
             pixels, lambda batch: [cut.lower_half(self.network, self.inputs(batch))]
         )
@@ -122,7 +114,7 @@ class Embedder:
         return _stored(*self._run(maps, finish))
 
     def pooled_and_cells(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The head's input h (N, D), and the (N, G, H, D) cells."""
+        """Return the head's input h (N, D), and the (N, G, H, D) cells."""
         if self.anatomy.cells == "crops":
             return listen(self.network, self.anatomy, inputs)[0], self._crop_cells(inputs)
         if self.anatomy.cells == "carried":
@@ -157,9 +149,15 @@ class Embedder:
     def _cells(self, output: Tensor) -> Tensor:
         """A fine grid is averaged down: in even blocks where it divides, which keeps its mean."""
         cells = as_grid(output, self.anatomy.layout, self.anatomy.sequence_grid)
-        if max(cells.shape[1:3]) <= MAX_GRID:
-            return cells
         maps, sides = cells.permute(0, 3, 1, 2), tuple(map(_coarser, cells.shape[1:3]))
+        is_few = self.anatomy.for_new_head and cells.shape[1] * cells.shape[2] <= _MOST_CELLS
+        if is_few or max(cells.shape[1:3]) <= MAX_GRID:
+            return cells
+        if self.anatomy.for_new_head:
+            down, across = (
+                _areas(*pair).to(maps) for pair in zip(maps.shape[2:], sides, strict=True)
+            )
+            return (down @ maps @ across.T).permute(0, 2, 3, 1)
         if self.device.type == "mps":
             return speedups.average_down(maps, *sides).permute(0, 2, 3, 1)
         return nn.functional.adaptive_avg_pool2d(maps, sides).permute(0, 2, 3, 1)  # type: ignore[arg-type]
@@ -207,6 +205,11 @@ def _coarser(side: int) -> int:
     if side <= MAX_GRID:
         return side
     return next((coarse for coarse in range(MAX_GRID, 5, -1) if side % coarse == 0), 14)
+
+
+def _areas(length: int, count: int) -> Tensor:
+    """Return (count, length) weights that average equal spans, sharing the cells between them."""
+    return torch.eye(length).repeat_interleave(count, dim=0).reshape(count, length, -1).mean(dim=1)
 
 
 def _crop_spans(length: int) -> list[slice]:

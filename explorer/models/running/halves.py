@@ -17,7 +17,9 @@ from explorer.models.running.precision import running
 
 
 class Halves:
-    """Cells are (N, P, D), and h (N, D') is the head's input, all in float32.
+    """A network that is run up to an inner layer, or on from it.
+
+    Cells are (N, P, D), and the head's input h is (N, D'), in float32.
 
     The upper half is run by giving the network blank images and replacing the layer's output, so
     the network's own `forward` need not be understood.
@@ -29,7 +31,8 @@ class Halves:
 
     @torch.no_grad()
     def cells(self, pixels: Array, layers: Sequence[InnerLayer]) -> tuple[Array, list[Array]]:
-        """h, and the cells at each of these layers, from one pass over (N, H, W, 3) pixels."""
+        """Return h, and the cells at each of these layers, from one pass over (N, H, W, 3)
+        pixels."""
         embedder, embeddings = self._embedder, []
         heard: dict[str, list[Array]] = {layer.name: [] for layer in layers}
 
@@ -48,13 +51,13 @@ class Halves:
 
     @torch.no_grad()
     def finish(self, layer: InnerLayer, cells: Array) -> Array:
-        """The h that the rest of the network makes of these cells."""
+        """Return the h that the rest of the network makes of these cells."""
         parts = [self._upper(layer, self._tensor(batch)) for batch in self._batches(cells)]
         return _array(torch.cat(parts))
 
     @torch.enable_grad()  # type: ignore[no-untyped-call]
     def slopes(self, layer: InnerLayer, cells: Array, direction: Array) -> tuple[Array, Array]:
-        """The (N,) values of direction·h, and their (N, P, D) gradients in the cells."""
+        """Return the (N,) values of direction·h, and their (N, P, D) gradients in the cells."""
         values, gradients = [], []
         for batch in self._batches(cells):
             given = self._tensor(batch).requires_grad_()
@@ -88,12 +91,12 @@ class Halves:
 
 
 def main_tensor(output: Any) -> Any:
-    """What a module returns or, if it returns several things as some blocks do, the first."""
+    """Return a module's output or, if it returns several things as some blocks do, the first."""
     return output[0] if type(output) in (tuple, list) and output else output
 
 
 def as_cells(output: Tensor, layer: InnerLayer) -> Tensor:
-    """A layer's output as (N, P, D)."""
+    """Return a layer's output as (N, P, D) cells."""
     if layer.layout == "channels-first":
         output = output.permute(0, 2, 3, 1)
     return output.flatten(1, -2)

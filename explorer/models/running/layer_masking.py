@@ -20,7 +20,7 @@ from explorer.models.running.precision import running
 
 @torch.inference_mode()
 def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
-    """(H, W, 3) pixels and (S, G, G) masks over the whole view to (S, D) embeddings.
+    """Return the (S, D) embeddings of (S, G, G) masks that lie over a view's (H, W, 3) pixels.
 
     Pooling divides by all the cells, and a segment that misses every cell embeds as zero.
     """
@@ -31,7 +31,8 @@ def embed_segments(embedder: Embedder, pixels: Array, masks: Array) -> Array:
 
 
 def masked_embeddings(embedder: Embedder, pixels: Array, masks: Tensor) -> Tensor:
-    """For a timm or torchvision ResNet whose batch norm has been folded in."""
+    """Return the (S, D) embeddings of (S, H, W) masks, by a timm or torchvision ResNet whose batch
+    norm is folded in."""
     network: Any = embedder.network
     stem = network.conv1(embedder.inputs(pixels[None])).relu()
     mask = _pooled(masks, network.conv1)

@@ -28,7 +28,10 @@ class _Exported(nn.Module):
 
 
 def onnx_engine(network: nn.Module, step: Step, example: Tensor) -> Step | None:
-    """`step`, which runs `network`, for batches of up to four images like the `example`.
+    """Return `step`, which runs `network`, on ONNX Runtime, for batches of up to four images like
+    the `example`.
+
+    That takes about two thirds of PyTorch's time on a CPU.
 
     None if it cannot be exported, or gives other numbers on the example, which it was not traced
     on.

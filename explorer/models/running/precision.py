@@ -22,7 +22,8 @@ _RUNNING = threading.RLock()
 
 @contextmanager
 def running(device: torch.device) -> Iterator[None]:
-    """One network at a time, in IEEE float32 whatever others have set. Their settings come back."""
+    """Let one network run at a time, in IEEE float32 whatever others have set, with its printing
+    sent to stderr."""
     with _RUNNING, torch.autocast(device.type, enabled=False), attempt(), printing_to_stderr():
         before = [each.fp32_precision for each in _PRECISIONS]
         try:
@@ -36,7 +37,8 @@ def running(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def attempt(*failures: type[Exception]) -> Iterator[None]:
-    """`suppress`, except that running out of memory says nothing of the network, and stops all."""
+    """Suppress these failures, but never a lack of memory, which says nothing of the network and
+    stops all work."""
     try:
         yield
     except Exception as error:

@@ -13,7 +13,8 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 
 def fold_batch_norm(network: nn.Module) -> list[nn.Module]:
-    """The new convolutions. Assumes that a batch norm follows the one registered before it."""
+    """Fold each batch norm into the convolution registered before it, and return the new
+    convolutions."""
     folded: list[nn.Module] = []
     for parent in list(network.modules()):
         for (name, layer), (norm_name, norm) in pairwise(list(parent.named_children())):
@@ -26,6 +27,7 @@ def fold_batch_norm(network: nn.Module) -> list[nn.Module]:
 
 
 def put_channels_last(network: nn.Module) -> None:
+    """Lay out the convolutions' weights with their channels last."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
             layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -42,15 +44,22 @@ def keep_to_one_kernel(network: nn.Module) -> None:
             layer.dilation = (2, 2)
 
 
-def pool_by_products(network: nn.Module) -> None:
-    """Replace adaptive average pooling, which MPS refuses unless the sizes divide."""
+def suit_to_mps(network: nn.Module) -> None:
+    """Work around two faults of MPS.
+
+    It refuses adaptive average pooling unless the sizes divide. And batch norm's gradients are
+    wrong unless its input is contiguous (https://github.com/pytorch/pytorch/issues/175189).
+    """
     for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.modules.batchnorm._BatchNorm):
+            layer.register_forward_pre_hook(lambda _, given: (given[0].contiguous(), *given[1:]))
         if type(layer) is nn.AdaptiveAvgPool2d and layer.output_size not in (1, (1, 1)):
             network.set_submodule(name, _ProductPool(layer.output_size))
 
 
 def average_down(maps: Tensor, height: int, width: int) -> Tensor:
-    """`adaptive_avg_pool2d` of (N, D, G, H) maps, as two matrix products that any device has."""
+    """Return `adaptive_avg_pool2d` of (N, D, G, H) maps, by two matrix products that any device
+    has."""
     down, across = _windows(maps.shape[2], height), _windows(maps.shape[3], width)
     return down.to(maps) @ maps @ across.to(maps).T
 

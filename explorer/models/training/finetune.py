@@ -25,7 +25,7 @@ _WARM_UP_SHARE = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Examples:
-    """What is trained on.
+    """The inputs and targets that a network is trained on.
 
     Attributes:
         rows: From places among the examples to their inputs. Those are embeddings h if only the
@@ -40,7 +40,8 @@ class Examples:
 
 
 class Trainer:
-    """Trains copies of `head` and of the classifier's layers from `recipe.trains` upward.
+    """A training run on copies of `head` and of the classifier's layers from `recipe.trains`
+    upward.
 
     The head is kept apart from the network, so the form of the network's own does not matter.
     """
@@ -52,10 +53,10 @@ class Trainer:
         self._classifier, self._recipe, self._examples = classifier, recipe, examples
         self._seed, self._device = seed, best_device()
         self._network = classifier.copy_on(self._device)
-        if classifier.anatomy.folded:
-            speedups.put_channels_last(self._network)
         if self._device.type == "mps":
-            speedups.pool_by_products(self._network)
+            speedups.suit_to_mps(self._network)
+        elif classifier.anatomy.folded:
+            speedups.put_channels_last(self._network)
         self._head = [
             nn.Parameter(torch.tensor(part, dtype=torch.float32, device=self._device))
             for part in (head.weight, head.bias)
@@ -68,6 +69,7 @@ class Trainer:
         self._optimiser = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 
     def train_epoch(self) -> None:
+        """Train on every example once."""
         count = len(self._examples.targets)
         order = np.random.default_rng([self._seed, self.epoch]).permutation(count)
         batches = np.array_split(order, math.ceil(count / self._recipe.batch_size))
@@ -89,11 +91,12 @@ class Trainer:
         self.epoch += 1
 
     def head(self) -> Head:
+        """Return the head as it is now."""
         weight, bias = (_array(part) for part in self._head)
         return Head(weight, bias - self._prior())
 
     def layers(self) -> Arrays:
-        """The entries of the network's state dict that training changes."""
+        """Return the entries of the network's state dict that training changes."""
         return {
             name: _array(tensor)
             for name, tensor in self._network.state_dict().items()
@@ -101,6 +104,7 @@ class Trainer:
         }
 
     def checkpoint(self) -> Arrays:
+        """Return all that `resume` needs to go on from here."""
         arrays = {f"layers/{name}": array for name, array in self.layers().items()}
         arrays |= {f"head/{index}": _array(part) for index, part in enumerate(self._head)}
         for index, moments in self._optimiser.state_dict()["state"].items():
@@ -109,6 +113,7 @@ class Trainer:
 
     @torch.no_grad()
     def resume(self, checkpoint: Arrays) -> None:
+        """Go on from a `checkpoint`, as if the run had never stopped."""
         self.epoch = int(checkpoint["epoch"][0])
         layers = {name: torch.tensor(checkpoint[f"layers/{name}"]) for name in self.layers()}
         self._network.load_state_dict(layers, strict=False)
@@ -182,7 +187,7 @@ class Trainer:
 
 
 def log_prior(labels: Array, class_count: int) -> Array:
-    """(C,) log(n_c / mean n): the leaning that training on these class counts n teaches."""
+    """Return the (C,) leaning log(n_c / mean n) that training on class counts n teaches."""
     counts = np.bincount(labels, minlength=class_count).clip(min=1)
     return np.log(counts / counts.mean()).astype(np.float32)
 

@@ -12,7 +12,7 @@ _CONSTANT_LOGIT = 10.0
 
 
 def train_head(embeddings: Array, targets: Array, outputs: OutputType) -> Head:
-    """From (N, D) embeddings, and (N,) class numbers or (N, C) attributes or amounts.
+    """Train a head on (N, D) embeddings, for (N,) class numbers or (N, C) attributes or amounts.
 
     Classes and attributes get class-balanced logistic regression with an L2 penalty (C = 1).
     Amounts get ridge regression, with the penalty chosen by leave-one-out error.

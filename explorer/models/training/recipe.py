@@ -10,7 +10,8 @@ PAPER_MODEL = "paper-recipe"
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """AdamW on a one-cycle schedule, with label smoothing and no augmentation.
+    """The settings of a training run: AdamW on a one-cycle schedule, with label smoothing and no
+    augmentation.
 
     Attributes:
         trains: "head" for the head alone, "all", or the name of the lowest layer that is trained.

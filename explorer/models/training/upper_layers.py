@@ -17,7 +17,7 @@ _CUTS_TRIED = 4
 
 
 def choose_upper_layers(classifier: Classifier, pixels: Array) -> tuple[str, Cut | None]:
-    """The lowest layer to train, and the cut at it if the network can be run from there.
+    """Return the lowest layer to train, and the cut at it if the network can be run from there.
 
     It is the last block from which on a quarter of the weights below the head lie.
     """

@@ -14,7 +14,10 @@ _COUNTS, _STEP = ":counts", ":step"
 
 
 def to_steps(trained: Arrays, pretrained: Arrays) -> Arrays:
-    """Vectors, such as batch norm's, are small and stay as they are."""
+    """Return trained matrices as steps from the pretrained ones.
+
+    Vectors are small, and stay as they are.
+    """
     stored = {name: array for name, array in trained.items() if array.ndim < 2}
     for name in (name for name in trained if name not in stored):
         change = trained[name] - pretrained[name]
@@ -26,7 +29,10 @@ def to_steps(trained: Arrays, pretrained: Arrays) -> Arrays:
 
 
 def from_steps(stored: Arrays, pretrained: Arrays) -> Arrays:
-    """Entries that are not in steps are passed through."""
+    """Return the layers that `to_steps` stored.
+
+    Entries that are not in steps are passed through.
+    """
     layers = {name: a for name, a in stored.items() if not name.endswith((_COUNTS, _STEP))}
     for name in (key.removesuffix(_STEP) for key in stored if key.endswith(_STEP)):
         counts = unpacked(stored[name + _COUNTS], np.int8).reshape(pretrained[name].shape)

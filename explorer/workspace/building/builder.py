@@ -1,5 +1,6 @@
 """Making any workspace from its model and its images, and keeping it in step with them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -187,7 +188,7 @@ class Builder:
         stored, scan = as_asked(stored, self._options), Scan(store, self._track)
         data = listed(self._source, root, stored, scan)
         stored = with_titles(stored, self._options, data.images)
-        backbone = self._backbone(Photos(root, data.decoded(None)))
+        backbone = self._backbone(Photos(root, data.decoded(None)), data.untrained)
         if backbone.is_zero_shot:
             backbone = with_text_head(store, backbone, data.images, stored)
         earlier_choice = stored.head if self._is_known(backbone) else None
@@ -261,7 +262,7 @@ class Builder:
         was = self._existing and self._existing.model.recipe and self._is_known(backbone)
         return self._choice.finetune or bool(was and not self._may_replace)
 
-    def _backbone(self, photos: Photos) -> Backbone:
+    def _backbone(self, photos: Photos, untrained: Sequence[str]) -> Backbone:
         known = self._existing.model.backbone if self._existing else None
         if not self._choice.given and not (known and known.is_zero_shot):
             self._choice.refuse_orphans()
@@ -272,7 +273,13 @@ class Builder:
         if known and not self._choice.given:
             return with_current_code(self._store, known, photos)
         choice = self._choice if self._choice.given else ModelChoice(spec=RESNET50)
-        backbone = adopt(self._store, choice, photos, None if self._may_replace else known)
+
+        def trains_head(given: Backbone) -> bool:
+            plan = HeadPlan(self._store, given, photos.images, self._options.head, untrained)
+            return not plan.keeps_own
+
+        kept = None if self._may_replace else known
+        backbone = adopt(self._store, choice, photos, kept, trains_head)
         is_same = known and (known.key == backbone.key or _same_code(known, backbone))
         if self._existing and not (self._may_replace or is_same):
             raise UserError(

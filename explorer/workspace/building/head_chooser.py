@@ -23,7 +23,9 @@ _TRAINING_IMAGES = 20_000
 
 
 class Chosen(NamedTuple):
-    """`note` says what happened. `predicted` (N,) stands in for the labels of unlabelled images.
+    """The head that is explained, its classes, and a `note` on how it came about.
+
+    `predicted` (N,) stands in for the labels of unlabelled images.
 
     `covered` is as in `ModelRecord`.
     """
@@ -36,11 +38,15 @@ class Chosen(NamedTuple):
 
 
 def choose_head(plan: HeadPlan, images: ImageSet, embeddings: Embeddings) -> Chosen:
+    """Return the rows of the model's own head that have images, or train a new head, as planned."""
     return (_own_head if plan.keeps_own else _new_head)(plan, images, embeddings)
 
 
 def training_images(images: ImageSet) -> Array:
-    """The images that a new head is trained on. Refuses labels that cannot be learnt from them."""
+    """Return the images that a new head is trained on.
+
+    Refuse labels that cannot be learnt from them.
+    """
     limit = _TRAINING_IMAGES
     if images.outputs.exclusive:
         limit = min(_TRAINING_IMAGES_A_CLASS, max(20, limit // len(images.classes)))

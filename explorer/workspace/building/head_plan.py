@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from explorer.data.image_set import ImageSet
-from explorer.data.labels.spelling import some
+from explorer.data.labels.spelling import label_key, some
 from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.models.loading.output_matching import (
@@ -18,9 +18,14 @@ from explorer.option_names import option
 from explorer.storage.store import Store
 from explorer.workspace.manifest import Backbone, HeadKind
 
+# In a head file's details: the names of the outputs of a head that a new one takes the place of.
+SET_ASIDE = "set_aside"
+
 
 class HeadPlan:
-    """Refuses what cannot work, and what would replace the user's head by accident.
+    """The choice between the model's own head and a new one.
+
+    Making it refuses what cannot work, and what would replace a user's head by accident.
 
     Attributes:
         own: The model's own head.
@@ -52,7 +57,15 @@ class HeadPlan:
         )
         layer = store.read_arrays(backbone.head_file)
         self.own = Head(layer["weight"], layer["bias"])
-        self.aliases = without_line_numbers(store.read_details(backbone.head_file)["aliases"])
+        details = store.read_details(backbone.head_file)
+        self.aliases = without_line_numbers(details["aliases"])
+        self._set_aside = without_line_numbers(details.get(SET_ASIDE, []))
+        if backbone.anatomy.for_new_head and (asked == "own" or not images.labelled):
+            raise UserError(
+                f"Here {backbone.title} is set up for a new head, which needs labels. To explain "
+                f"its own head, give {option('--model')} with {option('--retrain')}, and no "
+                f"{option('--token')}."
+            )
         self.matches = self._match(images.classes) if images.labelled else {}
         classes = [name for name in images.classes if name not in untrained]
         self._unmatched = [name for name in classes if name not in self.matches]
@@ -88,11 +101,15 @@ class HeadPlan:
         """The start of a sentence that ends in a new head."""
         if self._asked == "new":
             return "As asked,"
-        if not self.aliases:
+        if not (self.aliases or self._set_aside):
             return "The model has no named outputs, so"
-        return f"The model has no output named {some(map(repr, self._unmatched))}, so"
+        named = {label_key(name) for names in self._set_aside for name in names}
+        if lacking := [name for name in self._unmatched if label_key(name) not in named]:
+            return f"The model has no output named {some(map(repr, lacking))}, so"
+        return "The model's input or embedding was chosen for a new head, so"
 
     def describe(self) -> str:
+        """Return which head is explained and why, to follow "Head: "."""
         if self.keeps_own:
             return "the model's own."
         return f"a new one. {self.why_new} the model's own head is not explained."

@@ -16,7 +16,7 @@ from explorer.workspace.manifest import Backbone, StoredOptions
 def with_text_head(
     store: Store, backbone: Backbone, images: ImageSet, labelling: StoredOptions
 ) -> Backbone:
-    """The backbone with these classes' head as its own, which is made unless it is stored."""
+    """Return the backbone with these classes' head as its own, made unless it is stored."""
     names = list(labelling.candidates or images.classes)
     if len(names) < 2 or not images.outputs.discrete:
         raise UserError(
@@ -33,7 +33,16 @@ def with_text_head(
         return {"weight": head.weight, "bias": head.bias}, {"aliases": [[name] for name in names]}
 
     note = f"Its head is zero-shot, from the classes' titles in {some(map(repr, prompts))}."
-    key = make_key(names, titles, prompts)
+    # Some models lower the prompts' case, so heads made from them as typed are not reused.
+    lowered = [prompt.lower() for prompt in prompts if prompt != prompt.lower()]
+    key = make_key(names, titles, prompts, *lowered)
     backbone = replace(backbone, names_key=key, has_head=True, notes=[note])
     store.ensure(backbone.head_file, make)
+    # SigLIP was trained to say yes or no to each text, and has a bias for it. CLIP has none.
+    if not images.outputs.exclusive and not store.read_arrays(backbone.head_file)["bias"].any():
+        raise UserError(
+            f"{backbone.title} only ranks names against each other, so it would call every "
+            f"attribute present; use a SigLIP model, or drop {option('--zero-shot')} to train a "
+            "head on your labels."
+        )
     return backbone
