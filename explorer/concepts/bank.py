@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -56,6 +56,8 @@ class Offset:
         return {"offset": vectors, "input_mean": centres, "decoder_bias": vectors - centres}
 
 
+Tokens: TypeAlias = Literal["all", "patches", "class"]
+
 MAX_K = 50
 PATCH_COUNT = 8
 MAX_IMPORTANCES = 200_000_000
@@ -101,6 +103,7 @@ class Bank:
         spans: (T,) dimensions that the surrogate of each class can use on one image.
         facts: Figures from the fit, such as the share of dead latents.
         pictured: (B, K, D) the factors that the patches show, where `vectors` only stand for them.
+        tokens: Which of an inner layer's tokens it codes.
     """
 
     projection: Projection
@@ -115,6 +118,7 @@ class Bank:
     facts: Mapping[str, float] = field(default_factory=dict)
     pictured: Array | None = None
     offset: Offset | None = None
+    tokens: Tokens = "all"
 
     @classmethod
     def for_class(
@@ -253,7 +257,7 @@ class Bank:
             if np.array_equal(arrays[name], to_half_precision(arrays[name])):
                 arrays[name] = compact(arrays[name])
         details = {"projection": self.projection.name, "shared": self.shared, "facts": self.facts}
-        return arrays, details
+        return arrays, details | ({} if self.tokens == "all" else {"tokens": self.tokens})
 
     @classmethod
     def from_stored(cls, arrays: Arrays, details: Mapping[str, Any]) -> Self:
@@ -266,5 +270,6 @@ class Bank:
             details["shared"],
             facts=details["facts"],
             offset=Offset.from_stored(arrays),
+            tokens=details.get("tokens", "all"),
             **fields,
         )

@@ -26,7 +26,7 @@ from explorer.errors import UserError
 _NORMALISATION = {"input_mean": 0.0, "input_scale": 1.0, "decoder_bias": 0.0}
 KEYS = (
     *("concept_vectors", "importances", "classes", "projection"),
-    *("ridge", "encoder", "encoder_bias", "threshold", "active", "metric"),
+    *("ridge", "encoder", "encoder_bias", "threshold", "active", "signed", "metric"),
     *_NORMALISATION,
 )
 MAX_NNLS_CONCEPTS = 200
@@ -172,7 +172,8 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
         if name == Greedy.name:
             return Greedy(active)
         encoder = checked(arrays, "encoder", {"M": size, "D": width})
-        return TopK(encoder, checked(arrays, "encoder_bias", {"M": size}), active)
+        signed = arrays.get("signed") is not None and bool(checked(arrays, "signed", {}))
+        return TopK(encoder, checked(arrays, "encoder_bias", {"M": size}), active, signed)
     if name == JumpRelu.name and shared:
         encoder = checked(arrays, "encoder", {"M": size, "D": width})
         bias, threshold = (

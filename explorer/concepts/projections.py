@@ -71,20 +71,27 @@ class NonNegative:
 
 @dataclass(frozen=True)
 class TopK:
-    """P(h) = ReLU(Eh + e), with all but the `active` largest zeroed. E is (M, D), e is (M,)."""
+    """P(h) = ReLU(Eh + e), with all but the `active` largest zeroed. E is (M, D), e is (M,).
+
+    A `signed` one has no ReLU.
+    """
 
     encoder: Array
     encoder_bias: Array
     active: int
+    signed: bool = False
     name: ClassVar[str] = "topk"
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
         encoder = parameters["encoder"].astype(np.float32)
-        return cls(encoder, parameters["encoder_bias"], int(parameters["active"]))
+        return cls(
+            encoder, parameters["encoder_bias"], int(parameters["active"]), "signed" in parameters
+        )
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
-        scores = self.activations(embeddings, vectors)
+        scores = _products(embeddings, self.encoder[None]) + self.encoder_bias
+        scores = scores if self.signed else scores.clip(min=0)
         weakest = np.argpartition(-scores, self.active - 1, axis=-1)[..., self.active :]
         np.put_along_axis(scores, weakest, 0, axis=-1)
         return scores
@@ -98,7 +105,7 @@ class TopK:
             "encoder": self.encoder,
             "encoder_bias": self.encoder_bias,
             "active": np.array(self.active),
-        }
+        } | ({"signed": np.array(1)} if self.signed else {})
 
 
 @dataclass(frozen=True)

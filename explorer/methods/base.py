@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from explorer.arrays import Array, Arrays
-from explorer.concepts.bank import MAX_K, Bank
+from explorer.concepts.bank import MAX_K, Bank, Tokens
 from explorer.concepts.patches import no_patches
 from explorer.concepts.projections import Projection
 from explorer.data.output_types import CLASSES, OutputType
@@ -119,6 +119,7 @@ class Method:
         obstacle: Why it can't be fitted in this process, if it can't.
         validates: It reads the validation images, to choose a variant or when to stop.
         layer: The only one that it can read, if that is not the last.
+        tokens: Which of that layer's tokens it codes.
         prepared_as: Another method, whose stored `prepare` this one shares.
     """
 
@@ -146,6 +147,7 @@ class Method:
     obstacle: str = ""
     validates: bool = False
     layer: str = LAST_LAYER
+    tokens: Tokens = "all"
     prepared_as: "Method | None" = None
 
     @property

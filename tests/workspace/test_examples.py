@@ -13,7 +13,8 @@ def test_likeness_by_hand():
     cells = np.array([[[3.0, 4], [1, 0]], [[0, 2], [-1, 0]]])
     np.testing.assert_allclose(likeness(cells, np.array([[2.0, 0], [0, 1]])), [1.6 / 3, 0.6])
     assert usual_likeness([0.9, 0.8, 0.6, 0.1, 0.0]) == pytest.approx(0.7)
-    assert np.isnan(usual_likeness([])) and np.isnan(usual_likeness([-0.2]))
+    assert np.isnan(usual_likeness([]))
+    assert np.isnan(usual_likeness([-0.2]))
 
 
 def test_photos_that_only_share_their_mean_are_no_copies():
