@@ -163,7 +163,7 @@ class ModelComparison:
         """(n,) whether the two answer differently."""
         if self.outputs.exclusive:
             return np.not_equal(*map(_keys, self.answers))
-        return np.not_equal(self._values(0), self._values(1)).any(axis=1)
+        return np.asarray((self._values(0) != self._values(1)).any(axis=1))
 
     @cached_property
     def merits(self) -> Change[Array] | None:
@@ -313,7 +313,7 @@ class ModelComparison:
         truth = self._labels(self.labels_side)
         if self.outputs.exclusive:
             return np.isin(truth, _keys(self.workspaces.before.images.classes)[self._columns(0)])
-        return ~np.isnan(truth).all(axis=1)
+        return np.asarray(~np.isnan(truth).all(axis=1))
 
     def _is_rare(self, side: int, target: int, concept: int, of_class: Array) -> bool:
         atlas, images = self.atlases[side], self.images[side][of_class]

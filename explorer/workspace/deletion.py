@@ -27,7 +27,7 @@ def delete_workspace(folder: Path) -> None:
     """Delete a workspace's files. The user's images and studies stay, even if they lie in it."""
     store = Store(folder)
     store.check_writable()
-    owned = ["jobs", GIVEN, "studies.json", "talk.json", REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
+    owned = ["jobs", GIVEN, REPORT, UNDER_WAY, SCAN, IMAGES, MANIFEST]
     with suppress(UserError, FileNotFoundError):
         if store.read_json(MANIFEST).get("source") == "sample":
             owned.insert(0, SAMPLE_PHOTOS)
