@@ -7,6 +7,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.benchmark.parsimony import ROUNDING
 from explorer.benchmark.rows import Row, explained_mistakes
+from explorer.cards.verdicts import is_poor, what_would_do
 from explorer.figures.wording import counted
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.metrics import METRICS, ranking_metric
@@ -15,14 +16,11 @@ from explorer.methods.spec import BankSpec
 from explorer.workspace.banks.asking import seeded
 from explorer.workspace.workspace import Workspace
 
-POOR_EMD = 0.15
-# Of the error of saying nothing, where there is no EMD.
-_POOR_SHARE = 0.4
 _FEW_METHODS = 4
 
 
 def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> str:
-    """Which of these scored methods has the lowest error, and how clearly. Empty if none."""
+    """Say which of these scored methods has the lowest error, and how clearly, if any does."""
     metric = ranking_metric(workspace.images.outputs)
     text = METRICS[metric]
     ranked = sorted(
@@ -66,7 +64,7 @@ def most_faithful(workspace: Workspace, rows: Sequence[Row], seeds: int = 1) -> 
 
 
 def can_it_be_trusted(workspace: Workspace, rows: Sequence[Row]) -> str:
-    """How far the best of these rows goes, what would do better, and whether few were compared."""
+    """Say how far the best of these rows goes, what would do, and whether few were compared."""
     metric, ranked = ranking_metric(workspace.images.outputs), [row for row in rows if row.ranked]
     if not ranked:
         return ""
@@ -83,10 +81,10 @@ def can_it_be_trusted(workspace: Workspace, rows: Sequence[Row]) -> str:
             f"{best.title}'s bars reach the model's answer on {metrics['top1'].mean:.0f}% of "
             f"images{on_mistakes}."
         )
-    if is_poor(rows, best, metric):
+    if is_poor_row(rows, best, metric):
         sentences += [
             "Even that is poor, so do not rely on these cards.",
-            _better(workspace, best, metric),
+            what_would_do(workspace, BankSpec(workspace.methods.named(best.method), best.k)),
         ]
     if len(ranked) < _FEW_METHODS:
         sentences.append(
@@ -96,43 +94,21 @@ def can_it_be_trusted(workspace: Workspace, rows: Sequence[Row]) -> str:
     return " ".join(sentences)
 
 
-def is_poor(rows: Sequence[Row], row: Row, metric: str) -> bool:
-    error, nothing = row.summary.metrics[metric].mean, _bias_only(rows)
-    if metric == "emd":
-        return error > POOR_EMD
-    return bool(nothing and error > _POOR_SHARE * nothing.summary.metrics[metric].mean)
-
-
-def _better(workspace: Workspace, best: Row, metric: str) -> str:
-    """Names the smallest scored K that has a third less error, if there is one."""
-    scores, text = workspace.scores, METRICS[metric]
-    specs = (
-        BankSpec(method)
-        for method in workspace.methods.all()
-        if not (method.is_control or method.imported)
-    )
-    errors = {
-        spec.at(k): scores.summary(spec.at(k)).metrics[metric].mean
-        for spec in specs
-        for k in scores.scored_ks(spec)
-    }
-    better = [
-        spec for spec, error in errors.items() if error < 2 / 3 * best.summary.metrics[metric].mean
-    ]
-    if not better:
-        return "No K that has been scored does much better; try a larger one."
-    spec = min(better, key=lambda each: (each.k, errors[each]))
-    return f"{spec.title} does better, with a {text.title} of {text.number(errors[spec])}."
+def is_poor_row(rows: Sequence[Row], row: Row, metric: str) -> bool:
+    """Return whether this row's error is too large to rely on its cards."""
+    nothing = _bias_only(rows)
+    floor = nothing.summary.metrics[metric].mean if nothing else None
+    return is_poor(metric, row.summary.metrics[metric].mean, floor)
 
 
 def is_best(rows: Sequence[Row], row: Row, metric: str) -> bool:
-    """Whether no other method does better, as printed. Only ranked rows take part."""
+    """Return whether no other method does better, as printed. Only ranked rows take part."""
     merits = [_merit(each, metric) for each in rows if each.ranked]
     return row.ranked and len(merits) > 1 and _merit(row, metric) == max(merits)
 
 
 def is_worse_than_nothing(rows: Sequence[Row], row: Row, metric: str) -> bool:
-    """Whether a method does worse than the bias alone, as printed."""
+    """Return whether a method does worse than the bias alone, as printed."""
     nothing = _bias_only(rows)
     return bool(nothing and not row.control and _merit(row, metric) < _merit(nothing, metric))
 

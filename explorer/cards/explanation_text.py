@@ -6,11 +6,12 @@ from explorer.arrays import Array
 from explorer.cards.card import Card
 from explorer.cards.descriptions import coverage_note
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.verdicts import prediction_text
+from explorer.cards.verdicts import reasons, trust_warning, verdict_on
 from explorer.measures.metrics import METRICS
 
 
 def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[str, Any]:
+    """Return what `explain --json` prints for these classes."""
     workspace, classes = explained.workspace, explained.workspace.images.classes
     return {
         "source": explained.workspace.manifest.source,
@@ -22,6 +23,9 @@ def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[st
         "surrogate_logits": explained.surrogate_logits.tolist(),
         "prediction": explained.outputs.answer(workspace.all_names, explained.all_logits),
         "note": workspace.manifest.model.note,
+        "reasons": reasons(explained, targets[0]),
+        "verdict": verdict_on(explained, targets).text,
+        "warning": trust_warning(workspace, explained.spec),
         **explained.errors,
         "explanations": [
             {
@@ -41,11 +45,13 @@ def explanation_record(explained: ExplainedImage, targets: list[int]) -> dict[st
 
 
 def card_text(card: Card) -> str:
+    """Return a card's bars as a small table."""
     width = max(len(bar.label) for bar in card.bars)
     return "\n".join([card.title, *(f"  {b.label:<{width}} {b.value:+9.3f}" for b in card.bars)])
 
 
 def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
+    """Return the reasons and the verdict, and then the sum of each of these classes."""
     titles, word = explained.workspace.titles, explained.outputs.quantity
 
     def shares(logits: Array) -> list[str]:
@@ -55,10 +61,15 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
 
     model, surrogate = shares(explained.model_logits), shares(explained.surrogate_logits)
     errors = (f"{METRICS[n].title} {METRICS[n].number(e)}" for n, e in explained.errors.items())
+    leading = targets or explained.ranking[:1]
     lines = [
-        f"The model predicts {prediction_text(explained)}. {explained.spec.title} "
-        f"has {' and '.join(errors)} here. {coverage_note(explained.workspace)}".strip()
+        reasons(explained, leading[0]),
+        verdict_on(explained, leading).text,
+        f"{explained.spec.title} has {' and '.join(errors)} here. "
+        f"{coverage_note(explained.workspace)}".strip(),
     ]
+    if warning := trust_warning(explained.workspace, explained.spec):
+        lines.append(warning)
     for target in targets:
         explanation, labels = explained.explanation(target), explained.labels(target)
         terms = zip(labels.titles(explanation.concepts), explanation.contributions, strict=True)

@@ -87,7 +87,8 @@ def explain(
     for image, ending, result in zip(images, endings, results, strict=True):
         records.append({"image": str(image), **result.record()} if ending else result.record())
         if not as_json:
-            print(f"{image}\n{result.text()}\n" if ending else result.text())
+            lead, _, rest = result.text().partition("\n")
+            print(f"{lead}\nImage: {image}\n{rest}\n" if ending else result.text())
         if plot:
             files.write(_ending_in(plot, ending), result.chart().printed(format_of(plot), width))
         if out and draws_cards:

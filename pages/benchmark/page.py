@@ -14,7 +14,7 @@ from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.checks.sanity import SEEDS, TRAINED_SEEDS, sanity_rows, sanity_task
 from explorer.benchmark.checks.stability import checks_plan
 from explorer.benchmark.comparison import Comparison, compare
-from explorer.benchmark.findings import can_it_be_trusted, is_poor, most_faithful
+from explorer.benchmark.findings import can_it_be_trusted, is_poor_row, most_faithful
 from explorer.benchmark.latex import benchmark_latex, sanity_latex
 from explorer.benchmark.paper_notes import paper_notes
 from explorer.benchmark.records import comparison_csv
@@ -49,7 +49,7 @@ def benchmark_page(draft: PageDraft) -> Markup:
     quick = [*(spec for spec in specs if spec.method.imported), *controls_shown]
     comparison = compare(workspace, list(filter(scores.has, [*specs, *controls_shown])))
     rows, exclusive = comparison.rows, workspace.images.outputs.exclusive
-    if exclusive and any(row.method == PURSUIT.name and is_poor(rows, row, "emd") for row in rows):
+    if exclusive and any(row.method == PURSUIT.name and is_poor_row(rows, row, "emd") for row in rows):
         quick += [BankSpec(PURSUIT, k) for k in _LARGER_KS]
     scoring = [missing_scores(draft, spec) for spec in quick]
     return draft.render(

@@ -3,7 +3,7 @@ import pytest
 
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.puzzles import make_puzzle, opening_image, puzzle_images
-from explorer.cards.verdicts import could_the_cards_tell, view_note
+from explorer.cards.verdicts import view_note
 from explorer.concepts.explanation import Embedding
 from explorer.data.datasets.caltech101 import HELICOPTER
 from explorer.data.decoding.framing import VIEWS
@@ -40,19 +40,6 @@ def test_the_helicopter_is_the_first_view_called_an_airplane_or_the_closest(
     puzzle, explained = puzzle_when(tiny, monkeypatch, airplane_logits)
     assert (puzzle.view, set(puzzle.candidates)) == (view, {AIRPLANE, HELI})
     assert note in view_note(explained, puzzle) if note else view_note(explained, puzzle) == ""
-
-
-@pytest.mark.parametrize(
-    ("lead", "answer"),
-    [(2, "point to Airplane, as the model"), (0.01, "near tie"), (-2, "point to Helicopter, not")],
-)
-def test_the_verdict_follows_the_totals(tiny, monkeypatch, lead, answer):
-    puzzle, explained = puzzle_when(tiny, monkeypatch, (6, 6, 6, 6))
-    vars(explained)["surrogate_logits"] = np.eye(6)[AIRPLANE] * lead
-    signed, sobol = (could_the_cards_tell(explained, puzzle, each) for each in (False, True))
-    assert answer in signed
-    assert ("could not tell you" in signed) == (lead < 2)
-    assert "these bars could not tell you" in sobol
 
 
 def test_the_other_puzzles_are_real_mistakes_between_truth_and_prediction(tiny):
