@@ -9,12 +9,7 @@ from pandas import DataFrame, to_numeric
 
 from explorer.arrays import Array
 from explorer.audit.confusions import MistakeConcepts
-from explorer.audit.mistakes_text import (
-    class_records,
-    confusion_records,
-    opening_sentences,
-    slice_records,
-)
+from explorer.audit.mistakes_text import confusion_records, mistakes_record
 from explorer.data.labels.photo_table import GROUP, MASK, free_title
 from explorer.data.labels.values import MISSING, plain
 from explorer.measures.metrics import metrics_of
@@ -56,7 +51,7 @@ def images_frame(workspace: Workspace) -> DataFrame:
         "confidence": confidence,
     }
     for title, cells in {GROUP: images.groups, MASK: images.masks}.items():
-        if cells:
+        if cells and title not in images.columns:
             ours[title] = [cell or None for cell in cells]
     theirs = {free_title(title, ours): _typed(cells) for title, cells in images.columns.items()}
     return DataFrame(ours | theirs)
@@ -139,10 +134,5 @@ def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
 def mistakes_frame(found: MistakeConcepts) -> DataFrame:
     columns = ["true", "predicted", "count", "concepts", "images"]
     table = DataFrame(confusion_records(found), columns=columns)
-    summary = " ".join(opening_sentences(found.workspace))
-    table.attrs = {
-        "summary": summary,
-        "classes": class_records(found.workspace),
-        "slices": slice_records(found),
-    }
+    table.attrs = mistakes_record(found)
     return table

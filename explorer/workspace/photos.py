@@ -1,7 +1,7 @@
 """A workspace's photos on disk, and the shards that they are processed in."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +14,7 @@ from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import VIEW_SIZE, View
 from explorer.data.decoding.photo_files import decode_image, read_image, upright_rgb
 from explorer.data.image_set import ImageSet, read_unchanged
+from explorer.data.masks import decode_mask
 from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.storage.store import make_key
 
@@ -22,8 +23,9 @@ SHARD_SIZE = 20
 
 @dataclass(frozen=True)
 class Photos:
-    """Every picture of a photo, for the model or for people, is cut by the `preprocessing`.
+    """A set's photos and masks, as the model and people see them.
 
+    Every picture of a photo is cut by the `preprocessing`.
     `model_pixels` takes its place for a model that has the user's own transform.
     """
 
@@ -33,46 +35,72 @@ class Photos:
     model_pixels: Callable[[Image.Image], Array] | None = None
 
     def open(self, image: int) -> Image.Image:
+        """Return one of the set's photos, whole, in RGB."""
         return self.decode(self._file(image), self.images.names[image])
 
     def read(self, path: Path) -> Image.Image:
-        """Any file, decoded as the model needs it."""
+        """Return any file's photo, decoded as the model needs it."""
         return read_image(path, whole=True, decoding=self.images.decoding)
 
     def decode(self, data: bytes, name: str) -> Image.Image:
+        """Return the photo in a file's bytes, as `read` would give it."""
         return decode_image(data, name, whole=True, decoding=self.images.decoding)
 
     def convert(self, photo: Image.Image) -> Image.Image:
-        """A copy of any Pillow image, as `read` would give it."""
+        """Return a copy of any Pillow image, as `read` would give it."""
         return upright_rgb(photo.copy(), whole=True, decoding=self.images.decoding)
 
     def pixels(self, images: Iterable[int]) -> Array:
-        """(N, H, W, 3), as the model sees them."""
+        """Return (N, H, W, 3) pixels of these images, as the model sees them."""
         prepare = self.model_pixels or self.preprocessing.framing.pixels
         return np.stack([prepare(self.open(image)) for image in images])
 
     def view(self, photo: Image.Image, view: View = "plain", size: int = VIEW_SIZE) -> Image.Image:
-        """What the model sees of a photo, for showing, with a longer side of `size` pixels."""
+        """Return what the model sees of a photo, for showing, `size` pixels on its longer side."""
         return self.preprocessing.framing.picture(photo, view, size)
 
     def patch(self, patch: Patch, size: int) -> Image.Image:
-        """A square tile of `size` pixels."""
+        """Return a patch as a square tile of `size` pixels."""
         name = self.images.names[patch.image]
         photo = decode_image(self._file(patch.image), name, decoding=self.images.decoding)
         return self.preprocessing.framing.patch(photo, *patch[1:], size)
 
     def patch_record(self, patch: Patch) -> dict[str, object]:
-        """Its image's name, and its `box` as left, top and side."""
+        """Return its image's name, and its `box` as left, top and side."""
         return {"image": self.images.names[patch.image], "box": list(patch[1:])}
 
+    def mask(self, image: int) -> Array | None:
+        """Return (H, W) truth values that mark the object in `open(image)`, or None without one."""
+        images = self.images
+        if not (name := images.masks[image] if images.masks else ""):
+            return None
+        data = read_unchanged(self.root / name, images.mask_digests[image])
+        upright = not images.decoding.as_saved
+        return decode_mask(data, name, images.mask_value, self._file(image), upright)
+
+    def mask_in_view(self, image: int) -> Array | None:
+        """Return that mask with the model's own resizing and crop, in the shape of its input."""
+        if (mask := self.mask(image)) is None:
+            return None
+        framing = replace(
+            self.preprocessing.framing, interpolation="bilinear", resizer="pillow", border=(0, 0, 0)
+        )
+        return framing.pixels(Image.fromarray(mask).convert("RGB"))[..., 0] > 127
+
+    def masks_key(self) -> str:
+        """Return a hash of all masks, for the key of any result that depends on them."""
+        return make_key(self.images.mask_digests, self.images.mask_value)
+
     def key(self, images: Iterable[int]) -> str:
+        """Return a hash of these images' pixels."""
         return make_key([self.images.digests[image] for image in images])
 
     def shard(self, image: int) -> range:
+        """Return the images that are embedded and stored together with this one."""
         return self._shard_of[image]
 
     def shards(self, images: Iterable[int]) -> list[range]:
-        """The shards that hold these images, in order of first use."""
+        """Return the shards that hold these images, in order of first use."""
         return list(dict.fromkeys(self._shard_of[image] for image in images))
 
     def _file(self, image: int) -> bytes:
@@ -80,7 +108,7 @@ class Photos:
 
     @cached_property
     def _shard_of(self) -> list[range]:
-        """A shard is a short run of images of one class and role."""
+        """Return each image's shard, which is a short run of images of one class and role."""
         shard_of: list[range] = []
         for _, run in groupby(zip(self.images.labels.tolist(), self.images.roles, strict=True)):
             end = len(shard_of) + len(list(run))

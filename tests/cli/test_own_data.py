@@ -66,7 +66,7 @@ def test_other_classes_get_a_new_head_even_with_three_images(build, run, picture
 def test_unlabelled_photos_are_grouped_by_the_models_predictions(build, run, pictures, tmp_path):
     for path in list(pictures.glob("*/*")):
         path.rename(pictures / f"{path.parent.name}-{path.name}")
-    assert "have no labels" in build()
+    assert "have no labels" in build("--labels", "none")
     workspace = Workspace(tmp_path / "own")
     assert (workspace.predictions.classes == workspace.images.labels).all()
     assert json.loads(run("benchmark", workspace, "--json").out)["accuracy"] is None

@@ -15,10 +15,8 @@ import explorer
 from explorer.data.decoding.choices import Decoding
 from explorer.data.decoding.photo_files import decode_image
 from explorer.data.image_set import file_digest
-from explorer.data.labels.folders import list_folders
 from explorer.data.labels.listing import Reading
-from explorer.data.labels.split_tables import list_split_tables
-from explorer.data.labels.table_labels import list_table
+from explorer.data.labels.reading import read_folder, read_table_file
 from explorer.data.labels.title_files import read_titles, titles_for
 from explorer.data.splits.split import split_listing
 from explorer.errors import UserError
@@ -41,7 +39,7 @@ def folder(tmp_path):
 
 def listed(folder, rows, header="image,finding", **reading):
     (folder / "t.csv").write_text("\n".join([header, *rows]))
-    return list_table(folder / "t.csv", Reading(**reading))
+    return read_table_file(folder / "t.csv", Reading(**reading))
 
 
 def tags_of(listing):
@@ -98,7 +96,9 @@ def test_a_foreign_path_is_found_only_by_a_name_that_is_unique(folder):
 def test_a_workbook_reads_like_its_csv(folder):
     frame = pd.DataFrame({"image": list(TAGS), "label": ["007", "NA cat", "007", "dog"]})
     frame.to_excel(folder / "t.xlsx", index=False, startrow=2)
-    assert [entry.label for entry in list_table(folder / "t.xlsx").entries] == list(frame.label)
+    assert [entry.label for entry in read_table_file(folder / "t.xlsx").entries] == list(
+        frame.label
+    )
 
 
 def test_each_splits_own_table_is_read(folder):
@@ -109,7 +109,7 @@ def test_each_splits_own_table_is_read(folder):
             for k, n in enumerate(names)
         ]
         (folder / split / "_classes.csv").write_text("\n".join(["filename, cat, dog", *rows]))
-    listing = list_split_tables(list_folders(folder), Reading(task="classes"))
+    listing = read_folder(folder, Reading(task="classes"))
     assert [(e.name, e.label, e.split) for e in listing.entries[1:3]] == [
         ("train/b.png", "cat", "train"),
         ("valid/c.png", "dog", "validation"),

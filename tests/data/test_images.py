@@ -1,3 +1,5 @@
+import base64
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -47,10 +49,35 @@ def test_a_photo_as_people_save_it_equals_its_clean_form(data, clean):
     np.testing.assert_array_equal(decode_image(data, "photo"), clean.convert("RGB"))
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF", "HEIF", "BMP"])
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF", "PPM", "BMP"])
 def test_every_format_decodes_to_within_its_compression(kind):
     decoded = decode_image(encoded(PHOTO, kind, quality=95), "photo")
     assert np.abs(np.asarray(decoded, dtype=int) - PHOTO).mean() < 3
+
+
+def test_a_phones_heic_is_decoded_upright():
+    """Its left half is red and its right half blue, and it is marked as lying on its side."""
+    data = base64.b64decode(
+        "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAcdtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAA"
+        "AAAAAAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAAB6wABAAAAAAAAAL8AAgAAAAACqgABAAAAAAAAACQAAAA4aWlu"
+        "ZgAAAAAAAgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAAB"
+        "BmlwcnAAAADlaXBjbwAAAHVodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMA"
+        "AAMAHroCQGEAAQApQgEBA3AAAAMAkAAAAwAAAwAeoCCBBZbqrprm4CGgwIAAAAyAAAADAIRiAAEABkQBwXPBiQAA"
+        "ABNjb2xybmNseAABAA0ABoAAAAAUaXNwZQAAAAAAAABAAAAAQAAAAChjbGFwAAAAIAAAAAEAAAAQAAAAAf///+AA"
+        "AAAC////0AAAAAIAAAAQcGl4aQAAAAADCAgIAAAACWlyb3QDAAAAGWlwbWEAAAAAAAAAAQABBoECAwWEhgAAABpp"
+        "cmVmAAAAAAAAAA5jZHNjAAIAAQABAAAA621kYXQAAAC7KAGvBjIZ/W6AiSDwv6dP//+9b/Zfsk2k6r6Ty0v7fXf/"
+        "+7Ujt9cI/oA87/0UWOVS4eu55q1TYs40Umb5xlY07ay8lneRf4H0fq8thfXcgxBqjYQAaiMN59kvrK5nF6BOhvsT"
+        "Cq8fX2ex3F9LjWy46iqrV27YvwaAD0uFWMcScrMExjjBJJYkHypwOHz+6S8FdB9Y/1QUowS4EmbGQo+xh15aFfwY"
+        "2IZLjcRHtQSEsUkrI3FJqSvfCAXSXAAAAAZFeGlmAABNTQAqAAAACAABARIAAwAAAAEABgAAAAAAAA=="
+    )
+    pixels = np.asarray(decode_image(data, "photo"), int)
+    assert pixels.shape == (32, 16, 3)
+    assert np.abs(pixels[[2, -3], 8] - [(200, 40, 40), (30, 60, 220)]).max() <= 3
+
+
+def test_a_twelve_bit_pgm_keeps_its_greys():
+    data = b"P5 2 1 4095 " + np.array([0, 2048], ">u2").tobytes()
+    assert np.asarray(decode_image(data, "scan"))[0, :, 0].tolist() == [0, 128]
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from explorer.data.labels.folders import list_folders
 from explorer.data.labels.listing import Entry, Listing
+from explorer.data.labels.reading import read_folder
 from explorer.data.labels.spelling import class_names, merged_spellings
 from explorer.data.labels.summary import describe_copies, describe_leak
 from explorer.data.splits.split import split_listing, untrained_classes
@@ -15,7 +15,7 @@ def read(root, *folders):
         (root / folder).mkdir(parents=True, exist_ok=True)
         for number in range(3):
             (root / folder / f"{number}.jpg").touch()
-    listing = list_folders(root)
+    listing = read_folder(root)
     return {e.name.rpartition("/")[0]: (e.label, e.split) for e in listing.entries}, listing.skipped
 
 

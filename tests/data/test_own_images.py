@@ -5,10 +5,9 @@ import unicodedata
 import numpy as np
 import pytest
 
-from explorer.data.labels.folders import list_folders
 from explorer.data.labels.listing import Entry, Listing, Reading
+from explorer.data.labels.reading import read_folder, read_table_file
 from explorer.data.labels.spelling import class_names
-from explorer.data.labels.table_labels import list_table
 from explorer.data.splits.split import split_listing
 from explorer.errors import UserError
 
@@ -27,7 +26,7 @@ def test_clutter_is_ignored_and_everything_else_is_used_or_listed(tmp_path):
     )
     (tmp_path / "empty").mkdir()
     (tmp_path / "cat" / "loop").symlink_to(tmp_path)
-    listing = list_folders(tmp_path)
+    listing = read_folder(tmp_path)
     assert {entry.name: entry.label for entry in listing.entries} == {
         "cat/a.JPG": "cat",
         "cat/deep/er/b.heic": "cat",
@@ -39,7 +38,7 @@ def test_clutter_is_ignored_and_everything_else_is_used_or_listed(tmp_path):
 def test_split_folders_under_a_wrapper_share_classes_however_they_are_spelt(tmp_path):
     decomposed = unicodedata.normalize("NFD", "CAFÉ")
     touch(tmp_path, "set/Train/café/1.png", f"set/val/{decomposed}/2.png", "set/test/tea/3.png")
-    entries = list_folders(tmp_path).entries
+    entries = read_folder(tmp_path).entries
     assert sorted(entry.split for entry in entries) == ["test", "train", "validation"]
     assert class_names(entries) == ["café", "tea"]
 
@@ -70,7 +69,7 @@ def test_classes_of_one_three_and_sixty_images(tmp_path):
 def table(tmp_path, text, *arguments):
     touch(tmp_path, "img/a b.png", "img/é.JPG")
     (tmp_path / "labels.csv").write_bytes(text.encode())
-    return list_table(tmp_path / "labels.csv", Reading(*arguments))
+    return read_table_file(tmp_path / "labels.csv", Reading(*arguments))
 
 
 @pytest.mark.parametrize(

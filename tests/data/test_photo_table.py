@@ -7,6 +7,7 @@ from PIL import Image
 
 import explorer
 from explorer.data.labels.photo_table import photos_folder, table_csv
+from explorer.data.labels.summary import describe_leak
 from explorer.errors import UserError
 from explorer.storage.progress import silently
 from explorer.storage.store import Store
@@ -82,7 +83,7 @@ def test_held_out_images_of_patients_in_training_are_not_scored(tmp_path, frame)
     assert {images.names[n] for n in images.having("related")} == {"30.png", "31.png"}
     assert len(images.scored) == 8
     assert "1 of them on both sides: p 7" in " ".join(data.describe(images.decoding))
-    assert "2 of 10" in str(data.caveats(own_model=False))
+    assert "2 of 10" in describe_leak(images)
 
     frame.assign(split=["train", "train", "train", "val"] * 10).to_csv(tmp_path / "t.csv")
     with pytest.raises(UserError, match=r"shares its 'patient' .* --group none"):

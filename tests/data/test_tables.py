@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from explorer.data.labels.listing import Reading
+from explorer.data.labels.reading import read_table_file
 from explorer.data.labels.spelling import class_names
-from explorer.data.labels.table_labels import list_table
 from explorer.errors import UserError
 
 FILES = [f"train/{number}.jpg" for number in range(1, 5)]
@@ -17,7 +17,7 @@ def read(tmp_path):
         for file, content in {**dict(zip(files, files, strict=True)), name: text}.items():
             (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).write_text(content, "utf-8")
-        return list_table(tmp_path / name, Reading(*arguments))
+        return read_table_file(tmp_path / name, Reading(*arguments))
 
     return read
 
@@ -136,4 +136,4 @@ def test_json_lines_and_parquet_are_read(read, tmp_path):
     pd.DataFrame({"file": ["1.jpg", "2.jpg"], "label": ["007", "b"]}).to_parquet(
         tmp_path / "t.parquet"
     )
-    assert list_table(tmp_path / "t.parquet").entries == listing.entries
+    assert read_table_file(tmp_path / "t.parquet").entries == listing.entries

@@ -4,12 +4,12 @@ import io
 import re
 import warnings
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
+from pi_heif import register_heif_opener
 from PIL import Image, ImageFile, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base
-from pillow_heif import register_heif_opener
 
 from explorer.arrays import Array
 from explorer.data.decoding.choices import ANY_PHOTO, Decoding
@@ -20,20 +20,10 @@ from explorer.errors import UserError
 MAX_MEGAPIXELS = 100
 MAX_FILE_MEGABYTES = 50
 # Named, because Pillow would otherwise hand some formats to outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM")
 SUFFIXES = (
-    "jpg",
-    "jpeg",
-    "jfif",
-    "png",
-    "webp",
-    "tif",
-    "tiff",
-    "bmp",
-    "gif",
-    "avif",
-    "heic",
-    "heif",
+    *("jpg", "jpeg", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "avif", "heic", "heif"),
+    *("ppm", "pgm", "pbm", "pnm"),
 )
 
 _AMPLE_SIDE = 700
@@ -72,6 +62,17 @@ def read_file(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path} ({error.strerror}); check the path.") from error
+
+
+def is_image_file(file: Path | BinaryIO) -> bool:
+    """Return whether a file begins as an image does, whatever it is called."""
+    try:
+        with Image.open(file, formats=FORMATS):
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, SyntaxError, ValueError):
+        return False
 
 
 def read_image(path: Path, *, whole: bool = False, decoding: Decoding = ANY_PHOTO) -> Image.Image:
@@ -116,7 +117,7 @@ def load_image(data: bytes, name: str, *, whole: bool = False, turn: bool = True
     except UnidentifiedImageError as error:
         raise UserError(
             f"{name} is not an image that can be read; save it as JPEG, PNG, WebP, TIFF, BMP, "
-            "GIF, AVIF or HEIC."
+            "GIF, AVIF, HEIC or PPM."
         ) from error
     except (EOFError, OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise UserError(f"{name} is damaged ({error}); save or copy it again.") from error

@@ -18,7 +18,9 @@ from explorer.option_names import option
 
 
 class Traits(NamedTuple):
-    """`sketch` is for finding its copies, and `profile` is the mode of any other than sRGB's.
+    """What one look at an image tells.
+
+    `sketch` is for finding its copies, and `profile` is the mode of any other than sRGB's.
 
     An image of more than eight bits has a `span` of values, which may be `floating`. One that is
     `altered` looks different upright and over white than as it was saved.
@@ -29,6 +31,7 @@ class Traits(NamedTuple):
     span: Sequence[float] | None = None
     floating: bool = False
     altered: bool = False
+    size: Sequence[int] = (1, 1)
 
 
 def read_traits(path: Path) -> Traits:
@@ -36,7 +39,9 @@ def read_traits(path: Path) -> Traits:
     image = loaded.image
     is_clear = image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255
     altered = bool(loaded.turned or is_clear)
-    traits = Traits(sketch(as_rgb(loaded)), profile_mode(image), altered=altered)
+    traits = Traits(
+        sketch(as_rgb(loaded)), profile_mode(image), altered=altered, size=list(image.size)
+    )
     if loaded.deep is None:
         return traits
     return traits._replace(span=list(span(loaded.deep)), floating=loaded.floating)

@@ -12,21 +12,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from explorer.data.image_set import ImageSet
-from explorer.data.labels.label_columns import distinct_cells, is_row_number
+from explorer.data.labels.columns import distinct_cells, is_row_number
 from explorer.data.labels.spreadsheet_text import as_text
-from explorer.data.labels.table import Table, read_table
+from explorer.data.labels.table import Table, parse_table
+from explorer.data.labels.table_files import table_texts
 from explorer.data.labels.values import NUMBER
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 
 CLASS, SPLIT, SPLIT_BY, GROUP, MASK = "class", "split", "split_by", "group", "mask"
+MASK_VALUE = "mask_value"
 BY_US, BY_DATA = "surf-explorer", "data"
 _USERS = " (yours)"
 _ANSWERS = {1: "yes", 0: "no"}
 
 
 class OurColumns(NamedTuple):
-    """Where things stand in a table that `table_csv` wrote. The last two may be missing."""
+    """Where things stand in a table that `table_csv` wrote. The last three may be missing."""
 
     labels: list[int]
     task: TaskKind
@@ -34,6 +36,7 @@ class OurColumns(NamedTuple):
     split_by: int
     group: int | None
     mask: int | None
+    mask_value: int | None
 
 
 def table_csv(images: ImageSet, root: Path, corrected: Mapping[int, str] | None = None) -> str:
@@ -44,6 +47,8 @@ def table_csv(images: ImageSet, root: Path, corrected: Mapping[int, str] | None 
     root, count = root.resolve(), len(images.names)
     labels = [CLASS] if images.outputs.exclusive else list(images.classes)
     ours = ["image", *labels, SPLIT, SPLIT_BY, GROUP, MASK]
+    value = [images.mask_value] if images.mask_value else []
+    ours += [MASK_VALUE] if value else []
     groups, masks = images.groups or [""] * count, images.masks or [""] * count
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(map(_cell, [*ours, *(free_title(title, ours) for title in images.columns)]))
@@ -54,6 +59,7 @@ def table_csv(images: ImageSet, root: Path, corrected: Mapping[int, str] | None 
             *_split_cells(images, n),
             groups[n],
             masks[n] and os.path.normpath(root / masks[n]),
+            *value,
             *(cells[n] for cells in images.columns.values()),
         ]
         writer.writerow(map(_cell, row))
@@ -81,14 +87,15 @@ def our_columns(table: Table) -> OurColumns | None:
         task = "classes"
     elif distinct_cells(table, labels) <= {"", *_ANSWERS.values()}:
         task = "attributes"
-    group, mask = (header.index(t, by) if t in header[by:] else None for t in (GROUP, MASK))
-    return OurColumns(labels, task, by - 1, by, group, mask)
+    rest = (header.index(t, by) if t in header[by:] else None for t in (GROUP, MASK, MASK_VALUE))
+    return OurColumns(labels, task, by - 1, by, *rest)
 
 
 def photos_folder(path: Path) -> Path | None:
     """Return the deepest folder that holds all the files of a table of ours, or else None."""
     try:
-        table = read_table(path) if path.suffix.lower() == ".csv" else None
+        text = table_texts(path)[""] if path.suffix.lower() == ".csv" else ""
+        table = parse_table(text, path.name) if SPLIT_BY in text else None
     except UserError:
         return None
     if not table or not (ours := our_columns(table)):

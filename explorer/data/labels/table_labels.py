@@ -1,35 +1,32 @@
 """From a table's rows to labelled images."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from explorer.data.labels.image_index import Finder
-from explorer.data.labels.label_columns import (
+from explorer.data.labels.columns import (
     asked_columns,
+    class_titles_among,
     distinct_cells,
     evident_columns,
     evident_task,
+    find_split,
     holds_answers,
+    holds_tags,
     is_row_number,
+    read_tags,
 )
+from explorer.data.labels.finder import Finder, ImageIndex
 from explorer.data.labels.listing import Entry, Listing, Reading
 from explorer.data.labels.photo_table import BY_US, our_columns, users_title
 from explorer.data.labels.spelling import class_names, label_key, some
-from explorer.data.labels.table import Table, read_table
-from explorer.data.labels.tags import holds_tags, read_tags
-from explorer.data.labels.values import (
-    ANSWERS,
-    MISSING,
-    amount,
-    attribute_meanings,
-    missing_classes,
-    plain,
-)
+from explorer.data.labels.table import Table, parse_table
+from explorer.data.labels.table_files import table_texts
+from explorer.data.labels.values import ANSWERS, amount, attribute_meanings, missing_classes, plain
 from explorer.data.output_types import output_type_named
-from explorer.data.splits.groups import find_group
-from explorer.data.splits.table_splits import find_split
+from explorer.data.splits.groups import is_group_title
+from explorer.data.splits.split_names import part_listed_in, speaks_of_split
 from explorer.errors import UserError
 from explorer.option_names import option
 
@@ -37,34 +34,91 @@ from explorer.option_names import option
 RowReader: TypeAlias = Callable[[list[str], str], Entry | None]
 
 
-def list_table(path: Path, reading: Reading = Reading(), root: Path | None = None) -> Listing:  # noqa: B008
-    """Paths are relative to `root`, or else to the table's folder. What is not said is inferred."""
-    finder = Finder(root or path.parent, path.stem)
-    table = read_table(path, finder.knows)
-    chosen, ours = asked_columns(table, reading.columns), our_columns(table)
-    split = find_split(table, path, chosen or (ours.labels if ours else []))
-    used = {table.path_column, *chosen, *([split.column] if split else [])}
-    listing = Listing(root or path.parent, is_ours=bool(ours))
-    if ours:
-        used |= {n for n in ours[2:] if isinstance(n, int)}
-        group = find_group(table, reading, used, True) if reading.group else ours.group
-        reading = reading if chosen else reading._replace(task=reading.task or ours.task)
-        chosen = chosen or [n for n in ours.labels if distinct_cells(table, [n]) != {""}]
-    else:
-        group = find_group(table, reading, used, is_split=bool(split and split.parts))
-        chosen = chosen or evident_columns(
-            table, reading.task, used if group is None else {*used, group}
-        )
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One table that names images: a whole file, or a sheet of a workbook.
 
-    read = _reader(table, chosen, reading, listing, path)
-    others = {
-        n: users_title(title)
-        for n, title in enumerate(table.header)
-        if n not in {*used, *chosen} and not is_row_number(title)
-    }
-    if others:
-        titles = some(map(repr, others.values()), 10)
-        listing.notes.append(f"Other columns, which are kept: {titles}.")
+    Attributes:
+        name: What messages call it.
+        title: The name of the sheet, or else the file's stem.
+        part: The part of the split that its title speaks of, or "".
+    """
+
+    name: str
+    title: str
+    part: str
+    table: Table
+    finder: Finder
+
+
+def read_sheets(path: Path, index: ImageIndex, name: str, skipped: dict[str, str]) -> list[Sheet]:
+    """Return the tables in a file called `name`. Sheets that name no images go into `skipped`."""
+    texts, finder = table_texts(path), Finder(index, path)
+    if path.suffix.lower() in (".json", ".xml") and texts[""].lstrip().startswith(("{", "[", "<")):
+        raise UserError(
+            f"{path} holds nested annotations, which are not read; make a table of each image, "
+            "class and split from it, as the manual shows."
+        )
+    sheets, problems = [], []
+    for title, text in texts.items():
+        called = f"the sheet {title!r} of {name}" if len(texts) > 1 else name
+        try:
+            table = parse_table(text, called, finder.knows)
+        except UserError as error:
+            if str(error).startswith("Line"):
+                raise
+            problems.append(error)
+            if text.strip():
+                skipped[called] = "It names no images."
+            continue
+        part = part_listed_in(title) or part_listed_in(path.stem)
+        if not part and speaks_of_split(path.stem) and table.header == ["column 1", "column 2"]:
+            # Such as CelebA's list_eval_partition.txt, which has no header to say so.
+            header = ["file", "split"] if table.path_column == 0 else ["split", "file"]
+            table = (
+                replace(table, header=header)
+                if len(table.counts[header.index("split")]) < 4
+                else table
+            )
+        sheets.append(Sheet(called, title or path.stem, part, table, finder))
+    if not sheets:
+        raise problems[0]
+    return sheets
+
+
+def list_sheet(sheet: Sheet, reading: Reading, with_labels: bool = True) -> Listing:
+    """Return an entry for each photo that the sheet names. What is not said of it is inferred.
+
+    Without labels, any label columns are kept among the others.
+    """
+    table, finder = sheet.table, sheet.finder
+    chosen = asked_columns(table, reading.columns) if with_labels else []
+    ours = our_columns(table)
+    split = find_split(table, sheet.name, chosen or (ours.labels if ours else []))
+    mask = ours.mask if ours else table.mask_column
+    used = {table.path_column, mask, *chosen, *([split.column] if split and split.parts else [])}
+    listing = Listing(finder.root, is_ours=bool(ours))
+    if ours:
+        used |= {ours.split, ours.split_by, ours.group, ours.mask_value}
+        if ours.mask_value is not None:
+            listing.mask_value = max(table.counts[ours.mask_value])
+        filled = [n for n in ours.labels if distinct_cells(table, [n]) != {""}]
+        used |= set(ours.labels) - set(filled)
+        if with_labels and not chosen:
+            chosen, reading = filled, reading._replace(task=reading.task or ours.task)
+    elif with_labels and not chosen:
+        groups = (n for n, title in enumerate(table.header) if is_group_title(title, reading))
+        taken = {*used, *groups, *table.file_columns, split.column if split else None}
+        chosen = evident_columns(table, reading.task, [n for n in taken if n is not None])
+    read = _reader(sheet, chosen, reading if with_labels else Reading(), listing)
+
+    others: dict[str, int] = {}
+    for n, title in enumerate(table.header):
+        if n not in {*used, *chosen} and not is_row_number(title):
+            title = users_title(title) if ours else title
+            others[f"{title} ({n + 1})" if title in others else title] = n
+    if others and (table.has_header or with_labels):
+        listing.notes.append(f"Other columns, which are kept: {some(map(repr, others), 10)}.")
     if split:
         listing.notes.append(split.note)
     for line, row in table.strays.items():
@@ -73,48 +127,52 @@ def list_table(path: Path, reading: Reading = Reading(), root: Path | None = Non
     entries: dict[str, Entry] = {}
     moved = finder.moved(table.counts[table.path_column])
     for line, row in table.rows.items():
-        where, written = f"Line {line} of {path}", row[table.path_column]
+        where, written = f"Line {line} of {sheet.name}", row[table.path_column]
         entry = read([row[column] for column in chosen], where)
         part = split.parts.get(row[split.column], "") if split else ""
-        found = finder.candidates(written, entry.label if entry else "", part)
+        found = finder.candidates(written, entry.label if entry else "", part or sheet.part)
         name, *namesakes = found or [moved.get(written, written)]
         if namesakes:
             listing.skipped[written] = f"It could be {name} or {namesakes[0]}; write its path."
         elif not entry:
             listing.skipped[name] = f"Line {line} lacks a label."
         else:
-            owner = "" if group is None or plain(row[group]) in MISSING else label_key(row[group])
             entry = replace(
                 entry,
                 name=name,
                 split=part,
-                group=owner,
+                group=row[ours.group] if ours and ours.group is not None else "",
+                mask="" if mask is None else finder.mask(row[mask], name),
                 split_here=bool(ours and row[ours.split_by] == BY_US),
-                columns={title: row[n] for n, title in others.items()},
+                columns={title: row[n] for title, n in others.items()},
             )
-            entries[name] = _repeated(entries.get(name, entry), entry, listing.from_tags, where)
+            earlier = entries.get(name)
+            entries[name] = _repeated(earlier, entry, listing, where, reading) if earlier else entry
     listing.entries = list(entries.values())
-    if group is not None:
-        listing.group_title = repr(table.header[group])
     return listing
 
 
-def _reader(
-    table: Table, chosen: Sequence[int], reading: Reading, listing: Listing, path: Path
-) -> RowReader:
-    """It also gives the `listing` its task and outputs."""
+def _reader(sheet: Sheet, chosen: Sequence[int], reading: Reading, listing: Listing) -> RowReader:
+    """Return what reads a row's labels, and give the `listing` its task and outputs."""
+    table = sheet.table
     titles = [table.header[column] for column in chosen]
     if chosen:
-        listing.notes.append(f"The labels are in {path.name}, under {some(map(repr, titles), 6)}.")
-    if len(chosen) == 1 and holds_tags(table, chosen[0], reading):
+        listing.notes.append(f"The labels are in {sheet.name}, under {some(map(repr, titles), 6)}.")
+    listing.has_evident_labels = bool(
+        reading.columns or class_titles_among(titles) or len(chosen) > 1
+    )
+    if len(chosen) == 1 and not listing.is_ours and holds_tags(table, chosen[0], reading):
         return _tag_reader(read_tags(table, chosen[0]), listing)
-    listing.task = reading.task or evident_task(table, chosen)
+    listing.task = reading.task or evident_task(table, chosen, sheet.name, bool(reading.columns))
     if not output_type_named(listing.task).exclusive:
         if not chosen:
-            raise UserError(f"{path} has no column of values; add one beside the paths.")
+            raise UserError(f"{sheet.name} has no column of values; add one beside the paths.")
         listing.outputs = titles
+    elif len(chosen) > 1 and not holds_answers(table, chosen):
+        remedy = "name only one" if reading.columns else f"choose with {option('--columns')}"
+        raise UserError(f"{sheet.name} has several label columns ({some(titles)}); {remedy}.")
     if len(set(map(label_key, titles))) < len(titles):
-        raise UserError(f"Two columns of {path} have the same name; rename one.")
+        raise UserError(f"Two columns of {sheet.name} have the same name; rename one.")
     if listing.is_ours and listing.task == "classes" and len(chosen) == 1:
         return lambda cells, where: Entry("", cells[0]) if cells[0] else None
     return _READERS[listing.task](table, chosen, listing.notes)
@@ -132,19 +190,22 @@ def _tag_reader(tags: Mapping[str, list[str]], listing: Listing) -> RowReader:
     return read
 
 
-def _repeated(first: Entry, again: Entry, from_tags: bool, where: str) -> Entry:
-    """The one entry of an image that has two rows."""
+def _repeated(first: Entry, again: Entry, listing: Listing, where: str, reading: Reading) -> Entry:
+    """Return the one entry of an image that has two rows, with the other cells that they share."""
+    shared = {
+        title: cell if again.columns[title] == cell else "" for title, cell in first.columns.items()
+    }
+    first = replace(first, columns=shared)
     if first.split != again.split:
         raise UserError(
             f"{where} puts {first.name} in a second part of the split; remove one line."
         )
-    if from_tags:
+    if listing.from_tags:
         pairs = zip(first.values, again.values, strict=True)
         return replace(first, values=tuple(a or b for a, b in pairs))
     if (label_key(first.label), first.values) != (label_key(again.label), again.values):
-        tags = (
-            f", or give {option('--task attributes')} if each row is a tag" if first.label else ""
-        )
+        tags = f", or give {option('--task attributes')} if each row is a tag"
+        tags = tags if first.label and not reading.task else ""
         raise UserError(
             f"{where} labels {first.name} differently from an earlier line; remove one{tags}."
         )
@@ -164,17 +225,13 @@ def _class_reader(table: Table, columns: Sequence[int], notes: list[str]) -> Row
 
 def _one_hot_reader(table: Table, columns: Sequence[int]) -> RowReader:
     titles = [table.header[column] for column in columns]
-    if not holds_answers(table, columns):
-        raise UserError(
-            f"There are several label columns ({some(titles)}); choose with {option('--columns')}."
-        )
 
     def read(cells: list[str], where: str) -> Entry | None:
         marked = [t for t, cell in zip(titles, cells, strict=True) if ANSWERS.get(plain(cell))]
         if len(marked) > 1:
             raise UserError(
-                f"{where} marks {some(marked)}, but an image has one class; use {option('--task')} "
-                f"attributes, or choose one column with {option('--columns')}."
+                f"{where} marks {some(marked)}, but an image has one class; mend that line, or "
+                "make the task attributes."
             )
         return Entry("", marked[0]) if marked else None
 

@@ -10,19 +10,19 @@ from pathlib import Path
 
 from explorer.data.labels.class_titles import class_title
 from explorer.data.labels.spelling import label_key
-from explorer.data.labels.table import table_text
+from explorer.data.labels.table_files import table_texts
 from explorer.errors import UserError
 
 _WORDNET_ID = re.compile(r"n\d{8}")
 
 
 def read_titles(path: Path) -> dict[str, str]:
-    """From a table of a class and its title, or a JSON mapping. Other rows do no harm."""
-    text = table_text(path)
+    """Return the titles in a JSON mapping, or in a table of a class and its title."""
+    text = "\n".join(table_texts(path).values())
     if path.suffix.lower() == ".json":
         try:
             return {str(name): str(title) for name, title in json.loads(text).items()}
-        except (AttributeError, ValueError) as error:
+        except (AttributeError, RecursionError, ValueError) as error:
             raise UserError(
                 f"{path} does not map classes to titles; give a table of two columns."
             ) from error
@@ -32,14 +32,17 @@ def read_titles(path: Path) -> dict[str, str]:
     separator = max("\t;,| ", key=lambda each: sum(each in line for line in lines))
     cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     joined = " ".join if separator == " " else itemgetter(0)
-    titles = {row[0].strip(): joined(row[1:]).strip() for row in cells if len(row) > 1}
+    try:
+        titles = {row[0].strip(): joined(row[1:]).strip() for row in cells if len(row) > 1}
+    except csv.Error as error:
+        raise UserError(f"{path} is not a table ({error}); save it as CSV.") from error
     if not titles:
         raise UserError(f"{path} has no titles; give each row a class and its readable name.")
     return titles
 
 
 def titles_for(classes: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
-    """A title for each class that is `given` one or is a WordNet ID. No two are the same."""
+    """Return a title for each class that is `given` one or is a WordNet ID, no two alike."""
     by_key = {label_key(name): title for name, title in given.items() if title}
     titles = {name: by_key[label_key(name)] for name in classes if label_key(name) in by_key}
     if ids := [name for name in classes if name not in titles and _WORDNET_ID.fullmatch(name)]:

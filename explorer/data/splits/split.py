@@ -1,6 +1,6 @@
 """From a user's listing to an image set, keeping their split where they gave one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,14 +34,12 @@ def split_listing(
     classes: Sequence[str],
     labelled: bool = True,
     originals: Mapping[str, str] | None = None,
-    never_held_out: Collection[str] = (),
 ) -> ImageSet:
     """Return the listed images, split where the listing leaves that open.
 
     Images are ordered by their contents' hash, so renaming one changes nothing else.
     Entries without a label, as all are in attribute and regression tasks, form one stratum.
-    `originals` takes a hash to that of the photo that it copies, where the two differ. A photo
-    whose hash is in `never_held_out` goes to training, unless the user's own split holds it out.
+    `originals` takes a hash to that of the photo that it copies, where the two differ.
     """
     position = {label_key(name): index for index, name in enumerate(classes)}
     entries = sorted(listing.entries, key=lambda e: (_group_order(e) or digests[e.name], e.name))
@@ -55,7 +53,6 @@ def split_listing(
     }
     ours = [e for e in entries if e.split in _OURS_TO_SPLIT or (is_settled and e.split_here)]
     leaders = _leaders(ours, photos)
-    learnt = {photos[name] for name, digest in digests.items() if digest in never_held_out}
 
     strata: dict[int, list[Entry]] = {label: [] for label in sorted(set(stratum.values()))}
     for entry in entries:
@@ -65,24 +62,24 @@ def split_listing(
     # A class's only image is needed for fitting, unless nothing else could be held out.
     spared = singles[::5] if all(len(members) <= 1 for members in strata.values()) else []
     has_test = any(entry.split == "test" for entry in entries)
-    kept = {e.name for e in entries if e.split in _OURS_TO_SPLIT and photos[e.name] in learnt}
-    parts = {label: _parts(members, has_test, spared, kept) for label, members in strata.items()}
+    parts = {label: _parts(members, has_test, spared) for label, members in strata.items()}
     if is_settled:
         parts = {
             label: _Parts(*([e for e in members if e.split == side] for side in _SIDES))
             for label, members in strata.items()
         }
-    if kept and not any(each.held_out for each in parts.values()):
-        # These are other images than the head's, so it is trained again.
-        return split_listing(listing, digests, classes, labelled, originals)
     side = {e.name: n for each in parts.values() for n, part in enumerate(each) for e in part}
     for entry in entries:
         if entry.name in leaders:
             place = _SIDES.index(entry.split) if is_settled else side[leaders[entry.name]]
             parts[stratum[entry.name]][place].append(entry)
     if leaders and not any(each.train for each in parts.values()):
-        alike = "of one group" if any(e.group for e in entries) else "copies of one photo"
-        raise UserError(f"The images in {listing.root} are all {alike}; add others.")
+        if any(entry.group for entry in entries):
+            raise UserError(
+                f"The images in {listing.root} form too few groups, by {listing.group_title}, to "
+                f"hold one out; add others, or split them freely with {option('--group none')}."
+            )
+        raise UserError(f"The images in {listing.root} are all copies of one photo; add others.")
 
     rows = [
         (entry, label, role)
@@ -178,17 +175,14 @@ def _leaders(ours: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]
     return {name: first for name, first in leaders.items() if first != name}
 
 
-def _parts(
-    members: list[Entry], has_test: bool, spared: Sequence[Entry], kept: Collection[str]
-) -> _Parts:
-    """Without a test part, a given "val" is held out. The names in `kept` never are."""
+def _parts(members: list[Entry], has_test: bool, spared: Sequence[Entry]) -> _Parts:
+    """Return one class's parts. Without a test part, a given "val" is held out."""
     held_out = [e for e in members if e.split == ("test" if has_test else "validation")]
     validation = [e for e in members if e.split == "validation" and has_test]
     rest = [e for e in members if e.split in _OURS_TO_SPLIT]
     if rest and not held_out:
         count = held_out_count(len(rest)) if len(rest) > 1 else int(rest[0] in spared)
-        held_out = [e for e in rest[:count] if e.name not in kept]
-        rest = [e for e in rest[:count] if e.name in kept] + rest[count:]
+        held_out, rest = rest[:count], rest[count:]
     if not validation:
         count = validation_count(len(rest))
         validation, rest = rest[:count], rest[count:]

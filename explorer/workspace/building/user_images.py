@@ -1,16 +1,15 @@
 """A user's folder or table, listed, checked and split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from explorer.data.decoding.choices import Decoding
 from explorer.data.decoding.traits import Traits, choose_decoding, describe_decoding, with_decoding
 from explorer.data.image_set import ImageSet
-from explorer.data.labels.folders import list_folders
-from explorer.data.labels.listing import Listing, Reading
+from explorer.data.labels.listing import Entry, Listing, Reading
+from explorer.data.labels.reading import read_folder, read_table_file
 from explorer.data.labels.spelling import class_names, label_key, some
-from explorer.data.labels.split_tables import list_split_tables
 from explorer.data.labels.summary import (
     describe_copies,
     describe_groups,
@@ -19,8 +18,9 @@ from explorer.data.labels.summary import (
     describe_spellings,
     describe_split,
 )
-from explorer.data.labels.table_labels import list_table
-from explorer.data.output_types import asked_type
+from explorer.data.labels.table_files import other_kind
+from explorer.data.masks import check_mask_value, fits
+from explorer.data.splits.groups import group_series
 from explorer.data.splits.split import split_listing, untrained_classes
 from explorer.errors import UserError
 from explorer.option_names import option
@@ -31,39 +31,32 @@ from explorer.workspace.building.scan import Scan
 from explorer.workspace.manifest import SourceKind, StoredOptions
 
 MIN_IMAGES = 4
-_MAY_HAVE_SEEN = (
-    "The held-out images were chosen here, so the model may have been trained on them, and its "
-    "accuracy may be too high; a test folder or a split column settles that."
-)
 
 
 class UserImages:
-    """`images` is the split set, and `listing` what it was made from."""
+    """A user's data, ready to build from: the split `images`, and the `listing` behind them."""
 
     def __init__(self, root: Path, labelling: StoredOptions, scan: Scan) -> None:
         self.listing = listing = _listing(root, labelling, scan.store)
         self._range, self._upright = labelling.given_range, labelling.upright
-        self._never_held_out = set(labelling.never_held_out)
         self._digests, self._traits = scan.digests(listing), scan.traits
         _check_enough(listing)
+        listing.mask_value = labelling.mask_value or listing.mask_value
+        self._mask_digests = _checked_masks(listing, self._digests, scan)
+        if not (labelling.group or listing.is_ours):
+            group_series(listing, {n: self._traits[d].sketch for n, d in self._digests.items()})
         self._originals = scan.originals(root, self._digests)
         self.images = self._split()
 
     @property
     def untrained(self) -> list[str]:
-        """The classes that are only in the validation or test part of the user's split."""
+        """Return the classes that are only in the validation or test part of the user's split."""
         if not self.images.has_true_classes:
             return []
         return untrained_classes(self.listing.entries, self.images.classes)
 
-    def caveats(self, own_model: bool) -> str:
-        """What the split cannot vouch for. An `own_model` was trained somewhere unknown."""
-        is_ours = self.images.held_out_chosen_here
-        seen = _MAY_HAVE_SEEN if own_model and is_ours and self.images.labelled else ""
-        return f"{describe_leak(self.images)} {seen}".strip()
-
     def decoded(self, plan: HeadPlan | None) -> ImageSet:
-        """`images`, with the decoding that suits them and the head, and hashes that cover it."""
+        """Return `images` with the decoding that suits them and the head, and hashes to match."""
         own_head, as_saved = (
             not plan or plan.keeps_own,
             bool(plan and plan.is_users and not self._upright),
@@ -73,6 +66,13 @@ class UserImages:
     def leave_out(self, classes: Sequence[str]) -> None:
         """Skip the images of these untrained classes."""
         listing, keys = self.listing, set(map(label_key, classes))
+        if len(left := [name for name in self.images.classes if name not in classes]) == 1:
+            example = next(e.name for e in listing.entries if label_key(e.label) in keys)
+            raise UserError(
+                f"Only {left[0]} has training images, since those of {some(classes, 10)} are all "
+                f"held out, such as {example}; give a model that has these outputs, or give only "
+                f"the test folder as {option('--data')}, to have it split here."
+            )
         for entry in listing.entries:
             if label_key(entry.label) in keys:
                 listing.skipped[entry.name] = f"Its class, {entry.label}, has no training images."
@@ -85,9 +85,11 @@ class UserImages:
         """Split unlabelled images again, given each one's predicted class."""
         listing, number = self.listing, dict(zip(self.images.names, predicted, strict=True))
         listing.entries = [replace(e, label=classes[number[e.name]]) for e in listing.entries]
-        self.images = split_listing(listing, self._digests, classes, False, self._originals)
+        images = split_listing(listing, self._digests, classes, False, self._originals)
+        self.images = self._with_masks(images)
 
     def describe(self, decoding: Decoding) -> list[str]:
+        """Return what was understood of the data, a sentence or two on each line."""
         images, listing = self.images, self.listing
         lines = [
             f"Data: {len(images.names):,} images in {listing.root}.",
@@ -110,9 +112,12 @@ class UserImages:
     def _split(self) -> ImageSet:
         listing = self.listing
         classes = listing.outputs or class_names(listing.entries)
-        return split_listing(
-            listing, self._digests, classes, bool(classes), self._originals, self._never_held_out
-        )
+        images = split_listing(listing, self._digests, classes, bool(classes), self._originals)
+        return self._with_masks(images)
+
+    def _with_masks(self, images: ImageSet) -> ImageSet:
+        digests = [self._mask_digests.get(mask, "") for mask in images.masks]
+        return replace(images, mask_digests=digests, mask_value=self.listing.mask_value)
 
 
 class PresetImages(UserImages):
@@ -134,7 +139,7 @@ class PresetImages(UserImages):
 
 
 def listed(source: SourceKind, root: Path, labelling: StoredOptions, scan: Scan) -> UserImages:
-    """The images that a workspace of this source is built from."""
+    """Return the images that a workspace of this source is built from."""
     return PresetImages(root) if source == CALTECH101.source else UserImages(root, labelling, scan)
 
 
@@ -145,23 +150,43 @@ def _listing(root: Path, labelling: StoredOptions, store: Store) -> Listing:
             f"{table if root.exists() else root} is not there; if the images have moved, "
             f"point to them with {option('--data')} and the same {option('-w')}."
         )
-    reading = Reading(labelling.task, labelling.columns, labelling.group, labelling.asks)
-    if labelling.table:
-        return list_table(table, reading, root)
-    listing = list_folders(root)
-    if labelling.asks and (from_tables := list_split_tables(listing, reading)):
-        return from_tables
-    if not asked_type(labelling.task).exclusive or labelling.columns or labelling.group:
-        raise UserError(
-            f"{option('--task')}, {option('--columns')} and {option('--group')} describe a "
-            f"table; give a CSV of labels as {option('--data')}."
-        )
-    return listing
+    masks = Path(labelling.masks) if labelling.masks else None
+    reading = Reading(labelling.task, labelling.columns, labelling.group, labelling.labels, masks)
+    return read_table_file(table, reading, root) if labelling.table else read_folder(root, reading)
+
+
+def _checked_masks(listing: Listing, digests: Mapping[str, str], scan: Scan) -> dict[str, str]:
+    """Return each usable mask's hash. The others are skipped, and their photos go without."""
+    names = dict.fromkeys(entry.mask for entry in listing.entries if entry.mask)
+    if not names:
+        if listing.mask_value:
+            raise UserError(
+                f"There are no masks for the value {listing.mask_value} to choose in; give "
+                f"{option('--masks')}, or a table with a mask column."
+            )
+        return {}
+    found = scan.digests(Listing(listing.root, list(map(Entry, names)), skipped=listing.skipped))
+    for entry in (entry for entry in listing.entries if entry.mask in found):
+        mask, photo = scan.traits[found[entry.mask]], scan.traits[digests[entry.name]]
+        if not fits(mask.size, photo.size):
+            listing.skipped[entry.mask] = f"It does not have the shape of {entry.name}."
+            del found[entry.mask]
+    if not found:
+        first = next(iter(names))
+        raise UserError(f"None of the masks can be used, such as {first}: {listing.skipped[first]}")
+    listing.entries = [e if e.mask in found else replace(e, mask="") for e in listing.entries]
+    advice = check_mask_value([listing.root / name for name in found], listing.mask_value)
+    count = sum(bool(entry.mask) for entry in listing.entries)
+    listing.notes.append(
+        f"Masks: {count:,} of {len(listing.entries):,} images have one. {advice}".strip()
+    )
+    return found
 
 
 def _check_enough(listing: Listing) -> None:
     if len(listing.entries) < MIN_IMAGES:
-        example = next((f" ({name}: {why})" for name, why in listing.skipped.items()), "")
+        telling = sorted(listing.skipped.items(), key=lambda item: not other_kind(item[0]))
+        example = next((f" ({name}: {why})" for name, why in telling), "")
         raise UserError(
             f"{listing.root} has {len(listing.entries)} usable images and {len(listing.skipped)} "
             f"skipped{example}; give at least {MIN_IMAGES}."
