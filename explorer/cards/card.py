@@ -1,79 +1,32 @@
-""""""
+"""A card: one class's explanation of one photo as plain data, for any screen or page to draw."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from string import ascii_uppercase
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.cards.concept import Concept, Likeness, concepts_of
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.regions import heat_levels, spread
-from explorer.concepts.bank import Bank, Patch
-from explorer.concepts.colouring import screen_colours
+from explorer.cards.regions import region_of
+from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import Explanation
 from explorer.data.decoding.framing import View
 from explorer.figures import palette
 from explorer.figures.wording import counted, mismatch_note
-from explorer.workspace.workspace import Workspace
-
-
-def origin_of(classes: Sequence[str]) -> str:
-    """Such as "part of Beaver", from the class of each of its patches. Nothing without any."""
-    counts = Counter(classes).most_common()
-    if not counts:
-        return ""
-    if counts[0][1] >= 0.75 * len(classes):
-        return f"part of {counts[0][0]}"
-    return (
-        f"part of {counts[0][0]} or {counts[1][0]}"
-        if len(counts) == 2
-        else "part of several classes"
-    )
-
 
 LEADING_CONCEPTS = 3
-PATCHES_SHOWN = 4
 MAX_CONCEPT_BARS = 8
 # In logits. A constant that all classes share is set apart from this size up.
 _LARGE_CONSTANT = 2
 
 
-class Owner(NamedTuple):
-    """The set that a concept is numbered within. A shared dictionary's `target` is None."""
-
-    method: str
-    k: int
-    target: int | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Concept:
-    """What stands behind a concept's bar.
-
-    Attributes:
-        index: Its place in the bank.
-        name: The one it was given or, with a question mark, the one proposed for it, if any.
-        own_colour: The colour number that it keeps from one K to the next.
-        heatmap: G × G, the size of its bar spread over the photo. See `regions.spread`.
-        patch_classes: The class of each patch, where that need not be the card's own.
-    """
-
-    owner: Owner
-    index: int
-    name: str
-    own_colour: int
-    heatmap: Sequence[Sequence[float]]
-    patches: Sequence[Patch]
-    patch_classes: Sequence[str]
-
-
 @dataclass(frozen=True)
 class Bar:
-    """A "term" is part of the sum, and the "total" is the sum.
+    """One line of a card. A "term" is part of the sum, and the "total" is the sum.
 
     The "gap" is what the total leaves unexplained of the "model"'s own output. A term may stand
     for a `concept`, or for several smaller terms `folded` into it. One that is not `drawn` is
@@ -89,26 +42,17 @@ class Bar:
     drawn: bool = True
 
 
-class Remainder(NamedTuple):
-    """Where the unexplained part comes from, as a G × G `heatmap`, and `patches` that are like
-    it."""
-
-    heatmap: Sequence[Sequence[float]]
-    patches: Sequence[Patch]
-    patch_classes: Sequence[str]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """The first bars are concepts, from the largest down.
+    """A sum of bars: where it starts, then the concepts from the largest down, then the total.
 
     Attributes:
         method: The name of the method, and `method_title` what people call it.
         quantity: What the bars add up to.
-        aspect: The width of the model's view over its height.
-        levels: Where regions are outlined, on the scale of the concepts' heatmaps.
+        sides: What a bar to the right means, and one to the left. Empty if bars have no sign.
         anonymous: It gives away neither its class nor the names of its images.
         verdict: A few words on whether its bars reach the model's answer.
+        remainder: Where the unexplained part comes from, if that can be told.
     """
 
     title: str
@@ -118,30 +62,36 @@ class Card:
     k: int
     quantity: str
     view: View
-    aspect: float
-    levels: Sequence[float]
     bars: Sequence[Bar]
     model_logit: float
-    signed: bool
+    sides: Sequence[str]
     anonymous: bool
     note: str
     verdict: str = ""
-    remainder: Remainder | None = None
+    remainder: Likeness | None = None
 
     @property
     def concepts(self) -> list[tuple[Bar, Concept]]:
-        """Every concept with its bar, folded or not."""
+        """List every concept with its bar, folded or not."""
         bars = (each for bar in self.bars for each in (bar, *bar.folded))
         return [(bar, bar.concept) for bar in bars if bar.concept]
 
     @property
     def leading(self) -> list[tuple[Bar, Concept]]:
-        """Those whose regions and patches show without being asked for."""
+        """List the few concepts with the longest bars."""
         return self.concepts[:LEADING_CONCEPTS]
 
     @property
     def total(self) -> float:
+        """Return the sum of the terms."""
         return sum(bar.value for bar in self.bars if bar.kind == "term")
+
+
+class Row(NamedTuple):
+    """One line of cards that are drawn as one, with a bar from each. Other rows may fold in it."""
+
+    bars: Sequence[Bar]
+    folded: Sequence["Row"] = ()
 
 
 def make_card(
@@ -151,7 +101,7 @@ def make_card(
     sobol: bool = False,
     alias: str | None = None,
 ) -> Card:
-    """One class's card, of signed contributions or, with `sobol`, the image's Sobol indices.
+    """Return one class's card, of signed contributions or, with `sobol`, of Sobol indices.
 
     With an `alias` as its title, the card is anonymous. Cards that will be seen at once must
     then go through `side_by_side`.
@@ -171,128 +121,114 @@ def explanation_card(
     explanation: Explanation,
     title: str,
     *,
-    classes: Sequence[int] | None = None,
     view: View = "plain",
     sobol: bool = False,
     anonymous: bool = False,
     is_difference: bool = False,
 ) -> Card:
-    """The card of any explanation in `explained`'s concepts, such as the difference of two.
-
-    `classes` (A,) says which class each concept is from, if not all are from the target.
-    """
-    spec, workspace = explained.spec, explained.workspace
+    """Return the card of any explanation in `explained`'s concepts, such as a difference of two."""
+    spec = explained.spec
     values = explanation.sobol_indices if sobol else explanation.contributions
-    heatmaps = spread(explanation.heatmaps, explanation.scores, values)
-    targets = [explanation.target] * len(values) if classes is None else list(map(int, classes))
-    concepts = _concepts(explained, explanation.concepts.tolist(), targets, heatmaps, anonymous)
-    mixed = len({concept.owner for concept in concepts}) > 1 and not anonymous
-
-    bars = []
-    for place in np.argsort(-np.abs(values), kind="stable").tolist():
-        concept = concepts[place]
-        label = _label(concept)
-        if mixed:
-            label = f"{workspace.titles[targets[place]]} {label.removeprefix('Concept ')}"
-        bars.append(Bar(label, float(values[place]), palette.NEUTRAL, concept=concept))
+    concepts = _concepts(explained, explanation, anonymous)
+    bars = [
+        _concept_bar(concepts[place], float(values[place]), signed=not sobol)
+        for place in np.argsort(-np.abs(values), kind="stable").tolist()
+    ]
     decimals = axis_decimals(
         shared_axis([*values.tolist(), 0 if sobol else explanation.surrogate_logit])
     )
-    shown = min(MAX_CONCEPT_BARS, max(1, sum(bool(round(bar.value, decimals)) for bar in bars)))
+    shown = min(MAX_CONCEPT_BARS, sum(bool(round(bar.value, decimals)) for bar in bars))
+    bars = _folded(bars, shown)
     if not sobol:
-        bars += _constant_bars(explained, explanation, is_difference)
-        bars.append(Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total"))
+        total = Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total")
+        bars = [*_starting_bars(explained, explanation, is_difference), *bars, total]
 
     where = f" in {spec.layer}" if spec.inner else ""
-    size = workspace.photos.preprocessing.framing.size
-    card = Card(
+    return Card(
         title=title,
         subtitle=f"{spec.method.title}{where}, K = {spec.k} · "
         + ("Sobol indices" if sobol else "signed contributions"),
         method=spec.method.name,
         method_title=spec.method.title,
         k=spec.k,
-        quantity=workspace.images.outputs.quantity,
+        quantity=explained.outputs.quantity,
         view=view,
-        aspect=size.width / size.height,
-        levels=(),
         bars=bars,
         model_logit=explanation.model_logit,
-        signed=not sobol,
+        sides=() if sobol else ("for", "against") if explained.outputs.discrete else ("up", "down"),
         anonymous=anonymous,
         note="",
     )
-    return side_by_side([folded_after(card, shown)])[0]
 
 
 def side_by_side(cards: Sequence[Card]) -> list[Card]:
-    """The cards as they appear together: a colour, a title and a shade each mean one thing.
+    """Return the cards as they appear together, where a title means one concept.
 
-    Where concepts are numbered within several sets, each set gets a letter. Each of two methods
-    gets a hue for its totals. Concepts that are folded, or beyond the palette, are grey. A bar
-    that reads as zero has no region.
+    If concepts are numbered within several sets, each set gets a letter. Each of two methods gets
+    a hue for its totals.
     """
-    every = [pair for card in cards for pair in card.concepts]
-    owners = list(dict.fromkeys(concept.owner for _, concept in every))
-    shown = [pair for card in cards for pair in enumerate(card.concepts[:MAX_CONCEPT_BARS])]
-    wishes = {
-        (concept.owner, concept.index): (owners.index(concept.owner), concept.own_colour)
-        for _, (_, concept) in sorted(shown, key=lambda pair: pair[0])
-    }
-    numbers = screen_colours(list(wishes.values()), len(palette.CONCEPT_COLOURS))
-    colours = {
-        key: palette.CONCEPT_COLOURS[number]
-        for key, number in zip(wishes, numbers, strict=True)
-        if number is not None
-    }
+    owners = list(dict.fromkeys(concept.owner for card in cards for _, concept in card.concepts))
     banks = list(dict.fromkeys((card.method, card.k) for card in cards))
-    decimals = axis_decimals(card_axis(cards))
-    levels = heat_levels([concept.heatmap for bar, concept in every if round(bar.value, decimals)])
 
-    def restyled(bar: Bar, card: Card, lettered: bool) -> Bar:
+    def restyled(bar: Bar, card: Card) -> Bar:
         if bar.kind == "total":
             place = banks.index((card.method, card.k))
             return replace(bar, colour=palette.SURROGATES[place % len(palette.SURROGATES)])
-        if (concept := bar.concept) is None:
-            return replace(bar, folded=[restyled(each, card, lettered) for each in bar.folded])
-        if not round(bar.value, decimals):
-            concept = replace(concept, heatmap=np.zeros_like(concept.heatmap).tolist())
-        letter = ascii_uppercase[owners.index(concept.owner) % len(ascii_uppercase)]
-        return replace(
-            bar,
-            concept=concept,
-            label=_label(concept, letter) if lettered else bar.label,
-            colour=colours.get((concept.owner, concept.index), palette.NEUTRAL),
-        )
+        if bar.concept is None:
+            return replace(bar, folded=[restyled(each, card) for each in bar.folded])
+        letter = ascii_uppercase[owners.index(bar.concept.owner) % len(ascii_uppercase)]
+        return replace(bar, label=_label(bar.concept, letter if len(owners) > 1 else ""))
 
-    together = []
-    for card in cards:
-        # A card of several classes' concepts already names them by class.
-        lettered = len(owners) > 1 and len({concept.owner for _, concept in card.concepts}) == 1
-        bars = [restyled(bar, card, lettered) for bar in card.bars]
-        together.append(replace(card, bars=bars, levels=levels))
-    return together
+    return [replace(card, bars=[restyled(bar, card) for bar in card.bars]) for card in cards]
+
+
+def sharing_concepts(cards: Sequence[Card]) -> list[list[Card]]:
+    """Group neighbouring cards that are drawn as one: up to two named classes of one dictionary."""
+
+    def dictionary(card: Card) -> object:
+        owners = {concept.owner for _, concept in card.concepts}
+        is_shared = owners and all(owner.target is None for owner in owners)
+        return (owners, card.subtitle) if is_shared and not card.anonymous else object()
+
+    runs = (list(run) for _, run in groupby(cards, dictionary))
+    return [run[start : start + 2] for run in runs for start in range(0, len(run), 2)]
+
+
+def rows_of(cards: Sequence[Card]) -> list[Row]:
+    """Return the lines of one card, or of a group from `sharing_concepts`.
+
+    A concept comes as early as its longest bar would, and has a bar of zero for a class that does
+    not use it.
+    """
+    by_index: dict[int, list[Bar]] = {}
+    for place, card in enumerate(cards):
+        for bar, concept in card.concepts:
+            by_index.setdefault(concept.index, [replace(bar, value=0)] * len(cards))[place] = bar
+    concepts = sorted(by_index.values(), key=lambda bars: -max(abs(bar.value) for bar in bars))
+    shown = max(sum(bool(bar.concept) for bar in card.bars) for card in cards)
+    rows = list(map(Row, concepts[:shown]))
+    if rest := concepts[shown:]:
+        rows.append(Row(list(map(_others, zip(*rest, strict=True))), list(map(Row, rest))))
+    starts, ends = (
+        list(map(Row, zip(*bars, strict=True))) for bars in zip(*map(_ends, cards), strict=True)
+    )
+    return [*starts, *rows, *ends]
 
 
 def folded_after(card: Card, count: int) -> Card:
-    """The card with its concepts beyond the first `count` in one bar."""
-    concepts = [bar for bar, _ in card.concepts]
-    shown = [bar for bar in card.bars if bar.concept][:count]
-    rest = concepts[len(shown) :]
-    others = Bar(
-        counted(len(rest), "other"), sum(bar.value for bar in rest), palette.NEUTRAL, folded=rest
-    )
-    constants = [bar for bar in card.bars if not (bar.concept or bar.folded)]
-    return replace(card, bars=[*shown, *[others] * bool(rest), *constants])
+    """Return the card with its concepts beyond the first `count` in one bar."""
+    shown, (start, end) = sum(bool(bar.concept) for bar in card.bars), _ends(card)
+    concepts = _folded([bar for bar, _ in card.concepts], min(count, shown))
+    return replace(card, bars=[*start, *concepts, *end])
 
 
 def without_totals(card: Card) -> Card:
-    """The card with only the terms of its sum."""
+    """Return the card with only the terms of its sum."""
     return replace(card, bars=[bar for bar in card.bars if bar.kind == "term"])
 
 
 def shortfall_note(bank: Bank, target: int, k: int) -> str:
-    """Why a class has fewer than K concepts, or nothing if it has them all."""
+    """Return why a class has fewer than K concepts, or nothing if it has them all."""
     count = len(bank.leading_concepts(target, k))
     if count == k:
         return ""
@@ -306,73 +242,83 @@ def shortfall_note(bank: Bank, target: int, k: int) -> str:
 
 
 def shared_axis(values: Iterable[float]) -> tuple[float, float]:
-    """A range that holds zero and every value."""
+    """Return a range that holds zero and every value."""
     every = [0.0, *values]
     return min(every), max(every) if max(every) > min(every) else 1.0
 
 
 def card_axis(cards: Iterable[Card]) -> tuple[float, float]:
-    bars = (each for card in cards for bar in card.bars for each in (bar, *bar.folded))
+    """Return a range that holds every bar of these cards, apart or drawn as one."""
+    rows = (row for group in sharing_concepts(list(cards)) for row in rows_of(group))
+    bars = (bar for row in rows for each in (row, *row.folded) for bar in each.bars)
     return shared_axis(bar.value for bar in bars if bar.drawn)
 
 
 def axis_decimals(axis: tuple[float, float]) -> int:
-    """How many decimals the numbers on this axis need."""
+    """Return how many decimals the numbers on this axis need."""
     return max(2, 1 - math.floor(math.log10(axis[1] - axis[0])))
 
 
-def _constant_bars(
+def sign_colour(value: float) -> str:
+    """Return the colour of a bar that speaks for its class, or of one that speaks against it."""
+    return palette.AGAINST if value < 0 else palette.FOR
+
+
+def _concepts(explained: ExplainedImage, explanation: Explanation, anonymous: bool) -> list[Concept]:
+    concepts = concepts_of(
+        explained.workspace,
+        explained.spec,
+        explanation.target,
+        explanation.concepts.tolist(),
+        explained.withheld,
+        names=not anonymous,
+        origins=explained.origins,
+    )
+    loose = np.zeros(len(concepts), bool)  # LOOSE
+    relations = np.select([explanation.scores < 0, loose], ["unlike", "loosely like"], "like")
+    return [
+        replace(concept, region=region_of(heatmap), relation=relation)
+        for concept, heatmap, relation in zip(
+            concepts, explanation.heatmaps, relations.tolist(), strict=True
+        )
+    ]
+
+
+def _concept_bar(concept: Concept, value: float, signed: bool) -> Bar:
+    colour = sign_colour(value) if signed else palette.SURROGATE
+    return Bar(_label(concept), value, colour, concept=concept)
+
+
+def _starting_bars(
     explained: ExplainedImage, explanation: Explanation, is_difference: bool
 ) -> list[Bar]:
-    """The bias and any offset. A large part that all classes share changes no probability."""
-    own = {explained.constant_title: explanation.bias}
-    means = {explained.constant_title: float(explained.workspace.head.bias.mean())}
-    if explanation.offset is not None:
-        bank = explained.bank(explanation.target)
-        own["Offset"] = explanation.offset
-        means["Offset"] = float(bank.offset.logits.mean()) if bank.shared and bank.offset else 0
+    """The bias and any offset as one. A large part that all classes share is set apart."""
+    title = explained.constant_title  # TYPICAL
+    bank = explained.bank(explanation.target)
+    common = float(explained.workspace.head.bias.mean())
+    common += float(bank.offset.logits.mean()) if bank.shared and bank.offset else 0
     competes = explained.outputs.exclusive and not (is_difference or explained.spec.inner)
-    if not competes or max(map(abs, means.values())) < _LARGE_CONSTANT:
-        return [Bar(title, value, palette.NEUTRAL) for title, value in own.items()]
-    bars = [Bar(title, own[title] - means[title], palette.NEUTRAL) for title in own]
-    shared = Bar("All classes get", sum(means.values()), palette.NEUTRAL, drawn=False)
-    return [*(bar for bar in bars if abs(bar.value) > 1e-5), shared]
+    if not competes or abs(common) < _LARGE_CONSTANT:
+        return [Bar(title, explanation.constant, palette.NEUTRAL)]
+    return [
+        Bar("All classes get", common, palette.NEUTRAL, drawn=False),
+        Bar(title, explanation.constant - common, palette.NEUTRAL),
+    ]
 
 
-def _concepts(
-    explained: ExplainedImage,
-    indices: Sequence[int],
-    targets: Sequence[int],
-    heatmaps: Array,
-    anonymous: bool,
-) -> list[Concept]:
-    spec, workspace = explained.spec, explained.workspace
-    shared = spec.method.scope == "shared"
-    labels = {target: explained.labels(target) for target in set(targets)}
-    colours = {target: each.colours() for target, each in labels.items()}
-    names = {target: {} if anonymous else each.shown_names() for target, each in labels.items()}
-    concepts = []
-    for index, target, heatmap in zip(indices, targets, heatmaps, strict=True):
-        patches = explained.patches(target, index)[:PATCHES_SHOWN]
-        classes = patch_classes(workspace, patches) if shared and not anonymous else []
-        concept = Concept(
-            owner=Owner(spec.method.name, spec.k, None if shared else target),
-            index=index,
-            name=names[target].get(index) or (origin_of(classes) if explained.origins else ""),
-            own_colour=int(colours[target][index]),
-            heatmap=heatmap.tolist(),
-            patches=patches,
-            patch_classes=classes,
-        )
-        concepts.append(concept)
-    return concepts
+def _ends(card: Card) -> tuple[list[Bar], list[Bar]]:
+    """The bars before its concepts, and those after them."""
+    plain = [bar for bar in card.bars if not (bar.concept or bar.folded)]
+    return [b for b in plain if b.kind == "term"], [b for b in plain if b.kind != "term"]
 
 
-def patch_classes(workspace: Workspace, patches: Sequence[Patch]) -> list[str]:
-    """The class of each patch's image, or nothing where images have no single class."""
-    if not workspace.images.has_true_classes:
-        return []
-    return [workspace.titles[workspace.images.labels[patch.image]] for patch in patches]
+def _folded(bars: Sequence[Bar], count: int) -> list[Bar]:
+    return [*bars[:count], _others(bars[count:])] if bars[count:] else list(bars)
+
+
+def _others(bars: Sequence[Bar]) -> Bar:
+    total = sum(bar.value for bar in bars)
+    return Bar(counted(len(bars), "other"), total, palette.NEUTRAL, folded=bars)
 
 
 def _label(concept: Concept, letter: str = "") -> str:

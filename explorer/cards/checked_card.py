@@ -4,18 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from explorer.cards.card import (
-    PATCHES_SHOWN,
-    Bar,
-    Card,
-    Remainder,
-    axis_decimals,
-    card_axis,
-    make_card,
-    patch_classes,
-)
+from explorer.arrays import Array
+from explorer.cards.card import Bar, Card, axis_decimals, card_axis, make_card
+from explorer.cards.concept import EXAMPLES_SHOWN, Example, Likeness, examples_of
 from explorer.cards.explained_image import ExplainedImage
-from explorer.concepts.bank import Patch
+from explorer.cards.regions import region_of
 from explorer.concepts.explanation import Explanation, unexplained_map
 from explorer.concepts.presence import parts_of
 from explorer.data.decoding.framing import View
@@ -25,9 +18,12 @@ from explorer.methods.spec import BankSpec
 
 # In logits: the two probabilities are then within a factor of 1.65.
 NEAR_TIE = 0.5
+# Cells are stored in half precision, so their mean is the embedding only to within this share.
+_ROUNDING = 2e-3
 
 
 def checked_card(explained: ExplainedImage, target: int, view: View = "plain") -> Card:
+    """Return a class's card, with the model's own output and a verdict."""
     explanation = explained.explanation(target)
     card = beside_model(make_card(explained, target, view), explained, explanation)
     return replace(card, verdict=_verdict(explained, explanation))
@@ -36,30 +32,39 @@ def checked_card(explained: ExplainedImage, target: int, view: View = "plain") -
 def beside_model(
     card: Card, explained: ExplainedImage, explanation: Explanation, rival: int | None = None
 ) -> Card:
-    """With two more bars. The total and the unexplained part make the model's output."""
+    """Return the card with two more bars: the unexplained part, and the model's output."""
     gap = explanation.model_logit - explanation.surrogate_logit
     bars = [
         Bar("Unexplained", gap, palette.NEUTRAL, "gap"),
         Bar(f"Model's {card.quantity}", explanation.model_logit, palette.MODEL, "model"),
     ]
     card = replace(card, bars=[*card.bars, *bars])
-    if explained.spec.inner or not round(gap, axis_decimals(card_axis([card]))):
+    heatmap = remainder_map(explained, explanation, rival)
+    if heatmap is None or not round(gap, axis_decimals(card_axis([card]))):
         return card
+    examples = _like_the_rest(explained, explanation)
+    region = region_of(np.sign(gap) * heatmap)
+    return replace(card, remainder=Likeness(region=region, examples=examples))
+
+
+def remainder_map(
+    explained: ExplainedImage, explanation: Explanation, rival: int | None = None
+) -> Array | None:
+    """Return the (G, G) map whose mean is the unexplained part, or None if there is no such map.
+
+    There is one only where the head reads the mean of the cells.
+    """
+    pooled, cells = explained.embedding.pooled, explained.embedding.cells
+    error = np.linalg.norm(cells.mean(axis=(0, 1), dtype=np.float32) - pooled)
+    if explained.spec.inner or error > _ROUNDING * np.linalg.norm(pooled):
+        return None
     weights = explained.workspace.head.weight
     weight = weights[explanation.target] - (0 if rival is None else weights[rival])
-    heatmap = (np.sign(gap) * unexplained_map(explanation, explained.embedding.cells, weight)).clip(
-        min=0
-    )
-    patches = _like_the_rest(explained, explanation)
-    return replace(
-        card,
-        remainder=Remainder(heatmap.tolist(), patches, patch_classes(explained.workspace, patches)),
-    )
+    return unexplained_map(explanation, cells, weight)
 
 
-def _like_the_rest(explained: ExplainedImage, explanation: Explanation) -> list[Patch]:
-    """The first patch of each of Pursuit's concepts that are nearest to what the card leaves of
-    h."""
+def _like_the_rest(explained: ExplainedImage, explanation: Explanation) -> list[Example]:
+    """The first example of each of Pursuit's concepts nearest to what the card leaves of h."""
     banks, pursuit, bank = (
         explained.workspace.banks,
         BankSpec(PURSUIT),
@@ -73,12 +78,14 @@ def _like_the_rest(explained: ExplainedImage, explanation: Explanation) -> list[
         - explanation.scores @ parts_of(bank, owner)[explanation.concepts]
     )
     rest = rest - (bank.offset.vectors[owner] if bank.offset else 0)
-    dictionary, labels = banks.get(pursuit), explained.workspace.images.labels
-    nearest = np.argsort(-(dictionary.vectors[0] @ rest.astype(np.float32)))[: 3 * PATCHES_SHOWN]
-    firsts = (patch for concept in nearest for patch in dictionary.patches_of(0, concept)[:1])
-    return [patch for patch in firsts if labels[patch.image] not in explained.withheld][
-        :PATCHES_SHOWN
-    ]
+    nearest = np.argsort(-(banks.get(pursuit).vectors[0] @ rest.astype(np.float32)))
+    firsts: dict[int, Example] = {}
+    for concept in nearest[: 3 * EXAMPLES_SHOWN].tolist():
+        for first in examples_of(explained.workspace, pursuit, 0, concept, explained.withheld)[:1]:
+            firsts.setdefault(first.patch.image, first)
+        if len(firsts) == EXAMPLES_SHOWN:
+            break
+    return list(firsts.values())
 
 
 def _verdict(explained: ExplainedImage, explanation: Explanation) -> str:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from explorer.cards.card import Bar, Card, explanation_card, side_by_side
+from explorer.cards.card import Card, explanation_card
 from explorer.cards.checked_card import NEAR_TIE, beside_model
 from explorer.cards.explained_image import ExplainedImage
 from explorer.concepts.explanation import Explanation
 from explorer.data.decoding.framing import View
 from explorer.errors import UserError
-from explorer.figures import palette
 
 
 def contrast_card(
@@ -20,7 +19,7 @@ def contrast_card(
     view: View = "plain",
     aliases: tuple[str, str] | None = None,
 ) -> Card:
-    """Bars to the right speak for `target`, and bars to the left for `rival`.
+    """Return a card whose bars speak for `target` to the right, and for `rival` to the left.
 
     The concepts and the bias make the total, and the total and the unexplained part make the
     model's margin. With `aliases` for the two classes the card is anonymous, and leaves those
@@ -36,7 +35,7 @@ def contrast_card(
         card,
         subtitle=f"{card.method_title}, K = {card.k} · difference in {card.quantity}s",
         quantity="margin",
-        note=f"Bars to the right speak for {first}, and bars to the left for {second}.",
+        sides=(f"for {first}", f"for {second}"),
     )
     if not aliases:
         margin = explanation.model_logit
@@ -46,33 +45,18 @@ def contrast_card(
         )
         verdict += ", a near tie." if abs(margin) < NEAR_TIE else "."
         card = replace(beside_model(card, explained, explanation, rival), verdict=verdict)
-    return side_by_side([card])[0]
-
-
-def apart_from(others: Sequence[Card], card: Card) -> Card:
-    """The card recoloured to stand beside others that keep their own colours, axis and scale."""
-    worn = {(c.owner, c.index): bar.colour for other in others for bar, c in other.concepts}
-    worn = {key: colour for key, colour in worn.items() if colour != palette.NEUTRAL}
-    spare = (colour for colour in palette.CONCEPT_COLOURS if colour not in worn.values())
-
-    def recoloured(bar: Bar) -> Bar:
-        if bar.concept is None:
-            return bar
-        colour = worn.get((bar.concept.owner, bar.concept.index))
-        return replace(bar, colour=colour or next(spare, palette.NEUTRAL))
-
-    return replace(card, bars=[recoloured(bar) for bar in card.bars])
+    return card
 
 
 def contrast_title(explanation: Explanation, first: str, second: str) -> str:
-    """A "why" that holds whichever of the two the model prefers."""
+    """Return a "why" that holds whichever of the two the model prefers."""
     if explanation.model_logit < 0:
         return f"Why not {first} rather than {second}"
     return f"Why {first} rather than {second}"
 
 
 def contrasted_class(explained: ExplainedImage, named: Sequence[int], rival: int) -> int:
-    """The class to set against the rival: the one named, or else the model's best other."""
+    """Return the class to set against the rival: the one named, or the model's best other."""
     if len(named) > 1:
         raise UserError("A contrast sets one class against another; name at most one besides it.")
     if len(explained.ranking) < 2:
@@ -81,7 +65,7 @@ def contrasted_class(explained: ExplainedImage, named: Sequence[int], rival: int
 
 
 def contrast_record(explained: ExplainedImage, target: int, rival: int) -> dict[str, Any]:
-    """The card's numbers. The contributions, bias and unexplained part add up to the margin."""
+    """Return the card's numbers. Contributions, bias and unexplained part make the margin."""
     explanation, classes = explained.contrast(target, rival), explained.workspace.images.classes
     return {
         "class": classes[target],

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank, Patch
+from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import Embedding, Explanation
 from explorer.data.output_types import OutputType
 from explorer.errors import UserError
@@ -25,8 +25,8 @@ class ExplainedImage:
     An explanation needs only its class to be fitted; the surrogate's logits need them all.
     `embedding` is the last layer's, and an inner layer needs the `photo` as well.
 
-    It shows no patch of the `withheld` classes. With `origins`, a concept without a name is
-    called after the class that its patches come from.
+    It shows no example of the `withheld` classes. With `origins`, a concept without a name is
+    called after the class that its examples come from.
     """
 
     workspace: Workspace
@@ -94,16 +94,8 @@ class ExplainedImage:
             raise UserError(f"{title} can't be contrasted with itself; name another class.")
         return self._features.explanation(self.bank(target), self._image, {target: 1, rival: -1})
 
-    def patches(self, target: int, concept: int) -> list[Patch]:
-        """Return a concept's examples, without those of the withheld classes."""
-        found, labels = (
-            self.workspace.banks.patches(self.spec, target, concept),
-            self.workspace.images.labels,
-        )
-        return [patch for patch in found if labels[patch.image] not in self.withheld]
-
     def labels(self, target: int) -> ConceptLabels:
-        """Return the names and colours of this class's concepts."""
+        """Return the names of this class's concepts."""
         return ConceptLabels(self.workspace, self.spec, target)
 
     @cached_property

@@ -1,19 +1,24 @@
 """The pixels that a card refers to, and the names of the JPEG files that hold them."""
 
+import base64
 import io
+import math
 import re
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
 from typing import TypeAlias
 
 from PIL import Image
 
+from explorer.cards.regions import MAX_CELLS, Box, Region, marked, square_around
 from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import VIEW_SIZE, VIEWS, View
 from explorer.errors import UserError
 from explorer.workspace.photos import Photos
 
 PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE = 448, 224, 144, 112
+EXAMPLE_SIZE, LARGE_SIZE = 176, 896
 MAX_TILES = 40
 SURROUNDINGS = 1.25
 
@@ -25,21 +30,28 @@ class Whole:
     image: int
     size: int
     view: View = "plain"
+    region: Region = ()
 
     @property
     def images(self) -> tuple[int, ...]:
+        """Return the images that this picture is made from."""
         return (self.image,)
 
 
 @dataclass(frozen=True)
 class Sprite:
-    """Patches as one column of square tiles, each `size` pixels wide."""
+    """Patches as one column of square tiles, each `size` pixels wide.
+
+    With `regions`, a tile shows the region on its patch's image, and not the patch's own square.
+    """
 
     patches: tuple[Patch, ...]
     size: int = TILE_SIZE
+    regions: tuple[Region, ...] = ()
 
     @property
     def images(self) -> tuple[int, ...]:
+        """Return the images that this picture is made from."""
         return tuple(patch.image for patch in self.patches)
 
 
@@ -48,7 +60,7 @@ Picture: TypeAlias = Whole | Sprite
 
 @dataclass(frozen=True)
 class Pictures:
-    """A card holds only coordinates, so whoever draws it is handed this beside it.
+    """The source of a card's pixels. The card itself holds only coordinates and regions.
 
     Attributes:
         photos: The image set, which patches are cut from.
@@ -65,25 +77,38 @@ class Pictures:
     link: Mapping[str, str] | None = None
     url: Callable[[Picture], str] | None = None
     upload: str = ""
+    _views: dict[tuple[View, int], Image.Image] = field(default_factory=dict, init=False)
+
+    @property
+    def aspect(self) -> float:
+        """Return the width of the model's view over its height."""
+        size = self.photos.preprocessing.framing.size
+        return size.width / size.height
 
     @property
     def photo_name(self) -> str:
+        """Return the name of the explained photo."""
         return self.name(self.photo) if isinstance(self.photo, int) else self.upload
 
     @property
     def photo_digest(self) -> str:
-        """Tells one of the set's photos from another without naming it."""
+        """Return what tells one of the set's photos from another without naming it."""
         return self.photos.images.digests[self.photo] if isinstance(self.photo, int) else ""
 
-    def view(self, view: View, size: int) -> Image.Image:
-        """The explained photo, as the model sees it."""
+    def view(self, view: View, size: int, region: Region = ()) -> Image.Image:
+        """Return the explained photo as the model sees it, with any region marked."""
         if self.photo is None:
             raise ValueError("These pictures have no explained photo.")
-        photo = self.photo if isinstance(self.photo, Image.Image) else self.photos.open(self.photo)
-        return self.photos.view(photo, view, size)
+        if (view, size) not in self._views:
+            photo = self.photos.open(self.photo) if isinstance(self.photo, int) else self.photo
+            self._views[view, size] = self.photos.view(photo, view, size)
+        return marked(self._views[view, size], region)
 
-    def patch(self, patch: Patch, size: int) -> Image.Image:
-        """With a little of its surroundings, which help to tell what it is."""
+    def patch(self, patch: Patch, size: int, region: Region = ()) -> Image.Image:
+        """Return a square of the patch's image: around the region, marked, or around the patch."""
+        if region:
+            box = square_around(region, self.aspect)
+            return marked(self._cut(patch.image, box, size), region, box)
         side = min(VIEW_SIZE, round(patch.side * SURROUNDINGS))
         left, top = (
             min(max(0, at - (side - patch.side) // 2), VIEW_SIZE - side) for at in patch[1:3]
@@ -91,55 +116,93 @@ class Pictures:
         return self.photos.patch(Patch(patch.image, left, top, side), size)
 
     def name(self, image: int) -> str:
+        """Return the name of an image of the set."""
         return self.photos.images.names[image]
 
     def identity(self, picture: Picture) -> Hashable:
-        """Differs whenever the picture's pixels would."""
+        """Return a key that differs whenever the picture's pixels would."""
         digests = tuple(self.photos.images.digests[image] for image in picture.images)
         return picture, digests, self.photos.preprocessing
 
+    def _cut(self, image: int, box: Box, size: int) -> Image.Image:
+        """A box of the view as a square of `size` pixels, from the file's own pixels."""
+        photo, framing = self.photos.open(image), self.photos.preprocessing.framing
+        (left, top, *_), (right, bottom, *_) = (
+            framing.box(photo, x * VIEW_SIZE, y * VIEW_SIZE, 0) for x, y in (box[:2], box[2:])
+        )
+        # What lies beyond the photo is black, as it is by default for the model.
+        x, y = math.floor(left), math.floor(top)
+        part = photo.crop((x, y, math.ceil(right), math.ceil(bottom)))
+        within = (left - x, top - y, right - x, bottom - y)
+        tile = part.resize((size, size), Image.Resampling.BICUBIC, within)
+        return tile if framing.grey == "no" else tile.convert("L").convert("RGB")
 
-_SIZES = (PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE)
+
+_SIZES = (PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE, EXAMPLE_SIZE, LARGE_SIZE)
 _SIZE = f"({'|'.join(map(str, _SIZES))})"
-_WHOLE = re.compile(rf"whole-{_SIZE}-([0-{len(VIEWS) - 1}])-([0-9]{{1,9}})\.jpg")
+_REGION = r"~[A-Za-z0-9_-]+"
+_WHOLE = re.compile(rf"whole-{_SIZE}-([0-{len(VIEWS) - 1}])-([0-9]{{1,9}})({_REGION})?\.jpg")
 _SPRITE = re.compile(
-    rf"sprite-{_SIZE}((?:-[0-9]{{1,9}}(?:_[0-9]{{1,3}}){{3}}){{1,{MAX_TILES}}})\.jpg"
+    rf"sprite-{_SIZE}((?:-[0-9]{{1,9}}(?:_[0-9]{{1,3}}){{3}}){{1,{MAX_TILES}}})((?:{_REGION})*)\.jpg"
 )
+_NO_SUCH_PICTURE = "This workspace has no such picture."
 
 
 def picture_name(picture: Picture) -> str:
-    """A name, safe in a URL, that `named_picture` reads back. A sprite's may be 800 letters."""
+    """Return a name, safe in a URL, that `named_picture` reads back. It spells out any regions."""
     if isinstance(picture, Whole):
-        return f"whole-{picture.size}-{VIEWS.index(picture.view)}-{picture.image}.jpg"
+        region = _spelled(picture.region) if picture.region else ""
+        return f"whole-{picture.size}-{VIEWS.index(picture.view)}-{picture.image}{region}.jpg"
     tiles = "-".join("_".join(map(str, patch)) for patch in picture.patches)
-    return f"sprite-{picture.size}-{tiles}.jpg"
+    return f"sprite-{picture.size}-{tiles}{''.join(map(_spelled, picture.regions))}.jpg"
 
 
 def named_picture(name: str, image_count: int) -> Picture:
-    """The picture of this name, in a set of so many images. Any other name is a UserError."""
+    """Return the picture of this name, in a set of so many images, or raise a UserError."""
     picture: Picture | None = None
     if whole := _WHOLE.fullmatch(name):
-        picture = Whole(int(whole[3]), int(whole[1]), VIEWS[int(whole[2])])
+        region = _read_region(whole[4][1:]) if whole[4] else ()
+        picture = Whole(int(whole[3]), int(whole[1]), VIEWS[int(whole[2])], region)
     elif sprite := _SPRITE.fullmatch(name):
         patches = tuple(Patch(*map(int, tile.split("_"))) for tile in sprite[2][1:].split("-"))
-        if all(0 < side <= VIEW_SIZE - max(left, top) for _, left, top, side in patches):
-            picture = Sprite(patches, int(sprite[1]))
+        size, regions = int(sprite[1]), tuple(map(_read_region, sprite[3].split("~")[1:]))
+        inside = all(0 < side <= VIEW_SIZE - max(left, top) for _, left, top, side in patches)
+        if inside and len(regions) in (0, len(patches)) and (size < LARGE_SIZE or not patches[1:]):
+            picture = Sprite(patches, size, regions)
     if picture is None or max(picture.images) >= image_count:
-        raise UserError("This workspace has no such picture.")
+        raise UserError(_NO_SUCH_PICTURE)
     return picture
 
 
 def picture_bytes(pictures: Pictures, picture: Picture) -> bytes:
-    """The picture as a JPEG."""
+    """Return the picture as a JPEG."""
+    size = picture.size
     if isinstance(picture, Whole):
-        return jpeg_bytes(replace(pictures, photo=picture.image).view(picture.view, picture.size))
-    column = Image.new("RGB", (picture.size, picture.size * len(picture.patches)))
-    for place, patch in enumerate(picture.patches):
-        column.paste(pictures.patch(patch, picture.size), (0, place * picture.size))
+        of_image = replace(pictures, photo=picture.image)
+        return jpeg_bytes(of_image.view(picture.view, size, picture.region))
+    column = Image.new("RGB", (size, size * len(picture.patches)))
+    for place, (patch, region) in enumerate(zip_longest(picture.patches, picture.regions)):
+        column.paste(pictures.patch(patch, size, region or ()), (0, place * size))
     return jpeg_bytes(column)
 
 
 def jpeg_bytes(image: Image.Image) -> bytes:
+    """Return any image as a JPEG."""
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=85)
     return jpeg.getvalue()
+
+
+def _spelled(region: Region) -> str:
+    """Its width, and then its levels row by row, in base 64."""
+    data = bytes([len(region[0]), *chain(*region)])
+    return "~" + base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+
+def _read_region(text: str) -> Region:
+    if len(text) % 4 == 1:
+        raise UserError(_NO_SUCH_PICTURE)
+    width, *levels = base64.urlsafe_b64decode(text + "==")
+    if not (0 < width <= MAX_CELLS and 0 < len(levels) <= width * MAX_CELLS) or len(levels) % width:
+        raise UserError(_NO_SUCH_PICTURE)
+    return tuple(tuple(levels[start : start + width]) for start in range(0, len(levels), width))

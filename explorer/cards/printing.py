@@ -1,23 +1,24 @@
-"""Explanation cards for a paper: stacked, on one axis. All but the photos are vectors."""
+"""Explanation cards for a paper: the same rows as on a screen. All but the photos are vectors."""
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from textwrap import wrap
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch, Rectangle
-from matplotlib.path import Path
+from matplotlib.patches import Rectangle
 from PIL import Image
 
-from explorer.cards.card import LEADING_CONCEPTS, PATCHES_SHOWN, Card, axis_decimals, card_axis
+from explorer.cards.card import Card, Row, axis_decimals, card_axis, rows_of, sharing_concepts
+from explorer.cards.concept import EXAMPLES_SHOWN, Concept
 from explorer.cards.pictures import Pictures
-from explorer.cards.regions import BAND_OPACITY, bands
-from explorer.data.decoding.framing import VIEW_SIZE
+from explorer.data.decoding.framing import MAX_SIDE
+from explorer.figures import palette
 from explorer.figures.printing.formats import INCHES, Width, inches
 from explorer.figures.printing.paper_style import DPI, INK, MUTED, Lettering, printed
 from explorer.figures.wording import signed
@@ -25,13 +26,14 @@ from explorer.figures.wording import signed
 # The layout, in inches. A letter's width is for each point of its size.
 _PNG_WIDTH = 7.0
 _MARGIN, _HEADER, _GAP, _LINE = 0.05, 0.34, 0.08, 0.1
-_TAB, _FRAME, _NUMBER, _LETTER = 0.12, 0.02, 0.42, 0.0082
+_RELATION, _GUTTER, _NUMBER, _LETTER = 0.34, 0.03, 0.36, 0.0082
+_PHOTO, _TILE, _BAR = 1.3, 0.6, 0.14
 
 
 def cards_file(
     cards: Sequence[Card], pictures: Pictures, file_format: str, width: Width | None = None
 ) -> bytes:
-    """An "svg" or "pdf" file a column wide, or a "png" a page wide, unless `width` says which."""
+    """Return an "svg" or "pdf" file a column wide, or a "png" a page wide, or as `width` says."""
     usual = _PNG_WIDTH if file_format == "png" else INCHES["column"]
     return printed(partial(_draw, cards, pictures, inches(width) if width else usual), file_format)
 
@@ -40,30 +42,29 @@ def cards_file(
 class _Page:
     """Axes in inches, with y running down. On a `wide` page the bars stand beside the pictures.
 
-    Every card has the same `axis` and the same room for labels, so their bars can be compared.
+    Every card has the same `axis`, so their bars can be compared.
     """
 
     axes: Axes
     letters: Lettering
+    pictures: Pictures
     width: float
     axis: tuple[float, float]
-    longest_label: float
 
     @property
     def wide(self) -> bool:
         return self.width > INCHES["column"]
 
     @property
-    def photo_side(self) -> float:
-        return 1.7 if self.wide else 1.345
-
-    @property
-    def row(self) -> float:
-        return 0.165 if self.wide else 0.13
-
-    @property
     def tile(self) -> float:
-        return (self.photo_side - 2 * 0.03) / LEADING_CONCEPTS - 2 * _FRAME
+        """The height of a row's pictures."""
+        room = (0.6 if self.wide else 1) * (self.width - 2 * _MARGIN) - _RELATION
+        return min(_TILE, room / (EXAMPLES_SHOWN + self.pictures.aspect) - _GUTTER)
+
+    def columns(self, count: int) -> list[tuple[float, float]]:
+        """Where each of so many bars, with its number, starts and ends."""
+        edges = np.linspace((0.62 if self.wide else 0.42) * self.width, self.width, count + 1)
+        return [(start, end - _MARGIN) for start, end in pairwise(edges.tolist())]
 
     def text(self, x: float, y: float, text: str, room: float, size: float, **style: Any) -> None:
         """Smaller if it needs more than `room`, and cut short only if that is not enough."""
@@ -90,11 +91,13 @@ def _length(text: str, size: float) -> float:
 
 def _draw(cards: Sequence[Card], pictures: Pictures, width: float, letters: Lettering) -> Figure:
     figure = Figure()
-    longest = max((_length(bar.label, 6.5) for card in cards for bar in card.bars), default=0)
-    page = _Page(figure.add_axes((0, 0, 1, 1)), letters, width, card_axis(cards), longest)
-    bottom = 0.0
-    for card in cards:
-        bottom = _draw_card(page, card, pictures, bottom)
+    page = _Page(figure.add_axes((0, 0, 1, 1)), letters, pictures, width, card_axis(cards))
+    height = min(_PHOTO, (width - 2 * _MARGIN) / pictures.aspect)
+    photo = pictures.view(cards[0].view, _pixels(height, pictures))
+    page.place(photo, _MARGIN, _MARGIN, height * pictures.aspect, height)
+    bottom = height + _MARGIN + _GAP / 2
+    for group in sharing_concepts(cards):
+        bottom = _draw_group(page, group, bottom)
     if letters.missing:
         bottom += 2 * _LINE
     page.axes.set(xlim=(0, width), ylim=(bottom, 0))
@@ -103,81 +106,84 @@ def _draw(cards: Sequence[Card], pictures: Pictures, width: float, letters: Lett
     return figure
 
 
-def _draw_card(page: _Page, card: Card, pictures: Pictures, top: float) -> float:
-    """Returns where the card ends."""
-    room = page.width - 2 * _MARGIN
-    page.text(_MARGIN, top + 0.11, card.title, room / 1.15, 8.5, weight="bold")
-    page.text(_MARGIN, top + 0.25, card.subtitle, room * 1.1, 6, color=MUTED)
+def _draw_group(page: _Page, cards: Sequence[Card], top: float) -> float:
+    """Draw one card, or two as one, and return where they end."""
+    room, first = page.width - 2 * _MARGIN, cards[0]
+    title = " and ".join(card.title for card in cards)
+    page.text(_MARGIN, top + 0.11, title, room / 1.15, 8.5, weight="bold")
+    page.text(_MARGIN, top + 0.25, first.subtitle, room * 1.1, 6, color=MUTED)
     top += _HEADER
-    _draw_photo(page, card, pictures, top)
-    right = _draw_patches(page, card, pictures, _MARGIN + page.photo_side + 0.05, top)
-    bottom = top + page.photo_side
-    left, top = (right + 2 * _GAP, top) if page.wide else (_MARGIN, bottom + _GAP)
-    _draw_bars(page, card, left, top)
-    bottom = max(bottom, top + page.row * len(card.bars)) + _GAP / 2
-    for line in wrap(f"{card.verdict} {card.note}".strip(), int(room / (5.5 * _LETTER))):
-        page.text(_MARGIN, bottom + _LINE / 2, line, room, 5.5, color=MUTED)
-        bottom += _LINE
-    return bottom + _GAP / 2
+    _draw_headings(page, cards, top + _LINE / 3)
+    top += _LINE
+    for row in rows_of(cards):
+        top = _draw_row(page, first, row, top)
+    top += _GAP / 2
+    said = dict.fromkeys([*(card.verdict for card in cards), *(card.note for card in cards)])
+    for line in wrap(" ".join(filter(None, said)), int(room / (5.5 * _LETTER))):
+        page.text(_MARGIN, top + _LINE / 2, line, room, 5.5, color=MUTED)
+        top += _LINE
+    return top + _GAP / 2
 
 
-def _draw_photo(page: _Page, card: Card, pictures: Pictures, top: float) -> None:
-    side = page.photo_side
-    size = np.array([min(1, card.aspect), min(1, 1 / card.aspect)]) * side
-    corner = np.array([_MARGIN, top]) + (side - size) / 2
-    page.place(pictures.view(card.view, round(side * DPI)), *corner, *size)
-    for bar, concept in card.leading:
-        for depth, band in enumerate(bands(concept.heatmap, card.levels)):
-            rings = (Path(corner + np.array(ring) * size / VIEW_SIZE, closed=True) for ring in band)
-            region = Path.make_compound_path(*rings)
-            page.axes.add_patch(
-                PathPatch(region, fc=bar.colour, lw=0, alpha=BAND_OPACITY, zorder=3)
-            )
-            if depth == 0:
-                for stroke, weight in (("#FFFFFFC0", 1.5), (bar.colour, 0.9)):
-                    page.axes.add_patch(
-                        PathPatch(region, fill=False, ec=stroke, lw=weight, zorder=4)
-                    )
+def _draw_headings(page: _Page, cards: Sequence[Card], middle: float) -> None:
+    """Over two columns of bars, their classes. Over one, what each colour means."""
+    headings = [(card.title, INK) for card in cards]
+    if len(cards) == 1:
+        headings = [*zip(cards[0].sides, (palette.FOR, palette.AGAINST), strict=False)][::-1]
+    for (heading, colour), (start, end) in zip(headings, page.columns(2), strict=False):
+        page.text(start, middle, heading, (end - start) / 1.15, 6.5, weight="bold", color=colour)
 
 
-def _draw_patches(page: _Page, card: Card, pictures: Pictures, left: float, top: float) -> float:
-    """A strip for each leading concept, with its number on a tab. Returns where the strips end."""
-    tile = page.tile
-    length, height = _TAB + PATCHES_SHOWN * (tile + _FRAME), tile + 2 * _FRAME
-    for bar, concept in card.leading:
-        used = _TAB + len(concept.patches) * (tile + _FRAME)
-        page.axes.add_patch(Rectangle((left, top), used, height, facecolor=bar.colour))
-        number = bar.label.removeprefix("Concept ").partition(" · ")[0].rpartition(" ")[2]
-        style: dict[str, Any] = {"color": "white", "weight": "bold", "ha": "center", "rotation": 90}
-        page.text(left + _TAB / 2, top + height / 2, number, height, 5.5, **style)
-        for place, patch in enumerate(concept.patches):
-            pixels = pictures.patch(patch, round(tile * DPI))
-            page.place(pixels, left + _TAB + place * (tile + _FRAME), top + _FRAME, tile, tile)
-        top += height + 0.03
-    return left + length
+def _draw_row(page: _Page, card: Card, row: Row, top: float) -> float:
+    """Return where the row ends."""
+    first, columns = row.bars[0], page.columns(len(row.bars))
+    left, weight = columns[0][0], "bold" if first.kind in ("total", "model") else "normal"
+    middle, bottom = top + _BAR / 2, top + _BAR
+    if first.concept:
+        _draw_likeness(page, card, first.concept, top + _GUTTER)
+        bottom = top + page.tile + 2 * _GUTTER + (0 if page.wide else _BAR)
+        middle = (top + bottom + _BAR) / 2 if page.wide else bottom - _BAR / 2
+    if not page.wide:
+        page.text(_MARGIN, middle, first.label, left - 2 * _MARGIN, 6.5, weight=weight)
+    elif first.concept:
+        page.text(left, middle - _BAR, first.label, page.width - _MARGIN - left, 6.5)
+    else:
+        page.text(left - _GAP, middle, first.label, left, 6.5, weight=weight, ha="right")
 
-
-def _draw_bars(page: _Page, card: Card, left: float, top: float) -> None:
-    end, axis, decimals = page.width - _MARGIN, page.axis, axis_decimals(page.axis)
-    names = min(max(page.longest_label, 0.75), 0.55 * (end - left))
-    start = left + names + 0.05
-    scale = (end - _NUMBER - start) / (axis[1] - axis[0])
-    zero = start - axis[0] * scale
-    page.axes.plot([zero, zero], [top, top + page.row * len(card.bars)], color=MUTED, linewidth=0.5)
-    for row, bar in enumerate(card.bars):
-        middle = top + (row + 0.5) * page.row
-        weight = "bold" if bar.kind in ("total", "model") else "normal"
-        number = signed(bar.value, decimals) if card.signed else f"{bar.value:.2f}"
-        shape = Rectangle(
-            (zero, middle - page.row / 3), bar.value * scale, page.row / 1.5, fc=bar.colour
-        )
-        if bar.kind == "gap":
+    low, high = page.axis
+    for bar, (start, end) in zip(row.bars, columns, strict=True):
+        scale = (end - _NUMBER - start) / (high - low)
+        zero = start - low * scale
+        page.axes.plot([zero, zero], [middle - _BAR / 2, middle + _BAR / 2], c=MUTED, lw=0.5)
+        shape = Rectangle((zero, middle - _BAR / 3), bar.value * scale, _BAR / 1.5, fc=bar.colour)
+        if bar.kind == "gap" or (bar.concept and bar.concept.relation == "loosely like"):
             shape.set(fill=False, edgecolor=bar.colour, linewidth=0.5)
         if bar.drawn:
             page.axes.add_patch(shape)
-        page.text(left, middle, bar.label, names, 6.5, weight=weight)
+        number = signed(bar.value, axis_decimals(page.axis)) if card.sides else f"{bar.value:.2f}"
         page.text(end, middle, number, 2 * _NUMBER, 6.5, ha="right", weight=weight)
+    return bottom
+
+
+def _draw_likeness(page: _Page, card: Card, concept: Concept, top: float) -> None:
+    pictures, tile = page.pictures, page.tile
+    region = pictures.view(card.view, _pixels(tile, pictures), concept.region)
+    page.place(region, _MARGIN, top, tile * pictures.aspect, tile)
+    left = _MARGIN + tile * pictures.aspect + _RELATION
+    words = concept.relation.split() if concept.examples else []
+    for place, word in enumerate(words):
+        middle = top + tile / 2 + (place - (len(words) - 1) / 2) * _LINE
+        page.text(left - _RELATION / 2, middle, word, _RELATION, 6, ha="center", color=MUTED)
+    for place, example in enumerate(concept.examples):
+        pixels = pictures.patch(example.patch, round(tile * DPI), example.region)
+        page.place(pixels, left + place * (tile + _GUTTER), top, tile, tile)
+
+
+def _pixels(height: float, pictures: Pictures) -> int:
+    """The longer side of a view that is printed so many inches high."""
+    return min(MAX_SIDE, round(height * max(1, pictures.aspect) * DPI))
 
 
 def cards_png(cards: Sequence[Card], pictures: Pictures) -> bytes:
+    """Return the cards as a PNG, a page wide."""
     return cards_file(cards, pictures, "png")

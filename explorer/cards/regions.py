@@ -1,66 +1,80 @@
-"""Where on a photo a concept responds, as polygons on a scale that concepts share."""
+"""Where on a photo a concept is, and how that is marked without touching the evidence."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from contourpy import LineType, contour_generator
 from PIL import Image
 
 from explorer.arrays import Array
-from explorer.data.decoding.framing import VIEW_SIZE
 
-Grid: TypeAlias = Sequence[Sequence[float]] | Array
-# A closed line of (x, y), in the view's 224 units a side.
-Ring: TypeAlias = list[list[float]]
+# A concept's map on one photo, as rows of levels from 0 to 255, its peak. Empty means unmarked.
+Region: TypeAlias = tuple[tuple[int, ...], ...]
+# Left, top, right and bottom, as shares of the view's width and height.
+Box: TypeAlias = tuple[float, float, float, float]
 
-BAND_COUNT = 3
-# Bands lie one over another, so the stronger ones come out deeper.
-BAND_OPACITY = 0.26
-_STEPS = 32
-_LOWEST_SHARE = 0.3
-_PLACES = np.array([0, *(np.arange(_STEPS) + 0.5) * VIEW_SIZE / _STEPS, VIEW_SIZE])
-_EDGES = np.array([0, *_PLACES, VIEW_SIZE])
+WHOLE_VIEW: Box = (0, 0, 1, 1)
+# A region travels in a picture's address, so a finer map is reduced to this many cells a side.
+MAX_CELLS = 24
+
+_EDGE = 0.55 * 255
+_VEIL, _VEIL_SHARE, _INK = 226, 0.58, 24
+_SURROUNDINGS, _SMALLEST_CROP = 1.3, 96 / 224
+_STEPS = 56
 
 
-def spread(heatmaps: Array, scores: Array, values: Array) -> Array:
-    """(A, G, G): the size of each bar, spread over the photo as its concept's heatmap is.
+def region_of(heatmap: Array | Sequence[Sequence[float]]) -> Region:
+    """Return the positive part of an (H, W) map, as a share of its own peak."""
+    heights = np.asarray(heatmap, np.float32).clip(min=0)
+    if max(heights.shape) > MAX_CELLS:
+        down, across = (min(side, MAX_CELLS) for side in heights.shape)
+        heights = np.asarray(Image.fromarray(heights).resize((across, down), Image.Resampling.BOX))
+    levels = np.rint(255 * (heights / (heights.max() or 1))).astype(int)
+    return tuple(map(tuple, levels.tolist()))
 
-    e = |value| · a / mean(a), where a is the part of the heatmap that has the sign of the
-    concept's score. So e averages to the size of the bar, and a small bar is faint everywhere.
+
+def marked(picture: Image.Image, region: Region, box: Box = WHOLE_VIEW) -> Image.Image:
+    """Return the picture with the region outlined, and all that lies outside it faded.
+
+    The region is where the map is above 55% of its peak, and its pixels stay as they are. `box` is
+    the part of the view that the picture shows.
     """
-    responses = (heatmaps * np.where(scores < 0, -1, 1)[:, None, None]).clip(min=0)
-    means = responses.mean(axis=(1, 2), dtype=np.float64)
-    return responses * (np.abs(values) / np.where(means > 0, means, 1))[:, None, None]
+    if not region:
+        return picture
+    heights = _heights(region, picture.size, box) - _EDGE
+    # Height over slope is the distance to the edge in pixels, which gives a smooth, even line.
+    outside = -heights / np.maximum(np.hypot(*np.gradient(heights)), 1e-6)
+    line = max(1.5, min(picture.size) / 130)
+    faded = (_VEIL_SHARE * outside.clip(0, 1))[..., None]
+    inked = (0.9 * np.minimum(outside, line + 1 - outside).clip(0, 1))[..., None]
+    pixels = np.asarray(picture, np.float32)
+    pixels += faded * (_VEIL - pixels)
+    pixels += inked * (_INK - pixels)
+    return Image.fromarray(pixels.round().astype(np.uint8))
 
 
-def heat_levels(heatmaps: Sequence[Grid]) -> list[float]:
-    """BAND_COUNT rising levels for these heatmaps, or none if all are empty.
+def square_around(region: Region, aspect: float) -> Box:
+    """Return a square that holds the region's largest piece and some of its surroundings.
 
-    The lowest is never above the largest mean, so the strongest concept always shows.
+    `aspect` is the view's width over its height.
     """
-    peak = max((float(np.max(heatmap)) for heatmap in heatmaps), default=0)
-    if peak <= 0:
-        return []
-    largest = max(float(np.mean(heatmap)) for heatmap in heatmaps)
-    lowest = min(largest, _LOWEST_SHARE * peak)
-    return np.linspace(lowest, peak, BAND_COUNT, endpoint=False).tolist()
+    # SciPy is slow to import, and a page that draws no picture needs none of it.
+    from scipy import ndimage
+
+    pieces, count = ndimage.label(_heights(region, (_STEPS, _STEPS)) > _EDGE)
+    largest = np.bincount(pieces.ravel())[1:].argmax() + 1 if count else 0
+    places = np.argwhere(pieces == largest)[:, ::-1]
+    view = np.array([aspect, 1])
+    start, end = places.min(axis=0) / _STEPS * view, (places.max(axis=0) + 1) / _STEPS * view
+    side = np.clip(_SURROUNDINGS * (end - start).max(), _SMALLEST_CROP * view.min(), view.min())
+    corner = ((start + end - side) / 2).clip(0, view - side)
+    (left, top), (right, bottom) = corner / view, np.minimum((corner + side) / view, 1)
+    return float(left), float(top), float(right), float(bottom)
 
 
-def bands(heatmap: Grid, levels: Sequence[float]) -> list[list[Ring]]:
-    """For each level that the heatmap passes, the rings around it. Fill them by the even-odd rule.
-
-    The first band is the concept's region. One that stays below every level has none.
-    """
-    small = np.asarray(heatmap, np.float32)
-    passed = [level for level in levels if small.max() > level]
-    if not passed:
-        return []
-    # A rim below every level closes the lines along the edges of the photo.
-    heights = np.full((len(_EDGES), len(_EDGES)), -1.0)
-    smooth = Image.fromarray(small).resize((_STEPS, _STEPS), Image.Resampling.BICUBIC)
-    heights[1:-1, 1:-1] = np.pad(np.asarray(smooth), 1, "edge")
-    contours = contour_generator(_EDGES, _EDGES, heights, line_type=LineType.Separate)
-    lines: list[Any] = [contours.lines(level) for level in passed]
-    found = ([np.round(ring, 1).tolist() for ring in rings] for rings in lines)
-    return [rings for rings in found if rings]
+def _heights(region: Region, size: tuple[int, int], box: Box = WHOLE_VIEW) -> Array:
+    """Return this box of the map, enlarged smoothly to a (width, height)."""
+    grid = Image.fromarray(np.array(region, np.float32))
+    left, top, right, bottom = box
+    cells = (left * grid.width, top * grid.height, right * grid.width, bottom * grid.height)
+    return np.asarray(grid.resize(size, Image.Resampling.BICUBIC, cells))

@@ -1,7 +1,6 @@
 """Colours that read on light and dark backgrounds, and with the common colour blindnesses."""
 
-# A bank's concepts wear the first nine, and those of a second bank on the same screen the other
-# nine. The first five of each, which are all that the default K needs, differ the most.
+# For the series of a chart. The first five differ the most.
 CONCEPT_COLOURS = (
     *("#0B6FC2", "#E69F00", "#009E73", "#E377B8", "#22C7E6"),
     *("#C38769", "#8A7A00", "#694B96", "#A55A78"),
@@ -12,7 +11,8 @@ MODEL = "#7B8497"
 SURROGATE = "#6E5BEA"
 SECOND_SURROGATE = "#00838F"
 SURROGATES = (SURROGATE, SECOND_SURROGATE)
-REMAINDER = "#FFC845"
+# A bar that speaks for its class, and one that speaks against it.
+FOR, AGAINST = "#159A74", "#E0651A"
 NEUTRAL = "#A9AFBC"
 GUIDE = "rgba(128, 134, 150, 0.7)"
 

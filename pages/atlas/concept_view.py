@@ -17,9 +17,10 @@ from explorer.atlas.concept_search import chief_user
 from explorer.atlas.editing.pasting import paste
 from explorer.atlas.editing.report import rate_text
 from explorer.atlas.suspects import off_object_text
-from explorer.cards.card import Bar, patch_classes, shared_axis
+from explorer.cards.card import Bar, shared_axis
+from explorer.cards.concept import examples_of
 from explorer.cards.html.bars import bars_html
-from explorer.cards.html.concept_strips import STRIP_PATCHES, patch_strip, photo_strip
+from explorer.cards.html.concept_strips import STRIP_PATCHES, example_strip, photo_strip, region_strip
 from explorer.figures import palette
 from explorer.figures.tables import records_csv, text_table
 from explorer.figures.wording import counted, signed
@@ -30,7 +31,6 @@ from .removal import toggle_removal
 
 _CLASSES_SHOWN = 5
 _RANKED_A_PAGE = 12
-_COLOUR = palette.CONCEPT_COLOURS[0]
 
 
 def opens(atlas: Atlas, concept: int) -> Changes:
@@ -43,8 +43,9 @@ def concept_html(draft: PageDraft, atlas: Atlas, concept: int) -> Markup:
     leading = np.argsort(-reliance)[:_CLASSES_SHOWN].tolist()
     # A class whose bar would read +0.00 does not rely on it.
     users = [user for user in leading if round(reliance[user], 2) > 0]
-    bars = [Bar(workspace.titles[user], float(reliance[user]), _COLOUR) for user in users]
-    strip = patch_strip(pictures, patches, _COLOUR, method, patch_classes(workspace, patches))
+    bars = [Bar(workspace.titles[user], float(reliance[user]), palette.FOR) for user in users]
+    owner, place = atlas.places[concept].tolist()
+    strip = example_strip(pictures, examples_of(workspace, atlas.spec, owner, place), method)
     unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
     background = background_of(atlas)
     off_object = background.task.done and background.of_concept(concept)
@@ -109,10 +110,11 @@ def _weaker_html(draft: PageDraft, evidence: Evidence) -> Markup:
         workspace.model.obstacle and not all(map(draft.context.has_embedding, shares))
     ):
         return Markup()
-    patches = [evidence.peak(image, draft.embedding(image).cells) for image in shares]
-    captions = [f"about {share:.0%}" for share in shares.values()]
-    method = evidence.atlas.spec.method.name
-    return patch_strip(draft.context.pictures(), patches, palette.NEUTRAL, method, captions)
+    atlas, concept = evidence.atlas, [evidence.concept]
+    maps = np.stack([atlas.maps(draft.embedding(image).cells, concept)[..., 0] for image in shares])
+    captions = {image: f"about {share:.0%}" for image, share in shares.items()}
+    pictures, method = draft.context.pictures(), atlas.spec.method.name
+    return region_strip(pictures, captions, maps, method, STRIP_PATCHES)
 
 
 def _accuracy_html(evidence: Evidence) -> Markup:

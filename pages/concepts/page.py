@@ -1,4 +1,4 @@
-"""Concepts: a class's patches, importances and heatmaps, with a place to name each concept."""
+"""Concepts: a class's examples, importances and regions, with a place to name each concept."""
 
 import numpy as np
 from markupsafe import Markup
@@ -6,13 +6,13 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.naming import naming_html, offer_proposals
-from explorer.app.fragments.readiness import fit_ahead, keep_colours, missing_concepts
-from explorer.cards.card import Bar, patch_classes, shared_axis, shortfall_note
+from explorer.app.fragments.readiness import fit_ahead, missing_concepts
+from explorer.cards.card import Bar, shared_axis, shortfall_note, sign_colour
+from explorer.cards.concept import examples_of
 from explorer.cards.html.bars import bars_html
-from explorer.cards.html.concept_strips import STRIP_HEATMAPS, heatmap_strips, patch_strip
+from explorer.cards.html.concept_strips import STRIP_HEATMAPS, example_strip, region_strip
 from explorer.cards.puzzles import opening_image
 from explorer.concepts.bank import MAX_K
-from explorer.figures.palette import CONCEPT_COLOURS
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.workspace.names.concept_labels import ConceptLabels
 
@@ -20,6 +20,7 @@ PARAMETERS = ("class", "method", "k")
 
 
 def concepts_page(draft: PageDraft) -> Markup:
+    """Draw the page."""
     workspace, excerpt = draft.workspace, draft.context.excerpt
     images = workspace.images
     options = controls.class_options(workspace, excerpt.classes if excerpt else None)
@@ -39,44 +40,36 @@ def concepts_page(draft: PageDraft) -> Markup:
 
 def _rows_html(draft: PageDraft, spec: BankSpec, target: int) -> Markup:
     workspace, pictures, method = draft.workspace, draft.context.pictures(), spec.method.name
-    keep_colours(draft, spec, [target])
     bank, labels = workspace.banks.get(spec, [target]), ConceptLabels(workspace, spec, target)
     concepts = bank.leading_concepts(target, min(spec.k, MAX_K))
     importances = bank.importances[bank.row(target)]
     axis = shared_axis(importances[concepts].tolist())
-    colours = [CONCEPT_COLOURS[number] for number in labels.colours()[concepts]]
-    examples = _heatmap_images(draft, target)
-    cells = np.stack([draft.embedding(image).cells for image in examples])
-    heatmaps = bank.heatmaps(cells, target)[..., concepts]
-    strips, legend = heatmap_strips(pictures, examples, heatmaps, colours, method)
+    images = _heatmap_images(draft, target)
+    cells = np.stack([draft.embedding(image).cells for image in images])
+    heatmaps = bank.heatmaps(cells, target, np.array(concepts, int))
 
     rows = []
-    for concept, colour, strip in zip(map(int, concepts), colours, strips, strict=True):
-        found = workspace.banks.patches(spec, target, concept)
-        shown = [
-            each for each in found if workspace.images.labels[each.image] not in draft.withheld
-        ]
-        none = "Its patches are of faces." if found else "This concept fires on no training image."
-        found = shown
-        classes = patch_classes(workspace, found) if bank.shared else []
-        bar = Bar("Importance", float(importances[concept]), colour)
+    for place, concept in enumerate(concepts):
+        examples = examples_of(workspace, spec, target, concept, draft.withheld)
+        importance = float(importances[concept])
         title, identifier = f"Concept {concept + 1}", labels.identifier(concept)
         if (directions := int(bank.directions[bank.set_of(target), concept])) > 1:
             title += f" · {directions} directions"
+        captions = dict.fromkeys(images, "")
         row = {
             "naming": naming_html(draft, labels, concept, title),
             "atlas": draft.link_to("atlas", {"method": method, "k": spec.k, "concept": identifier}),
-            "importance": bars_html([bar], axis),
-            "patches": patch_strip(pictures, found, colour, method, classes) if found else "",
-            "none": none,
-            "heatmaps": Markup(strip),
+            "importance": bars_html([Bar("Importance", importance, sign_colour(importance))], axis),
+            "examples": examples and example_strip(pictures, examples, method),
+            "withheld": not examples and workspace.banks.patches(spec, target, concept),
+            "regions": region_strip(pictures, captions, heatmaps[..., place], method, STRIP_HEATMAPS),
         }
         rows.append(row)
     return draft.render(
         "concept_rows",
         spec=spec,
         rows=rows,
-        legend=Markup(legend),
+        is_wide=pictures.aspect > 1,
         note=shortfall_note(bank, target, spec.k),
         unmatched=labels.unmatched_names(),
         proposing=offer_proposals(draft, spec),

@@ -8,7 +8,7 @@ import streamlit as st
 from explorer.app.forms.address import widget_key
 from explorer.app.forms.display import section
 from explorer.app.fragments.controls import MAX_SLIDER_K, class_options
-from explorer.cards.withholding import face_classes
+from explorer.cards.concept import withheld_classes
 from explorer.methods.controls import RANDOM
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import DEFAULT_K
@@ -149,7 +149,7 @@ def _trials(workspace: Workspace, draft: DesignDraft) -> None:
     )
     with st.container(horizontal=True):
         st.checkbox(LABELS["check_understanding"], **draft.field("check_understanding"))
-        if face_classes(workspace.images.classes):
+        if withheld_classes(workspace.images.classes):
             st.checkbox(LABELS["show_faces"], **draft.field("show_faces"))
 
 

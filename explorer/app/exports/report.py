@@ -20,7 +20,7 @@ from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.pictures import Pictures
-from explorer.cards.withholding import face_classes
+from explorer.cards.concept import withheld_classes
 from explorer.concepts.explanation import Embedding
 from explorer.measures.metrics import METRICS, plotted_metrics
 from explorer.methods.spec import BankSpec
@@ -82,7 +82,7 @@ def _cards(
     workspace: Workspace, spec: BankSpec, photo: Image.Image, embedding: Embedding
 ) -> Markup:
     # Faces are shown only to explain a face, which somebody has then chosen to show.
-    faces = face_classes(workspace.images.classes)
+    faces = withheld_classes(workspace.images.classes)
     withheld = frozenset(() if embedding.logits.argmax() in faces else faces)
     explained = ExplainedImage(workspace, embedding, spec, withheld=withheld)
     cards = side_by_side([checked_card(explained, target) for target in explained.ranking[:2]])

@@ -13,7 +13,7 @@ from explorer.app.fragments.controls import MAX_SLIDER_K
 from explorer.app.fragments.draft import Changes
 from explorer.app.fragments.page_record import draw_fragment
 from explorer.cards.puzzles import opening_classes, puzzle_images
-from explorer.cards.withholding import face_classes
+from explorer.cards.concept import withheld_classes
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
@@ -27,7 +27,7 @@ _PUZZLES, _CLASSES = 6, 12
 def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) -> Excerpt:
     """The opening image, then mistakes and other held-out images in turn. None is of a face."""
     images, predicted = workspace.images, workspace.predictions.classes
-    faces = face_classes(images.classes)
+    faces = withheld_classes(workspace.images.classes)
 
     def shown(image: int) -> bool:
         return not faces & {int(images.labels[image]), int(predicted[image])}

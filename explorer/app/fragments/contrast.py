@@ -7,7 +7,7 @@ from markupsafe import Markup
 from explorer.app.fragments.charts import offer_cards
 from explorer.app.fragments.draft import PageDraft
 from explorer.cards.card import Card, card_axis
-from explorer.cards.contrast import apart_from, contrast_card
+from explorer.cards.contrast import contrast_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.pictures import Pictures
@@ -21,11 +21,11 @@ def contrast_html(
     classes: tuple[int, int],
     pictures: Pictures,
     *,
-    beside: Sequence[Card],
+    beside: Sequence[Card] = (),
     view: View = "plain",
 ) -> Markup:
-    """Why the first class rather than the second, in colours that agree with the cards `beside`."""
-    card, spec = apart_from(beside, contrast_card(explained, *classes, view)), explained.spec
+    """Return the card that says why the first class rather than the second."""
+    card, spec = contrast_card(explained, *classes, view), explained.spec
     name = download_name(pictures.photo_name, [spec.method.name], spec.k, "contrast")
     return draft.render(
         "contrast",

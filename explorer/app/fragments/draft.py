@@ -10,7 +10,7 @@ from markupsafe import Markup
 from explorer.app.fragments.context import PageContext
 from explorer.app.fragments.markup import control, template_of
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.withholding import face_classes
+from explorer.cards.concept import withheld_classes
 from explorer.concepts.explanation import Embedding
 from explorer.figures.markup import attributes
 from explorer.jobs.goals import Job
@@ -68,10 +68,8 @@ class PageDraft:
 
     @property
     def withheld(self) -> frozenset[int]:
-        """The classes whose patches are left out: in a static site, people's faces."""
-        return frozenset(
-            face_classes(self.workspace.images.classes) if self.context.excerpt else ()
-        )
+        """Return the classes whose examples are left out, as they are in a static site."""
+        return withheld_classes(self.workspace.images.classes) if self.context.excerpt else frozenset()
 
     def explained(self, embedding: Embedding, spec: BankSpec) -> ExplainedImage:
         return ExplainedImage(self.workspace, embedding, spec, withheld=self.withheld)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,18 @@ from PIL import Image, ImageDraw
 from explorer.app.fragments.charts import offer_cards, saveable_chart
 from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import PageDraft
-from explorer.app.fragments.readiness import keep_colours, waiting_for
-from explorer.cards.card import MAX_CONCEPT_BARS, Card, Concept, card_axis, side_by_side
+from explorer.app.fragments.readiness import waiting_for
+from explorer.cards.card import MAX_CONCEPT_BARS, Card, side_by_side
+from explorer.cards.concept import Concept
 from explorer.cards.checked_card import checked_card
 from explorer.cards.descriptions import coverage_note, truth_text
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.html.card import card_html
+from explorer.cards.html.card import cards_html
+from explorer.cards.html.patches import photo_html
 from explorer.cards.html.picture_urls import image_html
 from explorer.cards.output_charts import logit_scatter_spec, paired_bars
-from explorer.cards.outputs import compare_outputs, explanation_table, image_errors, leading_classes
-from explorer.cards.pictures import Pictures
+from explorer.cards.outputs import compare_outputs, explanation_table, image_errors, leading_classes, model_outputs
+from explorer.cards.pictures import PHOTO_SIZE, Pictures
 from explorer.cards.verdicts import prediction_text
 from explorer.cards.what_if import switched_off, what_if_text
 from explorer.concepts.explanation import Embedding
@@ -107,6 +110,7 @@ class Subject(NamedTuple):
 def summary_html(
     draft: PageDraft, subject: Subject, by_method: Sequence[ExplainedImage], targets: Sequence[int]
 ) -> Markup:
+    """Return the plain photo, beside what the model and each surrogate say of it."""
     workspace, first = draft.workspace, by_method[0]
     facts = []
     if first.outputs.exclusive:
@@ -120,16 +124,19 @@ def summary_html(
             is_copy = workspace.images.roles[subject.image] == "copy"
             facts.append(f"This is {'a copy of ' * is_copy}a training image.")
     source = {"upload": draft.query["upload"]} if subject.image is None else {"like": subject.name}
-    patch = ""
+    pictures = subject.pictures(draft)
+    photo = photo_html(pictures)
     if box := square_in(draft.query.get("patch", "")):
-        view = subject.pictures(draft).view("plain", VIEW_SIZE)
-        patch = image_html(with_box(view, *box), "The image, with the patch outlined")
+        view = with_box(pictures.view("plain", PHOTO_SIZE), *box)
+        photo = image_html(view, "The image, with the patch outlined")
     return draft.render(
         "image_summary",
         name=subject.name,
         search=draft.link_to("atlas", source),
         trace=draft.link_to("layers", source if subject.image is None else {"image": subject.name}),
-        patch=Markup(patch),
+        photo=photo,
+        aspect=pictures.aspect,
+        outputs=_outputs_html(draft, by_method, targets),
         prediction=prediction_text(first),
         facts=" ".join(facts),
         errors=errors_html(draft, by_method, subject.image),
@@ -146,62 +153,58 @@ def errors_html(draft: PageDraft, by_method: Sequence[ExplainedImage], image: in
 def detail_html(
     draft: PageDraft, subject: Subject, by_method: Sequence[ExplainedImage], targets: list[int]
 ) -> Markup:
-    """The outputs beside the model's, a card for each class and method, and more on request."""
+    """Return the cards of these classes by each method, their downloads, and more on request."""
     workspace, pictures = draft.workspace, subject.pictures(draft)
-    for explained in by_method:
-        keep_colours(draft, explained.spec, targets)
-    cards = side_by_side([checked_card(each, target) for target in targets for each in by_method])
+    # One method's classes are neighbours, so that those with shared concepts become one card.
+    cards = side_by_side([checked_card(each, target) for each in by_method for target in targets])
     is_answer = by_method[0].all_logits.argmax() == targets[0]
     roles = (
         ("Predicted" if is_answer else "Highest covered", "Rival")
         if workspace.images.outputs.exclusive
         else ("",)
     )
-    badges = [role for role in roles for _ in by_method]
-    axis = card_axis(cards)
 
     methods = [each.spec.method.name for each in by_method]
     named = partial(download_name, subject.name, methods, by_method[0].spec.k)
     downloads = [offer_cards(draft, named("cards"), cards, pictures)]
     shared = [each for each in by_method if each.spec.method.scope == "shared"]
     contrasts = [
-        contrast_html(draft, each, (targets[0], targets[1]), pictures, beside=cards)
+        contrast_html(draft, each, (targets[0], targets[1]), pictures)
         for each in shared
         if len(targets) == 2
     ]
     unfitted = [each.spec for each in by_method if not workspace.banks.has(each.spec)]
-    scatter = Markup()
+    scatter = waiting = Markup()
     if unfitted:
         jobs = (Job.for_bank("bank", spec) for spec in unfitted)
-        outputs = Markup().join(waiting_for(draft, job, Lane.QUICK, True) for job in jobs)
+        waiting = Markup().join(waiting_for(draft, job, Lane.QUICK, True) for job in jobs)
     else:
         numbers = partial(_csv, by_method, targets)
         downloads.append(draft.offer("Numbers (CSV)", named("numbers.csv"), numbers, public=True))
-        outputs = _outputs_html(draft, by_method, targets)
         scatter = _scatter_html(draft, by_method, targets, named("scatter"))
     switches = Switches(draft, by_method[0], cards)
-    faces = (
-        card_html(card, pictures, axis, badge, foot=switches.on(card, target))
-        for card, badge, target in zip(
-            cards, badges, np.repeat(targets, len(by_method)), strict=True
-        )
-    )
+    feet = [switches.on(card, target) for card, target in zip(cards, cycle(targets))]
     return draft.render(
         "image_detail",
-        cards=list(map(Markup, faces)),
+        cards=cards_html(cards, pictures, roles * len(by_method), feet),
         scatter=scatter,
         quantity=cards[0].quantity,
         downloads=downloads,
         contrasts=contrasts,
-        outputs=outputs,
+        waiting=waiting,
     )
 
 
 def _outputs_html(
-    draft: PageDraft, by_method: Sequence[ExplainedImage], targets: list[int]
+    draft: PageDraft, by_method: Sequence[ExplainedImage], targets: Sequence[int]
 ) -> Markup:
-    leading = leading_classes(by_method, _LEADING_CLASSES, also=targets)
-    kind, outputs = by_method[0].outputs, compare_outputs(by_method)
+    """The model's alone, until every class has its concepts."""
+    first = by_method[0]
+    kind, outputs = first.outputs, model_outputs(first)
+    leading = sorted({*first.ranking[: _LEADING_CLASSES - 1], *targets}, key=first.ranking.index)
+    if all(draft.workspace.banks.has(each.spec) for each in by_method):
+        outputs = compare_outputs(by_method)
+        leading = leading_classes(by_method, _LEADING_CLASSES, also=targets)
     return draft.render(
         "image_outputs",
         kind=kind,

@@ -13,25 +13,26 @@ Axis: TypeAlias = tuple[float, float]
 
 
 def bars_html(bars: Iterable[Bar], axis: Axis, with_sign: bool = True) -> Markup:
-    return chart_html([bar_html(bar, axis, with_sign) for bar in bars], axis)
+    """Return a chart of labelled bars."""
+    rows = [macros("bars").row(b.label, *_parts(b, axis, with_sign), b.kind) for b in bars]
+    return macros("bars").chart(rows, zero_place(axis))
 
 
-def bar_html(bar: Bar, axis: Axis, with_sign: bool = True, numbers: bool = True) -> Markup:
-    decimals = axis_decimals(axis)
-    number = signed(bar.value, decimals) if with_sign else f"{bar.value:.{decimals}f}"
-    colour = "" if bar.kind == "gap" else bar.colour
-    span = _span(0, bar.value, axis, colour) if bar.drawn else ""
-    return macros("bars").row(bar.label, span, number if numbers else "", bar.kind)
+def measure_html(bar: Bar, axis: Axis, with_sign: bool, numbers: bool) -> Markup:
+    """Return a bar and its number, without a label. It needs `--zero` set around it."""
+    span, number = _parts(bar, axis, with_sign)
+    return macros("bars").measure(span, number if numbers else "")
 
 
-def chart_html(rows: Sequence[Markup], axis: Axis) -> Markup:
-    return macros("bars").chart(rows, _place(0, axis))
+def zero_place(axis: Axis) -> float:
+    """Return how far along the axis zero lies, in per cent."""
+    return _place(0, axis)
 
 
 def grouped_bars_html(
     groups: Sequence[tuple[str, Sequence[Bar]]], number: Callable[[float], str]
 ) -> Markup:
-    """Each titled group has the same series, which a legend names."""
+    """Return titled groups of bars. Each has the same series, which a legend names."""
     axis = shared_axis(bar.value for _, bars in groups for bar in bars)
     rows = [
         macros("bars").row(
@@ -43,7 +44,15 @@ def grouped_bars_html(
         for title, bars in groups
         for place, bar in enumerate(bars)
     ]
-    return macros("bars").grouped(groups[0][1], chart_html(rows, axis))
+    return macros("bars").grouped(groups[0][1], macros("bars").chart(rows, zero_place(axis)))
+
+
+def _parts(bar: Bar, axis: Axis, with_sign: bool) -> tuple[Markup, str]:
+    """The drawn bar, and its number."""
+    decimals = axis_decimals(axis)
+    number = signed(bar.value, decimals) if with_sign else f"{bar.value:.{decimals}f}"
+    colour = "" if bar.kind == "gap" else bar.colour
+    return _span(0, bar.value, axis, colour) if bar.drawn else Markup(), number
 
 
 def _place(value: float, axis: Axis) -> float:

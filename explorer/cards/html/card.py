@@ -1,28 +1,21 @@
-"""The explanation card for a screen. assets/theme/cards.css styles it.
+"""The card for a screen: one row a concept. assets/theme/cards.css styles it, with no script."""
 
-A concept's bar, patches and region share one element, and the sheet puts each in its place. So
-pointing at any of them lights all three, with no script.
-"""
-
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
 
 from markupsafe import Markup
 
-from explorer.cards.card import LEADING_CONCEPTS, Bar, Card, Remainder
-from explorer.cards.html.bars import Axis, bar_html, chart_html
-from explorer.cards.html.outlines import legend_html, region_paths, region_svg, regions_image
-from explorer.cards.html.patches import Tiles
-from explorer.cards.html.picture_urls import photo_address
+from explorer.cards.card import Card, Row, card_axis, rows_of, sharing_concepts
+from explorer.cards.concept import Likeness
+from explorer.cards.html.bars import Axis, measure_html, zero_place
+from explorer.cards.html.patches import examples_html, photo_html, region_html
 from explorer.cards.pictures import Pictures
-from explorer.cards.regions import bands, heat_levels
+from explorer.data.decoding.framing import View
 from explorer.figures import palette
 from explorer.figures.markup import macros
 
-_SCALE = (
-    "Each bar is spread over the photo where its concept responds. A shade is the size that the "
-    "bar would have if the whole photo were like that spot."
-)
+# From this width over height, a photo leaves a row less room for its examples.
+_WIDE = 1.3
 
 
 def card_html(
@@ -34,75 +27,102 @@ def card_html(
     numbers: bool = True,
     foot: str = "",
 ) -> Markup:
-    """One card. Those that are to be compared are given the same axis.
+    """Return one card. Those that are to be compared are given the same axis.
 
     To leave out the totals too, draw `without_totals(card)`, on an axis made without them.
     """
-    hooks = _hooks(card, pictures)
-    if card.anonymous:
+    return _group_html([card], pictures, axis, [badge], numbers, foot)
+
+
+def cards_html(
+    cards: Sequence[Card],
+    pictures: Pictures,
+    badges: Sequence[str] = (),
+    feet: Sequence[str] = (),
+) -> list[Markup]:
+    """Return the cards on one axis. Two that share their concepts become one, with two bars a row.
+
+    Each card may have a badge and a foot. Two that become one keep the first foot.
+    """
+    axis, faces, start = card_axis(cards), [], 0
+    badges, feet = badges or [""] * len(cards), feet or [""] * len(cards)
+    for group in sharing_concepts(cards):
+        own = badges[start : start + len(group)]
+        faces.append(_group_html(group, pictures, axis, own, True, feet[start]))
+        start += len(group)
+    return faces
+
+
+def explained_html(cards: Sequence[Card], pictures: Pictures, style: str = "") -> Markup:
+    """Return the plain photo and then its cards, after any `style` sheet that they need."""
+    photo = photo_html(pictures, cards[0].view)
+    return macros("card").grid([photo, *cards_html(cards, pictures)], Markup(style))
+
+
+def likeness_html(
+    likeness: Likeness,
+    pictures: Pictures,
+    method: str = "",
+    view: View = "plain",
+    lazy: bool = False,
+) -> Markup:
+    """Return the explained photo with the region marked, if there is one, and then the examples.
+
+    An example links to its image as `method` explains it. `lazy` pictures load only once in sight.
+    """
+    region = likeness.region and region_html(pictures, likeness.region, view, lazy)
+    examples = examples_html(pictures, likeness.examples, method, lazy)
+    return macros("card").likeness(region, likeness.relation, examples)
+
+
+def _group_html(
+    cards: Sequence[Card],
+    pictures: Pictures,
+    axis: Axis,
+    badges: Sequence[str],
+    numbers: bool,
+    foot: str,
+) -> Markup:
+    first, html, hooks = cards[0], macros("card"), _hooks(cards[0], pictures)
+    if first.anonymous:
         # A URL holds an image's index, and images are in order of class.
         pictures = replace(pictures, url=None, link=None)
-    examples = [concept.patches for _, concept in card.concepts]
-    # Sorted, so that the sprite stays the same while its concepts change places.
-    shown = Tiles(pictures, sorted(chain(*examples[:LEADING_CONCEPTS])), card.method)
-    hidden = Tiles(pictures, sorted(chain(*examples[LEADING_CONCEPTS:])), card.method, lazy=True)
-    regions = [region_paths(bands(c.heatmap, card.levels), bar.colour) for bar, c in card.concepts]
 
-    def row(bar: Bar, place: int) -> Markup:
-        line = bar_html(bar, axis, card.signed, numbers)
-        if bar.folded:
-            rows = [row(each, place + step) for step, each in enumerate(bar.folded)]
-            return macros("card").folded(line, rows)
-        if bar.kind == "gap" and card.remainder:
-            return _remainder_html(card, card.remainder, line, pictures)
-        if bar.concept is None:
-            return line
-        tiles = shown if place < LEADING_CONCEPTS else hidden
-        patches = [
-            tiles.bare(patch) if card.anonymous else tiles.sourced(patch, of_class or "")
-            for patch, of_class in zip_longest(bar.concept.patches, bar.concept.patch_classes)
-        ]
-        region = region_svg(regions[place])
-        return macros("card").concept(bar, line, place, LEADING_CONCEPTS, patches, region)
+    def shown(likeness: Likeness, lazy: bool) -> Markup:
+        if first.anonymous:
+            examples = [example._replace(of_class="") for example in likeness.examples]
+            likeness = replace(likeness, examples=examples)
+        return likeness_html(likeness, pictures, first.method, first.view, lazy)
 
-    return macros("card").card(
-        card,
+    def row_html(row: Row, lazy: bool = False) -> Markup:
+        bar = row.bars[0]
+        measures = [measure_html(each, axis, bool(first.sides), numbers) for each in row.bars]
+        if bar.concept:
+            return html.concept(bar, shown(bar.concept, lazy), measures)
+        inside = [row_html(each, lazy=True) for each in row.folded]
+        if bar.kind == "gap":
+            inside = [
+                html.remainder(card.title, shown(card.remainder, lazy=True))
+                for card in cards
+                if card.remainder
+            ]
+        line = html.line(bar, measures)
+        return html.folded(line, inside) if inside else line
+
+    return html.card(
+        cards,
+        badges,
         hooks,
-        badge,
-        measures=_measures(card),
-        photo=photo_address(pictures, card.view),
-        # Our own pages keep inline SVG, and the flat copy would only slow them.
-        regions="" if pictures.url else regions_image(Markup().join(regions[:LEADING_CONCEPTS])),
-        legend=legend_html("Size", card.levels, _SCALE, numbers),
-        bars=chart_html([row(bar, place) for place, bar in enumerate(card.bars)], axis),
+        measures=f"--aspect:{pictures.aspect:.4g};--zero:{zero_place(axis):.2f}%",
+        is_wide=pictures.aspect > _WIDE,
+        key=list(zip(first.sides, (palette.FOR, palette.AGAINST), strict=False)),
+        rows=list(map(row_html, rows_of(cards))),
         foot=foot,
-    )
-
-
-def _remainder_html(card: Card, remainder: Remainder, line: Markup, pictures: Pictures) -> Markup:
-    tiles, heatmap = Tiles(pictures, remainder.patches, card.method, lazy=True), remainder.heatmap
-    patches = [
-        tiles.sourced(patch, of_class or "")
-        for patch, of_class in zip_longest(remainder.patches, remainder.patch_classes)
-    ]
-    region = region_svg(region_paths(bands(heatmap, heat_levels([heatmap])), palette.REMAINDER))
-    return macros("card").remainder(
-        line, patches, remainder.patch_classes, region, palette.REMAINDER
     )
 
 
 def _hooks(card: Card, pictures: Pictures) -> dict[str, str]:
     """What scripts know a card by. They say no more than the card itself does."""
-    image = pictures.photo_name
-    if card.anonymous:
-        image = pictures.photo_digest
+    image = pictures.photo_digest if card.anonymous else pictures.photo_name
     method, k = (card.method, card.k) if card.subtitle or not card.anonymous else ("", "")
     return {"data-image": image, "data-method": method, "data-k": str(k)}
-
-
-def _measures(card: Card) -> str:
-    """The shape of the photo, and how many lines the patches' captions need."""
-    concepts = [concept for _, concept in card.concepts]
-    lines = 2 if any(len(bar.label) > len("Concept A1000") for bar, _ in card.concepts) else 1
-    classes = int(any(concept.patch_classes for concept in concepts))
-    return f"--aspect:{card.aspect:.4g};--name-lines:{lines};--class-lines:{classes}"

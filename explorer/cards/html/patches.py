@@ -1,53 +1,105 @@
-"""Example patches in HTML: tiles of a sprite, each of which previews the photo it is from."""
+"""Photos, regions and examples in HTML. Each of them opens large."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from markupsafe import Markup
 
-from explorer.cards.html.picture_urls import address, image_link
-from explorer.cards.pictures import MAX_TILES, SOURCE_SIZE, Pictures, Sprite, Whole
+from explorer.cards.concept import Example
+from explorer.cards.html.picture_urls import address, image_link, photo_address
+from explorer.cards.pictures import (
+    EXAMPLE_SIZE,
+    LARGE_SIZE,
+    MAX_TILES,
+    PHOTO_SIZE,
+    SOURCE_SIZE,
+    Pictures,
+    Sprite,
+)
+from explorer.cards.regions import Region
 from explorer.concepts.bank import Patch
-from explorer.data.decoding.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE, View
 from explorer.figures.markup import macros
 
 
-class Tiles:
-    """Draws any of the patches that it is given, which are fetched together.
 
-    Where pictures are served, `lazy` ones are fetched only once in sight, and have no preview.
+class Tiles:
+    """Small, unmarked squares for a long list, which are fetched together.
+
+    Where pictures are served, `lazy` ones are fetched only once in sight.
     """
 
     def __init__(
-        self, pictures: Pictures, patches: Iterable[Patch], method: str, lazy: bool = False
+        self, pictures: Pictures, patches: Iterable[Patch], method: str = "", lazy: bool = False
     ) -> None:
-        self._pictures, self._method = pictures, method
         self._lazy = lazy and pictures.url is not None
         distinct = list(dict.fromkeys(patches))
-        # A sprite saves requests, but embedded it would be repeated whole in every tile.
-        step = MAX_TILES if pictures.url else 1
         self._sources: dict[Patch, tuple[str, float]] = {}
-        for start in range(0, len(distinct), step):
-            column = distinct[start : start + step]
-            source = address(pictures, Sprite(tuple(column)))
-            for place, patch in enumerate(column):
-                down = 100 * place / max(1, len(column) - 1)
-                self._sources[patch] = source, down
+        for start in range(0, len(distinct), MAX_TILES):
+            column = tuple(distinct[start : start + MAX_TILES])
+            self._sources |= zip(column, _tiles(pictures, Sprite(column)), strict=True)
 
     def bare(self, patch: Patch, alt: str = "Example patch") -> Markup:
-        """The patch alone, which says nothing of where it is from."""
+        """Return the patch alone, which says nothing of where it is from."""
         return macros("patches").patch(*self._sources[patch], alt, self._lazy)
 
-    def sourced(self, patch: Patch, of_class: str = "") -> Markup:
-        """In the app, a link to its photo, with a preview. What can be passed on holds neither."""
-        pictures, html = self._pictures, macros("patches")
-        if pictures.link is None:
-            return html.tile(self.bare(patch, f"Patch of {of_class}" if of_class else "Patch"))
-        name, preview = pictures.name(patch.image), ""
-        if not self._lazy:
-            box = (f"{100 * length / VIEW_SIZE:.1f}%" for length in patch[1:])
-            source = address(pictures, Whole(patch.image, SOURCE_SIZE))
-            preview = html.preview(source, *box, of_class or PurePosixPath(name).stem)
-        alt = f"Patch of {name}, {of_class}" if of_class else f"Patch of {name}"
-        link = image_link(pictures, patch.image, self._method, patch)
-        return html.tile(self.bare(patch, alt), link, name, preview)
+
+def photo_html(pictures: Pictures, view: View = "plain") -> Markup:
+    """Return the plain photo that is being explained."""
+    html, alt = macros("patches"), "The photo, as the model sees it"
+    small = html.image(photo_address(pictures, view), alt, "surf-photo")
+    return html.opening("surf-whole", small, _large(pictures, view), alt, aspect=pictures.aspect)
+
+
+def region_html(
+    pictures: Pictures, region: Region, view: View = "plain", lazy: bool = False, link: str = ""
+) -> Markup:
+    """Return the explained photo with one region marked. The large one may `link` somewhere."""
+    html = macros("patches")
+    found = "with one concept outlined" if any(map(any, region)) else "without this concept"
+    alt = f"{pictures.photo_name if link else 'This photo'}, {found}"
+    size = PHOTO_SIZE if pictures.aspect > 1.5 else SOURCE_SIZE
+    small = html.image(photo_address(pictures, view, size, region), alt, lazy=lazy)
+    large = _large(pictures, view, region)
+    return html.opening("surf-region", small, large, alt, link, pictures.aspect)
+
+
+def examples_html(
+    pictures: Pictures, examples: Sequence[Example], method: str, lazy: bool = False
+) -> list[Markup]:
+    """Return each example. In the app it names its photo and links to it; elsewhere it does not."""
+    html, shown = macros("patches"), []
+    patches = tuple(example.patch for example in examples)
+    regions = tuple(example.region for example in examples if example.region)
+    tiles = _tiles(pictures, Sprite(patches, EXAMPLE_SIZE, regions))
+    for (patch, region, of_class), tile in zip(examples, tiles, strict=True):
+        alt, link = "A training photo" + (f" of {of_class}" if of_class else ""), ""
+        if pictures.link is not None:
+            alt = f"{alt}, {pictures.name(patch.image)}"
+            link = image_link(pictures, patch.image, method, None if region else patch)
+        large = Sprite((patch,), LARGE_SIZE, (region,) if region else ())
+        source = pictures.url(large) if pictures.url else ""
+        shown.append(html.opening("surf-example", html.patch(*tile, alt, lazy), source, alt, link))
+    return shown
+
+
+def _tiles(pictures: Pictures, sprite: Sprite) -> list[tuple[str, float]]:
+    """The address of each tile, and how far down it lies in that picture, in per cent."""
+    count = len(sprite.patches)
+    if pictures.url:
+        source = pictures.url(sprite)
+        return [(source, 100 * place / max(1, count - 1)) for place in range(count)]
+    # A sprite saves requests, but embedded it would be repeated whole in every tile.
+    singles = (
+        Sprite(sprite.patches[at : at + 1], sprite.size, sprite.regions[at : at + 1])
+        for at in range(count)
+    )
+    return [(address(pictures, single), 0) for single in singles]
+
+
+def _large(pictures: Pictures, view: View, region: Region = ()) -> str:
+    """Nothing unless it is served. Embedded, every large picture would be sent with the page."""
+    is_served = pictures.url and isinstance(pictures.photo, int)
+    return photo_address(pictures, view, LARGE_SIZE, region) if is_served else ""
+
+

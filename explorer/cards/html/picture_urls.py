@@ -20,38 +20,45 @@ from explorer.cards.pictures import (
     jpeg_bytes,
     picture_bytes,
 )
+from explorer.cards.regions import Region
 from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import VIEW_SIZE, View
 from explorer.figures.markup import macros
 
 
 def address(pictures: Pictures, picture: Picture) -> str:
+    """Return the picture's URL where pictures are served, and otherwise its data."""
     if pictures.url:
         return pictures.url(picture)
     return _embedded(_Request(pictures.identity(picture), picture, Pictures(pictures.photos)))
 
 
-def photo_address(pictures: Pictures, view: View = "plain") -> str:
-    """The address of the explained photo."""
+def photo_address(
+    pictures: Pictures, view: View = "plain", size: int = PHOTO_SIZE, region: Region = ()
+) -> str:
+    """Return the address of the explained photo, with any region marked."""
     if isinstance(pictures.photo, int):
-        return address(pictures, Whole(pictures.photo, PHOTO_SIZE, view))
-    return data_address(pictures.view(view, PHOTO_SIZE))
+        return address(pictures, Whole(pictures.photo, size, view, region))
+    return data_address(pictures.view(view, size, region))
 
 
 def data_address(image: Image.Image) -> str:
+    """Return any image as an address that holds it."""
     return _as_address(jpeg_bytes(image))
 
 
 def image_html(image: Image.Image, alt: str) -> Markup:
+    """Return any image as an element that holds it."""
     return macros("patches").photo(data_address(image), alt, image.width == image.height)
 
 
 def thumbnail_address(pictures: Pictures, image: int) -> str:
+    """Return the address of a small square with the whole of an image of the set."""
     return address(pictures, Sprite((Patch(image, 0, 0, VIEW_SIZE),), THUMBNAIL_SIZE))
 
 
 def image_link(pictures: Pictures, image: int, method: str, patch: Patch | None = None) -> str:
-    """The address that opens an image on the Images page."""
+    """Return the address that opens an image on the Images page."""
     box = {"patch": ",".join(map(str, patch[1:]))} if patch else {}
     query = {"image": pictures.name(image), **box, "method": method, **(pictures.link or {})}
     return f"images?{urlencode(query)}"

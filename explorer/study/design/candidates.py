@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.cards.withholding import face_classes
+from explorer.cards.concept import withheld_classes
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
 from explorer.study.config import Config
@@ -26,7 +26,7 @@ def excluded_classes(classes: Sequence[str], config: Config) -> set[int]:
         named = {find_class(classes, name) for name in config.exclude_classes}
     except UserError as error:
         raise UserError(f"In `exclude_classes`: {error}") from error
-    return named if config.show_faces else named | face_classes(classes)
+    return named if config.show_faces else named | withheld_classes(classes)
 
 
 class Lookalikes:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from explorer.cards.card import Card
+from explorer.cards.concept import Concept, examples_of
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.withholding import without_classes
 from explorer.errors import UserError
 from explorer.figures.wording import counted
 from explorer.measures.metrics import error_titles
@@ -139,9 +139,7 @@ class Design:
             for pick in filter(self.has_cards, self.picks):
                 for card in self.cards(pick, arm):
                     named += [bool(concept.name) for _, concept in card.leading]
-                    left = without_classes(self.workspace, card, self.excluded)
-                    pairs = zip(card.leading, left.leading, strict=True)
-                    if any(old.patches and not new.patches for (_, old), (_, new) in pairs):
+                    if any(self._is_withheld(concept, arm) for _, concept in card.leading):
                         bare.add(self.workspace.images.names[pick.image])
             if NAMES in arm.options and not all(named):
                 warnings.append(
@@ -156,10 +154,14 @@ class Design:
             )
         return warnings
 
+    def _is_withheld(self, concept: Concept, arm: ArmChoice) -> bool:
+        spec, target = self.explained_arms[arm], concept.owner.target or 0
+        return not concept.examples and bool(examples_of(self.workspace, spec, target, concept.index))
+
     def _explained(self, pick: Pick, arm: ArmChoice) -> ExplainedImage:
         spec = self.explained_arms[arm]
         return ExplainedImage(
-            self.workspace, self.workspace.embeddings.of_image(pick.image), spec, origins=False
+            self.workspace, self.workspace.embeddings.of_image(pick.image), spec, withheld=frozenset(self.excluded), origins=False
         )
 
 

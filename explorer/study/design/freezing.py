@@ -87,7 +87,7 @@ def _frozen_arm(design: Design, folder: Path, arm: ArmChoice) -> Arm:
         return Arm(arm.name, arm.title, NO_EXPLANATION, None, None)
     workspace, cards = design.workspace, design.example_cards(arm)
     metrics = workspace.scores.summary(arm.spec).metrics
-    example = stimulus_html(workspace, design.example.image, cards, arm.options, design.excluded)
+    example = stimulus_html(workspace, design.example.image, cards, arm.options)
     return Arm(
         arm.name,
         arm.title,
@@ -103,7 +103,7 @@ def _frozen_item(design: Design, folder: Path, pick: Pick) -> Item:
     workspace, cards = design.workspace, {}
     for arm in design.explained_arms if design.has_cards(pick) else ():
         shown = design.cards(pick, arm)
-        html = stimulus_html(workspace, pick.image, shown, arm.options, design.excluded)
+        html = stimulus_html(workspace, pick.image, shown, arm.options)
         cards[arm.name] = freeze_stimulus(folder, html)
     view = workspace.photos.view(workspace.photos.open(pick.image), size=448)
     photo = freeze_stimulus(folder, image_html(view, "The photo"))

@@ -8,7 +8,6 @@ from explorer.cards.contrast import contrast_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.pictures import Pictures
-from explorer.cards.withholding import without_classes
 from explorer.study.arms import CONTRAST, NAMES, NO_NUMBERS, shows_totals
 from explorer.workspace.workspace import Workspace
 
@@ -43,10 +42,8 @@ def stimulus_html(
     image: int,
     cards: Sequence[Card],
     options: Sequence[str],
-    excluded: Set[int],
 ) -> str:
     """Return the cards as an arm with these options sees them, with every picture inside."""
-    cards = [without_classes(workspace, card, excluded) for card in cards]
     cards = side_by_side(cards if shows_totals(options) else list(map(without_totals, cards)))
     pictures = Pictures(workspace.photos, workspace.photos.open(image))
     axis, numbers = card_axis(cards), NO_NUMBERS not in options

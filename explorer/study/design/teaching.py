@@ -8,7 +8,7 @@ from explorer.study.study import Arm
 
 
 class Stop(NamedTuple):
-    """One stop of the tour. The style sheets light the card's photo, patches and bars in turn."""
+    """One stop of the tour. The style sheets light the card's regions, examples and bars in turn."""
 
     heading: str
     caption: str
@@ -32,12 +32,12 @@ def tour(options: Sequence[str] = ()) -> list[Stop]:
         )
     else:
         bars = "A concept's bar points right if it speaks for this class, and left if against."
-    bars += " Longer is stronger. The bias is a fixed amount, whatever the photo."
+    bars += " Longer is stronger. The first bar is a fixed amount, whatever the photo."
     if shows_totals(options):
         bars += " The last bar adds them all up."
     return [
-        Stop("Where", "Each coloured region is a concept: something that the model responds to."),
-        Stop("What", "The small pictures in the same colour show that concept in other photos."),
+        Stop("Where", "Each row is a concept: something that the model responds to. Its first picture outlines it on this photo."),
+        Stop("What", "The pictures after “like” show the same concept in other photos."),
         Stop("How much", bars),
     ]
 

@@ -13,7 +13,7 @@ from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.pictures import Pictures
 from explorer.cards.puzzles import make_puzzle
-from explorer.cards.withholding import without_faces
+from explorer.cards.concept import withheld_classes
 from explorer.figures.tables import csv_text
 from explorer.measures.metrics import METRICS
 from explorer.methods.controls import BIAS_ONLY
@@ -108,11 +108,12 @@ class Presentation:
     @cached_property
     def _toured(self) -> ExplainedImage:
         embedding = self.workspace.embeddings.of_image(self._example)
-        return ExplainedImage(self.workspace, embedding, self.spec)
+        images = self.workspace.images
+        withheld = withheld_classes(images.classes, images.labels[self._example])
+        return ExplainedImage(self.workspace, embedding, self.spec, withheld=withheld)
 
     def _tour_html(self) -> str:
         photos, card = self.workspace.photos, make_card(self._toured, self._toured.ranking[0])
-        card = without_faces(self.workspace, card, self._example)
         return card_html(card, Pictures(photos, photos.open(self._example)), card_axis([card]))
 
     def _benchmark(self) -> dict[str, object]:

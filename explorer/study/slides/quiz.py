@@ -13,7 +13,7 @@ from explorer.cards.html.picture_urls import image_html
 from explorer.cards.pictures import Pictures
 from explorer.cards.puzzles import Puzzle
 from explorer.cards.verdicts import answer_badge, totals_reading, view_note
-from explorer.cards.withholding import without_faces
+from explorer.cards.concept import withheld_classes
 from explorer.figures import palette
 from explorer.figures.wording import signed
 from explorer.methods.spec import BankSpec
@@ -34,7 +34,9 @@ class Quiz:
     @cached_property
     def explained(self) -> ExplainedImage:
         """Return the puzzle's image as the talk's bank explains it."""
-        return ExplainedImage(self.workspace, self.puzzle.embedding, self.spec)
+        images = self.workspace.images
+        withheld = withheld_classes(images.classes, images.labels[self.puzzle.image])
+        return ExplainedImage(self.workspace, self.puzzle.embedding, self.spec, withheld=withheld)
 
     @cached_property
     def pictures(self) -> Pictures:
@@ -52,8 +54,7 @@ class Quiz:
             make_card(self.explained, target, self.puzzle.view, alias=alias if anonymous else None)
             for target, alias in zip(self.puzzle.candidates, ALIASES, strict=True)
         )
-        cards = (folded_after(card, _BARS_FOR_A_ROOM) for card in cards)
-        return side_by_side([without_faces(self.workspace, c, self.puzzle.image) for c in cards])
+        return side_by_side([folded_after(card, _BARS_FOR_A_ROOM) for card in cards])
 
     def contrast_html(self, spec: BankSpec) -> str:
         """Return the card that weighs the model's answer against the other, in a shared bank."""
@@ -61,7 +62,6 @@ class Quiz:
             self.puzzle.candidates[place] for place in (self.answer, 1 - self.answer)
         )
         card = contrast_card(replace(self.explained, spec=spec), predicted, other, self.puzzle.view)
-        card = without_faces(self.workspace, card, self.puzzle.image)
         return card_html(card, self.pictures, card_axis([card]))
 
     def slide(self) -> dict[str, object]:

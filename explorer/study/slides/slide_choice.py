@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explorer.cards.puzzles import card_order, opening_image
-from explorer.cards.withholding import face_classes
+from explorer.cards.concept import withheld_classes
 from explorer.study.design.design import example_image
 from explorer.study.design.selection import usable_images
 from explorer.workspace.workspace import Workspace
@@ -43,7 +43,7 @@ def suggested_images(workspace: Workspace) -> list[int]:
 def offered_images(workspace: Workspace) -> list[int]:
     """List the mistakes, surest first, and then the right answers from rather unsure to sure."""
     predictions = workspace.predictions
-    usable = set(usable_images(predictions, face_classes(workspace.images.classes)))
+    usable = set(usable_images(predictions, withheld_classes(workspace.images.classes)))
     rising = workspace.images.held_out[predictions.confidence.argsort(kind="stable")].tolist()
     right = [image for image in rising if image in usable and not predictions.wrong[image]]
     mistakes = [image for image in predictions.mistakes.tolist() if image in usable]
@@ -52,7 +52,7 @@ def offered_images(workspace: Workspace) -> list[int]:
 
 def tour_image(workspace: Workspace, slides: Sequence[int]) -> int:
     """Choose the tour's image, if possible one that is not among the slides."""
-    return example_image(workspace, face_classes(workspace.images.classes), slides, set())
+    return example_image(workspace, withheld_classes(workspace.images.classes), slides, set())
 
 
 def _classes(workspace: Workspace, image: int) -> tuple[int, int]:

@@ -1,0 +1,141 @@
+"""A concept as a reader sees it: a name, a region on this photo, and examples marked alike."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from explorer.arrays import Array
+from explorer.cards.regions import Region, region_of
+from explorer.concepts.bank import Patch
+from explorer.methods.spec import BankSpec
+from explorer.workspace.names.concept_labels import ConceptLabels
+from explorer.workspace.workspace import Workspace
+
+EXAMPLES_SHOWN = 4
+# Caltech-101's folders of portraits.
+_FACES = ("Faces", "Faces_easy")
+
+
+class Owner(NamedTuple):
+    """The set that a concept is numbered within. A shared dictionary's `target` is None."""
+
+    method: str
+    k: int
+    target: int | None
+
+
+class Example(NamedTuple):
+    """A training photo with the concept's `region` on it or, without one, a plain square of it.
+
+    `of_class` is the photo's class, where that need not be the card's own.
+    """
+
+    patch: Patch
+    region: Region = ()
+    of_class: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Likeness:
+    """A `region` of the explained photo, and the `examples` that it is like.
+
+    Attributes:
+        relation: The words between them, which are "loosely like" or "unlike" if "like" is untrue.
+    """
+
+    region: Region = ()
+    examples: Sequence[Example]
+    relation: str = "like"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concept(Likeness):
+    """What stands behind a concept's bar.
+
+    Attributes:
+        index: Its place in the bank.
+        name: The one it was given, or with a question mark the one proposed for it, or else its
+            `origin_of`, or nothing.
+    """
+
+    owner: Owner
+    index: int
+    name: str
+
+
+def concepts_of(
+    workspace: Workspace,
+    spec: BankSpec,
+    target: int,
+    indices: Iterable[int],
+    withheld: Set[int] = frozenset(),
+    *,
+    names: bool = True,
+    origins: bool = True,
+) -> list[Concept]:
+    """Return some of a class's concepts, each with its name and examples but as yet no region.
+
+    Without `origins`, a concept that nobody has named is not called after its examples' class.
+    Without `names`, nothing about it names a class at all.
+    """
+    shared = spec.method.scope == "shared"
+    given = ConceptLabels(workspace, spec, target).shown_names() if names else {}
+    owner, concepts = Owner(spec.method.name, spec.k, None if shared else target), []
+    for index in indices:
+        examples = examples_of(workspace, spec, target, index, withheld)[:EXAMPLES_SHOWN]
+        name = given.get(index, "")
+        if not names:
+            examples = [example._replace(of_class="") for example in examples]
+        elif shared and origins and not name:
+            classes = [example.of_class for example in examples]
+            name = origin_of(classes, favoured_class(workspace, spec, index))
+        concepts.append(Concept(owner=owner, index=index, name=name, examples=examples))
+    return concepts
+
+
+def examples_of(
+    workspace: Workspace, spec: BankSpec, target: int, index: int, withheld: Set[int] = frozenset()
+) -> list[Example]:
+    """Return a concept's examples, best first, without copies or photos of `withheld` classes.
+
+    A method that finds its concepts in crops or segments shows those, and so does a bank that was
+    stored without its examples' maps.
+    """
+    images, patches = workspace.images, workspace.banks.patches(spec, target, index)
+    maps: Array | None = None  # EXAMPLE_MAPS
+    classed = spec.method.scope == "shared" and images.has_true_classes
+    examples: dict[str, Example] = {}
+    for place, patch in enumerate(patches):
+        label = images.labels[patch.image]
+        if label in withheld or (maps is not None and not maps[place].any()):
+            continue
+        region = () if maps is None or spec.method.pieces else region_of(maps[place])
+        example = Example(patch, region, workspace.titles[label] if classed else "")
+        examples.setdefault(images.digests[patch.image], example)
+    return list(examples.values())
+
+
+def favoured_class(workspace: Workspace, spec: BankSpec, index: int) -> str:
+    """Return the title of the class that a shared dictionary's concept speaks for the most."""
+    return workspace.titles[int(workspace.banks.get(spec).importances[:, index].argmax())]
+
+
+def origin_of(classes: Sequence[str], favoured: str) -> str:
+    """Return a name such as "typical of Beaver", from the class of each of a concept's examples.
+
+    There is none unless three quarters of them are of the `favoured` class, since the name would
+    then point one way and the bar another.
+    """
+    is_typical = classes and Counter(classes)[favoured] >= 0.75 * len(classes)
+    return f"typical of {favoured}" if is_typical else ""
+
+
+def withheld_classes(classes: Sequence[str], shown: int | None = None) -> frozenset[int]:
+    """Return the classes whose photos stay out of whatever is made to be passed on: faces.
+
+    There are none if the photo being explained is itself labelled as a face, since somebody has
+    then chosen to show one. `shown` is that photo's class.
+    """
+    faces = frozenset(classes.index(name) for name in _FACES if name in classes)
+    return frozenset() if shown in faces else faces
