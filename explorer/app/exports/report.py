@@ -15,10 +15,11 @@ from explorer.benchmark.comparison import Comparison
 from explorer.benchmark.latex import benchmark_latex
 from explorer.benchmark.provenance import provenance
 from explorer.benchmark.rows import method_curves
-from explorer.cards.card import card_axis, side_by_side
+from explorer.cards.card import side_by_side
 from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.html.card import card_html
+from explorer.cards.html.card import cards_html
+from explorer.cards.html.patches import photo_html
 from explorer.cards.pictures import Pictures
 from explorer.cards.concept import withheld_classes
 from explorer.concepts.explanation import Embedding
@@ -51,8 +52,7 @@ def report_html(
             scores=scores_section(workspace, comparison),
             curves=_curves(workspace, [spec.method.name for spec in specs]),
             cards={
-                name: [_cards(workspace, spec, *photo) for spec in specs]
-                for name, photo in photos.items()
+                name: _cards(workspace, specs, name, *photo) for name, photo in photos.items() if specs
             },
             methods=[(method, citations.departures(method)) for method in methods],
             paragraph=citations.methods_paragraph(workspace, comparison),
@@ -79,13 +79,14 @@ def _curves(workspace: Workspace, methods: Sequence[str]) -> list[Markup]:
 
 
 def _cards(
-    workspace: Workspace, spec: BankSpec, photo: Image.Image, embedding: Embedding
-) -> Markup:
-    # Faces are shown only to explain a face, which somebody has then chosen to show.
-    faces = withheld_classes(workspace.images.classes)
-    withheld = frozenset(() if embedding.logits.argmax() in faces else faces)
-    explained = ExplainedImage(workspace, embedding, spec, withheld=withheld)
-    cards = side_by_side([checked_card(explained, target) for target in explained.ranking[:2]])
-    pictures, axis = Pictures(workspace.photos, photo), card_axis(cards)
-    html = (card_html(card, pictures, axis) for card in cards)
-    return Markup().join(html)
+    workspace: Workspace, specs: list[BankSpec], name: str, photo: Image.Image, embedding: Embedding
+) -> tuple[Markup, list[Markup]]:
+    """The plain photo, and each method's cards."""
+    images, pictures, pairs = workspace.images, Pictures(workspace.photos, photo), []
+    label = images.labels[images.index[name]] if name in images.index else None
+    withheld = withheld_classes(images.classes, label)
+    for spec in specs:
+        explained = ExplainedImage(workspace, embedding, spec, withheld=withheld)
+        cards = side_by_side([checked_card(explained, target) for target in explained.ranking[:2]])
+        pairs.append(Markup().join(cards_html(cards, pictures)))
+    return photo_html(pictures), pairs
