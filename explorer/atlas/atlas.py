@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays, unit_rows
 from explorer.atlas.concept_amounts import AMOUNTS, ConceptAmounts
-from explorer.cards.card import origin_of
+from explorer.cards.concept import fallback_name
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.presence import parts_of, unit_effects
 from explorer.data.labels.class_titles import find_class
@@ -182,13 +182,11 @@ class Atlas:
         return names
 
     def title(self, concept: int) -> str:
-        """Its name as it is shown, or else where its patches come from."""
-        workspace, images = self.workspace, self.workspace.images
-        if (name := self.name(concept).shown) or not images.has_true_classes:
+        """Return its name as it is shown, or else the class that it is typical of, if any."""
+        if name := self.name(concept).shown:
             return name
-        return origin_of(
-            [workspace.titles[images.labels[p.image]] for p in self.patches(concept)[:4]]
-        )
+        owner, place = self.places[concept].tolist()
+        return fallback_name(self.workspace, self.spec, owner, place)
 
     def patches(self, concept: int) -> list[Patch]:
         return self.workspace.banks.examples(self.spec, *self.places[concept].tolist())

@@ -1,9 +1,10 @@
 """A concept as a reader sees it: a name, a region on this photo, and examples marked alike."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from explorer.arrays import Array
 from explorer.cards.regions import Region, region_of
@@ -56,7 +57,7 @@ class Concept(Likeness):
     Attributes:
         index: Its place in the bank.
         name: The one it was given, or with a question mark the one proposed for it, or else its
-            `origin_of`, or nothing.
+            `fallback_name`, or nothing.
     """
 
     owner: Owner
@@ -88,8 +89,7 @@ def concepts_of(
         if not names:
             examples = [example._replace(of_class="") for example in examples]
         elif shared and origins and not name:
-            classes = [example.of_class for example in examples]
-            name = origin_of(classes, favoured_class(workspace, spec, index))
+            name = fallback_name(workspace, spec, target, index)
         concepts.append(Concept(owner=owner, index=index, name=name, examples=examples))
     return concepts
 
@@ -116,19 +116,20 @@ def examples_of(
     return list(examples.values())
 
 
-def favoured_class(workspace: Workspace, spec: BankSpec, index: int) -> str:
-    """Return the title of the class that a shared dictionary's concept speaks for the most."""
-    return workspace.titles[int(workspace.banks.get(spec).importances[:, index].argmax())]
+def fallback_name(workspace: Workspace, spec: BankSpec, target: int, index: int) -> str:
+    """Return a name such as "typical of Beaver" for a concept that nobody has named, or nothing.
 
-
-def origin_of(classes: Sequence[str], favoured: str) -> str:
-    """Return a name such as "typical of Beaver", from the class of each of a concept's examples.
-
-    There is none unless three quarters of them are of the `favoured` class, since the name would
-    then point one way and the bar another.
+    The class is the one that the concept speaks for the most, and three quarters of its examples
+    must be of that class too. Otherwise the name would point one way and the bar another.
     """
-    is_typical = classes and Counter(classes)[favoured] >= 0.75 * len(classes)
-    return f"typical of {favoured}" if is_typical else ""
+    images, patches = workspace.images, workspace.banks.patches(spec, target, index)[:EXAMPLES_SHOWN]
+    if not (patches and images.has_true_classes):
+        return ""
+    bank = workspace.banks.get(spec, [target])
+    favoured = int(bank.importances[:, index].argmax()) if bank.shared else target
+    share = np.mean([images.labels[patch.image] == favoured for patch in patches])
+    speaks_for = bank.importances[bank.row(favoured), index] > 0
+    return f"typical of {workspace.titles[favoured]}" if speaks_for and share >= 0.75 else ""
 
 
 def withheld_classes(classes: Sequence[str], shown: int | None = None) -> frozenset[int]:
