@@ -1,4 +1,5 @@
-/** Zooming and dragging a `[data-zoom]` window, whose content is `--zoom` times its width. */
+/** Zooming and dragging a `[data-zoom]` window, whose content is `--zoom` times its width,
+ * and closing an enlarged picture. */
 
 import { nearest } from "./events.js";
 
@@ -41,6 +42,11 @@ export function allowZoom(root, signal) {
     const frame = button?.closest("figure")?.querySelector("[data-zoom]");
     if (frame instanceof HTMLElement) zoomBy(frame, Number(button?.dataset.zoomBy));
   };
+  /** @param {KeyboardEvent} event */
+  const escape = (event) => {
+    if (event.key === "Escape") root.querySelector(".surf-picture[open]")?.removeAttribute("open");
+  };
+  addEventListener("keydown", escape, { signal });
   root.addEventListener("wheel", pinch, { signal, passive: false });
   root.addEventListener("pointerdown", () => (dragged = 0), { signal });
   root.addEventListener("pointermove", drag, { signal });

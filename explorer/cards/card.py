@@ -274,8 +274,7 @@ def _concepts(explained: ExplainedImage, explanation: Explanation, anonymous: bo
         names=not anonymous,
         origins=explained.origins,
     )
-    loose = np.zeros(len(concepts), bool)  # LOOSE
-    relations = np.select([explanation.scores < 0, loose], ["unlike", "loosely like"], "like")
+    relations = np.select([explanation.scores < 0, explanation.loose], ["unlike", "loosely like"], "like")
     return [
         replace(concept, region=region_of(heatmap), relation=relation)
         for concept, heatmap, relation in zip(
@@ -293,7 +292,7 @@ def _starting_bars(
     explained: ExplainedImage, explanation: Explanation, is_difference: bool
 ) -> list[Bar]:
     """The bias and any offset as one. A large part that all classes share is set apart."""
-    title = explained.constant_title  # TYPICAL
+    title = "A typical photo" if explanation.typical else explained.constant_title
     bank = explained.bank(explanation.target)
     common = float(explained.workspace.head.bias.mean())
     common += float(bank.offset.logits.mean()) if bank.shared and bank.offset else 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.cards.card import Bar, Card, axis_decimals, card_axis, make_card
-from explorer.cards.concept import EXAMPLES_SHOWN, Example, Likeness, examples_of
+from explorer.cards.concept import EXAMPLES_SHOWN, Example, Likeness, shown_examples
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.regions import region_of
 from explorer.concepts.explanation import Explanation, unexplained_map
@@ -81,7 +81,7 @@ def _like_the_rest(explained: ExplainedImage, explanation: Explanation) -> list[
     nearest = np.argsort(-(banks.get(pursuit).vectors[0] @ rest.astype(np.float32)))
     firsts: dict[int, Example] = {}
     for concept in nearest[: 3 * EXAMPLES_SHOWN].tolist():
-        for first in examples_of(explained.workspace, pursuit, 0, concept, explained.withheld)[:1]:
+        for first in shown_examples(explained.workspace, pursuit, 0, concept, explained.withheld)[:1]:
             firsts.setdefault(first.patch.image, first)
         if len(firsts) == EXAMPLES_SHOWN:
             break

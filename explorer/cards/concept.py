@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array
 from explorer.cards.regions import Region, region_of
 from explorer.concepts.bank import Patch
 from explorer.methods.spec import BankSpec
+from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
@@ -84,7 +84,7 @@ def concepts_of(
     given = ConceptLabels(workspace, spec, target).shown_names() if names else {}
     owner, concepts = Owner(spec.method.name, spec.k, None if shared else target), []
     for index in indices:
-        examples = examples_of(workspace, spec, target, index, withheld)[:EXAMPLES_SHOWN]
+        examples = shown_examples(workspace, spec, target, index, withheld)[:EXAMPLES_SHOWN]
         name = given.get(index, "")
         if not names:
             examples = [example._replace(of_class="") for example in examples]
@@ -94,26 +94,25 @@ def concepts_of(
     return concepts
 
 
-def examples_of(
+def shown_examples(
     workspace: Workspace, spec: BankSpec, target: int, index: int, withheld: Set[int] = frozenset()
 ) -> list[Example]:
     """Return a concept's examples, best first, without copies or photos of `withheld` classes.
 
-    A method that finds its concepts in crops or segments shows those, and so does a bank that was
-    stored without its examples' maps.
+    A method that finds its concepts in crops or segments shows those, unmarked. So does any other
+    where the example's map is not known.
     """
-    images, patches = workspace.images, workspace.banks.patches(spec, target, index)
-    maps: Array | None = None  # EXAMPLE_MAPS
+    images = workspace.images
     classed = spec.method.scope == "shared" and images.has_true_classes
-    examples: dict[str, Example] = {}
-    for place, patch in enumerate(patches):
-        label = images.labels[patch.image]
-        if label in withheld or (maps is not None and not maps[place].any()):
-            continue
-        region = () if maps is None or spec.method.pieces else region_of(maps[place])
-        example = Example(patch, region, workspace.titles[label] if classed else "")
-        examples.setdefault(images.digests[patch.image], example)
-    return list(examples.values())
+    return [
+        Example(
+            patch,
+            () if heatmap is None or spec.method.pieces else region_of(heatmap),
+            workspace.titles[images.labels[patch.image]] if classed else "",
+        )
+        for patch, heatmap, _ in examples_of(workspace).of(spec, target, index)
+        if images.labels[patch.image] not in withheld
+    ]
 
 
 def fallback_name(workspace: Workspace, spec: BankSpec, target: int, index: int) -> str:

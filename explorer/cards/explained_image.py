@@ -13,6 +13,7 @@ from explorer.data.output_types import OutputType
 from explorer.errors import UserError
 from explorer.measures.metrics import leading_errors
 from explorer.methods.spec import BankSpec
+from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.banks.features import Features, GivenImage
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
@@ -84,7 +85,7 @@ class ExplainedImage:
 
     def explanation(self, target: int) -> Explanation:
         """Explain why the model gives this class its logit."""
-        return self._features.explanation(self.bank(target), self._image, {target: 1})
+        return self._explanation({target: 1})
 
     def contrast(self, target: int, rival: int) -> Explanation:
         """Explain why one class rather than another, for a shared dictionary."""
@@ -92,11 +93,15 @@ class ExplainedImage:
         if target == rival:
             title = self.workspace.titles[target]
             raise UserError(f"{title} can't be contrasted with itself; name another class.")
-        return self._features.explanation(self.bank(target), self._image, {target: 1, rival: -1})
+        return self._explanation({target: 1, rival: -1})
 
     def labels(self, target: int) -> ConceptLabels:
         """Return the names of this class's concepts."""
         return ConceptLabels(self.workspace, self.spec, target)
+
+    def _explanation(self, signs: dict[int, int]) -> Explanation:
+        found = self._features.explanation(self.bank(next(iter(signs))), self._image, signs)
+        return examples_of(self.workspace).with_presence(self.spec, found, self.embedding.cells)
 
     @cached_property
     def _features(self) -> Features:

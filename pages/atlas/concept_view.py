@@ -18,7 +18,7 @@ from explorer.atlas.editing.pasting import paste
 from explorer.atlas.editing.report import rate_text
 from explorer.atlas.suspects import off_object_text
 from explorer.cards.card import Bar, shared_axis
-from explorer.cards.concept import examples_of
+from explorer.cards.concept import shown_examples
 from explorer.cards.html.bars import bars_html
 from explorer.cards.html.concept_strips import STRIP_PATCHES, example_strip, photo_strip, region_strip
 from explorer.figures import palette
@@ -45,7 +45,7 @@ def concept_html(draft: PageDraft, atlas: Atlas, concept: int) -> Markup:
     users = [user for user in leading if round(reliance[user], 2) > 0]
     bars = [Bar(workspace.titles[user], float(reliance[user]), palette.FOR) for user in users]
     owner, place = atlas.places[concept].tolist()
-    strip = example_strip(pictures, examples_of(workspace, atlas.spec, owner, place), method)
+    strip = example_strip(pictures, shown_examples(workspace, atlas.spec, owner, place), method)
     unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
     background = background_of(atlas)
     off_object = background.task.done and background.of_concept(concept)
@@ -110,8 +110,10 @@ def _weaker_html(draft: PageDraft, evidence: Evidence) -> Markup:
         workspace.model.obstacle and not all(map(draft.context.has_embedding, shares))
     ):
         return Markup()
-    atlas, concept = evidence.atlas, [evidence.concept]
-    maps = np.stack([atlas.maps(draft.embedding(image).cells, concept)[..., 0] for image in shares])
+    atlas = evidence.atlas
+    owner, place = atlas.places[evidence.concept].tolist()
+    cells = np.stack([draft.embedding(image).cells for image in shares])
+    maps = workspace.banks.get(atlas.spec).heatmaps(cells, owner, np.array([place]))[..., 0]
     captions = {image: f"about {share:.0%}" for image, share in shares.items()}
     pictures, method = draft.context.pictures(), atlas.spec.method.name
     return region_strip(pictures, captions, maps, method, STRIP_PATCHES)

@@ -8,11 +8,13 @@ from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.naming import naming_html, offer_proposals
 from explorer.app.fragments.readiness import fit_ahead, missing_concepts
 from explorer.cards.card import Bar, shared_axis, shortfall_note, sign_colour
-from explorer.cards.concept import examples_of
+from explorer.cards.concept import shown_examples
 from explorer.cards.html.bars import bars_html
 from explorer.cards.html.concept_strips import STRIP_HEATMAPS, example_strip, region_strip
 from explorer.cards.puzzles import opening_image
 from explorer.concepts.bank import MAX_K
+from explorer.concepts.likeness import LEAST_PRESENCE, usual_likeness
+from explorer.workspace.banks.examples import examples_of
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.workspace.names.concept_labels import ConceptLabels
 
@@ -47,15 +49,18 @@ def _rows_html(draft: PageDraft, spec: BankSpec, target: int) -> Markup:
     images = _heatmap_images(draft, target)
     cells = np.stack([draft.embedding(image).cells for image in images])
     heatmaps = bank.heatmaps(cells, target, np.array(concepts, int))
+    likeness, known = bank.likeness(cells, target, np.array(concepts, int)), examples_of(workspace)
 
     rows = []
     for place, concept in enumerate(concepts):
-        examples = examples_of(workspace, spec, target, concept, draft.withheld)
+        examples = shown_examples(workspace, spec, target, concept, draft.withheld)
         importance = float(importances[concept])
         title, identifier = f"Concept {concept + 1}", labels.identifier(concept)
         if (directions := int(bank.directions[bank.set_of(target), concept])) > 1:
             title += f" · {directions} directions"
-        captions = dict.fromkeys(images, "")
+        usual = usual_likeness([each.likeness for each in known.of(spec, target, concept)])
+        is_loose = likeness[:, place] / usual < LEAST_PRESENCE
+        captions = dict(zip(images, np.where(is_loose, "loose likeness", "").tolist(), strict=True))
         row = {
             "naming": naming_html(draft, labels, concept, title),
             "atlas": draft.link_to("atlas", {"method": method, "k": spec.k, "concept": identifier}),

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from explorer.cards.card import Card
-from explorer.cards.concept import Concept, examples_of
+from explorer.cards.concept import Concept, shown_examples
 from explorer.cards.explained_image import ExplainedImage
 from explorer.errors import UserError
 from explorer.figures.wording import counted
@@ -156,7 +156,7 @@ class Design:
 
     def _is_withheld(self, concept: Concept, arm: ArmChoice) -> bool:
         spec, target = self.explained_arms[arm], concept.owner.target or 0
-        return not concept.examples and bool(examples_of(self.workspace, spec, target, concept.index))
+        return not concept.examples and bool(shown_examples(self.workspace, spec, target, concept.index))
 
     def _explained(self, pick: Pick, arm: ArmChoice) -> ExplainedImage:
         spec = self.explained_arms[arm]
