@@ -264,7 +264,9 @@ def sign_colour(value: float) -> str:
     return palette.AGAINST if value < 0 else palette.FOR
 
 
-def _concepts(explained: ExplainedImage, explanation: Explanation, anonymous: bool) -> list[Concept]:
+def _concepts(
+    explained: ExplainedImage, explanation: Explanation, anonymous: bool
+) -> list[Concept]:
     concepts = concepts_of(
         explained.workspace,
         explained.spec,
@@ -274,7 +276,9 @@ def _concepts(explained: ExplainedImage, explanation: Explanation, anonymous: bo
         names=not anonymous,
         origins=explained.origins,
     )
-    relations = np.select([explanation.scores < 0, explanation.loose], ["unlike", "loosely like"], "like")
+    relations = np.select(
+        [explanation.scores < 0, explanation.loose], ["unlike", "loosely like"], "like"
+    )
     return [
         replace(concept, region=region_of(heatmap), relation=relation)
         for concept, heatmap, relation in zip(

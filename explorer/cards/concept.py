@@ -121,7 +121,10 @@ def fallback_name(workspace: Workspace, spec: BankSpec, target: int, index: int)
     The class is the one that the concept speaks for the most, and three quarters of its examples
     must be of that class too. Otherwise the name would point one way and the bar another.
     """
-    images, patches = workspace.images, workspace.banks.patches(spec, target, index)[:EXAMPLES_SHOWN]
+    images, patches = (
+        workspace.images,
+        workspace.banks.patches(spec, target, index)[:EXAMPLES_SHOWN],
+    )
     if not (patches and images.has_true_classes):
         return ""
     bank = workspace.banks.get(spec, [target])

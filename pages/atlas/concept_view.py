@@ -20,7 +20,12 @@ from explorer.atlas.suspects import off_object_text
 from explorer.cards.card import Bar, shared_axis
 from explorer.cards.concept import shown_examples
 from explorer.cards.html.bars import bars_html
-from explorer.cards.html.concept_strips import STRIP_PATCHES, example_strip, photo_strip, region_strip
+from explorer.cards.html.concept_strips import (
+    STRIP_PATCHES,
+    example_strip,
+    photo_strip,
+    region_strip,
+)
 from explorer.figures import palette
 from explorer.figures.tables import records_csv, text_table
 from explorer.figures.wording import counted, signed

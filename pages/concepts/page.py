@@ -14,8 +14,8 @@ from explorer.cards.html.concept_strips import STRIP_HEATMAPS, example_strip, re
 from explorer.cards.puzzles import opening_image
 from explorer.concepts.bank import MAX_K
 from explorer.concepts.likeness import LEAST_PRESENCE, usual_likeness
-from explorer.workspace.banks.examples import examples_of
 from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.names.concept_labels import ConceptLabels
 
 PARAMETERS = ("class", "method", "k")
@@ -67,7 +67,9 @@ def _rows_html(draft: PageDraft, spec: BankSpec, target: int) -> Markup:
             "importance": bars_html([Bar("Importance", importance, sign_colour(importance))], axis),
             "examples": examples and example_strip(pictures, examples, method),
             "withheld": not examples and workspace.banks.patches(spec, target, concept),
-            "regions": region_strip(pictures, captions, heatmaps[..., place], method, STRIP_HEATMAPS),
+            "regions": region_strip(
+                pictures, captions, heatmaps[..., place], method, STRIP_HEATMAPS
+            ),
         }
         rows.append(row)
     return draft.render(

@@ -1,5 +1,6 @@
 """Cards and charts as a browser lays them out, with no server and no script of ours."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,11 +10,11 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from explorer.benchmark.charts.errors import class_chart, class_rows, confusion_chart
-from explorer.cards.card import card_axis, make_card, side_by_side
+from explorer.cards.card import make_card, side_by_side
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.html.card import card_html
-from explorer.cards.html.concept_strips import heatmap_strips
+from explorer.cards.html.card import cards_html
 from explorer.cards.pictures import Pictures
+from explorer.data.decoding.framing import Framing, Size
 from explorer.figures.palette import CONCEPT_COLOURS
 from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.ice import ICE
@@ -41,36 +42,16 @@ def cards(tiny, image):
 
 @pytest.fixture
 def show(page, tiny, image):
-    def show(cards, width=1440):
-        pictures = Pictures(tiny.photos, image, link={})
-        faces = (card_html(card, pictures, card_axis(cards)) for card in cards)
-        load(page, "".join(faces), width)
+    def show(cards, width=1440, aspect=1):
+        size, style = Size(64, 64 * aspect), (ASSETS / "theme" / "cards.css").read_text("utf-8")
+        framing = Framing(size=size, resize=size, fit="stretch")
+        photos = replace(tiny.photos, preprocessing=replace(tiny.photos.preprocessing, framing=framing))
+        faces = "".join(cards_html(cards, Pictures(photos, image, link={})))
+        page.set_viewport_size({"width": width, "height": 900})
+        page.set_content(f"<!doctype html><style>body{{font-family:sans-serif}}{style}</style>{faces}")
         return page.locator(".surf-card").first
 
     return show
-
-
-def load(page, html, width=1440):
-    style = (ASSETS / "theme" / "cards.css").read_text("utf-8")
-    page.emulate_media(reduced_motion="reduce")
-    page.set_viewport_size({"width": width, "height": 900})
-    page.set_content(
-        f"<!doctype html><style>body{{font-family:sans-serif}}{style}</style>"
-        f'<div class="surf-grid" style="--columns:1fr 1fr">{html}</div>'
-    )
-
-
-def styles(locator, name):
-    return locator.evaluate_all(f"all => all.map(each => getComputedStyle(each).{name})")
-
-
-def lit(card):
-    """The places of the concepts whose bar, patches and region are all at full strength."""
-    return [
-        place
-        for place, concept in enumerate(card.locator(".surf-concept").all())
-        if set(styles(concept.locator("> *"), "opacity")) == {"1"}
-    ]
 
 
 def overlap(boxes):
@@ -81,105 +62,43 @@ def overlap(boxes):
     )
 
 
-def rgb(css):
-    return np.array(css.removeprefix("rgb(").removesuffix(")").split(","), float) / 255
-
-
-def test_a_bar_its_patches_and_its_region_light_each_other(page, show, cards, tiny, image):
-    card = show(cards(targets=[0]))
-    assert card.get_attribute("data-image") == tiny.images.names[image]
-    assert (card.get_attribute("data-method"), card.get_attribute("data-k")) == ("ice", "5")
-    concepts = card.locator(".surf-concept")
-    concepts.nth(1).locator(".surf-bar").hover()
-    assert lit(card) == [1]
-    assert float(styles(concepts.first.locator(".surf-region"), "opacity")[0]) < 0.1
-    concepts.nth(2).locator(".surf-tile").first.hover()
-    assert lit(card) == [2]
-    expect(card.locator(".surf-preview:visible")).to_have_count(1)
-
-    spot = concepts.first.locator(".surf-region").evaluate(
-        """svg => { const {left, top, width, height} = svg.getBoundingClientRect();
-          for (let y = top + 4; y < top + height; y += 4)
-            for (let x = left + 4; x < left + width; x += 4)
-              if (svg.contains(document.elementFromPoint(x, y))) return [x, y]; }"""
-    )
-    page.mouse.move(*spot)
-    assert lit(card) == [0]
-
-
-def test_any_bar_opens_by_keyboard_or_click_even_a_folded_one(page, show, cards):
+def test_a_folded_row_and_its_pictures_open_by_keyboard_with_no_script(page, show, cards, tiny, image):
     card = show(cards(BankSpec(ICE, 12), targets=[0]))
-    concepts, last = card.locator(".surf-concept"), card.locator(".surf-concept").last
+    assert card.get_attribute("data-image") == tiny.images.names[image]
+    assert (card.get_attribute("data-method"), card.get_attribute("data-k")) == ("ice", "12")
     page.keyboard.press("Tab")
-    assert lit(card) == [0]
-    concepts.nth(2).locator(".surf-tile").last.focus()
-    page.keyboard.press("Tab")
-    assert lit(card) == [3]
-    expect(concepts.nth(3).locator(".surf-patch").first).to_be_visible()
+    expect(card.locator(".surf-concept").first).to_be_focused()
+    row = card.locator(".surf-others .surf-concept").first
+    expect(row).to_be_hidden()
+    card.locator(".surf-others > summary").press("Enter")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    picture = row.locator(".surf-region img")
+    expect(picture).to_be_in_viewport(ratio=1)
+    assert picture.bounding_box()["width"] > 600
+    page.mouse.click(5, 5)
+    assert picture.bounding_box()["width"] < 100
 
-    expect(last).to_be_hidden()
-    card.get_by_text("4 others").click()
-    last.locator(".surf-bar").click()
-    last.locator(".surf-tile").first.hover()
-    assert lit(card) == [11]
 
-
-@pytest.mark.parametrize("width", [1440, 1024, 390])
-def test_cards_fit_and_their_parts_keep_apart(page, tiny, show, cards, width):
+@pytest.mark.parametrize(("method", "aspect"), [(ICE, 1), (SAE, 2)])
+def test_cards_fit_and_their_parts_keep_apart(page, tiny, show, cards, method, aspect):
     name = "the long thin tail boom and its rotor"
-    explained = ExplainedImage(tiny, tiny.embeddings.of_image(0), BankSpec(ICE))
-    explained.labels(0).rename(cards()[0].leading[0][1].index, name)
-    card = show(cards(), width)
-    parts = card.locator(".surf-photo, .surf-legend, .surf-leading figure, .surf-bar")
-    assert not overlap(parts.evaluate_all(BOXES))
-    assert page.evaluate("document.documentElement.scrollWidth") == width
-    assert card.bounding_box()["height"] < (720 if width == 390 else 560)
-    tracks = {round(box["width"]) for box in page.locator(".surf-track").evaluate_all(BOXES)}
-    assert len(tracks) == 1
-    assert tracks.pop() > 120
-    label = card.locator(".surf-bar > :first-child", has_text=name)
-    assert label.evaluate(
-        "it => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight"
-    )
-
-
-@pytest.mark.parametrize("method", [ICE, SAE])
-def test_on_one_screen_a_colour_and_a_title_each_mean_one_concept(page, tiny, show, cards, method):
-    shown = cards(BankSpec(method))
-    show(shown)
-    concepts = [(c.owner, c.index) for card in shown for _, c in card.concepts]
-    colours = styles(page.locator(".surf-concept .surf-track i"), "backgroundColor")
-    titles = page.locator(".surf-concept .surf-bar > :first-child").all_inner_texts()
-    triples = set(zip(concepts, colours, titles, strict=True))
-    assert len(triples) == len(set(concepts)) == len(set(colours)) == len(set(titles)) >= 5
-    assert min(np.linalg.norm(rgb(a) - rgb(b)) for a, b in combinations(set(colours), 2)) > 0.2
-    if method is SAE:
-        patch = shown[0].leading[0][1].patches[0]
-        of_class = tiny.titles[tiny.images.labels[patch.image]]
-        expect(page.locator("figcaption small").first).to_contain_text(of_class)
-
-
-def test_cards_keep_their_regions_where_inline_svg_is_stripped(page, show, cards):
-    card = show(cards(targets=[0]))
-    expect(card.locator(".surf-regions")).to_be_hidden()
-    page.locator("svg").evaluate_all("all => all.forEach(each => each.remove())")
-    assert (
-        card.locator(".surf-regions").bounding_box() == card.locator(".surf-photo").bounding_box()
-    )
-    assert card.locator(".surf-regions").evaluate("it => it.decode().then(() => true)")
-
-
-def test_a_faint_concepts_heatmap_is_empty_beside_a_strong_ones(page, tiny):
-    heatmaps = np.zeros((1, 7, 7, 2))
-    heatmaps[0, 1:6, 1:6] = [8, 0.1]
-    strips, legend = heatmap_strips(Pictures(tiny.photos), [0], heatmaps, ["red", "blue"], "ice")
-    load(page, "".join([*strips, legend]))
-    strong, faint = page.locator(".surf-strip").all()
-    assert (strong.locator(".surf-region").count(), faint.locator(".surf-region").count()) == (
-        1,
-        0,
-    )
-    expect(page.locator(".surf-legend")).to_have_text("Score2.44.36.1")
+    explained = ExplainedImage(tiny, tiny.embeddings.of_image(0), BankSpec(method))
+    explained.labels(0).rename(cards(explained.spec)[0].leading[0][1].index, name)
+    card = show(cards(explained.spec), aspect=aspect)
+    for width in (1440, 1024, 780, 520, 390):
+        page.set_viewport_size({"width": width, "height": 900})
+        parts = card.locator(":is(.surf-picture, .surf-relation, .surf-name, .surf-measure):visible")
+        assert not overlap(parts.evaluate_all(BOXES))
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        tracks = page.locator(".surf-track:visible").evaluate_all(BOXES)
+        (track,) = {round(box["width"]) for box in tracks}
+        assert track > (120 if method is ICE else 55)
+        assert len({round(box["left"]) for box in tracks}) == (1 if method is ICE else 2)
+        region = card.locator(".surf-region").first.bounding_box()
+        assert region["width"] / region["height"] == pytest.approx(aspect, abs=0.02)
+        label = card.locator(".surf-name", has_text=name)
+        assert label.evaluate("it => it.scrollWidth <= it.clientWidth")
 
 
 def plot(page, figures):

@@ -13,7 +13,7 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
     page.goto(f"{proxy(address) if proxied else address}/")
     titles = page.locator(".surf-card header b")
     expect(titles).to_have_text(["Class 1", "Class 2"])
-    expect(page.locator(".surf-leading .surf-patch")).to_have_count(24)
+    expect(page.locator(".surf-concept .surf-example")).to_have_count(2 * 5 * 4)
     page.get_by_role("radio", name="Class 1").click()
     expect(page).to_have_url(re.compile("guess=1"))
     page.get_by_role("button", name="Reveal").dblclick()
@@ -24,10 +24,10 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
     tile = page.locator(".surf-thumbnail").nth(3)
     name = tile.get_attribute("data-image")
     tile.click()
-    expect(page.locator(f'.surf-card[data-image="{name}"]')).to_have_count(2)
+    expect(page.locator(f'.surf-card[data-image="{name}"]')).to_have_count(1)
     page.reload()
-    expect(page.get_by_role("heading", name=name)).to_be_visible()
-    page.wait_for_function("document.querySelector('.surf-card .surf-photo').naturalWidth > 0")
+    expect(page.locator(".surf-file", has_text=name)).to_be_visible()
+    page.wait_for_function("document.querySelector('.surf-region img').naturalWidth > 0")
     with page.expect_download() as download:
         page.get_by_role("button", name="Cards (PNG)").click()
     assert Image.open(download.value.path()).width == 2100

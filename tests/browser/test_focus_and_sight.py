@@ -12,16 +12,37 @@ from support import sign_in
 PHONE = {"width": 390, "height": 800}
 
 
-def test_the_cards_and_both_outputs_are_on_the_first_screen(page, address):
-    page.goto(f"{address}/images?image=lobster/image_0033.jpg&method=craft")
-    for element in (
-        page.locator(".surf-outputs"),
-        *(page.locator(".surf-card").nth(n) for n in (0, 1)),
-    ):
-        expect(element).to_be_in_viewport(ratio=1)
-    page.locator(".surf-remainder .surf-bar").first.hover()
-    expect(page.locator(".surf-remainder .surf-region").first).to_be_visible()
-    expect(page.get_by_text("Like what is left").first).to_be_visible()
+@pytest.mark.parametrize("method", ["pursuit", "ice"])
+def test_the_photo_three_rows_and_both_outputs_are_on_the_first_screen(page, address, method):
+    page.set_viewport_size({"width": 1440, "height": 900})
+    page.goto(f"{address}/images?method={method}")
+
+    def expect_in_sight(elements, count, side):
+        expect(elements).to_have_count(count)
+        for element in elements.all():
+            expect(element).to_be_in_viewport(ratio=1)
+            assert min(element.bounding_box()[each] for each in ("width", "height")) >= side
+
+    expect_in_sight(page.locator(".surf-photo"), 1, 280)
+    expect_in_sight(page.locator(".surf-outputs section:has-text('surrogate')"), 2, 100)
+    for place in range(3):
+        row = page.locator(".surf-concept").nth(place)
+        expect(row).to_be_in_viewport(ratio=1)
+        expect_in_sight(row.locator(".surf-region, .surf-example"), 5, 80)
+
+
+def test_a_picture_opens_large_from_its_file_and_escape_closes_it(page, address):
+    page.goto(f"{address}/images")
+    page.locator(".surf-gap").first.click()
+    for kind in ("whole", "region", "example", "remainder .surf-region"):
+        picture = page.locator(f".surf-{kind}").first
+        picture.click()
+        large = picture.locator("> div > img")
+        expect(large).to_have_js_property("naturalWidth", 896)
+        expect(large).to_be_in_viewport(ratio=1)
+        assert large.bounding_box()["width"] > 500
+        page.keyboard.press("Escape")
+        expect(large).to_be_hidden()
 
 
 def test_an_accepted_name_shows_in_its_field_which_takes_the_focus(page, address):
@@ -86,7 +107,7 @@ def test_a_focused_bar_is_redrawn_and_a_lost_focus_moves_next_door(page, address
     page.goto(f"{address}/images?method=pursuit")
     card = page.locator(".surf-card").first
     first, bar = card.get_attribute("data-image"), card.locator(".surf-concept").first
-    bar.locator(".surf-bar").click()
+    bar.locator(".surf-name").click()
     page.keyboard.press("ArrowRight")
     expect(card).not_to_have_attribute("data-image", first)
     expect(bar).to_be_focused()
@@ -112,7 +133,8 @@ def test_renaming_in_an_atlas_sorted_by_name_stays_on_its_concept(page, address)
 
 def test_the_menu_keeps_the_method_and_a_patch_keeps_k(page, address):
     page.goto(f"{address}/parsimony?method=pursuit&k=7")
-    page.locator(".surf-leading a.surf-tile").first.click()
+    page.locator(".surf-example").first.click()
+    page.get_by_role("link", name="Explain it").click()
     expect(page.get_by_role("heading", name="Images")).to_be_visible()
     expect(cards_at(page, 7).first).to_be_visible()
     from_menu(page, "Concepts")
@@ -209,7 +231,7 @@ def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address
     expect(quiz.locator('[data-on="1"] .sentence')).to_contain_text(
         re.compile("totals (point to|leave) (Helicopter|Airplane)")
     )
-    assert quiz.locator('.cards[data-on="0"] .surf-bars > .surf-concept').count() <= 10
+    assert quiz.locator('.cards[data-on="0"] .surf-card-body > .surf-concept').count() <= 10
     page.goto(f"{address}/study")
     expect(page).to_have_url(re.compile("images="))
     assert (

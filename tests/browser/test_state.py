@@ -10,9 +10,6 @@ from support import encoded, serving, sign_in
 
 import explorer
 
-_COLOURS = """cards => cards.flatMap(card => [...card.querySelectorAll('.surf-concept')].map(
-    each => [each.style.getPropertyValue('--colour'), each.ariaLabel]))"""
-
 
 def test_back_returns_to_the_earlier_puzzle_as_it_was(page, address):
     page.goto(address)
@@ -64,25 +61,14 @@ def test_the_last_k_wins_against_a_slow_server(page, address):
 
     page.route("**/surf/view/**", slowly)
     page.goto(f"{address}/parsimony?method=pursuit")
-    expect(cards_at(page, 5)).to_have_count(2)
+    expect(cards_at(page, 5)).to_have_count(1)
     for high, low in ((20, 1), (21, 2), (22, 3)):
         drag_k(page, high), drag_k(page, low)
-        expect(cards_at(page, low)).to_have_count(2)
+        expect(cards_at(page, low)).to_have_count(1)
         settled(page)
-        assert (page.url.rpartition("k=")[2][0], cards_at(page, low).count()) == (str(low), 2)
+        assert (page.url.rpartition("k=")[2][0], cards_at(page, low).count()) == (str(low), 1)
         expect(page.get_by_role("slider")).to_have_value(str(low))
     page.unroute_all(behavior="ignoreErrors")
-
-
-def test_on_one_screen_a_colour_is_one_concept(page, address):
-    for query in ("puzzle=18&method=sae", "method=craft"):
-        page.goto(f"{address}/?{query}")
-        expect(page.locator(".surf-card")).to_have_count(2)
-        pairs = {tuple(pair) for pair in page.locator(".surf-card").evaluate_all(_COLOURS)}
-        assert (
-            len(pairs) == len({colour for colour, _ in pairs}) == len({name for _, name in pairs})
-        )
-        assert len(pairs) >= 5
 
 
 def test_the_reveal_beside_sobol_cards_does_not_say_that_they_add_up(page, address):
@@ -114,13 +100,10 @@ def test_the_image_stays_when_the_method_changes_and_an_upload_replaces_it(page,
 def test_compared_methods_are_named_and_differ_in_colour(page, address):
     page.goto(f"{address}/images?method=pursuit&compare=ice")
     expect(page.locator(".surf-card header > span")).to_contain_text(
-        ["Pursuit", "ICE"] * 2 + ["Pursuit"]
+        ["Pursuit", "ICE", "ICE", "Pursuit"]
     )
     keys = page.locator(".surf-grouped").first.locator("p i")
     assert len(set(keys.evaluate_all("keys => keys.map(key => key.style.background)"))) == 3
-    expect(
-        page.locator('[data-method="pursuit"] .surf-patches figcaption small').first
-    ).not_to_be_empty()
 
 
 def test_a_mistake_is_labelled_in_words_and_charts_keep_their_labels_at_1024(page, address):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from explorer.benchmark.rows import method_curves, score_row
-from explorer.cards.card import card_axis, explanation_card, make_card, origin_of, without_totals
+from explorer.cards.card import card_axis, explanation_card, make_card, without_totals
 from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
@@ -17,7 +17,6 @@ from explorer.cards.output_charts import logit_scatter_spec
 from explorer.cards.outputs import Outputs, Series, compare_outputs, explanation_table
 from explorer.cards.pictures import Pictures, picture_name
 from explorer.cards.printing import cards_png
-from explorer.cards.regions import bands, heat_levels, spread
 from explorer.figures.tables import csv_text
 from explorer.figures.wording import download_name
 from explorer.methods.craft import CRAFT
@@ -41,7 +40,7 @@ def test_the_bars_a_person_sees_add_up_to_what_surf_scores(tiny, k, bar_count):
     *terms, total = card.bars
     assert len(card.concepts) == k
     assert len(card.bars) <= bar_count + 1
-    assert all(round(bar.value, 2) for bar in terms[1:] if bar.concept)
+    assert all(round(bar.value, 2) for bar in terms if bar.concept)
     assert sum(bar.value for bar in terms) == pytest.approx(explained.surrogate_logits[0], abs=1e-6)
     assert total.value == pytest.approx(explained.surrogate_logits[0], abs=1e-6)
     *_, gap, model = checked_card(explained, 0).bars
@@ -77,46 +76,6 @@ def test_a_name_stays_text_on_the_page_and_in_print(tiny):
     assert "&lt;img src=x&gt; &#34;" in html
     png = Image.open(io.BytesIO(cards_png([card, card], pictures)))
     assert (png.width, round(png.info["dpi"][0])) == (2100, 300)
-
-
-def test_a_region_lies_where_its_concept_fires():
-    heatmaps = np.zeros((3, 7, 7))
-    heatmaps[0, 1, 5], heatmaps[1, 5, 1] = 9, -0.1
-    grids = spread(heatmaps, np.array([1, -1, 0]), np.array([2, -1.5, 0]))
-    assert grids.mean(axis=(1, 2)) == pytest.approx([2, 1.5, 0])
-    first, second, absent = (bands(grid, heat_levels(list(grids))) for grid in grids)
-    for region, centre in ((first, [176, 48]), (second, [48, 176])):
-        ring = np.array(region[1][0])
-        assert (ring.min(axis=0) + ring.max(axis=0)) / 2 == pytest.approx(centre, abs=1)
-    assert absent == []
-
-
-def test_a_region_that_fills_the_photo_is_closed_along_its_edges():
-    ((ring,),) = bands(np.ones((2, 3)), [0.5])
-    assert (np.min(ring), np.max(ring), ring[0]) == (0, 224, ring[-1])
-
-
-def test_a_bar_that_reads_as_zero_has_no_region_however_sharp_its_peak(tiny):
-    explained, _ = read(tiny)
-    heatmaps = np.ones((5, 7, 7))
-    heatmaps[0, :4], heatmaps[1:] = 1.2, 0
-    heatmaps[1:, 3, 3] = 1000
-    values = np.array([0.1, 0.004, 0, 0, 0])
-    explanation = replace(
-        explained.explanation(0), heatmaps=heatmaps, contributions=values, scores=values, bias=1
-    )
-    card = explanation_card(explained, explanation, "Made up")
-    found = [bool(bands(concept.heatmap, card.levels)) for _, concept in card.concepts]
-    assert found == [True, False, False, False, False]
-
-
-def test_a_card_of_two_classes_concepts_names_each_by_its_class(tiny):
-    explained, _ = read(tiny)
-    explanation = replace(explained.explanation(0), concepts=np.array([0, 1, 2, 0, 1]))
-    card = explanation_card(explained, explanation, "Why", classes=[1, 1, 1, 4, 4])
-    labels = {bar.label for bar, _ in card.concepts}
-    assert labels == {"Boat 1", "Boat 2", "Boat 3", "Helicopter 1", "Helicopter 2"}
-    assert len({bar.colour for bar, _ in card.concepts}) == 5
 
 
 def test_a_card_can_be_drawn_without_totals_or_numbers(tiny):
@@ -183,12 +142,6 @@ def test_each_card_says_whether_its_bars_reach_the_models_answer(tiny):
         assert ("near tie" in verdict) == (first - second < 0.5)
         said.add("reach" in verdict)
     assert said == {True, False}
-
-
-def test_a_concept_without_a_name_says_where_its_patches_come_from():
-    assert origin_of(["Beaver"] * 3 + ["Otter"]) == "part of Beaver"
-    assert origin_of(["Beaver", "Otter"] * 2) == "part of Beaver or Otter"
-    assert origin_of(["Beaver", "Otter", "Mink", "Mink"]) == "part of several classes"
 
 
 def test_no_label_of_the_scatter_stands_on_another_dot():

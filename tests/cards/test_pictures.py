@@ -18,9 +18,15 @@ from explorer.errors import UserError
 from explorer.workspace.workspace import Workspace
 
 PATCHES = (Patch(3, 0, 144, 80), Patch(40, 0, 0, 224))
+REGION = ((0, 255, 251), (3, 190, 0))
 
 
-@pytest.mark.parametrize("picture", [Whole(7, 448, "mirrored and zoomed"), Sprite(PATCHES)])
+@pytest.mark.parametrize("picture", [
+        Whole(7, 448, "mirrored and zoomed"),
+        Whole(7, 896, region=REGION),
+        Sprite(PATCHES),
+        Sprite(PATCHES, 176, (REGION, ((255,),))),
+    ])
 def test_a_pictures_name_reads_back(picture):
     assert named_picture(picture_name(picture), 41) == picture
 
@@ -34,6 +40,11 @@ def test_a_pictures_name_reads_back(picture):
         "sprite-112-1_0_0_0.jpg",
         f"sprite-112{'-1_0_0_80' * 41}.jpg",
         "photo.jpg",
+        "whole-448-0-1~A.jpg",
+        "whole-448-0-1~AAAA.jpg",
+        "whole-448-0-1~AwAA.jpg",
+        "sprite-176-1_0_0_80-2_0_0_80~Af8.jpg",
+        "sprite-896-1_0_0_80-2_0_0_80.jpg",
     ],
 )
 def test_other_names_are_refused(name):

@@ -17,11 +17,11 @@ from explorer.benchmark.provenance import provenance
 from explorer.benchmark.rows import method_curves
 from explorer.cards.card import side_by_side
 from explorer.cards.checked_card import checked_card
+from explorer.cards.concept import withheld_classes
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import cards_html
 from explorer.cards.html.patches import photo_html
 from explorer.cards.pictures import Pictures
-from explorer.cards.concept import withheld_classes
 from explorer.concepts.explanation import Embedding
 from explorer.measures.metrics import METRICS, plotted_metrics
 from explorer.methods.spec import BankSpec
@@ -52,7 +52,9 @@ def report_html(
             scores=scores_section(workspace, comparison),
             curves=_curves(workspace, [spec.method.name for spec in specs]),
             cards={
-                name: _cards(workspace, specs, name, *photo) for name, photo in photos.items() if specs
+                name: _cards(workspace, specs, name, *photo)
+                for name, photo in photos.items()
+                if specs
             },
             methods=[(method, citations.departures(method)) for method in methods],
             paragraph=citations.methods_paragraph(workspace, comparison),

@@ -12,8 +12,8 @@ from explorer.app.fragments.context import Excerpt, PageContext
 from explorer.app.fragments.controls import MAX_SLIDER_K
 from explorer.app.fragments.draft import Changes
 from explorer.app.fragments.page_record import draw_fragment
-from explorer.cards.puzzles import opening_classes, puzzle_images
 from explorer.cards.concept import withheld_classes
+from explorer.cards.puzzles import opening_classes, puzzle_images
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT

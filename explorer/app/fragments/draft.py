@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from explorer.app.fragments.context import PageContext
 from explorer.app.fragments.markup import control, template_of
-from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.concept import withheld_classes
+from explorer.cards.explained_image import ExplainedImage
 from explorer.concepts.explanation import Embedding
 from explorer.figures.markup import attributes
 from explorer.jobs.goals import Job
@@ -69,7 +69,9 @@ class PageDraft:
     @property
     def withheld(self) -> frozenset[int]:
         """Return the classes whose examples are left out, as they are in a static site."""
-        return withheld_classes(self.workspace.images.classes) if self.context.excerpt else frozenset()
+        return (
+            withheld_classes(self.workspace.images.classes) if self.context.excerpt else frozenset()
+        )
 
     def explained(self, embedding: Embedding, spec: BankSpec) -> ExplainedImage:
         return ExplainedImage(self.workspace, embedding, spec, withheld=self.withheld)

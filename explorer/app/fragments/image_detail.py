@@ -5,7 +5,6 @@ from functools import partial
 from itertools import cycle
 from typing import NamedTuple
 
-import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageDraw
 
@@ -14,15 +13,21 @@ from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.readiness import waiting_for
 from explorer.cards.card import MAX_CONCEPT_BARS, Card, side_by_side
-from explorer.cards.concept import Concept
 from explorer.cards.checked_card import checked_card
+from explorer.cards.concept import Concept
 from explorer.cards.descriptions import coverage_note, truth_text
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import cards_html
 from explorer.cards.html.patches import photo_html
 from explorer.cards.html.picture_urls import image_html
 from explorer.cards.output_charts import logit_scatter_spec, paired_bars
-from explorer.cards.outputs import compare_outputs, explanation_table, image_errors, leading_classes, model_outputs
+from explorer.cards.outputs import (
+    compare_outputs,
+    explanation_table,
+    image_errors,
+    leading_classes,
+    model_outputs,
+)
 from explorer.cards.pictures import PHOTO_SIZE, Pictures
 from explorer.cards.verdicts import prediction_text
 from explorer.cards.what_if import switched_off, what_if_text

@@ -1,4 +1,4 @@
-"""Strips of captioned pictures: a concept's examples, its region on a few photos, or whole photos."""
+"""Strips of captioned pictures: a concept's examples, its regions, or whole photos."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

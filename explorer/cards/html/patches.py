@@ -1,7 +1,6 @@
 """Photos, regions and examples in HTML. Each of them opens large."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
@@ -18,9 +17,8 @@ from explorer.cards.pictures import (
 )
 from explorer.cards.regions import Region
 from explorer.concepts.bank import Patch
-from explorer.data.decoding.framing import VIEW_SIZE, View
+from explorer.data.decoding.framing import View
 from explorer.figures.markup import macros
-
 
 
 class Tiles:
@@ -101,5 +99,3 @@ def _large(pictures: Pictures, view: View, region: Region = ()) -> str:
     """Nothing unless it is served. Embedded, every large picture would be sent with the page."""
     is_served = pictures.url and isinstance(pictures.photo, int)
     return photo_address(pictures, view, LARGE_SIZE, region) if is_served else ""
-
-

@@ -156,12 +156,18 @@ class Design:
 
     def _is_withheld(self, concept: Concept, arm: ArmChoice) -> bool:
         spec, target = self.explained_arms[arm], concept.owner.target or 0
-        return not concept.examples and bool(shown_examples(self.workspace, spec, target, concept.index))
+        return not concept.examples and bool(
+            shown_examples(self.workspace, spec, target, concept.index)
+        )
 
     def _explained(self, pick: Pick, arm: ArmChoice) -> ExplainedImage:
         spec = self.explained_arms[arm]
         return ExplainedImage(
-            self.workspace, self.workspace.embeddings.of_image(pick.image), spec, withheld=frozenset(self.excluded), origins=False
+            self.workspace,
+            self.workspace.embeddings.of_image(pick.image),
+            spec,
+            withheld=frozenset(self.excluded),
+            origins=False,
         )
 
 

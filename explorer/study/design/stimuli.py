@@ -1,6 +1,6 @@
 """The cards that an arm sees. Nothing on or in them names the method or the model's answer."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
 
 from explorer.cards.card import Card, card_axis, make_card, side_by_side, without_totals

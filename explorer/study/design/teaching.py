@@ -8,7 +8,7 @@ from explorer.study.study import Arm
 
 
 class Stop(NamedTuple):
-    """One stop of the tour. The style sheets light the card's regions, examples and bars in turn."""
+    """One stop of the tour. The style sheets light the regions, examples and bars in turn."""
 
     heading: str
     caption: str
@@ -36,7 +36,11 @@ def tour(options: Sequence[str] = ()) -> list[Stop]:
     if shows_totals(options):
         bars += " The last bar adds them all up."
     return [
-        Stop("Where", "Each row is a concept: something that the model responds to. Its first picture outlines it on this photo."),
+        Stop(
+            "Where",
+            "Each row is a concept: something that the model responds to. "
+            "Its first picture outlines it on this photo.",
+        ),
         Stop("What", "The pictures after “like” show the same concept in other photos."),
         Stop("How much", bars),
     ]

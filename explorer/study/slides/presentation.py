@@ -9,11 +9,11 @@ from functools import cached_property
 from explorer.benchmark.findings import most_faithful
 from explorer.benchmark.rows import score_row
 from explorer.cards.card import card_axis, make_card
+from explorer.cards.concept import withheld_classes
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.pictures import Pictures
 from explorer.cards.puzzles import make_puzzle
-from explorer.cards.concept import withheld_classes
 from explorer.figures.tables import csv_text
 from explorer.measures.metrics import METRICS
 from explorer.methods.controls import BIAS_ONLY

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from explorer.cards.card import Bar, Card, card_axis, folded_after, make_card, side_by_side
+from explorer.cards.concept import withheld_classes
 from explorer.cards.contrast import contrast_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.bars import grouped_bars_html
@@ -13,7 +14,6 @@ from explorer.cards.html.picture_urls import image_html
 from explorer.cards.pictures import Pictures
 from explorer.cards.puzzles import Puzzle
 from explorer.cards.verdicts import answer_badge, totals_reading, view_note
-from explorer.cards.concept import withheld_classes
 from explorer.figures import palette
 from explorer.figures.wording import signed
 from explorer.methods.spec import BankSpec

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.cards.puzzles import card_order, opening_image
 from explorer.cards.concept import withheld_classes
+from explorer.cards.puzzles import card_order, opening_image
 from explorer.study.design.design import example_image
 from explorer.study.design.selection import usable_images
 from explorer.workspace.workspace import Workspace
