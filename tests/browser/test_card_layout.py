@@ -45,10 +45,14 @@ def show(page, tiny, image):
     def show(cards, width=1440, aspect=1):
         size, style = Size(64, 64 * aspect), (ASSETS / "theme" / "cards.css").read_text("utf-8")
         framing = Framing(size=size, resize=size, fit="stretch")
-        photos = replace(tiny.photos, preprocessing=replace(tiny.photos.preprocessing, framing=framing))
+        photos = replace(
+            tiny.photos, preprocessing=replace(tiny.photos.preprocessing, framing=framing)
+        )
         faces = "".join(cards_html(cards, Pictures(photos, image, link={})))
         page.set_viewport_size({"width": width, "height": 900})
-        page.set_content(f"<!doctype html><style>body{{font-family:sans-serif}}{style}</style>{faces}")
+        page.set_content(
+            f"<!doctype html><style>body{{font-family:sans-serif}}{style}</style>{faces}"
+        )
         return page.locator(".surf-card").first
 
     return show
@@ -62,7 +66,9 @@ def overlap(boxes):
     )
 
 
-def test_a_folded_row_and_its_pictures_open_by_keyboard_with_no_script(page, show, cards, tiny, image):
+def test_a_folded_row_and_its_pictures_open_by_keyboard_with_no_script(
+    page, show, cards, tiny, image
+):
     card = show(cards(BankSpec(ICE, 12), targets=[0]))
     assert card.get_attribute("data-image") == tiny.images.names[image]
     assert (card.get_attribute("data-method"), card.get_attribute("data-k")) == ("ice", "12")
@@ -88,7 +94,9 @@ def test_cards_fit_and_their_parts_keep_apart(page, tiny, show, cards, method, a
     card = show(cards(explained.spec), aspect=aspect)
     for width in (1440, 1024, 780, 520, 390):
         page.set_viewport_size({"width": width, "height": 900})
-        parts = card.locator(":is(.surf-picture, .surf-relation, .surf-name, .surf-measure):visible")
+        parts = card.locator(
+            ":is(.surf-picture, .surf-relation, .surf-name, .surf-measure):visible"
+        )
         assert not overlap(parts.evaluate_all(BOXES))
         assert page.evaluate("document.documentElement.scrollWidth") == width
         tracks = page.locator(".surf-track:visible").evaluate_all(BOXES)

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from explorer.benchmark.rows import method_curves, score_row
-from explorer.cards.card import card_axis, explanation_card, make_card, without_totals
+from explorer.cards.card import card_axis, make_card, without_totals
 from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html

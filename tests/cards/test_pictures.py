@@ -21,12 +21,15 @@ PATCHES = (Patch(3, 0, 144, 80), Patch(40, 0, 0, 224))
 REGION = ((0, 255, 251), (3, 190, 0))
 
 
-@pytest.mark.parametrize("picture", [
+@pytest.mark.parametrize(
+    "picture",
+    [
         Whole(7, 448, "mirrored and zoomed"),
         Whole(7, 896, region=REGION),
         Sprite(PATCHES),
         Sprite(PATCHES, 176, (REGION, ((255,),))),
-    ])
+    ],
+)
 def test_a_pictures_name_reads_back(picture):
     assert named_picture(picture_name(picture), 41) == picture
 

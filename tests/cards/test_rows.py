@@ -1,13 +1,11 @@
 """What a row shows: one region, true colours, honest names, and maps that add up."""
 
-import io
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from explorer.cards import concept as concept_module
 from explorer.cards.card import explanation_card, make_card, rows_of, sharing_concepts
 from explorer.cards.checked_card import checked_card, remainder_map
 from explorer.cards.concept import fallback_name, shown_examples, withheld_classes
@@ -111,7 +109,12 @@ def test_a_bar_shows_its_side_and_says_when_the_likeness_is_loose(tiny):
         **{"bias": 0.25, "offset": 0.5, "typical": True},
     )
     start, *bars, others, total = (card := explanation_card(explained, explanation, "Made up")).bars
-    assert (start.label, start.value, others.label, total.value) == ("A typical photo", 0.75, "1 other", 2.75)
+    assert (start.label, start.value, others.label, total.value) == (
+        "A typical photo",
+        0.75,
+        "1 other",
+        2.75,
+    )
     assert [bar.colour for bar in bars] == [palette.FOR, palette.AGAINST] * 2
     assert [bar.concept.relation for bar in bars] == ["like", "like", "loosely like", "unlike"]
     printed = cards_file([card], Pictures(tiny.photos, 0), "svg").decode()
