@@ -9,6 +9,7 @@ from explorer.cards.card import Bar, Card, axis_decimals, card_axis, make_card
 from explorer.cards.concept import EXAMPLES_SHOWN, Example, Likeness, shown_examples
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.regions import region_of
+from explorer.cards.verdicts import card_verdict
 from explorer.concepts.explanation import Explanation, unexplained_map
 from explorer.concepts.presence import parts_of
 from explorer.data.decoding.framing import View
@@ -16,8 +17,6 @@ from explorer.figures import palette
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 
-# In logits: the two probabilities are then within a factor of 1.65.
-NEAR_TIE = 0.5
 # Cells are stored in half precision, so their mean is the embedding only to within this share.
 _ROUNDING = 2e-3
 
@@ -26,7 +25,7 @@ def checked_card(explained: ExplainedImage, target: int, view: View = "plain") -
     """Return a class's card, with the model's own output and a verdict."""
     explanation = explained.explanation(target)
     card = beside_model(make_card(explained, target, view), explained, explanation)
-    return replace(card, verdict=_verdict(explained, explanation))
+    return replace(card, verdict=card_verdict(explained, explanation))
 
 
 def beside_model(
@@ -88,21 +87,3 @@ def _like_the_rest(explained: ExplainedImage, explanation: Explanation) -> list[
         if len(firsts) == EXAMPLES_SHOWN:
             break
     return list(firsts.values())
-
-
-def _verdict(explained: ExplainedImage, explanation: Explanation) -> str:
-    model, total, outputs = explanation.model_logit, explanation.surrogate_logit, explained.outputs
-    if outputs.discrete and not outputs.exclusive:
-        reach = "reach" if (model > 0) == (total > 0) else "miss"
-        return f"The bars {reach} the model's answer{', a near tie' * (abs(model) < NEAR_TIE)}."
-    if not outputs.exclusive or not explained.workspace.banks.has(explained.spec):
-        return f"The bars come within {abs(model - total):.2f} of the model."
-    (first, second, *_), titles = explained.ranking, explained.workspace.titles
-    choice = int(explained.surrogate_logits.argmax())
-    verdict = (
-        "The bars reach the model's answer."
-        if choice == first
-        else f"The bars miss the model's answer, and say {titles[choice]}."
-    )
-    is_tie = explained.model_logits[first] - explained.model_logits[second] < NEAR_TIE
-    return verdict + f" It is a near tie with {titles[second]}." * bool(is_tie)

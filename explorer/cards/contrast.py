@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.cards.card import Card, explanation_card
-from explorer.cards.checked_card import NEAR_TIE, beside_model
+from explorer.cards.checked_card import beside_model
 from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.verdicts import card_verdict
 from explorer.concepts.explanation import Explanation
 from explorer.data.decoding.framing import View
 from explorer.errors import UserError
@@ -38,12 +39,7 @@ def contrast_card(
         sides=(f"for {first}", f"for {second}"),
     )
     if not aliases:
-        margin = explanation.model_logit
-        verdict = (
-            f"The bars {'miss' if margin * explanation.surrogate_logit < 0 else 'reach'} the "
-            "model's choice"
-        )
-        verdict += ", a near tie." if abs(margin) < NEAR_TIE else "."
+        verdict = card_verdict(explained, explanation, rival)
         card = replace(beside_model(card, explained, explanation, rival), verdict=verdict)
     return card
 

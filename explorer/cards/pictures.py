@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,7 @@ from typing import TypeAlias
 
 from PIL import Image
 
-from explorer.cards.regions import MAX_CELLS, Box, Region, marked, square_around
+from explorer.cards.regions import MAX_CELLS, Region, marked, square_around
 from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import VIEW_SIZE, VIEWS, View
 from explorer.errors import UserError
@@ -108,7 +107,7 @@ class Pictures:
         """Return a square of the patch's image: around the region, marked, or around the patch."""
         if region:
             box = square_around(region, self.aspect)
-            return marked(self._cut(patch.image, box, size), region, box)
+            return marked(self.photos.cut(patch.image, box, size), region, box)
         side = min(VIEW_SIZE, round(patch.side * SURROUNDINGS))
         left, top = (
             min(max(0, at - (side - patch.side) // 2), VIEW_SIZE - side) for at in patch[1:3]
@@ -123,19 +122,6 @@ class Pictures:
         """Return a key that differs whenever the picture's pixels would."""
         digests = tuple(self.photos.images.digests[image] for image in picture.images)
         return picture, digests, self.photos.preprocessing
-
-    def _cut(self, image: int, box: Box, size: int) -> Image.Image:
-        """A box of the view as a square of `size` pixels, from the file's own pixels."""
-        photo, framing = self.photos.open(image), self.photos.preprocessing.framing
-        (left, top, *_), (right, bottom, *_) = (
-            framing.box(photo, x * VIEW_SIZE, y * VIEW_SIZE, 0) for x, y in (box[:2], box[2:])
-        )
-        # What lies beyond the photo is black, as it is by default for the model.
-        x, y = math.floor(left), math.floor(top)
-        part = photo.crop((x, y, math.ceil(right), math.ceil(bottom)))
-        within = (left - x, top - y, right - x, bottom - y)
-        tile = part.resize((size, size), Image.Resampling.BICUBIC, within)
-        return tile if framing.grey == "no" else tile.convert("L").convert("RGB")
 
 
 _SIZES = (PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE, EXAMPLE_SIZE, LARGE_SIZE)

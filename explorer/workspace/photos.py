@@ -1,5 +1,6 @@
 """A workspace's photos on disk, and the shards that they are processed in."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -64,6 +65,25 @@ class Photos:
         name = self.images.names[patch.image]
         photo = decode_image(self._file(patch.image), name, decoding=self.images.decoding)
         return self.preprocessing.framing.patch(photo, *patch[1:], size)
+
+    def cut(self, image: int, box: tuple[float, ...], size: int) -> Image.Image:
+        """Return a box of the view as a square of `size` pixels, from the file's own pixels.
+
+        The box is left, top, right and bottom, as shares of the view's sides.
+        """
+        framing, name = self.preprocessing.framing, self.images.names[image]
+        # A large JPEG is decoded at a fraction of its size, which is ample for a small tile.
+        whole, decoding = size > VIEW_SIZE, self.images.decoding
+        photo = decode_image(self._file(image), name, whole=whole, decoding=decoding)
+        (left, top, *_), (right, bottom, *_) = (
+            framing.box(photo, x * VIEW_SIZE, y * VIEW_SIZE, 0) for x, y in (box[:2], box[2:])
+        )
+        x, y = math.floor(left), math.floor(top)
+        part = Image.new("RGB", (math.ceil(right) - x, math.ceil(bottom) - y), framing.border)
+        part.paste(photo, (-x, -y))
+        within = (left - x, top - y, right - x, bottom - y)
+        tile = part.resize((size, size), Image.Resampling.BICUBIC, within)
+        return tile if framing.grey == "no" else tile.convert("L").convert("RGB")
 
     def patch_record(self, patch: Patch) -> dict[str, object]:
         """Return its image's name, and its `box` as left, top and side."""

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.context import kept_upload
 from explorer.app.fragments.draft import PageDraft
-from explorer.app.fragments.image_detail import Subject, detail_html, summary_html
+from explorer.app.fragments.image_detail import Subject, detail_html, image_cards, summary_html
 from explorer.app.fragments.readiness import fit_ahead, missing_concepts
 from explorer.cards.explained_image import ExplainedImage
 from explorer.methods.base import Method
@@ -20,6 +20,7 @@ PARAMETERS = (
 
 
 def images_page(draft: PageDraft) -> Markup:
+    """Draw the page."""
     method = controls.choose_method(draft).value
     gallery = filtered(draft, method)
     subject, warning = _subject(draft, gallery)
@@ -37,9 +38,10 @@ def images_page(draft: PageDraft) -> Markup:
         targets = _choose_targets(draft, by_method[0], subject, fields)
         # At the usual K, the page is about the surrogate of every class.
         needed = None if k == DEFAULT_K else targets
-        summary = summary_html(draft, subject, by_method, targets)
         detail = Markup().join(missing_concepts(draft, spec, needed) for spec in specs)
-        detail = detail or detail_html(draft, subject, by_method, targets)
+        cards = [] if detail else image_cards(by_method, targets)
+        summary = summary_html(draft, subject, by_method, targets, cards)
+        detail = detail or detail_html(draft, subject, by_method, targets, cards)
         # Every image has other classes, so they are fitted ahead only once the slider is in use.
         if k != DEFAULT_K:
             fit_ahead(draft, specs, targets)

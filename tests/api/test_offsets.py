@@ -7,6 +7,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 import explorer
+from explorer.figures.wording import signed
 from explorer.methods.own.plugins import REGISTERED
 
 
@@ -70,4 +71,4 @@ def test_a_pca_keeps_its_mean_as_one_more_bar(opened, tiny):
     assert result.biases["bus"] + result.contributions["bus"].sum() == pytest.approx(
         expected, abs=1e-3
     )
-    assert "Offset" in result._repr_html_()
+    assert f">{signed(result.biases['bus'])}<" in result._repr_html_()

@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import asdict, replace
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -21,7 +20,6 @@ from explorer.figures.tables import csv_text
 from explorer.figures.wording import download_name
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
-from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 
 AWKWARD = '<img src=x> "$\\bad{$" *a*'
@@ -128,20 +126,6 @@ def test_a_bias_that_all_classes_share_is_kept_off_the_axis(tiny):
     assert shared.value == pytest.approx(tiny.head.bias.mean())
     assert card.total == pytest.approx(plain.total - 40, abs=1e-4)
     assert card_axis([without_totals(card)])[0] > -20
-
-
-def test_each_card_says_whether_its_bars_reach_the_models_answer(tiny):
-    said = set()
-    for image in tiny.images.held_out:
-        explained = ExplainedImage(tiny, tiny.embeddings.of_image(image), BankSpec(PURSUIT, 1))
-        verdict, (second, first) = (
-            checked_card(explained, 0).verdict,
-            np.sort(explained.model_logits)[-2:],
-        )
-        assert ("reach" in verdict) == (explained.surrogate_logits.argmax() == explained.ranking[0])
-        assert ("near tie" in verdict) == (first - second < 0.5)
-        said.add("reach" in verdict)
-    assert said == {True, False}
 
 
 def test_no_label_of_the_scatter_stands_on_another_dot():

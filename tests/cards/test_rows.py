@@ -63,10 +63,13 @@ def test_an_example_of_a_wide_view_is_cut_where_the_view_has_it(tiny):
     framing = Framing(size=size, resize=size, fit="stretch")
     photos = replace(tiny.photos, preprocessing=replace(tiny.photos.preprocessing, framing=framing))
     pictures, region = Pictures(photos, 0), spot(2, 5, (4, 8))
-    box = np.array(square_around(region, 2)) * [896, 448, 896, 448]
-    expected = pictures.view("plain", 896, region).resize((192, 192), box=tuple(box))
+    box = square_around(region, 2)
+    part = pictures.view("plain", 896).resize(
+        (192, 192), box=tuple(np.multiply(box, [896, 448] * 2))
+    )
+    expected = marked(part, region, box)
     found = pictures.patch(Patch(0, 0, 0, 80), 192, region)
-    assert np.abs(np.asarray(found, float) - np.asarray(expected)).mean() < 3
+    assert np.abs(np.asarray(found, float) - np.asarray(expected)).mean() < 1
 
 
 def test_a_concept_has_one_region_whatever_the_class_or_k(tiny):

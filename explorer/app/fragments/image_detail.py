@@ -29,7 +29,7 @@ from explorer.cards.outputs import (
     model_outputs,
 )
 from explorer.cards.pictures import PHOTO_SIZE, Pictures
-from explorer.cards.verdicts import prediction_text
+from explorer.cards.verdicts import prediction_text, reasons, trust_warning
 from explorer.cards.what_if import switched_off, what_if_text
 from explorer.concepts.explanation import Embedding
 from explorer.concepts.patches import square_in
@@ -42,7 +42,7 @@ from explorer.measures.metrics import leading_metrics
 
 
 def with_box(view: Image.Image, left: int, top: int, side: int) -> Image.Image:
-    """A square, in the view's 224 units a side, outlined so that it shows on any photo."""
+    """Return the view with a square outlined, which is given in its 224 units a side."""
     canvas, scale = view.copy(), view.width / VIEW_SIZE
     down = view.height / VIEW_SIZE
     box = [left * scale, top * down, (left + side) * scale, (top + side) * down]
@@ -52,7 +52,10 @@ def with_box(view: Image.Image, left: int, top: int, side: int) -> Image.Image:
 
 
 class Switches:
-    """The address's `off` names its bank too, so that it lapses with another method or K."""
+    """The buttons that switch a card's concepts off, and what the model says without them.
+
+    The address's `off` names its bank too, so that it lapses with another method or K.
+    """
 
     def __init__(self, draft: PageDraft, explained: ExplainedImage, cards: Sequence[Card]) -> None:
         self._draft, self._explained = draft, explained
@@ -67,7 +70,7 @@ class Switches:
         self._off = set(keys.split(",")) & self._concepts.keys() if bank == self._bank else set()
 
     def on(self, card: Card, target: int) -> str:
-        """The foot of this class's card."""
+        """Return the foot of this class's card."""
         if self._draft.context.excerpt or not self._owns(card):
             return ""
         switches = []
@@ -95,6 +98,11 @@ def _key(concept: Concept) -> str:
 
 
 _LEADING_CLASSES = 3
+_SEEN = {
+    "train": "This is a training image.",
+    "copy": "This is a copy of a training image.",
+    "related": "This image shares its patient or group with training images.",
+}
 
 
 class Subject(NamedTuple):
@@ -106,28 +114,36 @@ class Subject(NamedTuple):
 
     @property
     def image(self) -> int | None:
+        """Return its index in the set, or None for an upload."""
         return self.photo if isinstance(self.photo, int) else None
 
     def pictures(self, draft: PageDraft) -> Pictures:
+        """Return the maker of this photo's pictures."""
         return draft.context.pictures(self.photo, self.name)
 
 
+def image_cards(by_method: Sequence[ExplainedImage], targets: Sequence[int]) -> list[Card]:
+    """Return each method's cards in turn, so that those with shared concepts are neighbours."""
+    return side_by_side([checked_card(each, target) for each in by_method for target in targets])
+
+
 def summary_html(
-    draft: PageDraft, subject: Subject, by_method: Sequence[ExplainedImage], targets: Sequence[int]
+    draft: PageDraft,
+    subject: Subject,
+    by_method: Sequence[ExplainedImage],
+    targets: Sequence[int],
+    cards: Sequence[Card],
 ) -> Markup:
-    """Return the plain photo, beside what the model and each surrogate say of it."""
+    """Return the plain photo, beside what the model says of it and, given any `cards`, why."""
     workspace, first = draft.workspace, by_method[0]
     facts = []
-    if first.outputs.exclusive:
+    if first.outputs.exclusive and first.all_logits.argmax() != first.ranking[0]:
         certainty = percent(float(first.outputs.confidence(first.all_logits)))
-        facts.append(f"It gives that {certainty}.")
-        if first.all_logits.argmax() != first.ranking[0]:
-            facts.append(coverage_note(workspace))
+        facts += [f"It gives its answer {certainty}.", coverage_note(workspace)]
     if subject.image is not None:
         facts.append(truth_text(workspace, subject.image, targets[0]))
         if subject.image not in workspace.images.held_out:
-            is_copy = workspace.images.roles[subject.image] == "copy"
-            facts.append(f"This is {'a copy of ' * is_copy}a training image.")
+            facts.append(_SEEN.get(workspace.images.roles[subject.image], _SEEN["train"]))
     source = {"upload": draft.query["upload"]} if subject.image is None else {"like": subject.name}
     pictures = subject.pictures(draft)
     photo = photo_html(pictures)
@@ -142,26 +158,31 @@ def summary_html(
         photo=photo,
         aspect=pictures.aspect,
         outputs=_outputs_html(draft, by_method, targets),
-        prediction=prediction_text(first),
+        heading=reasons(first, targets[0], cards[0])
+        if cards
+        else f"The model says {prediction_text(first)}.",
+        warnings=[trust_warning(workspace, each.spec) for each in by_method],
         facts=" ".join(facts),
         errors=errors_html(draft, by_method, subject.image),
     )
 
 
 def errors_html(draft: PageDraft, by_method: Sequence[ExplainedImage], image: int | None) -> Markup:
-    """The image's own SURF by each method, or a dash while only some classes are fitted."""
+    """Return the image's own SURF by each method, or a dash until every class is fitted."""
     errors = [(each.spec.method.title, image_errors(each, image)) for each in by_method]
     texts = leading_metrics(by_method[0].outputs)
     return draft.render("image_errors", errors=errors, texts=texts)
 
 
 def detail_html(
-    draft: PageDraft, subject: Subject, by_method: Sequence[ExplainedImage], targets: list[int]
+    draft: PageDraft,
+    subject: Subject,
+    by_method: Sequence[ExplainedImage],
+    targets: list[int],
+    cards: Sequence[Card],
 ) -> Markup:
-    """Return the cards of these classes by each method, their downloads, and more on request."""
+    """Return the `image_cards` as they are drawn, with their downloads, and more on request."""
     workspace, pictures = draft.workspace, subject.pictures(draft)
-    # One method's classes are neighbours, so that those with shared concepts become one card.
-    cards = side_by_side([checked_card(each, target) for each in by_method for target in targets])
     is_answer = by_method[0].all_logits.argmax() == targets[0]
     roles = (
         ("Predicted" if is_answer else "Highest covered", "Rival")

@@ -13,7 +13,7 @@ from explorer.cards.html.card import card_html
 from explorer.cards.html.picture_urls import image_html
 from explorer.cards.pictures import Pictures
 from explorer.cards.puzzles import Puzzle
-from explorer.cards.verdicts import answer_badge, totals_reading, view_note
+from explorer.cards.verdicts import answer_badge, verdict_among, view_note
 from explorer.figures import palette
 from explorer.figures.wording import signed
 from explorer.methods.spec import BankSpec
@@ -78,20 +78,19 @@ class Quiz:
             ),
             "answer": self.answer + 1,
             "predicted": named[self.answer].title,
-            "sentence": self._sentence(named),
+            "sentence": self._sentence(),
             "chart": _totals_html(named),
             "note": view_note(self.explained, self.puzzle),
         }
 
-    def _sentence(self, cards: Sequence[Card]) -> str:
-        lead = cards[self.answer].total - cards[1 - self.answer].total
-        reading = totals_reading(lead, cards[self.answer].title, cards[1 - self.answer].title)
+    def _sentence(self) -> str:
+        reading = verdict_among(self.explained, self.puzzle.candidates).text
         images, truth = self.workspace.images, int(self.workspace.images.labels[self.puzzle.image])
         if not images.labelled:
-            return f"The cards' totals {reading}."
+            return reading
         right = truth == self.explained.ranking[0]
         verdict = "It is right" if right else f"The true class is {self.workspace.titles[truth]}"
-        return f"{verdict}. The cards' totals {reading}."
+        return f"{verdict}. {reading}"
 
 
 def _totals_html(cards: Sequence[Card]) -> str:
