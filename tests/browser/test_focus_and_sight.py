@@ -229,7 +229,7 @@ def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address
     assert leave["x"] + leave["width"] < 300
     quiz = deck.locator(".quiz").first
     expect(quiz.locator('[data-on="1"] .sentence')).to_contain_text(
-        re.compile("totals (point to|leave) (Helicopter|Airplane)")
+        re.compile("bars (put|can.t tell) (Helicopter|Airplane)")
     )
     assert quiz.locator('.cards[data-on="0"] .surf-card-body > .surf-concept').count() <= 10
     page.goto(f"{address}/study")
