@@ -20,7 +20,9 @@ _SHOWN, _PATCHES = 5, 3
 _WIDEST = 26
 
 
-def flow_html(trace: Trace, pictures: Pictures, nodes: Sequence[tuple[str, str]]) -> Markup:
+def flow_html(
+    trace: Trace, pictures: Pictures, nodes: Sequence[tuple[str, str]], beside: object = None
+) -> Markup:
     """Return the flow. `nodes` are the title and caption of what is traced, and what that feeds."""
     shown, rest = trace.ranking[:_SHOWN], trace.ranking[_SHOWN:]
     rows = []

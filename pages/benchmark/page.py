@@ -49,9 +49,7 @@ def benchmark_page(draft: PageDraft) -> Markup:
     quick = [*(spec for spec in specs if spec.method.imported), *controls_shown]
     comparison = compare(workspace, list(filter(scores.has, [*specs, *controls_shown])))
     rows, exclusive = comparison.rows, workspace.images.outputs.exclusive
-    if exclusive and any(
-        row.method == PURSUIT.name and is_poor_row(rows, row, "emd") for row in rows
-    ):
+    if exclusive and any(row.method == PURSUIT.name and is_poor_row(rows, row, "emd") for row in rows):
         quick += [BankSpec(PURSUIT, k) for k in _LARGER_KS]
     scoring = [missing_scores(draft, spec) for spec in quick]
     return draft.render(

@@ -92,7 +92,7 @@ def _flow_html(
         ]
     return draft.render(
         "flow",
-        flow=flow_html(found, subject.pictures(draft), nodes),
+        flow=flow_html(found, subject.pictures(draft), nodes, card),
         layer=layer.name,
         title=card.title,
         summed=signed(found.summed),
