@@ -69,7 +69,7 @@ class LayerCells:
         """Return the task that finds the layers, and the head's input with each at zero."""
 
         def make() -> Result:
-            from explorer.models.inspection.layer_search import survey
+            from explorer.models.running.halves import survey
 
             embedder, count = self._model.embedder(), len(self._photos.images.names)
             layers, at_zero = survey(embedder, self._photos.pixels([0, count - 1]))

@@ -15,7 +15,7 @@ from explorer.errors import UserError
 from explorer.models.head import Head
 from explorer.models.inspection.anatomy import HEATMAP_MEANINGS
 from explorer.models.layers import Layer
-from explorer.models.loading.output_matching import output_names, without_line_numbers
+from explorer.models.loading.output_names import output_names, without_line_numbers
 from explorer.models.training.recipe import TINY
 from explorer.storage.store import Store
 from explorer.workspace.consent import code_change, consented, recorded_run, remedy_for_change

@@ -16,11 +16,11 @@ from explorer.models.head import Head, with_two_rows
 from explorer.models.inspection.dissection import dissect
 from explorer.models.loading.class_names import in_output_order
 from explorer.models.loading.loader import load_named, weights_digest
-from explorer.models.loading.output_labels import synonyms_in
+from explorer.models.loading.output_names import synonyms_in
 from explorer.models.loading.own_code import OwnCode
 from explorer.models.loading.own_preprocessing import own_transform
 from explorer.models.loading.read_files import stamp_of
-from explorer.models.loading.stored_copy import rebuild
+from explorer.models.loading.weight_matching import rebuild
 from explorer.models.network import built_in
 from explorer.models.running.embedder import Embedder
 from explorer.models.training.weight_steps import from_steps

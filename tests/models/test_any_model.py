@@ -10,13 +10,12 @@ from torch import nn
 from explorer.data.output_types import AMOUNTS, ATTRIBUTES, CLASSES
 from explorer.errors import UserError
 from explorer.models.classifier import normalise
+from explorer.models.head import train_head
 from explorer.models.inspection.dissection import dissect
 from explorer.models.loading.loader import weights_digest
-from explorer.models.loading.output_labels import imagenet_aliases
-from explorer.models.loading.output_matching import match_outputs
+from explorer.models.loading.output_names import imagenet_aliases, match_outputs
 from explorer.models.preprocessing import Preprocessing
 from explorer.models.running.embedder import Embedder
-from explorer.models.training.new_head import train_head
 
 PIXELS = np.random.default_rng(0).integers(256, size=(2, 224, 224, 3), dtype=np.uint8)
 PIXELS[1, :100] //= 4

@@ -16,7 +16,7 @@ from torch import nn
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice, PixelChoice
 from explorer.models.loading.loader import load_choice, weights_digest
-from explorer.models.loading.stored_copy import rebuild
+from explorer.models.loading.weight_matching import rebuild
 from explorer.models.network import create_network
 
 TINY = create_network("tiny", 3)

@@ -9,7 +9,7 @@ from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
 from explorer.models.inspection.anatomy import RESNET
 from explorer.models.loading.class_names import read_class_names
-from explorer.models.loading.output_matching import match_outputs, near_misses, without_line_numbers
+from explorer.models.loading.output_names import match_outputs, near_misses, without_line_numbers
 from explorer.storage.store import Store
 from explorer.workspace.building.head_plan import HeadPlan
 

@@ -109,3 +109,13 @@ def test_a_new_head_reads_a_vits_mean_token_so_that_its_cells_add_up(wide, tmp_p
 
     built = build(tmp_path / "class", wide, tmp_path / "m", token="class")
     np.testing.assert_allclose(built.embeddings.pooled(first), tokens[:, 0], atol=1e-4)
+
+
+def test_what_a_crop_cuts_off_is_veiled_and_a_whole_photo_has_nothing_to_show():
+    photo = Image.new("RGB", (470, 235), "blue")
+    shown = np.array(BUILT_IN.uncropped(photo, 470))
+    # The centre 224 × 224 of 470 × 235, inside an outline of 2 px.
+    columns = np.flatnonzero((shown[117] == (0, 0, 255)).all(axis=1))
+    assert (shown.shape, columns[0], columns[-1]) == ((235, 470, 3), 123 + 2, 346 - 2)
+    for shapes in ([2], [1, 2]):
+        assert whole_photo(BUILT_IN, Size(160, 320), shapes).uncropped(photo, 470) is None

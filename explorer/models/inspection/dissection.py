@@ -23,14 +23,13 @@ from explorer.models.inspection.final_layer import (
     close,
     find_final_layer,
     is_linear,
+    probed_head,
 )
-from explorer.models.inspection.probed_head import probed_head
 from explorer.models.preprocessing import Preprocessing
-from explorer.models.running.devices import best_device
+from explorer.models.running.devices import attempt, best_device, running
 from explorer.models.running.embedder import Embedder
 from explorer.models.running.hooks import add_tap, as_grid, head_input, listen
 from explorer.models.running.layer_masking import masked_embeddings
-from explorer.models.running.precision import attempt, running
 from explorer.option_names import option
 
 _MAX_LEADING_TOKENS = 8

@@ -26,7 +26,7 @@ from explorer.models.loading.architectures import (
 from explorer.models.loading.checkpoints import Checkpoint
 from explorer.models.loading.choice import ZERO_SHOT, ModelChoice
 from explorer.models.loading.hub import download_failure, pretrained_file
-from explorer.models.loading.output_labels import (
+from explorer.models.loading.output_names import (
     imagenet_aliases,
     synonyms_in,
     timm_aliases,

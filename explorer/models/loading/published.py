@@ -13,8 +13,8 @@ from torch import nn
 
 from explorer.errors import UserError
 from explorer.models.loading.architectures import import_transformers
+from explorer.models.loading.checkpoints import is_record, special_cause
 from explorer.models.loading.hub import NotPublished, pretrained_file
-from explorer.models.loading.leftovers import is_record, special_cause
 from explorer.models.loading.other_formats import refuse_other_format
 from explorer.models.loading.own_code import NeedsCode
 from explorer.option_names import option

@@ -1,6 +1,8 @@
 """Fitting saved weights to an architecture: each has its place, or the file is refused."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -10,8 +12,7 @@ from torch import Tensor, nn
 from explorer.data.decoding.framing import Size
 from explorer.data.labels.spelling import some
 from explorer.models.loading.architectures import create, first_convolution, size_options
-from explorer.models.loading.checkpoints import Weights
-from explorer.models.loading.leftovers import is_record, special_cause
+from explorer.models.loading.checkpoints import Weights, is_record, special_cause
 from explorer.models.loading.own_code import NeedsCode
 from explorer.models.running.cuts import within
 from explorer.option_names import option
@@ -153,3 +154,48 @@ def _follow_plain_head(network: nn.Module, sized: list[str], state: Mapping[str,
                 if first := next(linear, None):
                     has_bias = f"{site}.bias" in state
                     network.set_submodule(site, nn.Linear(first.in_features, len(weight), has_bias))
+
+
+def rebuild(architecture: str, options: Mapping[str, Any], state: dict[str, Tensor]) -> nn.Module:
+    """Build a network that was loaded before, from its own state dict.
+
+    Its head may be a Sequential that starts with a Flatten, and has a ReLU in every later place
+    without weights.
+    """
+    with torch.device("meta"):
+        plain = create(architecture, 2, options)
+    own = plain.state_dict()
+    chain = [name for name in state if name not in own and re.search(r"\.\d+\.\w+$", name)]
+    if not chain:
+        return fit_weights(architecture, options, lambda _: Weights(state=state, beside={})).network
+    site = chain[0].rsplit(".", 2)[0]
+    head = _chain({n.removeprefix(f"{site}."): t for n, t in state.items() if within(n, site)})
+    width = next(
+        layer.in_features
+        for layer in plain.get_submodule(site).modules()
+        if isinstance(layer, nn.Linear)
+    )
+    body = {name: tensor for name, tensor in state.items() if not within(name, site)}
+    network = rebuild(architecture, options, body | {f"{site}.weight": torch.zeros(2, width)})
+    network.set_submodule(site, head.eval())
+    return network
+
+
+def _chain(state: Mapping[str, Tensor]) -> nn.Sequential:
+    layers: dict[int, dict[str, Tensor]] = defaultdict(dict)
+    for name, tensor in state.items():
+        place, _, part = name.partition(".")
+        layers[int(place)][part] = tensor
+    head = nn.Sequential(nn.Flatten(), *(_layer(layers[n]) for n in range(1, max(layers) + 1)))
+    head.load_state_dict(state)
+    return head
+
+
+def _layer(state: Mapping[str, Tensor]) -> nn.Module:
+    if not state:
+        return nn.ReLU()
+    if "running_mean" in state:
+        return nn.BatchNorm1d(len(state["running_mean"]), affine="weight" in state)
+    if state["weight"].ndim == 1:
+        return nn.LayerNorm(len(state["weight"]))
+    return nn.Linear(state["weight"].shape[1], len(state["weight"]), "bias" in state)

@@ -1,8 +1,12 @@
-"""Running any network up to one of its inner layers, and on from it."""
+"""Running a network in halves at an inner layer, and finding the layers where that is right."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
+from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -10,10 +14,21 @@ import torch
 from torch import Tensor, nn
 
 from explorer.arrays import Array
-from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.data.decoding.framing import Size
+from explorer.models.inspection.dissection import grid_layouts
+from explorer.models.inspection.final_layer import close
+from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
+from explorer.models.running.cuts import within
+from explorer.models.running.devices import attempt, running
 from explorer.models.running.embedder import Embedder
 from explorer.models.running.hooks import listen
-from explorer.models.running.precision import running
+
+_UNUSED = "the model never calls it"
+_REPEATED = "the model calls it more than once"
+_FOLDED = "it is run as one with the batch norm after it"
+_NO_GRID = "its output is not a grid of cells"
+_BYPASSED = "the output does not depend on it alone: another path, such as a skip, goes around it"
+_NO_GRADIENT = "no gradient passes from it to the output"
 
 
 class Halves:
@@ -111,3 +126,129 @@ def _as_output(cells: Tensor, layer: InnerLayer) -> Tensor:
 
 def _array(tensor: Tensor) -> Array:
     return tensor.detach().float().cpu().numpy()
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A module's `output`, the autograd `step` that made it, and the multiplications so far."""
+
+    output: Any
+    step: Any
+    work: int
+
+
+def survey(embedder: Embedder, pixels: Array) -> tuple[InnerLayers, Array]:
+    """Return the network's layers, and the head's input h (L, D) when each usable one is all zeros.
+
+    The autograd graph proposes the layers that every path goes through. Each is then tried: with
+    its output on the (N, H, W, 3) pixels put back, blank images must give those pixels' own h.
+    """
+    calls, embeddings = _watch(embedder, pixels)
+    steps = _steps_to(embeddings.grad_fn)
+    narrows = _narrows(steps)
+    whole = max(1, *(call.work for each in calls.values() for call in each))
+    refused: dict[str, list[str]] = defaultdict(list)
+    names_of: dict[Any, list[str]] = defaultdict(list)
+    modules = dict(embedder.network.named_modules())
+    for name in filter(None, calls | modules):
+        if name not in calls:
+            refused[_UNUSED].append(name)
+        elif len(calls[name]) > 1:
+            refused[_REPEATED].append(name)
+        elif not _layouts(calls[name][0].output, embedder.preprocessing.framing.size, len(pixels)):
+            refused[_NO_GRID].append(name)
+        elif calls[name][0].step not in steps:
+            refused[_NO_GRADIENT].append(name)
+        elif calls[name][0].step not in narrows:
+            refused[_BYPASSED].append(name)
+        elif modules[name] in embedder.folded_convolutions:
+            refused[_FOLDED].append(name)
+        else:
+            names_of[calls[name][0].step].append(name)
+
+    size = embedder.preprocessing.framing.size
+    proposed = [_layer(names, calls[names[0]][0], size, whole) for names in names_of.values()]
+    halves, usable, at_zero = Halves(embedder), [], []
+    for layer, cells in zip(proposed, halves.cells(pixels, proposed)[1], strict=True):
+        if tried := _tried(halves, layer, cells, embeddings.detach().cpu()):
+            usable.append(replace(tried, nonnegative=bool(cells.min() >= 0)))
+            at_zero.append(halves.finish(tried, np.zeros_like(cells[:1]))[0])
+        else:
+            refused[_BYPASSED] += [layer.name, *layer.aliases]
+    shape = (len(usable), embeddings.shape[1])
+    return InnerLayers(usable, dict(refused)), np.array(at_zero, np.float32).reshape(shape)
+
+
+@torch.enable_grad()  # type: ignore[no-untyped-call]
+def _watch(embedder: Embedder, pixels: Array) -> tuple[dict[str, list[_Call]], Tensor]:
+    """Each module's calls, in the order in which they end, and h."""
+    calls: dict[str, list[_Call]] = {}
+    work = 0
+
+    def record(name: str, module: nn.Module, given: Any, output: Any) -> None:
+        nonlocal work
+        output = main_tensor(output)
+        if isinstance(module, nn.Conv2d | nn.Linear):
+            work += output.numel() * module.weight[0].numel()
+        calls.setdefault(name, []).append(_Call(output, getattr(output, "grad_fn", None), work))
+
+    with running(embedder.device), ExitStack() as hooks:
+        for name, module in embedder.network.named_modules():
+            hooks.enter_context(module.register_forward_hook(partial(record, name)))
+        # Copied, since the network may change its input in place.
+        inputs = embedder.inputs(pixels).requires_grad_().clone()
+        return calls, listen(embedder.network, embedder.anatomy, inputs)[0]
+
+
+def _steps_to(last: Any) -> dict[Any, list[Any]]:
+    """Every autograd step that leads to this one, with the steps that it reads."""
+    steps: dict[Any, list[Any]] = {}
+    waiting = [] if last is None else [last]
+    while waiting:
+        if (step := waiting.pop()) not in steps:
+            steps[step] = [read for read, _ in step.next_functions if read is not None]
+            waiting += steps[step]
+    return steps
+
+
+def _narrows(steps: dict[Any, list[Any]]) -> set[Any]:
+    """The steps on every path from input to output: in order, no later one reads an earlier."""
+    order = list(TopologicalSorter(steps).static_order())
+    places = {step: place for place, step in enumerate(order)}
+    narrows, earliest_read = set(), len(order)
+    for step in reversed(order):
+        if earliest_read >= places[step]:
+            narrows.add(step)
+        earliest_read = min([earliest_read, *(places[read] for read in steps[step])])
+    return narrows
+
+
+def _layouts(output: Any, size: Size, images: int) -> list[Any]:
+    layouts = grid_layouts(output, size)
+    return layouts if layouts and len(output) == images else []
+
+
+def _layer(names: list[str], call: _Call, size: Size, whole: int) -> InnerLayer:
+    """Of modules that return one tensor, it is named for the largest around the one making it."""
+    name = [each for each in names if within(names[0], each)][-1]
+    (layout, tokens), shape = grid_layouts(call.output, size)[0], tuple(call.output.shape)
+    grid = {"sequence": tokens, "channels-first": shape[2:], "channels-last": shape[1:3]}[layout]
+    return InnerLayer(
+        name=name,
+        aliases=[each for each in names if each != name],
+        width=shape[1] if layout == "channels-first" else shape[-1],
+        layout=layout,
+        grid=list(grid),
+        leading=shape[1] - math.prod(grid) if layout == "sequence" else 0,
+        depth=round(call.work / whole, 4),
+    )
+
+
+def _tried(halves: Halves, layer: InnerLayer, cells: Array, expected: Tensor) -> InnerLayer | None:
+    """The layer with the fewest blank images on which its cells give the `expected` h, if any."""
+    for blank_images in (0, 1, None):
+        tried = replace(layer, blank_images=blank_images)
+        with attempt(Exception):  # the user's own code may raise anything on a short batch
+            if close(torch.tensor(halves.finish(tried, cells)), expected):
+                return tried
+    return None

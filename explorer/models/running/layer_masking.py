@@ -14,8 +14,8 @@ from torch.nn.functional import interpolate, linear, max_pool2d, pad
 
 from explorer.arrays import Array
 from explorer.models.network import stages
+from explorer.models.running.devices import running
 from explorer.models.running.embedder import Embedder
-from explorer.models.running.precision import running
 
 
 @torch.inference_mode()

@@ -8,8 +8,8 @@ from explorer.arrays import Array
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier
 from explorer.models.running.cuts import Cut, call_order, within
+from explorer.models.running.devices import attempt
 from explorer.models.running.embedder import Embedder
-from explorer.models.running.precision import attempt
 from explorer.option_names import option
 
 _TRAINED_SHARE = 0.25

@@ -26,7 +26,7 @@ from explorer.models.loading.architectures import (
 )
 from explorer.models.loading.choice import ModelChoice, PixelChoice
 from explorer.models.loading.loader import Loaded, load_choice, published_aliases, weights_digest
-from explorer.models.loading.output_matching import match_outputs
+from explorer.models.loading.output_names import match_outputs
 from explorer.models.loading.own_preprocessing import (
     asked_size,
     choose_preprocessing,

@@ -9,9 +9,8 @@ from explorer.arrays import Array
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.spelling import some
 from explorer.errors import UserError
-from explorer.models.head import Head
-from explorer.models.loading.output_matching import output_names
-from explorer.models.training.new_head import train_head
+from explorer.models.head import Head, train_head
+from explorer.models.loading.output_names import output_names
 from explorer.option_names import option
 from explorer.workspace.building.head_plan import HeadPlan
 from explorer.workspace.embeddings import Embeddings

@@ -6,7 +6,7 @@ from explorer.data.image_set import ImageSet
 from explorer.data.labels.spelling import label_key, some
 from explorer.errors import UserError
 from explorer.models.head import Head
-from explorer.models.loading.output_matching import (
+from explorer.models.loading.output_names import (
     MANY_OUTPUTS,
     match_numbered,
     match_outputs,
