@@ -113,9 +113,10 @@ def test_a_new_head_reads_a_vits_mean_token_so_that_its_cells_add_up(wide, tmp_p
 
 def test_what_a_crop_cuts_off_is_veiled_and_a_whole_photo_has_nothing_to_show():
     photo = Image.new("RGB", (470, 235), "blue")
-    shown = np.array(BUILT_IN.uncropped(photo, 470))
+    shown = np.array(BUILT_IN.framing.uncropped(photo, 470))
     # The centre 224 × 224 of 470 × 235, inside an outline of 2 px.
     columns = np.flatnonzero((shown[117] == (0, 0, 255)).all(axis=1))
     assert (shown.shape, columns[0], columns[-1]) == ((235, 470, 3), 123 + 2, 346 - 2)
     for shapes in ([2], [1, 2]):
-        assert whole_photo(BUILT_IN, Size(160, 320), shapes).uncropped(photo, 470) is None
+        framing = whole_photo(BUILT_IN, Size(160, 320), shapes).framing
+        assert framing.uncropped(photo, 470) is None

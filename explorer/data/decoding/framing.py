@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from explorer.arrays import Array
 from explorer.errors import UserError
@@ -24,6 +24,9 @@ Resizer: TypeAlias = Literal["pillow", "torch bytes", "torch floats", "torch rou
 
 _ZOOM_FRACTION = 0.9
 _MAX_ASPECT = 100
+# A margin below this share of a side is only rounding.
+_SLIVER = 0.005
+_VEIL = (205, 205, 205)
 _LETTERBOX = (128, 128, 128)
 
 
@@ -118,6 +121,22 @@ class Framing:
             self, size=shown, resize=resize, interpolation="bicubic", resizer="pillow"
         )
         return Image.fromarray(framing.pixels(photo, view))
+
+    def uncropped(self, photo: Image.Image, size: int) -> Image.Image | None:
+        """Return the whole photo, with what the crop cuts off veiled, or None if nothing is.
+
+        Its longer side has `size` pixels.
+        """
+        seen = np.array(self.box(photo, 0, 0, VIEW_SIZE)) / (photo.size * 2)
+        if max(seen[:2]) < _SLIVER:
+            return None
+        whole = ImageOps.contain(photo, (size, size), Image.Resampling.BICUBIC)
+        left, top, right, bottom = (seen.clip(0, 1) * (whole.size * 2)).round().astype(int).tolist()
+        shown = Image.blend(whole, Image.new("RGB", whole.size, _VEIL), 0.45)
+        shown.paste(whole.crop((left, top, right, bottom)), (left, top))
+        outline = (left, top, max(left, right - 1), max(top, bottom - 1))
+        ImageDraw.Draw(shown).rectangle(outline, None, "black", 2)
+        return shown
 
     def box(self, photo: Image.Image, left: float, top: float, side: float) -> tuple[float, ...]:
         """The photo's pixels (left, top, right, bottom) under a square of the plain view."""
