@@ -215,9 +215,7 @@ class StoredOptions:
     head: HeadKind | None = None
     only_classes: bool = False
     pixel_range: list[float] | None = None
-    never_held_out: Sequence[str] = field(default_factory=list)
     kept: bool = False
-    asks: bool = True
     group: str = ""
     upright: bool = False
     titles: Mapping[str, str] = field(default_factory=dict)

@@ -29,6 +29,8 @@ Step = TypeVar("Step")
 _CLASSES_SHOWN, _PHOTOS_A_CLASS, _PHOTO_SIZE = 8, 6, 192
 _SKIPPED_SHOWN = 200
 _LAST = "build-preview"
+# No class has this name.
+_ALL = ""
 
 
 @dataclass
@@ -101,33 +103,37 @@ def _track(steps: Sequence[Step], description: str) -> Iterator[Step]:
 
 def _photo_strips(previewed: Preview, options: BuildOptions) -> tuple[str, dict[str, str]]:
     """A caption, and a strip of photos under each title."""
+    from explorer.workspace.building.backbones import expected_framing
+
     photos = previewed.photos
-    framing: Framing | None = None
-    examples = _examples(photos.images)
+    framing = expected_framing(options.model, photos, options.head)
     caption = "A few photos, as the model will see them."
     if not framing:
         caption = "A few photos, whole. How this model frames them is known once it is loaded."
-    if len(examples) > _CLASSES_SHOWN:
-        caption += f" These are the first {_CLASSES_SHOWN} of {len(examples):,} classes."
+    examples, total = _examples(photos.images), len(photos.images.classes)
+    if _ALL not in examples and total > len(examples):
+        plural = photos.images.outputs.plural
+        caption += f" These are the first {len(examples)} of {total:,} {plural}."
     strips = {
-        title: macros("patches").strip(list(_tiles(photos, images, framing)), _PHOTOS_A_CLASS)
-        for title, images in list(examples.items())[:_CLASSES_SHOWN]
+        title or "All images": macros("patches").strip(
+            list(_tiles(photos, images, framing)), _PHOTOS_A_CLASS
+        )
+        for title, images in examples.items()
     }
     return caption, strips
 
 
 def _examples(images: ImageSet) -> dict[str, list[int]]:
-    """A few images of each class, of each attribute, or else of all."""
-    if images.has_true_classes:
-        having = images.labels[:, None] == np.arange(len(images.classes))
-    elif images.labelled and images.outputs.discrete:
-        having = images.targets == 1
-    else:
-        return {"All images": list(range(len(images.names)))[:_PHOTOS_A_CLASS]}
-    return {
-        name: np.flatnonzero(column)[:_PHOTOS_A_CLASS].tolist()
-        for name, column in zip(images.classes, having.T, strict=True)
-    }
+    """A few images of each of the first classes or attributes, or else of all."""
+    if not (images.labelled and images.outputs.discrete):
+        return {_ALL: list(range(len(images.names)))[:_PHOTOS_A_CLASS]}
+    examples = {}
+    for output, name in enumerate(images.classes[:_CLASSES_SHOWN]):
+        has = (
+            images.labels == output if images.outputs.exclusive else images.targets[:, output] == 1
+        )
+        examples[name] = np.flatnonzero(has)[:_PHOTOS_A_CLASS].tolist()
+    return examples
 
 
 def _tiles(

@@ -40,7 +40,9 @@ def every_page(app, workspace, **query):
 def test_a_live_vit_works_on_every_page_and_says_what_it_cannot_do(visit, pictures, tmp_path):
     (pictures / "bus").rename(pictures / "<img src=x> **bus**")
     vit = timm.create_model("vit_tiny_patch16_224", depth=1, embed_dim=24, num_classes=5)
-    explorer.build_workspace(tmp_path / "vit", pictures, vit, preprocessing="architecture")
+    explorer.build_workspace(
+        tmp_path / "vit", pictures, vit, preprocessing="architecture", token="class"
+    )
     LIVE_NETWORKS.clear()
     workspace = Workspace(tmp_path / "vit")
     app = visit(workspace)
@@ -229,7 +231,10 @@ def test_an_error_names_an_option_as_whoever_asked_knows_it(
     labelled(app.text_input, "Model").set_value(str(tiny_weights))
     assert "name its architecture with “Architecture”" in app.run().error[0].value
     labelled(app.text_input, "Architecture").set_value("tiny")
+    assert "choose it under “Preprocessing”" in app.run().error[0].value
+    labelled(app.selectbox, "Preprocessing").set_value("The architecture’s")
+    labelled(app.selectbox, "Head").set_value("own")
     checked(labelled(app.button, "Build").click().run())
     work(tiny)
-    assert "choose it under “Preprocessing”" in text(checked(app.run()))
+    assert "in order, with “Class names”" in text(checked(app.run()))
     checked(labelled(app.button, "Dismiss").click().run())

@@ -11,7 +11,7 @@ from explorer.data.labels.spelling import label_key, some
 from explorer.data.labels.title_files import titles_for
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice
-from explorer.models.training.recipe import RESNET50, TINY
+from explorer.models.training.recipe import RESNET50
 from explorer.option_names import option
 from explorer.storage.progress import Track
 from explorer.storage.store import Damaged, Store, make_key
@@ -174,7 +174,7 @@ class Builder:
         ):
             self._follow_photos(existing, place)
             return
-        if preset.is_shipped and base != TINY and not (existing or retrain):
+        if built_in_model.is_shipped(preset, base) and not (existing or retrain):
             contents = built_in_model.shipped_contents(store, place)
         else:
             contents = built_in_model.train_built_in(store, preset, place, base, self._track)
@@ -212,12 +212,17 @@ class Builder:
                 self._write(current, after)
             return
 
+        old = self._existing and self._existing.labelling
+        if old and old.gives_same_as(stored) and not plan.keeps_own:
+            # The data is as it was, so a head that is trained again gets the same split.
+            images = read_images(store).with_details_of(images)
         chosen = self._head(Photos(root, images), backbone, plan)
         if chosen.predicted is not None:
             data.group_by(chosen.classes, chosen.predicted.tolist())
-        photos = Photos(root, data.decoded(plan))
+            images = data.decoded(plan)
+        photos = Photos(root, images)
         model = replace(
-            self._model(photos, backbone, plan, chosen), caveats=self._caveats(data.images, plan)
+            self._model(photos, backbone, plan, chosen), caveats=self._caveats(images, plan)
         )
         self._write(
             Manifest(self._source, place, model, settings, stored),

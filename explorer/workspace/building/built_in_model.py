@@ -57,13 +57,18 @@ def needs_model(store: Store, preset: Preset, model: ModelRecord, base: str, ret
     if not model.shipped and (model.base, model.recipe) == (base, _recipe(preset, base)):
         # Training is seeded, so retraining a model made here only resumes the rest of the build.
         return not has_weights(store, model)
-    is_shipped = model.shipped and has_weights(shipping.SHIPPED, model)
-    if not (retrain or is_shipped or has_weights(store, model)):
+    can_be_copied = model.shipped and has_weights(shipping.SHIPPED, model)
+    if not (retrain or can_be_copied or has_weights(store, model)):
         raise UserError(
             f"The model's weights are missing from {store.root}; restore them from a backup, "
             f"or add {option('--retrain')} to replace the model."
         )
     return retrain
+
+
+def is_shipped(preset: Preset, base: str) -> bool:
+    """Return whether `assets/` holds the preset's model on this base."""
+    return preset.is_shipped and base != TINY
 
 
 def shipped_contents(store: Store, place: str) -> Contents:

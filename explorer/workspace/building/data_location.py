@@ -38,7 +38,9 @@ def locate_photos(
     if options.data:
         place, stored = _with_new_data(store, place, stored, options.data, options.frame)
     if options.task or options.columns:
-        stored = replace(stored, task=options.task, columns=list(options.columns))
+        stored = replace(stored, task=options.task, columns=list(options.columns), labels="")
+    elif options.labels:
+        stored = replace(stored, task=None, columns=[])
     asked: dict[str, Any] = {
         "labels": options.labels,
         "group": options.group,

@@ -30,6 +30,7 @@ from explorer.workspace.manifest import (
     read_images,
     write_images,
 )
+from explorer.workspace.migration.old_manifest import plain_reading
 from explorer.workspace.shards import KEYS
 from explorer.workspace.trained_weights import read_head, weights_name
 from explorer.workspace.workspace import Workspace
@@ -39,7 +40,7 @@ _AMONG_COVERED = re.compile(r"Predictions and probabilities are among those[^.]*
 
 def settled(labelling: StoredOptions, images: ImageSet) -> StoredOptions:
     """Return the options with what was inferred written out, so that it is not asked anew."""
-    labelling = replace(labelling, asks=False)
+    labelling = replace(labelling, **plain_reading(labelling.table, labelling.group))
     if not labelling.table:
         return labelling
     columns = labelling.columns if images.outputs.exclusive else images.classes
@@ -52,7 +53,7 @@ def with_trained_head(
     """Return the manifest and images of a workspace whose head was trained on those `before`.
 
     No image that it learnt from is held out. The head is kept if its labels and pixels were
-    right; if not, the manifest has no fingerprint, so that the builder trains another.
+    right; if not, the manifest names no weights, so that the builder trains another.
     """
     root, backbone, labelling = (
         store.root / manifest.photos,
@@ -71,9 +72,11 @@ def with_trained_head(
     data, listed = listed_now(store, replace(manifest, labelling=labelling), scan)
     originals = scan.originals(root, scan.digests(data.listing))
     after = _training_on(listed, before, originals)
-    if not after or _lessons(after) != _lessons(before):
+    if not after:
         return replace(manifest, labelling=labelling), before
-    # While the files read the same, a build keeps the stored split along with the head.
+    if _lessons(after) != _lessons(before):
+        manifest = replace(manifest, model=replace(manifest.model, key=""))
+    # While the files read the same, a build keeps the stored split.
     labelling = replace(labelling, fingerprint=fingerprint(backbone, listed))
     return replace(manifest, labelling=labelling), after
 

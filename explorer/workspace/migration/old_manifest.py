@@ -62,10 +62,12 @@ class OldWorkspace:
         labelling = manifest["labelling"]
         if labelling and model["backbone"] and _replaced_own(model):
             labelling = labelling | {"head": labelling.get("head") or "new"}
+        if labelling and not labelling.get("asks", True):
+            labelling = labelling | plain_reading(labelling["table"], labelling["group"])
         present = manifest | {
             "model": model,
             "settings": _without(manifest["settings"], "seed"),
-            "labelling": labelling and _without(labelling, "rules", "never_held_out"),
+            "labelling": labelling and _without(labelling, "rules", "asks", "never_held_out"),
         }
         listed, key = _images(images) if images else None, manifest.get("images_key", "")
         if listed and asdict(MAYBE_TRAINED_ON) in model["caveats"]:
@@ -105,6 +107,11 @@ class OldWorkspace:
         if model.base == RESNET50 and not model.variant:
             return replace(model, shipped=False, description=EARLIER_MODEL_NOTE)
         return replace(model, shipped=model.key == Manifest.read(SHIPPED).model.key)
+
+
+def plain_reading(table: str, group: str) -> dict[str, Any]:
+    """Return the options under which data reads as it did before a build asked about it."""
+    return {"labels": "" if table else "folders", "group": group or "none"}
 
 
 def _with_note_as_data(model: dict[str, Any]) -> dict[str, Any]:
