@@ -5,7 +5,7 @@ from explorer.data.labels.spelling import some
 
 
 def image_changes(before: ImageSet, after: ImageSet) -> list[str]:
-    """Nothing if they hold the same images, with the same labels and split.
+    """Return a sentence for each way in which the images, labels or split differ.
 
     Without labels, classes and the split follow the model's predictions, and are not compared.
     """

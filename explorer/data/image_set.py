@@ -10,8 +10,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.data.decoding.choices import Decoding
-from explorer.data.decoding.photo_files import SUFFIXES, read_file
+from explorer.data.decoding.photo_files import SUFFIXES, Decoding, read_file
 from explorer.data.output_types import OutputType, TaskKind, output_type_named
 from explorer.errors import UserError
 
@@ -28,7 +27,7 @@ _VALIDATION_RANGE = (2, 10)
 
 @dataclass(frozen=True)
 class ImageSet:
-    """Images by class, shuffled within each, so that the first n of a class are a fair sample.
+    """A set of images, shuffled within each class so that its first n are a fair sample.
 
     Attributes:
         classes: C names of what the model predicts: classes, attributes or amounts.
@@ -68,26 +67,29 @@ class ImageSet:
 
     @cached_property
     def decoding(self) -> Decoding:
+        """Return how the files become RGB bytes."""
         return Decoding.from_json(self.decoded_by)
 
     @property
     def outputs(self) -> OutputType:
+        """Return what the model's outputs stand for."""
         return output_type_named(self.task)
 
     @property
     def has_true_classes(self) -> bool:
+        """Return whether each image has one class that the data gave it."""
         return self.labelled and self.outputs.exclusive
 
     @property
     def contents(self) -> tuple[object, ...]:
-        """All that results depend on. Names count only where they carry the labels."""
+        """Return all that results depend on. Names count only where they carry the labels."""
         if not self.strata:
             return self.classes, self.names, self.digests, self.roles
         return self.classes, self.strata, self.digests, self.roles, self.values, self.task
 
     @cached_property
     def labels(self) -> Array:
-        """(N,) index of each image's class."""
+        """Return the (N,) index of each image's class."""
         if self.strata:
             return np.array(self.strata)
         position = {name: index for index, name in enumerate(self.classes)}
@@ -95,11 +97,12 @@ class ImageSet:
 
     @cached_property
     def targets(self) -> Array:
-        """(N,) class numbers, or (N, C) attributes or amounts with NaN for the unknown."""
+        """Return (N,) class numbers, or (N, C) attributes or targets with NaN for the unknown."""
         return np.array(self.values, dtype=float) if self.values else self.labels
 
     @cached_property
     def index(self) -> dict[str, int]:
+        """Return each image's number, by its name."""
         return {name: index for index, name in enumerate(self.names)}
 
     @cached_property
@@ -107,25 +110,27 @@ class ImageSet:
         return np.array(self.roles)
 
     def having(self, *roles: Role) -> Array:
-        """Ascending indices of the images with any of these roles."""
+        """Return the ascending indices of the images with any of these roles."""
         return np.flatnonzero(np.isin(self._roles, roles))
 
     @cached_property
     def held_out(self) -> Array:
+        """Return the indices of the held-out images, without those related to training ones."""
         return self.having("evaluation", "test")
 
     @cached_property
     def scored(self) -> Array:
+        """Return the indices of the images that scores are taken on."""
         return self.having("evaluation")
 
     @property
     def scored_strata(self) -> Array | None:
-        """The class of each `scored` image, or None for a built-in set, which is balanced."""
+        """Return each `scored` image's class, or None for a built-in set, which is balanced."""
         return self.labels[self.scored] if self.strata else None
 
     @cached_property
     def advising(self) -> Array:
-        """The images on which K is advised. No concept is fitted on them, and none is `scored`."""
+        """Return the images on which K is advised, which are neither fitted on nor `scored`."""
         unscored = self.having("test")
         return unscored if len(unscored) else self.having("validation")
 
@@ -155,17 +160,17 @@ class ImageSet:
         )
 
     def split_of(self, image: int) -> str:
-        """Its role, as people see it."""
+        """Return an image's part of the split, as people see it."""
         return "held-out" if self.roles[image] in ("evaluation", "test") else self.roles[image]
 
     def label_of(self, image: int) -> object:
-        """Its class's name, or its values by output, or "" if it has neither."""
+        """Return an image's class, or its values by output, or "" if it has neither."""
         if self.values:
             return dict(zip(self.classes, self.values[image], strict=True))
         return self.classes[self.labels[image]] if self.labelled else ""
 
     def find_file(self, digest: str) -> int | None:
-        """The first image whose file has this hash."""
+        """Return the first image whose file has this hash, if any."""
         return self._by_file.get(digest)
 
     @cached_property
@@ -173,26 +178,29 @@ class ImageSet:
         return {file_part(each): n for n, each in reversed(list(enumerate(self.digests)))}
 
     def first_of_each_class(self, count: int, *roles: Role) -> Array:
+        """Return the first `count` images of each class that have any of these roles."""
         images = self.having(*roles)
         labels = self.labels[images]
         return np.concatenate([images[labels == c][:count] for c in range(len(self.classes))])
 
 
 def file_digest(path: Path) -> str:
+    """Return a short hash of a file's contents."""
     return data_digest(path.read_bytes())
 
 
 def data_digest(data: bytes) -> str:
+    """Return a short hash of these bytes."""
     return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
 
 
 def file_part(digest: str) -> str:
-    """The hash of a file's contents, from one of a set's `digests`."""
+    """Return the hash of a file's contents, from one of a set's `digests`."""
     return digest[:_DIGEST_LENGTH]
 
 
 def read_unchanged(path: Path, digest: str) -> bytes:
-    """The bytes of one of a set's files, provided that they are those which it was made from."""
+    """Return the bytes of one of a set's files, unless they have changed since it was made."""
     data = read_file(path)
     if data_digest(data) != file_part(digest):
         raise UserError(
@@ -231,10 +239,12 @@ def split_folders(
 
 
 def held_out_count(total: int) -> int:
+    """Return how many of a class's images are held out: a fifth, and at least one."""
     return max(1, round(total * HELD_OUT_SHARE))
 
 
 def validation_count(not_held_out: int) -> int:
+    """Return how many of a class's other images are set aside for validation."""
     wanted = int(np.clip(round(not_held_out * _VALIDATION_SHARE), *_VALIDATION_RANGE))
     return min(wanted, not_held_out // 4)
 

@@ -89,7 +89,7 @@ def find_masks(root: Path, names: Sequence[str]) -> dict[str, bool]:
                 is_mask = any(not each.flat for each in looks)
             if not is_mask:
                 break
-            is_beside &= any(name.startswith(each.rpartition("/")[0]) for each in partners[:1])
+            is_beside &= any(_folders(each) <= _folders(name) for each in partners[:1])
         else:
             found |= dict.fromkeys((name for name, _ in members), is_worded or is_beside)
     return found

@@ -33,19 +33,19 @@ class OutputType(ABC):
 
     @abstractmethod
     def probabilities(self, logits: Array) -> Array:
-        """(..., C). Only where the outputs are `discrete`."""
+        """Return (..., C) probabilities. Only `discrete` outputs have them."""
 
     @abstractmethod
     def confidence(self, logits: Array) -> Array:
-        """(...) how sure the model is of its whole answer."""
+        """Return (...) how sure the model is of its whole answer."""
 
     @abstractmethod
     def answer(self, names: Sequence[str], logits: Array) -> Answer:
-        """What (C,) outputs with these names say about one image."""
+        """Return what (C,) outputs with these names say about one image."""
 
     @abstractmethod
     def answer_text(self, titles: Sequence[str], logits: Array) -> str:
-        """`answer`, as it stands in a sentence."""
+        """Return the `answer` as it stands in a sentence."""
 
 
 class _Classes(OutputType):
@@ -114,11 +114,12 @@ OUTPUT_TYPES = {each.name: each for each in (CLASSES, ATTRIBUTES, AMOUNTS)}
 
 
 def asked_type(task: TaskKind | None) -> OutputType:
-    """The type that the user named, or classes if they named none."""
+    """Return the type that the user named, or classes if they named none."""
     return output_type_named(task) if task else CLASSES
 
 
 def output_type_named(name: str) -> OutputType:
+    """Return the type that `--task` calls by this name."""
     for each in OUTPUT_TYPES.values():
         if each.name == name:
             return each

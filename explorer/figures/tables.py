@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
 
-from explorer.data.labels.spreadsheet_text import as_text
+from explorer.data.labels.values import as_text
 from explorer.figures.markup import macros
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from explorer.arrays import Array, Arrays
-from explorer.data.decoding.choices import Decoding
-from explorer.data.decoding.photo_files import decode_image
+from explorer.data.decoding.photo_files import Decoding, decode_image
 from explorer.data.image_set import read_unchanged
 from explorer.errors import UserError
 from explorer.storage.store import Store, make_key

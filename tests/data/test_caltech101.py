@@ -92,7 +92,7 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("explorer.data.datasets.download.SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr("explorer.data.datasets.caltech101.SILENCE_SECONDS", 0.3)
 
 
 @pytest.fixture(autouse=True)

@@ -12,8 +12,7 @@ from support import encoded
 from torchvision.datasets import ImageFolder
 
 import explorer
-from explorer.data.decoding.choices import Decoding
-from explorer.data.decoding.photo_files import decode_image
+from explorer.data.decoding.photo_files import Decoding, decode_image
 from explorer.data.image_set import file_digest
 from explorer.data.labels.listing import Reading
 from explorer.data.labels.reading import read_folder, read_table_file

@@ -1,6 +1,7 @@
 """A data set's own labels and split are used, or the build stops and names their file."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -160,7 +161,7 @@ def voc(lay):
 
 def yolo(lay):
     for part in ("train", "val"):
-        for name in stems(lay.photos(f"images/{part}/{part[0]}{{c}}{{n}}.jpg", "01")):
+        for name in stems(lay.photos(f"images/{part}/{part}{{c}}{{n}}.jpg", "01")):
             lay.write(f"labels/{part}/{name}.txt", "0 0.5 0.5 0.1 0.1")
 
 
@@ -199,7 +200,7 @@ def patients_above_classes(lay):
     [
         (cub, r"train_test_split\.txt .* may hold the split"),
         (voc, r"Annotations/2007_01\.xml and 7 more .* may hold the labels"),
-        (yolo, r"labels/train/t01\.txt .* may hold the labels"),
+        (yolo, r"labels/train/train01\.txt .* may hold the labels"),
         (coco, r"instances_val2017\.json .* may hold the labels"),
         (flowers, r"imagelabels\.mat .* may hold the labels"),
         (json_split, r"info\.json .* may hold the split"),
@@ -213,6 +214,17 @@ def test_what_cannot_be_used_stops_the_build_until_it_is_passed_over(lay, make, 
     with pytest.raises(UserError, match=f"{message}.*--labels"):
         lay.read()
     assert len(lay.read(labels="folders").images.names) in (4, 8, 16)
+
+
+def test_the_manuals_recipe_makes_the_table_for_a_layout_that_is_refused(lay, monkeypatch):
+    cub(lay)
+    manual = (Path(__file__).parents[2] / "docs/own-data.md").read_text("utf-8")
+    (recipe,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    monkeypatch.chdir(lay.root)
+    exec(recipe, {})
+    right = {f"images/{c}/{c}_{n}.jpg": c for c in ("cat", "dog") for n in range(1, 5)}
+    assert lay.labels("photos.csv") == right
+    assert lay.held_out("photos.csv") == set(list(right)[1::2])
 
 
 def test_classes_that_are_only_in_the_test_folder_cannot_leave_one_to_train_on(lay):

@@ -7,9 +7,8 @@ import pytest
 from PIL import Image
 from support import encoded
 
-from explorer.data.decoding.choices import Decoding
 from explorer.data.decoding.framing import Framing, Size
-from explorer.data.decoding.photo_files import decode_image
+from explorer.data.decoding.photo_files import Decoding, decode_image
 from explorer.data.labels.photo_table import table_csv
 from explorer.data.masks import decode_mask, marked
 from explorer.errors import UserError

@@ -8,9 +8,8 @@ import pytest
 from PIL import Image, ImageCms
 from support import encoded, swapped_profile
 
-from explorer.data.decoding.choices import Decoding
 from explorer.data.decoding.copies import find_originals, sketch
-from explorer.data.decoding.photo_files import decode_image, read_image
+from explorer.data.decoding.photo_files import Decoding, decode_image, read_image
 from explorer.data.decoding.traits import choose_decoding, read_traits
 
 SEEDS = np.random.default_rng(0).integers(256, size=(3, 5, 7, 3), dtype=np.uint8)
@@ -85,10 +84,11 @@ def test_resized_and_resaved_copies_are_found_but_not_look_alikes():
         "a": PHOTOS[0],
         "b": decode_image(encoded(PHOTOS[0], "JPEG", quality=70), ""),
         "c": PHOTOS[0].resize((150, 98)),
+        "t": decode_image(encoded(PHOTOS[0].resize((48, 31)), "JPEG"), ""),
         "d": marked,
         "e": PHOTOS[1],
         "f": Image.new("RGB", (9, 9), (7, 7, 7)),
         "g": Image.new("RGB", (9, 9), (8, 8, 8)),
     }
     sketches = {key: sketch(photo) for key, photo in photos.items()}
-    assert find_originals(sketches, photos.get) == {"b": "a", "c": "a"}
+    assert find_originals(sketches, photos.get) == {"b": "a", "c": "a", "t": "a"}

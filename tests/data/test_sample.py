@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from explorer.data.datasets.sample import CLASSES, write_sample
-from explorer.data.datasets.sample.canvas import SIZE, Canvas
+from explorer.data.datasets.sample.canvas import SIZE, Canvas, box, circle
 from explorer.data.datasets.sample.pictures import is_stamped
-from explorer.data.datasets.sample.shapes import box, circle
 from explorer.data.decoding.photo_files import read_image
 from explorer.data.image_set import file_digest, split_folders
 from explorer.errors import UserError

@@ -1,7 +1,6 @@
 """Finding Caltech-101's class folders, unpacking or downloading them if need be.
 
-Li, Andreeto, Ranzato and Perona (2022), DOI 10.22002/D1.20086, CC BY 4.0.
-"""
+Li, Andreeto, Ranzato and Perona (2022), DOI 10.22002/D1.20086, CC BY 4.0."""
 
 import gzip
 import hashlib
@@ -15,8 +14,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
+from urllib.parse import urlsplit
 
-from explorer.data.datasets.download import fetch
 from explorer.errors import Unavailable, UserError
 from explorer.paths import expanded
 
@@ -37,14 +36,14 @@ class _WrongArchive(Exception):
 
 
 def class_names(root: Path) -> list[str]:
-    """The class folders, in alphabetical order whatever their case."""
+    """Return the class folders, in alphabetical order whatever their case."""
     names = (path.name for path in root.iterdir() if path.is_dir())
     classes = (name for name in names if name not in _NOT_CLASSES and not name.startswith("."))
     return sorted(classes, key=str.lower)
 
 
 def locate(path: Path, unpack_to: Path) -> Path:
-    """The folder that holds the class folders.
+    """Return the folder that holds the class folders.
 
     Args:
         path: That folder, either archive, or a folder up to two levels above any of them.
@@ -69,7 +68,7 @@ def locate(path: Path, unpack_to: Path) -> Path:
 
 
 def download(folder: Path, url: str = URL, md5: str = MD5) -> Path:
-    """The folder that holds the class folders, downloaded under `folder` unless it is there.
+    """Return the folder of class folders, downloading it under `folder` unless it is there.
 
     Raises:
         Unavailable: With one sentence that gives the cause, but no remedy.
@@ -180,3 +179,40 @@ def _tarball(archive: IO[bytes]) -> Iterator[IO[bytes]]:
             raise _WrongArchive
         with outer.open(names[0]) as inner:
             yield inner
+
+
+SILENCE_SECONDS = 30.0
+RETRIES = 3
+
+
+def fetch(url: str, md5: str, path: Path) -> None:
+    """Download the file at `url` to `path`, with a progress bar on standard error.
+
+    Raises:
+        Unavailable: The network, the server or the checksum is at fault.
+        OSError: The file cannot be written.
+    """
+    import pooch
+    import requests
+
+    host, name = urlsplit(url).hostname, path.name
+    pooch.get_logger().setLevel("WARNING")
+    archives = pooch.create(
+        path.parent, "", registry={name: f"md5:{md5}"}, urls={name: url}, retry_if_failed=RETRIES
+    )
+    try:
+        # One plain request first, so that someone who is offline does not wait for every retry.
+        requests.get(url, stream=True, timeout=SILENCE_SECONDS).close()
+    except (requests.RequestException, ValueError) as error:
+        raise Unavailable(f"{host} could not be reached; this computer may be offline.") from error
+    try:
+        archives.fetch(name, downloader=pooch.HTTPDownloader(True, 2**16, timeout=SILENCE_SECONDS))
+    except requests.HTTPError as error:
+        status = error.response.status_code
+        raise Unavailable(f"The server at {host} did not give the file (HTTP {status}).") from error
+    except requests.RequestException as error:
+        raise Unavailable(f"The download from {host} stopped part of the way.") from error
+    except ValueError as error:
+        raise Unavailable(
+            f"The file from {host} is damaged or has changed (wrong checksum)."
+        ) from error

@@ -26,7 +26,7 @@ class PixelRange(NamedTuple):
 
 
 def given_range(values: str | Sequence[float]) -> PixelRange:
-    """From "LOW,HIGH" or a pair of numbers."""
+    """Return the range in "LOW,HIGH", or in a pair of numbers."""
     try:
         low, high = map(float, values.split(",") if isinstance(values, str) else values)
     except (TypeError, ValueError):
@@ -37,7 +37,7 @@ def given_range(values: str | Sequence[float]) -> PixelRange:
 
 
 def span(values: Array) -> PixelRange:
-    """The lowest and highest finite values, but for a few stray pixels at either end."""
+    """Return the lowest and highest finite values, but for a few stray pixels at either end."""
     finite = values[np.isfinite(values)]
     if not finite.size:
         return PixelRange(0, 0)
@@ -47,7 +47,7 @@ def span(values: Array) -> PixelRange:
 
 
 def choose_range(spans: Sequence[Sequence[float]], floating: bool) -> PixelRange:
-    """The narrowest usual range that holds all these spans, or else their own extent."""
+    """Return the narrowest usual range that holds all these spans, or else their own extent."""
     low, high = min(each[0] for each in spans), max(each[1] for each in spans)
     slack = _OVERSHOOT if floating else 0
     usual = [PixelRange(0, 1), PixelRange(-1, 1)] if floating else []
@@ -61,5 +61,6 @@ def choose_range(spans: Sequence[Sequence[float]], floating: bool) -> PixelRange
 
 
 def to_bytes(values: Array, within: PixelRange) -> Array:
+    """Return the values as levels from 0 to 255, in the same shape."""
     scaled = (values.astype(np.float32) - within.low) * (255 / (within.high - within.low))
     return np.nan_to_num(scaled).round().clip(0, 255).astype(np.uint8)

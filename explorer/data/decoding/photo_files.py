@@ -1,21 +1,60 @@
-"""Decoding photos."""
+"""Decoding photos, with their orientation, transparency, depth and colour profile."""
 
 import io
 import re
 import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple, Self
 
 import numpy as np
 from pi_heif import register_heif_opener
-from PIL import Image, ImageFile, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageFile, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from explorer.arrays import Array
-from explorer.data.decoding.choices import ANY_PHOTO, Decoding
 from explorer.data.decoding.levels import PixelRange, choose_range, span, to_bytes
-from explorer.data.decoding.profiles import profile_mode, to_srgb
 from explorer.errors import UserError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """The choices by which all the files of one image set become RGB bytes.
+
+    Attributes:
+        integers, floats: The range of deep images of each kind. Without one, an image's is chosen
+            from its own values.
+        profiles: Which embedded colour profiles are converted to sRGB.
+        as_saved: No turning, no white behind transparency and no profile, as in a plain
+            `Image.open(path).convert("RGB")`.
+    """
+
+    integers: PixelRange | None = None
+    floats: PixelRange | None = None
+    profiles: Literal["cmyk", "all"] = "all"
+    as_saved: bool = False
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        """Return the decoding that has these stored fields."""
+        ranges = {k: PixelRange(*content[k]) for k in ("integers", "floats") if content.get(k)}
+        return cls(**{**content, **ranges})
+
+    def range_of(self, floating: bool) -> PixelRange | None:
+        """Return the range for deep images of floats, or for those of integers."""
+        return self.floats if floating else self.integers
+
+    def converts(self, profile_mode: str) -> bool:
+        """Return whether a colour profile for this mode is converted to sRGB."""
+        is_wanted = profile_mode == "CMYK" or (bool(profile_mode) and self.profiles == "all")
+        return is_wanted and not self.as_saved
+
+
+ANY_PHOTO = Decoding()
+
 
 MAX_MEGAPIXELS = 100
 MAX_FILE_MEGABYTES = 50
@@ -36,6 +75,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def check_file_size(path: Path) -> None:
+    """Refuse a file that is over the limit for a photo."""
     if path.stat().st_size > MAX_FILE_MEGABYTES * 2**20:
         raise UserError(f"{path.name} is over {MAX_FILE_MEGABYTES} MB; save a smaller copy.")
 
@@ -53,10 +93,12 @@ class Loaded(NamedTuple):
 
     @property
     def floating(self) -> bool:
+        """Return whether its values are floats."""
         return self.image.mode == "F"
 
 
 def read_file(path: Path) -> bytes:
+    """Return the bytes of a photo's file, unless it is too large or cannot be read."""
     try:
         check_file_size(path)
         return path.read_bytes()
@@ -76,24 +118,26 @@ def is_image_file(file: Path | BinaryIO) -> bool:
 
 
 def read_image(path: Path, *, whole: bool = False, decoding: Decoding = ANY_PHOTO) -> Image.Image:
-    """The photo in a file, upright and in RGB. A large one is reduced, unless wanted `whole`."""
+    """Return the photo in a file, in RGB. A large one is reduced, unless wanted `whole`."""
     return decode_image(read_file(path), path.name, whole=whole, decoding=decoding)
 
 
 def decode_image(
     data: bytes, name: str, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
 ) -> Image.Image:
-    """The photo in `data`, in RGB. Unless wanted as saved, it is upright and laid over white."""
+    """Return the photo in `data`, in RGB: upright and over white, unless wanted as saved."""
     return as_rgb(load_image(data, name, whole=whole, turn=not decoding.as_saved), decoding)
 
 
 def upright_rgb(
     image: Image.Image, *, whole: bool = False, decoding: Decoding = ANY_PHOTO
 ) -> Image.Image:
+    """Return a Pillow image as `decode_image` would return its file."""
     return as_rgb(_loaded(image, whole, not decoding.as_saved), decoding)
 
 
 def load_image(data: bytes, name: str, *, whole: bool = False, turn: bool = True) -> Loaded:
+    """Return the image in `data` with its own mode, or refuse it with the cause."""
     too_large = UserError(f"{name} is over {MAX_MEGAPIXELS} megapixels; save a smaller copy.")
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
@@ -124,6 +168,7 @@ def load_image(data: bytes, name: str, *, whole: bool = False, turn: bool = True
 
 
 def as_rgb(loaded: Loaded, decoding: Decoding = ANY_PHOTO) -> Image.Image:
+    """Return a loaded image in 8-bit RGB."""
     mode, profile = profile_mode(loaded.image), loaded.image.info.get("icc_profile", b"")
     image = loaded.image if loaded.deep is None else _in_bytes(loaded, loaded.deep, decoding)
     if decoding.as_saved:
@@ -192,3 +237,38 @@ def _deep_colours(data: bytes, exif: Image.Exif) -> Array:
 
 def _raw_mode(arguments: object) -> str:
     return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+
+
+_MODES = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
+_SAME_WITHIN = 2
+
+
+def profile_mode(image: Image.Image) -> str:
+    """Return the mode that the image's profile is for, if it is usable and not sRGB's."""
+    transform = _transform(image.info.get("icc_profile") or b"")
+    if not transform or (transform.input_mode == "CMYK") != (image.mode == "CMYK"):
+        return ""
+    if transform.input_mode == "L" and Image.getmodebase(image.mode) != "L":
+        return ""
+    return transform.input_mode
+
+
+def to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    """Return the image in sRGB, given a profile that `profile_mode` found usable."""
+    transform = _transform(profile)
+    return transform.apply(image.convert(transform.input_mode)) if transform else image
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
+    """None for a missing or damaged profile, and for one that changes no colour."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        mode = _MODES[source.profile.xcolor_space.strip()]
+        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (ImageCms.PyCMSError, KeyError, OSError, ValueError):
+        return None
+    colours = np.array([list(product(range(0, 256, 51), repeat=3))], dtype=np.uint8)
+    probe = Image.fromarray(colours).convert(mode)
+    change = np.asarray(transform.apply(probe), dtype=int) - np.asarray(probe.convert("RGB"))
+    return transform if np.abs(change).max() > _SAME_WITHIN else None

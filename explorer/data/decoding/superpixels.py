@@ -13,7 +13,7 @@ _COMPACTNESS = 20
 
 
 def superpixel_masks(pixels: Array, count: int) -> Array:
-    """(S, 224, 224) masks of about `count` SLIC superpixels of a view's (H, W, 3) pixels."""
+    """Return (S, 224, 224) masks of about `count` SLIC superpixels of (H, W, 3) pixels."""
     from skimage.segmentation import slic
 
     square = Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).resize((VIEW_SIZE, VIEW_SIZE))
@@ -22,7 +22,7 @@ def superpixel_masks(pixels: Array, count: int) -> Array:
 
 
 def cut_outs(pixels: Array, masks: Array) -> Iterator[Array]:
-    """For each mask, the (H, W, 3) picture of its bounding box, grey outside it and stretched."""
+    """Yield each mask's bounding box, stretched to (H, W, 3) and grey outside the mask."""
     view = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     grey = Image.new("RGB", view.size, (_GREY,) * 3)
     for mask in masks:

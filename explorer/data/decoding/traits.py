@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.data.decoding.choices import Decoding
 from explorer.data.decoding.copies import sketch
 from explorer.data.decoding.levels import PixelRange, choose_range, span
-from explorer.data.decoding.photo_files import as_rgb, load_image, read_file
-from explorer.data.decoding.profiles import profile_mode
+from explorer.data.decoding.photo_files import Decoding, as_rgb, load_image, profile_mode, read_file
 from explorer.data.image_set import ImageSet
 from explorer.option_names import option
 
@@ -35,6 +33,7 @@ class Traits(NamedTuple):
 
 
 def read_traits(path: Path) -> Traits:
+    """Return the traits of the image in a file."""
     loaded = load_image(read_file(path), path.name)
     image = loaded.image
     is_clear = image.has_transparency_data and np.asarray(image.convert("RGBA"))[..., 3].min() < 255
@@ -50,7 +49,7 @@ def read_traits(path: Path) -> Traits:
 def choose_decoding(
     traits: Collection[Traits], given: PixelRange | None, own_head: bool, as_saved: bool = False
 ) -> Decoding:
-    """One range for the set's integer images and one for its floats, unless one is `given`.
+    """Return a decoding with one range for integers and one for floats, unless one is `given`.
 
     A model's own head learnt from values as Pillow opens them, so only a new head gets sRGB.
     CMYK is converted for both, since its inks are no colours without their profile, unless the
@@ -76,7 +75,7 @@ def with_decoding(
     own_head: bool,
     as_saved: bool = False,
 ) -> ImageSet:
-    """The images with the decoding that suits their `traits`, and with hashes that cover it."""
+    """Return the images with the decoding that suits their `traits`, and hashes that cover it."""
     decoding = choose_decoding(traits, given, own_head, as_saved)
     pairs = zip(images.digests, traits, strict=True)
     digests = [decoded_digest(digest, each, decoding) for digest, each in pairs]
@@ -84,7 +83,7 @@ def with_decoding(
 
 
 def decoded_digest(digest: str, traits: Traits, decoding: Decoding) -> str:
-    """The file's hash, followed by one of any choice that its pixels depend on."""
+    """Return the file's hash, followed by one of any choice that its pixels depend on."""
     within = decoding.range_of(traits.floating) if traits.span else None
     converted = decoding.converts(traits.profile)
     unaltered = "as saved" if traits.altered and decoding.as_saved else ""
@@ -95,7 +94,7 @@ def decoded_digest(digest: str, traits: Traits, decoding: Decoding) -> str:
 
 
 def describe_decoding(traits: Collection[Traits], decoding: Decoding, given: bool) -> list[str]:
-    """Sentences on deep, turned and transparent images and on colour profiles, if there are any."""
+    """Return sentences on any deep, turned or transparent images, and on colour profiles."""
     lines = []
     for floating, kind in ((False, "of more than 8 bits"), (True, "of floats")):
         spans = [each.span for each in traits if each.span and each.floating == floating]

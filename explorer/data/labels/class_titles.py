@@ -21,6 +21,7 @@ _CALTECH_TITLES = {
 
 
 def class_title(folder: str) -> str:
+    """Return a readable name for a class, such as "Sea lion" for "sea_lion"."""
     if len(folder) == 1:
         return folder
     words = folder.replace("_", " ")
@@ -28,7 +29,7 @@ def class_title(folder: str) -> str:
 
 
 def find_class(classes: Sequence[str], name: str, titles: Sequence[str] = ()) -> int:
-    """The index of the class with this folder name or title, in any letter case."""
+    """Return the index of the class with this folder name or title, in any letter case."""
     known = {class_title(folder).casefold(): index for index, folder in enumerate(classes)}
     known |= {title.casefold(): index for index, title in enumerate(titles)}
     known |= {folder.casefold(): index for index, folder in enumerate(classes)}

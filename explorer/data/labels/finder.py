@@ -80,7 +80,7 @@ class ImageIndex:
 
 
 class Finder:
-    """Finds the files that one table names: as they are typed, or else through an index."""
+    """A finder of the files that one table names: as they are typed, or else by an index."""
 
     def __init__(self, index: ImageIndex, table: Path) -> None:
         self._index, self.root = index, index.root

@@ -58,7 +58,9 @@ def examine(files: Sequence[str], index: ImageIndex, skipped: dict[str, str]) ->
             continue
         if "submission" in words_of(path.stem):
             skipped[name] = "It is a sample of a competition's answers, and holds no labels."
-        elif index.ending_in(path.stem) and not speaks_of_split(path.stem):
+        elif index.ending_in(path.stem) and not (
+            path.stem.isalpha() and speaks_of_split(path.stem)
+        ):
             skipped[name] = "It annotates one photo, and such files are not read."
             sidecars.append(name)
         else:

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.columns import distinct_cells, is_row_number
-from explorer.data.labels.spreadsheet_text import as_text
 from explorer.data.labels.table import Table, parse_table
 from explorer.data.labels.table_files import table_texts
-from explorer.data.labels.values import NUMBER
+from explorer.data.labels.values import NUMBER, as_text
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
 
@@ -28,7 +27,7 @@ _ANSWERS = {1: "yes", 0: "no"}
 
 
 class OurColumns(NamedTuple):
-    """Where things stand in a table that `table_csv` wrote. The last three may be missing."""
+    """The places of the columns that `table_csv` wrote. The last three may be missing."""
 
     labels: list[int]
     task: TaskKind

@@ -12,7 +12,7 @@ _SEPARATOR = re.compile(r"(?<=[^\W_])-(?=[^\W_])|\s+-\s+|(?<=[^\s_])[\s_]+(?=[^\
 
 
 def label_key(label: str) -> str:
-    """The same for labels that differ only in letter case, word separators or encoding.
+    """Return one form for labels that differ only in letter case, separators or encoding.
 
     A lone letter keeps its case, since "a" and "A" are two classes of handwriting.
     """
@@ -23,13 +23,13 @@ def label_key(label: str) -> str:
 
 
 def class_names(entries: Sequence[Entry]) -> list[str]:
-    """The first spelling of each class, in alphabetical order."""
+    """Return the first spelling of each class, in alphabetical order."""
     spellings = {label_key(e.label): unicodedata.normalize("NFC", e.label) for e in entries[::-1]}
     return [spellings[each] for each in sorted(spellings, key=lambda k: (k.lower(), k)) if each]
 
 
 def merged_spellings(entries: Iterable[Entry]) -> list[list[str]]:
-    """The spellings of each class that has several."""
+    """Return the spellings of each class that has several."""
     spellings = defaultdict(list)
     for label in dict.fromkeys(unicodedata.normalize("NFC", entry.label) for entry in entries):
         spellings[label_key(label)].append(label)
@@ -37,7 +37,7 @@ def merged_spellings(entries: Iterable[Entry]) -> list[list[str]]:
 
 
 def some(items: Iterable[object], limit: int = 3) -> str:
-    """The first few, and how many more there are."""
+    """Return the first few items as text, with how many more there are."""
     texts = list(map(str, items))
     shown = ", ".join(texts[:limit])
     return f"{shown} and {len(texts) - limit:,} more" if len(texts) > limit else shown

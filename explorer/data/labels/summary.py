@@ -15,7 +15,7 @@ _NAMES_SHOWN = 200
 
 
 def describe_labels(images: ImageSet) -> str:
-    """The classes, attributes or amounts, with how many images have each."""
+    """Return a sentence with the classes, attributes or targets, and each one's images."""
     if not images.labelled:
         return "Classes: none are given, so the model's predictions stand in for them."
     if images.outputs.exclusive:
@@ -43,6 +43,7 @@ def describe_split(images: ImageSet) -> str:
 
 
 def describe_spellings(listing: Listing) -> list[str]:
+    """Return a sentence for each class whose spellings were merged."""
     return [
         f"{' and '.join(map(repr, spellings))} are read as one class."
         for spellings in merged_spellings(listing.entries)
@@ -50,7 +51,7 @@ def describe_spellings(listing: Listing) -> list[str]:
 
 
 def describe_copies(images: ImageSet, originals: Mapping[str, str]) -> list[str]:
-    """`originals` takes a hash to that of the photo that it copies, where the two differ."""
+    """Return sentences on any copies. `originals` takes a copy's hash to its original's."""
     groups = _copies(images, originals)
     if not groups:
         return []

@@ -11,9 +11,8 @@ from itertools import islice
 from typing import TypeAlias
 
 from explorer.data.labels.listing import folded, is_image_name
-from explorer.data.labels.spreadsheet_text import unmarked
 from explorer.data.labels.table_files import check_size
-from explorer.data.labels.values import NUMBER
+from explorer.data.labels.values import NUMBER, unmarked
 from explorer.errors import UserError
 
 _SEPARATORS = ",;\t|"

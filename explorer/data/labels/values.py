@@ -1,4 +1,4 @@
-"""What a table's cells say: a class, yes or no, a number, or nothing."""
+"""What a table's cells say, and keeping a spreadsheet from running them as formulas."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ _COULD_BE_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
 
 @lru_cache(maxsize=1024)
 def plain(cell: str) -> str:
-    """In lower case, with 0, 1 and -1 written one way."""
+    """Return a cell in lower case, with 0, 1 and -1 written one way."""
     cell = unicodedata.normalize("NFKC", cell).lower()
     if NUMBER.fullmatch(cell) and as_number(cell) in (0, 1, -1):
         return str(int(as_number(cell)))
@@ -27,7 +27,7 @@ def plain(cell: str) -> str:
 
 
 def missing_classes(cells: Collection[str]) -> set[str]:
-    """The plain cells that mean no label. "-" is a class beside "+", and "na" beside "eu"."""
+    """Return the cells that mean no label. "-" is a class beside "+", and "na" beside "eu"."""
     others = [cell for cell in cells if cell not in MISSING]
     missing = set(MISSING)
     if any(not any(map(str.isalnum, cell)) for cell in others):
@@ -38,7 +38,7 @@ def missing_classes(cells: Collection[str]) -> set[str]:
 
 
 def attribute_meanings(cells: Collection[str]) -> dict[str, float | None]:
-    """1, 0 or None for each plain answer, given all that the attributes' columns hold.
+    """Return 1, 0 or None for each plain answer, given all that the attributes' columns hold.
 
     −1 is absent beside 1 alone, as in CelebA, but uncertain beside 0 and 1, as in CheXpert.
     """
@@ -51,6 +51,7 @@ def attribute_meanings(cells: Collection[str]) -> dict[str, float | None]:
 
 
 def amount(cell: str, where: str) -> float | None:
+    """Return the number in a cell, or None if it is unknown. An error says `where` it is."""
     if plain(cell) in MISSING:
         return None
     if not NUMBER.fullmatch(cell) or _COULD_BE_THOUSANDS.fullmatch(cell):
@@ -59,4 +60,18 @@ def amount(cell: str, where: str) -> float | None:
 
 
 def as_number(cell: str) -> float:
+    """Return the number in a cell that matches `NUMBER`."""
     return float(cell.replace(",", ".").replace("−", "-"))
+
+
+_FORMULA = tuple("=+-@\t\r")
+
+
+def as_text(cell: str) -> str:
+    """Return the cell, with a quote before it if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if cell.startswith(_FORMULA) else cell
+
+
+def unmarked(cell: str) -> str:
+    """Return the cell without the quote that `as_text` put before it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell

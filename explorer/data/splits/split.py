@@ -141,7 +141,7 @@ def _if_any(cells: list[str]) -> list[str]:
 
 
 def untrained_classes(entries: Sequence[Entry], classes: Sequence[str]) -> list[str]:
-    """The classes that the user's split keeps out of training altogether."""
+    """Return the classes that the user's split keeps out of training altogether."""
     usable = _with_something_to_train_on(entries)
     trained = {label_key(entry.label) for entry in usable if entry.split in _OURS_TO_SPLIT}
     return [name for name in classes if label_key(name) not in trained]

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from explorer.data.decoding.copies import find_originals
+from explorer.data.decoding.copies import REVISION, find_originals
 from explorer.data.decoding.photo_files import check_file_size, read_image
 from explorer.data.decoding.traits import Traits, read_traits
 from explorer.data.image_set import file_digest
@@ -37,7 +37,7 @@ class Scan:
         }
 
     def digests(self, listing: Listing) -> dict[str, str]:
-        """Each readable image's hash. Others move from the listing's entries to its `skipped`."""
+        """Return each readable image's hash, and move the others to the listing's `skipped`."""
         known = self._stored["files"] | self._files
         changed = []
         for name in (entry.name for entry in listing.entries):
@@ -54,15 +54,16 @@ class Scan:
         return {entry.name: self._files[entry.name][1] for entry in listing.entries}
 
     def originals(self, root: Path, digests: Mapping[str, str]) -> dict[str, str]:
-        """For the hash of each resized or re-saved copy, that of the photo that it copies."""
+        """Return, for the hash of each resized or re-saved copy, that of its original."""
         names = {digest: name for name, digest in digests.items()}
-        if self._copies.get("key") != (key := make_key(sorted(names))):
+        if self._copies.get("key") != (key := make_key(sorted(names), REVISION)):
             sketches = {digest: self.traits[digest].sketch for digest in names}
             found = find_originals(sketches, lambda digest: read_image(root / names[digest]))
             self._copies = {"key": key, "originals": found}
         return self._copies["originals"]
 
     def save(self, skipped: Mapping[str, str]) -> None:
+        """Store what is known, with the reason why each of these was skipped."""
         reasons = {_printable(name): _printable(why) for name, why in sorted(skipped.items())}
         traits = {digest: list(self.traits[digest]) for _, digest in self._files.values()}
         content = {
@@ -92,6 +93,7 @@ class Scan:
 
 
 def skipped_files(store: Store) -> dict[str, str]:
+    """Return why each file or row was left out when the workspace was last built."""
     return store.read_optional(SCAN, "skipped", {})
 
 

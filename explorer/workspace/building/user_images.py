@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from explorer.data.decoding.choices import Decoding
+from explorer.data.decoding.photo_files import Decoding
 from explorer.data.decoding.traits import Traits, choose_decoding, describe_decoding, with_decoding
 from explorer.data.image_set import ImageSet
 from explorer.data.labels.listing import Entry, Listing, Reading
@@ -121,20 +121,23 @@ class UserImages:
 
 
 class PresetImages(UserImages):
-    """Caltech-101, whose split is the paper's whatever the model."""
+    """The images of Caltech-101, whose split is the paper's whatever the model."""
 
     def __init__(self, root: Path) -> None:
         self.images, self.listing = CALTECH101.images(root), Listing(root, [])
 
     @property
     def untrained(self) -> list[str]:
+        """Return no classes, since each has training images."""
         return []
 
     def decoded(self, plan: HeadPlan | None) -> ImageSet:
+        """Return `images` with the decoding that suits the head."""
         decoding = choose_decoding((), None, own_head=not plan or plan.keeps_own)
         return replace(self.images, decoded_by=asdict(decoding))
 
     def describe(self, decoding: Decoding) -> list[str]:
+        """Return a sentence on the classes and one on the split."""
         return [describe_labels(self.images), describe_split(self.images)]
 
 

@@ -9,27 +9,33 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from explorer.data.datasets.sample import aircraft, boats, obstacles, road_vehicles
-from explorer.data.datasets.sample.canvas import Canvas
-from explorer.data.datasets.sample.colours import INK, LIVERIES, SKY_LIVERIES, Livery
+from explorer.data.datasets.sample import scenery, vehicles
+from explorer.data.datasets.sample.canvas import (
+    INK,
+    LIVERIES,
+    SKY_LIVERIES,
+    Canvas,
+    Livery,
+    box,
+    ellipse,
+)
 from explorer.data.datasets.sample.scenery import ROAD_WIDTH, Landscape, landscape
-from explorer.data.datasets.sample.shapes import box, ellipse
 from explorer.errors import UserError
 from explorer.option_names import option
 
 Design: TypeAlias = Callable[[Canvas, Livery, Generator], None]
 
 _DESIGNS: dict[str, tuple[Design, ...]] = {
-    "airplane": (aircraft.airliner, aircraft.light_plane, aircraft.biplane),
-    "boat": (boats.sailing_boat, boats.trawler, boats.ferry),
-    "bus": (road_vehicles.city_bus, road_vehicles.double_decker, road_vehicles.minibus),
-    "car": (road_vehicles.saloon, road_vehicles.estate_car),
-    "helicopter": (aircraft.light_helicopter, aircraft.utility_helicopter),
+    "airplane": (vehicles.airliner, vehicles.light_plane, vehicles.biplane),
+    "boat": (vehicles.sailing_boat, vehicles.trawler, vehicles.ferry),
+    "bus": (vehicles.city_bus, vehicles.double_decker, vehicles.minibus),
+    "car": (vehicles.saloon, vehicles.estate_car),
+    "helicopter": (vehicles.light_helicopter, vehicles.utility_helicopter),
     "truck": (
-        road_vehicles.box_truck,
-        road_vehicles.tanker,
-        road_vehicles.tipper,
-        road_vehicles.pickup,
+        vehicles.box_truck,
+        vehicles.tanker,
+        vehicles.tipper,
+        vehicles.pickup,
     ),
 }
 CLASSES = tuple(_DESIGNS)
@@ -68,6 +74,7 @@ def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
 
 
 def is_stamped(name: str, number: int, seed: int = 0) -> bool:
+    """Return whether this picture of a class carries the stamp that serves as a shortcut."""
     chance = np.random.default_rng([seed, CLASSES.index(name), number, 1]).random()
     return chance < _STAMPED_SHARES[name == STAMPED_CLASS]
 
@@ -118,17 +125,17 @@ def _hide(
     scene: Landscape, x: float, y: float, scale: float, flying: bool, random: Generator
 ) -> None:
     """Cover much of the vehicle whose middle is at (x, y)."""
-    choices = (obstacles.broadleaf, obstacles.conifer, obstacles.signpost)
+    choices = (scenery.broadleaf, scenery.conifer, scenery.signpost)
     side = random.choice((-1, 1))
     for offset in (random.uniform(8, 30), random.uniform(-42, -22))[: random.integers(1, 3)]:
-        obstacle = obstacles.cloud if flying else choices[random.integers(len(choices))]
+        obstacle = scenery.cloud if flying else choices[random.integers(len(choices))]
         size = scale * random.uniform(26, 37)
         obstacle(scene, x + side * offset * scale, y + random.uniform(-4, 7), size, random)
     if random.random() < 0.3:
-        obstacles.fog(scene, y, random.uniform(0.05, 0.25))
+        scenery.fog(scene, y, random.uniform(0.05, 0.25))
 
 
 def _frame_with_tree(scene: Landscape, random: Generator) -> None:
-    tree = obstacles.broadleaf if random.random() < 0.5 else obstacles.conifer
+    tree = scenery.broadleaf if random.random() < 0.5 else scenery.conifer
     x = 50 + random.choice((-1, 1)) * random.uniform(34, 44)
     tree(scene, x, random.uniform(22, 34), random.uniform(13, 19), random)

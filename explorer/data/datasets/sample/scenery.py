@@ -1,28 +1,37 @@
-"""The landscape. Each has sky, water and a road, so that any vehicle can appear in any."""
+"""The landscape behind a vehicle, and the trees, clouds and fog that may hide it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from explorer.data.datasets.sample.canvas import Canvas
-from explorer.data.datasets.sample.colours import (
+from explorer.data.datasets.sample.canvas import (
+    AMBER,
     CREAM,
+    NAVY,
     PALETTES,
+    TEAL,
     WHITE,
+    WOOD,
+    Canvas,
     Colour,
     Palette,
+    Shape,
+    box,
+    circle,
     mix,
+    polygon,
+    rod,
+    rounded,
     shaded,
 )
-from explorer.data.datasets.sample.shapes import Shape, box, circle, polygon, rod, rounded
 
 ROAD_WIDTH = 12
 
 
 @dataclass(frozen=True)
 class Landscape:
-    """Water lies between the heights `horizon` and `shore`, with the road just below it."""
+    """A background, with water between the heights `horizon` and `shore`, and a road below."""
 
     canvas: Canvas
     palette: Palette
@@ -31,6 +40,7 @@ class Landscape:
 
 
 def landscape(random: Generator) -> Landscape:
+    """Return a random background."""
     palette = list(PALETTES.values())[random.integers(len(PALETTES))]
     shore = random.uniform(22, 29)
     horizon = shore + random.uniform(15, 21)
@@ -45,7 +55,7 @@ def landscape(random: Generator) -> Landscape:
 
 
 def puffs(random: Generator) -> list[Shape]:
-    """A cloud or a bush, 40 units wide and about 18 high, on a flat base at y = 0."""
+    """Return a cloud or a bush, 40 units wide and about 18 high, on a flat base at y = 0."""
     left, middle, right = random.uniform((5.5, 8, 5), (7.5, 10, 7))
     return [
         rod((-16, 4), (16, 4), 8),
@@ -117,3 +127,67 @@ def _road(canvas: Canvas, palette: Palette, random: Generator) -> None:
     crest = random.uniform(10, 90)
     bank = rounded((crest - 80, -32, 0), (crest, -ROAD_WIDTH + 1, 45), (crest + 80, -32, 0))
     canvas.fill(mix(palette.verge, palette.leaves, 0.25), bank)
+
+
+_FOOT = 5
+_BARK = shaded(WOOD, 0.25)
+
+
+def cloud(scene: Landscape, x: float, y: float, size: float, random: Generator) -> None:
+    """Draw a cloud at (x, y)."""
+    canvas = scene.canvas.at(x, y - size * 0.2, size / 20)
+    outline = puffs(random)
+    canvas.at(0, -1).fill(mix(scene.palette.cloud, scene.palette.zenith, 0.3), *outline)
+    canvas.fill(scene.palette.cloud, *outline)
+
+
+def broadleaf(scene: Landscape, x: float, y: float, size: float, random: Generator) -> None:
+    """Draw a leafy tree at (x, y)."""
+    leaves = scene.palette.leaves
+    radius = size * 0.55
+    y = max(y, _FOOT + radius + 9)
+    _stem(scene, x, y, 1 + size * 0.07, _BARK, random)
+    crown = scene.canvas.at(x, y, radius / 10, mirrored=random.random() < 0.5)
+    crown.fill(shaded(leaves, 0.15), circle(-5, -3.5, 6.5), circle(5, -3, 7), circle(1, 4, 7.5))
+    crown.fill(leaves, circle(-5.3, -2.3, 5.8), circle(0, 4.6, 6.6), circle(2, -1, 5.5))
+    crown.fill(mix(leaves, CREAM, 0.16), circle(-1.8, 6.2, 3.2), circle(-6.8, -0.8, 2.2))
+
+
+def conifer(scene: Landscape, x: float, y: float, size: float, random: Generator) -> None:
+    """Draw a fir tree at (x, y)."""
+    base, top = _FOOT + 6, y + size
+    _stem(scene, x, y, 2.4, _BARK, random)
+    for tier in range(3):
+        bottom = base + (top - base) * tier * 0.25
+        tip, reach = bottom + (top - base) * 0.5, (size * 0.5 + 5) * (1 - tier * 0.22)
+        boughs = rounded((x - reach, bottom, 2), (x, tip, 1.5), (x + reach, bottom, 2))
+        colour = mix(scene.palette.leaves, CREAM, tier * 0.06)
+        scene.canvas.fill(colour, boughs)
+        scene.canvas.fill_within(boughs, shaded(colour, 0.15), box(x, 0, x + 50, 120))
+
+
+def signpost(scene: Landscape, x: float, y: float, size: float, random: Generator) -> None:
+    """Draw a road sign at (x, y)."""
+    _stem(scene, x, y, 1.5, shaded(scene.palette.road, 0.45), random)
+    sign = scene.canvas.at(x, y, size / 24, mirrored=random.random() < 0.5)
+    paint = (TEAL, NAVY, AMBER)[random.integers(3)]
+    sign.fill(CREAM, box(-13, -9, 13, 9, 3))
+    sign.fill(paint, box(-11.8, -7.8, 11.8, 7.8, 2.2))
+    sign.fill(CREAM, rod((-6.5, 0), (3, 0), 2.8), polygon((1.5, 5), (8.5, 0), (1.5, -5)))
+
+
+def fog(scene: Landscape, y: float, density: float) -> None:
+    """Draw a veil over everything, thickest around the height `y`."""
+    colour = mix(scene.palette.haze, scene.palette.cloud, 0.6)
+    scene.canvas.fill(colour, box(0, 0, 100, 100), opacity=density)
+    for depth in range(6, 24, 2):
+        scene.canvas.fill(colour, box(0, y - depth, 100, y + depth), opacity=0.045)
+
+
+def _stem(
+    scene: Landscape, x: float, top: float, width: float, colour: Colour, random: Generator
+) -> None:
+    """A trunk or a pole, rising from a tuft on the verge."""
+    scene.canvas.fill(colour, rod((x, _FOOT + 1), (x, top), width))
+    tuft = mix(scene.palette.leaves, scene.palette.verge, 0.3)
+    scene.canvas.at(x, _FOOT - 2, 0.26).fill(tuft, *puffs(random))
