@@ -7,35 +7,30 @@ logit, less the mean over classes. The control paints the same corners white.
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from harness import sized
-from PIL import Image
 
 from explorer.arrays import Array
+from explorer.data.alterations import TESTS, Alteration, with_corners
 from explorer.measures.intervals import bootstrap_mean
+from explorer.workspace.altered_photos import AlteredPhotos
 from explorer.workspace.workspace import Workspace
 
-PHOTOS, CLASSES_SHOWN, DEGREES = sized(100, 4), 4, 30
+PHOTOS, CLASSES_SHOWN = sized(100, 4), 4
 _BLACK = 16
-
-
-def with_corners(views: Array, level: int) -> Array:
-    """(N, H, W, 3) with what a rotation would leave empty set to this level."""
-    kept = np.asarray(Image.new("1", views.shape[2:0:-1], 1).rotate(DEGREES))
-    return np.where(kept[..., None], views, level).astype(views.dtype)
+_WHITE = Alteration("white-corners", "white corners painted on", partial(with_corners, level=255))
 
 
 def main(workspaces: list[Workspace]) -> None:
-    first = workspaces[0]
+    first, altered = workspaces[0], AlteredPhotos(workspaces[0])
     images = np.random.default_rng(0).permutation(first.images.scored)
-    views = first.photos.pixels(images)
-    views = views[views[:, [0, 0, -1, -1], [0, -1, 0, -1]].min(axis=(1, 2)) > _BLACK][:PHOTOS]
-    plain, black, white = (
-        first.model.embedder().embed(list(each))["pooled"]
-        for each in (views, with_corners(views, 0), with_corners(views, 255))
-    )
+    corners = first.photos.pixels(images)[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+    images = images[corners.min(axis=(1, 2)) > _BLACK][:PHOTOS]
+    plain = first.embeddings.pooled(images)
+    black, white = (altered.embedded(each, images).pooled for each in (TESTS["corners"], _WHITE))
 
     def effects(workspace: Workspace, painted: Array) -> Array:
         shifts = workspace.head.logits(painted) - workspace.head.logits(plain)

@@ -24,10 +24,14 @@ def test_a_transplant_by_hand():
 
 def test_pasting_gives_the_models_logits_on_pixels_pasted_by_hand(tiny):
     pasted = paste(Atlas(tiny, BankSpec(PURSUIT)), 0, count=3)
-    views = tiny.photos.pixels(pasted.images)
-    for view, (image, left, top, side) in zip(views, pasted.patches, strict=True):
-        square = np.s_[top : top + side, left : left + side]
-        view[square] = tiny.photos.pixels([image])[0][square]
+    views = []
+    for host, (image, left, top, side) in zip(pasted.images, pasted.patches, strict=True):
+        photo, source = tiny.photos.open(host), tiny.photos.open(image)
+        # The view is the middle 224 of a photo whose shorter side is scaled to 235.
+        corners = (np.array([left, top, left + side, top + side]) - 112) * min(photo.size) / 235
+        box = np.round(corners + np.array(photo.size * 2) / 2).astype(int).tolist()
+        photo.paste(source.crop(box), box)
+        views.append(tiny.model.pixels(photo))
     logits = tiny.head.logits(tiny.model.embedder().embed(views)["pooled"])
     np.testing.assert_allclose(pasted.pasted, logits, atol=1e-4)
     change = logits - tiny.head.logits(tiny.embeddings.pooled(pasted.images))

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from explorer.arrays import Array, Arrays
 from explorer.atlas.atlas import Atlas
 from explorer.concepts.bank import Patch
-from explorer.data.decoding.framing import VIEW_SIZE
+from explorer.data.alterations import Alteration, Original
 from explorer.errors import UserError
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
-from explorer.workspace.photos import Photos
+from explorer.workspace.altered_photos import ALTERED, AlteredPhotos
 
 PHOTO_COUNT = 32
 
@@ -34,31 +35,32 @@ class Pasted:
     exclusive: bool
 
     def shifts(self, logits: Array) -> Array:
-        """(N, C) the change from `plain`; less the mean change, where the outputs compete."""
+        """Return the (N, C) change from `plain`, less its mean where the outputs compete."""
         shifts = logits - self.plain
         return shifts - shifts.mean(axis=1, keepdims=True) if self.exclusive else shifts
 
     def shift(self, logits: Array, target: int) -> Estimate:
+        """Return the mean of one output's `shifts`, with its interval."""
         return bootstrap_mean(self.shifts(logits)[:, target])
 
     def flipped(self, logits: Array) -> int:
-        """On how many photos the highest output is now another."""
+        """Count the photos whose highest output is now another."""
         return int((logits.argmax(axis=1) != self.plain.argmax(axis=1)).sum())
 
 
-def with_patch(photos: Photos, image: int, patch: Patch) -> Array:
-    """(H, W, 3) the model's view of an image, with a square of another's view in it."""
-    view, source = photos.pixels([image, patch.image])
-    down, across = (
-        slice(start * length // VIEW_SIZE, (start + patch.side) * length // VIEW_SIZE)
-        for start, length in zip((patch.top, patch.left), view.shape, strict=False)
-    )
-    view[down, across] = source[down, across]
-    return view
+def with_patch(host: Original, source: Original, patch: Patch) -> Image.Image:
+    """Return the host's photo with a square of the source's view in that place of its own view."""
+    square, photo = (patch.left, patch.top, patch.side, patch.side), host.photo.copy()
+    left, top, right, bottom = host.box(*square)
+    cut = source.photo.crop(source.box(*square))
+    # A square may lie wholly in the border that pads a photo.
+    if min(right - left, bottom - top, *cut.size) > 0:
+        photo.paste(cut.resize((right - left, bottom - top)), (left, top))
+    return photo
 
 
 def paste(atlas: Atlas, concept: int, count: int = PHOTO_COUNT) -> Pasted:
-    """Onto held-out photos, drawn by a fixed seed from outside the patches' own classes."""
+    """Paste a concept onto held-out photos, drawn by a fixed seed from outside its classes."""
     workspace, images = atlas.workspace, atlas.workspace.images
     if not (patches := atlas.patches(concept)):
         raise UserError(f"Concept {atlas.ids[concept]} has no patches to paste; choose another.")
@@ -72,23 +74,28 @@ def paste(atlas: Atlas, concept: int, count: int = PHOTO_COUNT) -> Pasted:
     others = random.choice(training, len(hosts)).tolist()
     controls = [patch._replace(image=other) for patch, other in zip(given, others, strict=True)]
 
-    def logits(squares: Sequence[Patch] | None) -> Array:
-        def embed() -> Arrays:
-            if squares is None:
-                views = list(workspace.photos.pixels(hosts))
-            else:
-                pairs = zip(hosts, squares, strict=True)
-                views = [with_patch(workspace.photos, *pair) for pair in pairs]
-            return {"pooled": workspace.model.embedder().embed(views)["pooled"]}
+    altered = AlteredPhotos(workspace)
 
-        shown = workspace.photos.key([*hosts, *(square.image for square in squares or ())])
-        key = make_key("pasted", workspace.model.embedding_key, shown, squares)
+    def logits(squares: Sequence[Patch]) -> Array:
+        def apply(host: Original) -> Image.Image:
+            if not squares:
+                return host.photo
+            square = squares[hosts.tolist().index(host.image)]
+            return with_patch(host, altered.original(square.image), square)
+
+        def embed() -> Arrays:
+            pasting = Alteration("pasting", "a patch pasted on", apply, is_stored=False)
+            return {"pooled": altered.embedded(pasting, hosts).pooled}
+
+        # Any visitor may paste any concept, so this goes to the cache, whose size is bounded.
+        shown = workspace.photos.key([*hosts, *(square.image for square in squares)])
+        key = make_key("pasted", ALTERED.revision, workspace.model.embedding_key, shown, squares)
         return workspace.head.logits(cached_arrays(key, embed)["pooled"])
 
     return Pasted(
         images=hosts,
         patches=given,
-        plain=logits(None),
+        plain=logits(()),
         pasted=logits(given),
         control=logits(controls),
         exclusive=images.outputs.exclusive,
