@@ -1,6 +1,6 @@
 """Controls whose value is a parameter of the address."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,6 +9,7 @@ from markupsafe import Markup
 from explorer.app.fragments.draft import Changes, PageDraft
 from explorer.app.fragments.markup import control
 from explorer.methods.base import Method
+from explorer.methods.registry import METHODS
 from explorer.methods.spec import DEFAULT_K
 from explorer.workspace.workspace import Workspace
 
@@ -16,6 +17,7 @@ MAX_SLIDER_K = 30
 K_LABEL = "Concepts per class (K)"
 BLOCKED = "⊘"
 _PREFETCHED_OPTIONS = 10
+_FIRST_METHODS = ("pursuit", "craft", "ice", "sae")
 
 Value = TypeVar("Value")
 
@@ -32,8 +34,12 @@ def select(
     options: Mapping[str, str],
     default: str | None = None,
     also: Changes | None = None,
+    more: Collection[str] = (),
 ) -> Control[str]:
-    """One of `options`, which maps identifiers to labels. Choosing makes the changes `also`."""
+    """Return a menu of `options`, which maps identifiers to labels.
+
+    Choosing makes the changes `also`. The options in `more` stand apart, under "More methods".
+    """
     default = next(iter(options)) if default is None else default
     value = draft.query[name] if draft.query.get(name) in options else default
     near = _nearest(list(options), value)
@@ -44,7 +50,9 @@ def select(
         "data-set": also or {},
         "data-near": [{**(also or {}), name: None if each == default else each} for each in near],
     }
-    return Control(value, control("select", label, binding, _options(tuple(options.items()))))
+    first = tuple(pair for pair in options.items() if pair[0] not in more)
+    rest = tuple(pair for pair in options.items() if pair[0] in more)
+    return Control(value, control("select", label, binding, _options(first, rest)))
 
 
 def switch(
@@ -74,10 +82,11 @@ def text_field(draft: PageDraft, label: str, name: str, hint: str, also: Changes
 def choose_method(
     draft: PageDraft, also: Changes | None = None, usual: Method | None = None
 ) -> Control[Method]:
+    """Return the menu of methods, which opens on `usual` or else on the workspace's own choice."""
     workspace, options = draft.workspace, offered_methods(draft)
     default = (usual or workspace.opening_method).name
     default = default if default in options else next(iter(options))
-    name, html = select(draft, "Method", "method", options, default, also)
+    name, html = select(draft, "Method", "method", options, default, also, more_methods(workspace))
     return Control(workspace.method(name), html)
 
 
@@ -102,16 +111,37 @@ def k_changes(k: int) -> Changes:
 
 
 def offered_methods(draft: PageDraft) -> dict[str, str]:
+    """Return `method_options`, or on a static site those of them that it holds."""
     options, excerpt = method_options(draft.workspace), draft.context.excerpt
     return {name: options[name] for name in excerpt.methods} if excerpt else options
 
 
 def method_options(workspace: Workspace) -> dict[str, str]:
-    """Those that can't run on this model come last, and choosing one says why."""
-    methods = workspace.methods.all()
-    blocked = [method for method in methods if workspace.unavailable(method)]
-    usable = {method.name: method.title for method in methods if method not in blocked}
+    """Return the methods' titles by name, in the order of every menu.
+
+    Those that can't run on this model come last, and choosing one says why.
+    """
+    usable = usable_methods(workspace)
+    blocked = [method for method in workspace.methods.all() if method.name not in usable]
     return usable | {method.name: f"{BLOCKED} {method.title}" for method in blocked}
+
+
+def usable_methods(workspace: Workspace) -> dict[str, str]:
+    """Return titles by name: Pursuit, CRAFT, ICE and SAE, the user's own methods, and the rest."""
+    usable = {m.name: m.title for m in workspace.methods.all() if not workspace.unavailable(m)}
+    more = more_methods(workspace)
+    first = {name: usable[name] for name in _FIRST_METHODS if name in usable}
+    return first | {name: title for name, title in usable.items() if name not in more} | usable
+
+
+def more_methods(workspace: Workspace) -> set[str]:
+    """Return the names that a menu sets apart: the other built-in methods, and blocked ones."""
+    return {
+        method.name
+        for method in workspace.methods.all()
+        if (method in METHODS and method.name not in _FIRST_METHODS)
+        or workspace.unavailable(method)
+    }
 
 
 def class_options(workspace: Workspace, targets: Iterable[int] | None = None) -> dict[str, str]:
@@ -129,6 +159,6 @@ def _nearest(options: list[str], value: str) -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def _options(options: tuple[tuple[str, str], ...]) -> Markup:
+def _options(first: tuple[tuple[str, str], ...], more: tuple[tuple[str, str], ...]) -> Markup:
     """None is marked as selected, so that a long list is the same in every fragment."""
-    return control("options", options)
+    return control("options", first, more)
