@@ -6,8 +6,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from explorer.api import arguments
 from explorer.api.explaining import explain
 from explorer.api.given_images import is_batch
@@ -21,7 +19,8 @@ from explorer.benchmark.comparison import Comparison
 from explorer.benchmark.provenance import provenance
 from explorer.benchmark.records import comparison_records
 from explorer.benchmark.running import run_benchmark, wanted_rows
-from explorer.concepts.given import KEYS, as_array
+from explorer.concepts.bank import Tokens
+from explorer.concepts.given import checked
 from explorer.jobs.console import tell, track
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
@@ -31,8 +30,13 @@ from explorer.option_names import asked_from
 from explorer.storage.task_runner import run_tasks
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks import importing
-from explorer.workspace.banks.asking import asked_spec, earlier_layers
-from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts, tell_unused
+from explorer.workspace.banks.asking import asked_spec
+from explorer.workspace.banks.concepts_file import (
+    ImportOptions,
+    given_concepts,
+    read_concepts,
+    read_mean,
+)
 from explorer.workspace.banks.export import split_images
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
@@ -54,6 +58,10 @@ def _warn(message: str) -> None:
 
 def _name(value: Any, argument: str) -> str | None:
     return None if value is None else arguments.text(value, argument)
+
+
+def _number(value: Any, argument: str) -> float:
+    return float(checked({argument: value}, argument, {}))
 
 
 class OpenWorkspace:
@@ -215,20 +223,33 @@ class OpenWorkspace:
         *,
         replace: bool = False,
         layer: str | None = None,
+        tokens: Tokens | None = None,
         active: int | None = None,
+        threshold: float | None = None,
+        subtract_bias: bool | None = None,
+        input_mean: Any = None,
+        input_scale: float | None = None,
     ) -> None:
-        """Add a method from an .npz file or a published SAE, or from arrays under the keys that
-        `export` writes."""
+        """Add a method from an .npz file, a published SAE, or arrays under the keys of `export`.
+
+        The keywords are the flags of `import`. `input_mean` may also be a (D,) array or tensor.
+        """
+        options = ImportOptions(
+            projection=_name(projection, "projection") or None,
+            layer=_name(layer, "layer"),
+            tokens=tokens,
+            active=None if active is None else arguments.whole_number(active, "active"),
+            threshold=None if threshold is None else _number(threshold, "threshold"),
+            subtract_bias=subtract_bias,
+            input_mean=read_mean(input_mean),
+            input_scale=None if input_scale is None else _number(input_scale, "input_scale"),
+        )
         if isinstance(concepts, Mapping):
-            tell_unused(concepts, _warn)
-            arrays = {key: as_array(concepts[key], key) for key in KEYS if key in concepts}
-            arrays |= {"projection": np.array(projection)} if projection else {}
-            given = GivenConcepts({"": arrays})
+            given = given_concepts(concepts, options, _warn)
         else:
-            given = read_concepts(arguments.path(concepts, "concepts"), projection, _warn, active)
-        inner = None if layer is None else earlier_layers().layer_named(self._workspace, layer)
+            given = read_concepts(arguments.path(concepts, "concepts"), options, _warn)
         importing.import_concepts(
-            self._workspace, arguments.text(name, "name"), given, replace, tell, inner
+            self._workspace, arguments.text(name, "name"), given, replace, tell
         )
 
     def remove_concepts(

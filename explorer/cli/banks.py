@@ -3,7 +3,7 @@
 import io
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from typer import Argument, Option
@@ -12,14 +12,16 @@ from explorer.benchmark.command import print_scores
 from explorer.benchmark.comparison import compare
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
+from explorer.concepts.bank import Tokens
 from explorer.jobs.console import tell, track
 from explorer.jobs.plans import fit_and_score
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
+from explorer.models.layers import LAST_LAYER
 from explorer.storage.task_runner import run_plan, run_tasks
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks.asking import asked_spec, earlier_layers
-from explorer.workspace.banks.concepts_file import read_concepts
+from explorer.workspace.banks.concepts_file import ImportOptions, read_concepts, read_mean
 from explorer.workspace.banks.export import Split, check_export_size, export_arrays, split_images
 from explorer.workspace.banks.importing import import_concepts
 from explorer.workspace.building.options import BuildOptions
@@ -73,20 +75,51 @@ def import_file(
     active: Annotated[
         int | None, Option(metavar="K", min=1, help="A Top-K SAE's K, if its file lacks it.")
     ] = None,
-    layer: options.Layer = None,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="T", min=0, help="A BatchTopK SAE's threshold, or 0 for a plain ReLU."),
+    ] = None,
+    subtract_bias: Annotated[
+        Literal["yes", "no"] | None, Option(help="Whether the SAE takes b_dec off its input.")
+    ] = None,
+    input_mean: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="What is taken off the input: a .npy or .pt file, or a number."
+        ),
+    ] = None,
+    input_scale: Annotated[
+        float | None, Option(metavar="S", help="What the input is then divided by.")
+    ] = None,
+    layer: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The layer that it reads, as `layers` lists them, or last."),
+    ] = None,
+    tokens: Annotated[
+        Tokens | None, Option(help="Which tokens of an earlier layer it reads.")
+    ] = None,
     as_json: options.Json = False,
     replace: Annotated[
         bool, Option("--replace", help="Overwrite other concepts of the same name.")
     ] = False,
 ) -> None:
     """Add your own concepts, or a published SAE, to a workspace as a method, and score them."""
-    given = read_concepts(file, projection, tell, active)
+    asked = ImportOptions(
+        projection=projection,
+        layer=layer,
+        tokens=tokens,
+        active=active,
+        threshold=threshold,
+        subtract_bias=None if subtract_bias is None else subtract_bias == "yes",
+        input_mean=read_mean(input_mean),
+        input_scale=input_scale,
+    )
+    given = read_concepts(file, asked, tell)
     workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
     name = name or re.sub(r"[^a-z0-9_]+", "-", f"my-{file.stem.lower()}")[:30]
-    inner = None if layer is None else earlier_layers().layer_named(workspace, layer)
-    method = import_concepts(workspace, name, given, replace, tell, inner)
-    if inner:
-        specs = earlier_layers().layer_specs([inner.name], [DEFAULT_K], [BankSpec(method)])
+    method = import_concepts(workspace, name, given, replace, tell)
+    if method.layer != LAST_LAYER:
+        specs = earlier_layers().layer_specs([method.layer], [DEFAULT_K], [BankSpec(method)])
         run_plan(earlier_layers().layers_plan(workspace, specs), track)
     else:
         specs = [BankSpec(method), BankSpec(BIAS_ONLY)]

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from explorer.arrays import Array
-from explorer.concepts.bank import Bank
-from explorer.concepts.cell_codes import code_cells, code_images
+from explorer.concepts.bank import Bank, Tokens
+from explorer.concepts.cell_codes import Coded, code_cells, code_images
 from explorer.concepts.explanation import Explanation, bars_of
 from explorer.concepts.solvers.ridge import ridge
 from explorer.layers import cells as layer_cells
@@ -29,6 +29,7 @@ from explorer.models.layers import Readout
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
+from explorer.workspace.banks.asking import token_places
 from explorer.workspace.banks.banks import Banks
 from explorer.workspace.banks.features import GivenImage
 from explorer.workspace.embedded_set import EmbeddedSet
@@ -94,7 +95,7 @@ class EarlierLayer:
         return self.cells(target, images).mean(axis=1)
 
     def coded_rows(self, images: Array) -> Array:
-        """Return all the (n × P, D) cells of these images."""
+        """Return all the (n × P, D) cells of these images, image by image."""
         photos = map(self._embedded.photos.open, images)
         return np.concatenate([self._cells.of_photo(photo, self.layer) for photo in photos])
 
@@ -102,7 +103,9 @@ class EarlierLayer:
         """Return the embedding of the groups' images, and the measuring of their slopes."""
         runs = [self._cells.class_run(group.target) for group in groups]
         runs = self._cells.training_runs if method.scope == "shared" else runs
-        slopes = [self._slope(group.target) for group in groups if _is_sloped(method)]
+        slopes = [
+            self._slope(group.target, method.tokens) for group in groups if _is_sloped(method)
+        ]
         return [*self._cells.tasks(runs, [self.layer]), *slopes]
 
     def source(self, method: Method, groups: Sequence[Group]) -> Source:
@@ -110,7 +113,7 @@ class EarlierLayer:
         slopes = np.zeros((len(self._embedded.images.classes), self.layer.width))
         if _is_sloped(method):
             for group in groups:
-                slopes[group.target] = self._slope(group.target).arrays()["slope"]
+                slopes[group.target] = self._slope(group.target, method.tokens).arrays()["slope"]
         readout = Readout(slopes, self.baseline)
         return Source(layer=self.layer, readout=readout, examples=self._examples)
 
@@ -142,13 +145,13 @@ class EarlierLayer:
     def scores(self, bank: Bank, images: Sequence[GivenImage]) -> Array:
         """Return (N, B, K): each concept's code, averaged over each photo's cells."""
         each = (self._cells.of_photo(image.photo(), self.layer) for image in images)
-        return np.concatenate([code_images(bank, cells[None]).scores for cells in each])
+        return np.concatenate([self._coded(bank, cells[None]).scores for cells in each])
 
     def explanation(self, bank: Bank, image: GivenImage, signs: Mapping[int, int]) -> Explanation:
         """Explain a signed sum of one photo's logits from its cells at this layer."""
         cells, targets = self._cells.of_photo(image.photo(), self.layer), list(signs)
         sign, owner = np.array(list(signs.values())), bank.set_of(targets[0])
-        bars = bars_of(bank, self.baseline, code_images(bank, cells[None]).scores[0, owner], signs)
+        bars = bars_of(bank, self.baseline, self._coded(bank, cells[None]).scores[0, owner], signs)
         maps = self.layer.on_grid(code_cells(bank.vectors[owner, bars.concepts], cells))
         importances = bank.importances[list(map(bank.row, targets))]
         return Explanation(
@@ -158,6 +161,20 @@ class EarlierLayer:
             model_logit=float(sign @ image.embedding().logits[targets]),
             pictured=None,
         )
+
+    def _coded(self, bank: Bank, cells: Array) -> Coded:
+        """Code those of the (N, P, D) cells that the bank reads. The rest stay as they are."""
+        if bank.tokens == "all":
+            return code_images(bank, cells)
+        places = token_places(self.layer, bank.tokens)
+        coded = code_images(bank, cells[:, places])
+
+        def rebuilt() -> Array:
+            whole = cells.copy()
+            whole[:, places] = coded.rebuilt()
+            return whole
+
+        return Coded(coded.scores, rebuilt)
 
     def _examples(self, measure: Callable[[Array], Array]) -> tuple[Array, Array]:
         def read(run: Run) -> tuple[Array, Array]:
@@ -176,19 +193,23 @@ class EarlierLayer:
         values, logits = map(np.array, zip(*rows.values(), strict=True))
         return values, logits
 
-    def _slope(self, target: int) -> Task:
+    def _slope(self, target: int, tokens: Tokens) -> Task:
+        """Return the task for a logit's (D,) slope as these tokens move, and no others."""
         layer = self.layer
 
         def gradients_at(points: Array) -> Array:
             weight = self._embedded.model.head.weight[target]
-            return self._cells.halves().slopes(layer, points, weight)[1]
+            return self._cells.halves().slopes(layer, points, weight)[1][
+                :, token_places(layer, tokens)
+            ]
 
         def make() -> Result:
             if not (run := self._cells.class_run(target)):
                 return {"slope": np.zeros(layer.width)}, {}
             return {"slope": path_slope(self._cells.batch(run, layer).cells, gradients_at)}, {}
 
-        name = kinds.LAYER_SLOPES.file(make_key(self._embedded.key, KEY, layer.name), target)
+        place = layer.name if tokens == "all" else (layer.name, tokens)
+        name = kinds.LAYER_SLOPES.file(make_key(self._embedded.key, KEY, place), target)
         seconds = PATH_POINTS * _GRADIENT_PASSES * self._cells.upper_seconds(layer)
         return Task(self._embedded.store, name, f"Weighing {layer.name}'s concepts", seconds, make)
 
@@ -198,7 +219,7 @@ class EarlierLayer:
 
         def make() -> Result:
             bank = self._banks.get(spec)
-            coded = code_images(bank, cells.batch(run, layer).cells)
+            coded = self._coded(bank, cells.batch(run, layer).cells)
             surrogate = bank.constants(self.baseline) + bank.totals(coded.scores)
             if spec.method in (UNFITTED, RANDOM_FITTED):
                 return {"surrogate": surrogate}, {}

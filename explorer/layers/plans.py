@@ -1,5 +1,6 @@
 """What the commands and Python do at earlier layers: the core's `EarlierLayers`, as a module."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -54,6 +55,20 @@ def layer_named(workspace: Workspace, name: str) -> InnerLayer:
     layer = known_layers(workspace).named(name)
     layers_of(workspace).at_zero(layer)
     return layer
+
+
+def block_output(workspace: Workspace, block: int) -> InnerLayer | None:
+    """Return the output of a transformer's block of this index, if it can be told by name.
+
+    The names are those of timm, open_clip, transformers and torchvision.
+    """
+    pattern = re.compile(rf"(^|\.)(blocks\.|resblocks\.|layers?\.|encoder_layer_){block}$")
+    found = [
+        layer.name
+        for layer in known_layers(workspace).usable
+        if layer.layout == "sequence" and any(map(pattern.search, (layer.name, *layer.aliases)))
+    ]
+    return layer_named(workspace, found[0]) if len(found) == 1 else None
 
 
 def layer_methods(workspace: Workspace, layer: str, names: Sequence[str] | None) -> list[BankSpec]:

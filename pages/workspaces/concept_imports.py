@@ -12,7 +12,7 @@ from explorer.errors import UserError
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue
 from explorer.methods.spec import BankSpec
-from explorer.workspace.banks.concepts_file import GivenConcepts, read_concepts
+from explorer.workspace.banks.concepts_file import GivenConcepts, ImportOptions, read_concepts
 from explorer.workspace.banks.importing import import_concepts
 from explorer.workspace.building.recent_workspaces import workspace_id
 from explorer.workspace.workspace import Workspace
@@ -36,16 +36,16 @@ class _Import(NamedTuple):
 
 
 def show_import_form(workspace: Workspace) -> None:
+    """Show the form for an .npz file. Published SAEs need flags and layers that pages lack."""
     classes, width = len(workspace.images.classes), workspace.model.last_layer.width
     section(
         "Import concepts",
         f"An .npz file with `concept_vectors` ({classes} × K × {width}, or M × {width} if shared). "
-        "Or an SAE of saev or Overcomplete. They become a method of the open workspace.",
+        "They become a method of the open workspace. For a published SAE, run "
+        "`surf-explorer import` in a terminal.",
     )
     with st.form("import", border=False):
-        file = st.file_uploader(
-            "Concepts", ["npz", "pt", "pth", "safetensors"], max_upload_size=MAX_FILE_MEGABYTES
-        )
+        file = st.file_uploader("Concepts", ["npz"], max_upload_size=MAX_FILE_MEGABYTES)
         left, right = st.columns(2)
         name = left.text_input("Method name", "mine", max_chars=30).strip().lower()
         projection = right.selectbox(
@@ -58,7 +58,8 @@ def show_import_form(workspace: Workspace) -> None:
             st.session_state.pop(asked, None)
             if not file:
                 raise UserError("No file was given; choose an .npz file.")
-            wanted = _Import(name, read_concepts(file, projection, _tell))
+            options = ImportOptions(projection=projection or None)
+            wanted = _Import(name, read_concepts(file, options, _tell))
             if name not in workspace.methods.stored_names():
                 _import(workspace, wanted)
             st.session_state[asked] = wanted
@@ -87,12 +88,13 @@ def _ask(workspace: Workspace, asked: str) -> None:
 
 def _import(workspace: Workspace, wanted: _Import) -> None:
     with st.spinner("Checking the concepts against this model…"):
-        method = import_concepts(workspace, *wanted, replace=True, tell=_tell)
+        method = import_concepts(workspace, *wanted, overwrite=True, tell=_tell)
     JobQueue(workspace).confirm(Job.for_bank("scores", BankSpec(method)))
     st.switch_page(streamlit_page("benchmark"), query_params={"method": wanted.name})
 
 
 def show_imports(workspace: Workspace) -> None:
+    """List the workspace's own methods, each with a button that deletes it."""
     if not (names := workspace.methods.stored_names()):
         return
     section("Your methods", "Imported into the open workspace, or registered from Python.")

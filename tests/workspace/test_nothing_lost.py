@@ -16,7 +16,7 @@ from explorer.errors import Interrupted, UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
 from explorer.storage.store import Damaged
-from explorer.workspace.banks.concepts_file import read_concepts
+from explorer.workspace.banks.concepts_file import ImportOptions, read_concepts
 from explorer.workspace.building import builder
 from explorer.workspace.building.recent_workspaces import known_workspaces
 from explorer.workspace.deletion import delete_workspace, peoples_work
@@ -153,12 +153,12 @@ def test_every_corruption_of_an_npz_is_one_sentence_or_harmless():
     for place in range(len(data)):
         try:
             found = read_concepts(
-                io.BytesIO(data[:place] + b"\x63" + data[place + 1 :]), None, print
+                io.BytesIO(data[:place] + b"\x63" + data[place + 1 :]), ImportOptions(), print
             )
         except UserError:
             refused += 1
         else:
-            found = found.readings[""].get("concept_vectors", vectors)
+            found = found.arrays.get("concept_vectors", vectors)
             np.testing.assert_array_equal(found, vectors)
     assert refused > len(data) / 2
 

@@ -7,11 +7,13 @@ from typing import Any, Protocol
 
 from PIL.Image import Image
 
+from explorer.concepts.bank import Tokens
 from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY, PERFECT
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.models.layers import LAST_LAYER, Layer
+from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.models.layers import LAST_LAYER
 from explorer.storage.tasks import Task
 from explorer.workspace.workspace import Workspace
 
@@ -74,6 +76,11 @@ def asked_spec(
     return BankSpec(method, DEFAULT_K if k is None else k, layer=layer)
 
 
+def token_places(layer: InnerLayer, tokens: Tokens) -> slice:
+    """Return where these tokens lie among a layer's P cells. Registers count only as "all"."""
+    return {"all": slice(None), "patches": slice(layer.leading, None), "class": slice(1)}[tokens]
+
+
 class Traced(Protocol):
     """One logit, shared out among the concepts of an earlier layer."""
 
@@ -87,8 +94,11 @@ class Traced(Protocol):
 class EarlierLayers(Protocol):
     """All that the commands and Python know of the subject that works before the last layer."""
 
-    def layer_named(self, workspace: Workspace, name: str) -> Layer:
+    def layer_named(self, workspace: Workspace, name: str) -> InnerLayer:
         """Return the layer of this name or alias, or refuse it."""
+
+    def block_output(self, workspace: Workspace, block: int) -> InnerLayer | None:
+        """Return the output of a transformer's block of this index, if it can be told by name."""
 
     def layer_methods(
         self, workspace: Workspace, layer: str, names: Sequence[str] | None

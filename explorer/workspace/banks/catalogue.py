@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -73,9 +74,9 @@ class Catalogue:
             erase(self._store, file)
 
     def import_concepts(
-        self, name: str, arrays: Arrays, bank: Bank, replace: bool, layer: str = LAST_LAYER
+        self, name: str, arrays: Arrays, bank: Bank, overwrite: bool, layer: str = LAST_LAYER
     ) -> Method:
-        """Keep concepts that were made elsewhere. Others of that name go only with `replace`."""
+        """Keep concepts that were made elsewhere. Others of that name go only with `overwrite`."""
         numbers = (key for key in KEYS if key in arrays and key not in ("classes", "projection"))
         kept = {key: arrays[key].astype(np.float32) for key in numbers}
         classes = np.asarray(arrays.get("classes", self._classes)).astype(str).ravel().tolist()
@@ -90,7 +91,10 @@ class Catalogue:
         if layer != LAST_LAYER:
             details |= {"layer": layer, "revision": make_key(details["revision"], layer)}
             details["k"] = bank.projection.active or bank.vectors.shape[1]
-        if not replace and self._holds_other(name, details["revision"]):
+        if bank.tokens != "all":
+            revision = make_key(details["revision"], bank.tokens)
+            details |= {"tokens": bank.tokens, "revision": revision}
+        if not overwrite and self._holds_other(name, details["revision"]):
             raise UserError(
                 f"This workspace already has other concepts called {name!r}; choose another name, "
                 f"or add {option('--replace')} to overwrite them."
@@ -174,8 +178,10 @@ class Catalogue:
             origin, traits = "registered from Python", details["traits"]
             return plugin_method(name, details["revision"], None, origin, **traits)
 
+        tokens = details.get("tokens", "all")
+
         def fit(source: Source, prepared: Arrays, k: int) -> Bank:
-            bank = self._bank(name, source.readout.weight)
+            bank = replace(self._bank(name, source.readout.weight), tokens=tokens)
             return illustrated(source, bank) if bank.shared and "layer" not in details else bank
 
         return Method(
@@ -188,4 +194,5 @@ class Catalogue:
             fit=fit,
             fixed_k=details["k"],
             imported=True,
+            tokens=tokens,
         )
