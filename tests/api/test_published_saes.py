@@ -277,6 +277,11 @@ def test_a_vits_sae_is_scored_at_its_own_block_and_tokens(pictures, run, tmp_pat
     def saev(x, state):
         return top(x @ state["W_enc"] + state["b_enc"], 5) @ state["W_dec"] + state["b_dec"]
 
+    def lossy(rows):
+        """It misses far more than storing the cells in float16 does."""
+        state = principal(rows)
+        return state | {"W_dec": state["W_dec"] / 2}
+
     def check(file, forward, state, places, *flags):
         printed = run("import", opened, file, *flags, "--name", "theirs", "--replace", "--json")
         report, rebuilt = json.loads(printed.out), cells.clone()
@@ -284,7 +289,7 @@ def test_a_vits_sae_is_scored_at_its_own_block_and_tokens(pictures, run, tmp_pat
         errors = {row["method"]: row["mae"] for row in report["rows"]}
         assert report["layer"] == "blocks.1"
         expected = (finish(rebuilt) - finish(cells)).abs().mean()
-        assert errors["theirs-through-model"] == pytest.approx(expected, rel=0.02)
+        assert errors["theirs-through-model"] == pytest.approx(float(expected), abs=2e-4)
         # The sum of concepts is y(0), and the logit's slope in these tokens times their mean.
         zero = torch.zeros_like(cells[:1])
         steps = (torch.arange(10) + 0.5) / 10
@@ -293,12 +298,12 @@ def test_a_vits_sae_is_scored_at_its_own_block_and_tokens(pictures, run, tmp_pat
         slope = gradients[:, places].sum(1).mean(0)
         surrogate = finish(zero)[0, target] + rebuilt[0, places].mean(0) @ slope
         found = opened.explain(names[0], "theirs").surrogate_logits[target]
-        assert found == pytest.approx(surrogate, abs=2e-3)
+        assert found == pytest.approx(float(surrogate), abs=2e-3)
 
     features, target = workspace.banks.features("blocks.1"), int(finish(cells)[0].argmax())
     own = torch.tensor(features.cells(target, features.fitting_images(target)))
     file, tokens = tmp_path / "weights.pt", cells.flatten(0, 1)
-    state = principal(torch.nn.functional.layer_norm(tokens, [WIDTH]))
+    state = lossy(torch.nn.functional.layer_norm(tokens, [WIDTH]))
     check(prisma_file(file, state), prisma, state, slice(None))
     assert (
         "is blocks.1, not blocks.0"
@@ -308,12 +313,12 @@ def test_a_vits_sae_is_scored_at_its_own_block_and_tokens(pictures, run, tmp_pat
     check(
         prisma_file(file, state, use_patches_only=True, **entering), prisma, state, slice(1, None)
     )
-    state = principal(torch.nn.functional.layer_norm(cells[:, 0].repeat(3, 1), [WIDTH]))
+    state = lossy(torch.nn.functional.layer_norm(cells[:, 0].repeat(3, 1), [WIDTH]))
     save_file(state, tmp_path / "sae.safetensors")
     (tmp_path / "config.json").write_text(json.dumps(PRISMA | {"cls_token_only": True}))
     check(tmp_path / "sae.safetensors", prisma, state, slice(1))
 
-    state = principal(tokens)
+    state = lossy(tokens)
     state["b_enc"] -= state["b_dec"] @ state["W_enc"]
     saev_file(file, state, saev_header(5, "TopK", top_k=5))
     check(file, saev, state, slice(1, None), "--layer", "blocks.1")

@@ -22,7 +22,7 @@ PUBLISHED_SUFFIXES = (".pt", ".pth", ".bin", ".ckpt", ".safetensors")
 # What `export` writes beside the concepts.
 _EXPORTED = {
     *("format", "method", "task", "note", "split", "k", "images", "labels", "embeddings", "offset"),
-    *("head_weight", "head_bias", "model_logits", "surrogate_logits", "contributions", "present"),
+    *("head_weight", "head_bias", "model_logits", "surrogate_logits", "contributions", "presence"),
 }
 
 
