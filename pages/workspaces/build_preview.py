@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 import streamlit as st
+from markupsafe import Markup
 from PIL import Image
 
 from explorer.app.forms.display import literal
-from explorer.cards.html.picture_urls import image_html
+from explorer.cards.html.picture_urls import data_address
 from explorer.data.decoding.framing import Framing
 from explorer.data.image_set import ImageSet
 from explorer.errors import UserError
@@ -31,6 +32,7 @@ _SKIPPED_SHOWN = 200
 _LAST = "build-preview"
 # No class has this name.
 _ALL = ""
+_TILE = Markup('<img class="surf-photo" style="aspect-ratio:auto" src="{}" alt="{}">')
 
 
 @dataclass
@@ -146,4 +148,4 @@ def _tiles(
             if framing:
                 photo = framing.picture(photo, size=_PHOTO_SIZE)
             photo.thumbnail((_PHOTO_SIZE, _PHOTO_SIZE), Image.Resampling.BICUBIC)
-            yield image_html(photo, name), Path(name).name
+            yield _TILE.format(data_address(photo), name), Path(name).name
