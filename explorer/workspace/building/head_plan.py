@@ -90,9 +90,10 @@ class HeadPlan:
                 self._check_replacement(classes, is_trained=backbone.has_head and not is_random)
             if self._is_users_task(backbone, images):
                 raise self._no_such_output()
-        if images.has_true_classes and len(classes) == 1 and (not self.keeps_own or outputs < 2):
+        is_one_class = images.has_true_classes and len(images.classes) == 1
+        if is_one_class and (not self.keeps_own or outputs < 2):
             raise UserError(
-                f"There is only one class, {classes[0]!r}; add another, or point "
+                f"There is only one class, {images.classes[0]!r}; add another, or point "
                 f"{option('--data')} at that folder itself to explain the model's own predictions."
             )
 
