@@ -14,36 +14,38 @@ Arrays: TypeAlias = dict[str, Array]
 
 
 def unit_rows(matrix: Array) -> Array:
+    """Scale each row of a (..., D) array to length 1. A row of zeros stays as it is."""
     return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def compact(array: Array) -> Array:
-    """In float16, unless its largest value is too large or too small for that; then float32."""
+    """Return an array in float16, or in float32 if its largest value does not suit float16."""
     largest = float(np.abs(array).max(initial=0))
     fits = largest == 0 or 2**-10 <= largest <= float(np.finfo(np.float16).max)
     return array.astype(np.float16 if fits else np.float32)
 
 
 def packed(array: Array, has_runs: bool = True) -> Array:
-    """Its bytes, compressed. Worth it for an array of few distinct values.
+    """Compress an array's bytes into a flat uint8 array, which pays if it has few values.
 
-    Where values follow no pattern, coding each on its own is a sixth smaller than seeking runs.
+    Pass `has_runs=False` where the values follow no pattern: coding each on its own is then a sixth
+    smaller than seeking runs.
     """
     packer = zlib.compressobj(strategy=zlib.Z_DEFAULT_STRATEGY if has_runs else zlib.Z_HUFFMAN_ONLY)
     return np.frombuffer(packer.compress(array.tobytes()) + packer.flush(), np.uint8)
 
 
 def unpacked(data: Array, dtype: DTypeLike) -> Array:
-    """The flat array that was `packed`."""
+    """Undo `packed`. The array comes back flat, since its shape was not kept."""
     return np.frombuffer(zlib.decompress(data.tobytes()), dtype)
 
 
 def sigmoid(logits: Array) -> Array:
-    """1 / (1 + exp(-y)), for each logit on its own."""
+    """Return 1 / (1 + exp(-y)) for each logit y on its own."""
     return (1 + np.tanh(logits / 2)) / 2
 
 
 def softmax(logits: Array) -> Array:
-    """Probabilities along the last axis."""
+    """Turn (..., C) logits into probabilities that sum to 1 along the last axis."""
     powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)

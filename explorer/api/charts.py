@@ -36,6 +36,7 @@ class Chart:
         write_file(file, self.printed(format_of(file), width))
 
     def printed(self, file_format: str, width: Width | None = None) -> bytes:
+        """Return the bytes of an "svg", "pdf" or "png" file, a "column" or a "page" wide."""
         from explorer.figures.printing.chart import chart_file
 
         return chart_file(self.figure, file_format, width)
@@ -45,6 +46,7 @@ class Chart:
 
 
 def outputs_chart(explained: ExplainedImage, marked: Sequence[int]) -> Chart:
+    """Plot one image's surrogate logits against the model's, marking some classes."""
     return Chart(Figure(logit_scatter_spec(compare_outputs([explained]), marked)))
 
 
@@ -106,6 +108,7 @@ _NEED_CLASSES = ("split", "classes", "confusion")
 
 
 def check_chart(workspace: Workspace, name: str | None) -> None:
+    """Refuse an unknown chart, or one that needs classes if the model has none."""
     if name is not None and name not in CHARTS:
         raise UserError(f"There is no chart {name!r}; choose from {', '.join(CHARTS)}.")
     if name in _NEED_CLASSES and not workspace.images.outputs.exclusive:
@@ -115,7 +118,11 @@ def check_chart(workspace: Workspace, name: str | None) -> None:
 def benchmark_chart(
     workspace: Workspace, comparison: Comparison, name: str | None, metric: str | None
 ) -> Chart:
-    """Without a name, curves if there are several K and otherwise scores."""
+    """Draw a comparison as the chart of this name in `CHARTS`.
+
+    Without a name, that is "curves" if there are several K and otherwise "scores". Without a
+    metric, it is the one that ranks the methods.
+    """
     check_chart(workspace, name)
     if name in _NEED_CLASSES and comparison.layer_note:
         raise UserError(f"The chart {name!r} is of the last layer only; choose scores or curves.")

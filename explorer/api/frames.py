@@ -66,6 +66,7 @@ def _typed(cells: Sequence[str]) -> Any:
 
 
 def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
+    """Return a row for each evaluation image, with a bank's SURF on it by each metric."""
     images, stored = workspace.images, workspace.scores.by_image(spec)
     evaluation = images.scored
     columns: dict[str, Any] = {"image": [images.names[image] for image in evaluation]}
@@ -79,7 +80,10 @@ def errors_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
 
 
 def concepts_frame(workspace: Workspace, spec: BankSpec) -> DataFrame:
-    """A shared concept has no class. An unused place in a class's set has no row."""
+    """Return a row for each of a bank's concepts, with its name, vector and patches.
+
+    A shared concept has no class. An unused place in a class's set has no row.
+    """
     bank, classes = workspace.banks.get(spec), workspace.images.classes
     rows = []
     for owner, vectors in enumerate(bank.vectors):
@@ -132,6 +136,7 @@ def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
 
 
 def mistakes_frame(found: MistakeConcepts) -> DataFrame:
+    """Return a row for each confusion, with the whole record of the mistakes in `attrs`."""
     columns = ["true", "predicted", "count", "concepts", "images"]
     table = DataFrame(confusion_records(found), columns=columns)
     table.attrs = mistakes_record(found)

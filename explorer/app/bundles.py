@@ -15,5 +15,8 @@ def style_sheet(frame: str) -> str:
 
 @cache
 def script(frame: str) -> str:
-    """One file, since neither a Streamlit component nor a page on a disk can import others."""
+    """Return the JavaScript of the frame "app" or "site".
+
+    It is one file, since neither a Streamlit component nor a page on a disk can import others.
+    """
     return (ASSETS / "bundles" / f"{frame}.js").read_text("utf-8")

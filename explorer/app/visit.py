@@ -42,14 +42,17 @@ class PageVisit:
 
     @property
     def workspace(self) -> Workspace:
+        """Return the workspace that this run of the page shows."""
         return self.served.workspace
 
     @property
     def queue(self) -> JobQueue:
+        """Return the workspace's queue of background work, which all visitors share."""
         return self.served.queue
 
     @property
     def read_only(self) -> bool:
+        """Return whether nothing can be computed or stored here, whoever asks."""
         return self.served.read_only
 
     def context(self) -> PageContext:

@@ -21,26 +21,31 @@ def cell(
     strong: bool = False,
     aside: str = "",
 ) -> Markup:
-    """`aside` follows the text, and `small` follows that in smaller type."""
+    """Return a table cell. `aside` follows the text, and `small` follows that in smaller type."""
     return macros("tables").cell("td", text, small, css_class, span, strong, aside)
 
 
 def heading(text: str, css_class: str = "", span: int = 0) -> Markup:
+    """Return a cell that heads a column or a row."""
     return macros("tables").cell("th", text, "", css_class, span, False, "")
 
 
 def estimate_cell(metric: str, estimate: Estimate, css_class: str = "") -> Markup:
+    """Return a cell with a metric's mean, and its interval in smaller type."""
     text = METRICS[metric]
     return cell(text.number(estimate.mean), text.interval(estimate), css_class)
 
 
 def table(header: Sequence[Sequence[str]], *bodies: Sequence[Sequence[str]]) -> Markup:
-    """From rows of cells. A heavier rule parts one body from the next."""
+    """Return an HTML table from rows of cells. A heavier rule parts one body from the next."""
     return macros("tables").table(header, bodies)
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
-    """Each row starts with its title. What follows a figure in brackets is set small."""
+    """Return an HTML table from rows of plain text, each of which starts with its title.
+
+    What follows a figure in brackets is set small.
+    """
 
     def figure(text: str) -> Markup:
         value, _, aside = text.partition(" (")
@@ -51,7 +56,7 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """Text that a spreadsheet would run as a formula is marked as text with an apostrophe."""
+    """Return rows as CSV, with an apostrophe before text that would run as a formula."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
@@ -60,4 +65,5 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def records_csv(records: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
+    """Return these columns of the records as CSV, under a header. A missing value is blank."""
     return csv_text([columns, *([record.get(name) for name in columns] for record in records)])

@@ -14,38 +14,23 @@ from explorer.storage.task_runner import disk_space
 from explorer.storage.tasks import Task, total_seconds
 
 LONG_SECONDS = 60
-
-
-def duration(seconds: float) -> str:
-    if seconds < 55:
-        return f"{max(5, round(seconds / 5) * 5)} seconds"
-    minutes = round(seconds / 60)
-    if minutes >= 120:
-        return f"{round(minutes / 60)} hours"
-    return "a minute" if minutes == 1 else f"{minutes} minutes"
-
-
-def estimate(tasks: Sequence[Task]) -> str:
-    size = sum(task.size for task in tasks)
-    space = f", and {disk_space(size)} of disk" if size else ""
-    return f"about {duration(total_seconds(tasks))} on two CPU cores{space}"
-
-
 Step = TypeVar("Step")
 _SECONDS_BETWEEN_LINES = 10
 
 
 def tell(message: str) -> None:
+    """Print a message to standard error at once."""
     print(message, file=sys.stderr, flush=True)
 
 
 def tell_estimate(tasks: Sequence[Task]) -> None:
+    """Tell the user how long these tasks take in all, if that is over a minute."""
     if total_seconds(tasks) > LONG_SECONDS:
         tell(f"In all, what is left takes {estimate(tasks)}.")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> None:
-    """A result, so to standard output. All columns but the first hold figures."""
+    """Print a table and its note to standard output. All columns but the first hold figures."""
     table = Table(header[0], box=box.SIMPLE_HEAD, show_edge=False)
     for title in header[1:]:
         table.add_column(title, justify="right")
@@ -56,7 +41,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str)
 
 
 def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
-    """A progress bar on a terminal, or else an occasional line. Tasks count by their cost."""
+    """Yield the steps, showing a progress bar on a terminal or else an occasional line.
+
+    In the bar, tasks count by their cost.
+    """
     if not steps:
         return
     tasks = [step for step in steps if isinstance(step, Task)]
@@ -84,3 +72,20 @@ def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
         for step, cost in zip(steps, costs, strict=True):
             yield step
             progress.advance(bar, cost)
+
+
+def duration(seconds: float) -> str:
+    """Format a time in round words, such as "15 seconds", "a minute" or "3 hours"."""
+    if seconds < 55:
+        return f"{max(5, round(seconds / 5) * 5)} seconds"
+    minutes = round(seconds / 60)
+    if minutes >= 120:
+        return f"{round(minutes / 60)} hours"
+    return "a minute" if minutes == 1 else f"{minutes} minutes"
+
+
+def estimate(tasks: Sequence[Task]) -> str:
+    """Say about how long these tasks take, and how much disk they need."""
+    size = sum(task.size for task in tasks)
+    space = f", and {disk_space(size)} of disk" if size else ""
+    return f"about {duration(total_seconds(tasks))} on two CPU cores{space}"

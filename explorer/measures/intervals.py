@@ -6,12 +6,6 @@ import numpy as np
 
 from explorer.arrays import Array
 
-
-def balanced_accuracy(predictions: Array, labels: Array) -> float:
-    """The mean, over the classes present, of the share of their images predicted rightly."""
-    return float(np.mean([(predictions[labels == c] == c).mean() for c in np.unique(labels)]))
-
-
 RESAMPLES = 2000
 _DRAWS_AT_ONCE = 2**23
 
@@ -24,14 +18,19 @@ class Estimate(NamedTuple):
     high: float
 
 
+def balanced_accuracy(predictions: Array, labels: Array) -> float:
+    """Return the mean, over the classes in (N,) labels, of the share predicted rightly."""
+    return float(np.mean([(predictions[labels == c] == c).mean() for c in np.unique(labels)]))
+
+
 def balancing_weights(strata: Array) -> Array:
-    """(N,) weights with a mean of 1, under which each of the (N,) strata has the same total."""
+    """Return (N,) weights with a mean of 1 that give each of the (N,) strata the same total."""
     _, stratum, sizes = np.unique(strata, return_inverse=True, return_counts=True)
     return len(strata) / (len(sizes) * sizes[stratum])
 
 
 def bootstrap_mean(values: Array, strata: Array | None = None, seed: int = 0) -> Estimate:
-    """The mean of the strata's means of (N,) values, and its percentile interval.
+    """Return the mean of the strata's means of (N,) values, and its 95% percentile interval.
 
     Each stratum is resampled on its own. Without `strata` (N,), all the values are one.
     """

@@ -35,15 +35,19 @@ class Metric:
 
     @property
     def short_title(self) -> str:
+        """Return the title without "SURF-"."""
         return self.title.removeprefix("SURF-")
 
     def number(self, value: float) -> str:
+        """Format a value with this metric's number of decimals."""
         return f"{value:z.{self.decimals}f}"
 
     def interval(self, estimate: Estimate) -> str:
+        """Format an estimate's interval as "[low, high]"."""
         return f"[{self.number(estimate.low)}, {self.number(estimate.high)}]"
 
     def with_interval(self, estimate: Estimate) -> str:
+        """Format an estimate as "mean [low, high]"."""
         return f"{self.number(estimate.mean)} {self.interval(estimate)}"
 
 
@@ -118,12 +122,12 @@ METRICS = {
 
 
 def metrics_of(outputs: OutputType) -> dict[str, Metric]:
-    """Those that are measured on each image, for this type of output."""
+    """Return, by name, the metrics that are measured on each image for this type of output."""
     return {name: metric for name, metric in METRICS.items() if outputs.name in metric.tasks}
 
 
 def qualities() -> dict[str, Metric]:
-    """Those that describe a method's concepts, and no single image."""
+    """Return, by name, the metrics that describe a method's concepts and no single image."""
     return {
         name: metric
         for name, metric in METRICS.items()
@@ -132,27 +136,27 @@ def qualities() -> dict[str, Metric]:
 
 
 def plotted_metrics(outputs: OutputType) -> list[str]:
-    """The names of those that matter most in this task, and are drawn against K."""
+    """Return the names of the metrics that matter most in this task, and are drawn against K."""
     plotted = (name for name, metric in metrics_of(outputs).items() if metric.plotted)
     return sorted(plotted, key=lambda name: METRICS[name].plotted)
 
 
 def ranking_metric(outputs: OutputType) -> str:
-    """The name of the error by which methods are ranked."""
+    """Return the name of the error by which methods are ranked."""
     return plotted_metrics(outputs)[0]
 
 
 def error_titles(outputs: OutputType) -> dict[str, str]:
-    """The titles of the plotted errors, by name."""
+    """Return, by name, the titles of the plotted metrics in which lower is better."""
     plotted = plotted_metrics(outputs)
     return {name: METRICS[name].title for name in plotted if METRICS[name].lower_is_better}
 
 
 def leading_metrics(outputs: OutputType) -> dict[str, Metric]:
-    """The plotted ones, in a table's order."""
+    """Return the plotted metrics by name, in the order of a table's columns."""
     return {name: metric for name, metric in metrics_of(outputs).items() if metric.plotted}
 
 
 def leading_errors(outputs: OutputType, model: Array, surrogate: Array) -> dict[str, float]:
-    """One image's SURF, by each of the `leading_metrics`."""
+    """Return one image's SURF by each of the `leading_metrics`, from its two (C,) outputs."""
     return {name: float(each(model, surrogate)) for name, each in leading_metrics(outputs).items()}

@@ -25,7 +25,10 @@ class Difference(NamedTuple):
 def paired_difference(
     first: Array, second: Array, strata: Array | None = None, seed: int = 0
 ) -> Difference:
-    """`bootstrap_mean` of first - second over (N,) images, with `sign_flip_p`."""
+    """Return the mean of first - second over (N,) images, with its interval and p-value.
+
+    The interval is that of `bootstrap_mean`, and the p-value that of `sign_flip_p`.
+    """
     differences = first.astype(np.float64) - second
     weighted = differences if strata is None else differences * balancing_weights(strata)
     return Difference(*bootstrap_mean(differences, strata, seed), sign_flip_p(weighted, seed))
@@ -56,7 +59,7 @@ def sign_flip_difference(differences: Array, seed: int = 0) -> Difference:
 
 
 def sign_flip_p(differences: Array, seed: int = 0) -> float:
-    """How often random signs give these (N,) differences a sum as far from zero as their own.
+    """Return how often random signs give (N,) differences a sum as far from zero as their own.
 
     The observed signs count as one draw, so the least value is 1 / (FLIPS + 1).
     """
@@ -82,7 +85,7 @@ def sign_flip_p(differences: Array, seed: int = 0) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values, in the order given: max over j ≤ i of (m - j + 1)·p_(j)."""
+    """Return Holm's adjusted p-values in the order given: max over j ≤ i of (m - j + 1)·p_(j)."""
     order = np.argsort(p_values, kind="stable")
     scaled = np.asarray(p_values, dtype=np.float64)[order] * np.arange(len(order), 0, -1)
     adjusted = np.empty(len(order))

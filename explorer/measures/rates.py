@@ -11,18 +11,22 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 class Rate(NamedTuple):
-    """`right` of `images`. With no images, it has no share and no interval."""
+    """A count of those that are `right` among some `images`.
+
+    With no images, it has no share and no interval.
+    """
 
     right: int
     images: int
 
     @property
     def share(self) -> float | None:
+        """Return the share that is right, from 0 to 1, or None with no images."""
         return self.right / self.images if self.images else None
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """Wilson's 95% interval, which stays honest at a handful of images and at 0% or 100%."""
+        """Return Wilson's 95% interval, which holds at a few images and at 0% or 100%."""
         if not self.images:
             return None
         middle = (self.right + _Z**2 / 2) / (self.images + _Z**2)
@@ -35,5 +39,5 @@ class Rate(NamedTuple):
 
 
 def rate(right: Array) -> Rate:
-    """Of (N,) truth values."""
+    """Count the true values among N."""
     return Rate(int(right.sum()), len(right))

@@ -9,22 +9,22 @@ from explorer.arrays import Array, softmax
 
 
 def mae(model: Array, surrogate: Array) -> Array:
-    """Mean over classes of |y - ŷ|."""
+    """Return the mean over classes of |y - ŷ|."""
     return np.abs(model - surrogate).mean(axis=-1)
 
 
 def emd(model: Array, surrogate: Array) -> Array:
-    """½ Σ_c |softmax(y)_c - softmax(ŷ)_c|: the share of probability that is misplaced."""
+    """Return ½ Σ_c |softmax(y)_c - softmax(ŷ)_c|, the share of probability that is misplaced."""
     return np.abs(softmax(model) - softmax(surrogate)).sum(axis=-1) / 2
 
 
 def top1(model: Array, surrogate: Array) -> Array:
-    """100 where both rank the same class first, and otherwise 0."""
+    """Return 100 where both rank the same class first, and otherwise 0."""
     return 100.0 * (model.argmax(axis=-1) == surrogate.argmax(axis=-1))
 
 
 def rank_correlation(model: Array, surrogate: Array) -> Array:
-    """Spearman's ρ with average ranks for ties, and 0 where either side is constant."""
+    """Return Spearman's ρ with average ranks for ties, and 0 where either side is constant."""
     from scipy.stats import rankdata
 
     middle = (model.shape[-1] + 1) / 2
@@ -34,5 +34,5 @@ def rank_correlation(model: Array, surrogate: Array) -> Array:
 
 
 def agreement(model: Array, surrogate: Array) -> Array:
-    """The percentage of attributes that both call present, or both absent."""
+    """Return the percentage of attributes that both call present, or both absent."""
     return 100.0 * ((model > 0) == (surrogate > 0)).mean(axis=-1)

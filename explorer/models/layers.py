@@ -25,7 +25,7 @@ class Layer:
 
     @property
     def patch_share(self) -> float:
-        """How wide a patch is here, as a share of its usual side."""
+        """Return how wide a patch is at this layer, as a share of its usual side."""
         return 1
 
 

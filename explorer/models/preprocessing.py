@@ -53,14 +53,14 @@ class Preprocessing:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """All that the network's input depends on, for a key."""
+        """Return all that the network's input depends on, for a key."""
         return {
             name: value for name, value in asdict(self).items() if name not in ("origin", "exact")
         }
 
     @property
     def channels(self) -> int:
-        """The number of channels that the network takes, which is one or three."""
+        """Return the number of channels that the network takes, which is one or three."""
         return len(self.mean)
 
     def levels(self, inputs: Array) -> Array:

@@ -25,6 +25,7 @@ class Corrupt(Exception):
 
 
 def encode(arrays: Arrays, text: str) -> bytes:
+    """Return the bytes of a safetensors file of these arrays and text, with their checksums."""
     contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
     checksums = {
         "text": zlib.crc32(text.encode()),
@@ -35,6 +36,7 @@ def encode(arrays: Arrays, text: str) -> bytes:
 
 @contextmanager
 def open_arrays(path: Path) -> Iterator["ArrayFile"]:
+    """Open a file that `encode` made, and raise `Corrupt` if it is not as it was written."""
     status = path.stat()
     version = (path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     try:
@@ -45,7 +47,10 @@ def open_arrays(path: Path) -> Iterator["ArrayFile"]:
 
 
 class ArrayFile:
-    """An array is checked when it is first read, so that one can be had without the others."""
+    """An open file of arrays, with their `keys` and the `text` beside them.
+
+    An array is checked when it is first read, so that one can be had without the others.
+    """
 
     def __init__(self, file: Any, version: tuple[object, ...]) -> None:
         self._file, self._version = file, version
@@ -62,6 +67,7 @@ class ArrayFile:
             raise Corrupt from error
 
     def array(self, key: str) -> Array:
+        """Read one array, and raise `Corrupt` if its checksum is wrong."""
         array: Array = self._file.get_tensor(key)
         if (self._version, key) not in _sound:
             if self._checksums[key] != _checksum(array):
@@ -72,10 +78,12 @@ class ArrayFile:
         return array
 
     def row(self, key: str, row: int) -> Array:
+        """Read one row of an array. Only the first reading loads it all, to check it."""
         self.check(key)
         return self._file.get_slice(key)[row : row + 1][0]
 
     def check(self, *keys: str) -> None:
+        """Raise `Corrupt` unless these arrays are sound. Each is checked once a process."""
         for key in keys:
             if (self._version, key) not in _sound:
                 self.array(key)

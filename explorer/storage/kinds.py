@@ -51,22 +51,22 @@ class Kind:
 
     @property
     def folder(self) -> str:
-        """The workspace's folder that holds its files."""
+        """Return the workspace's folder that holds its files."""
         return self.path.partition("/")[0]
 
     @property
     def prefix(self) -> str:
-        """What the names of all its files start with."""
+        """Return what the names of all its files start with."""
         return self.path.partition("{}")[0]
 
     @property
     def pattern(self) -> str:
-        """A glob for all of its files."""
+        """Return a glob for all of its files."""
         return self.file(*["*"] * self.path.count("{}"))
 
     @cached_property
     def depth(self) -> int:
-        """The length of the longest chain of kinds that must be made before it."""
+        """Return the length of the longest chain of kinds that must be made before it."""
         return max((need.depth + 1 for need in self.needs if isinstance(need, Kind)), default=0)
 
     def depends_on(self, need: Need) -> bool:

@@ -39,7 +39,7 @@ class ReadOnly(UserError):
 
 
 def make_key(*parts: object) -> str:
-    """A short hash of everything that a stored result depends on."""
+    """Return a 12-character hash of the JSON values that a stored result depends on."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -50,7 +50,7 @@ def _temporary_folder() -> TemporaryDirectory[str]:
 
 @dataclass(frozen=True)
 class Store:
-    """Files are named relative to `root`. A reader sees all of a file or none of it.
+    """A folder of files that are named relative to `root`, and read whole or not at all.
 
     Where `root` cannot be written, what `ensure` makes lasts only as long as this process.
     """
@@ -59,11 +59,12 @@ class Store:
 
     @cached_property
     def writable(self) -> bool:
+        """Return whether the folder can be written to, or does not exist yet."""
         return os.access(self.root, os.W_OK) or not os.access(self.root, os.F_OK)
 
     @cached_property
     def for_results(self) -> "Store":
-        """The store that takes new results and locks: this one, or else a temporary one."""
+        """Return the store for new results and locks: this one, or else a temporary one."""
         if self.writable:
             return self
         folder = Path(_temporary_folder().name, make_key(str(self.root)))
@@ -71,22 +72,30 @@ class Store:
         return Store(folder)
 
     def has(self, name: str) -> bool:
+        """Return whether a file of this name is there."""
         return self._path(name).is_file()
 
     def names(self, pattern: str) -> list[str]:
+        """Return the sorted names that match a glob, temporary results among them."""
         roots = {self.root, self.for_results.root}
         return sorted(
             {p.relative_to(root).as_posix() for root in roots for p in root.glob(pattern)}
         )
 
     def lock(self, name: str) -> FileLock:
-        """Held by whoever makes or changes `name`. The system releases it if they are killed."""
+        """Return the lock that is held by whoever makes or changes `name`.
+
+        The system releases it if they are killed.
+        """
         path = self.for_results.root / "locks" / f"{make_key(name)}.lock"
         return FileLock(path, is_singleton=True)
 
     @contextmanager
     def holding(self, name: str, timeout: float = -1) -> Iterator[None]:
-        """`lock`, with a message if not even its empty file can be made."""
+        """Hold the `lock` of `name`, with a clear error if its empty file cannot be made.
+
+        A `timeout` is in seconds, and raises TimeoutError when it runs out.
+        """
         lock = self.lock(name)
         try:
             lock.acquire(timeout)
@@ -107,7 +116,10 @@ class Store:
                     self.for_results.write_arrays(name, *make())
 
     def discard_if_damaged(self, name: str) -> None:
-        """Say so and clear the way for a new one. A shipped result is put back at once."""
+        """Remove a damaged file of arrays, with a warning, so that it is made again.
+
+        A shipped result is put back at once.
+        """
         if self.writable and self._is_damaged(name):
             with self.holding(name):
                 if self._is_damaged(name):
@@ -118,33 +130,41 @@ class Store:
                         self.remove(name)
 
     def discard_damaged(self, *patterns: str) -> None:
+        """Apply `discard_if_damaged` to every file that matches one of these globs."""
         for pattern in patterns:
             for name in self.names(pattern):
                 self.discard_if_damaged(name)
 
     def write_arrays(self, name: str, arrays: Arrays, details: Details | None = None) -> None:
+        """Write a file of arrays, with `details` and the format's version as JSON in it."""
         text = json.dumps({"format": FORMAT_VERSION, **(details or {})})
         self.write_bytes(name, encode(arrays, text))
 
     def read_arrays(self, name: str, *keys: str) -> Arrays:
-        """The named arrays of a file, or all of them."""
+        """Read the named arrays of a file, or all of them."""
         with self._open(name) as file:
             return {key: file.array(key) for key in keys or file.keys}
 
     def read_row(self, name: str, key: str, row: int) -> Array:
+        """Read one row of the array `key` in a file."""
         with self._open(name) as file:
             return file.row(key, row)
 
     def read_details(self, name: str) -> Details:
+        """Read the details that were written beside a file's arrays."""
         with self._open(name) as file:
             return self._parsed(name, file.text)
 
     def write_json(self, name: str, content: Details, indent: int | None = 1) -> None:
+        """Write a JSON file, adding the format's version to its content."""
         text = json.dumps({"format": FORMAT_VERSION, **content}, indent=indent, ensure_ascii=False)
         self.write_bytes(name, f"{text}\n".encode())
 
     def read_json(self, name: str) -> Details:
-        """A missing file raises FileNotFoundError, since what that means is for the caller."""
+        """Read a JSON file, without its format's version.
+
+        A missing file raises FileNotFoundError, since what that means is for the caller to say.
+        """
         try:
             return self._parsed(name, patiently((self.root / name).read_bytes))
         except FileNotFoundError:
@@ -153,13 +173,16 @@ class Store:
             raise self._unreadable(name, error) from error
 
     def format_of(self, name: str) -> object:
-        """The format that a JSON file says that it has, or None if it cannot be read."""
+        """Return the format that a JSON file says it has, or None if it cannot be read."""
         with suppress(OSError, ValueError, AttributeError, RecursionError):
             return json.loads((self.root / name).read_bytes()).get("format")
         return None
 
     def read_optional(self, name: str, field: str, empty: Field) -> Field:
-        """One field of a JSON file that work can go on without, or else `empty`."""
+        """Read one field of a JSON file that work can go on without, or return `empty`.
+
+        A damaged file, or a value of another type than `empty`, is passed over with a warning.
+        """
         try:
             value = self.read_json(name).get(field)
         except FileNotFoundError:
@@ -172,6 +195,7 @@ class Store:
         return empty
 
     def write_bytes(self, name: str, data: bytes) -> None:
+        """Write a file whole, under its lock, making its folder if need be."""
         self.check_writable()
         path = self.root / name
         try:
@@ -182,14 +206,19 @@ class Store:
             raise self._unwritable(name, error) from error
 
     def check_writable(self) -> None:
+        """Raise `ReadOnly` unless the folder can be written to."""
         if not self.writable:
             raise ReadOnly(f"{self.root} is read-only; copy it to a folder that you can write to.")
 
     def copy_from(self, other: "Store", name: str) -> None:
+        """Copy one file from another store, under the same name."""
         self.write_bytes(name, (other.root / name).read_bytes())
 
     def copy_results(self, other: "Store", names: Iterable[str]) -> None:
-        """`copy_from` for many array files. Their checksums take the place of a flush to disk."""
+        """Copy many files of arrays from another store.
+
+        Their checksums take the place of a flush to disk.
+        """
         for name in names:
             path = self.for_results.root / name
             partial = path.with_name(f".{path.name}.copying")

@@ -18,9 +18,38 @@ from explorer.storage.tasks import Task, one_blas_thread, remaining
 
 # Left free, so that a build never takes the room that names and answers need.
 _SPARE_BYTES = 50 * 10**6
+# Runs tasks that do not need each other, and yields once for each as it is finished.
+Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]
+CLUSTER: ContextVar[Runner | None] = ContextVar("cluster", default=None)
+_MAX_THREADS = 8
+
+
+def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
+    """Run tasks to the end, each kind after those that it needs, if they fit on the disk."""
+    check_room(tasks)
+    ordered = sorted(tasks, key=_wave)
+    finished = (done for _, wave in groupby(ordered, _wave) for done in _run_wave(list(wave)))
+    try:
+        for _ in zip(track(ordered, description), finished, strict=True):
+            pass
+    finally:
+        finished.close()
+
+
+def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
+    """Do what is left of a plan, once it is known to fit on the disk."""
+    check_room(all_tasks(plan))
+    for description, tasks in plan.items():
+        run_tasks(remaining(tasks), description, track)
+
+
+def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:
+    """Return a plan's tasks that are not yet done, each once."""
+    return remaining(task for tasks in plan.values() for task in tasks)
 
 
 def disk_space(size: int) -> str:
+    """Format a number of bytes as "1.5 GB", or below that in megabytes, rounded up."""
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{-(-size // 10**6)} MB"
 
 
@@ -34,24 +63,6 @@ def check_room(tasks: Sequence[Task]) -> None:
                 f"{disk_space(free)} is free; free some space or choose another workspace with "
                 f"{option('-w')}."
             )
-
-
-# Runs tasks that do not need each other, and yields once for each as it is finished.
-Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]
-
-CLUSTER: ContextVar[Runner | None] = ContextVar("cluster", default=None)
-_MAX_THREADS = 8
-
-
-def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
-    check_room(tasks)
-    ordered = sorted(tasks, key=_wave)
-    finished = (done for _, wave in groupby(ordered, _wave) for done in _run_wave(list(wave)))
-    try:
-        for _ in zip(track(ordered, description), finished, strict=True):
-            pass
-    finally:
-        finished.close()
 
 
 def _wave(task: Task) -> tuple[float, str]:
@@ -77,15 +88,3 @@ def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:
     with one_blas_thread(), ExitStack() as stack:
         stack.callback(pool.shutdown, cancel_futures=True)
         yield from pool.map(Task.run, tasks)
-
-
-def all_tasks(plan: Mapping[str, Sequence[Task]]) -> list[Task]:
-    """Return a plan's tasks that are not yet done, each once."""
-    return remaining(task for tasks in plan.values() for task in tasks)
-
-
-def run_plan(plan: Mapping[str, Sequence[Task]], track: Track) -> None:
-    """Do what is left of a plan, once it is known to fit on the disk."""
-    check_room(all_tasks(plan))
-    for description, tasks in plan.items():
-        run_tasks(remaining(tasks), description, track)

@@ -31,7 +31,7 @@ _NAMED_BY_CONTENT = re.compile(r"[0-9a-f]{16}\.(jpeg|png|js)")
 
 
 def check_folder(folder: Path) -> None:
-    """A site replaces only a site, or what is left of one."""
+    """Refuse a folder that holds anything but an earlier site, or what is left of one."""
     is_site = (folder / _RECORD).is_file()
     files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
     if folder.is_file() or (not is_site and any(files)):
@@ -41,7 +41,7 @@ def check_folder(folder: Path) -> None:
 def site_files(
     workspace: Workspace, excerpt: Excerpt, comparison: Comparison, track: Track
 ) -> dict[str, bytes]:
-    """By path within the site."""
+    """Draw every page of a static site, and return all its files by their path within it."""
     context = PageContext(workspace=workspace, excerpt=excerpt)
     files = {
         _RECORD: json.dumps({"format": FORMAT}).encode(),
@@ -74,7 +74,10 @@ def site_files(
 
 
 def write_site(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Pictures and views of an earlier site are deleted, and whatever else is there is left."""
+    """Write a site's files into a folder, over any earlier site.
+
+    That site's pictures and views are deleted, and whatever else is there is left.
+    """
     check_folder(folder)
     try:
         for part in ("pictures", "views"):

@@ -11,25 +11,26 @@ from explorer.workspace.workspace import Workspace
 
 
 def literal(text: str) -> str:
-    """Text that Markdown will show as it is, with no emphasis, formula or picture."""
+    """Escape text so that Markdown shows it as it is, with no emphasis, formula or picture."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
 
 
 def page_heading(title: str, explanation: str) -> None:
+    """Show a page's title, with a line of Markdown under it that says what it is for."""
     with st.container(gap="xsmall"):
         st.title(title, anchor=False)
         st.markdown(explanation)
 
 
 def section(title: str, explanation: str) -> None:
-    """A chart's title, and the one line that says how to read it."""
+    """Show a section's title, and the one line that says how to read it."""
     with st.container(gap="xxsmall"):
         st.subheader(title, anchor=False)
         st.caption(explanation)
 
 
 def show_chart(figure: Figure, key: str, alt: str) -> None:
-    """With buttons that save it for a paper. Nothing is drawn until one is pressed."""
+    """Show a chart with buttons that save it as SVG or PDF, drawn only when one is pressed."""
 
     def draw(file_format: str) -> bytes:
         from explorer.figures.printing.chart import chart_file
@@ -50,5 +51,5 @@ def show_chart(figure: Figure, key: str, alt: str) -> None:
 
 
 def while_embedding(workspace: Workspace) -> AbstractContextManager[object]:
-    """A spinner, which Streamlit shows only if the wait is long enough to notice."""
+    """Return a spinner, which Streamlit shows only if the wait is long enough to notice."""
     return st.spinner("Running the model…" if workspace.model.loaded else "Loading the model…")

@@ -19,11 +19,12 @@ _GRID = "rgba(128, 134, 150, 0.22)"
 
 
 def plotly_script() -> Path:
-    """The copy of plotly.js that comes with the Python package."""
+    """Return the path of the copy of plotly.js that comes with the Python package."""
     return Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 
 
 def chart_html(spec: ChartSpec, alt: str) -> Markup:
+    """Return the element in which the script draws a chart, styled for light and dark pages."""
     layout = dict(spec["layout"])
     for side in ("xaxis", "yaxis"):
         layout[side] = {"gridcolor": _GRID, "zerolinecolor": _GRID, **layout.get(side, {})}
@@ -32,7 +33,7 @@ def chart_html(spec: ChartSpec, alt: str) -> Markup:
 
 
 def offer_chart(draft: PageDraft, name: str, spec: Callable[[], ChartSpec]) -> Markup:
-    """Links to the chart as a vector figure."""
+    """Return links that download a chart as SVG or PDF. `spec` is called only then."""
 
     def draw(file_format: str) -> bytes:
         # Matplotlib takes half a second to import, and only downloads need it.
@@ -47,7 +48,7 @@ def offer_chart(draft: PageDraft, name: str, spec: Callable[[], ChartSpec]) -> M
 
 
 def offer_cards(draft: PageDraft, name: str, cards: Sequence[Card], pictures: Pictures) -> Markup:
-    """Links to the cards as a picture, and as a vector figure."""
+    """Return links that download the cards as PNG, SVG or PDF."""
 
     def draw(file_format: str) -> bytes:
         from explorer.cards.printing import cards_file
@@ -62,13 +63,13 @@ def offer_cards(draft: PageDraft, name: str, cards: Sequence[Card], pictures: Pi
 
 
 def saveable_chart(draft: PageDraft, name: str, spec: ChartSpec, alt: str) -> Markup:
-    """The chart, with its downloads below it."""
+    """Return a chart's HTML, with its downloads below it."""
     return draft.render(
         "chart", chart=chart_html(spec, alt), downloads=offer_chart(draft, name, lambda: spec)
     )
 
 
 def with_links(spec: ChartSpec, link: Callable[..., str]) -> ChartSpec:
-    """The chart, in which a click opens the address that `link` makes of a mark's custom data."""
+    """Return the chart with marks that open the address `link` makes of their custom data."""
     traces = [t | {"customdata": [link(*each) for each in t["customdata"]]} for t in spec["data"]]
     return spec | {"data": traces}

@@ -17,6 +17,8 @@ _KEPT = 8
 
 
 class Upload(NamedTuple):
+    """A visitor's photo, with its file's name and the secret key that finds it again."""
+
     key: str
     name: str
     photo: Image.Image
@@ -26,13 +28,14 @@ _uploads: deque[Upload] = deque(maxlen=_KEPT)
 
 
 def keep_upload(name: str, photo: Image.Image) -> str:
-    """The key under which the photo is found again, which nobody else can guess."""
+    """Keep a photo in memory, and return its key, which nobody else can guess."""
     upload = Upload(secrets.token_hex(12), name, photo)
     _uploads.append(upload)
     return upload.key
 
 
 def kept_upload(key: str) -> Upload | None:
+    """Return the upload with this key, or None if it is unknown or newer ones pushed it out."""
     return next((upload for upload in tuple(_uploads) if upload.key == key), None)
 
 

@@ -23,6 +23,8 @@ Value = TypeVar("Value")
 
 
 class Control(NamedTuple, Generic[Value]):
+    """A control's HTML, and the value that it has at the present address."""
+
     value: Value
     html: Markup
 
@@ -58,7 +60,7 @@ def select(
 def switch(
     draft: PageDraft, label: str, name: str, options: Mapping[str, str], default: str = ""
 ) -> Control[str]:
-    """A few options, all in sight. None is chosen unless `default` is one."""
+    """Return a row of a few options, all in sight. None is chosen unless `default` is one."""
     value = draft.query[name] if draft.query.get(name) in options else default
     html = draft.render(
         "switch", label=label, name=name, options=options, value=value, default=default
@@ -67,13 +69,14 @@ def switch(
 
 
 def checkbox(draft: PageDraft, label: str, name: str, also: Changes) -> Control[bool]:
+    """Return a checkbox for the parameter `name`. Using it makes the changes `also`."""
     checked = draft.query.get(name) == "True"
     binding = {"name": name, "checked": checked, "data-set": also}
     return Control(checked, control("checkbox", label, binding))
 
 
 def text_field(draft: PageDraft, label: str, name: str, hint: str, also: Changes) -> Control[str]:
-    """It takes effect on Enter, or when it is left."""
+    """Return a text box for the parameter `name`, which acts on Enter or when it is left."""
     value = draft.query.get(name, "")
     binding = {"name": name, "data-value": value, "data-default": "", "data-set": also}
     return Control(value, control("text_field", label, hint, binding))
@@ -91,7 +94,7 @@ def choose_method(
 
 
 def choose_k(draft: PageDraft, method: Method) -> Control[int]:
-    """The slider. It is disabled, and says why, for a method that has only one K."""
+    """Return the K slider. For a method that has only one K, it is disabled and says why."""
     k = method.valid_k(draft.number("k", DEFAULT_K, 1, MAX_SLIDER_K))
     near = [k_changes(other) for other in other_ks(k)]
     html = draft.render(
@@ -101,12 +104,13 @@ def choose_k(draft: PageDraft, method: Method) -> Control[int]:
 
 
 def other_ks(k: int) -> list[int]:
-    """The slider's other values, nearest first."""
+    """Return the slider's other values, nearest first."""
     others = (each for each in range(1, MAX_SLIDER_K + 1) if each != k)
     return sorted(others, key=lambda each: (abs(each - k), -each))
 
 
 def k_changes(k: int) -> Changes:
+    """Return the change of address that selects this K. The default K is left out of it."""
     return {"k": None if k == DEFAULT_K else k}
 
 
@@ -145,7 +149,7 @@ def more_methods(workspace: Workspace) -> set[str]:
 
 
 def class_options(workspace: Workspace, targets: Iterable[int] | None = None) -> dict[str, str]:
-    """In the order given, or else every class by title."""
+    """Return classes' titles by name: the `targets` in their order, or else all by title."""
     classes, titles = workspace.images.classes, workspace.titles
     targets = sorted(range(len(classes)), key=titles.__getitem__) if targets is None else targets
     return {classes[target]: titles[target] for target in targets}

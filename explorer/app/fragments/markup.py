@@ -27,17 +27,17 @@ def template_of(page: str, name: str) -> Template:
 
 
 def control(name: str, *arguments: Any) -> Markup:
-    """The HTML of one macro in controls.html."""
+    """Return the HTML that the macro `name` in controls.html makes of these arguments."""
     return getattr(_TEMPLATES.get_template("controls.html").module, name)(*arguments)
 
 
 def term(word: str, definition: str) -> Markup:
-    """A word that shows its definition on hover, tap or focus."""
+    """Return a word that shows its definition on hover, tap or focus."""
     return control("term", word, definition)
 
 
 def with_terms(text: str) -> Markup:
-    """The text, with each word of the glossary defined where it first stands."""
+    """Return text as HTML, with each word of the glossary defined where it first stands."""
     undefined = dict(DEFINITIONS)
 
     def defined(match: re.Match[str]) -> str:

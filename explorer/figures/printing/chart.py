@@ -27,7 +27,10 @@ _LETTERS_AN_INCH = 17
 
 
 def chart_file(chart: Chart, file_format: str, width: Width | None = None) -> bytes:
-    """An "svg", "pdf" or "png" file: a column wide, or a page if its names need the room."""
+    """Return a chart as the bytes of an "svg", "pdf" or "png" file.
+
+    Without a `width`, it is a column wide, or a page if its names need the room.
+    """
     if unknown := {trace.type for trace in chart.data} - {"scatter", "bar"}:
         raise ValueError(f"Traces of type {', '.join(unknown)} cannot be printed.")
     categories = {side: _categories(chart, side) for side in "xy"}

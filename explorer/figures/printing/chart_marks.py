@@ -38,7 +38,7 @@ _UP = {"bottom": ("top", -1), "middle": ("center", 0), "top": ("bottom", 1)}
 
 
 def colour(css: str | None, default: str = INK) -> tuple[float, float, float, float]:
-    """RGBA from 0 to 1."""
+    """Turn a CSS colour into red, green, blue and alpha, each from 0 to 1."""
     if css and css.startswith("rgb"):
         red, green, blue, *alpha = map(float, re.findall(r"[\d.]+", css))
         return red / 255, green / 255, blue / 255, alpha[0] if alpha else 1
@@ -54,18 +54,18 @@ class Canvas:
     categories: dict[str, list[str]]
 
     def text(self, marked_up: object) -> str:
-        """Plotly's text without its tags."""
+        """Return Plotly's text without its tags, ready for the figure's fonts."""
         lines = re.sub(r"<br\s*/?>", "\n", str(marked_up or ""))
         return self.letters(html.unescape(re.sub(r"<[^>]*>", "", lines)))
 
     def places(self, side: str, values: Sequence[Any]) -> Array:
-        """(n,) positions along "x" or "y"."""
+        """Return the (n,) positions along "x" or "y" of n numbers or category names."""
         names = self.categories[side]
         return np.array([names.index(v) if v in names else v for v in values], dtype=float)
 
 
 def draw_scatter(canvas: Canvas, trace: Any) -> Artist:
-    """Draws it, and returns its sample for the legend."""
+    """Draw a scatter trace's lines, markers and labels, and return its legend sample."""
     axes, modes = canvas.axes, trace.mode or "lines+markers"
     x, y = canvas.places("x", trace.x), canvas.places("y", trace.y)
     colours = [
@@ -125,7 +125,7 @@ def draw_scatter(canvas: Canvas, trace: Any) -> Artist:
 
 
 def draw_bars(canvas: Canvas, traces: Sequence[Any], stacked: bool, gap: float) -> list[Artist]:
-    """Draws them side by side or stacked, and returns their samples for the legend."""
+    """Draw bar traces side by side or stacked, and return their samples for the legend."""
     samples: list[Artist] = []
     thickness = (1 - gap) / (1 if stacked else max(1, len(traces)))
     piles: dict[tuple[float, bool], float] = {}

@@ -14,13 +14,14 @@ SUFFIXES = tuple(f".{name}" for name in MEDIA_TYPES)
 
 
 def format_of(path: Path) -> str:
-    """ "svg", "pdf" or "png", by the file's name."""
+    """Return "svg", "pdf" or "png" from a file's suffix, and refuse any other."""
     if path.suffix.lower() not in SUFFIXES:
         raise UserError(f"Cannot save a figure as {path.name}; end its name in .svg, .pdf or .png.")
     return path.suffix.lower()[1:]
 
 
 def inches(width: Width) -> float:
+    """Return how many inches wide a "column" or a "page" is, and refuse any other width."""
     if width not in tuple(INCHES):
         raise UserError(f"The width is {width!r}; choose column or page.")
     return INCHES[width]

@@ -20,82 +20,8 @@ BASE_FAMILY = "DejaVu Sans"
 
 # A fallback font seldom has a bold face, and its regular one serves.
 logging.getLogger(font_manager.__name__).addFilter(lambda note: "font weight" not in str(note.msg))
-
-
-@dataclass
-class Lettering:
-    """Every text of one figure passes through it, and it collects the fonts that they need.
-
-    Attributes:
-        embedded: The file carries its own glyphs. An SVG file leaves them to its viewer.
-        missing: The characters that no installed font has.
-    """
-
-    embedded: bool
-    families: list[str] = field(default_factory=lambda: [BASE_FAMILY])
-    missing: list[str] = field(default_factory=list)
-
-    def __call__(self, text: str) -> str:
-        """The text, with each character that would print as a box written as its code point."""
-        return "".join(map(self._character, text))
-
-    @property
-    def complaint(self) -> str:
-        codes = ", ".join(map(_code_point, self.missing[:3]))
-        return (
-            f"No installed font has {codes}{' and others' if self.missing[3:] else ''}; install "
-            "one that does, such as Noto Sans CJK, or save as SVG."
-        )
-
-    def _character(self, character: str) -> str:
-        if character == "\n":
-            return character
-        if character < " ":
-            return " "
-        family = _family_with(character)
-        if family and family not in self.families:
-            self.families.append(family)
-        if family or not self.embedded:
-            return character
-        if character not in self.missing:
-            self.missing.append(character)
-        return f"[{_code_point(character)}]"
-
-
-def _code_point(character: str) -> str:
-    return f"U+{ord(character):04X}"
-
-
-def _family_with(character: str) -> str | None:
-    if ord(character) in _base_characters():
-        return BASE_FAMILY
-    return next(
-        (name for name, codes in installed_fonts().items() if ord(character) in codes), None
-    )
-
-
-@cache
-def _base_characters() -> frozenset[int]:
-    return frozenset(FT2Font(font_manager.findfont(BASE_FAMILY)).get_charmap())
-
-
-@cache
-def installed_fonts() -> dict[str, frozenset[int]]:
-    """Each family's characters. Matplotlib's own list misses what was installed after it."""
-    fonts = {}
-    for path in sorted(font_manager.findSystemFonts()):
-        # Bitmap fonts, such as coloured emoji, cannot be drawn at any size.
-        with suppress(OSError, RuntimeError, ValueError):
-            font = FT2Font(path)
-            if font.scalable and font.family_name not in fonts:
-                font_manager.fontManager.addfont(path)
-                fonts[font.family_name] = frozenset(font.get_charmap())
-    return fonts
-
-
 DPI = 300
 INK, MUTED, RULE = "#1D2130", "#666D7E", "#E3E5EA"
-
 _STYLE: dict[str, Any] = {
     "font.size": 7,
     "text.color": INK,
@@ -120,8 +46,52 @@ _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationD
 _DRAWING = threading.Lock()
 
 
+@dataclass
+class Lettering:
+    """The fonts that one figure needs, collected as each of its texts passes through.
+
+    Attributes:
+        embedded: The file carries its own glyphs. An SVG file leaves them to its viewer.
+        missing: The characters that no installed font has.
+    """
+
+    embedded: bool
+    families: list[str] = field(default_factory=lambda: [BASE_FAMILY])
+    missing: list[str] = field(default_factory=list)
+
+    def __call__(self, text: str) -> str:
+        """The text, with each character that would print as a box written as its code point."""
+        return "".join(map(self._character, text))
+
+    @property
+    def complaint(self) -> str:
+        """Return a warning that names the first few missing characters, and the remedy."""
+        codes = ", ".join(map(_code_point, self.missing[:3]))
+        return (
+            f"No installed font has {codes}{' and others' if self.missing[3:] else ''}; install "
+            "one that does, such as Noto Sans CJK, or save as SVG."
+        )
+
+    def _character(self, character: str) -> str:
+        if character == "\n":
+            return character
+        if character < " ":
+            return " "
+        family = _family_with(character)
+        if family and family not in self.families:
+            self.families.append(family)
+        if family or not self.embedded:
+            return character
+        if character not in self.missing:
+            self.missing.append(character)
+        return f"[{_code_point(character)}]"
+
+
 def printed(draw: Callable[[Lettering], Figure], file_format: str) -> bytes:
-    """The figure that `draw` makes, as an "svg", "pdf" or "png" file, whatever the user's style."""
+    """Return the figure that `draw` makes as the bytes of an "svg", "pdf" or "png" file.
+
+    The user's own Matplotlib style has no effect on it.
+    """
     letters, file = Lettering(embedded=file_format != "svg"), io.BytesIO()
     with _DRAWING, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -140,3 +110,37 @@ def printed(draw: Callable[[Lettering], Figure], file_format: str) -> bytes:
     if letters.missing:
         warnings.warn(letters.complaint, stacklevel=2)
     return file.getvalue()
+
+
+def _code_point(character: str) -> str:
+    return f"U+{ord(character):04X}"
+
+
+def _family_with(character: str) -> str | None:
+    if ord(character) in _base_characters():
+        return BASE_FAMILY
+    return next(
+        (name for name, codes in installed_fonts().items() if ord(character) in codes), None
+    )
+
+
+@cache
+def _base_characters() -> frozenset[int]:
+    return frozenset(FT2Font(font_manager.findfont(BASE_FAMILY)).get_charmap())
+
+
+@cache
+def installed_fonts() -> dict[str, frozenset[int]]:
+    """Return each installed font family's code points, and register it with Matplotlib.
+
+    Matplotlib's own list misses what was installed after it.
+    """
+    fonts = {}
+    for path in sorted(font_manager.findSystemFonts()):
+        # Bitmap fonts, such as coloured emoji, cannot be drawn at any size.
+        with suppress(OSError, RuntimeError, ValueError):
+            font = FT2Font(path)
+            if font.scalable and font.family_name not in fonts:
+                font_manager.fontManager.addfont(path)
+                fonts[font.family_name] = frozenset(font.get_charmap())
+    return fonts

@@ -70,7 +70,7 @@ class Anatomy:
 
     @property
     def heads(self) -> list[str]:
-        """The names of the one or two modules whose inputs make up h."""
+        """Return the names of the one or two modules whose inputs make up h."""
         return [self.head, self.second_head] if self.second_head else [self.head]
 
 

@@ -62,7 +62,7 @@ class FinalLayer:
 
     @property
     def logits(self) -> Tensor:
-        """The (N, C) logits of the traced images."""
+        """Return the (N, C) logits of the traced images."""
         return self.embeddings @ self.weight.T + self.bias
 
 

@@ -41,17 +41,17 @@ class InnerLayer(Layer):
 
     @property
     def cell_count(self) -> int:
-        """The number P of cells, with any leading tokens."""
+        """Return the number P of cells, with any leading tokens."""
         return self.leading + math.prod(self.grid)
 
     @property
     def shape_text(self) -> str:
-        """The rows, columns and width, such as "14 × 14 × 1024"."""
+        """Return the rows, columns and width as text, such as "14 × 14 × 1024"."""
         return f"{self.grid[0]} × {self.grid[1]} × {self.width}"
 
     @property
     def patch_share(self) -> float:
-        """A patch's share of its usual side, which is less where cells see less of the photo."""
+        """Return a patch's share of its usual side, which is less on a finer grid."""
         return float(np.clip((7 / max(self.grid)) ** 0.5, 0.4, 1))
 
     def sample(self, cells: Array, seed: int) -> Array:

@@ -80,7 +80,7 @@ class Checkpoint:
 
     @property
     def class_names(self) -> list[str]:
-        """The class names that the file records, in the order of the outputs."""
+        """Return the class names that the file records, in the order of the outputs."""
         saved = self._content if isinstance(self._content, Mapping) else {}
         for key in _NAME_KEYS:
             if isinstance(saved.get(key), Mapping | list | tuple):
@@ -89,7 +89,7 @@ class Checkpoint:
 
     @property
     def recorded_pixels(self) -> dict[str, Any]:
-        """The arguments that the file records about the network's input."""
+        """Return the arguments that the file records about the network's input."""
         return recorded_pixels(self._content)
 
     def weights_for(self, expected: Collection[str], key: str = "") -> Weights:

@@ -78,17 +78,17 @@ class PixelChoice:
 
     @property
     def is_complete(self) -> bool:
-        """Whether it says all that matters, with no help from the model."""
+        """Return whether it says all that matters, with no help from the model."""
         return self.transform is not None or None not in (self.resize, self.mean, self.std)
 
     @property
     def settles_crop(self) -> bool:
-        """Whether it says which part of a photo the network gets."""
+        """Return whether it says which part of a photo the network gets."""
         return any(each is not None for each in (self.resize, self.transform, self.preprocessing))
 
     @property
     def given(self) -> list[str]:
-        """The names of the settings that the user gave."""
+        """Return the names of the settings that the user gave."""
         return [each.name for each in fields(self) if getattr(self, each.name) is not None]
 
 
@@ -180,7 +180,7 @@ class ModelChoice:
 
     @property
     def given(self) -> bool:
-        """Whether the user named a model."""
+        """Return whether the user named a model."""
         return bool(self.spec) or self.module is not None
 
     def refuse_orphans(self) -> None:
@@ -220,6 +220,6 @@ class ModelChoice:
 
     @property
     def file(self) -> Path | None:
-        """The weights file, if that is what `spec` names."""
+        """Return the weights file, if that is what `spec` names."""
         is_file = self.architecture or self.spec.lower().endswith(_WEIGHT_SUFFIXES)
         return expanded(self.spec) if is_file and self.spec else None

@@ -35,12 +35,12 @@ class Stamp(NamedTuple):
 
     @property
     def is_missing(self) -> bool:
-        """Whether nothing is at the path now."""
+        """Return whether nothing is at the path now."""
         return not Path(self.path).exists()
 
     @property
     def has_changed(self) -> bool:
-        """Whether something else is at the path now."""
+        """Return whether something else is at the path now."""
         with suppress(OSError):
             if not self.times or _times(Path(self.path)) != self.times:
                 return stamp_of(Path(self.path), self.suffixes).digest != self.digest

@@ -74,7 +74,7 @@ class ZeroShotModel:
 
     @property
     def width(self) -> int:
-        """The width D of the embeddings that images and texts share."""
+        """Return the width D of the embeddings that images and texts share."""
         with torch.inference_mode():
             return self.encode(["a"]).shape[1]
 

@@ -34,7 +34,7 @@ class Recipe:
 
     @property
     def resnet_cut(self) -> str:
-        """The layer of a ResNet whose input is kept while training. Empty for the pixels."""
+        """Return the ResNet layer whose input is kept while training, or "" for the pixels."""
         return {"head": "layer4", "all": ""}.get(self.trains, self.trains)
 
 
