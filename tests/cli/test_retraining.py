@@ -1,6 +1,5 @@
 """--retrain, and the shipping that follows it in `make assets`."""
 
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -103,7 +102,7 @@ def test_make_assets_ships_a_workspace_that_opens_complete(
     monkeypatch.setattr(shipped_results, "LAYERS", ("layer3",))
     monkeypatch.setitem(PRESETS, "caltech101", replace(CALTECH101, settings=SAMPLE.settings))
     assets = Store(shutil.copytree(SHIPPED.root, tmp_path / "assets"))
-    for module in (shipping, opening):
+    for module in (shipping, opening, shipped_results):
         monkeypatch.setattr(module, "SHIPPED", assets)
     monkeypatch.setenv("SURF_CALTECH101", str(small_caltech))
     monkeypatch.setenv("SURF_CACHE_DIR", str(tmp_path / "cache"))
@@ -120,9 +119,7 @@ def test_make_assets_ships_a_workspace_that_opens_complete(
     (_, *build), (_, _, module, *arguments) = map(shlex.split, printed.splitlines())
     with pytest.raises(SystemExit, match="0"):
         main(build)
-    monkeypatch.setattr(sys, "argv", [module, *arguments])
-    monkeypatch.delitem(sys.modules, module)
-    runpy.run_module(module, run_name="__main__")
+    sys.modules[module].main(*arguments)
 
     new = open_workspace(BuildOptions(folder=tmp_path / "new")).workspace
     assert (new.manifest.model.shipped, new.images.classes) == (True, ["boat", "helicopter"])

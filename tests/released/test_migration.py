@@ -5,11 +5,12 @@ import shutil
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
 from released.comparing import held_out, trained_on
-from released.replaying import BOAT, FIRST, SECOND, command, only, output
+from released.replaying import BOAT, FIRST, LATEST, SECOND, command, only, output
 from safetensors.torch import load_file
 from torchvision import transforms
 
@@ -204,3 +205,15 @@ def test_the_earlier_caltech101_model_keeps_its_weights_and_names_the_new_one(st
     old = OldWorkspace.from_json(manifest | {"source": "caltech101"}, None)
     wanted = replace(old.manifest.model, shipped=False, description=EARLIER_MODEL_NOTE)
     assert asdict(old.present_model()) == asdict(wanted)
+
+
+@only(LATEST)
+def test_a_held_out_photo_of_a_training_patient_is_no_longer_scored(stored, expected):
+    """The table is made to give the release's split, but with one patient on both sides of it."""
+    table, held = pd.read_csv(stored / "patients.csv"), expected["held_out_patients"]
+    table["split"] = np.where(table.image.isin(held), "test", "train")
+    table.loc[table.image == held[0], "patient"] = table[table.split == "train"].patient.iloc[0]
+    table.to_csv(stored / "patients.csv", index=False)
+    opened = explorer.open_workspace(stored / "patients")
+    assert set(opened.errors("ice").image) == set(held[1:])
+    assert any(held[0] in caveat["text"] for caveat in opened.caveats)

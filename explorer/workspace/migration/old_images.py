@@ -126,13 +126,16 @@ def adopt_present_reading(store: Store, keeps_split: bool, track: Track) -> None
     """Record how the user's files read now, if they still give the stored images and labels.
 
     Then `build` trains nothing again, and the images gain their groups, masks and other columns.
-    With `keeps_split`, the stored split stays even though a fresh one would differ.
+    Held-out images that are now seen to be related to training ones are no longer scored. With
+    `keeps_split`, the stored split stays even though a fresh one would differ.
     """
     manifest, images, scan = Manifest.read(store), read_images(store), Scan(store, track)
     manifest = replace(manifest, labelling=(labelling := manifest.labelling or StoredOptions()))
     if not manifest.model.backbone:
         return
     data, listed = listed_now(store, manifest, scan)
+    images = _without_leaks(images, listed)
+    manifest = replace(manifest, model=_with_leak_caveat(manifest.model, images))
     is_same = not image_changes(images, listed)
     if keeps_split:
         is_same = (
@@ -145,6 +148,22 @@ def adopt_present_reading(store: Store, keeps_split: bool, track: Track) -> None
         replace(manifest, labelling=labelling).write(store)
 
 
+def _without_leaks(images: ImageSet, listed: ImageSet) -> ImageSet:
+    """Unscore the held-out images that `listed` leaves unscored, provided that some remain."""
+    roles, now = list(images.roles), dict(zip(listed.names, listed.roles, strict=True))
+    for image in images.held_out:
+        if (role := now.get(images.names[image])) in ("copy", "related"):
+            roles[image] = role
+    return replace(images, roles=roles) if "evaluation" in roles else images
+
+
+def _with_leak_caveat(model: ModelRecord, images: ImageSet) -> ModelRecord:
+    if not (leak := describe_leak(images)):
+        return model
+    others = (caveat for caveat in model.caveats if caveat.kind != UNSCORED)
+    return replace(model, caveats=(Caveat(UNSCORED, leak), *others))
+
+
 def widened(store: Store, manifest: Manifest, images: ImageSet) -> tuple[Manifest, ImageSet]:
     """Return the manifest and the images, with all held-out images and all outputs in play.
 
@@ -154,10 +173,7 @@ def widened(store: Store, manifest: Manifest, images: ImageSet) -> tuple[Manifes
         copies: dict[str, dict[str, str]] = store.read_optional(SCAN, "copies", {})
         scored = with_copies_unscored(images, copies.get("originals", {}))
         images = scored if len(scored.scored) else images
-    model = manifest.model
-    if leak := describe_leak(images):
-        others = (caveat for caveat in model.caveats if caveat.kind != UNSCORED)
-        model = replace(model, caveats=(Caveat(UNSCORED, leak), *others))
+    model = _with_leak_caveat(manifest.model, images)
     if covered := _covered_rows(store, model) if images.outputs.exclusive else []:
         description = _AMONG_COVERED.sub(AMONG_ALL, model.description)
         model = replace(model, covered=covered, description=description)
