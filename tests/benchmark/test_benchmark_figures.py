@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 from explorer.benchmark.charts.errors import class_chart, confusion_chart
 from explorer.benchmark.rows import score_row
 from explorer.benchmark.tables import benchmark_html
+from explorer.figures.chart_layout import labels_beside
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
@@ -28,3 +30,12 @@ def test_confusions_are_counted_and_agreements_left_out():
         ("b", "a", "2"),
         ("a", "c", "1"),
     ]
+
+
+@pytest.mark.parametrize("ys", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("heights", [[0.5] * 5, [1, 1, 0.99, 0, 0], [0.3] * 40])
+def test_labels_stay_in_the_plot_and_a_line_apart_however_close_their_points(ys, heights):
+    layout = labels_beside([(0.5, y, "name") for y in heights], 1, ys, 400)
+    levels = sorted(note["y"] * (layout["height"] - 80) for note in layout["annotations"])
+    assert min(np.diff([-8.5, *levels, layout["height"] - 80 + 8.5])) > 16.99
+    assert sorted(line["y0"] for line in layout["shapes"]) == sorted(heights)

@@ -5,28 +5,21 @@ from typing import Any
 
 from explorer.benchmark.rows import Row
 from explorer.figures import palette
-from explorer.figures.chart_layout import ChartSpec, axis, chart_spec, plain
+from explorer.figures.chart_layout import ChartSpec, axis, chart_spec, labels_beside, plain
 from explorer.figures.tables import cell, heading, table
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, qualities
 from explorer.methods.registry import METHODS
 
 _BUILT_IN = [method.name for method in METHODS]
-# Label sizes and the band's width, as shares of the plot.
-_LINE_HEIGHT, _LETTER_WIDTH, _BAND = 0.05, 0.016, 0.3
-# In order of preference: where a label starts, in its own lengths, and how many lines up it is.
-_SIDES = {
-    "top center": (-0.5, 1),
-    "bottom center": (-0.5, -1),
-    "middle right": (0.1, 0),
-    "top right": (0.1, 1),
-    "middle left": (-1.1, 0),
-}
+# The band's width, as a share of the plot's.
+_BAND = 0.3
 
 
 def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
-    """Error falls upwards. A method that reads the head is hollow, since neither axis catches it.
+    """Return the chart of error, which falls upwards, against picture match.
 
+    A method that reads the head is hollow, since neither axis catches it.
     Rows with fewer than two concepts have no picture match, and stand in a band on the left.
     """
     text, quality = METRICS[metric], METRICS["picture_match"]
@@ -39,11 +32,12 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
     points = [
         (r.summary.metrics.get("picture_match", nowhere), r.summary.metrics[metric]) for r in rows
     ]
-    places = [((x.mean - left) / (width + low - left), -y.mean / (height or 1)) for x, y in points]
-    sides = _label_sides(places, [row.title for row in rows])
+    titles, ys = [row.title + "†" * row.reads_head for row in rows], [height or 1, -0.05 * height]
+    named = [(x.mean, y.mean, title) for (x, y), title in zip(points, titles, strict=True)]
+    labels = labels_beside(named, low + width, ys, 440)
 
     traces = []
-    for row, (x, y), side in zip(rows, points, sides, strict=True):
+    for row, (x, y), title in zip(rows, points, titles, strict=True):
         colour = palette.NEUTRAL if row.control else palette.MODEL
         if row.method in _BUILT_IN:
             colour = palette.CONCEPT_COLOURS[_BUILT_IN.index(row.method)]
@@ -53,11 +47,10 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
         traces.append(
             {
                 "type": "scatter",
-                "mode": "markers+text",
+                "mode": "markers",
                 "x": [x.mean],
                 "y": [y.mean],
-                "text": [plain(row.title) + "†" * row.reads_head],
-                "textposition": side,
+                "text": [plain(title)],
                 "error_x": _whisker(x, colour),
                 "error_y": _whisker(y, colour),
                 "marker": {
@@ -77,24 +70,22 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
     step = 0.02 if width < 0.12 else 0.05 if width < 0.35 else 0.1
     return chart_spec(
         traces,
-        440,
+        labels["height"],
         xaxis=axis(
             "Picture match (patches say more →)",
             range=[left, low + width],
             tickvals=[round(step * count, 2) for count in range(21)],
         ),
-        yaxis=axis(
-            f"{text.title} (more faithful →)", range=[height, -0.05 * height], zeroline=False
-        ),
-        shapes=shapes,
-        annotations=notes,
-        margin={"l": 0, "r": 10, "t": 24, "b": 0},
+        yaxis=axis(f"{text.title} (more faithful →)", range=ys, zeroline=False),
+        shapes=[*shapes, *labels["shapes"]],
+        annotations=[*notes, *labels["annotations"]],
+        margin=labels["margin"],
         showlegend=False,
     )
 
 
 def qualities_html(rows: Sequence[Row]) -> str:
-    """Only the columns that some row has."""
+    """Return the table of qualities, with only the columns that some row has."""
     texts = {
         name: text
         for name, text in qualities().items()
@@ -119,26 +110,3 @@ def _whisker(estimate: Estimate, colour: str) -> dict[str, Any]:
         "color": palette.with_alpha(colour, 0.45),
         "width": 0,
     }
-
-
-def _label_sides(places: Sequence[tuple[float, float]], labels: Sequence[str]) -> list[str]:
-    """For each point in turn, the side on which its label covers least of what is there."""
-    taken = [(x - 0.012, x + 0.012, y) for x, y in places]
-    sides = []
-    for (x, y), label in zip(places, labels, strict=True):
-        length = _LETTER_WIDTH * len(label)
-        boxes = {
-            side: (start, start + length, y + up * 0.8 * _LINE_HEIGHT)
-            for side, (shift, up) in _SIDES.items()
-            for start in [x + shift * length]
-        }
-        clashes = {
-            side: 9 * (start < 0 or end > 1)
-            + sum(
-                start < b and a < end and abs(level - c) < _LINE_HEIGHT * 0.75 for a, b, c in taken
-            )
-            for side, (start, end, level) in boxes.items()
-        }
-        sides.append(min(clashes, key=clashes.__getitem__))
-        taken.append(boxes[sides[-1]])
-    return sides

@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 
 from explorer.data.output_types import CLASSES
 from explorer.figures import palette
-from explorer.figures.chart_layout import axis, chart, guide_line, plain
+from explorer.figures.chart_layout import axis, chart, guide_line, labels_beside, plain
 from explorer.figures.wording import signed
 from explorer.measures.metrics import METRICS, metrics_of
 from explorer.study.analysis.analysis import ArmResult, Report
@@ -171,52 +171,47 @@ def accuracy_against_surf(report: Report, metric: str) -> Figure:
     The baselines and the arm without explanations are level lines.
     """
     points: list[dict[str, Any]] = []
+    named = []
     baselines = {report.chance: "Chance", report.naming: "Naming the object"}
     if report.naming == report.chance:
         baselines[report.chance] = "Chance, and naming the object"
-    levels = [(name, 100 * level, "dot", 0) for level, name in baselines.items()]
+    levels = [(name, 100 * level, "dot") for level, name in baselines.items()]
     for result in report.arms:
         if not result.participants:
             continue
         mean, low, high = (100 * value for value in result.estimates["accuracy"])
         if result.arm.surf is None:
-            levels.append((result.arm.title, mean, "dash", 1))
+            levels.append((result.arm.title, mean, "dash"))
             continue
+        named.append((result.arm.surf[metric], mean, result.arm.title))
         points.append(
             {
                 "type": "scatter",
-                "mode": "markers+text",
+                "mode": "markers",
                 "x": [result.arm.surf[metric]],
                 "y": [mean],
                 "error_y": {"array": [high - mean], "arrayminus": [mean - low], "width": 4},
-                "text": [f" {plain(result.arm.title)}"],
-                "textposition": "top right",
+                "text": [plain(result.arm.title)],
                 "cliponaxis": False,
                 "marker": {"color": palette.SURROGATE, "size": 12},
                 "hovertemplate": "%{text}: %{y:.1f}% at %{x:.3f}<extra></extra>",
             }
         )
-    widest = max([1.0, *(point["x"][0] for point in points)])
+    right = 1.08 * max([1.0, *(point["x"][0] for point in points)])
+    named += [(right, y, name) for name, y, _ in levels]
+    labels = labels_beside(named, right, [0, 103], 400)
+    lines = [guide_line(dash, x0=0, x1=1, xref="paper", y0=y, y1=y) for _, y, dash in levels]
     return chart(
         [*points, *_trend_line(report, metric)],
-        400,
+        labels["height"],
         xaxis=axis(
             f"{METRICS[metric].title} (lower is more faithful)",
-            range=[-0.02 * widest, 1.25 * widest],
+            range=[-0.02 * right, right],
         ),
         yaxis=axis("Human accuracy (%)", range=[0, 103]),
-        shapes=[guide_line(dash, x0=0, x1=1, xref="paper", y0=y, y1=y) for _, y, dash, _ in levels],
-        annotations=[
-            {
-                "text": name,
-                "x": side,
-                "xref": "paper",
-                "y": y,
-                "yanchor": "bottom",
-                "showarrow": False,
-            }
-            for name, y, _, side in levels
-        ],
+        shapes=[*lines, *labels["shapes"]],
+        annotations=labels["annotations"],
+        margin=labels["margin"],
         showlegend=False,
     )
 
