@@ -9,16 +9,20 @@ from explorer.arrays import Array
 from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.checks.stability import stability_of
 from explorer.benchmark.parsimony import Advice, advise
+from explorer.cards.verdicts import stored_error
 from explorer.measures.bank_checks import rebuilds_head
 from explorer.measures.intervals import Estimate, balancing_weights
 from explorer.measures.metrics import error_titles, ranking_metric
 from explorer.measures.rates import rate
 from explorer.measures.scores import Summary
 from explorer.methods.base import Method
+from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.registry import CONTROLS, METHODS
 from explorer.methods.spec import BankSpec
 from explorer.workspace.banks.banks import FittedImages
 from explorer.workspace.workspace import Workspace
+
+_HARDLY_BETTER = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +66,34 @@ class Row:
 
 @dataclass(frozen=True, kw_only=True)
 class MethodCurve:
-    """One method's summary at every K that is scored, and the K to choose, if it can be told."""
+    """One method's summary at every K that is scored, and the K to choose, if it can be told.
+
+    Attributes:
+        nothing: The error of saying nothing, by the advice's metric, if that is scored.
+    """
 
     method: str
     title: str
     summaries: Mapping[int, Summary]
     advice: Advice | None
+    nothing: float | None = None
 
     def of(self, metric: str) -> dict[int, Estimate]:
+        """Return one metric at each K."""
         return {k: summary.metrics[metric] for k, summary in self.summaries.items()}
+
+    @property
+    def lowest(self) -> float:
+        """Return the lowest error at any K, by the advice's metric. There must be advice."""
+        assert self.advice is not None
+        return min(each.mean for each in self.of(self.advice.metric).values())
+
+    @property
+    def says_nothing(self) -> bool:
+        """Return whether no K takes a tenth off the error of saying nothing."""
+        if not (self.advice and self.nothing) or len(self.summaries) < 2:
+            return False
+        return self.lowest > _HARDLY_BETTER * self.nothing
 
 
 def score_row(workspace: Workspace, spec: BankSpec) -> Row:
@@ -115,7 +138,7 @@ def explained_mistakes(workspace: Workspace) -> Array:
 
 
 def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[MethodCurve]:
-    """A curve for each method that is scored at any K. A control has one only if it is `chosen`."""
+    """Return a curve for each scored method. A control has one only if it is `chosen`."""
     curves, images = [], workspace.images
     weights = balancing_weights(images.labels[images.advising])
     for method in workspace.methods.all():
@@ -131,6 +154,7 @@ def method_curves(workspace: Workspace, chosen: Method | None = None) -> list[Me
                 title=method.title,
                 summaries={k: scores.summary(spec.at(k)) for k in ks},
                 advice=advise(errors, ranking_metric(workspace.images.outputs)),
+                nothing=stored_error(workspace, BankSpec(BIAS_ONLY)),
             )
             curves.append(curve)
     return curves

@@ -188,6 +188,9 @@ def advice_in_words(curve: MethodCurve) -> str:
     if advice is None:
         return "There are too few validation images to tell"
     metric = advice.metric.upper()
+    if curve.says_nothing and curve.nothing:
+        lowest, nothing = map(METRICS[advice.metric].number, (curve.lowest, curve.nothing))
+        return f"Its lowest {metric} is {lowest}, and saying nothing scores {nothing}"
     reason = {
         "only": "Only one K is scored",
         "exact": "No error at any K",
@@ -207,6 +210,9 @@ def advice_sentence(curve: MethodCurve | None, method: Method) -> str:
     if not curve or len(curve.summaries) < 2:
         return f"Move the slider to score {method.title} at other K, and one will be advised."
     lead = f"For {method.title}, choose K = {curve.advice.k}. " if curve.advice else ""
+    if curve.says_nothing:
+        better = "hardly better" if curve.lowest < (curve.nothing or 0) else "no better"
+        lead = f"{method.title} is {better} than saying nothing at any K that is scored. "
     is_partial = not curve.summaries.keys() >= set(CURVE_KS)
     basis = f" Only {len(curve.summaries)} values of K are scored so far." if is_partial else ""
     return f"{lead}{advice_in_words(curve)}.{basis}"
@@ -222,7 +228,7 @@ def choosing_k_table(curves: Sequence[MethodCurve]) -> str:
     rows = []
     for curve in curves:
         figures = [cell("–"), cell("–")]
-        if curve.advice and len(curve.summaries) > 1:
+        if curve.advice and len(curve.summaries) > 1 and not curve.says_nothing:
             directions = f"{curve.summaries[curve.advice.k].directions:.1f}".removesuffix(".0")
             figures = [cell(str(curve.advice.k), css_class="surf-best"), cell(directions)]
         rows.append(

@@ -22,13 +22,13 @@ def model_quality(predictions: Predictions, beside: str = "") -> str:
 
 
 def scored_images(images: ImageSet) -> str:
-    """Such as "372 held-out images, each class weighing the same"."""
+    """Return what scores are means over, such as "372 held-out images"."""
     text = counted(len(images.scored), "held-out image")
     return f"{text}, each class weighing the same" if images.outputs.exclusive else text
 
 
 def coverage_note(workspace: Workspace) -> str:
-    """Which outputs have cards, or "" if all do."""
+    """Say which outputs have cards, or nothing if all do."""
     if not workspace.model.others.names:
         return ""
     return (
@@ -38,6 +38,7 @@ def coverage_note(workspace: Workspace) -> str:
 
 
 def describe_workspace(workspace: Workspace) -> list[str]:
+    """Return sentences about the model, its images, its accuracy and its preprocessing."""
     images, model = workspace.images, workspace.model
     lines = [
         f"{model.record.title} on {counted(len(images.names), 'image')} with "
@@ -52,7 +53,7 @@ def describe_workspace(workspace: Workspace) -> list[str]:
 
 
 def model_in_brief(workspace: Workspace) -> str:
-    """What the model is, for somebody who has never heard of it."""
+    """Say what the model is, for somebody who has never heard of it."""
     images, base = workspace.images, workspace.model.record.base
     name = "ResNet-50" if base.startswith("resnet50") else base
     outputs = counted(len(images.classes), images.outputs.noun, images.outputs.plural)
@@ -61,7 +62,7 @@ def model_in_brief(workspace: Workspace) -> str:
 
 
 def puzzle_origin(workspace: Workspace, puzzle: Puzzle, position: int, count: int) -> str:
-    """Why this image is asked about. `position` counts from 0 among `count` puzzles."""
+    """Say why this image is asked about. `position` counts from 0 among `count` puzzles."""
     if not position:
         authors = workspace.images.names[puzzle.image] == HELICOPTER
         origin = "The SURF authors' photo" if authors else "A held-out image"
@@ -72,7 +73,7 @@ def puzzle_origin(workspace: Workspace, puzzle: Puzzle, position: int, count: in
 
 
 def truth_text(workspace: Workspace, image: int, target: int) -> str:
-    """What the labels say about this image, and about this output if each has its own."""
+    """Return what the labels say about this image, and about this output if each has its own."""
     images, title = workspace.images, workspace.titles[target]
     if images.outputs.exclusive:
         true_class = workspace.titles[images.labels[image]]

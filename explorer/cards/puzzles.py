@@ -33,7 +33,7 @@ class Puzzle:
 
 
 def opening_image(workspace: Workspace) -> int:
-    """The authors' photo, or else the held-out helicopter that looks most like an airplane."""
+    """Return the authors' photo, or else the held-out helicopter that is most like an airplane."""
     images = workspace.images
     if HELICOPTER in images.index:
         return images.index[HELICOPTER]
@@ -45,13 +45,13 @@ def opening_image(workspace: Workspace) -> int:
 
 
 def opening_classes(workspace: Workspace) -> list[int]:
-    """The two whose cards the K slider opens on."""
+    """Return the two classes whose cards the K slider opens on."""
     place = workspace.images.held_out.tolist().index(opening_image(workspace))
     return np.argsort(-workspace.predictions.held_out_logits[place])[:2].tolist()
 
 
 def puzzle_images(workspace: Workspace) -> list[int]:
-    """The helicopter, and then the model's other held-out mistakes, most confident first.
+    """List the helicopter, and then the model's other held-out mistakes, most confident first.
 
     Where no mistake is known, the images that the model is least sure of stand in.
     """
@@ -69,7 +69,7 @@ def _least_sure(workspace: Workspace) -> list[int]:
 
 
 def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
-    """For the helicopter, the first of the fixed `VIEWS` that is called an airplane."""
+    """Return an image's puzzle. The helicopter's is the first view that is called an airplane."""
     pair = _helicopter_and_airplane(workspace) if image == opening_image(workspace) else None
     tried: dict[View, tuple[Embedding, Array]] = {}
     for view in VIEWS if pair else VIEWS[:1]:
@@ -89,7 +89,7 @@ def make_puzzle(workspace: Workspace, image: int) -> Puzzle:
 
 
 def card_order(workspace: Workspace, image: int, first: int, second: int) -> tuple[int, int]:
-    """The file's hash decides, so that a card's position says nothing about the answer."""
+    """Order two classes by the file's hash, so that a card's position gives nothing away."""
     low, high = sorted((first, second))
     return (low, high) if int(workspace.images.digests[image], 16) % 2 else (high, low)
 

@@ -25,7 +25,7 @@ from explorer.workspace.workspace import Workspace
 TOO_CLOSE = 0.1
 # In logits: the model's two probabilities are then within a factor of 1.65.
 NEAR_TIE = 0.5
-# Cards are not to be relied on above this EMD or, without one, this share of saying nothing's error.
+# Cards are poor above this EMD or, without one, above this share of the error of saying nothing.
 POOR_EMD = 0.15
 POOR_SHARE = 0.4
 # A total is far from the model's if it is off by this share of how far that stands out.
@@ -141,13 +141,6 @@ def could_the_cards_tell(explained: ExplainedImage, puzzle: Puzzle, sobol: bool)
     return f"{lead} {verdict.text}"
 
 
-def totals_reading(lead: float, predicted: str, other: str) -> str:
-    """Return what two totals do, given by how much the predicted class's leads."""
-    if abs(lead) < TOO_CLOSE:
-        return f"leave {predicted} and {other} in a near tie"
-    return f"point to {predicted if lead > 0 else other}"
-
-
 def reasons(explained: ExplainedImage, target: int, card: Card | None = None) -> str:
     """Return what the model says, and the concepts that speak most for `target`.
 
@@ -195,7 +188,7 @@ def trust_warning(workspace: Workspace, spec: BankSpec) -> str:
     if spec.inner or not workspace.scores.has(spec) or not _is_poor(workspace, spec):
         return ""
     return (
-        f"Do not rely on these cards: on the held-out images, {_at_k(spec)} has "
+        f"Do not rely on the cards of {_at_k(spec)}: on the held-out images they have "
         f"{_score_text(workspace, spec)}. {what_would_do(workspace, spec)}"
     )
 

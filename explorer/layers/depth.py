@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from explorer.cards.verdicts import POOR_EMD, POOR_SHARE, is_poor, stored_error, trust_warning
 from explorer.figures import palette
 from explorer.figures.chart_layout import ChartSpec, axis, chart_spec, plain
 from explorer.figures.tables import estimate_cell, heading, table
@@ -20,15 +21,12 @@ from explorer.layers.methods import (
 )
 from explorer.layers.plans import layer_specs
 from explorer.measures.intervals import Estimate
-from explorer.measures.metrics import METRICS
+from explorer.measures.metrics import METRICS, ranking_metric
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
-from explorer.methods.spec import Reference
+from explorer.methods.spec import BankSpec, Reference
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.workspace.workspace import Workspace
-
-# A sum is trusted if its error, at the top of its interval, is under this share of the baseline's.
-TRUSTED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -43,9 +41,9 @@ class LayerRow:
         """Return the best of the methods whose importances are not fitted to the logits."""
         return min(SLOPED, key=lambda method: self.scores[method.name].mean)
 
-    def is_good(self, method: Method) -> bool:
-        """Return whether this method's error is clearly small beside the baseline's."""
-        return self.scores[method.name].high < TRUSTED_SHARE * self.scores[BASELINE.name].mean
+    def is_good(self, method: Method, metric: str) -> bool:
+        """Return whether this method's error passes the rule that Benchmark judges cards by."""
+        return not is_poor(metric, self.scores[method.name].mean, self.scores[BASELINE.name].mean)
 
 
 def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
@@ -58,31 +56,61 @@ def depth_rows(workspace: Workspace, k: int, metric: str) -> list[LayerRow]:
     return rows
 
 
-def how_deep(rows: Sequence[LayerRow], metric: str) -> str:
-    """Say how far from the head a sum of concepts can be trusted."""
+def how_deep(workspace: Workspace, k: int) -> str:
+    """Say whether the last layer's cards can be relied on, and how much further back a sum holds.
+
+    The last layer is judged by Benchmark's own scores, and earlier ones by Benchmark's rule.
+    """
+    metric, last = ranking_metric(workspace.images.outputs), layers_of(workspace).listed.usable[-1]
+    rows = [row for row in depth_rows(workspace, k, metric) if row.layer != last]
+    earlier = earlier_advice(rows, metric) if rows else "No earlier layer is scored at this K yet."
+    return f"{_last_layer_advice(workspace, k)} {earlier}".strip()
+
+
+def _last_layer_advice(workspace: Workspace, k: int) -> str:
+    specs = [BankSpec(m, k) for m in workspace.methods.all() if not (m.is_control or m.reads_head)]
+    errors = {spec: e for spec in specs if (e := stored_error(workspace, spec)) is not None}
+    if not errors:
+        return ""
+    best, text = (
+        min(errors, key=errors.__getitem__),
+        METRICS[ranking_metric(workspace.images.outputs)],
+    )
+    if warning := trust_warning(workspace, best):
+        return f"Even at the last layer, the best sum of concepts is poor. {warning}"
+    return (
+        f"At the last layer, Benchmark's best is {best.method.title}, with a {text.title} of "
+        f"{text.number(errors[best])}."
+    )
+
+
+def earlier_advice(rows: Sequence[LayerRow], metric: str) -> str:
+    """Say how far back a sum of concepts holds, among these layers before the last."""
     text = METRICS[metric]
 
     def figure(row: LayerRow, method: Method | Reference) -> str:
         return text.number(row.scores[method.name].mean)
 
     def standing(row: LayerRow) -> str:
-        return f"{row.best.title} has {figure(row, row.best)} against {figure(row, BASELINE)}"
+        own, baseline = figure(row, row.best), figure(row, BASELINE)
+        return f"{row.best.title} has {own} against the baseline's {baseline}"
 
     def good_from(method_of: Callable[[LayerRow], Method]) -> list[LayerRow]:
-        return list(takewhile(lambda row: row.is_good(method_of(row)), rows[::-1]))[::-1]
+        return list(takewhile(lambda row: row.is_good(method_of(row), metric), rows[::-1]))[::-1]
 
-    rule = f"clearly under {TRUSTED_SHARE:.0%} of the baseline's {text.title}"
+    limit = POOR_EMD if metric == "emd" else f"{POOR_SHARE:.0%} of the baseline's"
+    rule = f"its {text.title} within {limit}"
     unfitted, fitted = good_from(lambda row: row.best), good_from(lambda row: PURSUIT)
     if unfitted:
         first = unfitted[0]
         sentences = [
-            "With nothing fitted to the logits, as SURF demands, a sum of concepts stays "
+            "With nothing fitted to the logits, as SURF demands, a sum of concepts keeps "
             f"{rule} back to {first.layer.name}. There, {standing(first)}."
         ]
     else:
         sentences = [
-            "With nothing fitted to the logits, as SURF demands, no sum of concepts is "
-            f"{rule}, even at the latest scored layer."
+            "With nothing fitted to the logits, as SURF demands, no sum of concepts keeps "
+            f"{rule} even as far back as {rows[-1].layer.name}."
         ]
     if len(fitted) > len(unfitted):
         row = fitted[0]

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import Changes, PageDraft
-from explorer.app.fragments.readiness import keep_colours, missing_concepts
+from explorer.app.fragments.readiness import missing_concepts
 from explorer.cards.card import Card, card_axis, make_card, side_by_side
 from explorer.cards.checked_card import checked_card
 from explorer.cards.descriptions import model_in_brief, puzzle_origin, truth_text
@@ -29,10 +29,12 @@ from explorer.methods.spec import BankSpec
 
 PARAMETERS = ("puzzle", "method", "bars", "guess", "revealed", "class")
 _ALIASES = {"1": "Class 1", "2": "Class 2"}
+_KEY = "Each row outlines one concept on this photo, beside training photos that are like it."
 _BARS = {"sobol": "Sobol indices", "contributions": "Signed contributions"}
 
 
 def home_page(draft: PageDraft) -> Markup:
+    """Return a puzzle's question and cards, and its answer once that is revealed."""
     workspace, excerpt = draft.workspace, draft.context.excerpt
     images = list(excerpt.puzzles) if excerpt else puzzle_images(workspace)
     count = len(images)
@@ -76,16 +78,16 @@ def _class_question(
 
     faces, answer, sequel = missing_concepts(draft, explained.spec), Markup(), Markup()
     if not faces:
-        cards = _cards(draft, explained, puzzle, sobol, revealed)
+        cards = _cards(explained, puzzle, sobol, revealed)
         faces = _cards_html(draft, explained, puzzle, cards, revealed)
         if revealed:
-            sequel = _sequel_html(draft, explained, puzzle, cards)
+            sequel = _sequel_html(draft, explained, puzzle)
     if revealed:
         guessed = dict(zip(_ALIASES, puzzle.candidates, strict=True)).get(guess)
         answer = _reveal_html(draft, explained, puzzle, guessed, sobol)
-    key = "and a bar. These bars are Sobol indices, which have no sign."
+    key = "The bars are Sobol indices, which have no sign."
     if not sobol:
-        key = "and its signed contribution to the class's logit."
+        key = "Its bar is its signed contribution to the class's logit."
     return {
         "method": method,
         "task": "Each card explains this image for one class. The model chose one of the two.",
@@ -93,7 +95,7 @@ def _class_question(
         "origin": puzzle_origin(workspace, puzzle, position, len(images)),
         "note": view_note(explained, puzzle) if revealed else "",
         "fields": [methods, switch],
-        "key": f"Each concept has a colour, a region, patches {key} Here K = {explained.spec.k}.",
+        "key": f"{_KEY} {key} Here K = {explained.spec.k}.",
         "cards": faces,
         "guesses": guesses,
         "answer": answer,
@@ -101,10 +103,7 @@ def _class_question(
     }
 
 
-def _cards(
-    draft: PageDraft, explained: ExplainedImage, puzzle: Puzzle, sobol: bool, revealed: bool
-) -> list[Card]:
-    keep_colours(draft, explained.spec, puzzle.candidates)
+def _cards(explained: ExplainedImage, puzzle: Puzzle, sobol: bool, revealed: bool) -> list[Card]:
     return side_by_side(
         [
             checked_card(explained, target, puzzle.view)
@@ -125,9 +124,7 @@ def _cards_html(
     return Markup().join(faces)
 
 
-def _sequel_html(
-    draft: PageDraft, explained: ExplainedImage, puzzle: Puzzle, cards: list[Card]
-) -> Markup:
+def _sequel_html(draft: PageDraft, explained: ExplainedImage, puzzle: Puzzle) -> Markup:
     """The same two classes on one card, in the chosen dictionary if it is shared, or Pursuit's."""
     if explained.spec.method.scope != "shared":
         explained = replace(explained, spec=BankSpec(PURSUIT))
@@ -135,7 +132,7 @@ def _sequel_html(
     (other,) = set(puzzle.candidates) - {predicted}
     pictures = draft.context.pictures(puzzle.image)
     return missing_concepts(draft, explained.spec) or contrast_html(
-        draft, explained, (predicted, other), pictures, beside=cards, view=puzzle.view
+        draft, explained, (predicted, other), pictures, view=puzzle.view
     )
 
 
@@ -200,7 +197,7 @@ def _output_question(
         "origin": "",
         "note": "",
         "fields": [methods] if draft.context.excerpt else [methods, outputs],
-        "key": "Each concept has a colour, a region, patches and its signed contribution.",
+        "key": f"{_KEY} Its bar is its signed contribution.",
         "cards": cards,
         "guesses": "",
         "answer": answer,

@@ -24,6 +24,7 @@ PARAMETERS = ("k", "metric", "layer", "image", "upload", "method", "from", "trac
 
 
 def layers_page(draft: PageDraft) -> Markup:
+    """Return the scores against depth and a trace, once the model's layers are listed."""
     unlisted = missing(draft, Job("layers"), Lane.SCREEN)
     if not unlisted and not layers_of(draft.workspace).listed.usable:
         unlisted = draft.render("failure", message="This model has no usable inner layer.")
@@ -51,7 +52,7 @@ def _depth_html(draft: PageDraft) -> Markup:
     return draft.render(
         "depth",
         fields=[k_switch, metrics],
-        verdict=rows and how_deep(rows, metric),
+        verdict=how_deep(workspace, int(k)),
         chart=rows and chart_html(chart(), f"{errors[metric]} against depth"),
         table=rows and depth_table(rows, metric),
         downloads=rows and offer_chart(draft, f"layers-{metric}-k{k}", chart),

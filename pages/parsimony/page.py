@@ -11,7 +11,6 @@ from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.image_detail import errors_html
 from explorer.app.fragments.readiness import (
     fit_ahead,
-    keep_colours,
     missing_concepts,
     missing_scores,
     waiting_for,
@@ -19,11 +18,12 @@ from explorer.app.fragments.readiness import (
 from explorer.benchmark.charts.scores import curves_spec, place_of_k
 from explorer.benchmark.rows import MethodCurve, method_curves
 from explorer.benchmark.tables import advice_sentence, choosing_k_table
-from explorer.cards.card import card_axis, side_by_side
+from explorer.cards.card import side_by_side
 from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.html.card import card_html
+from explorer.cards.html.card import cards_html
 from explorer.cards.puzzles import opening_image
+from explorer.cards.verdicts import trust_warning
 from explorer.figures.wording import counted
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
@@ -41,6 +41,7 @@ _LISTED_IMAGES = 40
 
 
 def parsimony_page(draft: PageDraft) -> Markup:
+    """Return the curves of error against K, the advice, and one image's cards at this K."""
     workspace, scores = draft.workspace, draft.workspace.scores
     method, methods = controls.choose_method(draft)
     k, slider = controls.choose_k(draft, method)
@@ -59,8 +60,11 @@ def parsimony_page(draft: PageDraft) -> Markup:
 
     if method.one_dictionary and draft.context.queue and workspace.banks.has(spec):
         _score_ahead(draft, spec)
+    bias_only = BankSpec(BIAS_ONLY, 0)
+    if draft.context.queue and scores.has(spec) and not scores.has(bias_only):
+        missing_scores(draft, bias_only)
     draft.version = make_key(workspace.store.names(SCORES.pattern))
-    curves, bias_only = _curves(workspace, method, draft.version), BankSpec(BIAS_ONLY, 0)
+    curves = _curves(workspace, method, draft.version)
     baselines = scores.summary(bias_only).metrics if scores.has(bias_only) else {}
     titles = {name: METRICS[name].short_title for name in plotted_metrics(workspace.images.outputs)}
     metric, metrics = controls.switch(draft, "Error", "metric", titles, next(iter(titles)))
@@ -71,6 +75,7 @@ def parsimony_page(draft: PageDraft) -> Markup:
         fields=[methods, slider, images],
         advice=advice_sentence(own, method),
         cards=cards,
+        warning=trust_warning(workspace, spec),
         errors=errors_html(draft, [explained], image),
         unscored=unscored,
         advising=counted(len(workspace.images.advising), "image"),
@@ -97,10 +102,8 @@ def _curves(workspace: Workspace, chosen: Method, version: str) -> list[MethodCu
 def _cards_html(
     draft: PageDraft, explained: ExplainedImage, image: int, targets: list[int]
 ) -> Markup:
-    keep_colours(draft, explained.spec, targets)
     cards = side_by_side([checked_card(explained, target) for target in targets])
-    axis, pictures = card_axis(cards), draft.context.pictures(image)
-    return Markup().join(card_html(card, pictures, axis) for card in cards)
+    return Markup().join(cards_html(cards, draft.context.pictures(image)))
 
 
 def _chart_html(

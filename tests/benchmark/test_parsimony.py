@@ -1,9 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from explorer.benchmark.parsimony import advise, clearly_below
 from explorer.benchmark.rows import MethodCurve
-from explorer.benchmark.tables import advice_in_words
+from explorer.benchmark.tables import advice_in_words, advice_sentence, choosing_k_table
+from explorer.measures.intervals import Estimate
+from explorer.methods.ice import ICE
 
 KS = (1, 2, 3, 5, 10, 15, 20, 30)
 SWING = np.resize([-1.0, 1.0], 100)
@@ -67,3 +71,24 @@ def test_pairing_sees_a_steady_gain_that_overlapping_intervals_would_hide():
     assert hardness.mean() - better.mean() < hardness.std() / np.sqrt(50)
     assert clearly_below(better, hardness)
     assert not clearly_below(np.roll(better, 1), hardness)
+
+
+@pytest.mark.parametrize(
+    ("lowest", "nothing", "lead"),
+    [
+        (0.84, 0.85, "ICE is hardly better than saying nothing at any K"),
+        (0.84, 0.80, "ICE is no better than saying nothing at any K"),
+        (0.70, 0.85, "For ICE, choose K = "),
+        (0.84, None, "For ICE, choose K = "),
+    ],
+)
+def test_no_k_is_advised_for_a_method_that_says_nothing(lowest, nothing, lead):
+    emd = errors(0.85, 0.85, lowest)
+    summaries = {
+        k: SimpleNamespace(metrics={"emd": Estimate(*[each.mean()] * 3)}, directions=k)
+        for k, each in emd.items()
+    }
+    advice = advise({"emd": emd}, "emd")
+    curve = MethodCurve(method="m", title="M", summaries=summaries, advice=advice, nothing=nothing)
+    assert advice_sentence(curve, ICE).startswith(lead)
+    assert ("surf-best" in choosing_k_table([curve])) == ("choose" in lead)

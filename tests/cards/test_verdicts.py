@@ -12,6 +12,7 @@ from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.puzzles import Puzzle
 from explorer.cards.verdicts import could_the_cards_tell, reasons, trust_warning, weigh
 from explorer.data.output_types import AMOUNTS, ATTRIBUTES
+from explorer.layers.depth import how_deep
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
@@ -108,7 +109,29 @@ def test_a_poor_score_warns_and_names_the_k_or_the_method_that_would_do(tiny, mo
     tiny.scores.summary(BankSpec(PURSUIT, 7))
     assert trust_warning(tiny, BankSpec(PURSUIT, 7)) == ""
     assert trust_warning(tiny, BankSpec(PURSUIT)) == (
-        "Do not rely on these cards: on the held-out images, Pursuit at K = 5 has a SURF-EMD of "
-        "0.200. K = 7 would do, with a SURF-EMD of 0.100."
+        "Do not rely on the cards of Pursuit at K = 5: on the held-out images they have a SURF-EMD "
+        "of 0.200. K = 7 would do, with a SURF-EMD of 0.100."
     )
     assert "K of ICE would do, but Pursuit at K = 7 has" in trust_warning(tiny, BankSpec(ICE))
+
+
+def test_build_explain_and_the_report_pass_the_warning_on(tiny, run, monkeypatch, tmp_path):
+    monkeypatch.setattr(verdicts, "POOR_EMD", 0)
+    warning, photo = trust_warning(tiny, BankSpec(ICE)), next(tiny.photos.root.glob("bus/*"))
+    assert warning.startswith("Do not rely")
+    assert warning in " ".join(run("build", tiny, "--methods", "ice").err.split())
+    printed = run("explain", tiny, photo, photo, "--method", "ice").out
+    assert printed.startswith("The model says ")
+    assert warning in printed
+    run("report", tiny, "--methods", "ice", "--out", tmp_path / "report.html")
+    assert warning in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_layers_and_benchmark_judge_by_one_rule(caltech, monkeypatch):
+    # Pursuit has 0.176 at layer4.1, which is under a quarter of the baseline's, and yet poor.
+    assert "Benchmark's best is" in how_deep(caltech, 5)
+    assert "back to" not in how_deep(caltech, 5)
+    monkeypatch.setattr(verdicts, "POOR_EMD", 0.2)
+    assert "take Pursuit back to layer4.1" in how_deep(caltech, 5)
+    monkeypatch.setattr(verdicts, "POOR_EMD", 0.001)
+    assert "Do not rely" in how_deep(caltech, 5)

@@ -11,9 +11,11 @@ from explorer.benchmark.comparison import Comparison, marks_note
 from explorer.benchmark.findings import most_faithful
 from explorer.benchmark.tables import differences_html, scores_html
 from explorer.cards.descriptions import model_quality
+from explorer.cards.verdicts import trust_warning
 from explorer.figures.chart_layout import ChartSpec
 from explorer.figures.printing.chart import chart_file
 from explorer.measures.metrics import METRICS, ranking_metric
+from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 
 
@@ -24,7 +26,7 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
         charts.append(svg_picture(differences_chart(comparison, metric), "Paired differences"))
     return render(
         "document_scores",
-        findings=_findings(workspace, comparison),
+        findings=[*_findings(workspace, comparison), *_warnings(workspace, comparison)],
         comparison=comparison,
         table=scores_html(comparison),
         notes=[
@@ -41,6 +43,15 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
 def svg_picture(spec: ChartSpec, alt: str) -> Markup:
     data = base64.b64encode(chart_file(Figure(spec), "svg")).decode()
     return control("printed_chart", data, alt)
+
+
+def _warnings(workspace: Workspace, comparison: Comparison) -> list[str]:
+    """One for each method whose cards are poor, at the first K of it in the table."""
+    firsts: dict[str, BankSpec] = {}
+    for spec in comparison.specs:
+        if not spec.is_control:
+            firsts.setdefault(spec.method.name, spec)
+    return list(filter(None, (trust_warning(workspace, spec) for spec in firsts.values())))
 
 
 def _findings(workspace: Workspace, comparison: Comparison) -> list[str]:

@@ -205,7 +205,7 @@ def _traces(scored: MethodCurve, metric: str, colour: str) -> list[dict[str, Any
         silent | band | {"fillcolor": palette.with_alpha(colour, 0.2)},
         line,
     ]
-    if len(curve) > 1 and scored.advice:
+    if len(curve) > 1 and scored.advice and not scored.says_nothing:
         ring = {"symbol": "circle-open", "size": 21, "color": colour, "line": {"width": 2}}
         traces.append(
             silent
