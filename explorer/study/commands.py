@@ -19,6 +19,7 @@ from explorer.study.analysis.analysis import analyse
 from explorer.study.analysis.records import roster, roster_csv, to_approve, trials_csv
 from explorer.study.arms import SUGGESTED_ARMS, parse_arms
 from explorer.study.config import Config, read_config
+from explorer.study.design.selection import balanced
 from explorer.study.design.simulation import Assumptions, budget, strategy_scores
 from explorer.study.serving.answers import Answers
 from explorer.study.serving.prolific import EXAMPLE_ADDRESS, study_link
@@ -55,8 +56,8 @@ def simulate(
     arms: Arms = None,
     config: ConfigFile = None,
     baseline: Annotated[
-        float | None, Option(help="The control's accuracy, in %. Default: chance.")
-    ] = None,
+        float, Option(help="The control's accuracy, in %. Naming the object scores 50.")
+    ] = Assumptions.baseline,
     effect: Annotated[float, Option(help="The points that an arm adds.")] = Assumptions.effect,
     spread: Annotated[float, Option(help="People's SD, in points.")] = Assumptions.spread,
     seconds: Annotated[float, Option(help="For one trial.")] = Assumptions.seconds,
@@ -77,13 +78,15 @@ def simulate(
         titles = {arm.name: arm.title for arm in frozen.arms}
     else:
         settings = _settings(config, arms)
-        design = Design(_open_for(settings, workspace), settings)
+        opened = _open_for(settings, workspace)
+        settings = _balanced(opened, settings)
+        design = Design(opened, settings)
         design.prepare(track)
         _warn([*design.warnings(), *design.card_warnings()])
         items = [design.item(pick) for pick in design.picks]
         titles = {arm.name: arm.title for arm in design.arms}
     assumed = Assumptions(
-        baseline=100 / settings.candidates if baseline is None else baseline,
+        baseline=baseline,
         effect=effect,
         spread=spread,
         seconds=seconds,
@@ -109,7 +112,8 @@ def create(
 
     settings = _settings(config, arms)
     check_new_folder(folder)
-    created = create_study(_open_for(settings, workspace), folder, settings, track)
+    opened = _open_for(settings, workspace)
+    created = create_study(opened, folder, _balanced(opened, settings), track)
     _warn(created.warnings)
     tell(f"Created {created.folder}. Its completion code is {created.config.completion_code}.")
     tell("It holds the chosen photos and patches of training photos, which participants will see.")
@@ -236,6 +240,15 @@ def _open_for(settings: Config, folder: Path | None) -> Workspace:
     if not is_outdated(store := Store(request.location)):
         parse_arms(settings.arms, Catalogue(store).all())
     return options.open_and_tell(request).workspace
+
+
+def _balanced(workspace: Workspace, settings: Config) -> Config:
+    if (raised := balanced(workspace.predictions, settings)) != settings:
+        tell(
+            f"So that half the trials are mistakes, `class_pairs` is {raised.class_pairs} and "
+            f"`practice_trials` {raised.practice_trials}."
+        )
+    return raised
 
 
 def _warn(warnings: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from explorer.errors import UserError
 
 AT_TEST, LEARN_FIRST = "at-test", "learn-then-predict"
 MAX_FILE_BYTES = 2**20
+MOST_PAIRS = 20
 _KINDS = {int: "a whole number", bool: "true or false", str: "text in quotes", tuple: "a list"}
 
 
@@ -44,7 +45,12 @@ class Config:
     practice_trials: int = _setting(3, "Trials with feedback.", range(51))
     test_trials: int = _setting(12, "Trials without feedback. Half are mistakes.", range(2, 201))
     attention_checks: int = _setting(2, "Extra trials that say what to choose.", range(11))
-    class_pairs: int = _setting(3, f'Confusions to teach, in "{LEARN_FIRST}".', range(1, 21))
+    class_pairs: int = _setting(
+        3,
+        f'Confusions to teach, in "{LEARN_FIRST}". If this and practice_trials are both left at '
+        "3, they are raised until half the trials are mistakes.",
+        range(1, MOST_PAIRS + 1),
+    )
     allowed_failures: int = _setting(
         0,
         "Participants who fail more attention checks than this are left out of the analysis. It "

@@ -9,8 +9,10 @@ import streamlit as st
 
 from explorer.app.forms.address import widget_key
 from explorer.app.forms.display import literal
+from explorer.errors import UserError
 from explorer.study.arms import SUGGESTED_ARMS
-from explorer.study.config import Config
+from explorer.study.config import LEARN_FIRST, Config
+from explorer.study.design.selection import balanced
 from explorer.study.design.simulation import Assumptions
 from explorer.study.known_studies import STUDY_DRAFT
 from explorer.workspace.workspace import Workspace
@@ -90,13 +92,8 @@ class DesignDraft:
                 st.session_state[_CLASH] = name, value
                 return
             changes = {name: value}
-            # The control is taken to be at chance, unless somebody has said otherwise.
-            if (
-                name == "candidates"
-                and isinstance(value, int)
-                and stored["baseline"] == 100 / stored[name]
-            ):
-                changes["baseline"] = 100 / value
+            if name == "protocol":
+                changes |= self._trials_for(str(value))
             self.values |= changes
             self._store.write_json(STUDY_DRAFT.path, {"values": stored | changes})
 
@@ -139,6 +136,18 @@ class DesignDraft:
     def assumptions(self) -> Assumptions:
         """Return what the simulation assumes."""
         return Assumptions(**{name: self.values[name] for name in asdict(Assumptions())})
+
+    def _trials_for(self, protocol: str) -> dict[str, int]:
+        """The pairs and practice that a protocol starts with, unless somebody has set their own."""
+        names = ("class_pairs", "practice_trials")
+        usual, predictions = {n: getattr(Config, n) for n in names}, self._workspace.predictions
+        try:
+            start = balanced(predictions, self.config(protocol=LEARN_FIRST, **usual))
+        except UserError:
+            return {}
+        learning = {name: getattr(start, name) for name in names}
+        before, after = (usual, learning) if protocol == LEARN_FIRST else (learning, usual)
+        return after if before.items() <= self.values.items() else {}
 
     def _stored(self, workspace: Workspace) -> dict[str, Any]:
         arms = [arm for arm in SUGGESTED_ARMS if _can_show(workspace, arm)]

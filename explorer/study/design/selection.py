@@ -6,6 +6,7 @@ candidates. So the object and the candidates, without the cards, do not tell whi
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numpy as np
 
 from explorer.errors import UserError
 from explorer.figures.wording import counted
-from explorer.study.config import LEARN_FIRST, Config
+from explorer.study.config import LEARN_FIRST, MOST_PAIRS, Config
 from explorer.study.design.candidates import Confusion, Lookalikes, excluded_classes
 from explorer.study.study import Phase
 from explorer.workspace.predictions import Predictions
@@ -88,6 +89,23 @@ def pick_items(predictions: Predictions, config: Config) -> tuple[list[Pick], li
             f"The study teaches {counted(taught, 'confusion')}, not {config.class_pairs}: {reason}."
         )
     return picks, warnings
+
+
+def balanced(predictions: Predictions, config: Config) -> Config:
+    """Return a learn-then-predict design with just enough pairs for half its trials to be mistakes.
+
+    Each pair gets two practice trials. The design is returned as it is if `class_pairs` or
+    `practice_trials` has been changed from its default, or if no number of pairs would do.
+    """
+    usual = Config.class_pairs, Config.practice_trials
+    if config.protocol != LEARN_FIRST or (config.class_pairs, config.practice_trials) != usual:
+        return config
+    for pairs in range(Config.class_pairs, MOST_PAIRS + 1):
+        tried = replace(config, class_pairs=pairs, practice_trials=2 * pairs)
+        with suppress(UserError):
+            if not pick_items(predictions, tried)[1]:
+                return tried
+    return config
 
 
 def _picks(
