@@ -66,7 +66,7 @@ function playTour() {
 
 /** In the app, the slides are a frame beside a button that leaves the room. */
 function leave() {
-  const button = frameElement?.ownerDocument.querySelector(".st-key-leave button");
+  const button = frameElement?.ownerDocument.querySelector(".surf-leave");
   /** @type {HTMLElement | null | undefined} */ (button)?.click();
 }
 
@@ -104,6 +104,7 @@ for (const button of all("button[data-key]")) {
   button.onclick = () => press(String(button.dataset.key).toLowerCase());
 }
 go(0);
-focus();
+// In the app, the keyboard stays with the page's controls until the slides fill the room.
+if (!frameElement || frameElement.closest(".surf-room")) focus();
 
 export {};

@@ -1,6 +1,6 @@
 /** Reading events and addresses. */
 
-/** @typedef {Record<string, string | number | null>} Changes */
+/** @typedef {Record<string, string | number | string[] | null>} Changes */
 
 /** @param {Event} event @param {string} selector */
 export function nearest(event, selector) {
@@ -17,8 +17,8 @@ export function isPlain(event) {
 export function changed(query, changes) {
   const parameters = new URLSearchParams(query);
   for (const [name, value] of Object.entries(changes)) {
-    if (value === null) parameters.delete(name);
-    else parameters.set(name, String(value));
+    parameters.delete(name);
+    for (const each of [value ?? []].flat()) parameters.append(name, String(each));
   }
   parameters.sort();
   return String(parameters);

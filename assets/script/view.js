@@ -2,7 +2,8 @@
  * Shows the fragment that an address names, and changes the address when a control is used.
  * Python draws every fragment, so there is no maths and no wording here, only these attributes:
  *
- *   data-set     JSON: the parameters that a link, button or control changes. null removes one.
+ *   data-set     JSON: the parameters that a link, button or control changes. null removes one,
+ *                and a list repeats it.
  *   data-value   A control's value. Its `name` is its parameter, left out at `data-default`.
  *   data-near    JSON, on a control: changes to prefetch when the pointer or focus reaches it.
  *   data-key     The key that presses this element.
@@ -141,8 +142,13 @@ export class View {
 
   /** The parameters that this page reads, in order. @param {string} query */
   #known(query) {
-    const all = [...new URLSearchParams(query)];
-    return changed("", Object.fromEntries(all.filter(([n]) => this.source.parameters.includes(n))));
+    return changed("", this.#values(query));
+  }
+
+  /** Returns every value of each parameter that this page reads. @param {string} query */
+  #values(query) {
+    const all = new URLSearchParams(query);
+    return Object.fromEntries(this.source.parameters.map((name) => [name, all.getAll(name)]));
   }
 
   /** @param {Changes} changes @param {string} from */
@@ -151,8 +157,7 @@ export class View {
     if (query !== this.wanted) this.#show(query);
     if (query === this.#known(location.search)) return;
     const url = new URL(location.href);
-    for (const name of this.source.parameters) url.searchParams.delete(name);
-    url.search = changed(url.search, Object.fromEntries(new URLSearchParams(query)));
+    url.search = changed(url.search, this.#values(query));
     history.pushState({}, "", url);
   }
 
@@ -243,7 +248,7 @@ export class View {
 
   /** @param {MouseEvent} event */
   #onClick(event) {
-    const target = nearest(event, "a[href], button");
+    const target = nearest(event, "a[href]:not([target]), button");
     if (!target || !isPlain(event)) return;
     event.preventDefault();
     // The first click of a double click may have put another button under the pointer.

@@ -30,7 +30,7 @@ def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
         if page.form:
             resolve_name(page.form)()
         else:
-            _show_fragment(name)
+            show_fragment(name)
 
     icon, is_first = f":material/{page.icon}:", name == MENU[0]
     if is_first and is_own:
@@ -38,11 +38,12 @@ def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
     return st.Page(show, title=page.title, icon=icon, url_path=name, default=is_first)
 
 
-def _show_fragment(page: str) -> None:
+def show_fragment(page: str) -> None:
     """Draw this page of the `MENU` for the address. The script fetches every later view itself."""
     visit = current_visit()
+    query = {name: st.query_params.get_all(name) for name in st.query_params}
     with while_embedding(visit.workspace):
-        fragment = draw_fragment(visit.context(), page, st.query_params.to_dict())
+        fragment = draw_fragment(visit.context(), page, query)
     for lane, jobs in fragment.draft.needs.items():
         visit.needs[lane] += jobs
     data = {
@@ -51,7 +52,7 @@ def _show_fragment(page: str) -> None:
         "link": visit.served.link,
         "visitor": "" if visit.read_only else visit.visitor.name,
         "plotly": f"surf/plotly/{plotly_version}.js",
-        "query": urlencode(fragment.draft.query),
+        "query": urlencode({**fragment.draft.query, **fragment.draft.repeated}, doseq=True),
         "html": fragment.html,
     }
     # As bytes, since Streamlit would import pandas to look for tables in a dictionary.

@@ -2,4 +2,6 @@
 
 from explorer.app.fragments.page_record import Page
 
-PAGE = Page(title="About", icon="info", section="More", form=f"{__name__}.page:show_about")
+from .page import about_page
+
+PAGE = Page(title="About", icon="info", section="More", draw=about_page)

@@ -8,10 +8,11 @@ import streamlit as st
 
 from explorer.app.forms.address import set_address
 from explorer.app.forms.display import literal, section, while_embedding
-from explorer.app.forms.jobs import bank_ready, scores_ready
+from explorer.app.forms.jobs import bank_ready, scores_ready, show_notice
 from explorer.app.visit import PageVisit
 from explorer.errors import UserError
 from explorer.figures.wording import counted
+from explorer.jobs.status import JobStatus
 from explorer.paths import data_folder
 from explorer.study.design import forecasts
 from explorer.study.design.design import Design
@@ -145,11 +146,12 @@ def _show_creation(design: Design, draft: DesignDraft, fitted: bool) -> None:
 
 def _create(design: Design, name: str) -> None:
     """An edit that slips in before the lock starts this again, with what the form then shows."""
-    bar = st.progress(0.0, "Drawing the stimuli…")
+    place = st.empty()
 
     def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
         for done, step in enumerate(steps):
-            bar.progress(done / len(steps), literal(f"{description}…"))
+            with place:
+                show_notice(JobStatus("confirmed", f"{description}…", done / len(steps)))
             yield step
 
     try:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from explorer.app.forms.address import widget_key
 from explorer.app.forms.display import section
-from explorer.app.fragments.controls import MAX_SLIDER_K, class_options
+from explorer.app.fragments.controls import MAX_SLIDER_K, class_options, usable_methods
 from explorer.cards.concept import withheld_classes
 from explorer.methods.controls import RANDOM
 from explorer.methods.pursuit import PURSUIT
@@ -25,7 +25,7 @@ _NUMBERS = {"": "All numbers", NO_TOTALS: "No totals", NO_NUMBERS: "No numbers"}
 
 def edit_arms(workspace: Workspace, draft: DesignDraft) -> None:
     """Show a row for each arm, and the button that adds one."""
-    titles = {m.name: m.title for m in workspace.methods.all() if not workspace.unavailable(m)}
+    titles = usable_methods(workspace)
     titles |= {RANDOM.name: "Random concepts", NO_EXPLANATION: "No explanation"}
     with st.container():
         draft.show_lost_arms()

@@ -1,40 +1,44 @@
-"""From a talk to an experiment: present, design, preview and analyse."""
+"""The Study page's frame: Present is a fragment, and the other three views are forms."""
 
 import streamlit as st
 
-from explorer.app.forms.address import choose
+from explorer.app.component import show_fragment
+from explorer.app.forms.address import choose, set_address
 from explorer.app.forms.display import page_heading
 from explorer.app.visit import admit_owner, current_visit
+from explorer.workspace.workspace import Workspace
 
 from .design import show_design
-from .present import show_present
+from .present import QUESTION, TALK_PARAMETERS, VIEWS, completed
 from .preview import show_preview
 from .results import show_results
-
-VIEWS = {"present": "Present", "design": "Design", "preview": "Preview", "results": "Results"}
 
 
 def show_study() -> None:
     """Draw the Study page. Only its presentation is for anybody: a study holds a code that pays."""
-    visit = current_visit()
+    visit, view = current_visit(), st.query_params.get("view")
+    has_forms = visit.workspace.images.outputs.exclusive and not visit.read_only
+    if not has_forms or view not in VIEWS.keys() - {"present"}:
+        _name_the_kept_talk(visit.workspace)
+        show_fragment("study")
+        return
     heading, switch = st.columns([3, 2], vertical_alignment="center")
     with heading:
-        page_heading("Study", "Given the explanation, can people tell what the model predicted?")
+        page_heading("Study", QUESTION)
     with switch.container(horizontal_alignment="right"):
-        views = {"present": VIEWS["present"]} if visit.read_only else VIEWS
-        view = choose(
-            "View", "view", views, widget=st.segmented_control, label_visibility="collapsed"
-        )
-
-    if not visit.workspace.images.outputs.exclusive:
-        st.info("Studies ask which class the model chose, and this model predicts no classes.")
-    elif view == "present":
-        show_present(visit)
-    elif not admit_owner("Studies"):
+        choose("View", "view", VIEWS, widget=st.segmented_control, label_visibility="collapsed")
+    if not admit_owner("Studies"):
         return
-    elif view == "design":
+    if view == "design":
         show_design(visit)
     elif view == "preview":
         show_preview(visit.workspace)
     else:
         show_results(visit.workspace)
+
+
+def _name_the_kept_talk(workspace: Workspace) -> None:
+    """So that the address can be sent on, and still shows this talk once another is kept."""
+    given = {name: values for name in TALK_PARAMETERS if (values := st.query_params.get_all(name))}
+    if (address := completed(workspace, given)) != given:
+        set_address(**{name: list(values) or None for name, values in address.items()})

@@ -10,9 +10,7 @@ import streamlit as st
 
 from explorer.app.forms.address import choose, set_address
 from explorer.app.forms.display import literal
-from explorer.app.fragments.markup import control
 from explorer.app.visit import PageVisit
-from explorer.cards.html.picture_urls import thumbnail_address
 from explorer.errors import UserError
 from explorer.figures.tables import cell, heading, table
 from explorer.paths import expanded
@@ -20,6 +18,8 @@ from explorer.study.analysis.reporting import Table
 from explorer.study.known_studies import known_studies, remember_study
 from explorer.study.study import STUDY_FILE, Study
 from explorer.workspace.workspace import Workspace
+
+from .present import thumbnail_html
 
 
 def show_table(content: Table) -> None:
@@ -29,14 +29,8 @@ def show_table(content: Table) -> None:
 
 
 def show_thumbnail(visit: PageVisit, image: int, heading: str) -> None:
-    """The image under a heading, and what the model makes of it."""
-    workspace = visit.workspace
-    said = workspace.all_titles[workspace.predictions.answers[image]]
-    caption = said
-    if workspace.predictions.wrong[image]:
-        caption = f"{workspace.titles[workspace.images.labels[image]]}, taken for {said}"
-    source = thumbnail_address(visit.context().pictures(), image)
-    st.html(control("study_item", source, workspace.images.names[image], heading, caption))
+    """Show an image's thumbnail, as a talk's are shown."""
+    st.html(thumbnail_html(visit.context(), image, heading))
 
 
 def offer_file(label: str, name: str, make: Callable[[], str | bytes]) -> None:

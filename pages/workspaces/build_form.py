@@ -8,12 +8,14 @@ from typing import Any, Literal
 import streamlit as st
 
 from explorer.app.forms.display import literal, section
+from explorer.app.forms.jobs import show_notice
 from explorer.app.server.served import open_served, served_folder
 from explorer.app.visit import switch_workspace
 from explorer.errors import UserError
 from explorer.jobs.build_job import BuildOrder, build_orders, drop_order, place_order
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import EVERYONE, JobQueue, Lane
+from explorer.jobs.status import JobStatus
 from explorer.models.loading.choice import DEFAULT_PROMPT
 from explorer.models.loading.class_names import read_class_names
 from explorer.models.preprocessing import IMAGENET_MEAN, IMAGENET_STD
@@ -264,8 +266,11 @@ def _show_progress(key: str) -> None:
         st.rerun()
     if not open_served(served_folder()).read_only:
         _queue().request(EVERYONE, Lane.BUILDS, list(map(_job, running.values())))
-    with st.container(border=True):
-        _status_row(running[key], f":shimmer[{literal(running[key].progress)}]", "Stop")
+    order = running[key]
+    status = JobStatus("confirmed", f"{order.folder.name}: {order.progress}")
+    if show_notice(status, "Stop", f"build-{key}"):
+        drop_order(key)
+        st.rerun()
 
 
 def _show_outcome(order: BuildOrder) -> None:
@@ -282,7 +287,6 @@ def _status_row(order: BuildOrder, text: str, label: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{literal(order.folder.name)}** {text}", width="stretch")
         kind: Literal["primary", "secondary"] = "primary" if order.found else "secondary"
-        # A click on Stop must not count as one on the button that has taken its place.
         if st.button(label, key=f"build-{order.key}-{label}", type=kind):
             drop_order(order.key)
             if order.found:

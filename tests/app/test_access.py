@@ -6,7 +6,7 @@ import stat
 
 import pytest
 import streamlit as st
-from driving import checked, go, labelled, text, work
+from driving import go, text, work
 from participants import simulate
 
 import explorer
@@ -72,13 +72,15 @@ def test_a_visitor_can_take_no_action_but_fitting_and_gets_no_path(look, tiny, t
             assert answer["failed"]
             assert HOW in answer["said"]
             refused.add(action.partition("-")[0])
-        # Charts are slow to print, and each one's formats come from one figure.
-        for name in (each for each in draft.files if not each.endswith((".pdf", ".png"))):
+        # Charts are slow to print, and each one's formats come from one figure. A talk's
+        # files are slow too, and test_study_page.py fetches them as a visitor.
+        slow = (".pdf", ".png", "slides.html", "stimuli.zip")
+        for name in (each for each in draft.files if not each.endswith(slow)):
             response = look.client.get(f"/surf/file/{page}", params=query | {"file": name})
             assert response.status_code in (200, 403)
             assert os.fsencode(tiny.folder.parent) not in response.content
             (given if response.is_success else withheld).add(name)
-    assert refused >= {"name", "keep", "correct", "choose", "save"}
+    assert refused >= {"name", "keep", "correct", "choose", "save", "remove", "k"}
     assert withheld == {"labels.csv", "edited.safetensors"}
     assert {name.rpartition(".")[2] for name in given} == {"csv", "tex", "svg"}
     assert stored(tiny) == before
@@ -109,11 +111,10 @@ def test_a_visitor_gets_no_form_that_changes_or_shows_anything_private(visit, ti
         assert not [*app.button, *app.text_input, *app.selectbox, *app.code]
     assert stored(tiny) == before
 
-    go(app, "study", method="ice")
-    checked(next(each for each in app.button if each.label == "✕").click().run())
-    assert "Image 5" not in text(app)
-    assert labelled(app.button, "Present")
-    assert HOW in text(app)
+    shown = text(go(app, "study", method="ice"))
+    assert 'id="surf-present"' in shown
+    assert re.search(r'aria-label="Remove"[^>]* data-set=', shown)
+    assert HOW in shown
     assert not tiny.store.has("talk.json")
 
 

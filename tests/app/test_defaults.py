@@ -8,7 +8,7 @@ from explorer.app.fragments.page_record import all_pages, page_named
 
 # Any text is a valid search, an unknown image or concept gets a sentence, and the menu of the
 # surrogate's classes is shown whenever it is named.
-ANSWERED = ("search", "image", "upload", "concept", "remove", "surrogate")
+ANSWERED = ("search", "image", "images", "upload", "concept", "remove", "surrogate")
 
 
 def seen(page):

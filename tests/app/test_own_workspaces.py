@@ -116,7 +116,7 @@ def test_the_read_only_app_changes_nothing_and_shows_no_paths(visit, tiny, built
     assert "a workspace that is not here" in app.run().error[0].value
     assert "read-only" in text(go(app, "parsimony", k="7"))
     assert not [button for button in go(app, "benchmark").button if button.label == "Compute it"]
-    assert labelled(go(app, "study", view="results").button, "Present")
+    assert "surf-slides" in text(go(app, "study", view="results"))
     assert tiny.store.names("jobs/*") == []
     for photo in tiny.photos.root.glob("*/*"):
         photo.unlink()

@@ -78,6 +78,7 @@ def test_a_method_that_cannot_run_says_why(visit, tiny, monkeypatch):
 def test_about_shows_a_live_card_and_every_method(visit, tiny):
     page = text(visit(tiny, "about"))
     assert "ICE, K = 5" in page
+    assert "surf-region" in page
     assert all(method.summary in page for method in METHODS)
 
 
@@ -92,9 +93,9 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
     for page in ("home", "images", "concepts", "benchmark", "parsimony"):
         go(app, page, method=method.name, revealed="1")
         assert expected.get(page, shown) in text(app), page
-        assert not app.get("progress")
+        assert "<progress" not in text(app)
         offers_names = page == "concepts" and not caltech.proposals.has(BankSpec(method))
-        assert text(app).count("has not been computed") == offers_names
+        assert text(app).count("not computed yet") == offers_names
     assert curve_ks(text(app), method.title) == list(SCORED_KS[method])
 
 
@@ -104,14 +105,14 @@ import re, sys
 from driving import go, text
 from streamlit.testing.v1 import AppTest
 from explorer.cli.serve import ROUTER
-from explorer.app.fragments.pages import PAGES
+from explorer.pages import MENU
 app = AppTest.from_file(str(ROUTER), default_timeout=120).run()
 assert "The model said Airplane" in text(go(app, "home", revealed="1"))
-for page in PAGES:
+for page in MENU:
     shown = text(go(app, page))
     # Layers offers to score one more layer, besides those that it shows.
-    offers = len(re.findall("has not been computed", shown)) - (page == "layers")
-    print(page, offers + len(app.get("progress")) + ("torch" in sys.modules))
+    offers = len(re.findall("not computed yet", shown)) - (page == "layers")
+    print(page, offers + shown.count("<progress") + ("torch" in sys.modules))
 """
     folders = {"SURF_DATA_DIR": tmp_path, "SURF_CACHE_DIR": tmp_path, "SURF_CALTECH101": photos}
     environment = os.environ | folders | {"PYTHONPATH": Path(__file__).parents[1]}

@@ -1,23 +1,50 @@
+import io
+import json
 import re
+import zipfile
+from html import unescape
 
 import streamlit as st
 from driving import checked, go, labelled, text
 from participants import simulate
 
-from explorer.pages.study import design, present
+from explorer.pages.study import design
 from explorer.pages.study.draft import DesignDraft
+from explorer.storage.store import Store
 from explorer.study.arms import SUGGESTED_ARMS
 from explorer.study.design.design import Design
+from explorer.study.design.selection import pick_items
 from explorer.study.known_studies import known_studies, remember_study
 from explorer.study.serving.answers import ANSWERS_FILE, Answers
+from explorer.study.slides import presentation
 from explorer.study.study import Study
 
 
-def test_the_presentation_offers_its_exports(visit, tiny):
-    app = visit(tiny, "study")
-    assert len(app.get("download_button")) == 2
-    checked(labelled(app.button, "Present").click().run())
-    assert labelled(app.button, "Leave")
+def pressed(look, button, **query):
+    """Presses a talk's button as the script does, and returns the address that it leads to."""
+    html = look.answer("study", query)["html"]
+    action, then = re.search(f'data-action="({button}[^"]*)" data-then="([^"]*)"', html).groups()
+    assert not look.answer("study", query, action=action)["failed"]
+    return json.loads(unescape(then))
+
+
+def test_the_presentation_shows_its_slides_and_offers_its_exports(look, tiny, monkeypatch):
+    monkeypatch.setenv("SURF_TOKEN", "not this visitor's")
+    monkeypatch.setattr(presentation, "_SLIDER_KS", [5])
+    talk = {"method": "ice", "images": tiny.images.names[tiny.images.held_out[0]]}
+    page = look("study", **talk)
+    assert "Leave" not in page
+    assert "Leave" in look("study", **talk, room=1)
+    addresses = re.findall(r'(?:src|href)="(surf/file/[^"]*)"', page)
+    slides, stimuli, frame = (look.client.get(f"/{address}") for address in addresses)
+    assert frame.text == slides.text
+    assert "How to read a card" in frame.text
+    assert str(tiny.folder.parent) not in frame.text
+    assert [each.headers["content-disposition"] for each in (slides, frame)] == [
+        "attachment",
+        "inline",
+    ]
+    assert "key.csv" in zipfile.ZipFile(io.BytesIO(stimuli.content)).namelist()
 
 
 def test_a_study_is_designed_previewed_and_analysed(visit, tiny):
@@ -68,19 +95,16 @@ def test_an_unknown_folder_shows_no_other_study_and_one_brought_back_opens(visit
     assert "Delete for good" not in [button.label for button in app.button]
 
 
-def test_slides_are_ordered_and_chosen_by_thumbnail(visit, tiny):
-    def shown():
-        return re.findall(
-            r'data-image="([^"]*)">.*?<b>(?:Tour|Image)', text(app).partition("<b></b>")[0]
-        )
+def test_slides_are_ordered_and_chosen_by_thumbnail(look, tiny):
+    def shown(**query):
+        page = look("study", **query).partition("<details")[0]
+        return re.findall(r'surf-item" data-image="([^"]*)"', page)
 
-    app = visit(tiny, "study")
     _, first, second, *rest = shown()
-    checked(app.button(key=f"later-{tiny.images.index[first]}").click().run())
-    checked(app.button(key=f"remove-{tiny.images.index[rest[0]]}").click().run())
-    offered = next(button for button in app.button if button.label == "Tour")
-    checked(offered.click().run())
-    assert shown() == [tiny.images.names[int(offered.key[5:])], second, first, *rest[1:]]
+    address = pressed(look, f"later-{tiny.images.index[first]}")
+    address = pressed(look, f"remove-{tiny.images.index[rest[0]]}", **address)
+    address = pressed(look, "tour-", **address)
+    assert shown() == shown(**address) == [*address["tour"], second, first, *rest[1:]]
 
 
 def test_a_folder_without_answers_says_so_and_nobody_is_deleted_twice(visit, tiny, study):
@@ -97,13 +121,23 @@ def test_a_folder_without_answers_says_so_and_nobody_is_deleted_twice(visit, tin
     assert "no participant" in labelled(app.button, "Delete for good").click().run().toast[0].value
 
 
-def test_the_simulated_control_follows_the_number_of_candidates(tiny):
+def test_four_candidates_are_sized_against_naming_the_object_and_not_chance(tiny):
     DesignDraft(tiny, locked=False).set("candidates", 4)
-    assert DesignDraft(tiny, locked=False).assumptions().baseline == 25
+    assert DesignDraft(tiny, locked=False).assumptions().baseline == 50
 
 
-def test_only_an_edit_of_the_kept_talk_changes_it(visit, tiny, monkeypatch):
-    monkeypatch.setattr(present, "bank_ready", lambda *arguments: False)
+def test_learning_first_starts_balanced_and_leaves_no_trace_when_it_is_left(caltech, tmp_path):
+    draft = DesignDraft(caltech, locked=False)
+    draft._store = Store(tmp_path)
+    draft.set("protocol", "learn-then-predict")
+    picks, warnings = pick_items(caltech.predictions, draft.config())
+    wrong = [caltech.predictions.wrong[pick.image] for pick in picks if pick.phase == "test"]
+    assert (sum(wrong), len(wrong), warnings) == (6, 12, [])
+    draft.set("protocol", "at-test")
+    assert (draft.config().class_pairs, draft.config().practice_trials) == (3, 3)
+
+
+def test_only_an_edit_of_the_kept_talk_changes_it(visit, look, tiny):
     first, second, third = (tiny.images.names[image] for image in tiny.images.held_out[:3])
 
     def kept():
@@ -111,21 +145,21 @@ def test_only_an_edit_of_the_kept_talk_changes_it(visit, tiny, monkeypatch):
 
     # As it was released, without a method or K.
     tiny.store.write_json("talk.json", {"address": {"images": [first, second], "tour": [third]}})
-    app = visit(tiny, "study")
-    old_address = dict(app.query_params)
-    labelled(app.selectbox, "Method").set_value("ice").run()
-    app.slider[0].set_value(7).run()
-    checked(app.button(key=f"remove-{tiny.images.index[first]}").click().run())
+    old_address = dict(visit(tiny, "study").query_params)
+    assert old_address["images"] == [first, second]
+    look.answer("study", old_address, action="method", typed="ice")
+    look.answer("study", kept(), action="k", typed="7")
+    pressed(look, f"remove-{tiny.images.index[first]}", **kept())
     prepared = {"method": ["ice"], "k": ["7"], "images": [second], "tour": [third]}
     assert kept() == prepared
 
-    go(app, "study", method="pursuit")
-    assert (labelled(app.selectbox, "Method").value, app.slider[0].value) == ("ice", 7)
-    assert "keeps another talk" not in text(app)
-    assert "keeps another talk" in text(go(app, "study", **old_address))
-    app.slider[0].set_value(3).run()
+    carried = look("study", method="pursuit")
+    assert re.findall('data-value="([^"]*)"', carried)[:2] == ["ice", "7"]
+    assert "keeps another talk" not in carried
+    assert "keeps another talk" in look("study", **old_address)
+    look.answer("study", old_address, action="k", typed="3")
     assert kept() == prepared
-    checked(labelled(app.button, "Keep this one").click().run())
+    look.act("study", "keep", **old_address | {"k": "3"})
     assert (kept()["k"], kept()["images"]) == (["3"], [first, second])
 
 

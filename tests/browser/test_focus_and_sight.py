@@ -219,14 +219,14 @@ def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address
     page.goto(f"{address}/study?method=pursuit&k=20")
     expect(page.locator(".surf-item").nth(2)).to_be_visible()
     last = page.locator(".surf-item").last.get_attribute("data-image")
-    page.get_by_role("button", name="✕").last.click()
+    page.get_by_role("button", name="Remove").last.click()
     expect(page.locator(f'.surf-item[data-image="{last}"]:visible')).to_have_count(0)
     expect(page).to_have_url(re.compile("images="))
     chosen = page.url
     page.get_by_role("button", name="Present", exact=False).last.click()
-    deck = page.frame_locator(".st-key-deck iframe")
+    deck = page.frame_locator("#surf-frame")
     leave = page.get_by_role("button", name="Leave").bounding_box()
-    assert leave["x"] + leave["width"] < 300
+    assert leave["y"] > 700
     quiz = deck.locator(".quiz").first
     expect(quiz.locator('[data-on="1"] .sentence')).to_contain_text(
         re.compile("bars (put|can.t tell) (Helicopter|Airplane)")

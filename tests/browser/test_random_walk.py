@@ -26,7 +26,7 @@ def test_a_random_walk_on_every_page_never_leaves_it_stale(page, tiny):
     with serving("serve", "-w", tiny.folder) as server:
         sign_in(page, server.address)
         page.goto(server.address)
-        for name in (name for name, each in all_pages().items() if each.draw):
+        for name in (name for name, each in all_pages().items() if each.draw and not each.form):
             if name != "home":
                 page.evaluate(_OPEN, f"{name}?{_QUERIES.get(name, '')}")
             expect(page.locator(f".surf-page-{name}")).to_be_visible()

@@ -109,12 +109,12 @@ def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny)
         expect(page.get_by_test_id("stCode").last).to_have_text("NEW1")
 
         page.goto(f"{server.address}/study?method=ice&k=6")
-        page.get_by_role("slider").press("ArrowRight")
+        page.get_by_label("Concepts per class").select_option("7")
         expect(page).to_have_url(re.compile("k=7"))
         from_menu(page, "Benchmark")
         expect(page.get_by_role("heading", name="Benchmark")).to_be_visible()
         from_menu(page, "Study")
-        expect(page.get_by_test_id("stSliderThumbValue")).to_have_text("7")
+        expect(page.get_by_label("Concepts per class")).to_have_value("7")
         page.get_by_role("button", name="Present", exact=True).last.click()
         expect(page).to_have_url(re.compile("room=1"))
         settled(page)
@@ -125,11 +125,22 @@ def test_the_form_is_locked_while_a_study_is_made_with_what_it_shows(page, tiny)
         expect(slides.get_by_text("Image 1 of 5")).to_be_visible()
         slide, leave = (
             slides.locator(".slide:visible").bounding_box(),
-            page.locator(".st-key-leave"),
+            page.locator(".surf-leave"),
         )
         assert leave.bounding_box()["y"] >= slide["y"] + slide["height"]
         page.keyboard.press("Escape")
         expect(page).not_to_have_url(re.compile("room=1"))
+
+        shown = page.locator(".surf-slides .surf-item")
+        page.get_by_role("button", name="Remove").first.dblclick()
+        expect(shown).to_have_count(5)
+        page.reload()
+        expect(shown).to_have_count(5)
+        page.go_back()
+        expect(page.get_by_text("keeps another talk")).to_be_visible()
+        expect(shown).to_have_count(6)
+        page.get_by_role("link", name="Results").click()
+        expect(page.get_by_text("Open a folder")).to_be_visible()
 
 
 def test_two_design_tabs_lose_no_text_and_the_file_has_the_latest(page, tiny):

@@ -4,7 +4,7 @@ from released.comparing import assert_holds
 from released.replaying import LATEST, command, only, output, take_part
 from support import serving
 
-from explorer.pages.study import talk
+from explorer.pages.study import present
 from explorer.pages.study.draft import DesignDraft
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
@@ -39,7 +39,7 @@ def test_a_participant_is_deleted_by_their_pseudonym(stored, expected):
 @only(LATEST)
 def test_the_talk_and_the_draft_open_whole(stored, expected):
     workspace = open_workspace(BuildOptions(folder=stored / "sample")).workspace
-    address = talk.kept_talk(workspace).address(workspace)
+    address = present.kept_talk(workspace).address(workspace)
     assert (address["images"], len(address["tour"])) == (expected["talk"], 1)
     config = DesignDraft(workspace, locked=False).config()
     assert (config.arms, config.consent) == (("ice:3", "none"), "A draft.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from explorer.app.forms.display import literal
+from explorer.app.fragments.readiness import fitting_job, notice_html, poll_ms, starter
 from explorer.app.visit import PageVisit
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
@@ -14,40 +14,27 @@ from explorer.methods.spec import BankSpec
 
 
 def bank_ready(visit: PageVisit, spec: BankSpec, targets: Sequence[int] | None = None) -> bool:
-    """Whether the concepts of these classes, or of all, are there. If not, they are sent for."""
-    some = sorted(targets) if targets and spec.method.fits_in_parts else None
-    job = Job.for_bank("bank", spec, some)
-    return visit.workspace.banks.has(spec, targets) or ready(visit, job, Lane.SCREEN)
+    """Return whether these classes, or all, are fitted. If not, send for them and say so."""
+    job = fitting_job(spec, targets)
+    return visit.workspace.banks.has(spec, targets) or _ready(visit, job, Lane.SCREEN)
 
 
 def scores_ready(visit: PageVisit, spec: BankSpec) -> bool:
-    return visit.workspace.scores.has(spec) or ready(visit, Job.for_bank("scores", spec))
+    """Return whether this bank is scored. If not, send for its scores and say so."""
+    job = Job.for_bank("scores", spec)
+    return visit.workspace.scores.has(spec) or _ready(visit, job, Lane.QUICK)
 
 
-def ready(visit: PageVisit, job: Job, lane: Lane = Lane.QUICK) -> bool:
-    """Whether the job is done. If not, show its progress, first asking if it is a long one."""
-    status, queue = _job_status(visit, job), visit.queue
-    if status.state == "blocked":
-        st.info(literal(status.text), icon=":material/block:")
-    elif status.state == "failed":
-        st.error(literal(status.text), icon=":material/error:")
-        st.button("Try again", key=f"retry-{job.key}", on_click=queue.retry, args=(job,))
-    elif status.state == "confirmed":
-        st.caption(
-            literal(f"{job.title} will appear here; its progress is at the top of the page.")
-        )
-    elif status.state == "wanted":
-        visit.needs[lane].append(job)
-        st.fragment(_progress, run_every=0.15 if status.seconds < 5 else 1)(visit, job, "wanted")
-    elif status.state == "offered":
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown(literal(status.text), width="stretch")
-            st.button("Compute it", key=f"start-{job.key}", on_click=queue.confirm, args=(job,))
-    return status.state == "done"
+def show_notice(status: JobStatus, button: str = "", key: str = "") -> bool:
+    """Show the notice that fragments show, and return whether its `button` has been pressed."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(f'<div class="surf-form-notice">{notice_html(status)}</div>', width="stretch")
+        # A click on Stop must not count as one on a button that has taken its place.
+        return bool(button) and st.button(button, key=f"{key}-{button}")
 
 
 def show_long_jobs(visit: PageVisit) -> None:
-    """They belong to the workspace, so they outlive a reload and show on every page."""
+    """Show the jobs that belong to the workspace, and so outlive a reload and a change of page."""
     with st.container():
         for job in [] if visit.read_only else visit.queue.confirmed():
             state = _job_status(visit, job).state
@@ -56,6 +43,20 @@ def show_long_jobs(visit: PageVisit) -> None:
             # A job is blocked if its method has been removed since.
             elif state in ("done", "blocked"):
                 visit.queue.withdraw(job)
+
+
+def _ready(visit: PageVisit, job: Job, lane: Lane) -> bool:
+    status = _job_status(visit, job)
+    if status.state == "wanted":
+        visit.needs[lane].append(job)
+        st.fragment(_progress, run_every=poll_ms(status, lane) / 1000)(visit, job, "wanted")
+    elif status.state == "confirmed":
+        text = f"{job.title} will appear here; the progress is at the top of the page."
+        show_notice(JobStatus("confirmed", text))
+    elif status.state != "done" and show_notice(status, status.button, job.key):
+        starter(visit.queue, status)(job)
+        st.rerun()
+    return status.state == "done"
 
 
 def _job_status(visit: PageVisit, job: Job) -> JobStatus:
@@ -72,9 +73,8 @@ def _progress(visit: PageVisit, job: Job, state: str) -> None:
         visit.queue.wake_worker()
     else:
         visit.send_needs()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(status.progress, literal(status.text))
-        can_stop = state == "confirmed" and visit.rights.is_owner
-        if can_stop and st.button("Stop", key=f"stop-{job.key}"):
-            visit.queue.stop(job)
-            st.rerun()
+    if show_notice(
+        status, "Stop" if state == "confirmed" and visit.rights.is_owner else "", job.key
+    ):
+        visit.queue.stop(job)
+        st.rerun()

@@ -1,6 +1,6 @@
 """A fragment while it is being drawn, and what it asks of the script and of the worker."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from urllib.parse import urlencode
@@ -18,7 +18,7 @@ from explorer.jobs.queue import Lane, no_needs
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 
-# New values for some parameters of an address. None removes one.
+# New values for some parameters of an address. None removes one, and a list repeats it.
 Changes: TypeAlias = Mapping[str, object]
 # Takes what was typed, if anything, and returns a confirmation or nothing.
 Action: TypeAlias = Callable[[str], str]
@@ -35,10 +35,12 @@ class PageDraft:
     """Drawing changes no request and no name: whoever serves the fragment does that.
 
     Attributes:
+        query, repeated: Each parameter's last value, and all those of one that makes a list.
         neighbours: Where the visitor may go next, likeliest first. The script prefetches them.
         needs: The work that this view waits for, or would like.
         actions: What its fields and buttons do, by name.
         files: What makes each of its downloads, by file name.
+        framed: The names of the files that are shown in a frame, and not saved.
         complete: Its cards are there, so the script may keep it.
         again_ms: When the script should ask again, if it should.
         version: Differs when other fragments of the page are out of date.
@@ -47,10 +49,12 @@ class PageDraft:
     context: PageContext
     page: str
     query: Mapping[str, str]
+    repeated: Mapping[str, Sequence[str]] = field(default_factory=dict)
     neighbours: list[Changes] = field(default_factory=list)
     needs: dict[Lane, list[Job]] = field(default_factory=no_needs)
     actions: dict[str, Action] = field(default_factory=dict)
     files: dict[str, Callable[[], bytes]] = field(default_factory=dict)
+    framed: set[str] = field(default_factory=set)
     complete: bool = True
     again_ms: int | None = None
     version: str = ""
@@ -80,8 +84,9 @@ class PageDraft:
         return number_in(self.query.get(name, ""), default, low, high)
 
     def href(self, changes: Changes) -> str:
-        changed = {**self.query, **self.context.link, **changes}
-        return "?" + urlencode(sorted((n, v) for n, v in changed.items() if v is not None))
+        changed = {**self.query, **self.repeated, **self.context.link, **changes}
+        kept = sorted((name, value) for name, value in changed.items() if value is not None)
+        return "?" + urlencode(kept, doseq=True)
 
     def link_to(self, page: str, query: Changes) -> str:
         """The address of another page, or nothing in a static site, which may not hold it."""
@@ -112,6 +117,12 @@ class PageDraft:
         self.files[name] = make
         href = f"{self.context.downloads}{self.page}{self.href({'file': name})}"
         return control("download", label, href, name)
+
+    def frame(self, name: str, make: Callable[[], bytes], changes: Changes) -> str:
+        """Return the address of a page for an <iframe>, which `make` draws after these changes."""
+        self.files[name] = make
+        self.framed.add(name)
+        return f"{self.context.downloads}{self.page}{self.href({**changes, 'file': name})}"
 
     def render(self, template: str, **values: Any) -> Markup:
         """Return one of this page's templates, or a shared one, filled with these values."""

@@ -4,7 +4,7 @@ An address is a page's name and its parameters, and the same address always name
 So fragments can be served, prefetched and kept, or written to files.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import NamedTuple
@@ -24,7 +24,8 @@ class Page:
     Attributes:
         section: Its place in the menu. Without one, it stands in the bar itself.
         draw, parameters: What makes its fragment, and what that reads of the address.
-        form: In their place, the "module:function" that draws it with Streamlit.
+        repeated: The parameters that an address may give more than once, to make a list.
+        form: The "module:function" that draws it with Streamlit, or that shows its fragment.
         upload: The label of its button for a visitor's photo, if it takes one.
         site_file: Its name in a static site, if it is part of one.
         changes_things: It is the owner's alone, and is left out of a read-only app.
@@ -35,6 +36,7 @@ class Page:
     section: str = ""
     draw: Callable[[PageDraft], Markup] | None = None
     parameters: tuple[str, ...] = ()
+    repeated: tuple[str, ...] = ()
     form: str = ""
     upload: str = ""
     site_file: str = ""
@@ -58,17 +60,22 @@ def all_pages() -> dict[str, Page]:
     return {name: page_named(name) for name in MENU}
 
 
-def draw_fragment(context: PageContext, page: str, query: Mapping[str, str]) -> Fragment:
+def draw_fragment(
+    context: PageContext, page: str, query: Mapping[str, str | Sequence[str]]
+) -> Fragment:
     """Draw a page at an address, with only the actions that the context's visitor may take.
 
     Parameters that the page does not know are ignored, and nonsense falls back to defaults.
     """
-    known = {name: query[name] for name in page_named(page).parameters if name in query}
+    record = page_named(page)
+    given = {name: query[name] for name in record.parameters if name in query}
+    lists = {name: [each] if isinstance(each, str) else each for name, each in given.items()}
+    known = {name: values[-1] for name, values in lists.items()}
+    repeated = {name: lists[name] for name in record.repeated if name in lists}
     context = replace(context, carried={"k": known["k"]} if "k" in known else {})
-    draft = PageDraft(context=context, page=page, query=known)
-    draw = page_named(page).draw
-    assert draw is not None
-    body = draw(draft)
+    draft = PageDraft(context=context, page=page, query=known, repeated=repeated)
+    assert record.draw is not None
+    body = record.draw(draft)
     if not context.may_change:
         draft.actions = {n: act for n, act in draft.actions.items() if n.startswith(FITTING)}
     return Fragment(context.shown(str(draft.render("fragment", body=body))), draft)

@@ -6,13 +6,13 @@ from contextlib import suppress
 from markupsafe import Markup
 
 from explorer.app.fragments.controls import k_changes, other_ks, select
-from explorer.app.fragments.draft import Action, PageDraft
+from explorer.app.fragments.draft import FITTING, Action, PageDraft
+from explorer.app.fragments.markup import render
 from explorer.errors import UserError
 from explorer.jobs.goals import Job
-from explorer.jobs.queue import Lane
-from explorer.jobs.status import JobStatus, job_status
+from explorer.jobs.queue import JobQueue, Lane
+from explorer.jobs.status import JobStatus, job_status, not_computed
 from explorer.methods.spec import BankSpec
-from explorer.workspace.names.concept_labels import ConceptLabels
 
 _SOON_MS, _LATER_MS = 150, 1000
 
@@ -20,16 +20,16 @@ _SOON_MS, _LATER_MS = 150, 1000
 def missing_concepts(
     draft: PageDraft, spec: BankSpec, targets: Sequence[int] | None = None
 ) -> Markup:
-    """Nothing if these classes, or all, are fitted. Otherwise what stands in their cards' place."""
+    """Return what stands in the cards' place until these classes, or all, are fitted."""
     if draft.workspace.banks.has(spec, targets):
         return Markup()
-    notice = waiting_for(draft, _fit(spec, targets), Lane.SCREEN)
+    notice = waiting_for(draft, fitting_job(spec, targets), Lane.SCREEN)
     draft.complete = draft.complete and not notice
     return notice
 
 
 def missing_scores(draft: PageDraft, spec: BankSpec) -> Markup:
-    """Nothing if the bank is scored. Scoring gives way to the cards that are being fitted ahead."""
+    """Return a notice until the bank is scored. Cards that are being fitted ahead go first."""
     if draft.workspace.scores.has(spec):
         return Markup()
     lane = Lane.AHEAD if draft.needs[Lane.AHEAD] else Lane.QUICK
@@ -37,7 +37,7 @@ def missing_scores(draft: PageDraft, spec: BankSpec) -> Markup:
 
 
 def missing(draft: PageDraft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
-    """Nothing if the job is done. A view that lacks it is not kept."""
+    """Return a notice until the job is done. A view that lacks it is not kept."""
     with suppress(UserError):
         if not job.plan(draft.workspace):
             return Markup()
@@ -46,11 +46,11 @@ def missing(draft: PageDraft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
 
 
 def waiting_for(draft: PageDraft, job: Job, lane: Lane, always_ask: bool = False) -> Markup:
-    """Nothing if the job is done. Otherwise its progress, or a button that starts it."""
+    """Return a job's progress, or a button that starts it, or nothing if it is done."""
     context, queue = draft.context, draft.context.queue
     if context.in_advance or context.excerpt:
         # Planning is slow, so it is left until somebody looks.
-        status = JobStatus("blocked", f"{job.title} has not been computed.")
+        status = JobStatus("blocked", not_computed(job))
     else:
         status = job_status(draft.workspace, queue, job, always_ask)
     if status.state == "done":
@@ -58,16 +58,31 @@ def waiting_for(draft: PageDraft, job: Job, lane: Lane, always_ask: bool = False
     if status.state == "wanted":
         draft.needs[lane].append(job)
     if status.state in ("wanted", "confirmed"):
-        draft.ask_again(_SOON_MS if lane == Lane.SCREEN and status.seconds < 5 else _LATER_MS)
-    action = f"start-{job.key}"
-    if queue and status.state in ("offered", "failed"):
-        start = queue.confirm if status.state == "offered" else queue.retry
-        draft.actions[action] = _quietly(start, job)
-    return draft.render("waiting", job_status=status, action=action)
+        draft.ask_again(poll_ms(status, lane))
+    if not (queue and status.button):
+        return notice_html(status)
+    action = f"{FITTING}{job.key}"
+    draft.actions[action] = _quietly(starter(queue, status), job)
+    return notice_html(status, action)
+
+
+def notice_html(status: JobStatus, action: str = "") -> Markup:
+    """Return the one drawing of waiting: a sentence, any progress, and a button for `action`."""
+    return render("waiting", status=status, action=action)
+
+
+def starter(queue: JobQueue, status: JobStatus) -> Callable[[Job], None]:
+    """Return what the button of a job in this state does."""
+    return queue.confirm if status.state == "offered" else queue.retry
+
+
+def poll_ms(status: JobStatus, lane: Lane) -> int:
+    """Return after how many milliseconds to look at a running job again."""
+    return _SOON_MS if lane == Lane.SCREEN and status.seconds < 5 else _LATER_MS
 
 
 def offer_one_of(draft: PageDraft, jobs: Mapping[str, Job]) -> Markup:
-    """One control for all these jobs, by title, and the progress of any that is under way."""
+    """Return one control for all these jobs, by title, and the progress of any under way."""
     if not jobs:
         return Markup()
     options = {job.key: title for title, job in jobs.items()}
@@ -92,7 +107,7 @@ def fit_ahead(draft: PageDraft, specs: Sequence[BankSpec], targets: Sequence[int
         for spec in absent:
             if not (queue and spec.method.fits_in_parts):
                 continue
-            job, name = _fit(spec, targets), spec.method.name
+            job, name = fitting_job(spec, targets), spec.method.name
             if name not in may_fit:
                 may_fit[name] = job_status(draft.workspace, queue, job).state == "wanted"
             if may_fit[name] and not queue.failure(job):
@@ -100,14 +115,8 @@ def fit_ahead(draft: PageDraft, specs: Sequence[BankSpec], targets: Sequence[int
                 draft.ask_again(_LATER_MS)
 
 
-def keep_colours(draft: PageDraft, spec: BankSpec, targets: Sequence[int]) -> None:
-    """Fix the colours of concepts that are being shown, where anything may be stored."""
-    if draft.context.queue:
-        for target in targets:
-            ConceptLabels(draft.workspace, spec, target).keep_colours()
-
-
-def _fit(spec: BankSpec, targets: Sequence[int] | None) -> Job:
+def fitting_job(spec: BankSpec, targets: Sequence[int] | None) -> Job:
+    """Return the job that fits these classes, or all where they can't be fitted apart."""
     some = sorted(targets) if targets and spec.method.fits_in_parts else None
     return Job.for_bank("bank", spec, some)
 

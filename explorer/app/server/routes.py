@@ -132,7 +132,10 @@ async def _download(request: Request) -> Response:
         if draft.context.refusal:
             raise HTTPException(403, f"This view offers you no such file. {draft.context.refusal}")
         raise HTTPException(404, "This view has no such file.")
-    headers = {"Content-Disposition": "attachment", **_NEVER_KEPT}
+    headers = {
+        "Content-Disposition": "inline" if name in draft.framed else "attachment",
+        **_NEVER_KEPT,
+    }
     return Response(await run_sync(make), media_type=mimetypes.guess_type(name)[0], headers=headers)
 
 
@@ -166,4 +169,5 @@ def _draw(request: Request, in_advance: bool = False) -> Fragment:
     if (page := request.path_params["page"]) not in MENU or not page_named(page).draw:
         raise HTTPException(404, "There is no such page.")
     context = _served(request).context(_rights(request), in_advance)
-    return draw_fragment(context, page, request.query_params)
+    query = request.query_params
+    return draw_fragment(context, page, {name: query.getlist(name) for name in query})
