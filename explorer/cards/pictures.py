@@ -1,13 +1,16 @@
 """The pixels that a card refers to, and the names of the JPEG files that hold them."""
 
 import base64
+import hashlib
 import io
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
+from threading import Lock
 from typing import TypeAlias
 
+from cachetools import LRUCache
 from PIL import Image
 
 from explorer.cards.regions import MAX_CELLS, Region, marked, square_around
@@ -54,7 +57,26 @@ class Sprite:
         return tuple(patch.image for patch in self.patches)
 
 
-Picture: TypeAlias = Whole | Sprite
+@dataclass(frozen=True)
+class Kept:
+    """A picture whose name says nothing of it: one of an upload, or on an anonymous card."""
+
+    token: str
+    images: tuple[int, ...] = ()
+
+
+Picture: TypeAlias = Whole | Sprite | Kept
+
+_makers: LRUCache[str, Callable[[], bytes]] = LRUCache(4096)
+_makers_lock = Lock()
+
+
+def kept(small: str, make: Callable[[], bytes]) -> Kept:
+    """Remember for a while how to make a large JPEG, under a hash of its `small` version's data."""
+    token = hashlib.sha256(small.encode()).hexdigest()[:32]
+    with _makers_lock:
+        _makers[token] = make
+    return Kept(token)
 
 
 @dataclass(frozen=True)
@@ -67,8 +89,9 @@ class Pictures:
         link: What a link to a patch's image must carry to reach this workspace in the app.
             Outside the app it is None, and a patch says nothing of its photo.
         url: Where a picture is served. Without it, pictures are embedded as data addresses, as
-            a photo from outside the set and an anonymous card's patches always are.
+            a photo from outside the set always is.
         upload: The name of a photo from outside the set.
+        anonymous: No address may hold an image's index, since images are in order of class.
     """
 
     photos: Photos
@@ -76,7 +99,13 @@ class Pictures:
     link: Mapping[str, str] | None = None
     url: Callable[[Picture], str] | None = None
     upload: str = ""
+    anonymous: bool = False
     _views: dict[tuple[View, int], Image.Image] = field(default_factory=dict, init=False)
+
+    @property
+    def are_served(self) -> bool:
+        """Return whether the set's pictures go by their URLs, and are not embedded."""
+        return self.url is not None and not self.anonymous
 
     @property
     def aspect(self) -> float:
@@ -131,11 +160,14 @@ _WHOLE = re.compile(rf"whole-{_SIZE}-([0-{len(VIEWS) - 1}])-([0-9]{{1,9}})({_REG
 _SPRITE = re.compile(
     rf"sprite-{_SIZE}((?:-[0-9]{{1,9}}(?:_[0-9]{{1,3}}){{3}}){{1,{MAX_TILES}}})((?:{_REGION})*)\.jpg"
 )
+_KEPT = re.compile(r"kept-([0-9a-f]{32})\.jpg")
 _NO_SUCH_PICTURE = "This workspace has no such picture."
 
 
 def picture_name(picture: Picture) -> str:
     """Return a name, safe in a URL, that `named_picture` reads back. It spells out any regions."""
+    if isinstance(picture, Kept):
+        return f"kept-{picture.token}.jpg"
     if isinstance(picture, Whole):
         region = _spelled(picture.region) if picture.region else ""
         return f"whole-{picture.size}-{VIEWS.index(picture.view)}-{picture.image}{region}.jpg"
@@ -145,6 +177,8 @@ def picture_name(picture: Picture) -> str:
 
 def named_picture(name: str, image_count: int) -> Picture:
     """Return the picture of this name, in a set of so many images, or raise a UserError."""
+    if token := _KEPT.fullmatch(name):
+        return Kept(token[1])
     picture: Picture | None = None
     if whole := _WHOLE.fullmatch(name):
         region = _read_region(whole[4][1:]) if whole[4] else ()
@@ -162,6 +196,12 @@ def named_picture(name: str, image_count: int) -> Picture:
 
 def picture_bytes(pictures: Pictures, picture: Picture) -> bytes:
     """Return the picture as a JPEG."""
+    if isinstance(picture, Kept):
+        with _makers_lock:
+            make = _makers.get(picture.token)
+        if make is None:
+            raise UserError(_NO_SUCH_PICTURE)
+        return make()
     size = picture.size
     if isinstance(picture, Whole):
         of_image = replace(pictures, photo=picture.image)

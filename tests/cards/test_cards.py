@@ -59,7 +59,9 @@ def test_an_anonymous_card_names_nothing(tiny):
     explained.labels(4).rename(0, "rotor")
     card = make_card(explained, 4, alias="Class 1")
     served = replace(pictures, photo=int(tiny.images.held_out[0]), url=picture_name)
-    html = re.sub('"data:[^"]*"', "", card_html(card, served, card_axis([card]))).lower()
+    html = re.sub(
+        r'"data:[^"]*"|"kept-[0-9a-f]{32}\.jpg"', "", card_html(card, served, card_axis([card]))
+    ).lower()
     assert "class 1" in html
     assert not any(word in html for word in ("helicopter", "rotor", "image_0", "jpg", "href"))
 

@@ -1,5 +1,7 @@
 """What a row shows: one region, true colours, honest names, and maps that add up."""
 
+import gc
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +13,12 @@ from explorer.cards.checked_card import checked_card, remainder_map
 from explorer.cards.concept import fallback_name, shown_examples, withheld_classes
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import cards_html
-from explorer.cards.pictures import Pictures
+from explorer.cards.pictures import Pictures, Whole, named_picture, picture_bytes, picture_name
 from explorer.cards.printing import cards_file
 from explorer.cards.regions import marked, region_of, square_around
 from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import Framing, Size
+from explorer.errors import UserError
 from explorer.figures import palette
 from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
@@ -160,3 +163,18 @@ def test_faces_are_withheld_unless_the_photo_is_of_one(tiny):
 
     first = min(classes_shown(frozenset()))
     assert first not in classes_shown(frozenset([first]))
+
+
+@pytest.mark.parametrize("alias", ["Class 1", None], ids=["anonymous", "upload"])
+def test_pictures_that_must_not_be_named_open_large_all_the_same(tiny, alias):
+    card, photo = make_card(explained_by(tiny, ICE), 0, alias=alias), tiny.photos.open(3)
+    (html,) = cards_html([card], Pictures(tiny.photos, 3 if alias else photo, url=picture_name))
+    kept = named_picture(re.search(r"kept-\w+\.jpg", html)[0], 0)
+    expected = Whole(3, 896, region=card.concepts[0][1].region)
+    anybodys = Pictures(tiny.photos)
+    assert picture_bytes(anybodys, kept) == picture_bytes(anybodys, expected)
+    if not alias:
+        del photo
+        gc.collect()
+        with pytest.raises(UserError, match="upload yours again"):
+            picture_bytes(anybodys, kept)

@@ -85,8 +85,7 @@ def _group_html(
 ) -> Markup:
     first, html, hooks = cards[0], macros("card"), _hooks(cards[0], pictures)
     if first.anonymous:
-        # A URL holds an image's index, and images are in order of class.
-        pictures = replace(pictures, url=None, link=None)
+        pictures = replace(pictures, anonymous=True, link=None)
 
     def shown(likeness: Likeness, lazy: bool) -> Markup:
         if first.anonymous:

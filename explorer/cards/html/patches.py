@@ -5,7 +5,13 @@ from collections.abc import Iterable, Sequence
 from markupsafe import Markup
 
 from explorer.cards.concept import Example
-from explorer.cards.html.picture_urls import address, image_link, photo_address
+from explorer.cards.html.picture_urls import (
+    address,
+    image_link,
+    large_address,
+    large_photo_address,
+    photo_address,
+)
 from explorer.cards.pictures import (
     EXAMPLE_SIZE,
     LARGE_SIZE,
@@ -30,7 +36,7 @@ class Tiles:
     def __init__(
         self, pictures: Pictures, patches: Iterable[Patch], method: str = "", lazy: bool = False
     ) -> None:
-        self._lazy = lazy and pictures.url is not None
+        self._lazy = lazy and pictures.are_served
         distinct = list(dict.fromkeys(patches))
         self._sources: dict[Patch, tuple[str, float]] = {}
         for start in range(0, len(distinct), MAX_TILES):
@@ -45,8 +51,12 @@ class Tiles:
 def photo_html(pictures: Pictures, view: View = "plain") -> Markup:
     """Return the plain photo that is being explained."""
     html, alt = macros("patches"), "The photo, as the model sees it"
-    small = html.image(photo_address(pictures, view), alt, "surf-photo")
-    return html.opening("surf-whole", small, _large(pictures, view), alt, aspect=pictures.aspect)
+    source = photo_address(pictures, view)
+    small, large = (
+        html.image(source, alt, "surf-photo"),
+        large_photo_address(pictures, view, (), source),
+    )
+    return html.opening("surf-whole", small, large, alt, aspect=pictures.aspect)
 
 
 def region_html(
@@ -57,8 +67,11 @@ def region_html(
     found = "with one concept outlined" if any(map(any, region)) else "without this concept"
     alt = f"{pictures.photo_name if link else 'This photo'}, {found}"
     size = PHOTO_SIZE if pictures.aspect > 1.5 else SOURCE_SIZE
-    small = html.image(photo_address(pictures, view, size, region), alt, lazy=lazy)
-    large = _large(pictures, view, region)
+    source = photo_address(pictures, view, size, region)
+    small, large = (
+        html.image(source, alt, lazy=lazy),
+        large_photo_address(pictures, view, region, source),
+    )
     return html.opening("surf-region", small, large, alt, link, pictures.aspect)
 
 
@@ -76,7 +89,7 @@ def examples_html(
             alt = f"{alt}, {pictures.name(patch.image)}"
             link = image_link(pictures, patch.image, method, None if region else patch)
         large = Sprite((patch,), LARGE_SIZE, (region,) if region else ())
-        source = pictures.url(large) if pictures.url else ""
+        source = large_address(pictures, large, tile[0])
         shown.append(html.opening("surf-example", html.patch(*tile, alt, lazy), source, alt, link))
     return shown
 
@@ -84,8 +97,8 @@ def examples_html(
 def _tiles(pictures: Pictures, sprite: Sprite) -> list[tuple[str, float]]:
     """The address of each tile, and how far down it lies in that picture, in per cent."""
     count = len(sprite.patches)
-    if pictures.url:
-        source = pictures.url(sprite)
+    if pictures.are_served:
+        source = address(pictures, sprite)
         return [(source, 100 * place / max(1, count - 1)) for place in range(count)]
     # A sprite saves requests, but embedded it would be repeated whole in every tile.
     singles = (
@@ -93,9 +106,3 @@ def _tiles(pictures: Pictures, sprite: Sprite) -> list[tuple[str, float]]:
         for at in range(count)
     )
     return [(address(pictures, single), 0) for single in singles]
-
-
-def _large(pictures: Pictures, view: View, region: Region = ()) -> str:
-    """Nothing unless it is served. Embedded, every large picture would be sent with the page."""
-    is_served = pictures.url and isinstance(pictures.photo, int)
-    return photo_address(pictures, view, LARGE_SIZE, region) if is_served else ""

@@ -1,8 +1,10 @@
 """The addresses of pictures, for HTML: URLs where the caller serves them, or else the data."""
 
 import base64
+import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Lock
 from urllib.parse import urlencode
 
@@ -11,6 +13,7 @@ from markupsafe import Markup
 from PIL import Image
 
 from explorer.cards.pictures import (
+    LARGE_SIZE,
     PHOTO_SIZE,
     THUMBNAIL_SIZE,
     Picture,
@@ -18,17 +21,19 @@ from explorer.cards.pictures import (
     Sprite,
     Whole,
     jpeg_bytes,
+    kept,
     picture_bytes,
 )
 from explorer.cards.regions import Region
 from explorer.concepts.bank import Patch
 from explorer.data.decoding.framing import VIEW_SIZE, View
+from explorer.errors import UserError
 from explorer.figures.markup import macros
 
 
 def address(pictures: Pictures, picture: Picture) -> str:
     """Return the picture's URL where pictures are served, and otherwise its data."""
-    if pictures.url:
+    if pictures.url and pictures.are_served:
         return pictures.url(picture)
     return _embedded(_Request(pictures.identity(picture), picture, Pictures(pictures.photos)))
 
@@ -40,6 +45,35 @@ def photo_address(
     if isinstance(pictures.photo, int):
         return address(pictures, Whole(pictures.photo, size, view, region))
     return data_address(pictures.view(view, size, region))
+
+
+def large_address(pictures: Pictures, picture: Picture, small: str) -> str:
+    """Return the URL of a large picture, given the address of its `small` version.
+
+    There is none where nothing is served, since every large picture would go with the page.
+    """
+    if pictures.url is None:
+        return ""
+    if pictures.anonymous:
+        picture = kept(small, partial(picture_bytes, Pictures(pictures.photos), picture))
+    return pictures.url(picture)
+
+
+def large_photo_address(pictures: Pictures, view: View, region: Region, small: str) -> str:
+    """Return the `large_address` of the explained photo, with any region marked."""
+    if isinstance(pictures.photo, int):
+        return large_address(pictures, Whole(pictures.photo, LARGE_SIZE, view, region), small)
+    if pictures.url is None or pictures.photo is None:
+        return ""
+    # An upload is forgotten when its keeper forgets it, whatever addresses it has had.
+    photos, upload = pictures.photos, weakref.ref(pictures.photo)
+
+    def make() -> bytes:
+        if (photo := upload()) is None:
+            raise UserError("Uploads are not kept for long; upload yours again.")
+        return jpeg_bytes(Pictures(photos, photo).view(view, LARGE_SIZE, region))
+
+    return pictures.url(kept(small, make))
 
 
 def data_address(image: Image.Image) -> str:
