@@ -165,7 +165,7 @@ def side_by_side(cards: Sequence[Card]) -> list[Card]:
     """Return the cards as they appear together, where a title means one concept.
 
     If concepts are numbered within several sets, each set gets a letter. Each of two methods gets
-    a hue for its totals.
+    a hue for its totals. A verdict that several cards share is given once.
     """
     owners = list(dict.fromkeys(concept.owner for card in cards for _, concept in card.concepts))
     banks = list(dict.fromkeys((card.method, card.k) for card in cards))
@@ -179,7 +179,15 @@ def side_by_side(cards: Sequence[Card]) -> list[Card]:
         letter = ascii_uppercase[owners.index(bar.concept.owner) % len(ascii_uppercase)]
         return replace(bar, label=_label(bar.concept, letter if len(owners) > 1 else ""))
 
-    return [replace(card, bars=[restyled(bar, card) for bar in card.bars]) for card in cards]
+    verdicts = [card.verdict for card in cards]
+    return [
+        replace(
+            card,
+            bars=[restyled(bar, card) for bar in card.bars],
+            verdict="" if card.verdict in verdicts[:place] else card.verdict,
+        )
+        for place, card in enumerate(cards)
+    ]
 
 
 def sharing_concepts(cards: Sequence[Card]) -> list[list[Card]]:

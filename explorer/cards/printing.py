@@ -129,7 +129,8 @@ def _draw_headings(page: _Page, cards: Sequence[Card], middle: float) -> None:
     """Over two columns of bars, their classes. Over one, what each colour means."""
     headings = [(card.title, INK) for card in cards]
     if len(cards) == 1:
-        headings = [*zip(cards[0].sides, (palette.FOR, palette.AGAINST), strict=False)][::-1]
+        sides = (f"■ {side}" for side in cards[0].sides)
+        headings = list(zip(sides, (palette.FOR, palette.AGAINST), strict=False))
     for (heading, colour), (start, end) in zip(headings, page.columns(2), strict=False):
         page.text(start, middle, heading, (end - start) / 1.15, 6.5, weight="bold", color=colour)
 

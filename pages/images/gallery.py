@@ -72,7 +72,7 @@ def select_images(predictions: Predictions, scores: Arrays | None, filters: Filt
 
 
 PAGE_SIZE = 28
-_OF_THE_IMAGE = ("upload", "patch", "rival", "page", "off")
+_OF_THE_IMAGE = ("upload", "patch", "rival", "page", "off", "erase", "whole")
 _RESET = dict.fromkeys(("image", *_OF_THE_IMAGE))
 
 

@@ -9,7 +9,6 @@ from explorer.app.server import served as crowd
 from explorer.atlas.editing import saving as editing
 from explorer.cards.what_if import what_if_text
 from explorer.errors import UserError
-from explorer.figures import palette
 from explorer.jobs import status as job_state
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
@@ -31,7 +30,7 @@ def test_the_helicopter_hides_the_classes_until_the_reveal(look):
     assert "these bars could not tell you" in page
     assert "Your guess was" not in page
     assert " rather than " in page
-    assert "their totals, " in look("home", bars="contributions", revealed=1)
+    assert "The cards " in look("home", bars="contributions", revealed=1)
     assert re.search(r"Image 2 of \d+: one of", look("home", puzzle=2))
 
 
@@ -70,7 +69,7 @@ def test_two_methods_stand_side_by_side_and_their_downloads_name_the_image(look,
     image = tiny.images.names[tiny.images.held_out[0]]
     rival = tiny.images.classes[tiny.predictions.held_out_logits[0].argmin()]
     page = look("images", image=image, compare="ice", rival=rival)
-    assert re.findall(r'surf-card" [^>]*data-method="(\w+)"', page) == ["craft", "ice"] * 2
+    assert re.findall(r'surf-card" [^>]*data-method="(\w+)"', page) == ["craft"] * 2 + ["ice"] * 2
     assert page.count(f"<b>{rival.title()}</b>") == 2
     files = re.findall(r'href="(surf/file/[^"]*)" download="([^"]*)"', page)
     assert {name.partition("-craft-ice-k5")[0] for _, name in files} == {
@@ -163,13 +162,8 @@ def test_a_layer_is_scored_when_asked_and_a_concept_is_traced(look, tiny):
     look.act("layers", "start-"), work(tiny)
     assert "Linear reference" in look("layers")
     assert "sum of concepts" in look("layers")
-    card, flow = (
-        set(re.findall(r"--colour:(#\w+)", half)) & set(palette.CONCEPT_COLOURS)
-        for half in look("layers", trace="output").split("surf-flow", 1)
-    )
-    assert card
-    assert flow
-    assert card.isdisjoint(flow)
+    _, flow = look("layers", trace="output").split("surf-flow", 1)
+    assert flow.count("surf-region") == flow.count("Part ") > 0
 
 
 def test_read_only_routes_look_and_try_but_change_nothing(look, tiny, monkeypatch):

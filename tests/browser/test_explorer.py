@@ -37,21 +37,21 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
     expect(page.locator(".surf-plot .scatterlayer").first).to_be_visible()
     page.get_by_role("slider").press("ArrowRight")
     expect(page).to_have_url(re.compile("k=6"))
-    expect(cards_at(page, 6)).to_have_count(2)
+    expect(cards_at(page, 6)).to_have_count(1)
 
 
 def test_cards_and_marker_follow_the_thumb_and_play_sweeps_k(page, address):
     page.goto(f"{address}/parsimony?method=pursuit")
-    expect(cards_at(page, 5)).to_have_count(2)
+    expect(cards_at(page, 5)).to_have_count(1)
     drag_k(page, 5, 12, release=False)
-    expect(cards_at(page, 12)).to_have_count(2)
+    expect(cards_at(page, 12)).to_have_count(1)
     expect(page.locator(".surf-marker").first).to_contain_text("K = 12: 0.")
     assert "k=" not in page.url
     drag_k(page, 27)
     page.get_by_role("button", name="Play through K").click()
-    expect(cards_at(page, 30)).to_have_count(2)
+    expect(cards_at(page, 30)).to_have_count(1)
     page.go_back()
-    expect(cards_at(page, 27)).to_have_count(2)
+    expect(cards_at(page, 27)).to_have_count(1)
 
 
 def test_thumbnails_and_both_cards_are_in_view_and_the_keys_step(page, address):

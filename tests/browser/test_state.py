@@ -61,12 +61,12 @@ def test_the_last_k_wins_against_a_slow_server(page, address):
 
     page.route("**/surf/view/**", slowly)
     page.goto(f"{address}/parsimony?method=pursuit")
-    expect(cards_at(page, 5)).to_have_count(2)
+    expect(cards_at(page, 5)).to_have_count(1)
     for high, low in ((20, 1), (21, 2), (22, 3)):
         drag_k(page, high), drag_k(page, low)
-        expect(cards_at(page, low)).to_have_count(2)
+        expect(cards_at(page, low)).to_have_count(1)
         settled(page)
-        assert (page.url.rpartition("k=")[2][0], cards_at(page, low).count()) == (str(low), 2)
+        assert (page.url.rpartition("k=")[2][0], cards_at(page, low).count()) == (str(low), 1)
         expect(page.get_by_role("slider")).to_have_value(str(low))
     page.unroute_all(behavior="ignoreErrors")
 

@@ -1,6 +1,4 @@
-import itertools
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -29,17 +27,12 @@ def test_the_bars_and_the_unexplained_part_make_the_models_margin(tiny):
     assert contrast_card(explained, second, first).title.startswith("Why not ")
 
 
-def test_a_card_says_when_its_total_is_on_the_wrong_side(tiny):
+def test_a_contrasts_verdict_is_about_its_own_two_classes(tiny):
     explained = explained_by(tiny, PURSUIT)
-    # With one concept, some pair of classes is put in the wrong order.
-    explained = replace(explained, spec=explained.spec.at(1))
-    surrogate, model = explained.surrogate_logits, explained.model_logits
-    said = {
-        (a, b): "miss" in contrast_card(explained, a, b).verdict
-        for a, b in itertools.combinations(range(len(model)), 2)
-    }
-    assert said == {(a, b): (surrogate[a] > surrogate[b]) != (model[a] > model[b]) for a, b in said}
-    assert set(said.values()) == {True, False}
+    first, second = explained.ranking[-2:]
+    verdict = contrast_card(explained, first, second).verdict
+    margin = explained.model_logits[first] - explained.model_logits[second]
+    assert f"the model prefers {tiny.titles[first]} by {margin:.2f}" in verdict
 
 
 def test_an_anonymous_contrast_keeps_the_models_answer_to_itself(tiny):

@@ -1,12 +1,10 @@
 """The contrast card, with the words that say how to read it."""
 
-from collections.abc import Sequence
-
 from markupsafe import Markup
 
 from explorer.app.fragments.charts import offer_cards
 from explorer.app.fragments.draft import PageDraft
-from explorer.cards.card import Card, card_axis
+from explorer.cards.card import card_axis
 from explorer.cards.contrast import contrast_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
@@ -21,7 +19,6 @@ def contrast_html(
     classes: tuple[int, int],
     pictures: Pictures,
     *,
-    beside: Sequence[Card] = (),
     view: View = "plain",
 ) -> Markup:
     """Return the card that says why the first class rather than the second."""
