@@ -15,7 +15,10 @@ MAX_SEARCH_LENGTH = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """`words` or a (D,) `like` embedding, if given, take the place of the `order`."""
+    """A request for concepts, of one `target` class or of all.
+
+    `words` or a (D,) `like` embedding, if given, take the place of the `order`.
+    """
 
     target: int | None = None
     words: str = ""
@@ -24,16 +27,20 @@ class Search:
 
 
 def tidy_words(text: str) -> str:
+    """Return a search's text in lower case, with single spaces, cut to the longest allowed."""
     return " ".join(text[:MAX_SEARCH_LENGTH].casefold().split())
 
 
 def reliance_of(atlas: Atlas, target: int | None) -> Array:
-    """(M,) this class's reliance on each concept, or else that of the class that relies most."""
+    """Return a class's (M,) reliance on each concept, or with None the highest of any class."""
     return atlas.reliance.max(axis=0) if target is None else atlas.reliance[target]
 
 
 def found_concepts(atlas: Atlas, search: Search, by_looks: bool) -> list[int]:
-    """Best first. Words find names and IDs and then, `by_looks`, whatever looks like them."""
+    """Return the concepts that a search finds, best first.
+
+    Words find names and IDs and then, `by_looks`, whatever looks like them.
+    """
     kept = np.arange(len(atlas))
     if search.target is not None and not atlas.bank.shared:
         kept = kept[atlas.places[:, 0] == search.target]
@@ -49,7 +56,7 @@ def found_concepts(atlas: Atlas, search: Search, by_looks: bool) -> list[int]:
 
 
 def concept_records(atlas: Atlas, concepts: list[int], target: int | None) -> list[dict[str, Any]]:
-    """The rows of `concepts --json`. `class` is the one whose `reliance` is given."""
+    """Return the rows of `concepts --json`. `class` is the one whose `reliance` is given."""
     workspace, reliance = atlas.workspace, reliance_of(atlas, target)
     return [
         {
@@ -65,7 +72,7 @@ def concept_records(atlas: Atlas, concepts: list[int], target: int | None) -> li
 
 
 def chief_user(atlas: Atlas, concept: int, target: int | None = None) -> int:
-    """The class asked about, or else the concept's own, or the one that relies on it most."""
+    """Return the class asked about, or else the concept's own, or the one most reliant on it."""
     if target is not None:
         return target
     if atlas.bank.shared:

@@ -104,6 +104,7 @@ def benchmark(
 
 
 def print_scores(workspace: Workspace, comparison: Comparison, as_json: bool) -> None:
+    """Print a comparison as tables with their notes, or as the JSON of `benchmark --json`."""
     if not as_json:
         _print_tables(workspace, comparison)
         return

@@ -18,6 +18,13 @@ from explorer.workspace.banks.asking import seeded
 from explorer.workspace.banks.banks import FittedImages
 from explorer.workspace.workspace import Workspace
 
+LEVEL = 0.05
+FITTED_TITLE = "Images fitted"
+_MARKS = {
+    "†": "Its concept scores read the head's weights, or can rebuild them, so it is not ranked.",
+    "‡": "It has an offset, one more bar that is the same on every image. The paper's have none.",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
@@ -59,29 +66,32 @@ class Comparison:
 
     @property
     def rows(self) -> list[Row]:
+        """Return each entry's row of scores."""
         return [entry.row for entry in self.entries]
 
     @property
     def compared(self) -> list[Entry]:
+        """Return the entries that have a paired difference from the reference method."""
         return [entry for entry in self.entries if entry.against_k is not None]
 
     @property
     def differing_metrics(self) -> list[str]:
-        """The columns in which some row has a paired difference."""
+        """Return the columns in which some row has a paired difference."""
         return [m for m in self.metrics if any(m in each.differences for each in self.entries)]
 
     @property
     def against_title(self) -> str:
+        """Return the title of the method that the others are compared with."""
         return next(row.method_title for row in self.rows if row.method == self.against)
 
     @property
     def ks(self) -> list[int]:
-        """Those of the rows whose K was chosen, or else of all."""
+        """Return the sorted K of the rows whose K was chosen, or of all if none was."""
         chosen = [row for row in self.rows if not (row.control or row.imported)]
         return sorted({row.k for row in chosen or self.rows})
 
     def title(self, row: Row) -> str:
-        """With its K, unless the whole table has one or it is a control's only K."""
+        """Return a row's title, with its K unless the table has one K or it is a lone control."""
         if (active := row.summary.facts.get("active_concepts", 0)) and round(active) != row.k:
             return f"{row.method_title} (K = {row.k}, {active:.1f} active)"
         alone = row.control and sum(each.method == row.method for each in self.rows) == 1
@@ -91,6 +101,7 @@ class Comparison:
 
     @property
     def seeds_note(self) -> str:
+        """Return the sentences that say how many seeds the figures cover, and how."""
         if self.seeds == 1:
             return "Each method is fitted once, with seed 0."
         return (
@@ -101,6 +112,7 @@ class Comparison:
 
     @property
     def differences_note(self) -> str:
+        """Return the sentences that say how the differences and their p-values were found."""
         averaged = ", after averaging each image over the seeds" if self.seeds > 1 else ""
         return (
             f"Each row less {self.against_title}, on the same {counted(self.images, 'image')}"
@@ -124,7 +136,7 @@ def compare(
     ks: Sequence[int] = (DEFAULT_K,),
     metrics: Sequence[str] | None = None,
 ) -> Comparison:
-    """An entry for each spec, and for each of their references that is not among them."""
+    """Return a table with an entry for each spec, and for any reference not among them."""
     references = {spec: reference_for(spec, against, ks) for spec in specs} if against else {}
     entries = {spec: _over_seeds(workspace, spec, seeds) for spec in (*specs, *references.values())}
     pairs = {spec: other for spec, other in references.items() if spec.name != other.name}
@@ -186,14 +198,6 @@ def _differences(
     return found
 
 
-LEVEL = 0.05
-FITTED_TITLE = "Images fitted"
-_MARKS = {
-    "†": "Its concept scores read the head's weights, or can rebuild them, so it is not ranked.",
-    "‡": "It has an offset, one more bar that is the same on every image. The paper's have none.",
-}
-
-
 @dataclass(frozen=True, kw_only=True)
 class Cell:
     """A `figure`, what follows it on its line, and its `interval`. A `strong` one is set bold."""
@@ -208,16 +212,17 @@ class Cell:
 
 
 def marked_name(row: Row) -> str:
+    """Return the title of a row's method, followed by its marks."""
     return row.method_title + row.marks
 
 
 def marked_title(comparison: Comparison, row: Row) -> str:
-    """With its K where that is needed, and its marks."""
+    """Return a row's title, with its K where that is needed, followed by its marks."""
     return comparison.title(row) + row.marks
 
 
 def marks_note(rows: Sequence[Row]) -> str:
-    """What the marks of these rows mean."""
+    """Say what the marks († and ‡) of these rows mean, or return "" if they have none."""
     used = "".join(row.marks for row in rows)
     return " ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in used)
 
@@ -236,11 +241,12 @@ def fitted_note(rows: Sequence[Row], noun: str = "class") -> str:
 
 
 def contenders(comparison: Comparison) -> list[Entry]:
+    """Return the entries that may be called best."""
     return [e for e in comparison.entries if e.row.ranked]
 
 
 def score_cell(comparison: Comparison, entry: Entry, metric: str) -> Cell:
-    """Strong if it is, as printed, the best of two or more contenders."""
+    """Return an entry's cell for a metric, bold if it prints as the best of several contenders."""
     text, estimate = METRICS[metric], entry.row.summary.metrics.get(metric)
     if estimate is None:
         return Cell()
@@ -257,7 +263,7 @@ def score_cell(comparison: Comparison, entry: Entry, metric: str) -> Cell:
 
 
 def difference_cell(entry: Entry, metric: str) -> Cell:
-    """Strong if its corrected p-value is under `LEVEL`."""
+    """Return the cell of a paired difference, bold if its corrected p-value is under `LEVEL`."""
     if metric not in entry.differences:
         return Cell()
     text, (mean, low, high, p) = METRICS[metric], entry.differences[metric]
@@ -267,3 +273,6 @@ def difference_cell(entry: Entry, metric: str) -> Cell:
         interval=text.interval(Estimate(mean, low, high)).replace("-", "−"),
         strong=p < LEVEL,
     )
+
+
+"""A table of banks' scores over seeds, with paired differences, and the text of its cells."""

@@ -43,13 +43,14 @@ _LETTERS_A_COLUMN = 60
 
 
 def escaped(text: str) -> str:
+    """Escape text for LaTeX, and spell its Greek letters and symbols as commands."""
     return "".join(_SPECIAL.get(character, character) for character in text)
 
 
 def benchmark_latex(
     comparison: Comparison, *, with_paper: bool = False, intervals: bool = True
 ) -> str:
-    """A table of the scores and, if there is a method to compare against, one of differences."""
+    """Return a LaTeX table of the scores and, if methods are compared, one of differences."""
     tables = [_scores_table(comparison, with_paper, intervals)]
     if comparison.differing_metrics:
         tables.append(_differences_table(comparison, intervals))
@@ -59,6 +60,7 @@ def benchmark_latex(
 
 
 def sanity_latex(rows: Sequence[SanityRow]) -> str:
+    """Return the sanity check as a LaTeX tabular, with a row for each surrogate."""
     groups = ["", *(rf"\multicolumn{{3}}{{c}}{{{c.title}}}" for c in SANITY_CONTROLS), "", ""]
     titles = list(map(escaped, sanity_titles()))
     body = [list(map(escaped, sanity_cells(row))) for row in rows]

@@ -21,7 +21,7 @@ _NEAR = {"emd": 0.1, "top1": 10}
 
 
 def paper_notes(workspace: Workspace, rows: Sequence[Row]) -> dict[str, str]:
-    """A note by title, for the whole table and for each row that differs."""
+    """Return notes by title: one for the whole table, and one for each row that differs."""
     checks = stored_paper_checks(workspace)
     notes = {"Every row": _model_note(checks)}
     for row in rows:

@@ -39,9 +39,10 @@ class Advice:
 
 
 def advise(errors: Mapping[str, Errors], metric: str) -> Advice | None:
-    """The smaller of the knee and the first K that is enough, from each metric's errors.
+    """Choose the smaller of the knee and the first K that is enough, by one `metric`.
 
-    None if they are of too few images to tell two values of K apart.
+    `errors` holds each metric's. The result is None if they are of too few images to tell two
+    values of K apart.
     """
     curve = errors[metric]
     if len(next(iter(curve.values()))) < FEWEST_IMAGES:
@@ -69,7 +70,10 @@ def advise(errors: Mapping[str, Errors], metric: str) -> Advice | None:
 
 
 def clearly_below(errors: Array, others: Array) -> bool:
-    """Whether these (N,) errors are 5% lower or more, and their paired 95% interval excludes 0."""
+    """Return whether these (N,) errors are at least 5% below the `others`, beyond chance.
+
+    That is, the 95% interval of their paired difference excludes 0.
+    """
     gains = others.astype(np.float64) - errors
     if len(gains) < 2 or gains.mean() < max(_WORTHWHILE_CHANGE * others.mean(), ROUNDING):
         return False

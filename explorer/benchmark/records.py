@@ -23,7 +23,7 @@ def benchmark_record(row: Row) -> dict[str, Any]:
 
 
 def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
-    """The rows of `benchmark --json`. A difference that was not taken is None."""
+    """Return the rows of `benchmark --json`. A difference that was not taken is None."""
     records = []
     for entry in comparison.entries:
         record = benchmark_record(entry.row)
@@ -41,5 +41,6 @@ def comparison_records(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def comparison_csv(comparison: Comparison) -> str:
+    """Return the rows of `benchmark --json` as CSV, each with the comparison's note."""
     records = [record | {"note": comparison.note} for record in comparison_records(comparison)]
     return records_csv(records, list(dict.fromkeys(name for record in records for name in record)))

@@ -19,7 +19,7 @@ from explorer.workspace.predictions import Predictions, predict
 
 
 class EmbeddedSet:
-    """Banks are fitted on it and scored against it."""
+    """One model with one set of images, which banks are fitted on and scored against."""
 
     def __init__(self, store: Store, manifest: Manifest, images: ImageSet) -> None:
         self.store, self.manifest, self.images = store, manifest, images
@@ -32,13 +32,13 @@ class EmbeddedSet:
 
     @cached_property
     def key(self) -> str:
-        """Covers the weights, the images, their split and the settings."""
+        """Return a hash of the weights, the images, their split and the settings."""
         settings = asdict(self.manifest.settings)
         return make_key(self.manifest.model.key, self.images.contents, settings)
 
     @cached_property
     def inputs(self) -> dict[Need, object]:
-        """The present value of all that a kind of result may need from the workspace."""
+        """Return the present value of all that a kind of result may need from the workspace."""
         labelling = self.manifest.labelling
         return {
             Input.NETWORK: self.model.embedding_key,
@@ -50,6 +50,7 @@ class EmbeddedSet:
 
     @cached_property
     def predictions(self) -> Predictions:
+        """Return what the model says about every image, computing it if it is not stored."""
         return Predictions(
             self.images, caveats=self.manifest.model.caveats, **self.predictions_task().arrays()
         )
@@ -60,6 +61,7 @@ class EmbeddedSet:
         return Task(self.store, name, "Predicting", 1, self._predict)
 
     def predictions_plan(self) -> list[Task]:
+        """Return the work that is left before `predictions` can be read."""
         if (task := self.predictions_task()).done:
             return []
         return remaining([*self.embeddings.tasks(range(len(self.images.names))), task])

@@ -26,60 +26,21 @@ if TYPE_CHECKING:
     from explorer.models.classifier import Classifier
     from explorer.models.running.embedder import Embedder
 
-
-@dataclass(frozen=True)
-class OtherOutputs:
-    """Their `head` has a row for each of the `names`. Most workspaces have none."""
-
-    head: Head
-    names: list[str]
-
-
-def other_outputs(store: Store, record: ModelRecord, width: int) -> OtherOutputs:
-    if not (record.backbone and record.covered):
-        return OtherOutputs(Head(np.empty((0, width), np.float32), np.empty(0, np.float32)), [])
-    own = store.read_arrays(record.backbone.head_file)
-    aliases = without_line_numbers(store.read_details(record.backbone.head_file)["aliases"])
-    rows = np.setdiff1d(np.arange(len(own["bias"])), record.covered).tolist()
-    return OtherOutputs(Head(own["weight"][rows], own["bias"][rows]), output_names(rows, aliases))
-
-
 # Copies of the live modules that this process was handed, by key. They are stored nowhere.
 LIVE_NETWORKS: dict[str, "Classifier"] = {}
 _BULK_IMAGES = 300
 _RESNET50_BYTES_AN_IMAGE = 2048 * (49 * 2 + 4)
 
 
-def built_in_costs(base: str) -> tuple[float, int]:
-    """Return roughly the seconds and the bytes that embedding one image takes."""
-    if base == TINY:
-        return 0.004, _RESNET50_BYTES_AN_IMAGE // 16
-    return 0.06, _RESNET50_BYTES_AN_IMAGE
+@dataclass(frozen=True)
+class OtherOutputs:
+    """The model's outputs that have no images here. Most workspaces have none.
 
-
-def check_own_code(
-    store: Store, record: ModelRecord, tell: Callable[[str], None], may_be_earlier: bool = False
-) -> None:
-    """Refuse a workspace whose model's code, weights or class names have changed since.
-
-    It is only told where an earlier model is wanted: in a comparison, and in an edited workspace,
-    which cannot be built again.
+    Their `head` has a row for each of the `names`.
     """
-    if not (backbone := record.backbone) or not backbone.code:
-        return
-    change = code_change(backbone)
-    if not recorded_run(backbone) and (code := consented(backbone)):
-        from explorer.workspace.networks import still_gives
 
-        if not still_gives(store, backbone, code):
-            change = (
-                f"{backbone.title} gives other weights or class names than when this workspace "
-                "was built, so its results are those of an earlier model."
-            )
-    if change and (may_be_earlier or record.edits):
-        tell(f"{store.root}: {change}")
-    elif change:
-        raise UserError(f"{change} {remedy_for_change(backbone)}")
+    head: Head
+    names: list[str]
 
 
 class Model:
@@ -103,12 +64,12 @@ class Model:
 
     @cached_property
     def head(self) -> Head:
-        """The head that is explained."""
+        """Return the head that is explained."""
         return read_head(self._store, self.record)
 
     @cached_property
     def others(self) -> OtherOutputs:
-        """The model's outputs that have no images, and so are not explained."""
+        """Return the model's outputs that have no images, and so are not explained."""
         return other_outputs(self._store, self.record, self.last_layer.width)
 
     def all_logits(self, pooled: Array, logits: Array | None = None) -> Array:
@@ -119,17 +80,17 @@ class Model:
 
     @property
     def last_layer(self) -> Layer:
-        """The layer whose pooled cells the head reads."""
+        """Return the layer whose pooled cells the head reads."""
         return Layer(width=self.head.weight.shape[1], nonnegative=self.nonnegative_features)
 
     @property
     def loaded(self) -> bool:
-        """Whether the network is in memory."""
+        """Return whether the network is in memory."""
         return self._embedder is not None
 
     @property
     def obstacle(self) -> str | None:
-        """Why the network can't be run here, if it can't."""
+        """Return why the network can't be run here, or None if it can."""
         backbone = self.record.backbone
         if backbone and (change := code_change(backbone)):
             return f"{change} {remedy_for_change(backbone)}"
@@ -184,3 +145,45 @@ class Model:
         backbone = self.record.backbone
         live = LIVE_NETWORKS.get(backbone.key) if backbone else None
         return load_classifier(self._store, self.record, live)
+
+
+def other_outputs(store: Store, record: ModelRecord, width: int) -> OtherOutputs:
+    """Return the rows of the model's own head that the workspace's classes do not cover."""
+    if not (record.backbone and record.covered):
+        return OtherOutputs(Head(np.empty((0, width), np.float32), np.empty(0, np.float32)), [])
+    own = store.read_arrays(record.backbone.head_file)
+    aliases = without_line_numbers(store.read_details(record.backbone.head_file)["aliases"])
+    rows = np.setdiff1d(np.arange(len(own["bias"])), record.covered).tolist()
+    return OtherOutputs(Head(own["weight"][rows], own["bias"][rows]), output_names(rows, aliases))
+
+
+def built_in_costs(base: str) -> tuple[float, int]:
+    """Return roughly the seconds and the bytes that embedding one image takes."""
+    if base == TINY:
+        return 0.004, _RESNET50_BYTES_AN_IMAGE // 16
+    return 0.06, _RESNET50_BYTES_AN_IMAGE
+
+
+def check_own_code(
+    store: Store, record: ModelRecord, tell: Callable[[str], None], may_be_earlier: bool = False
+) -> None:
+    """Refuse a workspace whose model's code, weights or class names have changed since.
+
+    It is only told where an earlier model is wanted: in a comparison, and in an edited workspace,
+    which cannot be built again.
+    """
+    if not (backbone := record.backbone) or not backbone.code:
+        return
+    change = code_change(backbone)
+    if not recorded_run(backbone) and (code := consented(backbone)):
+        from explorer.workspace.networks import still_gives
+
+        if not still_gives(store, backbone, code):
+            change = (
+                f"{backbone.title} gives other weights or class names than when this workspace "
+                "was built, so its results are those of an earlier model."
+            )
+    if change and (may_be_earlier or record.edits):
+        tell(f"{store.root}: {change}")
+    elif change:
+        raise UserError(f"{change} {remedy_for_change(backbone)}")

@@ -14,7 +14,7 @@ from explorer.workspace.manifest import Caveat
 
 
 def predict(images: ImageSet, batches: Iterable[Array]) -> Arrays:
-    """What `Predictions` holds, from batches of every image's (N, C + O) logits in order."""
+    """Return the arrays of `Predictions`, from batches of all images' (n, C + O) logits."""
     held_out = np.isin(np.arange(len(images.names)), images.held_out)
     parts: dict[str, list[Array]] = defaultdict(list)
     start = 0
@@ -36,7 +36,9 @@ def predict(images: ImageSet, batches: Iterable[Array]) -> Arrays:
 
 @dataclass(frozen=True)
 class Predictions:
-    """Stored once, so that pages need no embeddings to filter and sort.
+    """What the model says about every image of the set.
+
+    Stored once, so that pages need no embeddings to filter and sort.
 
     Attributes:
         classes: (N,) every image's highest output among those that SURF covers.
@@ -58,17 +60,17 @@ class Predictions:
 
     @property
     def caveats_text(self) -> str:
-        """The sentences that go with any figure of how often the model is right."""
+        """Return the sentences that go with any figure of how often the model is right."""
         return " ".join(caveat.text for caveat in self.caveats)
 
     @property
     def answers(self) -> Array:
-        """(N,) the model's prediction for every image, as an index into all its outputs."""
+        """Return the model's (N,) predictions, as indices into all its outputs."""
         return self.classes if self.whole_answers is None else self.whole_answers
 
     @cached_property
     def accuracy(self) -> float | None:
-        """Class-balanced, on all the held-out images; for attributes, the mean over them.
+        """Return the class-balanced held-out accuracy or, for attributes, its mean over them.
 
         Unknown values are left out, and it is None if none is known.
         """
@@ -84,35 +86,38 @@ class Predictions:
 
     @cached_property
     def regression_error(self) -> float:
-        """The mean absolute error on the held-out images' known values."""
+        """Return the mean absolute error on the held-out images' known values."""
         return float(np.nanmean(np.abs(self.held_out_logits - self._true_values)))
 
     @cached_property
     def confidence(self) -> Array:
-        """(H,) the probability of the predicted class, or of the least certain attribute."""
+        """Return (H,) the probability of the predicted class, or the least certain attribute."""
         if self.whole_confidence is not None:
             return self.whole_confidence
         return self.images.outputs.confidence(self.held_out_logits)
 
     @cached_property
     def wrong(self) -> Array:
-        """(N,) whether the model gets the class, or any known attribute, wrong."""
+        """Return (N,) whether the model gets the class, or any known attribute, wrong."""
         if self.present is not None:
             return (self.images.targets == ~self.present).any(axis=1)
         return (self.answers != self.images.labels) & self.images.has_true_classes
 
     @cached_property
     def mistakes(self) -> Array:
-        """The held-out images that the model gets wrong, most confident first."""
+        """Return the held-out images that the model gets wrong, most confident first."""
         ranked = self.images.held_out[np.argsort(-self.confidence, kind="stable")]
         return ranked[self.wrong[ranked]]
 
     def is_covered(self, image: int) -> bool:
-        """Whether the model's prediction is one of the classes that have cards."""
+        """Return whether the model's prediction is one of the classes that have cards."""
         return bool(self.answers[image] == self.classes[image])
 
     def training_images(self, target: int) -> Array:
-        """Those predicted as this class, its true members first; or as having this attribute."""
+        """Return the training images that are predicted as this class, true members first.
+
+        With attributes, they are those predicted to have it. In a regression, they are all.
+        """
         if not self.images.outputs.discrete:
             return self._train
         if self.present is not None:
@@ -121,13 +126,16 @@ class Predictions:
         return images[np.argsort(self.images.labels[images] != target, kind="stable")]
 
     def rival_images(self, target: int) -> Array:
-        """Training images with this class as second or third choice, or without this attribute."""
+        """Return the training images that have this class as their second or third choice.
+
+        With attributes, they are those that are not predicted to have it.
+        """
         if self.runners_up is not None:
             return self._train[(self.runners_up[self._train] == target).any(axis=1)]
         return np.setdiff1d(self._train, self.training_images(target))
 
     def held_out_examples(self, target: int) -> Array:
-        """The class's held-out images or, if it has none, all of them by this output."""
+        """Return a class's held-out images or, if it has none, all of them by this output."""
         held_out = self.images.held_out
         own = held_out[self.images.labels[held_out] == target]
         if len(own) and self.images.outputs.exclusive:

@@ -19,19 +19,16 @@ from explorer.workspace.kinds import SHARD, Input
 from explorer.workspace.model import Model
 
 SCRATCH = kinds.TRAINING.folder
-
-
-def lower_half_name(base: str, layer: str, shard_key: str) -> str:
-    return kinds.TRAINING.file(f"trunk-{make_key(base, layer, shard_key)}")
-
-
 KEYS = ("pooled", "cells")
 # A large photo takes hundreds of megabytes while it is decoded.
 _DECODERS = 2
 
 
 class ShardEmbedder:
-    """Pooled embeddings are kept in float32, and cells in float16 where that holds them."""
+    """The maker of the tasks that embed one shard of photos each.
+
+    Pooled embeddings are kept in float32, and cells in float16 where that holds them.
+    """
 
     def __init__(self, store: Store, model: Model) -> None:
         self._store, self._model = store, model
@@ -110,3 +107,8 @@ class ShardEmbedder:
                 if details.get("model") == self._model.embedding_key:
                     places |= {digest: (name, row) for row, digest in enumerate(details["digests"])}
         return places
+
+
+def lower_half_name(base: str, layer: str, shard_key: str) -> str:
+    """Return the name of the file in which training keeps a shard's input to `layer`."""
+    return kinds.TRAINING.file(f"trunk-{make_key(base, layer, shard_key)}")

@@ -16,15 +16,20 @@ _LAYERS = "layers/"
 
 
 def weights_name(key: str) -> str:
+    """Return the name of the weights file of the model with this key."""
     return kinds.WEIGHTS.file(key)
 
 
 def has_weights(store: Store, record: ModelRecord) -> bool:
+    """Return whether the store holds this model's weights file."""
     return store.has(weights_name(record.key))
 
 
 def write_built_in(store: Store, base: str, head: Head, layers: Arrays) -> str:
-    """Returns the model's key. Matrices are rounded to float16, so that the file can be shipped."""
+    """Store a built-in network's head and trained layers, and return the model's key.
+
+    Matrices are rounded to float16, so that the file can be shipped.
+    """
     weights = layers | dict(zip(_HEAD, (head.weight, head.bias), strict=True))
     weights = {name: a.astype(np.float16) if a.ndim > 1 else a for name, a in weights.items()}
     key = make_key(base, _digests(weights))
@@ -33,7 +38,7 @@ def write_built_in(store: Store, base: str, head: Head, layers: Arrays) -> str:
 
 
 def write_on_backbone(store: Store, backbone: Backbone, head: Head, layers: Arrays) -> str:
-    """Returns the model's key."""
+    """Store the head and any trained layers of a backbone, and return the model's key."""
     weights = dict(zip(_HEAD, (head.weight, head.bias), strict=True))
     weights |= {_LAYERS + name: array for name, array in layers.items()}
     key = make_key(backbone.key, list(_digests(weights).values()))
@@ -42,7 +47,7 @@ def write_on_backbone(store: Store, backbone: Backbone, head: Head, layers: Arra
 
 
 def write_with_head(source: Store, record: ModelRecord, head: Head, store: Store) -> str:
-    """The `source`'s weights with another head, in `store`. Returns the new model's key."""
+    """Copy the `source`'s weights to `store` with another head, and return the new key."""
     changed = dict(zip(_HEAD, (head.weight, head.bias), strict=True))
     key = make_key(record.key, _digests(changed))
     store.write_arrays(weights_name(key), source.read_arrays(weights_name(record.key)) | changed)
@@ -50,11 +55,13 @@ def write_with_head(source: Store, record: ModelRecord, head: Head, store: Store
 
 
 def read_head(store: Store, record: ModelRecord) -> Head:
+    """Read the head that is explained, with (C, D) float32 weights."""
     weight, bias = store.read_arrays(weights_name(record.key), *_HEAD).values()
     return Head(weight.astype(np.float32), bias)
 
 
 def read_layers(store: Store, record: ModelRecord) -> Arrays:
+    """Read the layers that were trained with the head, by their names in the network."""
     weights = store.read_arrays(weights_name(record.key))
     return {name.removeprefix(_LAYERS): a for name, a in weights.items() if name not in _HEAD}
 

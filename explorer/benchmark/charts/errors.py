@@ -19,7 +19,10 @@ _LARGEST_DOT, _ROW_PITCH, _CONFUSION_FOOT = 22, 25, 150
 
 
 def split_chart(rows: Sequence[Row]) -> ChartSpec:
-    """Logit error on the predicted class and on all the others. Custom data: the method."""
+    """Chart each row's logit error on the predicted class and on all the others.
+
+    A bar's custom data is its method.
+    """
     parts = [
         ("mae_predicted", "The predicted class", palette.SURROGATE),
         ("mae_others", "All other classes", palette.NEUTRAL),
@@ -48,16 +51,16 @@ def split_chart(rows: Sequence[Row]) -> ChartSpec:
 
 
 def class_rows(labels: Array) -> int:
-    """How many rows of `class_chart` these images' classes fill."""
+    """Return how many rows of `class_chart` the classes in these (N,) labels fill."""
     return min(_MAX_ROWS, math.ceil(len(np.unique(labels)) / _CLASSES_A_ROW))
 
 
 def class_chart(
     errors: Array, labels: Array, titles: Sequence[str], metric: str, row: int = 0
 ) -> ChartSpec:
-    """The mean of the images' `errors` for each true class, worst first. Custom data: the class.
+    """Chart the mean of the images' (N,) `errors` for each true class, worst first.
 
-    Many classes are drawn a row at a time, on one scale.
+    Many classes are drawn a `row` at a time, on one scale. A bar's custom data is its class.
     """
     counts = np.bincount(labels)
     means = np.bincount(labels, errors) / counts.clip(min=1)
@@ -89,9 +92,10 @@ def class_chart(
 def confusion_chart(
     rows: Array, columns: Array, titles: Sequence[str], row_title: str, column_title: str
 ) -> ChartSpec:
-    """How many images each confused pair of classes has. Custom data: the row and the column.
+    """Chart how many images each confused pair of classes has, from two (N,) arrays.
 
-    Only confusions are drawn, the most frequent first, until either axis is full.
+    Only confusions are drawn, the most frequent first, until either axis is full. A dot's custom
+    data is its row and its column.
     """
     pairs = zip(rows.tolist(), columns.tolist(), strict=True)
     shown: dict[tuple[int, int], int] = {}

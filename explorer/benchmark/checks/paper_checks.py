@@ -40,11 +40,13 @@ class PaperChecks:
 
 
 def stored_paper_checks(workspace: Workspace) -> PaperChecks | None:
+    """Return the results of these tests, or None if they have not been run."""
     task = paper_checks_task(workspace)
     return PaperChecks(**task.details()["checks"]) if task.done else None
 
 
 def paper_checks_task(workspace: Workspace) -> Task:
+    """Return the task that scores ICE, CRAFT and the bias alone under each change."""
     keys = [workspace.banks.key(BankSpec(method)) for method in (ICE, CRAFT)]
     name = PAPER_CHECKS.file(PAPER_CHECKS.key({BANK: keys}))
     return Task(workspace.store, name, "Comparing with the paper", 3, lambda: _check(workspace))

@@ -22,6 +22,8 @@ from explorer.workspace.workspace import Workspace
 
 SEEDS = 10
 TRAINED_SEEDS = 3
+SANITY = Kind(name="sanity", path="checks/sanity-{}.safetensors", needs=(Input.HEAD,), revision=1)
+_TRAINING_IMAGES_A_CLASS = 20
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,16 @@ class SanityRow:
 
 
 def ice_eval_logits(bank: Bank, head: Head, embeddings: Array) -> Array:
-    """ŷ_c = w_c·(Σ_k P_k v_k) + b_c, which never looks at the importances."""
+    """Return ICE-Eval's (N, C) logits, ŷ_c = w_c·(Σ_k P_k v_k) + b_c, from (N, D) embeddings.
+
+    They never look at the importances.
+    """
     head_weights = np.einsum("ckd,cd->ck", bank.vectors, head.weight, dtype=np.float64)
     return (bank.scores(embeddings) * head_weights).sum(axis=-1) + head.bias
 
 
 def norm_l1(model: Array, surrogate: Array, labels: Array) -> Array:
-    """ICE's metric, |y_t - ŷ_t| / |y_t| at each image's true class t."""
+    """Return ICE's (N,) metric, |y_t - ŷ_t| / |y_t| at each image's true class t."""
     at_truth = np.arange(len(labels)), labels
     return np.abs(model[at_truth] - surrogate[at_truth]) / np.abs(model[at_truth])
 
@@ -102,16 +107,14 @@ def sanity_check(
     return rows
 
 
-SANITY = Kind(name="sanity", path="checks/sanity-{}.safetensors", needs=(Input.HEAD,), revision=1)
-_TRAINING_IMAGES_A_CLASS = 20
-
-
 def sanity_rows(workspace: Workspace) -> list[SanityRow]:
+    """Return the sanity check's row for each surrogate, running the check if need be."""
     _, details = sanity_task(workspace).result()
     return [SanityRow(**row) for row in details["rows"]]
 
 
 def sanity_plan(workspace: Workspace) -> list[Task]:
+    """Return the work that is left before the sanity check can be read."""
     if (task := sanity_task(workspace)).done:
         return []
     images = [*_training_images(workspace), *workspace.images.scored]
@@ -119,6 +122,8 @@ def sanity_plan(workspace: Workspace) -> list[Task]:
 
 
 def sanity_task(workspace: Workspace) -> Task:
+    """Return the task that runs `sanity_check` on a workspace's head and images."""
+
     def check() -> Result:
         head, evaluation = workspace.head, workspace.images.scored
         layer = workspace.model.last_layer

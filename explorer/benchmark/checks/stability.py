@@ -19,23 +19,22 @@ from explorer.workspace.kinds import BANK
 from explorer.workspace.stored_results import bank_result
 from explorer.workspace.workspace import Workspace
 
+STABILITY = Kind(
+    name="stability", path="checks/stability-{}.safetensors", needs=(BANK,), revision=1
+)
+MAX_CLASSES = 26
+
 
 def matched_cosine(first: Array, second: Array) -> float | None:
-    """Mean |cosine| under the best one-to-one matching of two sets of concepts (rows).
+    """Return the mean |cosine| under the best one-to-one matching of (K, D) and (L, D) rows.
 
-    A concept without a partner counts as zero. None if both sets are empty.
+    A concept without a partner counts as zero. The result is None if both sets are empty.
     """
     from scipy.optimize import linear_sum_assignment
 
     cosines = np.abs(unit_rows(first) @ unit_rows(second).T)
     matched = cosines[linear_sum_assignment(cosines, maximize=True)]
     return float(matched.sum() / max(cosines.shape)) if max(cosines.shape) else None
-
-
-STABILITY = Kind(
-    name="stability", path="checks/stability-{}.safetensors", needs=(BANK,), revision=1
-)
-MAX_CLASSES = 26
 
 
 @dataclass(frozen=True)
@@ -83,18 +82,23 @@ class _Half:
 
 
 class Stability:
+    """The stability of each of a workspace's banks, and the tasks that measure it."""
+
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks = embedded, banks
         self._groups = banks.groups
         self._measured = self._groups[:: -(-len(self._groups) // MAX_CLASSES)]
 
     def stored(self, spec: BankSpec) -> Estimate | None:
-        """None until it is measured, and where it is undefined."""
+        """Return a bank's stability, or None if it is unmeasured or undefined."""
         found = (task := self.task(spec)).done and task.details()["stability"]
         return Estimate(*found) if found else None
 
     def plan(self, spec: BankSpec) -> list[Task]:
-        """Nothing for given concepts, which do not depend on the images."""
+        """Return the work that is left to measure it.
+
+        There is none for concepts that do not depend on the images, such as imported ones.
+        """
         banks, method = self._banks, spec.method
         if (
             method.imported
@@ -107,6 +111,7 @@ class Stability:
         return remaining([*(each for t in targets for each in banks.groundwork(spec, t)), task])
 
     def task(self, spec: BankSpec) -> Task:
+        """Return the task that fits the method on two halves and stores how alike they are."""
         method, k = spec.method, spec.k
         fitted = self._groups if method.scope == "shared" else self._measured
         return Task(

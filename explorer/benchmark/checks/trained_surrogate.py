@@ -28,10 +28,10 @@ _SMALLEST_RATE = 1e-4
 
 
 def network_output(scores: Tensor, slopes: Tensor, shifts: Tensor, weights: Tensor) -> Tensor:
-    """Σ_j weights[c, j] · ReLU(slopes[j] · s + shifts[j]) for (N, C) scores s.
+    """Return Σ_j weights[c, j] · ReLU(slopes[j] · s + shifts[j]) for (N, C) scores s.
 
-    The input is one number, so the network is a polyline with a corner for each unit. Looking
-    up each score's segment gives the same value and gradients a hundred times faster.
+    The input is one number, so the network is a polyline with a corner for each unit. Looking up
+    each score's segment gives the same value and gradients a hundred times faster.
     """
     with torch.no_grad():
         corners, order = (-shifts / slopes).sort()

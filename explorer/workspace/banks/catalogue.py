@@ -29,7 +29,10 @@ from explorer.workspace.stored_results import erase, results_of_method
 
 
 class Catalogue:
-    """Given only the store, it knows names, but not whether an import still fits."""
+    """The methods that one workspace knows, and the store of its imported concepts.
+
+    Given only the store, it knows names, but not whether an import still fits.
+    """
 
     def __init__(
         self, store: Store, classes: Sequence[str] = (), head: Callable[[], Head] | None = None
@@ -38,27 +41,28 @@ class Catalogue:
         self._read_version = lru_cache(64)(self._read)
 
     def all(self) -> list[Method]:
-        """Those of the last layer, without the controls or imports that cannot be used."""
+        """Return the last layer's methods, without controls or imports that cannot be used."""
         stored = [each for each in self.imported() if each.layer == LAST_LAYER]
         every = (*METHODS, *stored, *installed_methods(), *REGISTERED.values())
         return list({method.name: method for method in every}.values())
 
     def named(self, name: str) -> Method:
+        """Return the method or control of this name, or refuse, saying why."""
         key = name.strip().lower()
         if key not in REGISTERED and (problem := self.problems().get(key)):
             raise UserError(problem)
         return method_named(name, [*self.imported(), *self.all()])
 
     def imported(self) -> list[Method]:
-        """What was imported or registered here and can be used, at any layer."""
+        """Return what was imported or registered here and can be used, at any layer."""
         return [each for each in self._stored().values() if isinstance(each, Method)]
 
     def stored_names(self) -> list[str]:
-        """Of what was imported or registered here, usable or not."""
+        """Return the names of what was imported or registered here, usable or not."""
         return list(self._stored())
 
     def problems(self) -> dict[str, str]:
-        """Why each stale or damaged import is left out, by name."""
+        """Return why each stale or damaged import is left out, by name."""
         return {name: why for name, why in self._stored().items() if isinstance(why, str)}
 
     def remove(self, name: str) -> None:
@@ -103,7 +107,10 @@ class Catalogue:
         return self.named(name)
 
     def copy_imports(self, store: Store) -> None:
-        """For a model with another head. Importances that were this head's then follow that one."""
+        """Copy the imported concepts to the store of a model with another head.
+
+        Importances that were this head's then follow that one.
+        """
         assert self._head is not None
         for name, method in self._stored().items():
             file = kinds.IMPORT.file(name)

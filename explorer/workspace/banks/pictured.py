@@ -14,16 +14,19 @@ PICTURED = Kind(name="pictured", path="checks/pictured-{}.safetensors", needs=(B
 
 
 class PicturedScores:
+    """The stored `pictured_scores` of a workspace's banks, and the tasks that measure them."""
+
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks = embedded, banks
 
     def stored(self, spec: BankSpec) -> dict[str, Estimate]:
-        """`pictured_scores` on the evaluation images, or nothing until they are measured."""
+        """Return a bank's figures on the evaluation images, or none until they are measured."""
         if not (task := self.task(spec)).done:
             return {}
         return {name: Estimate(*values) for name, values in task.details()["metrics"].items()}
 
     def plan(self, spec: BankSpec) -> list[Task]:
+        """Return the work that is left to measure them, which only a demonstration needs."""
         if not spec.method.demonstration or (task := self.task(spec)).done:
             return []
         evaluation = self._embedded.images.scored
@@ -32,6 +35,7 @@ class PicturedScores:
         )
 
     def task(self, spec: BankSpec) -> Task:
+        """Return the task that stores a bank's `pictured_scores`."""
         embedded = self._embedded
 
         def measure() -> Result:

@@ -26,7 +26,10 @@ _ALWAYS_STORED = ("mae", "emd", "top1", "rank_corr", "agreement")
 
 
 class Scoreboard:
-    """A file holds a row's summary, and every metric of each image that its layer `measured`."""
+    """The SURF scores of a workspace's banks, and the tasks that compute them.
+
+    A file holds a row's summary, and every metric of each image that its layer `measured`.
+    """
 
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._images, self._banks, self._store = embedded.images, banks, embedded.store
@@ -39,7 +42,7 @@ class Scoreboard:
         return self.task(spec).done
 
     def scored_ks(self, spec: BankSpec) -> list[int]:
-        """Every K at which a bank that is otherwise this one has been scored."""
+        """Return every K at which a bank that is otherwise this one has been scored."""
         start, _, key = self.task(spec).name.rsplit("-", 2)
         names = self._store.names(f"{start}-*-{key}")
         return sorted(int(name.split("-")[-2]) for name in names)
@@ -49,7 +52,7 @@ class Scoreboard:
         return self._summary(spec, self._fullest(spec))
 
     def by_image(self, spec: BankSpec, images: Array | None = None) -> Arrays:
-        """(N,) values of each metric, and the `CHOICES`, of these images or of the scored ones."""
+        """Return each metric's (N,) values, and the `CHOICES`, on these or the scored images."""
         rows = np.searchsorted(
             self._banks.features(spec.layer).measured,
             self._images.scored if images is None else images,

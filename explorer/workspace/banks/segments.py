@@ -23,29 +23,35 @@ _RUN = 15
 
 
 class Segments:
+    """The regions that SAM finds in each class's first training images, made on demand."""
+
     def __init__(self, store: Store, photos: Photos, images_a_class: int) -> None:
         self._store, self._photos = store, photos
         self._framing = photos.preprocessing.framing
         self._images = photos.images.first_of_each_class(images_a_class, "train")
 
     def images(self, label: int) -> Array:
-        """The images of this class, or of the single stratum that other outputs share."""
+        """Return the images to segment: a class's, or the one stratum that other outputs share."""
         images = self._photos.images
         stratum = label if images.outputs.exclusive else 0
         return self._images[images.labels[self._images] == stratum]
 
     def runs(self) -> list[Array]:
-        """The images of each of `tasks`."""
+        """Return the images of each of the `tasks`."""
         classes = map(self.images, range(len(self._photos.images.classes)))
         return [
             each[start : start + _RUN] for each in classes for start in range(0, len(each), _RUN)
         ]
 
     def key(self, images: Array) -> str:
+        """Return the key of these images' regions, which covers the photos and their framing."""
         return make_key(REVISION, self._photos.key(images), *self._framing.region)
 
     def task(self, label: int, start: int = 0) -> Task:
-        """Segments a run of the class's images, so that a larger limit reuses a smaller one's."""
+        """Return the task that segments the run of a class's images that begins at `start`.
+
+        Runs let a larger limit reuse a smaller one's work.
+        """
         images = self.images(label)[start : start + _RUN]
         name = kinds.SEGMENTS.file(self.key(images))
         seconds = len(images) * _SECONDS_AN_IMAGE
@@ -54,14 +60,16 @@ class Segments:
         return Task(self._store, name, "Segmenting photos", seconds, make, 0, address)
 
     def tasks_of(self, label: int) -> list[Task]:
+        """Return the tasks that segment one class's images."""
         return [self.task(label, start) for start in range(0, len(self.images(label)), _RUN)]
 
     def tasks(self) -> list[Task]:
+        """Return the tasks that segment every class's images."""
         labels = range(len(self._photos.images.classes))
         return [task for label in labels for task in self.tasks_of(label)]
 
     def regions(self, label: int) -> list[Array]:
-        """The (side, side) region map of each of `images(label)`."""
+        """Return the (side, side) region map of each of `images(label)`."""
         return [
             regions
             for arrays, details in (task.result() for task in self.tasks_of(label))
@@ -69,7 +77,7 @@ class Segments:
         ]
 
     def obstacle(self) -> str | None:
-        """Why the regions can't be had, if they can't."""
+        """Return why the regions can't be had, or None if they can."""
         if find_spec("transformers") or all(task.done for task in self.tasks()):
             return None
         return (

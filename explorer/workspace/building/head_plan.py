@@ -99,7 +99,7 @@ class HeadPlan:
 
     @property
     def why_new(self) -> str:
-        """The start of a sentence that ends in a new head."""
+        """Return the start of a sentence that says why a new head is trained."""
         if self._asked == "new":
             return "As asked,"
         if not (self.aliases or self._set_aside):

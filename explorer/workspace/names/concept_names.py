@@ -22,19 +22,22 @@ class EarlierName(NamedTuple):
 
 @dataclass(frozen=True)
 class ConceptNames:
-    """A name without a match stays in its earlier file, and is tried again on each later bank."""
+    """The names that people gave to one class's concepts, in this bank or an earlier one.
+
+    A name without a match stays in its earlier file, and is tried again on each later bank.
+    """
 
     workspace: Workspace
     spec: BankSpec
     target: int
 
     def current(self) -> dict[int, str]:
-        """By concept, with those that are carried over. Nothing is written."""
+        """Return the names by concept, with those that are carried over. Nothing is written."""
         carried = {each.match: each.name for each in self.earlier() if each.match is not None}
         return carried | self._file().names.get(self._owner, {})
 
     def earlier(self) -> list[EarlierName]:
-        """The names of earlier banks of this method and K. None until this bank is fitted."""
+        """Return the names from earlier banks of this method and K, once this one is fitted."""
         files = [file for file in self._earlier_files() if file.names.get(self._owner)]
         if not files or not self.workspace.banks.has(self.spec, [self.target]):
             return []

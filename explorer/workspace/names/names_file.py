@@ -37,7 +37,7 @@ class NamesFile:
 
     @classmethod
     def read(cls, store: Store, stem: str) -> Self:
-        """Without names if the file is missing or has a `problem`."""
+        """Read a bank's names. There are none if the file is missing or has a `problem`."""
         file = kinds.NAMES.file(stem)
         try:
             content = store.read_json(file)
@@ -66,21 +66,23 @@ class NamesFile:
 
     @classmethod
     def read_all(cls, store: Store, start: str = "") -> list[Self]:
-        """Those whose stem has this `start`, the newest first."""
+        """Read every names file whose stem has this `start`, the newest first."""
         stems = (PurePosixPath(file).stem for file in store.names(kinds.NAMES.file(f"{start}*")))
         files = [cls.read(store, stem) for stem in stems if _STEM.fullmatch(stem)]
         return sorted(files, key=lambda file: -file._written)
 
     @property
     def method(self) -> str:
+        """Return the name of the bank's method."""
         return self.stem.rsplit("-", 2)[0]
 
     @property
     def k(self) -> int:
+        """Return the bank's K."""
         return int(self.stem.rsplit("-", 2)[1])
 
     def write(self) -> None:
-        """A damaged file is first set aside, since it may still be mended by hand."""
+        """Write the names. A damaged file is first set aside, since it may still be mended."""
         file = kinds.NAMES.file(self.stem)
         if isinstance(self.problem, Damaged):
             damaged = (self.store.root / file).read_bytes()

@@ -13,7 +13,7 @@ from explorer.workspace.workspace import Workspace
 
 
 def unusable_files(workspace: Workspace) -> list[str]:
-    """A sentence for each import or names file that is passed over."""
+    """Return a sentence for each import or names file that is passed over."""
     names = [str(file.problem) for file in NamesFile.read_all(workspace.store) if file.problem]
     return [*workspace.methods.problems().values(), *names]
 
@@ -31,7 +31,7 @@ def fit_named_banks(workspace: Workspace, track: Track) -> None:
 
 
 def carry_names(workspace: Workspace) -> list[str]:
-    """Sentences on the names of earlier banks, once those with a match are moved to today's."""
+    """Move earlier banks' names to the concepts that match today, and say what became of them."""
     carried, lines = 0, []
     for file in NamesFile.read_all(workspace.store):
         spec = _spec_now(workspace, file)

@@ -63,11 +63,13 @@ class Proposal(NamedTuple):
 
     @property
     def name(self) -> str:
+        """Return the best phrase if it is sure, and otherwise ""."""
         return self.phrases[0].text if self.sure else ""
 
 
 @cache
 def siglip() -> "Siglip":
+    """Return SigLIP, loading it on first use, or refuse if transformers is not installed."""
     if not find_spec("transformers"):
         raise UserError(NEEDS_EXTRA)
     from explorer.models.helpers.siglip import Siglip
@@ -76,7 +78,9 @@ def siglip() -> "Siglip":
 
 
 class Proposals:
-    """What is stored is how a bank's patches look, so a longer vocabulary needs no new pictures.
+    """The names that SigLIP proposes for a workspace's concepts, and the tasks behind them.
+
+    What is stored is how a bank's patches look, so a longer vocabulary needs no new pictures.
 
     A bank's concepts are taken in one run: every place of its first set, then of the next.
     """
@@ -89,21 +93,22 @@ class Proposals:
         self._words = lru_cache(4)(self._read_words)
 
     def has(self, spec: BankSpec) -> bool:
+        """Return whether a bank's patches and the built-in vocabulary are both embedded."""
         return self.task(spec).done and self.words_task(built_in_phrases()).done
 
     def of_set(self, spec: BankSpec, target: int) -> dict[int, Proposal]:
-        """By concept, for those that this class uses. Nothing until they have been made."""
+        """Return the proposals for a class's concepts, by concept, or none until they are made."""
         owner = 0 if spec.method.scope == "shared" else target
         if self.has(spec):
             return self._chosen(self.task(spec).name, self._vocabulary())[owner]
         return self._inherited(spec.stored, owner) if self._embedded.model.record.edits else {}
 
     def knows(self, text: str) -> bool:
-        """Whether `likeness` can answer without running SigLIP."""
+        """Return whether `likeness` can answer for these words without running SigLIP."""
         return any(phrase.text == text for part in self._vocabulary() for phrase in part)
 
     def likeness(self, spec: BankSpec, text: str) -> Array:
-        """(B, K) how well each concept's patches fit these words. Below zero is no match."""
+        """Return (B, K) how well each concept's patches fit some words. Below zero is no match."""
         self.task(spec).run()
         looks = self._looks(self.task(spec).name)["looks"]
         words = self._words(built_in_phrases())
@@ -112,7 +117,10 @@ class Proposals:
         )
 
     def plan(self, spec: BankSpec) -> list[Task]:
-        """Its bank must be fitted first, since that says how many concepts there are."""
+        """Return the work that is left before a bank has proposals.
+
+        The bank must be fitted first, since that says how many concepts there are.
+        """
         parts = (built_in_phrases(), own_phrases(self._store))
         tasks = [self.words_task(part) for part in parts if part]
         if not (whole := self.task(spec)).done:
@@ -122,6 +130,8 @@ class Proposals:
         return tasks
 
     def task(self, spec: BankSpec) -> Task:
+        """Return the task that stores how the patches of all a bank's concepts look to SigLIP."""
+
         def join() -> Result:
             parts = [part.arrays()["looks"] for part in self._parts(spec.stored)]
             looks = np.zeros((*self._banks.get(spec).vectors.shape[:2], 2, _WIDTH), np.float16)
@@ -133,6 +143,7 @@ class Proposals:
         return Task(self._store, name, "Proposing names", seconds, join)
 
     def words_task(self, phrases: Sequence[Phrase]) -> Task:
+        """Return the task that stores these phrases' (n, E) embeddings."""
         texts = [phrase.text for phrase in phrases]
         name, seconds = WORDS.key({Input.PHRASES: texts}), len(texts) * _SECONDS_A_PHRASE
 
@@ -142,7 +153,7 @@ class Proposals:
         return Task(self._store, WORDS.file(name), "Reading the vocabulary", seconds, embed)
 
     def embed_patches(self, patches: Sequence[Patch]) -> Array:
-        """(n, E) unit vectors. Banks that show the same patches share them through the cache."""
+        """Return the (n, E) unit embeddings of patches, which banks share through the cache."""
         photos = self._embedded.photos
 
         def embed() -> Arrays:
@@ -249,5 +260,5 @@ class Proposals:
 
 
 def embed_words(texts: Sequence[str]) -> Array:
-    """(n, E), each in the sentence that SigLIP's authors classify with."""
+    """Return the (n, E) unit embeddings of texts, each in the sentence SigLIP's authors use."""
     return unit_rows(siglip().embed_texts([f"this is a photo of {text}." for text in texts]))

@@ -14,7 +14,7 @@ MAX_OWN_PHRASES = 5000
 
 
 class Phrase(NamedTuple):
-    """Its `kind` is part, material, object, scene, artefact or, for the user's, own."""
+    """A possible name. Its `kind` is part, material, object, scene, artefact or a user's own."""
 
     text: str
     kind: str
@@ -22,12 +22,13 @@ class Phrase(NamedTuple):
 
 @cache
 def built_in_phrases() -> tuple[Phrase, ...]:
+    """Read the vocabulary that comes with the package."""
     with (ASSETS / "names" / "vocabulary.csv").open(encoding="utf-8", newline="") as file:
         return tuple(Phrase(row["phrase"], row["kind"]) for row in csv.DictReader(file))
 
 
 def own_phrases(store: Store) -> tuple[Phrase, ...]:
-    """One a line, in the workspace's vocabulary.txt. Those that are known already are left out."""
+    """Read the user's vocabulary.txt, one phrase a line, without those that are known already."""
     if not store.has(OWN_VOCABULARY):
         return ()
     path = store.root / OWN_VOCABULARY
