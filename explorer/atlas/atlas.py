@@ -15,6 +15,7 @@ from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.presence import parts_of, unit_effects
 from explorer.data.labels.class_titles import find_class
 from explorer.errors import UserError
+from explorer.figures.wording import signed
 from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import Kind
 from explorer.storage.tasks import Result, Task, remaining
@@ -213,15 +214,44 @@ class Atlas:
 
     @cached_property
     def reliance(self) -> Array:
-        """(C, M): a concept's mean contribution to a class, less its mean over all outputs.
+        """Return (C, M): what each concept adds to a class on its photos, beyond other photos.
 
-        That is its mean amount, on the training images that the class's concepts were fitted on,
-        times its effect. A class's own concept speaks for that class alone.
+        That is its mean amount on the class's fitting images, less its `usual_amounts`, times its
+        effect. A concept that the class has no more of than usual gets zero. A class's own concept
+        speaks for that class alone.
         """
-        reliance = self._summary["means"][:, *self.places.T] * self.effects
+        means = self._summary["means"][:, *self.places.T]
+        surplus = means - self.usual_amounts
+        reliance = np.where(surplus * means > 0, surplus, 0) * self.effects
         if self.bank.shared:
             return reliance
         return reliance * (self.bank.targets[:, None] == self.places[:, 0])
+
+    @cached_property
+    def usual_amounts(self) -> Array:
+        """Return (C, M): each concept's mean amount on the photos of the other classes.
+
+        It is zero for attributes and numbers, whose outputs do not divide the photos among them.
+        """
+        means = self._summary["means"][:, *self.places.T]
+        others = np.count_nonzero(means.any(axis=1)) - 1
+        if not self.workspace.images.outputs.exclusive or others < 1:
+            return np.zeros_like(means)
+        return (means.sum(axis=0) - means) / others
+
+    def constant_note(self, target: int) -> str:
+        """Return a sentence if the constant gives a class more than all its concepts do."""
+        if not self.workspace.images.outputs.exclusive:
+            return ""
+        constants = self.bank.constants(self.workspace.head.bias)
+        lead, relied = constants[target] - constants.mean(), self.reliance[target].sum()
+        if lead <= max(0, relied):
+            return ""
+        return (
+            f"{self.workspace.titles[target]} starts {lead:.2f} ahead of the average class on "
+            f"{'a typical' if self.bank.is_centred else 'every'} photo. That counts for more than "
+            f"its reliance on all these concepts together, {signed(float(relied))}."
+        )
 
     def amounts(self, images: Array, concept: int) -> Array:
         """(N,) how much of the concept each image holds, embedding any that need it."""

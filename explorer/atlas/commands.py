@@ -29,6 +29,7 @@ from explorer.jobs.console import print_table, tell, track
 from explorer.storage.task_runner import run_plan
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.names.proposals import NEEDS_EXTRA
+from explorer.workspace.workspace import Workspace
 
 _ROWS_PRINTED = 20
 _COLUMNS = ("id", "name", "name_origin", "class", "reliance")
@@ -72,19 +73,23 @@ def concepts(
     target = None if of_class is None else workspace.class_named(of_class)
     atlas = fitted_atlas(workspace, method, k, tell)
     if images is not None:
-        _print("images", _ranked(atlas, images), ranked_images.COLUMNS, as_json, as_csv)
+        _print(workspace, "images", _ranked(atlas, images), ranked_images.COLUMNS, as_json, as_csv)
         return
     asked = Search(target=target, words=tidy_words(search or ""), like=_like(atlas, like, region))
     run_plan({"Measuring reliance": atlas.measured.summary_plan()}, track)
+    if target is not None and (note := atlas.constant_note(target)):
+        tell(note)
     if propose:
         run_plan({"Proposing names": workspace.proposals.plan(atlas.spec)}, track)
     if only_suspects:
         run_plan({"Finding the objects": background_of(atlas).plan()}, track)
-        _print("concepts", _suspects(atlas, target), (*_COLUMNS, "reasons"), as_json, as_csv)
+        _print(
+            workspace, "concepts", _suspects(atlas, target), (*_COLUMNS, "reasons"), as_json, as_csv
+        )
         tell(CAVEAT)
         return
     found = found_concepts(atlas, asked, bool(asked.words) and _can_look(atlas, asked.words))
-    _print("concepts", concept_records(atlas, found, target), _COLUMNS, as_json, as_csv)
+    _print(workspace, "concepts", concept_records(atlas, found, target), _COLUMNS, as_json, as_csv)
 
 
 def _ranked(atlas: Atlas, given: str) -> list[dict[str, Any]]:
@@ -122,14 +127,25 @@ def _suspects(atlas: Atlas, target: int | None) -> list[dict[str, Any]]:
 
 
 def _print(
-    key: str, records: list[dict[str, Any]], columns: tuple[str, ...], as_json: bool, as_csv: bool
+    workspace: Workspace,
+    key: str,
+    records: list[dict[str, Any]],
+    columns: tuple[str, ...],
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     if as_json:
         print(json.dumps({key: records}, indent=1))
     elif as_csv:
         print(records_csv(records, columns), end="")
     else:
-        rows = [[_text(record[name]) for name in columns] for record in records[:_ROWS_PRINTED]]
+        shown = [
+            each | {"class": each["class"] and workspace.title_of(each["class"])}
+            if "class" in each
+            else each
+            for each in records[:_ROWS_PRINTED]
+        ]
+        rows = [[_text(record[name]) for name in columns] for record in shown]
         note = f"{len(rows)} of {len(records):,} {key}; --csv or --json gives them all."
         print_table(columns, rows, note if records else "Nothing was found.")
 

@@ -50,7 +50,8 @@ class Evidence:
 
     def peak(self, image: int, cells: Array) -> Patch:
         """The square of this image in which the concept is strongest."""
-        boxes, _ = peaks(self.atlas.maps(cells, [self.concept])[None])
+        owner, place = self.atlas.places[self.concept].tolist()
+        boxes, _ = peaks(self.atlas.bank.heatmaps(cells, owner, np.array([place]))[None])
         return Patch(image, *boxes[0, 0].tolist())
 
     def weaker_images(self) -> dict[float, list[int]]:

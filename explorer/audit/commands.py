@@ -13,12 +13,13 @@ from explorer.audit.comparison_text import (
     image_records,
     moved_rows,
 )
-from explorer.audit.confusions import MistakeConcepts
+from explorer.audit.confusions import MistakeConcepts, confusions
 from explorer.audit.doubts import LabelDoubts
 from explorer.audit.mistakes_text import (
     class_records,
     confusion_records,
     doubt_records,
+    head_start_sentence,
     mistakes_record,
     opening_sentences,
     slice_records,
@@ -35,6 +36,7 @@ from explorer.paths import expanded
 from explorer.storage.store import Store
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.manifest import MANIFEST, Caveat
+from explorer.workspace.workspace import Workspace
 
 _ROWS_PRINTED = 15
 _LABEL_COLUMNS = ("image", "split", "class", "suggested", "score")
@@ -62,7 +64,9 @@ def mistakes(
     if out:
         files.write(out, LabelDoubts(workspace).corrected_table().encode())
     if labels:
-        _print_labels(doubt_records(workspace, ranked_labels(workspace)), as_json, as_csv)
+        _print_labels(
+            workspace, doubt_records(workspace, ranked_labels(workspace)), as_json, as_csv
+        )
     elif not out:
         _print_mistakes(examined_mistakes(workspace), as_json, as_csv)
 
@@ -75,14 +79,25 @@ def caveated_csv(
     return records_csv([record | said for record in records], [*(columns or records[0]), *said])
 
 
-def _print_labels(records: list[dict[str, Any]], as_json: bool, as_csv: bool) -> None:
+def _cells(workspace: Workspace, record: dict[str, Any], columns: Sequence[str]) -> list[str]:
+    """Return a printed row, in which classes go by their titles."""
+    titled = ("class", "suggested", "true", "predicted")
+    return [
+        workspace.title_of(record[name]) if name in titled else str(record[name])
+        for name in columns
+    ]
+
+
+def _print_labels(
+    workspace: Workspace, records: list[dict[str, Any]], as_json: bool, as_csv: bool
+) -> None:
     if as_json:
         print(json.dumps({"labels": records}, indent=1))
     elif as_csv:
         print(records_csv(records, list(records[0])), end="")
     else:
         rows = [
-            [*(each[name] for name in _LABEL_COLUMNS[:-1]), f"{each['score']:.2f}"]
+            [*_cells(workspace, each, _LABEL_COLUMNS[:-1]), f"{each['score']:.2f}"]
             for each in records[:_ROWS_PRINTED]
         ]
         print_table(
@@ -114,8 +129,11 @@ def _print_mistakes(found: MistakeConcepts, as_json: bool, as_csv: bool) -> None
     else:
         print(" ".join(opening_sentences(workspace)))
         if flat:
-            rows = [[str(each[name]) for name in columns] for each in flat[:_ROWS_PRINTED]]
+            rows = [_cells(workspace, each, columns) for each in flat[:_ROWS_PRINTED]]
             print_table(columns, rows, "The concepts are those that most favour the wrong class.")
+            for confusion in confusions(workspace)[:_ROWS_PRINTED]:
+                if sentence := head_start_sentence(found, confusion):
+                    print(sentence)
         if len(workspace.predictions.mistakes):
             print(slices_sentence(found))
         for each in slice_records(found):
@@ -163,7 +181,7 @@ def _print_comparison(comparison: ModelComparison) -> None:
     if changes := comparison_record(comparison)["concepts"][:_CONCEPTS_PRINTED]:
         rows = [
             [
-                each["class"],
+                comparison.workspaces.before.title_of(each["class"]),
                 each["change"],
                 f"{each['id']} {each['name'] or ''}",
                 f"{each['share']:.0%}",

@@ -70,6 +70,18 @@ class Push(NamedTuple):
     on_right: float | None
 
 
+class HeadStart(NamedTuple):
+    """What the `constant` gives the wrong class over the true one, and all the mistakes' `bars`."""
+
+    constant: float
+    bars: float
+
+    @property
+    def decided(self) -> bool:
+        """Return whether the constant favours the wrong class, and more than the bars do."""
+        return self.constant > max(0, self.bars) and self.constant + self.bars > 0
+
+
 class Confusion(NamedTuple):
     """`predicted` is among all the model's outputs. The `images` are most confident first."""
 
@@ -128,7 +140,10 @@ class MistakeConcepts:
         )
 
     def pushes(self, confusion: Confusion) -> list[Push]:
-        """The concepts of the mistakes' mean contrast card that most favour the wrong class."""
+        """Return the concepts that most favour the wrong class, beyond what they usually do.
+
+        The mistakes' mean contrast card is measured against that of the true class's right answers.
+        """
         if confusion.predicted >= len(self.workspace.titles):
             return []
         wrong, right = (
@@ -136,10 +151,21 @@ class MistakeConcepts:
             for each in (confusion.images, self.right_answers(confusion))
         )
         assert wrong is not None
-        leading = [c for c in np.argsort(-wrong)[:_PUSHES].tolist() if wrong[c] > 0]
+        beyond = np.where(wrong > 0, wrong if right is None else wrong - right, 0)
+        leading = [c for c in np.argsort(-beyond)[:_PUSHES].tolist() if beyond[c] > 0]
         return [
             Push(c, float(wrong[c]), None if right is None else float(right[c])) for c in leading
         ]
+
+    def head_start(self, confusion: Confusion) -> HeadStart | None:
+        """Return what the constant gives the wrong class, unless that class has no concepts."""
+        if confusion.predicted >= len(self.workspace.titles):
+            return None
+        constants = self.atlas.bank.constants(self.workspace.head.bias)
+        bars = self.mean_bars(confusion, confusion.images)
+        assert bars is not None
+        lead = constants[confusion.predicted] - constants[confusion.true]
+        return HeadStart(float(lead), float(bars.sum()))
 
     def right_answers(self, confusion: Confusion) -> list[int]:
         """The held-out images of the true class that the model gets right."""

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from explorer.atlas.atlas import Atlas
-from explorer.audit.confusions import MistakeConcepts, confusions, outcomes
+from explorer.audit.confusions import Confusion, MistakeConcepts, confusions, outcomes
 from explorer.audit.doubts import LabelDoubts
 from explorer.cards.descriptions import model_quality
-from explorer.figures.wording import counted
+from explorer.figures.wording import counted, signed
 from explorer.workspace.workspace import Workspace
 
 NO_LABELS = "These images have no labels, so no answer of the model is known to be wrong."
@@ -79,6 +79,18 @@ def concept_record(atlas: Atlas, concept: int) -> dict[str, Any]:
     return {"id": atlas.ids[concept], "name": atlas.title(concept) or None}
 
 
+def head_start_sentence(found: MistakeConcepts, confusion: Confusion) -> str:
+    """Return a sentence if the constant, more than the concepts, made these mistakes."""
+    if not (start := found.head_start(confusion)) or not start.decided:
+        return ""
+    true, predicted = (found.workspace.all_titles[each] for each in confusion[:2])
+    source = "On a typical photo, the model" if found.atlas.bank.is_centred else "The model's bias"
+    return (
+        f"{source} already favours {predicted} over {true}, by {start.constant:.2f}. That decided "
+        f"these mistakes, in which all the concepts together add {signed(start.bars)} on average."
+    )
+
+
 def confusion_records(found: MistakeConcepts) -> list[dict[str, Any]]:
     workspace = found.workspace
     return [
@@ -91,6 +103,8 @@ def confusion_records(found: MistakeConcepts) -> list[dict[str, Any]]:
                 | {"on_mistakes": push.on_mistakes, "on_right": push.on_right}
                 for push in found.pushes(each)
             ],
+            "constant": (start := found.head_start(each)) and start.constant,
+            "constant_decided": bool(start and start.decided),
             "images": [workspace.images.names[image] for image in each.images],
         }
         for each in confusions(workspace)

@@ -319,7 +319,8 @@ class ModelComparison:
         atlas, images = self.atlases[side], self.images[side][of_class]
         if not len(images):
             return False
-        here = atlas.amounts(images, concept).mean() * atlas.effects[target, concept]
+        surplus = atlas.amounts(images, concept).mean() - atlas.usual_amounts[target, concept]
+        here = surplus * atlas.effects[target, concept]
         return bool(here < _RARE_SHARE * atlas.reliance[target, concept])
 
     def _same_direction(self, side: int, concept: int) -> Array:

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from explorer.atlas.atlas import Atlas
-from explorer.atlas.background import background_of
 from explorer.atlas.concept_evidence import Evidence
 from explorer.atlas.concept_search import Search, found_concepts
 from explorer.audit.confusions import MistakeConcepts
@@ -121,7 +120,6 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *(workspace.proposals.task(atlas.spec) for atlas in atlases),
         *(task for atlas in atlases for task in (atlas.measured.summary_task(), atlas.map_task())),
         atlases[0].measured.table_task(whole=True),
-        background_of(atlases[0]).task,
         MistakeConcepts(workspace).task,
         LabelDoubts(workspace).task,
     ]

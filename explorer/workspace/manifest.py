@@ -50,6 +50,7 @@ MAYBE_TRAINED_ON = Caveat(
 )
 # The kind of caveat that counts the held-out images which are related to training images.
 UNSCORED = "unscored"
+_FIT_IMAGES_IN_ALL, _MOST_FIT_IMAGES = 2000, 200
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,13 @@ class Settings:
     crop_images: int = 15
     segment_images: int = 15
     sampled_cells: int = SAMPLED_CELLS
+
+    @classmethod
+    def for_classes(cls, count: int) -> Self:
+        """Return a new workspace's settings, in which few classes get more images each."""
+        return cls(
+            fit_images=min(_MOST_FIT_IMAGES, max(cls.fit_images, _FIT_IMAGES_IN_ALL // count))
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

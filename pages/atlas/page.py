@@ -94,10 +94,14 @@ def _listing(
 ) -> tuple[list[int], dict[int, Suspect], str]:
     """The concepts in order, why any is suspect, and a sentence that says what the order is."""
     proposals, by_looks = atlas.workspace.proposals, False
-    caption = "Reliance is what a concept adds to a class's logit on that class's training images"
-    caption += (
-        ", beyond its mean over all classes." if atlas.workspace.images.outputs.exclusive else "."
-    )
+    caption = "Reliance is what a concept adds to an output on the photos that it was fitted on."
+    if atlas.workspace.images.outputs.exclusive:
+        caption = (
+            "Reliance is how much more a concept favours a class on that class's training photos "
+            "than on those of other classes."
+        )
+    if search.target is not None:
+        caption = f"{caption} {atlas.constant_note(search.target)}".strip()
     if search.like is not None:
         caption = "The concepts that are nearest to that part of the photo come first."
     elif search.words:

@@ -8,7 +8,12 @@ from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
 from explorer.app.fragments.readiness import missing
 from explorer.audit.confusions import Confusion, MistakeConcepts, confusions
-from explorer.audit.mistakes_text import class_records, opening_sentences, slices_sentence
+from explorer.audit.mistakes_text import (
+    class_records,
+    head_start_sentence,
+    opening_sentences,
+    slices_sentence,
+)
 from explorer.cards.card import Bar, shared_axis
 from explorer.cards.html.bars import bars_html
 from explorer.cards.html.concept_strips import photo_strip
@@ -104,6 +109,7 @@ def _confusion_html(
         right=counted(len(found.right_answers(confusion)), "right answer"),
         photos=photo_strip(draft.context.pictures(), captions, PURSUIT.name),
         pushes=rows,
+        head_start=head_start_sentence(found, confusion) if is_ready else "",
         covered=confusion.predicted < len(workspace.titles),
     )
 

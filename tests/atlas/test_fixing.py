@@ -28,12 +28,13 @@ def stamped(image):
     return is_stamped(name, int(file[6:10]))
 
 
-def test_reliance_is_the_mean_contribution_less_its_mean_over_all_outputs(run, tiny):
+def test_reliance_is_measured_against_other_photos_and_other_outputs(run, tiny):
     atlas, bus = Atlas(tiny, BankSpec(PURSUIT)), tiny.images.classes.index("bus")
     rows = listed(run, tiny, "--class", "bus")
     concept = atlas.find(rows[0]["id"])
     effects = tiny.head.weight @ atlas.bank.vectors[0, concept]
-    amount = atlas.amounts(tiny.banks.groups[bus].images, concept).mean()
+    means = [atlas.amounts(group.images, concept).mean() for group in tiny.banks.groups]
+    amount = means[bus] - np.delete(means, bus).mean()
     assert rows[0]["reliance"] == pytest.approx(amount * (effects[bus] - effects.mean()), rel=0.01)
     assert [row["reliance"] for row in rows] == sorted((r["reliance"] for r in rows), reverse=True)
     assert set(rows[0]["patches"][0]) >= {"image", "box"}
@@ -85,7 +86,7 @@ def test_a_second_edit_keeps_the_first(tiny, tmp_path):
 
 
 def test_an_unknown_concept_or_an_edit_that_leaves_nothing_is_one_sentence(run, tiny, tmp_path):
-    everything = ",".join(Atlas(tiny, BankSpec(PURSUIT)).ids)
+    everything = ",".join(Atlas(tiny, BankSpec(PURSUIT)).ids[:50])
     for ids, words in (("9999", "has no concept '9999'"), (everything, "leave the model nothing")):
         said = run("edit", tiny, "--remove", ids, "--out", tmp_path / "new", status=2).err
         assert words in said.splitlines()[-1]

@@ -60,6 +60,10 @@ def test_the_report_agrees_with_the_predictions_and_the_contrast_cards(tiny, run
         for card in cards
     ]
     assert push["on_mistakes"] == pytest.approx(np.mean(bars), abs=1e-3)
+    gaps = [each["on_mistakes"] - (each["on_right"] or 0) for each in first["concepts"]]
+    assert gaps == sorted(gaps, reverse=True)
+    assert gaps[-1] > 0
+    assert first["constant"] == pytest.approx(cards[0]["bias"], abs=1e-3)
     assert opened.mistakes()["count"].sum() == len(wrong)
 
 

@@ -25,6 +25,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.running.embedder import Embedder
 from explorer.storage.kinds import all_kinds
+from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.names import proposals
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
@@ -151,6 +152,7 @@ def every_task(workspace):
         atlas.measured.table_task(whole=False),
         atlas.map_task(),
         background.Background(atlas).task,
+        examples_of(workspace).task(atlas.spec),
         workspace.scores.task(BankSpec(ICE, 2, layer="layer3")),
     ]
     if workspace.images.has_true_classes:

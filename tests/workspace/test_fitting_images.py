@@ -16,6 +16,7 @@ from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.workspace.embeddings import Embeddings
+from explorer.workspace.manifest import Settings
 from explorer.workspace.workspace import Workspace
 
 
@@ -45,6 +46,11 @@ def test_a_fit_reads_the_same_training_images_as_any_other(capped, method, monke
     monkeypatch.setattr(Embeddings, "_gather", watched)
     capped.banks.get(BankSpec(method, 1))
     assert read - set(capped.images.having("validation").tolist()) == expected
+
+
+def test_few_classes_get_more_images_each():
+    limits = [Settings.for_classes(count).fit_images for count in (1, 10, 20, 101)]
+    assert limits == [200, 200, 100, 60]
 
 
 def test_each_row_gives_its_count(capped, run):

@@ -77,7 +77,7 @@ class Builder:
         elif preset and self._wants_built_in(stored):
             self._build_built_in(preset, place)
         elif not existing or self._options.changes_model or self._needs_repair(existing):
-            self._build_on_backbone(place, stored, preset.other_settings if preset else Settings())
+            self._build_on_backbone(place, stored, preset.other_settings if preset else None)
         elif preset:
             self._follow_photos(existing, place)
         else:
@@ -182,7 +182,9 @@ class Builder:
 
     # Any images with a published network, or the user's own.
 
-    def _build_on_backbone(self, place: str, stored: StoredOptions, settings: Settings) -> None:
+    def _build_on_backbone(
+        self, place: str, stored: StoredOptions, settings: Settings | None
+    ) -> None:
         store, root = self._store, self._store.root / place
         check_kept_table(store, stored)
         stored, scan = as_asked(stored, self._options), Scan(store, self._track)
@@ -224,6 +226,7 @@ class Builder:
         model = replace(
             self._model(photos, backbone, plan, chosen), caveats=self._caveats(images, plan)
         )
+        settings = settings or Settings.for_classes(len(chosen.classes))
         self._write(
             Manifest(self._source, place, model, settings, stored),
             replace(photos.images, classes=chosen.classes),
