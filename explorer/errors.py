@@ -6,7 +6,7 @@ class UserError(Exception):
 
 
 class Unavailable(UserError):
-    """Something that has to be downloaded could not be had."""
+    """The error for something that has to be downloaded and could not be had."""
 
 
 class Interrupted(UserError):
@@ -18,4 +18,4 @@ class ConvergenceWarning(UserWarning):
 
 
 class Inapplicable(UserError):
-    """The question has no answer for these workspaces. The message names no file."""
+    """The error for a question that has no answer for these workspaces. It names no file."""

@@ -23,6 +23,8 @@ from explorer.measures.scores import CHOICES
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 
+_NEED_CLASSES = ("split", "classes", "confusion")
+
 
 class Chart:
     """A chart that shows in a notebook. `figure` is its Plotly figure, which may be edited."""
@@ -104,7 +106,6 @@ CHARTS: dict[str, Callable[[_Subject], ChartSpec]] = {
     "classes": _classes,
     "confusion": _confusion,
 }
-_NEED_CLASSES = ("split", "classes", "confusion")
 
 
 def check_chart(workspace: Workspace, name: str | None) -> None:

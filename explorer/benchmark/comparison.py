@@ -1,4 +1,4 @@
-""""""
+"""A table of banks' scores over seeds, with paired differences, and the text of its cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -273,6 +273,3 @@ def difference_cell(entry: Entry, metric: str) -> Cell:
         interval=text.interval(Estimate(mean, low, high)).replace("-", "−"),
         strong=p < LEVEL,
     )
-
-
-"""A table of banks' scores over seeds, with paired differences, and the text of its cells."""

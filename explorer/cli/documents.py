@@ -19,6 +19,8 @@ from explorer.jobs.console import tell, track
 from explorer.storage.task_runner import run_plan
 from explorer.workspace.building.options import BuildOptions
 
+_MOST_IMAGES = 200
+
 
 def report(
     out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
@@ -76,9 +78,6 @@ def report(
         tell(
             "It also holds patches of training photos, without their names, and your concept names."
         )
-
-
-_MOST_IMAGES = 200
 
 
 def site(

@@ -21,22 +21,6 @@ from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.building.scan import SCAN, skipped_files
 from explorer.workspace.workspace import Workspace
 
-
-def free_port(host: str, port: int | None, first: int) -> tuple[int, bool]:
-    """`port`, or else the first free from `first`; and whether the host is a loopback address."""
-    family, reason = socket.AF_INET6 if ":" in host else socket.AF_INET, ""
-    for candidate in [port] if port else range(first, first + 100):
-        try:
-            with socket.create_server((host, candidate), family=family) as probe:
-                return candidate, ipaddress.ip_address(probe.getsockname()[0]).is_loopback
-        except OSError as error:
-            reason = str(error.strerror).partition(" (")[0]
-    raise UserError(
-        f"Cannot listen on {host}, port {port or first} ({reason}); choose another --port or "
-        "--host."
-    )
-
-
 Folder = Annotated[
     Path | None,
     Option("--workspace", "-w", metavar="DIR", help="Workspace folder. Default: your data folder."),
@@ -128,3 +112,21 @@ def check_one_format(as_json: bool, as_csv: bool) -> None:
     """Refuse `--json` together with `--csv`."""
     if as_json and as_csv:
         raise UserError("--json and --csv are different formats; give only one.")
+
+
+def free_port(host: str, port: int | None, first: int) -> tuple[int, bool]:
+    """Return a port to listen on, and whether the host is a loopback address.
+
+    The port is `port`, or else the first free one from `first`.
+    """
+    family, reason = socket.AF_INET6 if ":" in host else socket.AF_INET, ""
+    for candidate in [port] if port else range(first, first + 100):
+        try:
+            with socket.create_server((host, candidate), family=family) as probe:
+                return candidate, ipaddress.ip_address(probe.getsockname()[0]).is_loopback
+        except OSError as error:
+            reason = str(error.strerror).partition(" (")[0]
+    raise UserError(
+        f"Cannot listen on {host}, port {port or first} ({reason}); choose another --port or "
+        "--host."
+    )

@@ -17,7 +17,10 @@ _REMEMBERED = 2000
 
 @dataclass(frozen=True)
 class OutputFiles:
-    """A `command` overwrites only what it wrote itself, unchanged, unless told to `replace`."""
+    """The files that one `command` writes.
+
+    It overwrites only what it wrote itself, unchanged, unless told to `replace`.
+    """
 
     command: str
     replace: bool
@@ -43,6 +46,7 @@ class OutputFiles:
             ) from error
 
     def write(self, path: Path, data: bytes) -> None:
+        """Write a file, say so, and remember it as this command's own."""
         write_file(path, data)
         tell(f"Wrote {path}")
         store = Store(data_folder())

@@ -22,7 +22,7 @@ class _JoinedLines(Extension):
 
 
 def attributes(values: Mapping[str, object]) -> Markup:
-    """HTML attributes. None and False are left out, and what is not text becomes JSON."""
+    """Return HTML attributes, leaving out None and False. What is not text becomes JSON."""
     kept = {name: v for name, v in values.items() if v is not None and v is not False}
     texts = {name: v if isinstance(v, str) else json.dumps(v) for name, v in kept.items()}
     return Markup().join(Markup(' {}="{}"').format(*pair) for pair in texts.items())

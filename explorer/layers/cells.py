@@ -44,7 +44,9 @@ class LayerBatch:
 
 
 class LayerCells:
-    """A file holds one layer's cells for a short run of images, in float16 where that holds them.
+    """The cells of inner layers for a workspace's images, stored as they are needed.
+
+    A file holds one layer's cells for a short run of images, in float16 where that holds them.
 
     The runs are each class's first training images, and the evaluation images.
     """

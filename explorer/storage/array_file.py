@@ -21,7 +21,7 @@ _sound: set[tuple[object, ...]] = set()
 
 
 class Corrupt(Exception):
-    """The file is not as it was written."""
+    """The error for a file that is not as it was written."""
 
 
 def encode(arrays: Arrays, text: str) -> bytes:

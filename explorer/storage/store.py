@@ -35,7 +35,7 @@ class Damaged(UserError):
 
 
 class ReadOnly(UserError):
-    """Something had to be kept in a folder that cannot be written."""
+    """The error for something that had to be kept in a folder that cannot be written."""
 
 
 def make_key(*parts: object) -> str:

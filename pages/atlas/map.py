@@ -21,7 +21,10 @@ _REGION_SIDE, _REGION_STEP = 56, 28
 
 
 def map_html(draft: PageDraft, atlas: Atlas, listed: Sequence[int], chosen: int | None) -> Markup:
-    """Each column is a few sprites, and only the marks differ from one view to the next."""
+    """Return the map of concepts, with marks on those that are `listed` or `chosen`.
+
+    Each column is a few sprites, and only the marks differ from one view to the next.
+    """
     pictures, (columns, rows) = draft.context.pictures(), atlas.grid.shape
     strips = [
         (column, start, len(patches), address(pictures, Sprite(patches)))
@@ -44,7 +47,10 @@ def map_html(draft: PageDraft, atlas: Atlas, listed: Sequence[int], chosen: int 
 
 
 def region_picker(draft: PageDraft, also: Changes) -> tuple[Array | None, Markup]:
-    """The (D,) embedding of the addressed part of a photo, and the photo to pick another on."""
+    """Return the (D,) embedding of the addressed part of a photo, and the picker's HTML.
+
+    Both are empty if the address names no photo.
+    """
     workspace = draft.workspace
     if upload := kept_upload(draft.query.get("upload", "")):
         draft.needs_model()

@@ -19,6 +19,7 @@ from explorer.methods.spec import BankSpec
 
 
 def qualities_section(draft: PageDraft, rows: Sequence[Row]) -> Markup:
+    """Return the chart and table of the concepts' qualities, as far as they are measured."""
     workspace, chart = draft.workspace, ""
     shown = [name for name in qualities() if any(name in row.summary.metrics for row in rows)]
     if "picture_match" in shown:
@@ -36,7 +37,7 @@ def qualities_section(draft: PageDraft, rows: Sequence[Row]) -> Markup:
 
 
 def errors_section(draft: PageDraft, rows: Sequence[Row]) -> Markup:
-    """A click on any of its charts opens the images behind the mark."""
+    """Return the charts of where the error lies. A click on a mark opens the images behind it."""
     workspace, (method, methods) = draft.workspace, controls.choose_method(draft)
     browsable = {row.method for row in rows if not row.control}
 

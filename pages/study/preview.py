@@ -17,6 +17,7 @@ from .parts import choose_study
 
 
 def show_preview(workspace: Workspace) -> None:
+    """Show one arm of the chosen study as a participant sees it, and how to recruit for it."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not (study := choose_study(workspace)):
             return
@@ -32,6 +33,7 @@ def show_preview(workspace: Workspace) -> None:
 
 
 def show_recruiting(study: Study) -> None:
+    """Show the command that serves a study, its link for Prolific and its completion code."""
     section("Recruit", "Participants use a separate app, which shows nothing of this one.")
     st.code(f"surf-explorer study serve {shlex.quote(str(study.folder))}", language=None)
     address = st.text_input("Where participants reach it", placeholder=EXAMPLE_ADDRESS, width=420)

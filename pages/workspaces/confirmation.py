@@ -13,13 +13,17 @@ _ASKED = "asked-to-remove"
 
 
 def offer_removal(key: str) -> None:
+    """Show the Remove button that makes `confirm_removal` ask about this `key`."""
     st.button(
         "Remove", key=f"remove-{key}", on_click=st.session_state.update, args=({_ASKED: key},)
     )
 
 
 def confirm_removal(key: str, question: str, actions: Mapping[str, Callable[[], None]]) -> None:
-    """Nothing until `offer_removal`'s button is pressed. `actions` are by label, gravest first."""
+    """Ask the question and offer the actions, once `offer_removal`'s button is pressed.
+
+    `actions` are by label, gravest first.
+    """
     if st.session_state.get(_ASKED) != key:
         return
     st.markdown(question)

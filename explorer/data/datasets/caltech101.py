@@ -29,6 +29,8 @@ _ZIP = "caltech-101.zip"
 _NOT_CLASSES = ("BACKGROUND_Google", "__MACOSX")
 _REMEDY = f"give the {_ROOT} folder, {_ZIP} or {_TARBALL}"
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+SILENCE_SECONDS = 30.0
+RETRIES = 3
 
 
 class _WrongArchive(Exception):
@@ -179,10 +181,6 @@ def _tarball(archive: IO[bytes]) -> Iterator[IO[bytes]]:
             raise _WrongArchive
         with outer.open(names[0]) as inner:
             yield inner
-
-
-SILENCE_SECONDS = 30.0
-RETRIES = 3
 
 
 def fetch(url: str, md5: str, path: Path) -> None:

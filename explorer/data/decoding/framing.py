@@ -31,6 +31,8 @@ _LETTERBOX = (128, 128, 128)
 
 
 class Size(NamedTuple):
+    """The sides of a picture in pixels, height first."""
+
     height: int
     width: int
 
@@ -40,7 +42,7 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Framing:
-    """A photo is resized, and its centre is cropped to `size`. The defaults are ResNet-50's.
+    """How a photo is resized, and its centre cropped to `size`. The defaults are ResNet-50's.
 
     Attributes:
         fit: How the photo meets `resize`: by its shorter side, by stretching both sides, or by
@@ -74,11 +76,11 @@ class Framing:
 
     @property
     def region(self) -> tuple[object, ...]:
-        """What decides which part of a photo is seen."""
+        """Return the settings that decide which part of a photo is seen, for a key."""
         return self.fit, self.size, self.resize
 
     def describe(self) -> str:
-        """The steps, as a phrase."""
+        """Return the steps as a phrase, such as "resized to 224 × 224 px (bicubic), no crop"."""
         resizing = {
             "shorter side": f"shorter side resized to {self.resize.height} px",
             "stretch": f"resized to {self.resize} px",
@@ -97,7 +99,7 @@ class Framing:
         return ", ".join(steps)
 
     def pixels(self, photo: Image.Image, view: View = "plain") -> Array:
-        """(H, W, 3) levels from 0 to 255: exactly what is standardised for the network.
+        """Return the (H, W, 3) levels, from 0 to 255, that are standardised for the network.
 
         They are bytes, unless the resizer is "torch floats".
         """
@@ -112,7 +114,7 @@ class Framing:
     def picture(
         self, photo: Image.Image, view: View = "plain", size: int = VIEW_SIZE
     ) -> Image.Image:
-        """The model's view for showing, in its own shape, with a longer side of `size` pixels."""
+        """Return the model's view for showing, in its own shape, its longer side `size` pixels."""
         scale = size / max(self.size)
         shown, resize = (_scaled(sides, scale) for sides in (self.size, self.resize))
         if (factor := min(photo.size) // (2 * max(resize))) > 1:
@@ -139,7 +141,7 @@ class Framing:
         return shown
 
     def box(self, photo: Image.Image, left: float, top: float, side: float) -> tuple[float, ...]:
-        """The photo's pixels (left, top, right, bottom) under a square of the plain view."""
+        """Return the photo's (left, top, right, bottom) under a square of the plain view."""
         down, across = self._photo_pixels_a_pixel(photo)
         down, across = down * (self.size.height / VIEW_SIZE), across * (self.size.width / VIEW_SIZE)
         x = photo.width / 2 + (left - VIEW_SIZE / 2) * across
@@ -147,7 +149,7 @@ class Framing:
         return x, y, x + side * across, y + side * down
 
     def patch(self, photo: Image.Image, left: int, top: int, side: int, size: int) -> Image.Image:
-        """A `size` px tile of a square of the plain view, cut at the photo's own resolution.
+        """Return a square of the plain view as a `size` px tile, cut from the full photo.
 
         Where the view is not square, the tile is padded so that nothing is distorted or lost.
         """
@@ -218,7 +220,7 @@ class Framing:
 
 
 def zoomed(photo: Image.Image, view: View) -> Image.Image:
-    """The part of the photo that this view starts from."""
+    """Return the part of the photo that a view starts from: all, or its middle if zoomed."""
     if "zoomed" not in view:
         return photo
     return _centre(photo, *(max(1, round(side * _ZOOM_FRACTION)) for side in photo.size))

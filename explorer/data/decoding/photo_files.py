@@ -19,6 +19,20 @@ from explorer.arrays import Array
 from explorer.data.decoding.levels import PixelRange, choose_range, span, to_bytes
 from explorer.errors import UserError
 
+MAX_MEGAPIXELS = 100
+MAX_FILE_MEGABYTES = 50
+# Named, because Pillow would otherwise hand some formats to outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM")
+SUFFIXES = (
+    *("jpg", "jpeg", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "avif", "heic", "heif"),
+    *("ppm", "pgm", "pbm", "pnm"),
+)
+_AMPLE_SIDE = 700
+_SIXTEEN_BITS = PixelRange(0, 65535)
+_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+_MODES = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
+_SAME_WITHIN = 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Decoding:
@@ -55,19 +69,6 @@ class Decoding:
 
 ANY_PHOTO = Decoding()
 
-
-MAX_MEGAPIXELS = 100
-MAX_FILE_MEGABYTES = 50
-# Named, because Pillow would otherwise hand some formats to outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM")
-SUFFIXES = (
-    *("jpg", "jpeg", "jfif", "png", "webp", "tif", "tiff", "bmp", "gif", "avif", "heic", "heif"),
-    *("ppm", "pgm", "pbm", "pnm"),
-)
-
-_AMPLE_SIDE = 700
-_SIXTEEN_BITS = PixelRange(0, 65535)
-_DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
 register_heif_opener()
 # The limit here is MAX_MEGAPIXELS, which is a little above Pillow's.
@@ -237,10 +238,6 @@ def _deep_colours(data: bytes, exif: Image.Exif) -> Array:
 
 def _raw_mode(arguments: object) -> str:
     return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
-
-
-_MODES = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
-_SAME_WITHIN = 2
 
 
 def profile_mode(image: Image.Image) -> str:

@@ -15,6 +15,7 @@ MISSING = frozenset(("", "n/a", "#n/a", "na", "<na>", "nan", "null", "-", "–",
 NUMBER = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _UNCERTAIN = ("u", "uncertain", "unknown", "unsure", "none")
 _COULD_BE_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
+_FORMULA = tuple("=+-@\t\r")
 
 
 @lru_cache(maxsize=1024)
@@ -62,9 +63,6 @@ def amount(cell: str, where: str) -> float | None:
 def as_number(cell: str) -> float:
     """Return the number in a cell that matches `NUMBER`."""
     return float(cell.replace(",", ".").replace("−", "-"))
-
-
-_FORMULA = tuple("=+-@\t\r")
 
 
 def as_text(cell: str) -> str:

@@ -16,6 +16,8 @@ from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.manifest import Manifest, Settings, SourceKind
 
 SAMPLE_PHOTOS = "photos"
+# Fewer crops keep the sample's first build within a minute and a half.
+_FEW_CROPS = Settings(crop_images=4, segment_images=4)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,8 +88,6 @@ CALTECH101 = Preset(
     other_settings=Settings(),
     is_shipped=True,
 )
-# Fewer crops keep the sample's first build within a minute and a half.
-_FEW_CROPS = Settings(crop_images=4, segment_images=4)
 SAMPLE = Preset(
     source="sample",
     locate=_locate_sample,

@@ -12,6 +12,14 @@ from PIL import Image, ImageChops, ImageDraw
 from explorer.arrays import Array
 
 Colour: TypeAlias = tuple[int, int, int]
+Shape: TypeAlias = Array
+_CIRCLE = np.exp(2j * np.pi * np.arange(48) / 48)
+_HALF_CIRCLE = np.exp(1j * np.pi * np.linspace(-0.5, 0.5, 9))
+_STEPS = np.linspace(0, 1, 9)
+_BEZIER = np.array([(1 - _STEPS) ** 2, 2 * _STEPS * (1 - _STEPS), _STEPS**2], dtype=complex)
+SIZE = 256
+_SUPERSAMPLING = 3  # Pillow's polygons are not anti-aliased
+_PIXELS = SIZE * _SUPERSAMPLING
 
 
 def _colours(codes: str) -> list[Colour]:
@@ -100,14 +108,6 @@ LIVERIES = (
 SKY_LIVERIES = tuple(livery for livery in LIVERIES if livery.body != CREAM)
 
 
-Shape: TypeAlias = Array
-
-_CIRCLE = np.exp(2j * np.pi * np.arange(48) / 48)
-_HALF_CIRCLE = np.exp(1j * np.pi * np.linspace(-0.5, 0.5, 9))
-_STEPS = np.linspace(0, 1, 9)
-_BEZIER = np.array([(1 - _STEPS) ** 2, 2 * _STEPS * (1 - _STEPS), _STEPS**2], dtype=complex)
-
-
 def polygon(*corners: tuple[float, float]) -> Shape:
     """Return the shape with these (x, y) corners."""
     return np.array([complex(x, y) for x, y in corners])
@@ -149,11 +149,6 @@ def rod(start: tuple[float, float], end: tuple[float, float], width: float) -> S
 def _towards(point: complex, neighbour: complex, reach: float) -> complex:
     edge = neighbour - point
     return point + edge * min(0.5, reach / abs(edge))
-
-
-SIZE = 256
-_SUPERSAMPLING = 3  # Pillow's polygons are not anti-aliased
-_PIXELS = SIZE * _SUPERSAMPLING
 
 
 @dataclass(frozen=True)

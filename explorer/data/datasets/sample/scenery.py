@@ -27,6 +27,8 @@ from explorer.data.datasets.sample.canvas import (
 )
 
 ROAD_WIDTH = 12
+_FOOT = 5
+_BARK = shaded(WOOD, 0.25)
 
 
 @dataclass(frozen=True)
@@ -127,10 +129,6 @@ def _road(canvas: Canvas, palette: Palette, random: Generator) -> None:
     crest = random.uniform(10, 90)
     bank = rounded((crest - 80, -32, 0), (crest, -ROAD_WIDTH + 1, 45), (crest + 80, -32, 0))
     canvas.fill(mix(palette.verge, palette.leaves, 0.25), bank)
-
-
-_FOOT = 5
-_BARK = shaded(WOOD, 0.25)
 
 
 def cloud(scene: Landscape, x: float, y: float, size: float, random: Generator) -> None:
