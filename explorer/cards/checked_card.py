@@ -80,9 +80,9 @@ def _like_the_rest(explained: ExplainedImage, explanation: Explanation) -> list[
     nearest = np.argsort(-(banks.get(pursuit).vectors[0] @ rest.astype(np.float32)))
     firsts: dict[int, Example] = {}
     for concept in nearest[: 3 * EXAMPLES_SHOWN].tolist():
-        for first in shown_examples(explained.workspace, pursuit, 0, concept, explained.withheld)[
-            :1
-        ]:
+        for first in shown_examples(
+            explained.workspace, pursuit, 0, concept, explained.withheld, 1
+        ):
             firsts.setdefault(first.patch.image, first)
         if len(firsts) == EXAMPLES_SHOWN:
             break

@@ -84,7 +84,7 @@ def concepts_of(
     given = ConceptLabels(workspace, spec, target).shown_names() if names else {}
     owner, concepts = Owner(spec.method.name, spec.k, None if shared else target), []
     for index in indices:
-        examples = shown_examples(workspace, spec, target, index, withheld)[:EXAMPLES_SHOWN]
+        examples = shown_examples(workspace, spec, target, index, withheld, EXAMPLES_SHOWN)
         name = given.get(index, "")
         if not names:
             examples = [example._replace(of_class="") for example in examples]
@@ -95,7 +95,12 @@ def concepts_of(
 
 
 def shown_examples(
-    workspace: Workspace, spec: BankSpec, target: int, index: int, withheld: Set[int] = frozenset()
+    workspace: Workspace,
+    spec: BankSpec,
+    target: int,
+    index: int,
+    withheld: Set[int] = frozenset(),
+    count: int | None = None,
 ) -> list[Example]:
     """Return a concept's examples, best first, without copies or photos of `withheld` classes.
 
@@ -104,14 +109,15 @@ def shown_examples(
     """
     images = workspace.images
     classed = spec.method.scope == "shared" and images.has_true_classes
+    found = examples_of(workspace).of(spec, target, index)
+    allowed = [each for each in found if images.labels[each.patch.image] not in withheld]
     return [
         Example(
             patch,
             () if heatmap is None or spec.method.pieces else region_of(heatmap),
             workspace.titles[images.labels[patch.image]] if classed else "",
         )
-        for patch, heatmap, _ in examples_of(workspace).of(spec, target, index)
-        if images.labels[patch.image] not in withheld
+        for patch, heatmap, _ in allowed[:count]
     ]
 
 

@@ -100,8 +100,16 @@ class ExplainedImage:
         return ConceptLabels(self.workspace, self.spec, target)
 
     def _explanation(self, signs: dict[int, int]) -> Explanation:
-        found = self._features.explanation(self.bank(next(iter(signs))), self._image, signs)
-        return examples_of(self.workspace).with_presence(self.spec, found, self.embedding.cells)
+        """A page asks for the same one several times: for its card, its verdict and its heading."""
+        if (key := tuple(signs)) not in self._explanations:
+            found = self._features.explanation(self.bank(key[0]), self._image, signs)
+            examples, cells = examples_of(self.workspace), self.embedding.cells
+            self._explanations[key] = examples.with_presence(self.spec, found, cells)
+        return self._explanations[key]
+
+    @cached_property
+    def _explanations(self) -> dict[tuple[int, ...], Explanation]:
+        return {}
 
     @cached_property
     def _features(self) -> Features:

@@ -123,7 +123,7 @@ def test_a_bias_that_all_classes_share_is_kept_off_the_axis(tiny):
     explained, _ = read(tiny)
     plain = make_card(explained, 0)
     tiny.model.head = replace(tiny.head, bias=tiny.head.bias - 40)
-    card = make_card(explained, 0)
+    card = make_card(read(tiny)[0], 0)
     (shared,) = (bar for bar in card.bars if not bar.drawn)
     assert shared.value == pytest.approx(tiny.head.bias.mean())
     assert card.total == pytest.approx(plain.total - 40, abs=1e-4)

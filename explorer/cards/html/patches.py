@@ -1,7 +1,9 @@
 """Photos, regions and examples in HTML. Each of them opens large."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from threading import Lock
 
+from cachetools import LRUCache, cached
 from markupsafe import Markup
 
 from explorer.cards.concept import Example
@@ -79,6 +81,13 @@ def examples_html(
     pictures: Pictures, examples: Sequence[Example], method: str, lazy: bool = False
 ) -> list[Markup]:
     """Return each example. In the app it names its photo and links to it; elsewhere it does not."""
+    draw = _served_examples if pictures.are_served else _examples
+    return draw(pictures, examples, method, lazy)
+
+
+def _examples(
+    pictures: Pictures, examples: Sequence[Example], method: str, lazy: bool
+) -> list[Markup]:
     html, shown = macros("patches"), []
     patches = tuple(example.patch for example in examples)
     regions = tuple(example.region for example in examples if example.region)
@@ -92,6 +101,19 @@ def examples_html(
         source = large_address(pictures, large, tile[0])
         shown.append(html.opening("surf-example", html.patch(*tile, alt, lazy), source, alt, link))
     return shown
+
+
+def _examples_key(
+    pictures: Pictures, examples: Sequence[Example], method: str, lazy: bool = False
+) -> Hashable:
+    """All that the HTML depends on. A URL names its workspace, and the state of its photos."""
+    names = (pictures.name(example.patch.image) for example in examples)
+    where = address(pictures, Sprite(())), *(pictures.link or {}).items(), pictures.link is None
+    return where, method, lazy, *examples, *names
+
+
+# A step of K changes few rows, so the others are not written out again.
+_served_examples = cached(LRUCache(1024), _examples_key, Lock())(_examples)
 
 
 def _tiles(pictures: Pictures, sprite: Sprite) -> list[tuple[str, float]]:
