@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Patch
@@ -50,19 +52,28 @@ class Examples:
 
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks = embedded, banks
-        self._measured = lru_cache(maxsize=4096)(self._measure)
+        self._known: LRUCache[tuple[BankSpec, int, int], list[Example]] = LRUCache(4096)
+        self._lock = Lock()
         self._stored = lru_cache(maxsize=12)(lambda spec: self.task(spec).arrays())
 
     def of(self, spec: BankSpec, target: int, concept: int) -> list[Example]:
         """Return the examples of one of a class's concepts, best first and without copies."""
-        spec, patches = spec.stored, self._banks.patches(spec, target, concept)
-        place = 0 if spec.method.scope == "shared" else int(target), int(concept)
-        if not spec.inner:
-            if found := self._read(spec, *place):
-                return found
-            if all(self._embedded.embeddings.has(patch.image) for patch in patches):
-                return self._measured(spec, *place)
-        return list(map(Example, patches))
+        key = spec.stored, 0 if spec.method.scope == "shared" else int(target), int(concept)
+        with self._lock:
+            if key in self._known:
+                return self._known[key]
+        if not (found := [] if spec.inner else self._read(*key)):
+            patches, embeddings = (
+                self._banks.patches(spec, target, concept),
+                self._embedded.embeddings,
+            )
+            # These are not remembered, since the photos may be embedded later.
+            if spec.inner or not all(embeddings.has(patch.image) for patch in patches):
+                return list(map(Example, patches))
+            found = self._measure(*key)
+        with self._lock:
+            self._known[key] = found
+        return found
 
     def with_presence(self, spec: BankSpec, explanation: Explanation, cells: Array) -> Explanation:
         """Add each concept's presence in the photo's (G, G, D) cells, at the last layer only."""
