@@ -40,7 +40,7 @@ def make_private_folder(folder: Path) -> None:
     """
     folder.mkdir(mode=_PRIVATE, parents=True, exist_ok=True)
     if _is_open(folder) and not any(folder.iterdir()):
-        _close(folder)
+        _make_private(folder)
 
 
 def _own_folder(variable: str, default: Path) -> Path:
@@ -50,7 +50,7 @@ def _own_folder(variable: str, default: Path) -> Path:
         make_private_folder(folder)
         # Nobody made the default one for anything else, and it may be older than this rule.
         if folder == default and _is_open(folder):
-            _close(folder)
+            _make_private(folder)
     return folder
 
 
@@ -58,7 +58,7 @@ def _is_open(folder: Path) -> bool:
     return bool(folder.stat().st_mode & 0o077)
 
 
-def _close(folder: Path) -> None:
+def _make_private(folder: Path) -> None:
     # Another account's folder cannot be closed, and some disks have no modes.
     with suppress(OSError):
         folder.chmod(_PRIVATE)

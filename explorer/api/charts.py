@@ -53,7 +53,7 @@ def outputs_chart(explained: ExplainedImage, marked: Sequence[int]) -> Chart:
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _ChartInputs:
     workspace: Workspace
     comparison: Comparison
     metric: str
@@ -66,19 +66,19 @@ class _Subject:
         return self.comparison.specs[0]
 
 
-def _differences(subject: _Subject) -> ChartSpec:
+def _differences_chart(subject: _ChartInputs) -> ChartSpec:
     if not any(subject.metric in each.differences for each in subject.comparison.compared):
         raise UserError("There are no differences to chart; name a method to compare against.")
     return differences_chart(subject.comparison, subject.metric)
 
 
-def _trade_off(subject: _Subject) -> ChartSpec:
+def _trade_off_chart(subject: _ChartInputs) -> ChartSpec:
     if not any("picture_match" in row.summary.metrics for row in subject.comparison.rows):
         raise UserError("No row has its picture match measured; run `benchmark --pictures`.")
     return trade_off_chart(subject.comparison.rows, subject.metric)
 
 
-def _classes(subject: _Subject) -> ChartSpec:
+def _class_errors_chart(subject: _ChartInputs) -> ChartSpec:
     workspace, images = subject.workspace, subject.workspace.images
     if subject.metric not in error_titles(images.outputs):
         raise UserError("Errors by class are charted for emd or mae; choose one of those.")
@@ -87,7 +87,7 @@ def _classes(subject: _Subject) -> ChartSpec:
     return class_chart(errors, labels, workspace.titles, subject.metric)
 
 
-def _confusion(subject: _Subject) -> ChartSpec:
+def _confusion_chart(subject: _ChartInputs) -> ChartSpec:
     workspace, spec = subject.workspace, subject.spec
     model = workspace.predictions.classes[workspace.images.held_out]
     surrogate = workspace.scores.by_image(spec, workspace.images.held_out)[CHOICES]
@@ -97,14 +97,14 @@ def _confusion(subject: _Subject) -> ChartSpec:
     return confusion_chart(model, surrogate, workspace.titles, *titles)
 
 
-CHARTS: dict[str, Callable[[_Subject], ChartSpec]] = {
+CHARTS: dict[str, Callable[[_ChartInputs], ChartSpec]] = {
     "scores": lambda subject: scores_chart(subject.comparison, subject.metric),
     "curves": lambda subject: curves_over_k(subject.comparison, subject.metric),
-    "differences": _differences,
-    "trade-off": _trade_off,
+    "differences": _differences_chart,
+    "trade-off": _trade_off_chart,
     "split": lambda subject: split_chart(subject.comparison.rows),
-    "classes": _classes,
-    "confusion": _confusion,
+    "classes": _class_errors_chart,
+    "confusion": _confusion_chart,
 }
 
 
@@ -129,4 +129,4 @@ def benchmark_chart(
         raise UserError(f"The chart {name!r} is of the last layer only; choose scores or curves.")
     draw = CHARTS[name or ("curves" if len(comparison.ks) > 1 else "scores")]
     metric = metric or ranking_metric(workspace.images.outputs)
-    return Chart(Figure(draw(_Subject(workspace, comparison, metric))))
+    return Chart(Figure(draw(_ChartInputs(workspace, comparison, metric))))

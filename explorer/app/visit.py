@@ -119,8 +119,7 @@ def asked_folder() -> Path:
 
 
 def _chosen_folder(page: str) -> Path:
-    """The address says which. Streamlit clears it on a change of page, and then the session
-    does."""
+    """Return the address's workspace, or the session's if a change of page cleared it."""
     was_left = st.session_state.get("page") == page and st.session_state.get("workspace")
     if was_left and "workspace" not in st.query_params:
         st.session_state["workspace"] = None

@@ -44,9 +44,9 @@ def found_concepts(atlas: Atlas, search: Search, by_looks: bool) -> list[int]:
     kept = np.arange(len(atlas))
     if search.target is not None and not atlas.bank.shared:
         kept = kept[atlas.places[:, 0] == search.target]
-    ranked = _falling(kept, reliance_of(atlas, search.target))
+    ranked = _highest_first(kept, reliance_of(atlas, search.target))
     if search.like is not None:
-        return _falling(kept, atlas.directions @ unit_rows(search.like))
+        return _highest_first(kept, atlas.directions @ unit_rows(search.like))
     if search.words:
         return _by_words(atlas, ranked, search.words, by_looks)
     if search.order == "name":
@@ -83,7 +83,7 @@ def chief_user(atlas: Atlas, concept: int, target: int | None = None) -> int:
 def _by_words(atlas: Atlas, ranked: list[int], words: str, by_looks: bool) -> list[int]:
     if by_looks:
         likeness = atlas.workspace.proposals.likeness(atlas.spec, words)[*atlas.places.T]
-        ranked = _falling(np.array(ranked, dtype=int), likeness)
+        ranked = _highest_first(np.array(ranked, dtype=int), likeness)
     alike = [concept for concept in ranked if likeness[concept] >= 0] if by_looks else []
     start = re.compile(rf"(?<!\w){re.escape(words)}")
     by_people: list[int] = []
@@ -96,5 +96,5 @@ def _by_words(atlas: Atlas, ranked: list[int], words: str, by_looks: bool) -> li
     return list(dict.fromkeys([*by_people, *by_model, *alike]))
 
 
-def _falling(concepts: Array, values: Array) -> list[int]:
+def _highest_first(concepts: Array, values: Array) -> list[int]:
     return concepts[np.argsort(-values[concepts], kind="stable")].tolist()

@@ -98,8 +98,8 @@ def _scores_table(comparison: Comparison, with_paper: bool, intervals: bool) -> 
     if papers:
         sentences.append(f"The figures of {paper.CITATION} are for their own model.")
     bodies = _bodies(comparison, comparison.entries, cells, intervals)
-    wide = _letters(comparison, comparison.entries, cells, intervals) > _LETTERS_A_COLUMN
-    return _float(_tabular(header, bodies), sentences, "tab:surf", wide or bool(papers))
+    wide = _width_in_letters(comparison, comparison.entries, cells, intervals) > _LETTERS_A_COLUMN
+    return _captioned_table(_tabular(header, bodies), sentences, "tab:surf", wide or bool(papers))
 
 
 def _differences_table(comparison: Comparison, intervals: bool) -> str:
@@ -114,8 +114,8 @@ def _differences_table(comparison: Comparison, intervals: bool) -> str:
         note = note.replace(", with 95% bootstrap intervals", "")
     sentences = ["Paired differences.", note, f"Bold marks p < {LEVEL}."]
     tabular = _tabular(header, _bodies(comparison, entries, cells, intervals))
-    wide = _letters(comparison, entries, cells, intervals) > _LETTERS_A_COLUMN
-    return _float(tabular, sentences, "tab:surf-differences", wide)
+    wide = _width_in_letters(comparison, entries, cells, intervals) > _LETTERS_A_COLUMN
+    return _captioned_table(tabular, sentences, "tab:surf-differences", wide)
 
 
 def _papers_cell(row: Row, metric: str) -> Cell:
@@ -145,21 +145,21 @@ def _bodies(
         # In braces, since a line that starts with [ or * would be read as part of the last \\.
         lines.append([f"{{{escaped(name)}}}", *map(_figure, cells)])
         if intervals:
-            lines.append(["", *(_small(cell.interval) for cell in cells)])
+            lines.append(["", *(_in_small_type(cell.interval) for cell in cells)])
     return [lines for lines in (methods, controls) if lines]
 
 
 def _figure(cell: Cell) -> str:
     figure = escaped(cell.figure.replace("-", "−"))
     figure = rf"\textbf{{{figure}}}" if cell.strong else figure
-    return rf"{figure}\,{_small(cell.aside)}" if cell.aside else figure
+    return rf"{figure}\,{_in_small_type(cell.aside)}" if cell.aside else figure
 
 
-def _small(text: str) -> str:
+def _in_small_type(text: str) -> str:
     return rf"{{\scriptsize {escaped(text.replace('-', '−'))}}}" if text else ""
 
 
-def _letters(
+def _width_in_letters(
     comparison: Comparison,
     entries: Sequence[Entry],
     cells_of: Callable[[Entry], list[Cell]],
@@ -190,7 +190,7 @@ def _tabular(header: list[list[str]], bodies: list[list[list[str]]]) -> list[str
     ]
 
 
-def _float(tabular: list[str], sentences: Sequence[str], label: str, wide: bool) -> str:
+def _captioned_table(tabular: list[str], sentences: Sequence[str], label: str, wide: bool) -> str:
     """A `wide` table spans both columns of a paper."""
     environment = "table*" if wide else "table"
     return "\n".join(

@@ -26,7 +26,7 @@ def paper_notes(workspace: Workspace, rows: Sequence[Row]) -> dict[str, str]:
     notes = {"Every row": _model_note(checks)}
     for row in rows:
         if row.k == paper.K and (gaps := _gaps(row)):
-            notes[row.title] = f"{gaps}. {_cause(workspace, row, checks)}{_spread(row)}"
+            notes[row.title] = f"{gaps}. {_cause(workspace, row, checks)}{_other_models_note(row)}"
     return notes
 
 
@@ -71,14 +71,14 @@ def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
             f"{ice['top1']:.1f}. The rest is unexplained."
         )
         causes[CRAFT.name] = (
-            f"{_crafts_biases(row.summary.metrics['top1'].mean, craft['top1'])} We fit it on "
+            f"{_craft_bias_note(row.summary.metrics['top1'].mean, craft['top1'])} We fit it on "
             f"{settings.crop_images} images a class, and the paper on all. Fewer images "
             "gave a lower Top-1. Whether more would close the gap is untested."
         )
     return causes.get(row.method, "The cause is untested.")
 
 
-def _spread(row: Row) -> str:
+def _other_models_note(row: Row) -> str:
     """How far the paper's own figure moves with the model, as a sentence to add, if it says."""
     if row.method not in paper.TABLE_5:
         return ""
@@ -88,7 +88,7 @@ def _spread(row: Row) -> str:
     return f" It also depends on the model: in the paper's Table 5, {text.title} is {figures}."
 
 
-def _crafts_biases(top1: float, without_bias: float) -> str:
+def _craft_bias_note(top1: float, without_bias: float) -> str:
     test = f"with none in model or surrogate, its Top-1 is {without_bias:.1f}"
     if without_bias - top1 > _NEAR["top1"]:
         return f"Its totals are so small that the head's biases often pick the winner: {test}."

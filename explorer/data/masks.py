@@ -30,7 +30,7 @@ _JPEG_NOISE = 24
 Item = TypeVar("Item")
 
 
-class _Look(NamedTuple):
+class _Inspection(NamedTuple):
     """What an image is like. A `flat` one is made of even patches, as a mask is."""
 
     size: tuple[int, int]
@@ -61,7 +61,7 @@ def find_masks(root: Path, names: Sequence[str]) -> dict[str, bool]:
         if base or "mask" in name.lower() or "seg" in name.lower() or "truth" in name.lower():
             families[folder, rest, suffix].append((name, base))
 
-    unworded = [name for name in _spread(names, 60) if not has_mask_word(name)]
+    unworded = [name for name in _evenly_spaced(names, 60) if not has_mask_word(name)]
     photos_are_flat: bool | None = None
     found: dict[str, bool] = {}
     for (folder, rest, suffix), members in families.items():
@@ -70,11 +70,11 @@ def find_masks(root: Path, names: Sequence[str]) -> dict[str, bool]:
         if not is_worded and suffix in ("jpg", "jpeg"):
             continue
         is_beside = True
-        for name, base in _spread(members, _SAMPLES):
-            if not (look := _look(root / name)) or not (look.flat or (look.grey and is_named)):
+        for name, base in _evenly_spaced(members, _SAMPLES):
+            if not (look := _inspect(root / name)) or not (look.flat or (look.grey and is_named)):
                 break
             partners = _nearest(name, [each for each in by_stem.get(base, ()) if each != name])
-            looks = [each for other in partners[:_SAMPLES] if (each := _look(root / other))]
+            looks = [each for other in partners[:_SAMPLES] if (each := _inspect(root / other))]
             looks = [each for each in looks if fits(look.size, each.size)]
             if not look.flat:
                 is_mask = any(not each.grey and each.size == look.size for each in looks)
@@ -82,7 +82,9 @@ def find_masks(root: Path, names: Sequence[str]) -> dict[str, bool]:
                 is_mask = True
             elif is_named and not looks:
                 if photos_are_flat is None:
-                    others = filter(None, (_look(root / each) for each in _spread(unworded, 5)))
+                    others = filter(
+                        None, (_inspect(root / each) for each in _evenly_spaced(unworded, 5))
+                    )
                     photos_are_flat = all(each.flat for each in others)
                 is_mask = not photos_are_flat
             else:
@@ -148,11 +150,11 @@ def decode_mask(data: bytes, name: str, value: str, photo: bytes, upright: bool)
     else:
         size = header.size
     if own_turn in range(2, 9) or not _same_shape(mask.size, size):
-        mask = _turned(mask, {6: 8, 8: 6}.get(turn, turn))
+        mask = _upright(mask, {6: 8, 8: 6}.get(turn, turn))
     if not _same_shape(mask.size, size):
         raise UserError(f"{name} does not have the shape of its photo; save it the same way up.")
     mask = mask.resize(size, Image.Resampling.NEAREST)
-    return np.asarray(_turned(mask, turn) if upright else mask)
+    return np.asarray(_upright(mask, turn) if upright else mask)
 
 
 def marked(mask: Image.Image, value: str = "") -> Array:
@@ -232,7 +234,7 @@ def _level_names(mask: Image.Image) -> set[str]:
     return {"#" + bytes(colour).hex() for _, colour in colours}  # type: ignore[arg-type]
 
 
-def _turned(mask: Image.Image, orientation: int) -> Image.Image:
+def _upright(mask: Image.Image, orientation: int) -> Image.Image:
     mask.getexif()[Base.Orientation] = orientation
     return ImageOps.exif_transpose(mask)
 
@@ -241,7 +243,7 @@ def _same_shape(first: Sequence[int], second: Sequence[int]) -> bool:
     return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _SHAPE_TOLERANCE
 
 
-def _look(path: Path) -> _Look | None:
+def _inspect(path: Path) -> _Inspection | None:
     try:
         image = load_image(read_file(path), path.name, whole=True, turn=False).image
     except UserError:
@@ -251,12 +253,12 @@ def _look(path: Path) -> _Look | None:
     pixels = np.asarray(rows, float)[..., None] if is_deep else np.asarray(rows.convert("RGB"), int)
     grey = bool(np.ptp(pixels, axis=-1).max() <= _JPEG_NOISE // 4)
     if image.format == "JPEG":
-        return _Look(
+        return _Inspection(
             image.size, (np.minimum(pixels, 255 - pixels) <= _JPEG_NOISE).mean() > 0.96, grey
         )
     codes = pixels @ 256 ** np.arange(pixels.shape[-1])
     evenness = (codes[:, 1:] == codes[:, :-1]).mean() if image.width > 1 else 1
-    return _Look(image.size, evenness > (0.8 if len(np.unique(codes)) <= 16 else 0.95), grey)
+    return _Inspection(image.size, evenness > (0.8 if len(np.unique(codes)) <= 16 else 0.95), grey)
 
 
 def _stem(name: str) -> str:
@@ -293,5 +295,5 @@ def _nearest(name: str, others: Sequence[str]) -> list[str]:
     return [other for other in others if shared[other] == most]
 
 
-def _spread(items: Sequence[Item], count: int) -> Sequence[Item]:
+def _evenly_spaced(items: Sequence[Item], count: int) -> Sequence[Item]:
     return items[:: max(1, len(items) // count)][:count]

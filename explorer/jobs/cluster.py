@@ -35,7 +35,7 @@ _embedders: dict[tuple[str, Path, str], ShardEmbedder] = {}
 
 @contextmanager
 def on_cluster(scheduler: str | None) -> Iterator[None]:
-    """Within this block, `run_tasks` uses the scheduler at this address, if one is given."""
+    """Make `run_tasks` use the scheduler at this address, if one is given, within the block."""
     if scheduler is None:
         yield
         return

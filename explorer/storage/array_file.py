@@ -17,7 +17,7 @@ from explorer.storage.files import patiently
 TEXT, CHECKSUMS = "surf", "surf-checksums"
 _VERSIONS_REMEMBERED = 100_000
 # The arrays that this process has found sound, each with its file's version.
-_sound: set[tuple[object, ...]] = set()
+_verified: set[tuple[object, ...]] = set()
 
 
 class Corrupt(Exception):
@@ -69,12 +69,12 @@ class ArrayFile:
     def array(self, key: str) -> Array:
         """Read one array, and raise `Corrupt` if its checksum is wrong."""
         array: Array = self._file.get_tensor(key)
-        if (self._version, key) not in _sound:
+        if (self._version, key) not in _verified:
             if self._checksums[key] != _checksum(array):
                 raise Corrupt
-            if len(_sound) > _VERSIONS_REMEMBERED:
-                _sound.clear()
-            _sound.add((self._version, key))
+            if len(_verified) > _VERSIONS_REMEMBERED:
+                _verified.clear()
+            _verified.add((self._version, key))
         return array
 
     def row(self, key: str, row: int) -> Array:
@@ -85,7 +85,7 @@ class ArrayFile:
     def check(self, *keys: str) -> None:
         """Raise `Corrupt` unless these arrays are sound. Each is checked once a process."""
         for key in keys:
-            if (self._version, key) not in _sound:
+            if (self._version, key) not in _verified:
                 self.array(key)
 
 

@@ -53,7 +53,9 @@ def site_files(
         body, site = Markup(), {}
         # The benchmark has too many views to write out, so its scores stand there as in a report.
         if page != "benchmark":
-            views = {query: _view(files, html) for query, html in reachable_views(context, page)}
+            views = {
+                query: _add_view(files, html) for query, html in reachable_views(context, page)
+            }
             site = {
                 "parameters": page_named(page).parameters,
                 "plotly": "plotly.js",
@@ -96,17 +98,17 @@ def write_site(folder: Path, files: Mapping[str, bytes]) -> None:
         ) from error
 
 
-def _view(files: dict[str, bytes], html: str) -> str:
+def _add_view(files: dict[str, bytes], html: str) -> str:
     """Adds a fragment and its pictures to `files`, and returns its path."""
 
     def picture(match: re.Match[str]) -> str:
-        return _added(files, "pictures", match[1], base64.b64decode(match[2]))
+        return _add_file(files, "pictures", match[1], base64.b64decode(match[2]))
 
     fragment = json.dumps(_EMBEDDED.sub(picture, html))
-    return _added(files, "views", "js", f"surfFragment({fragment});".encode())
+    return _add_file(files, "views", "js", f"surfFragment({fragment});".encode())
 
 
-def _added(files: dict[str, bytes], folder: str, suffix: str, data: bytes) -> str:
+def _add_file(files: dict[str, bytes], folder: str, suffix: str, data: bytes) -> str:
     """Named by its content, so that it is kept once and its name gives no answer away."""
     name = f"{folder}/{hashlib.sha256(data).hexdigest()[:16]}.{suffix}"
     files[name] = data

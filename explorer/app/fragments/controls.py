@@ -44,7 +44,7 @@ def select(
     """
     default = next(iter(options)) if default is None else default
     value = draft.query[name] if draft.query.get(name) in options else default
-    near = _nearest(list(options), value)
+    near = _options_to_prefetch(list(options), value)
     binding = {
         "name": name,
         "data-value": value,
@@ -155,7 +155,7 @@ def class_options(workspace: Workspace, targets: Iterable[int] | None = None) ->
     return {classes[target]: titles[target] for target in targets}
 
 
-def _nearest(options: list[str], value: str) -> list[str]:
+def _options_to_prefetch(options: list[str], value: str) -> list[str]:
     place = options.index(value)
     around = range(max(0, place - _PREFETCHED_OPTIONS), place + _PREFETCHED_OPTIONS + 1)
     nearest = sorted(around, key=lambda each: (abs(each - place), -each))

@@ -27,7 +27,7 @@ def _draw_first_page() -> None:
 
 
 @asynccontextmanager
-async def _starting(app: st.App) -> AsyncIterator[None]:
+async def _on_startup(app: st.App) -> AsyncIterator[None]:
     threading.Thread(target=_draw_first_page, daemon=True).start()
     if address := os.environ.get("SURF_BROWSE"):
         link = f"{address}?token={access.single_use_token()}"
@@ -38,4 +38,4 @@ async def _starting(app: st.App) -> AsyncIterator[None]:
 # A fragment's products are small, and idle BLAS threads would spin on the cores that draw others.
 threadpool_limits(1, user_api="blas")
 os.environ.setdefault(access.TOKEN, secrets.token_urlsafe(24))
-app = st.App("main.py", routes=routes(), middleware=[Middleware(access.Gate)], lifespan=_starting)
+app = st.App("main.py", routes=routes(), middleware=[Middleware(access.Gate)], lifespan=_on_startup)

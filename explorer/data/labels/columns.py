@@ -58,18 +58,18 @@ def class_titles_among(titles: Sequence[str]) -> list[str]:
 
 def has_columns(table: Table, asked: Sequence[str]) -> bool:
     """Return whether the table has all of these columns."""
-    return all(_place(table, name) is not None for name in asked)
+    return all(_column_index(table, name) is not None for name in asked)
 
 
 def asked_columns(table: Table, asked: Sequence[str]) -> list[int]:
     """Return the places of the columns with these titles or, without a header, these numbers."""
-    places = {name: _place(table, name) for name in asked}
+    places = {name: _column_index(table, name) for name in asked}
     for name in (name for name in asked if places[name] is None):
         raise UserError(f"There is no column {name!r}; choose from {', '.join(table.header)}.")
     return list(dict.fromkeys(place for place in places.values() if place is not None))
 
 
-def _place(table: Table, name: str) -> int | None:
+def _column_index(table: Table, name: str) -> int | None:
     if name in table.header:
         return table.header.index(name)
     names, wanted = list(map(folded, table.header)), folded(name)
@@ -169,14 +169,16 @@ def read_tags(table: Table, column: int) -> dict[str, list[str]]:
     has_one_a_row = max(table.counts[table.path_column].values()) > 1
     separators = _MARKS if has_one_a_row else f"{_MARKS}, "
     separator = next((each for each in separators if any(each in cell for cell in cells)), "|")
-    return {cell: _listed(cell) if _is_list(cell) else _split(cell, separator) for cell in cells}
+    return {
+        cell: _list_items(cell) if _is_list(cell) else _split(cell, separator) for cell in cells
+    }
 
 
 def _is_list(cell: str) -> bool:
     return cell.startswith("[") and cell.endswith("]")
 
 
-def _listed(cell: str) -> list[str]:
+def _list_items(cell: str) -> list[str]:
     quoted = [single or double for single, double in _QUOTED.findall(cell)]
     return quoted or _split(cell[1:-1], "," if "," in cell else " ")
 

@@ -76,19 +76,19 @@ def _image_columns(file: Path) -> list[str]:
     titles = [
         title
         for title in (rows[0] if rows else ())
-        if any(is_image_file(io.BytesIO(_content(row[title]))) for row in rows)
+        if any(is_image_file(io.BytesIO(_photo_bytes(row[title]))) for row in rows)
     ]
     return sorted(titles, key=lambda title: (title not in _PHOTO_TITLES, has_mask_word(title)))
 
 
-def _content(cell: Any) -> bytes:
+def _photo_bytes(cell: Any) -> bytes:
     content = cell.get("bytes") if isinstance(cell, dict) else cell
     return content if isinstance(content, bytes) else b""
 
 
 def _write(cell: Any, file: Path, folder: Path, stem: str) -> str:
     """Write one image and return its name. One that is missing is left empty, to be skipped."""
-    content, path = _content(cell), (isinstance(cell, dict) and cell.get("path")) or ""
+    content, path = _photo_bytes(cell), (isinstance(cell, dict) and cell.get("path")) or ""
     for base in file.parents[: len(_PATTERNS)] if is_image_name(path) else ():
         with suppress(UserError):
             content = content or read_file(base / path)

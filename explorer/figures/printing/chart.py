@@ -114,17 +114,17 @@ def _draw_axis(canvas: Canvas, side: str, settings: Any, width: float) -> None:
     if settings.showgrid or (settings.showgrid is None and side == "y" and not names):
         axis.grid(True)
     if side == "x" and names and len(names) * max(map(len, names)) > 0.8 * _LETTERS_AN_INCH * width:
-        _slant(canvas, upright=len(names) > _NAMES_A_COLUMN / 2)
+        _rotate_tick_labels(canvas, upright=len(names) > _NAMES_A_COLUMN / 2)
 
 
-def _slant(canvas: Canvas, upright: bool) -> None:
+def _rotate_tick_labels(canvas: Canvas, upright: bool) -> None:
     labels = canvas.axes.get_xticklabels()
     for label in labels:
         label.set(rotation=90 if upright else 40, rotation_mode="anchor", ha="right", va="center")
         label.set_fontsize(6 if len(labels) < 60 else 4.5)
 
 
-def _frame(canvas: Canvas, mark: Any) -> Transform:
+def _coordinates_of(canvas: Canvas, mark: Any) -> Transform:
     """Each of a shape's or a note's coordinates is in data, or a share of the plot."""
     axes = canvas.axes
     shares = (ref == "paper" or str(ref).endswith("domain") for ref in (mark.xref, mark.yref))
@@ -134,7 +134,7 @@ def _frame(canvas: Canvas, mark: Any) -> Transform:
 
 def _draw_shape(canvas: Canvas, shape: Any) -> None:
     x, y = canvas.places("x", [shape.x0, shape.x1]), canvas.places("y", [shape.y0, shape.y1])
-    common: dict[str, Any] = {"transform": _frame(canvas, shape), "zorder": 1}
+    common: dict[str, Any] = {"transform": _coordinates_of(canvas, shape), "zorder": 1}
     if shape.type == "rect":
         paint, size = colour(shape.fillcolor), (x[1] - x[0], y[1] - y[0])
         canvas.axes.add_artist(Rectangle((x[0], y[0]), *size, fc=paint, **common))
@@ -151,7 +151,7 @@ def _draw_note(canvas: Canvas, note: Any) -> None:
         canvas.text(note.text),
         (canvas.places("x", [note.x])[0], canvas.places("y", [note.y])[0]),
         (POINTS_A_PIXEL * (note.xshift or 0), POINTS_A_PIXEL * (note.yshift or 0)),
-        xycoords=_frame(canvas, note),
+        xycoords=_coordinates_of(canvas, note),
         textcoords="offset points",
         ha=note.xanchor if note.xanchor in ("left", "right") else "center",
         va=note.yanchor if note.yanchor in ("top", "bottom") else "center",

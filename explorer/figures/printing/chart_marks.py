@@ -69,10 +69,11 @@ def draw_scatter(canvas: Canvas, trace: Any) -> Artist:
     axes, modes = canvas.axes, trace.mode or "lines+markers"
     x, y = canvas.places("x", trace.x), canvas.places("y", trace.y)
     colours = [
-        colour(each or trace.line.color, palette.MODEL) for each in _each(trace.marker.color, x)
+        colour(each or trace.line.color, palette.MODEL)
+        for each in _for_each_point(trace.marker.color, x)
     ]
-    symbols = [each or "circle" for each in _each(trace.marker.symbol, x)]
-    sizes = [POINTS_A_PIXEL * (each or 6) for each in _each(trace.marker.size, x)]
+    symbols = [each or "circle" for each in _for_each_point(trace.marker.symbol, x)]
+    sizes = [POINTS_A_PIXEL * (each or 6) for each in _for_each_point(trace.marker.size, x)]
     line: dict[str, Any] = {
         "color": colour(trace.line.color) if trace.line.color or not colours else colours[0],
         "linewidth": POINTS_A_PIXEL * (trace.line.width or 2),
@@ -107,7 +108,14 @@ def draw_scatter(canvas: Canvas, trace: Any) -> Artist:
                 marker=marker, markersize=3.5, markerfacecolor="none" if hollow else paint[0]
             )
     if "text" in modes:
-        labels = zip(x, y, _each(trace.text, x), _each(trace.textposition, x), sizes, strict=True)
+        labels = zip(
+            x,
+            y,
+            _for_each_point(trace.text, x),
+            _for_each_point(trace.textposition, x),
+            sizes,
+            strict=True,
+        )
         for *point, text, position, size in labels:
             up, across = (position or "middle center").split()
             (ha, right), (va, rise) = _ACROSS[across], _UP[up]
@@ -139,7 +147,7 @@ def draw_bars(canvas: Canvas, traces: Sequence[Any], stacked: bool, gap: float) 
             piles |= dict(zip(keys, bases + lengths, strict=True))
         else:
             places = places + (index - (len(traces) - 1) / 2) * thickness
-        colours = [colour(each, palette.MODEL) for each in _each(trace.marker.color, x)]
+        colours = [colour(each, palette.MODEL) for each in _for_each_point(trace.marker.color, x)]
         draw = canvas.axes.barh if lying else canvas.axes.bar
         samples.append(draw(places, lengths, thickness, bases, color=colours)[0])
         ends = (bases + lengths, places) if lying else (places, bases + lengths)
@@ -156,6 +164,6 @@ def _draw_whiskers(canvas: Canvas, trace: Any, x: Array, y: Array) -> None:
             canvas.axes.errorbar(x, y, fmt="none", ecolor=paint, elinewidth=0.7, **lengths)
 
 
-def _each(value: Any, points: Array) -> list[Any]:
+def _for_each_point(value: Any, points: Array) -> list[Any]:
     """Plotly takes one value for all the points, or one for each."""
     return list(value) if np.ndim(value) else [value] * len(points)

@@ -83,8 +83,9 @@ def close(found: Tensor, expected: Tensor) -> bool:
 def find_final_layer(
     returned: Any, calls: Mapping[str, Call], images: int, outputs: int | None = None
 ) -> FinalLayer:
-    """Refuses a network that returns nothing of the form W h + b, or a softmax or sigmoid of it.
+    """Find the linear step that gives a network's logits, from one traced pass.
 
+    It refuses a network that returns nothing of the form W h + b, or a softmax or sigmoid of it.
     `outputs` is the number of class names, if there are any.
     """
     if not (tensors := output_tensors(returned, images)):
@@ -259,13 +260,13 @@ def probed_head(
     for name, call in list(calls.items())[-2 : -2 - _MODULES_TRIED : -1]:
         for side in _SIDES:
             with attempt(Exception):  # the user's own code may raise anything on such a batch
-                for layer in _maps(network, inputs, name, call, side):
+                for layer in _probed_layers(network, inputs, name, call, side):
                     if layer.place in logits and close(layer.logits, logits[layer.place]):
                         return replace(layer, place="")
     return None
 
 
-def _maps(
+def _probed_layers(
     network: nn.Module, inputs: Tensor, name: str, call: Call, side: Literal["input", "output"]
 ) -> Iterator[FinalLayer]:
     heard = call.side(side)

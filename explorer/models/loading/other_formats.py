@@ -103,7 +103,7 @@ def refuse_other_format(path: Path, has_architecture: bool) -> None:
         if re.match(pattern, start):
             raise UserError(f"{path} {problem}.")
     if b"ultralytics.nn" in pickled:
-        raise _needs(
+        raise _needs_code_error(
             path, "is a whole Ultralytics model, which that package must load", "Ultralytics"
         )
     if _PICKLED_LAYER.search(pickled):
@@ -114,10 +114,14 @@ def refuse_other_format(path: Path, has_architecture: bool) -> None:
         other = (
             f"if it wraps a plain timm or torchvision network, name that with {option('--arch')}"
         )
-        raise _needs(path, "is a Lightning checkpoint, which holds no code", "Lightning", other)
+        raise _needs_code_error(
+            path, "is a Lightning checkpoint, which holds no code", "Lightning", other
+        )
     kind = _kind(path, start, members)
     if kind == _KERAS:
-        raise _needs(path, "is a Keras model, which Keras 3 can run on PyTorch", "Keras 3")
+        raise _needs_code_error(
+            path, "is a Keras model, which Keras 3 can run on PyTorch", "Keras 3"
+        )
     if kind == _ARCHIVE:
         raise UserError(f"{path} is an archive; unpack it, and give the model that it holds.")
     if kind:
@@ -156,7 +160,7 @@ def _kind(path: Path, start: bytes, members: list[str]) -> str:
     return next(by_start, "") or next(by_suffix, _ARCHIVE if is_archive else "")
 
 
-def _needs(path: Path, cause: str, recipe: str, otherwise: str = "") -> NeedsCode:
+def _needs_code_error(path: Path, cause: str, recipe: str, otherwise: str = "") -> NeedsCode:
     template = _EXAMPLE_FILE.sub(lambda _: repr(str(path)), RECIPES[recipe])
     return NeedsCode(f"{path.name} {cause}", otherwise, template)
 

@@ -81,7 +81,7 @@ def near_misses(
     """
     taken = set(matches.values())
     spare = {
-        _letters(name): name
+        _bare_name(name): name
         for output, names in enumerate(aliases)
         for name in reversed(names)
         if output not in taken
@@ -90,7 +90,7 @@ def near_misses(
     allowed = (len(classes) - 1) // 2 if len(classes) == len(aliases) else 0
     found = {}
     for name in (name for name in classes if name not in matches):
-        if nearest := _nearest(_letters(name), list(spare), len(aliases) >= MANY_OUTPUTS):
+        if nearest := _nearest(_bare_name(name), list(spare), len(aliases) >= MANY_OUTPUTS):
             found[name] = spare[nearest]
         elif (allowed := allowed - 1) < 0:
             return {}
@@ -115,7 +115,7 @@ def _unnumbered(name: str) -> str:
     return numbered[2] if numbered else name
 
 
-def _letters(name: str) -> str:
+def _bare_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", label_key(_unnumbered(name)).lower()) or name
 
 

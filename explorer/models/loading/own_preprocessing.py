@@ -101,7 +101,7 @@ def choose_preprocessing(
     Refuse a model that came without settings, unless the user has stated them.
     """
     if loaded.bare and not (asked.is_complete or asked.preprocessing):
-        raise _unstated(loaded, "Its weights do not say how its photos were prepared")
+        raise _unstated_error(loaded, "Its weights do not say how its photos were prepared")
     if prepare := own_transform(loaded.network, asked.transform, photos[0]):
         return read_transform(prepare, photos, "the transform")
     size, channels = asked.size, _channels(loaded.network, len(asked.mean or IMAGENET_MEAN))
@@ -111,10 +111,12 @@ def choose_preprocessing(
     elif size:
         own = replace(own, framing=_at_size(own.framing, size))
     if own.origin == _USUAL and loaded.architecture != TINY and not asked.is_complete:
-        raise _unstated(loaded, "It has no published settings for its photos", has_settings=False)
+        raise _unstated_error(
+            loaded, "It has no published settings for its photos", has_settings=False
+        )
     chosen = _with_choices(own, asked, channels, by_hand=loaded.bare and not asked.preprocessing)
     if not asked.is_complete and (other := _recorded_otherwise(loaded.recorded, chosen, asked)):
-        raise _unstated(loaded, f"Its file records {other}, unlike the architecture", False)
+        raise _unstated_error(loaded, f"Its file records {other}, unlike the architecture", False)
     return chosen
 
 
@@ -139,7 +141,7 @@ def _recorded_otherwise(
     return ""
 
 
-def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserError:
+def _unstated_error(loaded: Loaded, cause: str, has_settings: bool = True) -> UserError:
     usual = {
         "Resize(256), CenterCrop(224), ImageNet's Normalize": ("256", IMAGENET_MEAN, IMAGENET_STD),
         "Resize((224, 224)), ImageNet's Normalize": ("224x224", IMAGENET_MEAN, IMAGENET_STD),
@@ -147,7 +149,7 @@ def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserErro
     }
     lines, in_python = [], surface() == "python"
     for steps, (resize, mean, std) in usual.items():
-        flags = f"--resize {resize} --mean {_typed(mean)} --std {_typed(std)}"
+        flags = f"--resize {resize} --mean {_with_commas(mean)} --std {_with_commas(std)}"
         keywords = f'resize="{resize}", mean={list(mean)}, std={list(std)}'
         lines.append(f"  {keywords if in_python else flags}    # {steps}")
     if has_settings:
@@ -166,7 +168,7 @@ def _unstated(loaded: Loaded, cause: str, has_settings: bool = True) -> UserErro
     )
 
 
-def _typed(levels: Sequence[float]) -> str:
+def _with_commas(levels: Sequence[float]) -> str:
     return ",".join(map(str, levels))
 
 

@@ -42,7 +42,7 @@ class Stamp(NamedTuple):
     def has_changed(self) -> bool:
         """Return whether something else is at the path now."""
         with suppress(OSError):
-            if not self.times or _times(Path(self.path)) != self.times:
+            if not self.times or _size_and_times(Path(self.path)) != self.times:
                 return stamp_of(Path(self.path), self.suffixes).digest != self.digest
         return False
 
@@ -59,7 +59,7 @@ def changes(stamps: Sequence[Stamp]) -> list[str]:
 def stamp_of(path: Path, suffixes: list[str]) -> Stamp:
     """Return the present state of a file or folder."""
     if not path.is_dir():
-        times = _times(path)
+        times = _size_and_times(path)
         return Stamp(str(path), _file_digest(path, *times), times, [])
     # New photos are the data's concern, and change no model.
     names = [n for n in os.listdir(path) if not n.startswith((".", "__")) and not is_image_name(n)]  # noqa: PTH208
@@ -117,23 +117,23 @@ def _start_listening() -> None:
     """Listen to Python's audit events, and to safetensors, which opens its files in Rust."""
     import safetensors
 
-    sys.addaudithook(_hear)
+    sys.addaudithook(_record_event)
     opener = safetensors.safe_open
     for module in list(sys.modules.values()):
         if getattr(module, "__dict__", {}).get("safe_open") is opener:
-            vars(module)["safe_open"] = _heard(opener)
+            vars(module)["safe_open"] = _recording(opener)
 
 
-def _heard(opener: Callable[..., Any]) -> Callable[..., Any]:
+def _recording(opener: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(opener, updated=())
     def open_file(filename: Any, *arguments: Any, **options: Any) -> Any:
-        _hear("open", (filename, "r", os.O_RDONLY))
+        _record_event("open", (filename, "r", os.O_RDONLY))
         return opener(filename, *arguments, **options)
 
     return open_file
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+def _record_event(event: str, arguments: tuple[Any, ...]) -> None:
     if not _watching or event not in ("open", "os.listdir", "os.scandir"):
         return
     if isinstance(arguments[0], int):
@@ -157,7 +157,7 @@ def _library_folders() -> list[Path]:
     return [ours, *map(Path, (sysconfig.get_path("stdlib"), *_SYSTEM))]
 
 
-def _times(path: Path) -> list[int]:
+def _size_and_times(path: Path) -> list[int]:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError(f"{path} is not a plain file.")

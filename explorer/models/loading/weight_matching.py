@@ -58,7 +58,7 @@ def fit_weights(
     children = dict(network.named_children())
     strays = [n for n in extra if not _is_aux(n) and (within(n, *children) or not is_record(n))]
     if problems := _problems(expected, state, strays):
-        raise _misfit(architecture, problems, strays, weights)
+        raise _misfit_error(architecture, problems, strays, weights)
     network.load_state_dict({n: t for n, t in state.items() if n in expected}, strict=False)
     notes = [weights.note] if weights.note else []
     if left_out := [name for name in extra if name not in strays]:
@@ -86,7 +86,7 @@ def _problems(
     ]
 
 
-def _misfit(
+def _misfit_error(
     architecture: str, problems: list[str], strays: list[str], weights: Weights
 ) -> NeedsCode:
     names = [problem.partition(" ")[0] for problem in problems]
@@ -169,7 +169,9 @@ def rebuild(architecture: str, options: Mapping[str, Any], state: dict[str, Tens
     if not chain:
         return fit_weights(architecture, options, lambda _: Weights(state=state, beside={})).network
     site = chain[0].rsplit(".", 2)[0]
-    head = _chain({n.removeprefix(f"{site}."): t for n, t in state.items() if within(n, site)})
+    head = _sequential_head(
+        {n.removeprefix(f"{site}."): t for n, t in state.items() if within(n, site)}
+    )
     width = next(
         layer.in_features
         for layer in plain.get_submodule(site).modules()
@@ -181,7 +183,7 @@ def rebuild(architecture: str, options: Mapping[str, Any], state: dict[str, Tens
     return network
 
 
-def _chain(state: Mapping[str, Tensor]) -> nn.Sequential:
+def _sequential_head(state: Mapping[str, Tensor]) -> nn.Sequential:
     layers: dict[int, dict[str, Tensor]] = defaultdict(dict)
     for name, tensor in state.items():
         place, _, part = name.partition(".")

@@ -58,7 +58,7 @@ class Embedder:
         enough are to come for ONNX Runtime to repay the seconds that it takes to start.
         """
         step = self._in_bulk if bulk else self.pooled_and_cells
-        return _stored(*self._run(pixels, lambda batch: step(self.inputs(batch))))
+        return _for_storing(*self._run(pixels, lambda batch: step(self.inputs(batch))))
 
     def crops(
         self, pixels: Array, boxes: Iterable[tuple[int, int, int]], bulk: bool = False
@@ -110,7 +110,7 @@ class Embedder:
                 pooled, output = listen(self.network, self.anatomy, blank)
             return pooled, pooled if self.anatomy.cells == "crops" else self._cells(output)
 
-        return _stored(*self._run(maps, finish))
+        return _for_storing(*self._run(maps, finish))
 
     def pooled_and_cells(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the head's input h (N, D), and the (N, G, H, D) cells."""
@@ -148,7 +148,7 @@ class Embedder:
     def _cells(self, output: Tensor) -> Tensor:
         """A fine grid is averaged down: in even blocks where it divides, which keeps its mean."""
         cells = as_grid(output, self.anatomy.layout, self.anatomy.sequence_grid)
-        maps, sides = cells.permute(0, 3, 1, 2), tuple(map(_coarser, cells.shape[1:3]))
+        maps, sides = cells.permute(0, 3, 1, 2), tuple(map(_coarser_side, cells.shape[1:3]))
         is_few = self.anatomy.for_new_head and cells.shape[1] * cells.shape[2] <= _MOST_CELLS
         if is_few or max(cells.shape[1:3]) <= MAX_GRID:
             return cells
@@ -191,7 +191,7 @@ class Embedder:
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
 
 
-def _stored(pooled: Array, cells: Array) -> Arrays:
+def _for_storing(pooled: Array, cells: Array) -> Arrays:
     if not (np.isfinite(pooled).all() and np.isfinite(cells).all()):
         raise UserError(
             "The model's features are not finite for some images; check its weights, and the mean "
@@ -200,7 +200,7 @@ def _stored(pooled: Array, cells: Array) -> Arrays:
     return {"pooled": pooled, "cells": compact(cells)}
 
 
-def _coarser(side: int) -> int:
+def _coarser_side(side: int) -> int:
     if side <= MAX_GRID:
         return side
     return next((coarse for coarse in range(MAX_GRID, 5, -1) if side % coarse == 0), 14)

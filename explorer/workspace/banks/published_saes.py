@@ -171,7 +171,7 @@ def _saev(sae: PublishedSae, settings: Mapping[str, Any]) -> PublishedSae:
     """Add what saev's first line states, which never includes the layer or the normalisation."""
     nested = settings.get("activation") or {}
     known = {**settings, **nested, **nested.get("params", {})}
-    kind = _plain(known.get("key") or known.get("cls") or "relu")
+    kind = _bare_name(known.get("key") or known.get("cls") or "relu")
     kind = "relu" if kind == "sparseautoencoderconfig" else kind
     # Files of schemas 1 and 2 were written both by code that subtracts b_dec and by code that
     # does not. Earlier ones all subtract it, and later ones do not.
@@ -197,7 +197,7 @@ def _prisma(sae: PublishedSae, settings: Mapping[str, Any], name: str) -> Publis
         )
     tokens: Tokens = "patches" if settings.get("use_patches_only") else "all"
     active = (settings.get("activation_fn_kwargs") or {}).get("k", settings.get("k", sae.active))
-    kind = _plain(settings.get("activation_fn_str", "relu"))
+    kind = _bare_name(settings.get("activation_fn_str", "relu"))
     return replace(
         sae,
         activation="jumprelu" if kind == "relu" and sae.threshold is not None else kind,
@@ -254,7 +254,7 @@ def _overcomplete(state: Arrays, name: str) -> PublishedSae:
     return replace(sae, encoder=encoder, encoder_bias=bias, threshold=threshold)
 
 
-def _plain(activation: object) -> str:
+def _bare_name(activation: object) -> str:
     return re.sub(r"[\W_]", "", str(activation).lower())
 
 

@@ -80,7 +80,7 @@ def adopt(
     build `trains_head` on it, it is set up for that head: it gets the whole photo, and a ViT gives
     the mean of its patch tokens.
     """
-    probes, run = _spread(photos, _PROBE_IMAGES), None
+    probes, run = _evenly_spaced_photos(photos, _PROBE_IMAGES), None
     if choice.code:
         returned = choice.code.run()
         run = CodeRun(choice.code.folder, returned.files, choice.class_names)
@@ -126,7 +126,7 @@ def expected_framing(choice: ModelChoice, photos: Photos, head: HeadKind | None)
     stand_in = Loaded(
         network=nn.Identity(), title=names[0], architecture=names[0], bare=bool(choice.file)
     )
-    own = choose_preprocessing(stand_in, asked, _spread(photos, 1))
+    own = choose_preprocessing(stand_in, asked, _evenly_spaced_photos(photos, 1))
     aliases = [[name] for name in choice.class_names] or published_aliases(names[0])
     images = photos.images
     lacks_outputs = len(match_outputs(images.classes, aliases)) < len(images.classes)
@@ -171,7 +171,7 @@ def attach(folder: Path, module: nn.Module, transform: Callable[..., Any] | None
     LIVE_NETWORKS[backbone.key] = checked_again(store, backbone, module, transform)
 
 
-def _spread(photos: Photos, count: int) -> list[Image.Image]:
+def _evenly_spaced_photos(photos: Photos, count: int) -> list[Image.Image]:
     places = np.linspace(0, len(photos.images.names) - 1, count).astype(int)
     return [photos.open(image) for image in places]
 

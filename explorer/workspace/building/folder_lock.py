@@ -27,7 +27,7 @@ def claimed(request: BuildOptions, track: Track) -> Iterator[Store]:
     work, and the folder's mark then says what it was of, so that nothing else is started there.
     """
     folder = request.location
-    with _explained(folder):
+    with _folder_errors(folder):
         new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
         mode = None if new_folders else folder.stat().st_mode
         make_private_folder(folder)
@@ -40,8 +40,8 @@ def claimed(request: BuildOptions, track: Track) -> Iterator[Store]:
             watched = "*" if is_new else _MODEL_FILES
             before, written = {"locks", *store.names(watched)}, manifest_time(folder)
             try:
-                with _explained(folder):
-                    _mark(store, request)
+                with _folder_errors(folder):
+                    _mark_as_workspace(store, request)
                 yield store
             except UserError as error:
                 unchanged = manifest_time(folder) == written
@@ -68,7 +68,7 @@ def _check_free(folder: Path) -> None:
         )
 
 
-def _mark(store: Store, request: BuildOptions) -> None:
+def _mark_as_workspace(store: Store, request: BuildOptions) -> None:
     mark = store.root / WORKSPACE_MARK
     if store.has(MANIFEST):
         if store.writable and not mark.exists():
@@ -110,7 +110,7 @@ def _turn_to_open(store: Store, track: Track) -> Iterator[None]:
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def _folder_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -140,21 +140,23 @@ class HeadPlan:
             raise UserError(
                 f"The model has {outputs:,} outputs and the data {len(classes):,} classes, which "
                 "are matched by name; give the outputs' names, in order, with "
-                f"{option('--class-names')}. " + _offer()
+                f"{option('--class-names')}. " + _new_head_hint()
             )
         if not self.aliases:
             return
         numbered = self._numbered(classes)
         if len(numbered) == len(classes):
-            pairs = _pairs({name: self.aliases[numbered[name]][0] for name in self._unmatched})
+            pairs = _spelling_differences(
+                {name: self.aliases[numbered[name]][0] for name in self._unmatched}
+            )
             raise UserError(
                 f"The data and the model differ only in numbering: {pairs}. If those are the same "
-                f"classes, add {option('--head own')}. {_offer()}"
+                f"classes, add {option('--head own')}. {_new_head_hint()}"
             )
         if near := near_misses(classes, self.aliases, self.matches):
             raise UserError(
-                f"The data and the model nearly agree: {_pairs(near)}. To explain the model's own "
-                f"head, spell them alike. {_offer()}"
+                f"The data and the model nearly agree: {_spelling_differences(near)}. To explain "
+                f"the model's own head, spell them alike. {_new_head_hint()}"
             )
         if self._asked:
             raise self._no_such_output()
@@ -169,13 +171,13 @@ class HeadPlan:
         return UserError(
             f"The model's own head has no output named {some(map(repr, self._unmatched))}; its "
             f"outputs are {some(repr(names[0]) for names in self.aliases)}. To explain that head, "
-            f"rename or leave out those classes. {_offer()}"
+            f"rename or leave out those classes. {_new_head_hint()}"
         )
 
 
-def _offer() -> str:
+def _new_head_hint() -> str:
     return f"To train a new head on these labels instead, add {option('--head new')}."
 
 
-def _pairs(spellings: Mapping[str, str]) -> str:
+def _spelling_differences(spellings: Mapping[str, str]) -> str:
     return some(f"{ours!r} in the data is {its!r} in the model" for ours, its in spellings.items())

@@ -21,7 +21,7 @@ def known_workspaces() -> dict[str, Path]:
     """Return the folders of the listed workspaces that are still there, by ID."""
     return {
         workspace_id(folder): folder
-        for folder in _listed()
+        for folder in _remembered_folders()
         if os.access(folder / MANIFEST, os.R_OK)
     }
 
@@ -31,7 +31,7 @@ def remember(folder: Path) -> None:
     store = Store(data_folder())
     # The list is a convenience, so a home folder that can't be written must not stop the work.
     with suppress(UserError, OSError), store.lock(_LIST):
-        if folder not in (folders := _listed()):
+        if folder not in (folders := _remembered_folders()):
             store.write_json(_LIST, {"folders": [*map(str, folders), str(folder)]})
 
 
@@ -39,10 +39,12 @@ def forget(folder: Path) -> None:
     """Take a workspace off the list. Its files stay."""
     store = Store(data_folder())
     with store.holding(_LIST):
-        store.write_json(_LIST, {"folders": [str(each) for each in _listed() if each != folder]})
+        store.write_json(
+            _LIST, {"folders": [str(each) for each in _remembered_folders() if each != folder]}
+        )
 
 
-def _listed() -> list[Path]:
+def _remembered_folders() -> list[Path]:
     with suppress(UserError, OSError, KeyError, TypeError):
         return [Path(folder) for folder in Store(data_folder()).read_json(_LIST)["folders"]]
     return []
