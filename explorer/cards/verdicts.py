@@ -128,16 +128,19 @@ def card_verdict(
 
 
 def could_the_cards_tell(explained: ExplainedImage, puzzle: Puzzle, sobol: bool) -> str:
-    """Return whether a puzzle's two cards gave the answer away, followed by their verdict."""
-    verdict = verdict_on(explained, puzzle.candidates)
+    """Return whether a puzzle's two cards gave the answer away, followed by the verdict.
+
+    If the answer wins between the two, it is weighed against every other class as well.
+    """
+    verdict, lead = verdict_among(explained, puzzle.candidates), "The cards could not tell you."
+    if verdict.outcome in ("agree", "weak"):
+        overall = verdict_on(explained, puzzle.candidates)
+        if overall.outcome == "agree":
+            lead = "The cards could tell you."
+        else:
+            verdict, lead = overall, "The cards only hint at it."
     if sobol:
         lead = "Sobol indices have no sign, so these bars could not tell you. With their signs,"
-    elif verdict.outcome == "agree":
-        lead = "The cards could tell you."
-    elif verdict_among(explained, puzzle.candidates).outcome in ("agree", "weak"):
-        lead = "The cards only hint at it."
-    else:
-        lead = "The cards could not tell you."
     return f"{lead} {verdict.text}"
 
 

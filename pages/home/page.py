@@ -104,9 +104,10 @@ def _class_question(
 
 
 def _cards(explained: ExplainedImage, puzzle: Puzzle, sobol: bool, revealed: bool) -> list[Card]:
+    """The reveal gives the verdict, so the cards do not repeat it."""
     return side_by_side(
         [
-            checked_card(explained, target, puzzle.view)
+            replace(checked_card(explained, target, puzzle.view), verdict="")
             if revealed and not sobol
             else make_card(explained, target, puzzle.view, sobol, None if revealed else alias)
             for target, alias in zip(puzzle.candidates, _ALIASES.values(), strict=True)
