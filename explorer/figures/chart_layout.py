@@ -1,6 +1,6 @@
 """What every Plotly chart shares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from textwrap import wrap
 from typing import Any, TypeAlias
@@ -51,12 +51,17 @@ def guide_line(dash: str = "dot", **ends: Any) -> dict[str, Any]:
 
 
 def labels_beside(
-    points: Sequence[tuple[float, float, str]], right: float, ys: Sequence[float], height: int
+    points: Sequence[tuple[float, float, str]],
+    right: float,
+    ys: Sequence[float],
+    height: int,
+    colours: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Return the layout that names points (x, y, text) in a column to the right of the plot.
 
     Each label has a line to its point, so none covers anything, whatever the chart's width. The
     x axis ends at `right`, and `ys` are the y axis's bottom and top. The `height` grows if need be.
+    A text that is among the `colours` gets a dot of its colour.
     """
     ordered = sorted(points, key=lambda point: (point[1] - ys[0]) / (ys[1] - ys[0]))
     texts = [wrap(text, _LETTERS_A_LINE) or [""] for _, _, text in ordered]
@@ -64,18 +69,20 @@ def labels_beside(
     pixel = (ys[1] - ys[0]) / (height - _FRAME)
     wanted = [(y - ys[0]) / pixel for _, y, _ in ordered]
     sizes = [_LINE * len(lines) for lines in texts]
-    notes, leaders = [], []
-    for (x, y, _), lines, place in zip(
+    notes, leaders, indent = [], [], _LINE if colours else 2
+    for (x, y, name), lines, place in zip(
         ordered, texts, _spread(wanted, sizes, height - _FRAME), strict=True
     ):
         level, text = ys[0] + place * pixel, "<br>".join(map(plain, lines))
-        note = {"text": text, "x": 1, "xref": "paper", "y": level, "xanchor": "left"}
-        notes.append(note | {"align": "left", "showarrow": False})
+        note = {"x": 1, "xref": "paper", "y": level, "xanchor": "left", "showarrow": False}
+        notes.append(note | {"text": text, "align": "left", "xshift": indent})
+        if colours and name in colours:
+            notes.append(note | {"text": "●", "font": {"color": colours[name]}})
         line = {"color": palette.with_alpha(palette.NEUTRAL, 0.6), "width": 0.7}
         ends = {"x0": x, "y0": y, "x1": right, "y1": level}
         leaders.append({"type": "line", "layer": "below", "line": line, **ends})
     width = _LETTER * max((len(line) for lines in texts for line in lines), default=0)
-    margin = {"l": 0, "r": width + 14, "t": 12, "b": 0}
+    margin = {"l": 0, "r": indent + width + 12, "t": 12, "b": 0}
     return {"height": height, "margin": margin, "annotations": notes, "shapes": leaders}
 
 

@@ -34,13 +34,12 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
     ]
     titles, ys = [row.title + "†" * row.reads_head for row in rows], [height or 1, -0.05 * height]
     named = [(x.mean, y.mean, title) for (x, y), title in zip(points, titles, strict=True)]
-    labels = labels_beside(named, low + width, ys, 440)
+    colours = dict(zip(titles, map(_colour, rows), strict=True))
+    labels = labels_beside(named, low + width, ys, 440, colours)
 
     traces = []
     for row, (x, y), title in zip(rows, points, titles, strict=True):
-        colour = palette.NEUTRAL if row.control else palette.MODEL
-        if row.method in _BUILT_IN:
-            colour = palette.CONCEPT_COLOURS[_BUILT_IN.index(row.method)]
+        colour = _colour(row)
         figures = f"{text.title} {text.with_interval(y)}"
         if row.k >= 2:
             figures += f"<br>{quality.title} {quality.with_interval(x)}"
@@ -101,6 +100,12 @@ def qualities_html(rows: Sequence[Row]) -> str:
     methods = [cells(row.title, row.summary.metrics) for row in rows if not row.control]
     controls = [cells(row.title, row.summary.metrics) for row in rows if row.control]
     return table([titles], methods, controls)
+
+
+def _colour(row: Row) -> str:
+    if row.method in _BUILT_IN:
+        return palette.CONCEPT_COLOURS[_BUILT_IN.index(row.method)]
+    return palette.NEUTRAL if row.control else palette.MODEL
 
 
 def _whisker(estimate: Estimate, colour: str) -> dict[str, Any]:
