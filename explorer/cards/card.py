@@ -137,8 +137,8 @@ def explanation_card(
     decimals = axis_decimals(
         shared_axis([*values.tolist(), 0 if sobol else explanation.surrogate_logit])
     )
-    shown = min(MAX_CONCEPT_BARS, sum(bool(round(bar.value, decimals)) for bar in bars))
-    bars = _folded(bars, shown)
+    visible = sum(bool(round(bar.value, decimals)) for bar in bars)
+    bars = _folded(bars, min(MAX_CONCEPT_BARS, max(LEADING_CONCEPTS, visible)))
     if not sobol:
         total = Bar("Total", explanation.surrogate_logit, palette.SURROGATE, "total")
         bars = [*_starting_bars(explained, explanation, is_difference), *bars, total]

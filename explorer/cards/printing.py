@@ -140,13 +140,16 @@ def _draw_row(page: _Page, card: Card, row: Row, top: float) -> float:
     first, columns = row.bars[0], page.columns(len(row.bars))
     left, weight = columns[0][0], "bold" if first.kind in ("total", "model") else "normal"
     middle, bottom = top + _BAR / 2, top + _BAR
-    if first.concept:
-        _draw_likeness(page, card, first.concept, top + _GUTTER)
+    decimals = axis_decimals(page.axis)
+    # On paper nothing folds, so a concept whose bars read as zero is only a line.
+    pictured = first.concept if any(round(bar.value, decimals) for bar in row.bars) else None
+    if pictured:
+        _draw_likeness(page, card, pictured, top + _GUTTER)
         bottom = top + page.tile + 2 * _GUTTER + (0 if page.wide else _BAR)
         middle = (top + bottom + _BAR) / 2 if page.wide else bottom - _BAR / 2
     if not page.wide:
         page.text(_MARGIN, middle, first.label, left - 2 * _MARGIN, 6.5, weight=weight)
-    elif first.concept:
+    elif pictured:
         page.text(left, middle - _BAR, first.label, page.width - _MARGIN - left, 6.5)
     else:
         page.text(left - _GAP, middle, first.label, left, 6.5, weight=weight, ha="right")
@@ -161,7 +164,7 @@ def _draw_row(page: _Page, card: Card, row: Row, top: float) -> float:
             shape.set(fill=False, edgecolor=bar.colour, linewidth=0.5)
         if bar.drawn:
             page.axes.add_patch(shape)
-        number = signed(bar.value, axis_decimals(page.axis)) if card.sides else f"{bar.value:.2f}"
+        number = signed(bar.value, decimals) if card.sides else f"{bar.value:.2f}"
         page.text(end, middle, number, 2 * _NUMBER, 6.5, ha="right", weight=weight)
     return bottom
 

@@ -24,7 +24,7 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
     tile = page.locator(".surf-thumbnail").nth(3)
     name = tile.get_attribute("data-image")
     tile.click()
-    expect(page.locator(f'.surf-card[data-image="{name}"]')).to_have_count(1)
+    expect(page.locator(f'.surf-card[data-image="{name}"]')).to_have_count(2)
     page.reload()
     expect(page.locator(".surf-file", has_text=name)).to_be_visible()
     page.wait_for_function("document.querySelector('.surf-region img').naturalWidth > 0")
@@ -37,7 +37,7 @@ def test_open_guess_reveal_pick_an_image_and_move_k(page, address, proxy, proxie
     expect(page.locator(".surf-plot .scatterlayer").first).to_be_visible()
     page.get_by_role("slider").press("ArrowRight")
     expect(page).to_have_url(re.compile("k=6"))
-    expect(cards_at(page, 6)).to_have_count(1)
+    expect(cards_at(page, 6)).to_have_count(2)
 
 
 def test_cards_and_marker_follow_the_thumb_and_play_sweeps_k(page, address):

@@ -123,8 +123,15 @@ def test_a_bar_shows_its_side_and_says_when_the_likeness_is_loose(tiny):
     )
     assert [bar.colour for bar in bars] == [palette.FOR, palette.AGAINST] * 2
     assert [bar.concept.relation for bar in bars] == ["like", "like", "loosely like", "unlike"]
+
+
+def test_a_card_has_three_rows_but_prints_no_pictures_for_a_concept_without_a_bar(tiny):
+    explained = explained_by(tiny, ICE)
+    explanation = replace(explained.explanation(0), contributions=np.array([4, 0.004, 0, 0, 0]))
+    card = explanation_card(explained, explanation, "Made up")
+    first, _, _ = (bar.concept for bar in card.bars if bar.concept)
     printed = cards_file([card], Pictures(tiny.photos, 0), "svg").decode()
-    assert printed.count("<image") == 1 + sum(1 + len(bar.concept.examples) for bar in bars)
+    assert printed.count("<image") == 2 + len(first.examples)
 
 
 def test_a_fallback_name_is_of_the_class_that_the_concept_speaks_for(tiny):
