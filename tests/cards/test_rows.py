@@ -112,9 +112,11 @@ def test_a_bar_shows_its_side_and_says_when_the_likeness_is_loose(tiny):
         contributions=np.array([4, -3, 2, -1, 0.0]),
         scores=np.array([1, 1, 1, -1, 0.0]),
         presence=np.array([0.9, 0.51, 0.49, 0.1, np.nan]),
-        **{"bias": 0.25, "offset": 0.5, "typical": True},
+        bias=0.25,
+        offset=0.5,
+        typical=True,
     )
-    start, *bars, others, total = (card := explanation_card(explained, explanation, "Made up")).bars
+    start, *bars, others, total = explanation_card(explained, explanation, "Made up").bars
     assert (start.label, start.value, others.label, total.value) == (
         "A typical photo",
         0.75,
