@@ -1,9 +1,9 @@
 /** What `walking.py` runs in the page: it finds the controls, and describes what is shown. */
 ({
-  // Other methods, Background and Suspects would run slow fits or download a network.
+  // Other methods, Suspects and the audit's tests would run slow fits or the model.
   choices: ["craft", "ice", "pursuit"],
   avoided:
-    "dfn, :disabled, [download], [data-reload], [data-starts], .surf-play, [value=background], [name=compute]",
+    "dfn, :disabled, [download], [data-reload], [data-starts], .surf-play, [value=tests], [value=audit], [name=compute]",
 
   /** Returns the controls that are in sight, in one list for each kind, such as the thumbnails. */
   kinds() {

@@ -13,14 +13,16 @@ from explorer.arrays import Array
 from explorer.atlas.editing.removal import fitted_atlas, prepared_removal
 from explorer.atlas.editing.saving import check_destination, save_edit
 from explorer.audit.comparison_text import comparison_record, image_records
+from explorer.audit.findings import audit_record
 from explorer.audit.mistakes_text import doubt_records
-from explorer.audit.running import compared_models, examined_mistakes, ranked_labels
+from explorer.audit.running import compared_models, examined_mistakes, finished_audit, ranked_labels
 from explorer.benchmark.comparison import Comparison
 from explorer.benchmark.provenance import provenance
 from explorer.benchmark.records import comparison_records
 from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.concepts.bank import Tokens
 from explorer.concepts.given import checked
+from explorer.data.alterations import OwnTest
 from explorer.jobs.console import tell, track
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import metrics_of
@@ -277,6 +279,15 @@ class OpenWorkspace:
         from explorer.api.frames import mistakes_frame
 
         return mistakes_frame(examined_mistakes(self._workspace))
+
+    @asked_from("python")
+    def audit(self, tests: str | OwnTest | Sequence[str | OwnTest] | None = None) -> dict[str, Any]:
+        """Return the record of `audit --json`, with these tests or with all that can be run.
+
+        A test is a name, or your own function from one whole Pillow photo to another.
+        """
+        given = None if tests is None else arguments.several(tests, "tests")
+        return audit_record(finished_audit(self._workspace, given))
 
     def doubtful_labels(self) -> "DataFrame":
         """A row an image of any split, most doubtful first, with the `suggested` class."""

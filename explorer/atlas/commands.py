@@ -12,13 +12,12 @@ from typer import Option
 from explorer.arrays import Array
 from explorer.atlas import concept_evidence as ranked_images
 from explorer.atlas.atlas import Atlas
-from explorer.atlas.background import background_of
 from explorer.atlas.concept_evidence import Evidence
 from explorer.atlas.concept_search import Search, concept_records, found_concepts, tidy_words
 from explorer.atlas.editing.removal import fitted_atlas, prepared_removal
 from explorer.atlas.editing.report import class_rows, removal_record, report_on, summary_rows
 from explorer.atlas.editing.saving import check_destination, save_edit
-from explorer.atlas.suspects import CAVEAT, suspects
+from explorer.atlas.suspects import CAVEAT, object_evidence, suspects
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.concepts.patches import region_embedding, square_in
@@ -82,7 +81,7 @@ def concepts(
     if propose:
         run_plan({"Proposing names": workspace.proposals.plan(atlas.spec)}, track)
     if only_suspects:
-        run_plan({"Finding the objects": background_of(atlas).plan()}, track)
+        run_plan({"Reading the masks": object_evidence(atlas).plan()}, track)
         _print(
             workspace, "concepts", _suspects(atlas, target), (*_COLUMNS, "reasons"), as_json, as_csv
         )

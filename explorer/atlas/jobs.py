@@ -1,11 +1,11 @@
 """What the background worker can be asked to do for the atlas."""
 
 from explorer.atlas.atlas import Atlas, atlas_of
-from explorer.atlas.background import background_of
 from explorer.atlas.editing.removal import Removal, removal_plan
 from explorer.atlas.editing.saving import saving_plan
+from explorer.atlas.suspects import object_evidence
 from explorer.jobs.goals import Goal, Job
-from explorer.storage.tasks import Task
+from explorer.storage.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace
 
 
@@ -17,6 +17,12 @@ def _names(job: Job, workspace: Workspace) -> list[Task]:
     return workspace.banks.plan(job.spec(workspace)) or workspace.proposals.plan(
         job.spec(workspace)
     )
+
+
+def _masks(job: Job, workspace: Workspace) -> list[Task]:
+    atlas = _atlas(job, workspace)
+    reliance = [*workspace.banks.plan(atlas.spec), *atlas.measured.summary_plan()]
+    return remaining([*reliance, *object_evidence(atlas).plan()])
 
 
 def _removal(job: Job, workspace: Workspace) -> list[Task]:
@@ -37,9 +43,7 @@ GOALS = {
         "The search of the held-out images", lambda *asked: _atlas(*asked).amounts_plan()
     ),
     "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
-    "background": Goal(
-        "Finding the objects in the photos", lambda *asked: background_of(_atlas(*asked)).plan()
-    ),
+    "masks": Goal("The search for suspects", _masks),
     "removal": Goal("The groundwork for editing the head", _removal),
     "edit": Goal("The edited workspace", _edit),
 }

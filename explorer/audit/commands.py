@@ -1,4 +1,4 @@
-"""The commands `mistakes` and `compare`."""
+"""The commands `audit`, `mistakes` and `compare`."""
 
 import json
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from explorer.audit.comparison_text import (
 )
 from explorer.audit.confusions import MistakeConcepts, confusions
 from explorer.audit.doubts import LabelDoubts
+from explorer.audit.findings import WHAT_IFS, audit_record, findings, summary_table
 from explorer.audit.mistakes_text import (
     class_records,
     confusion_records,
@@ -26,12 +27,13 @@ from explorer.audit.mistakes_text import (
     slices_sentence,
 )
 from explorer.audit.model_comparison import ModelComparison
-from explorer.audit.running import compared_models, examined_mistakes, ranked_labels
+from explorer.audit.running import compared_models, examined_mistakes, finished_audit, ranked_labels
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
+from explorer.data.alterations import TESTS
 from explorer.errors import UserError
 from explorer.figures.tables import records_csv
-from explorer.jobs.console import print_table
+from explorer.jobs.console import print_table, tell
 from explorer.paths import expanded
 from explorer.storage.store import Store
 from explorer.workspace.building.options import BuildOptions
@@ -40,6 +42,44 @@ from explorer.workspace.workspace import Workspace
 
 _ROWS_PRINTED = 15
 _LABEL_COLUMNS = ("image", "split", "class", "suggested", "score")
+
+
+def audit(
+    folder: options.Folder = None,
+    tests: Annotated[
+        str | None,
+        Option(metavar="A,B", help=f"Of {', '.join(TESTS)}. The last two need masks."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Write one offline document, which holds some photos."),
+    ] = None,
+    as_json: options.Json = False,
+    overwrite: options.Replace = False,
+) -> None:
+    """Test the model on altered photos, and against your masks and columns, and say what is found.
+
+    Without --tests: all that can be run. An interrupted audit goes on where it stopped.
+    """
+    from explorer.app.exports.audit import audit_document
+
+    files = OutputFiles("audit", overwrite)
+    if out:
+        files.check(out, ".html", ".htm")
+    names = None if tests is None else options.comma_separated(tests, "--tests")
+    workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
+    found = finished_audit(workspace, names)
+    if as_json:
+        print(json.dumps(audit_record(found), indent=1))
+    else:
+        for number, finding in enumerate(findings(found), 1):
+            print(f"{number}. {finding.text}\n")
+        header, *rows = summary_table(found)
+        print_table(header, rows, f"In brackets are 95% intervals. {WHAT_IFS}")
+    if out:
+        document = audit_document(found)
+        files.write(out, document.html.encode())
+        tell(document.contents)
 
 
 def mistakes(

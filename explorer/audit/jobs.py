@@ -1,10 +1,12 @@
 """What the background worker can be asked to do for the audit."""
 
+from explorer.audit.audit import audit_of
 from explorer.audit.confusions import MistakeConcepts
 from explorer.audit.doubts import LabelDoubts
 from explorer.audit.model_comparison import ModelComparison
 from explorer.errors import UserError
 from explorer.jobs.goals import Goal, Job
+from explorer.storage.task_runner import all_tasks
 from explorer.storage.tasks import Task
 from explorer.workspace.building.recent_workspaces import known_workspaces
 from explorer.workspace.workspace import Workspace
@@ -25,4 +27,9 @@ GOALS = {
         "The ranking of the labels", lambda job, workspace: LabelDoubts(workspace).plan()
     ),
     "comparing": Goal("The concepts of both models", _comparing),
+    "tests": Goal("The run of the tests", lambda job, workspace: audit_of(workspace).tests_plan()),
+    "columns": Goal(
+        "The study of your columns", lambda job, workspace: audit_of(workspace).columns.plan()
+    ),
+    "audit": Goal("The audit", lambda job, workspace: all_tasks(audit_of(workspace).plan())),
 }

@@ -9,7 +9,7 @@ from typer import Typer
 
 from explorer import __version__
 from explorer.atlas.commands import concepts, edit
-from explorer.audit.commands import compare, mistakes
+from explorer.audit.commands import audit, compare, mistakes
 from explorer.benchmark.command import benchmark
 from explorer.cli.banks import export, forget, import_file
 from explorer.cli.build import build
@@ -34,6 +34,7 @@ for command in (
     explain,
     benchmark,
     mistakes,
+    audit,
     compare,
     layers,
     concepts,

@@ -103,7 +103,7 @@ class AlteredPhotos:
 
     def plan(self, alteration: Alteration, images: Array) -> list[Task]:
         """Return the work that stands before `embedded`, in short steps."""
-        return remaining(self._tasks(alteration, images)) if alteration.is_stored else []
+        return remaining(self.tasks(alteration, images)) if alteration.is_stored else []
 
     def embedded(self, alteration: Alteration, images: Array, track: Track = silently) -> Altered:
         """Return the embeddings of these (N,) images once altered, running the model if need be."""
@@ -118,7 +118,7 @@ class AlteredPhotos:
         """Yield what is `embedded` a few images at a time, each with its (n, G, G, D) cells."""
         batches = _batches(images)
         if alteration.is_stored:
-            parts = (task.arrays() for task in self._tasks(alteration, images))
+            parts = (task.arrays() for task in self.tasks(alteration, images))
         else:
             steps = track(batches, f"Testing {alteration.name}")
             parts = (self._run(alteration, batch, bulk=False) for batch in steps)
@@ -140,17 +140,18 @@ class AlteredPhotos:
         answers = map(self.answers, (plain, altered.pooled))
         return Outcome(self._embedded.images, altered.images, *answers)
 
-    def _tasks(self, alteration: Alteration, images: Array) -> list[Task]:
+    def tasks(self, alteration: Alteration, images: Array) -> list[Task]:
+        """Return a task for every few of these images, which stores their altered embeddings."""
         model, bulk = self._model, self._model.is_quicker_in_bulk(len(images))
-        set_ = self._embedded.images
+        everyone = self._embedded.images
 
         def make(batch: Array) -> Result:
             return self._run(alteration, batch, bulk), {}
 
         def name(batch: Array) -> str:
             known = {Input.NETWORK: model.embedding_key, Input.PHOTOS: self._photos.key(batch)}
-            masks = [set_.mask_digests[n] for n in batch] if alteration.needs_mask else []
-            value = set_.mask_value if masks else ""
+            masks = [everyone.mask_digests[n] for n in batch] if alteration.needs_mask else []
+            value = everyone.mask_value if masks else ""
             return ALTERED.file(ALTERED.key(known, alteration.name, masks, value))
 
         return [

@@ -6,17 +6,17 @@ from functools import lru_cache, partial
 import numpy as np
 from markupsafe import Markup
 
+from explorer.app.fragments.audit_sections import AuditSections
 from explorer.app.fragments.draft import Changes, PageDraft
 from explorer.app.fragments.naming import naming_html
 from explorer.app.fragments.readiness import missing, waiting_for
 from explorer.atlas import concept_evidence as ranked_images
 from explorer.atlas.atlas import Atlas
-from explorer.atlas.background import background_of
 from explorer.atlas.concept_evidence import Evidence
 from explorer.atlas.concept_search import chief_user
 from explorer.atlas.editing.pasting import paste
 from explorer.atlas.editing.report import rate_text
-from explorer.atlas.suspects import off_object_text
+from explorer.atlas.suspects import object_evidence
 from explorer.cards.card import Bar, shared_axis
 from explorer.cards.concept import shown_examples
 from explorer.cards.html.bars import bars_html
@@ -52,11 +52,12 @@ def concept_html(draft: PageDraft, atlas: Atlas, concept: int) -> Markup:
     owner, place = atlas.places[concept].tolist()
     strip = example_strip(pictures, shown_examples(workspace, atlas.spec, owner, place), method)
     unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
-    background = background_of(atlas)
-    off_object = background.task.done and background.of_concept(concept)
+    masks, user = object_evidence(atlas), int(reliance.argmax())
+    on_object = masks.of_concept(concept, user) if masks.task.done else None
     return draft.render(
         "concept_view",
-        off_object=off_object and off_object_text(off_object),
+        on_object=on_object and on_object.text,
+        masked=on_object and AuditSections(draft, atlas).masked_photos(user, concept),
         id=atlas.ids[concept],
         naming=naming_html(draft, *atlas.labels(concept), f"Concept {atlas.ids[concept]}"),
         toggle=toggle_removal(draft, atlas, concept),

@@ -51,7 +51,7 @@ def atlas_page(draft: PageDraft) -> Markup:
     )
     body = missing(draft, Job.for_bank("atlas", spec), Lane.SCREEN)
     if not body and order == "suspects" and not words:
-        body = missing(draft, Job.for_bank("background", spec))
+        body = missing(draft, Job.for_bank("masks", spec))
     if not body:
         target = workspace.images.classes.index(name) if name else None
         search = Search(target=target, words=concept_search.tidy_words(words), order=order)

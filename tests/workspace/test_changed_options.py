@@ -11,13 +11,16 @@ from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 import explorer
-from explorer.atlas import background
 from explorer.atlas.atlas import Atlas
+from explorer.atlas.suspects import ObjectEvidence
+from explorer.audit.columns import OwnColumns
 from explorer.audit.confusions import MistakeConcepts
 from explorer.audit.doubts import LabelDoubts
+from explorer.audit.photo_tests import PhotoTest
 from explorer.benchmark.checks import picture_match, sanity
 from explorer.benchmark.checks.sanity import SanityRow
 from explorer.benchmark.checks.stability import stability_of
+from explorer.data.alterations import TESTS
 from explorer.data.datasets.sample import CLASSES
 from explorer.methods.exact import EXACT
 from explorer.methods.ice import ICE
@@ -25,6 +28,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.models.running.embedder import Embedder
 from explorer.storage.kinds import all_kinds
+from explorer.workspace.altered_photos import AlteredPhotos
 from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.names import proposals
 from explorer.workspace.names.concept_labels import ConceptLabels
@@ -69,19 +73,13 @@ def stand_ins():
     def of_texts(texts):
         return projection[[zlib.crc32(text.encode()) % 48 for text in texts]]
 
-    def foreground(pixels):
-        return pixels[:, ::14, ::14, 0] > 128
-
     def quick_check(banks, head, *arrays):
         sums = {str(n): {"sum": float(each.sum())} for n, each in enumerate([head.weight, *arrays])}
         return [SanityRow("", 1, 0, 0, sums)]
 
-    helper = SimpleNamespace(
-        embed=of_pictures, embed_pictures=of_pictures, embed_texts=of_texts, foreground=foreground
-    )
+    helper = SimpleNamespace(embed=of_pictures, embed_pictures=of_pictures, embed_texts=of_texts)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(picture_match, "dinov2", lambda: helper)
-        patch.setattr(background, "dinov2", lambda: helper)
         patch.setattr(proposals, "siglip", lambda: helper)
         patch.setattr(sanity, "sanity_check", quick_check)
         patch.setattr(picture_match, "_FEWEST_IMAGES", 2)
@@ -151,7 +149,10 @@ def every_task(workspace):
         atlas.measured.summary_task(),
         atlas.measured.table_task(whole=False),
         atlas.map_task(),
-        background.Background(atlas).task,
+        ObjectEvidence(atlas).task,
+        *AlteredPhotos(workspace).tasks(TESTS["mirror"], workspace.images.scored),
+        PhotoTest(workspace, TESTS["mirror"]).task,
+        OwnColumns(workspace).task,
         examples_of(workspace).task(atlas.spec),
         workspace.scores.task(BankSpec(ICE, 2, layer="layer3")),
     ]
