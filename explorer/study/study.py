@@ -16,7 +16,7 @@ from explorer.study.config import Config, stored_config
 
 STUDY_FILE = "study.json"
 NO_EXPLANATION = "none"
-FORMAT = 2
+FORMAT = 3
 
 Phase: TypeAlias = Literal["practice", "test", "attention"]
 
@@ -29,6 +29,7 @@ class Arm:
         surf: The mean of each metric at creation. The arm without explanations has none.
         options: How its cards are drawn; see `arms.OPTIONS`.
         example: The hash of the card that its tour explains, if it has one.
+        tour: The heading and caption of each of that tour's stops.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Arm:
     surf: Mapping[str, float] | None
     options: Sequence[str] = ()
     example: str = ""
+    tour: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class Study:
             del content["package_version"]
             if version == 1:
                 content = _from_format_1(content)
+            if version <= 2:
+                content = _from_format_2(content)
             content["config"] = stored_config(content["config"])
             content["arms"] = [Arm(**arm) for arm in content["arms"]]
             content["items"] = [Item(**item) for item in content["items"]]
@@ -140,10 +144,33 @@ class Study:
 
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """The same study in the present format. Its frozen file is never rewritten."""
+    """The same study in format 2. Its frozen file is never rewritten."""
     return content | {
         "config": {"check_understanding": False, "show_faces": True} | content["config"]
     }
+
+
+def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    """The same study in format 3, with the words that its participants have always been shown."""
+
+    def tour(options: Sequence[str]) -> list[list[str]]:
+        bars = "A concept's bar points right if it speaks for this class, and left if against."
+        if "contrast" in options:
+            bars = (
+                "A concept's bar points right if it favours the first class in the card's title, "
+                "and left if it favours the second."
+            )
+        bars += " Longer is stronger. The bias is a fixed amount, whatever the photo."
+        if not {"no-totals", "no-numbers"} & set(options):
+            bars += " The last bar adds them all up."
+        return [
+            ["Where", "Each coloured region is a concept: something that the model responds to."],
+            ["What", "The small pictures in the same colour show that concept in other photos."],
+            ["How much", bars],
+        ]
+
+    arms = [arm | {"tour": tour(arm.get("options", ()))} for arm in content["arms"]]
+    return content | {"arms": arms}
 
 
 def stimulus_path(folder: Path, digest: str) -> Path:

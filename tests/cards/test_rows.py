@@ -1,6 +1,7 @@
 """What a row shows: one region, true colours, honest names, and maps that add up."""
 
 import gc
+import json
 import re
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from explorer.methods.craft import CRAFT
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
+from explorer.study.study import Study
 
 
 def explained_by(workspace, method, k=5, place=0):
@@ -187,3 +189,15 @@ def test_pictures_that_must_not_be_named_open_large_all_the_same(tiny, alias):
         gc.collect()
         with pytest.raises(UserError, match="upload yours again"):
             picture_bytes(anybodys, kept)
+
+
+def test_a_study_frozen_with_the_old_cards_keeps_the_words_that_describe_them(study):
+    def first_caption():
+        return next(arm for arm in Study.open(study.folder).arms if arm.example).tour[0][1]
+
+    assert "Each row is a concept" in first_caption()
+    stored = json.loads((file := study.folder / "study.json").read_bytes()) | {"format": 2}
+    for arm in stored["arms"]:
+        del arm["tour"]
+    file.write_text(json.dumps(stored))
+    assert "Each coloured region" in first_caption()

@@ -18,6 +18,7 @@ from explorer.study.config import Config
 from explorer.study.design.design import Design
 from explorer.study.design.selection import Pick
 from explorer.study.design.stimuli import stimulus_html
+from explorer.study.design.teaching import tour
 from explorer.study.known_studies import remember_study
 from explorer.study.study import NO_EXPLANATION, Arm, Item, Study, freeze_stimulus
 from explorer.workspace.workspace import Workspace
@@ -96,6 +97,7 @@ def _frozen_arm(design: Design, folder: Path, arm: ArmChoice) -> Arm:
         surf={name: metrics[name].mean for name in metrics_of(workspace.images.outputs)},
         options=list(arm.options),
         example=freeze_stimulus(folder, example),
+        tour=list(map(list, tour(arm.options))),
     )
 
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from explorer.study.arms import CONTRAST
 from explorer.study.config import LEARN_FIRST
-from explorer.study.design.teaching import questions, tour
+from explorer.study.design.teaching import Stop, questions
 from explorer.study.serving.journey import Screen, screens_for
 from explorer.study.serving.prolific import completion_link
 from explorer.study.study import Arm, Study
@@ -98,7 +98,7 @@ class Renderer:
             "learn_first": self.study.config.protocol == LEARN_FIRST,
             "contrast": CONTRAST in arm.options,
             "example": self.stimuli[arm.example] if arm.example else "",
-            "stops": tour(arm.options),
+            "stops": [Stop(*stop) for stop in arm.tour],
             "questions": questions(arm),
         }
 
