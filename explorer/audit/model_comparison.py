@@ -13,7 +13,6 @@ from explorer.atlas.atlas import Atlas, atlas_of
 from explorer.atlas.concept_evidence import reliance_shares
 from explorer.atlas.editing.report import Change
 from explorer.audit.confusions import MistakeConcepts
-from explorer.concepts.colouring import SAME_CONCEPT_COSINE
 from explorer.data.image_set import ImageSet, file_part
 from explorer.data.labels.spelling import label_key
 from explorer.data.output_types import Answer
@@ -23,6 +22,7 @@ from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.storage.tasks import Task
 from explorer.workspace.manifest import Caveat
+from explorer.workspace.names.earlier_banks import SAME_CONCEPT_COSINE
 from explorer.workspace.workspace import Workspace
 
 # Two concepts are alike if their amounts on the same photos correlate this well, overall and within

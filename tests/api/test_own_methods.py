@@ -15,7 +15,6 @@ from explorer.benchmark.checks.stability import stability_of
 from explorer.methods.own.plugins import REGISTERED
 from explorer.methods.spec import BankSpec
 from explorer.workspace.kinds import LAYER_OUTPUTS
-from explorer.workspace.names.concept_labels import ConceptLabels
 
 
 @pytest.fixture
@@ -133,7 +132,6 @@ def test_forgetting_removes_one_experiment_and_nothing_else(opened, tiny, run):
     opened.score("a")
     run("concepts", opened, "--method", "a")
     stability_of(tiny).task(spec := BankSpec(tiny.method("a"))).run()
-    ConceptLabels(tiny, spec, 0).keep_colours()
     tiny.store.write_arrays(LAYER_OUTPUTS.file(tiny.banks.stem(spec), 0), {})
     run("forget", opened, "a")
     assert tiny.store.names("**/*") == before

@@ -31,7 +31,6 @@ from explorer.storage.kinds import all_kinds
 from explorer.workspace.altered_photos import AlteredPhotos
 from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.names import proposals
-from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace
 
 NEW_MODEL = {"retrain": True}
@@ -57,7 +56,7 @@ CHANGES = {
     "finetune": {"finetune": True, **NEW_MODEL},
 }
 # Segments need SAM, training files are deleted at once, and the others are of Caltech-101 alone.
-NOT_COMPARED = {"segments", "sizes", "training", "paper-checks"}
+NOT_COMPARED = {"colours", "segments", "sizes", "training", "paper-checks"}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -141,7 +140,6 @@ def every_task(workspace):
         workspace.banks.prepared(ice, 0),
         workspace.banks.part(ice, 0),
         workspace.banks.task(atlas.spec),
-        ConceptLabels(workspace, ice, 0)._colouring,
         workspace.scores.task(ice),
         stability_of(workspace).task(ice),
         picture_match.picture_match_of(workspace).task(ice),

@@ -99,12 +99,9 @@ def test_a_build_names_and_remakes_every_kind_of_truncated_file(run, used, undis
 def test_reading_a_truncated_result_remakes_it(used, caplog):
     def answers(workspace):
         explained = ExplainedImage(workspace, workspace.embeddings.of_image(0), BankSpec(ICE, 5))
-        explained.labels(0).keep_colours()
-        colours = explained.labels(0).colours().tolist()
         return (
             explained.errors["mae"],
             workspace.scores.summary(BankSpec(ICE, 5)).metrics["mae"].mean,
-            *colours,
         )
 
     expected = answers(used)
@@ -114,10 +111,10 @@ def test_reading_a_truncated_result_remakes_it(used, caplog):
         used.banks.task(BankSpec(ICE, 5)).name,
         used.scores.task(BankSpec(ICE, 5)).name,
     ]
-    for name in (*names, *used.store.names("colours/*/*/*")):
+    for name in names:
         cut_in_half(used.folder / name)
     assert answers(Workspace(used.folder)) == pytest.approx(expected, abs=1e-2)
-    assert caplog.text.count("is damaged, so it is made again") == 4
+    assert caplog.text.count("is damaged, so it is made again") == 3
 
 
 def test_truncated_shipped_weights_are_put_back(run, photos, tmp_path, caplog):

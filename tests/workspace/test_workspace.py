@@ -1,10 +1,8 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from explorer.arrays import unit_rows
 from explorer.errors import UserError
 from explorer.measures.scores import CHOICES
 from explorer.methods.autoencoders.sae import SAE
@@ -105,22 +103,6 @@ def test_a_shared_concepts_name_shows_for_every_class(tiny):
     assert ConceptLabels(tiny, BankSpec(SAE, 5), 3).names() == {17: "wheel"}
 
 
-def test_concepts_that_persist_from_one_k_to_the_next_keep_their_colours(tiny):
-    persisted = 0
-    for target in range(6):
-        colours = {k: ConceptLabels(tiny, BankSpec(ICE, k), target).colours() for k in (6, 5)}
-        banks = (tiny.banks.get(BankSpec(ICE, k), [target]) for k in (5, 6))
-        before, after = (unit_rows(bank.vectors[bank.set_of(target)]) for bank in banks)
-        assert colours[5].tolist() == [0, 1, 2, 3, 4]
-        assert len(set(colours[6])) == 6
-        cosines = before @ after.T
-        mutual = (cosines == cosines.max(axis=0)) & (cosines == cosines.max(axis=1, keepdims=True))
-        for old, new in np.argwhere(mutual & (cosines > 0.9)):
-            assert colours[5][old] == colours[6][new]
-            persisted += 1
-    assert persisted >= 6
-
-
 def test_the_gallery_filters_and_sorts(tiny):
     predictions, scores, held_out = (
         tiny.predictions,
@@ -138,16 +120,6 @@ def test_the_gallery_filters_and_sorts(tiny):
     differing = held_out[scores[CHOICES] != predictions.classes[held_out]]
     assert sorted(select(disagreements=True)) == differing.tolist()
     assert select(true=1, predicted=1, mistakes=True) == []
-
-
-def test_colours_that_were_kept_pass_on_to_a_k_that_is_far_from_the_default(tiny):
-    labels = {k: ConceptLabels(tiny, BankSpec(ICE, k), 0) for k in (8, 9)}
-    shown = labels[8].colours()
-    assert not tiny.store.names("colours/*/*/*")
-    labels[8].keep_colours()
-    assert [Path(name).stem for name in tiny.store.names("colours/*/*/*")] == ["5", "8"]
-    labels[9].keep_colours()
-    np.testing.assert_array_equal(labels[8].colours(), shown)
 
 
 def test_a_seed_or_option_makes_another_bank_and_renames_nothing_else(tiny):

@@ -1,16 +1,11 @@
-"""What a bank's concepts are called, and which colours they wear."""
+"""What a bank's concepts are called."""
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from dataclasses import dataclass
 
-from explorer.arrays import Array, compact
-from explorer.concepts.colouring import assign_colours
 from explorer.errors import UserError
-from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.storage.tasks import Result, Task
-from explorer.workspace import kinds
+from explorer.methods.spec import BankSpec
 from explorer.workspace.names.concept_names import ConceptNames
 from explorer.workspace.names.proposals import Proposal
 from explorer.workspace.names.vocabulary import MAX_NAME_LENGTH
@@ -19,7 +14,7 @@ from explorer.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class ConceptLabels:
-    """Names and colours for the concepts that one class uses. Shared concepts share them."""
+    """The names of the concepts that one class uses. Shared concepts share them."""
 
     workspace: Workspace
     spec: BankSpec
@@ -61,48 +56,6 @@ class ConceptLabels:
         if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise UserError("A name may not hold control characters; type it again.")
         self._names.save({concept: name})
-
-    def colours(self) -> Array:
-        """(K,) colour numbers: those that were kept, or else those that would be."""
-        task = self._colouring
-        return (task.arrays("colours") if task.done else self._choose_colours()[0])["colours"]
-
-    def keep_colours(self) -> None:
-        """Store the colours, so that they never change and other K can inherit them."""
-        if not self._colouring.done:
-            if default := self._at_default_k():
-                default.keep_colours()
-            self._colouring.run()
-
-    @property
-    def _colouring(self) -> Task:
-        name = self._colours_file(self.spec.stored.k)
-        return Task(self.workspace.store, name, "Colouring", 0, self._choose_colours)
-
-    def _colours_file(self, k: int | str) -> str:
-        method, key = self.spec.method, self.workspace.banks.key(self.spec)
-        owner = "shared" if method.scope == "shared" else self.target
-        return kinds.COLOURS.file(f"{method.name}-{key}", owner, k)
-
-    def _at_default_k(self) -> "ConceptLabels | None":
-        """The default bank is coloured first, so that it looks the same in every workspace."""
-        default = self.spec.at(DEFAULT_K)
-        if default != self.spec.stored and self.workspace.banks.has(default, [self.target]):
-            return replace(self, spec=default)
-        return None
-
-    def _choose_colours(self) -> Result:
-        store, pattern = self.workspace.store, self._colours_file("*")
-        store.discard_damaged(pattern)
-        known = {int(PurePosixPath(n).stem): store.read_arrays(n) for n in store.names(pattern)}
-        if (default := self._at_default_k()) and default.spec.k not in known:
-            known[default.spec.k] = default._choose_colours()[0]
-        earlier = [known[k] for k in sorted(known, key=lambda k: abs(k - self.spec.k))]
-        bank = self.workspace.banks.get(self.spec, [self.target])
-        vectors = bank.vectors[bank.set_of(self.target)]
-        usage = bank.usage if bank.shared else bank.usage[[bank.row(self.target)]]
-        colours = assign_colours(vectors, usage, [(e["vectors"], e["colours"]) for e in earlier])
-        return {"vectors": compact(vectors), "colours": colours}, {}
 
     @property
     def _names(self) -> ConceptNames:

@@ -8,10 +8,11 @@ import numpy as np
 
 from explorer.arrays import Array, unit_rows
 from explorer.concepts.bank import Bank
-from explorer.concepts.colouring import SAME_CONCEPT_COSINE
 from explorer.errors import UserError
 from explorer.storage.store import Store
 from explorer.workspace import kinds
+
+SAME_CONCEPT_COSINE = 0.7
 
 
 def same_concepts(before: Array, after: Array, rows: Iterable[int] | None = None) -> dict[int, int]:
