@@ -62,7 +62,9 @@ def test_the_other_tasks_show_no_softmax(visit, built_tiny, tmp_path, table, tas
     workspace = Workspace(tmp_path / task)
     seen = every_page(visit(workspace), workspace)
     del seen["about"]
-    assert not re.search("softmax|EMD|Top-1", " ".join(seen.values()))
+    # A picture's address holds its region in base 64, which may spell anything.
+    words = re.sub(r'surf/picture/[^"]*', "", " ".join(seen.values()))
+    assert not re.search("softmax|EMD|Top-1", words)
     assert ("sigmoid" in seen["images"]) == (task == "attributes")
 
 
