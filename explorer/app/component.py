@@ -60,7 +60,10 @@ def show_fragment(page: str) -> None:
 
 
 def keep_history() -> None:
-    """On every page, so that one action is one history entry and the method follows the menu."""
+    """Mount the script that makes one action one history entry.
+
+    Every page needs it. It also carries the chosen method from page to page.
+    """
     _mount(key="surf-history")
 
 

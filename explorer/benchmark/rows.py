@@ -46,7 +46,7 @@ class Row:
 
     @property
     def ranked(self) -> bool:
-        """Whether it may be called best: controls, and banks that read the head, may not."""
+        """Return whether it may be called best. Controls, and banks that read the head, may not."""
         return not (self.control or self.reads_head)
 
     @property
@@ -56,11 +56,12 @@ class Row:
 
     @property
     def marks(self) -> str:
-        """What follows its name in a table. `marks_note` explains them."""
-        return "†" * self.reads_head + "‡" * self.summary.has_offset
+        """Return what follows its name in a table. `marks_note` explains them."""
+        return ("†" if self.reads_head else "") + ("‡" if self.summary.has_offset else "")
 
     @property
     def title(self) -> str:
+        """Return the method's title, with its K if it was imported."""
         return f"{self.method_title} (K = {self.k})" if self.imported else self.method_title
 
 
@@ -97,7 +98,7 @@ class MethodCurve:
 
 
 def score_row(workspace: Workspace, spec: BankSpec) -> Row:
-    """The row, with picture match and stability among its metrics where they are measured."""
+    """Return a bank's row, with picture match and stability where they are measured."""
     summary, method = workspace.scores.summary(spec), spec.method
     qualities = {
         "picture_match": picture_match_of(workspace).stored(spec),
@@ -119,7 +120,7 @@ def score_row(workspace: Workspace, spec: BankSpec) -> Row:
 
 
 def on_mistakes(workspace: Workspace, spec: BankSpec) -> Estimate | None:
-    """The percentage of the model's held-out mistakes on which the surrogate gives its answer."""
+    """Return the percentage of held-out mistakes on which the surrogate answers as the model."""
     measured = workspace.banks.features(spec.layer).measured
     mistakes = np.intersect1d(explained_mistakes(workspace), measured)
     if not len(mistakes):
@@ -131,7 +132,7 @@ def on_mistakes(workspace: Workspace, spec: BankSpec) -> Estimate | None:
 
 
 def explained_mistakes(workspace: Workspace) -> Array:
-    """The held-out images that the model gives to a wrong one of the classes that have cards."""
+    """Return the held-out images that go to a wrong one of the classes that have cards."""
     images, predictions = workspace.images, workspace.predictions
     wrong = (predictions.classes != images.labels) & images.has_true_classes
     return images.held_out[wrong[images.held_out]]

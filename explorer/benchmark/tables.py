@@ -25,7 +25,7 @@ from explorer.methods.base import Method
 from explorer.methods.controls import SANITY_CONTROLS
 from explorer.methods.spec import CURVE_KS
 
-_PAPERS = {name: METRICS[name] for name in paper.TABLED}
+_PAPERS_METRICS = {name: METRICS[name] for name in paper.TABLED}
 _SANITY_METRICS = ("mae", "emd", "top1")
 
 
@@ -35,10 +35,14 @@ def benchmark_html(
     unavailable: Mapping[str, str] | None = None,
     shown: Sequence[Row] | None = None,
 ) -> str:
-    """Of all the rows, or those `shown`. `unavailable` gives, by title, why a method has none."""
+    """Return the Benchmark page's table of all the rows, or of those `shown`.
+
+    `unavailable` gives, by title, why a method has none.
+    """
     shown = rows if shown is None else shown
     texts = list(dict.fromkeys(name for row in rows for name in row.summary.measured))
-    texts += ["mistakes_top1"] * all("mistakes_top1" in row.summary.metrics for row in rows)
+    if all("mistakes_top1" in row.summary.metrics for row in rows):
+        texts.append("mistakes_top1")
     groups = [heading(""), heading("Ours, with 95% intervals", span=len(texts) + 1)]
     titles = [
         heading("Method", "surf-left"),
@@ -47,18 +51,18 @@ def benchmark_html(
     ]
     if with_paper:
         groups.append(heading("The paper's Table 4a", "surf-paper", span=4))
-        titles += [heading(METRICS[name].short_title, "surf-paper") for name in _PAPERS]
+        titles += [heading(METRICS[name].short_title, "surf-paper") for name in _PAPERS_METRICS]
 
     def cells(row: Row) -> list[str]:
         figures = row.summary.metrics
         ours = [
-            estimate_cell(name, figures[name], _mark(rows, row, name))
+            estimate_cell(name, figures[name], _css_class(rows, row, name))
             if name in figures
             else cell("–")
             for name in texts
         ]
         ours.append(cell(row.fitted_text))
-        theirs = _papers(row) if with_paper else []
+        theirs = _papers_figures(row) if with_paper else []
         title = f"{row.title} {row.marks}".strip()
         return [heading(title), *ours, *(cell(text, css_class="surf-paper") for text in theirs)]
 
@@ -72,8 +76,8 @@ def benchmark_html(
 
 
 def table_note(rows: Sequence[Row]) -> str:
-    """What the marks that `benchmark_html` uses for these rows mean."""
-    marks = {_mark(rows, row, name) for row in rows for name in row.summary.measured}
+    """Say what the marks that `benchmark_html` uses for these rows mean."""
+    marks = {_css_class(rows, row, name) for row in rows for name in row.summary.measured}
     notes = []
     if "surf-best" in marks:
         notes.append("Bold is the best of the methods.")
@@ -83,6 +87,7 @@ def table_note(rows: Sequence[Row]) -> str:
 
 
 def sanity_html(rows: Sequence[SanityRow]) -> str:
+    """Return the sanity check as a table, with a group of columns for each control."""
     groups = [
         heading(""),
         *(heading(c.title, span=3) for c in SANITY_CONTROLS),
@@ -94,7 +99,8 @@ def sanity_html(rows: Sequence[SanityRow]) -> str:
 
 
 def sanity_csv(rows: Sequence[SanityRow]) -> str:
-    metrics = [*_PAPERS, "norm_l1"]
+    """Return the sanity check as CSV, with a line for each surrogate and control."""
+    metrics = [*_PAPERS_METRICS, "norm_l1"]
     lines = [
         [
             row.surrogate,
@@ -112,7 +118,7 @@ def sanity_csv(rows: Sequence[SanityRow]) -> str:
     )
 
 
-def _mark(rows: Sequence[Row], row: Row, metric: str) -> str:
+def _css_class(rows: Sequence[Row], row: Row, metric: str) -> str:
     if not all(metric in each.summary.metrics for each in rows):
         return ""
     if is_worse_than_nothing(rows, row, metric):
@@ -120,26 +126,28 @@ def _mark(rows: Sequence[Row], row: Row, metric: str) -> str:
     return "surf-best" if is_best(rows, row, metric) else ""
 
 
-def _papers(row: Row) -> list[str]:
+def _papers_figures(row: Row) -> list[str]:
     theirs = paper.TABLE_4A.get(row.method) if row.k == paper.K else None
-    return [text.number(theirs[name]) if theirs else "–" for name, text in _PAPERS.items()]
+    return [text.number(theirs[name]) if theirs else "–" for name, text in _PAPERS_METRICS.items()]
 
 
 def sanity_titles() -> list[str]:
+    """Return the column titles that the sanity check's HTML and LaTeX tables share."""
     metrics = [METRICS[name].short_title for name in _SANITY_METRICS] * len(SANITY_CONTROLS)
     return ["Surrogate", *metrics, "Parameters", "FLOPs"]
 
 
 def sanity_cells(row: SanityRow) -> list[str]:
+    """Return one surrogate's cells, in the order of `sanity_titles`."""
     numbers = [
         METRICS[name].number(row.results[control.name][name])
         for control in SANITY_CONTROLS
         for name in _SANITY_METRICS
     ]
-    return [row.surrogate, *numbers, _rounded(row.parameters), _rounded(row.flops)]
+    return [row.surrogate, *numbers, _abbreviated(row.parameters), _abbreviated(row.flops)]
 
 
-def _rounded(count: int) -> str:
+def _abbreviated(count: int) -> str:
     for unit, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
         if count >= unit:
             return f"{count / unit:.3g}{suffix}"
@@ -153,6 +161,7 @@ def scores_html(comparison: Comparison) -> str:
 
 
 def differences_html(comparison: Comparison) -> str:
+    """Return the table of each row's paired differences from the reference method."""
     return _table(comparison, comparison.compared, comparison.differing_metrics, difference_cell)
 
 

@@ -17,16 +17,20 @@ _LETTERS_A_LINE = 17
 
 
 def plain(text: str) -> str:
-    """Text that Plotly will not read as tags."""
+    """Escape text so that Plotly will not read it as tags."""
     return escape(text, quote=False)
 
 
 def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """Return `chart_spec` as a Plotly `Figure`."""
     return Figure(chart_spec(traces, height, **layout))
 
 
 def chart_spec(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> ChartSpec:
-    """Without a template, which is slow to copy, so that the page's theme supplies the rest."""
+    """Return a chart of these traces, `height` pixels tall, with our usual layout.
+
+    It has no template, which is slow to copy, so the page's theme supplies the rest.
+    """
     defaults = {
         "template": {"layout": {}},
         "height": height,
@@ -39,6 +43,7 @@ def chart_spec(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> 
 
 
 def axis(title: str | None = None, /, **settings: Any) -> dict[str, Any]:
+    """Return the settings of an axis that cannot be zoomed and makes room for its labels."""
     return {
         "title": {"text": title, "standoff": 14},
         "fixedrange": True,
@@ -47,6 +52,7 @@ def axis(title: str | None = None, /, **settings: Any) -> dict[str, Any]:
 
 
 def guide_line(dash: str = "dot", **ends: Any) -> dict[str, Any]:
+    """Return a grey reference line, as a Plotly shape with these `ends` (x0, y0 and so on)."""
     return {"type": "line", "line": {"color": palette.GUIDE, "width": 1.5, "dash": dash}, **ends}
 
 

@@ -17,7 +17,9 @@ from explorer.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class JobStatus:
-    """A job is "wanted" if it may run unasked, and "confirmed" once somebody has agreed to it.
+    """Where a job stands, and the `text` that says so.
+
+    A job is "wanted" if it may run unasked, and "confirmed" once somebody has agreed to it.
 
     Attributes:
         progress: From 0 to 1, since the job was first looked at, if it is under way.

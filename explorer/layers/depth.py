@@ -28,6 +28,18 @@ from explorer.methods.spec import BankSpec, Reference
 from explorer.models.inspection.inner_layers import InnerLayer
 from explorer.workspace.workspace import Workspace
 
+_STYLES: dict[Method | Reference, tuple[str, str, str]] = {
+    **{m: (palette.SURROGATES[n], "solid", "circle") for n, m in enumerate(LAYER_METHODS[::-1])},
+    **{
+        through_model(m): (palette.SURROGATES[n], "dash", "circle-open")
+        for n, m in enumerate(LAYER_METHODS[::-1])
+    },
+    UNFITTED: (palette.SURROGATES[0], "dot", "triangle-up"),
+    RANDOM_FITTED: (palette.GUIDE, "dash", "x"),
+    LINEAR_REFERENCE: (palette.GUIDE, "solid", "diamond"),
+    BASELINE: (palette.GUIDE, "dot", "square-open"),
+}
+
 
 @dataclass(frozen=True)
 class LayerRow:
@@ -126,19 +138,6 @@ def earlier_advice(rows: Sequence[LayerRow], metric: str) -> str:
             f"has {figure(row, LINEAR_REFERENCE)}."
         )
     return " ".join(sentences)
-
-
-_STYLES: dict[Method | Reference, tuple[str, str, str]] = {
-    **{m: (palette.SURROGATES[n], "solid", "circle") for n, m in enumerate(LAYER_METHODS[::-1])},
-    **{
-        through_model(m): (palette.SURROGATES[n], "dash", "circle-open")
-        for n, m in enumerate(LAYER_METHODS[::-1])
-    },
-    UNFITTED: (palette.SURROGATES[0], "dot", "triangle-up"),
-    RANDOM_FITTED: (palette.GUIDE, "dash", "x"),
-    LINEAR_REFERENCE: (palette.GUIDE, "solid", "diamond"),
-    BASELINE: (palette.GUIDE, "dot", "square-open"),
-}
 
 
 def depth_spec(rows: Sequence[LayerRow], metric: str) -> ChartSpec:

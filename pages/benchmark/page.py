@@ -39,6 +39,7 @@ _LARGER_KS = (10, 20)
 
 
 def benchmark_page(draft: PageDraft) -> Markup:
+    """Draw the Benchmark: the scores so far, an offer to compute the rest, and the checks."""
     workspace, scores = draft.workspace, draft.workspace.scores
     draft.complete = False
     methods = workspace.methods.all()
@@ -49,7 +50,9 @@ def benchmark_page(draft: PageDraft) -> Markup:
     quick = [*(spec for spec in specs if spec.method.imported), *controls_shown]
     comparison = compare(workspace, list(filter(scores.has, [*specs, *controls_shown])))
     rows, exclusive = comparison.rows, workspace.images.outputs.exclusive
-    if exclusive and any(row.method == PURSUIT.name and is_poor_row(rows, row, "emd") for row in rows):
+    if exclusive and any(
+        row.method == PURSUIT.name and is_poor_row(rows, row, "emd") for row in rows
+    ):
         quick += [BankSpec(PURSUIT, k) for k in _LARGER_KS]
     scoring = [missing_scores(draft, spec) for spec in quick]
     return draft.render(
@@ -91,6 +94,9 @@ def _table_html(draft: PageDraft, comparison: Comparison, unavailable: dict[str,
     is_ours = workspace.model.record.as_built_in
     folded = [] if is_ours else [r for r in rows if r.control or r.method == CDISCO_RELEASED.name]
     notes = [note for row in rows for note in fit_notes(row.method_title, row.k, row.summary)]
+    metrics = list(metrics_of(workspace.images.outputs).values())
+    if "mistakes_top1" in rows[0].summary.metrics:
+        metrics.append(METRICS["mistakes_top1"])
     return draft.render(
         "benchmark_table",
         finding=most_faithful(workspace, rows),
@@ -103,10 +109,7 @@ def _table_html(draft: PageDraft, comparison: Comparison, unavailable: dict[str,
             rows, with_paper, unavailable if is_ours else {}, [r for r in rows if r not in folded]
         ),
         folded=not is_ours and tables.benchmark_html(rows, with_paper, unavailable, folded),
-        metrics=[
-            *metrics_of(workspace.images.outputs).values(),
-            *[METRICS["mistakes_top1"]] * ("mistakes_top1" in rows[0].summary.metrics),
-        ],
+        metrics=metrics,
         notes=[tables.table_note(rows), *notes],
         downloads=_offer_comparison(draft, "benchmark", comparison, with_paper),
         differences=paper_notes(workspace, rows) if with_paper else {},

@@ -23,6 +23,7 @@ from .present import thumbnail_html
 
 
 def show_table(content: Table) -> None:
+    """Show a table of the study's report, whose rows each start with their title."""
     (first, *titles), rows = content
     body = [[heading(name), *(cell(*each) for each in cells)] for (name, _), *cells in rows]
     st.html(table([[heading(first, "surf-left"), *map(heading, titles)]], body))
@@ -34,6 +35,7 @@ def show_thumbnail(visit: PageVisit, image: int, heading: str) -> None:
 
 
 def offer_file(label: str, name: str, make: Callable[[], str | bytes]) -> None:
+    """Show a button that downloads what `make` returns, which is made only when it is pressed."""
     st.download_button(label, make, name, on_click="ignore", icon=":material/download:")
 
 

@@ -22,6 +22,7 @@ from .preview import show_recruiting
 
 
 def show_results(workspace: Workspace) -> None:
+    """Show the chosen study's accuracy, its trend with SURF, its participants and its data."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if not (study := choose_study(workspace)):
             return

@@ -41,6 +41,7 @@ def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
 
 
 def svg_picture(spec: ChartSpec, alt: str) -> Markup:
+    """Return a chart as an image whose SVG is embedded in the HTML."""
     data = base64.b64encode(chart_file(Figure(spec), "svg")).decode()
     return control("printed_chart", data, alt)
 

@@ -82,5 +82,5 @@ def draw_fragment(
 
 
 def failure_html(message: str) -> str:
-    """What stands in for a fragment that could not be drawn."""
+    """Return the HTML that stands in for a fragment that could not be drawn."""
     return str(render("failure", message=message))

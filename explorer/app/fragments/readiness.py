@@ -62,7 +62,7 @@ def waiting_for(draft: PageDraft, job: Job, lane: Lane, always_ask: bool = False
     if not (queue and status.button):
         return notice_html(status)
     action = f"{FITTING}{job.key}"
-    draft.actions[action] = _quietly(starter(queue, status), job)
+    draft.actions[action] = _as_action(starter(queue, status), job)
     return notice_html(status, action)
 
 
@@ -121,7 +121,7 @@ def fitting_job(spec: BankSpec, targets: Sequence[int] | None) -> Job:
     return Job.for_bank("bank", spec, some)
 
 
-def _quietly(act: Callable[[Job], None], job: Job) -> Action:
+def _as_action(act: Callable[[Job], None], job: Job) -> Action:
     def action(typed: str) -> str:
         act(job)
         return ""

@@ -11,17 +11,19 @@ from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "cross", "star")
+# As shares of the plot's height and width.
+_LABEL_PITCH, _LABEL_ROOM = 0.042, 0.33
 
 
 def scores_chart(comparison: Comparison, metric: str) -> ChartSpec:
-    """Each row's mean and 95% interval."""
+    """Chart each row's mean and 95% interval in one metric."""
     entries = [entry for entry in comparison.entries if metric in entry.row.summary.metrics]
     estimates = [entry.row.summary.metrics[metric] for entry in entries]
     return _intervals(comparison, entries, estimates, _axis_title(metric))
 
 
 def differences_chart(comparison: Comparison, metric: str) -> ChartSpec:
-    """Each row's paired difference and its 95% interval, beside a line at zero."""
+    """Chart each row's paired difference and its 95% interval, beside a line at zero."""
     entries = [entry for entry in comparison.compared if metric in entry.differences]
     estimates = [Estimate(*entry.differences[metric][:3]) for entry in entries]
     title = f"{METRICS[metric].title} less that of {plain(comparison.against_title)}"
@@ -30,7 +32,10 @@ def differences_chart(comparison: Comparison, metric: str) -> ChartSpec:
 
 
 def curves_over_k(comparison: Comparison, metric: str) -> ChartSpec:
-    """A line for each method, with 95% intervals. A row that has no choice of K is a level."""
+    """Chart a metric against K, with a line for each method and 95% intervals.
+
+    A row that has no choice of K is a level line.
+    """
     ks, traces = comparison.ks, []
     rows = [row for row in comparison.rows if metric in row.summary.metrics]
     for place, method in enumerate(dict.fromkeys(row.method for row in rows)):
@@ -102,10 +107,6 @@ def _axis_title(metric: str) -> str:
     return f"{METRICS[metric].title}, {better} is better"
 
 
-# As shares of the plot's height and width.
-_LABEL_PITCH, _LABEL_ROOM = 0.042, 0.33
-
-
 def curves_spec(
     curves: Sequence[MethodCurve],
     metric: str,
@@ -113,10 +114,10 @@ def curves_spec(
     baseline: float | None,
     k: int | None = None,
 ) -> ChartSpec:
-    """The `chosen` method's curve over the others in grey, each named at its end, and a line at
-    `k`.
+    """Chart the `chosen` method's curve over the others in grey, with a line at `k`.
 
-    Without a choice, each has a colour. A coloured one has its 95% band, and its advised K ringed.
+    Each curve is named at its end. Without a choice, each has a colour. A coloured one has its 95%
+    band, and its advised K ringed.
     """
     traces: list[dict[str, Any]] = []
     ends: list[tuple[float, int, str]] = []
@@ -179,7 +180,7 @@ def curves_spec(
 
 
 def place_of_k(spec: ChartSpec, k: int) -> float:
-    """How far along the chart's axis this K lies, from 0 to 1."""
+    """Return how far along the axis of a `curves_spec` this K lies, from 0 to 1."""
     return k / spec["layout"]["xaxis"]["range"][1]
 
 

@@ -32,7 +32,10 @@ def trade_off_chart(rows: Sequence[Row], metric: str) -> ChartSpec:
     points = [
         (r.summary.metrics.get("picture_match", nowhere), r.summary.metrics[metric]) for r in rows
     ]
-    titles, ys = [row.title + "†" * row.reads_head for row in rows], [height or 1, -0.05 * height]
+    titles, ys = (
+        [row.title + ("†" if row.reads_head else "") for row in rows],
+        [height or 1, -0.05 * height],
+    )
     named = [(x.mean, y.mean, title) for (x, y), title in zip(points, titles, strict=True)]
     colours = dict(zip(titles, map(_colour, rows), strict=True))
     labels = labels_beside(named, low + width, ys, 440, colours)
