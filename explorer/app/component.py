@@ -18,7 +18,7 @@ from explorer.pages import MENU
 
 
 def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
-    """This page of the `MENU`, for Streamlit's menu or for `st.switch_page`.
+    """Return a page of the `MENU` as Streamlit's menu and `st.switch_page` take it.
 
     A user's own workspace has no helicopter, and does not open on that game.
     """

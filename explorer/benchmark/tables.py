@@ -192,7 +192,7 @@ def _cell(shown: Cell) -> Markup:
 
 
 def advice_in_words(curve: MethodCurve) -> str:
-    """Why the advised K is the one to choose, and whether more concepts do harm."""
+    """Say why the advised K is the one to choose and whether more do harm, or why none is."""
     advice, largest = curve.advice, max(curve.summaries)
     if advice is None:
         return "There are too few validation images to tell"
@@ -214,6 +214,7 @@ def advice_in_words(curve: MethodCurve) -> str:
 
 
 def advice_sentence(curve: MethodCurve | None, method: Method) -> str:
+    """Say which K to choose for a method and why, or why there is no advice."""
     if method.fixed_k:
         return f"{method.title} exists only at K = {method.fixed_k}."
     if not curve or len(curve.summaries) < 2:
@@ -228,6 +229,7 @@ def advice_sentence(curve: MethodCurve | None, method: Method) -> str:
 
 
 def choosing_k_table(curves: Sequence[MethodCurve]) -> str:
+    """Return a table of each method's advised K, its directions there, and the reason."""
     header = [
         heading("Method", "surf-left"),
         heading("K"),

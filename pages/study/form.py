@@ -21,6 +21,7 @@ from explorer.workspace.workspace import Workspace
 from .draft import ALLOWED, LABELS, DesignDraft
 
 _NUMBERS = {"": "All numbers", NO_TOTALS: "No totals", NO_NUMBERS: "No numbers"}
+_PROTOCOLS = {AT_TEST: "Explanations at test", LEARN_FIRST: "Learn with them, predict without"}
 
 
 def edit_arms(workspace: Workspace, draft: DesignDraft) -> None:
@@ -103,9 +104,6 @@ def _edit(draft: DesignDraft, place: int, part: str, value: Any) -> None:
 def _replace_rows(draft: DesignDraft, arms: list[str]) -> None:
     draft.set("arms", arms)
     st.session_state["arm-rows"] = st.session_state.get("arm-rows", 0) + 1
-
-
-_PROTOCOLS = {AT_TEST: "Explanations at test", LEARN_FIRST: "Learn with them, predict without"}
 
 
 def show_form(workspace: Workspace, draft: DesignDraft) -> None:

@@ -20,6 +20,7 @@ from explorer.workspace.workspace import Workspace
 
 
 def scores_section(workspace: Workspace, comparison: Comparison) -> Markup:
+    """Return a comparison's findings, tables and charts as HTML that needs no script."""
     metric, compared = ranking_metric(workspace.images.outputs), bool(comparison.differing_metrics)
     charts = [svg_picture(scores_chart(comparison, metric), f"{METRICS[metric].title} by method")]
     if compared:
