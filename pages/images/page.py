@@ -8,13 +8,17 @@ from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.image_detail import Subject, detail_html, image_cards, summary_html
 from explorer.app.fragments.readiness import fit_ahead, missing_concepts
 from explorer.cards.explained_image import ExplainedImage
+from explorer.data.alterations import Box
+from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.spec import DEFAULT_K, BankSpec
 
+from .erasing import box_in, erased_html, with_box_erased
 from .gallery import Gallery, filtered, gallery_html
 
 PARAMETERS = (
-    *("image", "upload", "method", "compare", "rival", "class", "k", "patch", "off"),
+    *("image", "upload", "method", "compare", "rival", "class", "k"),
+    *("patch", "off", "erase", "whole"),
     *("true", "predicted", "surrogate", "mistakes", "disagrees", "sort", "page"),
 )
 
@@ -35,13 +39,21 @@ def images_page(draft: PageDraft) -> Markup:
     summary = detail = Markup()
     if subject:
         by_method = [draft.explained(subject.embedding, spec) for spec in specs]
-        targets = _choose_targets(draft, by_method[0], subject, fields)
+        try:
+            erasure = _erasure(draft, subject)
+        except UserError as error:
+            erasure, warning = None, f"Nothing was erased. {error}"
+        targets = _choose_targets(draft, by_method[0], subject, erasure and erasure[0], fields)
         # At the usual K, the page is about the surrogate of every class.
         needed = None if k == DEFAULT_K else targets
         detail = Markup().join(missing_concepts(draft, spec, needed) for spec in specs)
-        cards = [] if detail else image_cards(by_method, targets)
-        summary = summary_html(draft, subject, by_method, targets, cards)
-        detail = detail or detail_html(draft, subject, by_method, targets, cards)
+        if erasure:
+            erased, box = erasure
+            detail = erased_html(draft, (subject, erased), box, by_method, targets, detail)
+        else:
+            cards = [] if detail else image_cards(by_method, targets)
+            summary = summary_html(draft, subject, by_method, targets, cards)
+            detail = detail or detail_html(draft, subject, by_method, targets, cards)
         # Every image has other classes, so they are fitted ahead only once the slider is in use.
         if k != DEFAULT_K:
             fit_ahead(draft, specs, targets)
@@ -75,18 +87,31 @@ def _subject(draft: PageDraft, gallery: Gallery) -> tuple[Subject | None, str]:
     return Subject(workspace.images.names[image], image, embedding), warning
 
 
+def _erasure(draft: PageDraft, subject: Subject) -> tuple[Subject, Box] | None:
+    """The subject without the box that the address names, and that box."""
+    if not draft.query.get("erase") or draft.context.excerpt:
+        return None
+    box = box_in(draft.query["erase"])
+    return with_box_erased(draft, subject, box), box
+
+
 def _choose_compared(draft: PageDraft, method: Method, fields: list[Markup]) -> list[Method]:
     if draft.context.excerpt:
         return []
     others = controls.offered_methods(draft)
     del others[method.name]
-    name, html = controls.select(draft, "Compare with", "compare", {"": "Nothing"} | others)
+    options, more = {"": "Nothing"} | others, controls.more_methods(draft.workspace)
+    name, html = controls.select(draft, "Compare with", "compare", options, more=more)
     fields.append(html)
     return [draft.workspace.method(name)] if name else []
 
 
 def _choose_targets(
-    draft: PageDraft, explained: ExplainedImage, subject: Subject, fields: list[Markup]
+    draft: PageDraft,
+    explained: ExplainedImage,
+    subject: Subject,
+    erased: Subject | None,
+    fields: list[Markup],
 ) -> list[int]:
     """The predicted class and its rival, or one output where they do not compete."""
     workspace, (predicted, *rivals) = draft.workspace, explained.ranking
@@ -94,7 +119,8 @@ def _choose_targets(
     if workspace.images.outputs.exclusive:
         true = -1 if subject.image is None else int(workspace.images.labels[subject.image])
         label, name, fixed = "Rival class", "rival", [predicted]
-        options, default = rivals, true if true in rivals else rivals[0]
+        new_answer = int(erased.embedding.logits.argmax()) if erased else -1
+        options, default = rivals, next(c for c in (new_answer, true, rivals[0]) if c in rivals)
     else:
         label, name, fixed = "Output", "class", []
         options, default = list(range(len(classes))), predicted

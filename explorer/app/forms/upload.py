@@ -9,7 +9,10 @@ from explorer.app.visit import current_visit
 from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.errors import UserError
 
-_OF_ANOTHER_PHOTO = ("image", "rival", "patch", "off", "like", "region", "search", "concept")
+_OF_ANOTHER_PHOTO = (
+    *("image", "rival", "patch", "off", "erase", "whole"),
+    *("like", "region", "search", "concept"),
+)
 
 
 def offer_upload(label: str) -> None:

@@ -117,6 +117,11 @@ class Subject(NamedTuple):
         """Return its index in the set, or None for an upload."""
         return self.photo if isinstance(self.photo, int) else None
 
+    def whole_photo(self, draft: PageDraft) -> Image.Image:
+        """Return the photo as it was before the model's resizing and cropping."""
+        photo = self.photo
+        return draft.workspace.photos.open(photo) if isinstance(photo, int) else photo
+
     def pictures(self, draft: PageDraft) -> Pictures:
         """Return the maker of this photo's pictures."""
         return draft.context.pictures(self.photo, self.name)
@@ -150,13 +155,26 @@ def summary_html(
     if box := square_in(draft.query.get("patch", "")):
         view = with_box(pictures.view("plain", PHOTO_SIZE), *box)
         photo = image_html(view, "The image, with the patch outlined")
+    aspect, framing = pictures.aspect, workspace.photos.preprocessing.framing
+    is_live = not draft.context.excerpt
+    may_crop = framing.fit not in ("stretch", "contain") or framing.size != framing.resize
+    asks_whole = is_live and may_crop and draft.query.get("whole") == "1"
+    whole = framing.uncropped(subject.whole_photo(draft), PHOTO_SIZE) if asks_whole else None
+    if whole:
+        photo = image_html(whole, "The whole photo; the model saw only the outlined part")
+        aspect = whole.width / whole.height
+    elif asks_whole:
+        facts.append("Nothing was cut off this photo.")
     return draft.render(
         "image_summary",
         name=subject.name,
         search=draft.link_to("atlas", source),
         trace=draft.link_to("layers", source if subject.image is None else {"image": subject.name}),
         photo=photo,
-        aspect=pictures.aspect,
+        aspect=aspect,
+        is_erasable=is_live and not whole,
+        is_whole=whole is not None,
+        offers_whole=is_live and may_crop and not asks_whole,
         outputs=_outputs_html(draft, by_method, targets),
         heading=reasons(first, targets[0], cards[0])
         if cards
