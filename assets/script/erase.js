@@ -1,7 +1,7 @@
 /** Drawing a box on a `[data-erasable]` photo, with a pointer or with keys.
  * A box is [left, top, width, height], in units of which each side of the photo has 224. */
 
-import { nearest } from "./events.js";
+import { isPlain, nearest } from "./events.js";
 
 /** @import { Changes } from "./events.js" */
 
@@ -86,7 +86,7 @@ export function allowErasing(root, signal, go) {
     // The end of a drag is no click, and must not open the photo.
     if (hasDragged && event.detail && nearest(event, "[data-erasable]")) event.preventDefault();
     const first = nearest(event, "[data-first-box]")?.dataset.firstBox;
-    if (!first || !event.defaultPrevented) return;
+    if (!first || !isPlain(event)) return;
     draw(boxIn(first));
     outlines()[0]?.focus();
   };
@@ -112,7 +112,7 @@ export function allowErasing(root, signal, go) {
   addEventListener("keydown", (event) => drag && event.key === "Escape" && abandon(), { signal });
   addEventListener("popstate", abandon, { signal });
   root.addEventListener("dragstart", (event) => drag && event.preventDefault(), { signal });
-  root.addEventListener("click", click, { signal });
+  root.addEventListener("click", click, { signal, capture: true });
   root.addEventListener("keydown", key, { signal });
   // Browsers limit how often an address may change, so a held key writes it only when let go.
   root.addEventListener("keyup", settle, { signal });

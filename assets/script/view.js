@@ -23,6 +23,7 @@
  */
 
 import { drawChart } from "./charts.js";
+import { allowErasing } from "./erase.js";
 import { changed, isPlain, nearest } from "./events.js";
 import { Fields } from "./fields.js";
 import { ADDRESS_CHANGED, openPage } from "./history.js";
@@ -138,6 +139,7 @@ export class View {
     root.addEventListener("pointerover", (event) => this.#onApproach(event), options);
     root.addEventListener("focusin", (event) => this.#onApproach(event), options);
     allowZoom(root, options.signal);
+    allowErasing(root, options.signal, (changes) => (this.#stopPlaying(), this.#go(changes)));
   }
 
   /** The parameters that this page reads, in order. @param {string} query */

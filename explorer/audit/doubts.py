@@ -1,13 +1,14 @@
 """Every image's label in order of doubt, by a classifier that never saw that image."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.arrays import Array, Arrays, unit_rows
 from explorer.data.labels.photo_table import table_csv
 from explorer.errors import Inapplicable
+from explorer.measures.rates import Rate, rate
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace import kinds
 from explorer.workspace.label_decisions import read_decisions, write_decision
@@ -18,6 +19,8 @@ _WIDTH = 256
 # Short rows make a strong penalty, so that the wrong labels are not learnt.
 _LENGTH = 2
 _MOST_FITTED = 20_000
+# Below this Cohen's kappa, most first suggestions were wrong in benchmarks/label_errors.py.
+LEAST_KAPPA = 2 / 3
 
 
 class Doubts(NamedTuple):
@@ -32,7 +35,7 @@ class Doubts(NamedTuple):
 
 
 def out_of_fold_doubts(embeddings: Array, labels: Array) -> Doubts:
-    """From (N, D) embeddings and (N,) labels, by logistic regression on their leading components.
+    """Judge (N,) labels by logistic regression on the leading components of (N, D) embeddings.
 
     A score is 1 - p(label), which ranks as cleanlab's self-confidence does. It is 0 where the
     image's class is in no other fold.
@@ -61,6 +64,70 @@ def out_of_fold_doubts(embeddings: Array, labels: Array) -> Doubts:
             scores[judged], preferred[judged] = 1 - given, chances.max(axis=1) > given
             suggested[judged] = model.classes_[chances.argmax(axis=1)]
     return Doubts(scores, suggested, preferred)
+
+
+class ProbeWorth(NamedTuple):
+    """How often the classifier that judges the labels `agrees` with them.
+
+    `chance` is the share that it would agree with if it dealt its answers out at random.
+    """
+
+    agrees: Rate
+    chance: float
+
+    @property
+    def kappa(self) -> float:
+        """Return Cohen's kappa, which is 0 for guessing and 1 for full agreement."""
+        share = self.agrees.share
+        return (share - self.chance) / (1 - self.chance) if share and self.chance < 1 else 0.0
+
+    @property
+    def may_suggest(self) -> bool:
+        """Return whether it is right often enough for its corrections to be worth showing."""
+        return self.kappa >= LEAST_KAPPA
+
+    @property
+    def text(self) -> str:
+        """Return how often it is right, and what follows if that is too seldom."""
+        right, count = self.agrees
+        if not (interval := self.agrees.interval):
+            return "There are too few photos to judge any label, so no correction is suggested."
+        said = (
+            f"A classifier that never saw the photo agrees with {right:,} of {count:,} labels "
+            f"({right / count:.0%}; guessing would get {self.chance:.0%})."
+        )
+        if self.may_suggest:
+            return said
+        if interval[0] <= self.chance:
+            return (
+                f"{said} That may be mere guessing, so no correction is suggested, and the order "
+                "tells little."
+            )
+        needed = self.chance + LEAST_KAPPA * (1 - self.chance)
+        return (
+            f"{said} Below {needed:.0%} its doubts tend to be its own mistakes, so no correction "
+            "is suggested."
+        )
+
+    def as_record(self) -> dict[str, Any]:
+        """Return it as plain data, for JSON and Python."""
+        return {
+            "agrees": self.agrees.right,
+            "images": self.agrees.images,
+            "accuracy": self.agrees.share,
+            "chance": self.chance,
+            "kappa": self.kappa,
+            "suggests": self.may_suggest,
+            "text": self.text,
+        }
+
+
+def probe_worth(doubts: Doubts, labels: Array) -> ProbeWorth:
+    """Count how often the classifier behind these doubts agrees with the (N,) labels it judged."""
+    judged = doubts.suggested != labels
+    answers, labels = np.where(doubts.preferred, doubts.suggested, labels)[judged], labels[judged]
+    pairs = np.bincount(answers, minlength=labels.max(initial=0) + 1)[labels].sum()
+    return ProbeWorth(rate(answers == labels), float(pairs / max(1, len(labels)) ** 2))
 
 
 REVIEWED, NEIGHBOURS = 500, 6
@@ -98,6 +165,18 @@ class LabelDoubts:
         The first few hundred have their nearest photos, as `neighbours`.
         """
         return self.task.arrays()
+
+    @cached_property
+    def worth(self) -> ProbeWorth:
+        """Return how far the ranking can be trusted."""
+        doubts = Doubts(*(self.ranked[name] for name in Doubts._fields))
+        return probe_worth(doubts, self._images.labels[self.ranked["images"]])
+
+    def suggestion(self, place: int) -> int | None:
+        """Return the class to offer at this place in the ranking, or None if none deserves it."""
+        image, suggested = (int(self.ranked[name][place]) for name in ("images", "suggested"))
+        is_judged = suggested != self._images.labels[image]
+        return suggested if is_judged and self.worth.may_suggest else None
 
     def decisions(self) -> dict[int, str]:
         """Return the class that was settled on, by image."""

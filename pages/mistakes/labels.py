@@ -11,7 +11,6 @@ from explorer.app.fragments.readiness import missing
 from explorer.audit.doubts import LabelDoubts
 from explorer.cards.html.concept_strips import photo_strip
 from explorer.cards.html.picture_urls import photo_address
-from explorer.figures.wording import counted
 from explorer.jobs.goals import Job
 from explorer.methods.pursuit import PURSUIT
 from explorer.storage.store import make_key
@@ -26,12 +25,14 @@ def labels_html(draft: PageDraft) -> Markup:
     ranked, decided = doubts.ranked, doubts.decisions()
     queue = ranked["images"][: len(ranked["neighbours"])].tolist()
     place = draft.number("at", 1, 1, len(queue)) - 1
-    image, suggested = queue[place], int(ranked["suggested"][place])
+    image, suggested = queue[place], doubts.suggestion(place)
     label, pictures = int(images.labels[image]), draft.context.pictures(image)
     # Decisions are made in any tab, so this view is always drawn afresh.
     draft.complete, download = False, Markup()
     # An action names its photo and class, so that a page which is out of date stores no others.
-    stored = {"keep": images.classes[label], "correct": images.classes[suggested], "choose": None}
+    stored = {"keep": images.classes[label], "choose": None}
+    if suggested is not None:
+        stored["correct"] = images.classes[suggested]
     actions = {
         verb: f"{verb}-{make_key(images.digests[image], name)}" for verb, name in stored.items()
     }
@@ -47,8 +48,7 @@ def labels_html(draft: PageDraft) -> Markup:
     corrected = sum(name != images.label_of(n) for n, name in decided.items())
     return draft.render(
         "labels",
-        doubted=int(ranked["preferred"].sum()),
-        total=counted(len(images.names), "label"),
+        worth=doubts.worth.text,
         learnt=bool(
             workspace.model.record.recipe
             or (workspace.model.record.backbone and workspace.model.record.backbone.is_users)
@@ -58,7 +58,7 @@ def labels_html(draft: PageDraft) -> Markup:
         split=images.split_of(image),
         photo=photo_address(pictures),
         label=workspace.titles[label],
-        suggested=workspace.titles[suggested],
+        suggested="" if suggested is None else workspace.titles[suggested],
         score=float(ranked["scores"][place]),
         preferred=bool(ranked["preferred"][place]),
         decision=decided.get(image, ""),

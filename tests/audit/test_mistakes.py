@@ -6,7 +6,7 @@ from scipy.stats import fisher_exact
 
 from explorer.audit import confusions
 from explorer.audit.confusions import slice_test
-from explorer.audit.doubts import out_of_fold_doubts
+from explorer.audit.doubts import Doubts, out_of_fold_doubts, probe_worth
 
 
 def test_a_slice_by_hand():
@@ -46,3 +46,26 @@ def test_changed_labels_come_first_with_their_true_class_and_a_lone_class_is_not
     assert suggested[[3, 60, 120]].tolist() == [0, 1, 2]
     assert np.flatnonzero(preferred).tolist() == [3, 60, 120]
     assert scores[-1] == 0
+
+
+def test_the_probes_worth_is_cohens_kappa_over_the_labels_that_it_judged():
+    # It answers 0, 0, 0, 1, 1, 1, and the last photo was in no fold.
+    labels, suggested = np.array([0, 0, 0, 0, 1, 1, 2]), np.array([1, 1, 1, 1, 0, 0, 2])
+    worth = probe_worth(Doubts(np.zeros(7), suggested, np.arange(7) == 3), labels)
+    assert worth.agrees == (5, 6)
+    assert worth.chance == (3 * 4 + 3 * 2) / 36
+    assert abs(worth.kappa - 2 / 3) < 1e-9
+
+
+def test_a_weak_probe_and_shuffled_labels_earn_no_suggestion():
+    random, labels = np.random.default_rng(0), np.arange(3).repeat(60)
+    signal, noise = np.eye(8)[labels], random.normal(size=(180, 8))
+    cases = [(0.2, labels), (0.9, labels), (0.2, random.permutation(labels))]
+    strong, weak, shuffled = (
+        probe_worth(out_of_fold_doubts(signal + spread * noise, given), given)
+        for spread, given in cases
+    )
+    assert [each.may_suggest for each in (strong, weak, shuffled)] == [True, False, False]
+    assert "no correction" not in strong.text
+    assert "Below 78% its doubts tend to be its own mistakes" in weak.text
+    assert "mere guessing" in shuffled.text
