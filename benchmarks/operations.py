@@ -16,6 +16,7 @@ from harness import linked_copy, print_machine, sized, timed
 import explorer
 from explorer.atlas.atlas import Atlas
 from explorer.atlas.concept_search import Search, found_concepts
+from explorer.atlas.editing.edit import Edit
 from explorer.atlas.editing.removal import Removal
 from explorer.atlas.editing.report import report_on
 from explorer.layers.features import layers_of
@@ -49,8 +50,8 @@ def time_explaining(workspace: Workspace) -> None:
 
 def time_fixing(workspace: Workspace) -> None:
     atlas = Atlas(workspace, BankSpec(PURSUIT))
-    removal = Removal(atlas, [int(atlas.reliance.max(axis=0).argmax())])
-    print(f"Editing the head, with its report: {timed(report_on, removal)[1]:.1f} s")
+    edit = Edit(atlas.workspace, Removal(atlas, [int(atlas.reliance.max(axis=0).argmax())]))
+    print(f"Editing the head, with its report: {timed(report_on, edit)[1]:.1f} s")
     if workspace.proposals.has(atlas.spec):
         seconds = [timed(found_concepts, atlas, Search(words=each), True)[1] for each in WORDS]
         print(f"Searching by words: {1000 * statistics.median(seconds):.0f} ms")

@@ -9,12 +9,15 @@ from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
 from explorer.app.fragments.readiness import missing
 from explorer.atlas.atlas import Atlas
+from explorer.atlas.editing.edit import Edit, report_tests
 from explorer.atlas.editing.removal import Removal
 from explorer.atlas.editing.report import (
-    RemovalReport,
-    answers,
+    HEAD_LIMITS,
+    EditReport,
     class_rows,
+    findings,
     report_on,
+    retest_rows,
     summary_rows,
 )
 from explorer.atlas.editing.saving import edit_folder
@@ -68,32 +71,42 @@ def _toggled(atlas: Atlas, marked: list[int], concept: int) -> dict[str, str | N
 
 
 @lru_cache(maxsize=8)
-def _worked_out(atlas: Atlas, concepts: tuple[int, ...]) -> tuple[Removal, RemovalReport]:
-    removal = Removal(atlas, concepts)
-    return removal, report_on(removal)
+def _edit_of(atlas: Atlas, concepts: tuple[int, ...]) -> Edit:
+    return Edit(atlas.workspace, Removal(atlas, concepts))
+
+
+@lru_cache(maxsize=8)
+def _report(edit: Edit, is_tested: bool) -> EditReport:
+    return report_on(edit, report_tests(edit.workspace, None) if is_tested else ())
 
 
 def _outcome_html(draft: PageDraft, atlas: Atlas, marked: list[int]) -> Markup:
     draft.needs_model()
-    workspace, (removal, report) = draft.workspace, _worked_out(atlas, tuple(sorted(marked)))
+    workspace, edit = draft.workspace, _edit_of(atlas, tuple(sorted(marked)))
+    untested = missing(draft, Job("retests"))
+    report, outputs = _report(edit, not untested), workspace.images.outputs
     changed = {
-        each.image: f"→ {answers(workspace, each).after}"
+        each.image: f"→ {outputs.answer_text(workspace.all_titles, each.logits.after)}"
         for each in report.changed[:_CHANGED_SHOWN]
     }
     weights = Markup()
     if draft.context.may_change:
         weights = draft.offer(
-            "Weights for PyTorch", "edited.safetensors", partial(_weights, removal)
+            "Weights for PyTorch", "edited.safetensors", partial(_weights, edit)
         )
     by_class, method = class_rows(workspace, report), atlas.spec.method.name
     return draft.render(
         "removal_outcome",
+        findings=findings(edit, report),
+        limits=HEAD_LIMITS,
+        untested=untested,
+        tests=text_table(["Answers", *_HEADER[1:]], retest_rows(report)) if report.tests else "",
         summary=text_table(_HEADER, summary_rows(workspace, report)),
         classes=counted(len(by_class), "class", "classes"),
         by_class=text_table(_HEADER, by_class) if by_class else "",
         answers=counted(len(report.changed), "answer"),
         changed=photo_strip(draft.context.pictures(), changed, method) if changed else "",
-        saving=_saving_html(draft, removal),
+        saving=_saving_html(draft, Removal(atlas, sorted(marked))),
         weights=weights,
     )
 
@@ -125,7 +138,7 @@ def _start_saving(queue: JobQueue, job: Job, typed: str) -> str:
     return ""
 
 
-def _weights(removal: Removal) -> bytes:
+def _weights(edit: Edit) -> bytes:
     from explorer.atlas.editing.plain_weights import plain_weights
 
-    return plain_weights(removal)
+    return plain_weights(edit)

@@ -1,5 +1,6 @@
-"""Making a linear head blind to some directions of its embedding space."""
+"""Refitting a linear head, so that it is blind to some directions or steady under some changes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from explorer.models.head import Head
 
 # The weight of ‖W - W₀‖², for embeddings scaled to lie at a root-mean-square 1 from their mean.
 CLOSENESS = 1e-3
+# In `steadied`, the weights of the altered photos and of ‖W - W₀‖², on the same scale.
+STEADINESS, STEADY_CLOSENESS = 10.0, 1e-3
 _STEPS = 25
 _RANK_TOLERANCE = 1e-5
 
@@ -30,25 +33,25 @@ class Lesson:
 
 
 def orthonormal_basis(directions: Array) -> Array:
-    """(R, D) rows that span the same space as the (M, D) directions."""
+    """Return (R, D) rows that span the same space as the (M, D) directions."""
     _, sizes, rows = np.linalg.svd(unit_rows(directions.astype(np.float64)), full_matrices=False)
     return rows[sizes > _RANK_TOLERANCE * sizes[0]]
 
 
 def without(vectors: Array, basis: Array) -> Array:
-    """(..., D) vectors less their parts along the (R, D) orthonormal basis Q: x - xQᵀQ."""
+    """Return (..., D) vectors less their parts along an (R, D) orthonormal basis Q: x - xQᵀQ."""
     return vectors - (vectors @ basis.T) @ basis
 
 
 def projected(head: Head, basis: Array) -> Head:
-    """The head that gives what the old one would if h had nothing along the basis."""
+    """Return the head that gives what the old one would if h had nothing along the basis."""
     return Head(without(head.weight, basis).astype(np.float32), head.bias)
 
 
 def refitted(
     head: Head, basis: Array, lesson: Lesson, outputs: OutputType, closeness: float = CLOSENESS
 ) -> Head:
-    """The head that minimises loss + λ‖W - W₀‖² among those with WQᵀ = 0, by L-BFGS.
+    """Return the head that minimises loss + λ‖W - W₀‖² among those with WQᵀ = 0, by L-BFGS.
 
     W₀ is the projected head, and the loss is the task's own: cross-entropy, or squared error in
     units of each amount's spread. A head without a bias is given none.
@@ -78,6 +81,38 @@ def refitted(
     added = without(change[:, :-1], basis) / spread
     bias = start.bias + change[:, -1] - added @ centre
     return Head((start.weight + added).astype(np.float32), bias.astype(np.float32))
+
+
+def steadied(
+    head: Head,
+    basis: Array,
+    plain: Array,
+    changes: Sequence[Array],
+    steadiness: float = STEADINESS,
+    closeness: float = STEADY_CLOSENESS,
+) -> Head:
+    """Return the head that keeps the logits of (N, D) embeddings h, but barely feels the changes.
+
+    Each of `changes` is (n, D): what one alteration adds to some embeddings. The head minimises
+
+        mean ‖(W - W₀)h + b - b₀‖² + μ Σ mean ‖Wδ‖² + λ‖W - W₀‖²,
+
+    so W = W₀A(A + μM)⁻¹, where A = Cov(h) + λI and M = Σ mean δδᵀ. It needs no labels. λ is
+    `closeness` times the total variance of h. The head stays blind to the (R, D) basis, and one
+    without a bias is given none.
+    """
+
+    def moments(vectors: Array) -> Array:
+        vectors = without(vectors.astype(np.float64), basis)
+        return vectors.T @ vectors / len(vectors)
+
+    centre = plain.mean(axis=0) if head.bias.any() else np.zeros(plain.shape[1])
+    ridge = closeness * (float(plain.var(axis=0).sum()) or 1.0)
+    kept = moments(plain - centre) + ridge * np.eye(plain.shape[1])
+    moved = steadiness * sum(map(moments, changes))
+    weight = np.linalg.solve(kept + moved, kept @ head.weight.T).T
+    bias = head.bias + (head.weight - weight) @ centre
+    return Head(weight.astype(np.float32), bias.astype(np.float32))
 
 
 def _loss(logits: Array, targets: Array, outputs: OutputType) -> tuple[Array, Array]:

@@ -6,18 +6,18 @@ from safetensors.torch import save
 from torch import nn
 
 from explorer.arrays import Array
-from explorer.atlas.editing.removal import Removal
+from explorer.atlas.editing.edit import Edit
 from explorer.errors import UserError
 from explorer.models.inspection.final_layer import is_linear
 
 
-def plain_weights(removal: Removal) -> bytes:
-    """A .safetensors file of the whole network.
+def plain_weights(edit: Edit) -> bytes:
+    """Return a .safetensors file of the whole network.
 
     Where the model's own head is explained, the edited rows take their places in it, and it keeps
     its shape. Any other head replaces the final layer, with one output for each class.
     """
-    workspace, head = removal.workspace, removal.head
+    workspace, head = edit.workspace, edit.head
     classifier = workspace.model.classifier()
     network, name = classifier.copy_on(torch.device("cpu")), classifier.anatomy.head
     layer = network.get_submodule(name)
@@ -25,9 +25,9 @@ def plain_weights(removal: Removal) -> bytes:
     if not is_layer or classifier.anatomy.head_reads == "output" or classifier.anatomy.token:
         raise _not_plain("This model's head is not a plain linear layer")
     own = _weight_of(layer)
-    _check_plain(removal, own)
+    _check_plain(edit, own)
     weight, bias = head.weight, head.bias
-    if (rows := _places(removal.first_weight, own)) is not None:
+    if (rows := _places(edit.first_weight, own)) is not None:
         weight, bias = own.copy(), np.zeros(len(own), np.float32)
         if (own_bias := layer.state_dict().get("bias")) is not None:
             bias[:] = own_bias.numpy()
@@ -50,8 +50,8 @@ def _places(rows: Array, among: Array) -> list[int] | None:
     return None if -1 in found else found
 
 
-def _check_plain(removal: Removal, own: Array) -> None:
-    store, backbone = removal.workspace.store, removal.workspace.manifest.model.backbone
+def _check_plain(edit: Edit, own: Array) -> None:
+    store, backbone = edit.workspace.store, edit.workspace.manifest.model.backbone
     if not backbone or not backbone.has_head or len(own) == 1:
         return
     found = store.read_arrays(backbone.head_file)["weight"]

@@ -1,6 +1,6 @@
 """The head that a workspace's model would have without some concepts. Nothing is saved here."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Transplants(NamedTuple):
 
 
 def transplant(cells: Array, maps: Array, donors: Array, donor_maps: Array) -> Transplants:
-    """From (N, G, G, D) cells and (n, G, G, D) donors, each with the concept's amounts.
+    """Move a concept among (N, G, G, D) cells and (n, G, G, D) donors, given its maps on each.
 
     A region is the cells that hold the concept and their neighbours, since a cell sees well past
     its own square. It is taken out by filling it with the mean of the image's other cells, and
@@ -72,7 +72,7 @@ _LEAST_KEPT = 1e-3
 
 
 def removal_plan(atlas: Atlas) -> list[Task]:
-    """The work that stands before any new head, and before comparing it with the old."""
+    """Return the work that stands before any new head, and before comparing it with the old."""
     workspace = atlas.workspace
     needed = np.concatenate([_training_images(workspace), workspace.images.held_out])
     embedding, measuring = workspace.embeddings.tasks(needed), atlas.measured.summary_plan()
@@ -91,11 +91,19 @@ def _training_images(workspace: Workspace) -> Array:
     return chosen
 
 
-class Removal:
-    """Each concept gives two directions, to which the new head is blind.
+def earlier_basis(workspace: Workspace) -> Array:
+    """Return the (R, D) directions that earlier edits made the head blind to, if there were any."""
+    record = workspace.manifest.model
+    if not record.edits:
+        return np.empty((0, workspace.head.weight.shape[1]))
+    return workspace.store.read_arrays(kinds.REMOVED.file(record.key))["basis"]
 
-    One is its vector. The other is the mean change that putting it into an image makes to h,
-    which also holds what the concept does to the cells around it.
+
+class Removal:
+    """Some of an atlas's concepts, and the head that is blind to them.
+
+    Each concept gives two directions. One is its vector. The other is the mean change that putting
+    it into an image makes to h, which also holds what the concept does to the cells around it.
     """
 
     def __init__(self, atlas: Atlas, concepts: Sequence[int]) -> None:
@@ -114,18 +122,18 @@ class Removal:
 
     @cached_property
     def training(self) -> Array:
+        """Return the (N,) images that the head is refitted on."""
         return _training_images(self.workspace)
 
     @cached_property
     def basis(self) -> Array:
-        """(R, D) all that the head is blind to, with what earlier edits removed."""
-        workspace, record = self.workspace, self.workspace.manifest.model
+        """Return the (R, D) directions that the head is blind to, with those of earlier edits."""
+        workspace = self.workspace
         directions = list(self.atlas.directions[self.concepts])
         for had, changes in self._transplants:
             if changes[~had].any():
                 directions.append(changes[~had].mean(axis=0))
-        if record.edits:
-            directions += list(workspace.store.read_arrays(kinds.REMOVED.file(record.key))["basis"])
+        directions += list(earlier_basis(workspace))
         basis, weight = orthonormal_basis(np.array(directions)), workspace.head.weight
         if np.linalg.norm(without(weight, basis)) <= _LEAST_KEPT * np.linalg.norm(weight):
             raise UserError(
@@ -134,16 +142,9 @@ class Removal:
             )
         return basis
 
-    @property
-    def first_weight(self) -> Array:
-        """(C, D) the head's weights before any edit, which identify its rows in the network."""
-        workspace, record = self.workspace, self.workspace.manifest.model
-        if not record.edits:
-            return workspace.head.weight
-        return workspace.store.read_arrays(kinds.REMOVED.file(record.key))["first_weight"]
-
     @cached_property
     def head(self) -> Head:
+        """Return the head that is blind to the `basis`, refitted."""
         workspace = self.workspace
         return refitted(workspace.head, self.basis, self._lesson(), workspace.images.outputs)
 
@@ -201,10 +202,3 @@ def fitted_atlas(
     atlas = Atlas(workspace, spec)
     run_plan({f"Fitting {spec.method.title}": workspace.banks.plan(atlas.spec)}, track)
     return atlas
-
-
-def prepared_removal(atlas: Atlas, ids: str | int | Iterable[object]) -> Removal:
-    """Return the removal of these concepts, once the images that judge it are measured."""
-    removal = Removal(atlas, atlas.find_all(ids))
-    run_plan({"Embedding and measuring images": removal_plan(atlas)}, track)
-    return removal

@@ -1,10 +1,11 @@
-"""Saving a model without some of its concepts as a workspace of its own."""
+"""Saving a model with an edited head as a workspace of its own."""
 
 import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from explorer.atlas.editing.edit import Edit
 from explorer.atlas.editing.removal import Removal, removal_plan
 from explorer.data.labels.listing import WORKSPACE_MARK
 from explorer.errors import UserError
@@ -35,17 +36,17 @@ def check_destination(workspace: Workspace, folder: Path) -> Path:
     return folder
 
 
-def save_edit(removal: Removal, folder: Path) -> Path:
+def save_edit(edit: Edit, folder: Path) -> Path:
     """Save the edited model as a workspace in this folder, and return the folder's full path.
 
     The new workspace appears whole or not at all. Large files are shared with the original.
     """
-    folder = check_destination(removal.workspace, folder)
+    folder = check_destination(edit.workspace, folder)
     draft = Store(folder.with_name(f".{folder.name}.unfinished"))
     try:
         shutil.rmtree(draft.root, ignore_errors=True)
         make_private_folder(draft.root)
-        _fill(removal, draft)
+        _fill(edit, draft)
         if folder.exists():
             folder.rmdir()
         draft.root.rename(folder)
@@ -75,7 +76,7 @@ def saving_plan(removal: Removal) -> list[Task]:
 
     def save() -> Result:
         if not (folder / MANIFEST).exists():
-            save_edit(removal, folder)
+            save_edit(Edit(workspace, removal), folder)
         open_workspace(BuildOptions(folder=folder))
         if not last.done:
             raise UserError("The list of workspaces could not be written; is the disk full?")
@@ -99,10 +100,10 @@ class _Saving(Task):
         self.make()
 
 
-def _fill(removal: Removal, store: Store) -> None:
-    original, manifest = removal.workspace, removal.workspace.manifest
-    key = write_with_head(original.store, manifest.model, removal.head, store)
-    removed = {"basis": removal.basis, "first_weight": removal.first_weight}
+def _fill(edit: Edit, store: Store) -> None:
+    original, manifest = edit.workspace, edit.workspace.manifest
+    key = write_with_head(original.store, manifest.model, edit.head, store)
+    removed = {"basis": edit.basis, "first_weight": edit.first_weight}
     store.write_arrays(kinds.REMOVED.file(key), removed)
     for name in _shared_files(original):
         (store.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -112,7 +113,7 @@ def _fill(removal: Removal, store: Store) -> None:
         store.copy_from(original.store, OWN_VOCABULARY)
     (store.root / WORKSPACE_MARK).touch()
     write_images(store, original.images)
-    replace(manifest, model=_edited_record(removal, key)).write(store)
+    replace(manifest, model=_edited_record(edit, key)).write(store)
 
 
 def _shared_files(original: Workspace) -> list[str]:
@@ -133,18 +134,12 @@ def _share(source: Path, destination: Path) -> None:
         shutil.copyfile(source, destination)
 
 
-def _edited_record(removal: Removal, key: str) -> ModelRecord:
-    record, spec = removal.workspace.manifest.model, removal.atlas.spec
-    edit = {
-        "of_model": record.key,
-        "bank": spec.as_header(),
-        "concepts": removal.ids,
-        "names": [removal.atlas.name(concept).text for concept in removal.concepts],
-    }
+def _edited_record(edit: Edit, key: str) -> ModelRecord:
+    record = edit.workspace.manifest.model
     return replace(
         record,
         key=key,
         shipped=False,
-        edits=[*record.edits, edit],
-        embedded_by=removal.workspace.model.embedding_key,
+        edits=[*record.edits, edit.as_record()],
+        embedded_by=edit.workspace.model.embedding_key,
     )
