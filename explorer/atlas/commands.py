@@ -14,8 +14,9 @@ from explorer.atlas import concept_evidence as ranked_images
 from explorer.atlas.atlas import Atlas
 from explorer.atlas.concept_evidence import Evidence
 from explorer.atlas.concept_search import Search, concept_records, found_concepts, tidy_words
-from explorer.atlas.editing.removal import fitted_atlas, prepared_removal
-from explorer.atlas.editing.report import class_rows, removal_record, report_on, summary_rows
+from explorer.atlas.editing import report as reports
+from explorer.atlas.editing.edit import Edit, prepared_edit
+from explorer.atlas.editing.removal import fitted_atlas
 from explorer.atlas.editing.saving import check_destination, save_edit
 from explorer.atlas.suspects import CAVEAT, object_evidence, suspects
 from explorer.cli import options
@@ -154,7 +155,15 @@ def _text(value: object) -> str:
 
 
 def edit(
-    remove: Annotated[str, Option(metavar="ID,ID", help="The concepts, as `concepts` lists them.")],
+    remove: Annotated[
+        str | None, Option(metavar="ID,ID", help="Concepts to remove, as `concepts` lists them.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="TEST", help="A test of `audit` that should not matter.")
+    ] = None,
+    tests: Annotated[
+        str | None, Option(metavar="A,B", help="The tests to rerun, or none. By default, all.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The new workspace. Without it, none is saved.")
     ] = None,
@@ -167,35 +176,36 @@ def edit(
     as_json: options.Json = False,
     overwrite: options.Replace = False,
 ) -> None:
-    """Remove concepts from the model's head, and print what that changes.
+    """Refit the model's head without some concepts or to ignore a test, and print what changes.
 
     The original workspace is left as it is.
     """
+    if remove is None and not ignore:
+        raise UserError("There is nothing to edit; give --remove ID,ID or --ignore TEST.")
     files = OutputFiles("edit", overwrite)
     if weights:
         files.check(weights, ".safetensors", option="--weights")
     workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
     if out:
         check_destination(workspace, out)
-    removal = prepared_removal(fitted_atlas(workspace, method, k, tell), remove)
-    report = report_on(removal)
+    asked = None if tests is None else [] if tests.lower() == "none" else tests.split(",")
+    ignored = [name for each in ignore or () for name in each.split(",")]
+    made, retests = prepared_edit(
+        workspace, remove=remove, method=method, k=k, ignore=ignored, tests=asked, warn=tell
+    )
+    report = reports.report_on(made, retests)
     if weights:
         from explorer.atlas.editing.plain_weights import plain_weights
 
-        files.write(weights, plain_weights(removal))
+        files.write(weights, plain_weights(made))
     if out:
-        out = save_edit(removal, out)
+        out = save_edit(made, out)
         options.open_and_tell(BuildOptions(folder=out))
     if as_json:
-        record = removal_record(removal, report) | {"workspace": out and str(out)}
+        record = reports.edit_record(made, report) | {"workspace": out and str(out)}
         print(json.dumps(record, indent=1))
     else:
-        changed = counted(len(report.changed), "answer")
-        note = f"On {report.images:,} held-out images, with 95% intervals. It changes {changed}."
-        rows = [*summary_rows(workspace, report), *class_rows(workspace, report)]
-        print_table(
-            ["", "Before", "After"], rows, f"{note} {workspace.predictions.caveats_text}".strip()
-        )
+        _print_report(made, report)
     if out:
         tell(
             f"See what else changed with:\n  surf-explorer compare {shlex.quote(str(out))} -w "
@@ -204,3 +214,16 @@ def edit(
         tell(f"Open the edited workspace with:\n  surf-explorer -w {shlex.quote(str(out))}")
     else:
         tell("No workspace was saved; add --out DIR to keep the edit.")
+
+
+def _print_report(made: Edit, report: reports.EditReport) -> None:
+    workspace, header = made.workspace, ["Before", "After"]
+    if leading := reports.findings(made, report):
+        print(*leading, sep="\n", end="\n\n")
+    changed = counted(len(report.changed), "answer")
+    note = f"On {report.images:,} held-out images, with 95% intervals. It changes {changed}."
+    rows = [*reports.summary_rows(workspace, report), *reports.class_rows(workspace, report)]
+    print_table(["", *header], rows, f"{note} {workspace.predictions.caveats_text}".strip())
+    if report.tests:
+        header = ["Answers on altered photos", *header]
+        print_table(header, reports.retest_rows(report), reports.HEAD_LIMITS)

@@ -137,15 +137,20 @@ def slices_sentence(found: MistakeConcepts) -> str:
 
 
 def doubt_records(workspace: Workspace, doubts: LabelDoubts) -> list[dict[str, Any]]:
-    """Most doubtful first. `decided` is the class that a person settled on, if one did."""
+    """Return a record a label, the most doubtful first.
+
+    `suggested` is None where the classifier is too weak to suggest anything. `decided` is the class
+    that a person settled on, if one did.
+    """
     images, decided = workspace.images, doubts.decisions()
-    columns = (doubts.ranked[name].tolist() for name in ("images", "suggested", "scores"))
+    ranked, scores = (doubts.ranked[name].tolist() for name in ("images", "scores"))
+    columns = ranked, map(doubts.suggestion, range(len(ranked))), scores
     return [
         {
             "image": images.names[n],
             "split": images.split_of(n),
             "class": images.label_of(n),
-            "suggested": images.classes[suggested],
+            "suggested": None if suggested is None else images.classes[suggested],
             "score": score,
             "decided": decided.get(n),
         }

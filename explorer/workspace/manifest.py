@@ -168,11 +168,13 @@ class ModelRecord:
         """Return how the model was made and edited, with its caveats, as one paragraph."""
         sentences = []
         if self.edits:
-            removed = (f"{e['bank']['method']} {', '.join(e['concepts'])}" for e in self.edits)
-            sentences.append(
-                f"Its head was edited: concepts were removed ({'; '.join(removed)}), and it was "
-                "refitted."
+            removed = "; ".join(
+                f"{e['bank']['method']} {', '.join(e['concepts'])}" for e in self.edits if "bank" in e
             )
+            ignored = ", ".join(test for e in self.edits for test in e.get("ignored", ()))
+            first = f"concepts were removed ({removed}), and " if removed else ""
+            aim = f" to ignore these tests: {ignored}" if ignored else ""
+            sentences.append(f"Its head was edited: {first}it was refitted{aim}.")
         elif self.head_origin == "own":
             sentences.append(OWN_HEAD_NOTE)
         if self.backbone or not self.edits:

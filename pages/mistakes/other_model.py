@@ -1,5 +1,6 @@
 """What changes from this workspace's model to another's, and one photo's cards from both."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -30,13 +31,15 @@ _PHOTOS, _CONCEPTS = 12, 8
 
 
 def comparison_html(draft: PageDraft) -> Markup:
+    """Return the menu of other workspaces, and what changes with the chosen one."""
     others = draft.context.others()
     if not others or not draft.context.open_other:
         return control(
             "finding", "Build a second workspace on the same photos, and it can be compared here."
         )
     options = {"": "Choose a workspace"} | {key: folder.name for key, folder in others.items()}
-    key, chooser = controls.select(draft, "Compare with", "other", options, also={"image": None})
+    reset = dict.fromkeys(("image", "broken", "fixed", "changed"))
+    key, chooser = controls.select(draft, "Compare with", "other", options, also=reset)
     body = Markup()
     if key:
         draft.needs_model()
@@ -78,13 +81,11 @@ def _changes_html(draft: PageDraft, other: PageContext, key: str) -> Markup:
         "changes",
         finding=comparison_text(comparison),
         classes=text_table(["", *names], rows) if rows else "",
-        groups={
-            f"{title} ({len(places):,})": [
-                _tile(draft, comparison, place, chosen) for place in places[:_PHOTOS]
-            ]
+        groups=[
+            _group(draft, comparison, title, places.tolist(), chosen)
             for title, places in groups.items()
             if len(places)
-        },
+        ],
         waiting=waiting,
         concepts=concepts,
         name=shared[chosen],
@@ -95,6 +96,21 @@ def _changes_html(draft: PageDraft, other: PageContext, key: str) -> Markup:
             for context, images, name in zip(contexts, comparison.images, names, strict=True)
         ],
     )
+
+
+def _group(
+    draft: PageDraft, comparison: ModelComparison, title: str, places: list[int], chosen: int
+) -> dict[str, object]:
+    """One page of a list of photos. The list's title is also its parameter in the address."""
+    name, pages = title.lower(), math.ceil(len(places) / _PHOTOS)
+    usual = places.index(chosen) // _PHOTOS + 1 if chosen in places else 1
+    page = draft.number(name, usual, 1, pages)
+    shown = places[(page - 1) * _PHOTOS : page * _PHOTOS]
+    return {
+        "title": f"{title} ({len(places):,})",
+        "tiles": [_tile(draft, comparison, place, chosen) for place in shown],
+        "pager": (name, page, pages, f"{name} answers"),
+    }
 
 
 def _tile(

@@ -1,6 +1,6 @@
 """One edit of a model's head: concepts to remove, tests to ignore, or both. Nothing is saved."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.atlas.editing.head_edit import steadied
-from explorer.atlas.editing.removal import Removal, earlier_basis, removal_plan
+from explorer.atlas.editing.removal import Removal, earlier_basis, fitted_atlas, removal_plan
 from explorer.data.alterations import HOW_TO_GIVE_MASKS, Alteration, OwnTest, chosen_tests
 from explorer.errors import UserError
 from explorer.jobs.console import track
@@ -52,14 +52,6 @@ class Edit:
             tasks += workspace.embeddings.tasks(needed)
         tasks += [task for test in self.ignored for task in altered.plan(test, self.training)]
         return remaining(tasks)
-
-    def prepare(self, tests: Sequence[Alteration] = ()) -> None:
-        """Do all the work that the new head needs, and that a report with these tests does."""
-        plan = {
-            "Embedding and measuring images": self.plan(),
-            "Running the tests": tests_plan(self.workspace, tests),
-        }
-        run_plan(plan, track)
 
     @cached_property
     def training(self) -> Array:
@@ -125,3 +117,31 @@ def report_tests(
     """Return the tests for a report: the ignored ones, with those given or else all the rest."""
     others = chosen_tests(given, AlteredPhotos(workspace).has_masks)
     return list({test.name: test for test in (*ignored, *others)}.values())
+
+
+def prepared_edit(
+    workspace: Workspace,
+    *,
+    remove: str | int | Iterable[object] | None,
+    method: str | None,
+    k: int | None,
+    ignore: Iterable[str | OwnTest],
+    tests: Iterable[str | OwnTest] | None,
+    warn: Callable[[str], None],
+) -> tuple[Edit, list[Alteration]]:
+    """Return the edit that was asked for and its report's tests, once all that they need is done.
+
+    `method` and `k` say whose concepts `remove` names. `tests` are by default all that can be run.
+    """
+    ignored = chosen_tests(ignore, AlteredPhotos(workspace).has_masks)
+    retests, removal = report_tests(workspace, tests, ignored), None
+    if remove is not None:
+        atlas = fitted_atlas(workspace, method, k, warn)
+        removal = Removal(atlas, atlas.find_all(remove))
+    edit = Edit(workspace, removal, ignored)
+    plan = {
+        "Embedding and measuring images": edit.plan(),
+        "Running the tests": tests_plan(workspace, retests),
+    }
+    run_plan(plan, track)
+    return edit, retests
