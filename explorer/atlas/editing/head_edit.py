@@ -12,7 +12,7 @@ from explorer.models.head import Head
 # The weight of ‖W - W₀‖², for embeddings scaled to lie at a root-mean-square 1 from their mean.
 CLOSENESS = 1e-3
 # In `steadied`, the weights of the altered photos and of ‖W - W₀‖², on the same scale.
-STEADINESS, STEADY_CLOSENESS = 10.0, 1e-3
+STEADINESS, STEADY_CLOSENESS = 3.0, 1e-3
 _STEPS = 25
 _RANK_TOLERANCE = 1e-5
 
