@@ -10,7 +10,8 @@ from explorer.api import arguments
 from explorer.api.explaining import explain
 from explorer.api.given_images import is_batch
 from explorer.arrays import Array
-from explorer.atlas.editing.removal import fitted_atlas, prepared_removal
+from explorer.atlas.editing.edit import prepared_edit
+from explorer.atlas.editing.report import edit_record, report_on
 from explorer.atlas.editing.saving import check_destination, save_edit
 from explorer.audit.comparison_text import comparison_record, image_records
 from explorer.audit.findings import audit_record
@@ -265,13 +266,42 @@ class OpenWorkspace:
 
         They are Pursuit's, unless `method` says otherwise, and go by the `id` of `concepts`.
         """
-        destination = check_destination(self._workspace, arguments.path(folder, "folder"))
-        name = _name(method, "method")
-        atlas = fitted_atlas(
-            self._workspace, name, None if k is None else arguments.one_k(k), _warn
+        folder = arguments.path(folder, "folder")
+        saved = self.edit(remove=ids, tests=[], folder=folder, method=method, k=k)["workspace"]
+        return OpenWorkspace(open_workspace(BuildOptions(folder=Path(saved)), track).workspace)
+
+    def edit(
+        self,
+        *,
+        remove: str | int | Sequence[str | int] | None = None,
+        ignore: str | OwnTest | Sequence[str | OwnTest] = (),
+        tests: str | OwnTest | Sequence[str | OwnTest] | None = None,
+        folder: str | Path | None = None,
+        method: str | None = None,
+        k: int | None = None,
+    ) -> dict[str, Any]:
+        """Refit the head, and return the report of `edit --json`. With `folder`, save it there.
+
+        The new head is blind to the concepts in `remove`, and steady under the tests in `ignore`.
+        The report reruns those tests and `tests`, which are by default all. A test is a name, or a
+        function from one Pillow image to another.
+        """
+        workspace, saved = self._workspace, None
+        if folder is not None:
+            saved = check_destination(workspace, arguments.path(folder, "folder"))
+        made, retests = prepared_edit(
+            workspace,
+            remove=remove,
+            method=_name(method, "method"),
+            k=None if k is None else arguments.one_k(k),
+            ignore=[ignore] if isinstance(ignore, str) or callable(ignore) else ignore,
+            tests=[tests] if isinstance(tests, str) or callable(tests) else tests,
+            warn=_warn,
         )
-        saved = save_edit(prepared_removal(atlas, ids), destination)
-        return OpenWorkspace(open_workspace(BuildOptions(folder=saved), track).workspace)
+        record = edit_record(made, report_on(made, retests))
+        if saved:
+            open_workspace(BuildOptions(folder=save_edit(made, saved)), track)
+        return record | {"workspace": saved and str(saved)}
 
     def mistakes(self) -> "DataFrame":
         """A row a confusion, commonest first. Its `attrs` hold the `summary`, `classes` and
@@ -290,10 +320,18 @@ class OpenWorkspace:
         return audit_record(finished_audit(self._workspace, given))
 
     def doubtful_labels(self) -> "DataFrame":
-        """A row an image of any split, most doubtful first, with the `suggested` class."""
+        """Return a row an image of any split, most doubtful first, with any `suggested` class.
+
+        Its `attrs` hold the `probe`: how often the classifier that judges the labels is right.
+        """
         from pandas import DataFrame
 
-        return DataFrame(doubt_records(self._workspace, ranked_labels(self._workspace)))
+        doubts = ranked_labels(self._workspace)
+        table = DataFrame(doubt_records(self._workspace, doubts))
+        table.attrs = {"probe": doubts.worth.as_record()}
+        if not doubts.worth.may_suggest:
+            _warn(doubts.worth.text)
+        return table
 
     def compare(self, other: "OpenWorkspace | str | Path") -> "DataFrame":
         """A row a photo that both hold out. Its `attrs` hold the record of `compare --json`."""

@@ -1,6 +1,7 @@
 """What the background worker can be asked to do for the atlas."""
 
 from explorer.atlas.atlas import Atlas, atlas_of
+from explorer.atlas.editing.edit import report_tests, tests_plan
 from explorer.atlas.editing.removal import Removal, removal_plan
 from explorer.atlas.editing.saving import saving_plan
 from explorer.atlas.suspects import object_evidence
@@ -29,6 +30,10 @@ def _removal(job: Job, workspace: Workspace) -> list[Task]:
     return removal_plan(_atlas(job, workspace))
 
 
+def _retests(job: Job, workspace: Workspace) -> list[Task]:
+    return tests_plan(workspace, report_tests(workspace, None))
+
+
 def _edit(job: Job, workspace: Workspace) -> list[Task]:
     atlas = _atlas(job, workspace)
     return workspace.banks.plan(job.spec(workspace)) or saving_plan(
@@ -45,5 +50,6 @@ GOALS = {
     "amounts": Goal("The search of every image", lambda *asked: _atlas(*asked).amounts_plan(True)),
     "masks": Goal("The search for suspects", _masks),
     "removal": Goal("The groundwork for editing the head", _removal),
+    "retests": Goal("Testing the edit on altered photos", _retests),
     "edit": Goal("The edited workspace", _edit),
 }

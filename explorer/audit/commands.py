@@ -104,9 +104,7 @@ def mistakes(
     if out:
         files.write(out, LabelDoubts(workspace).corrected_table().encode())
     if labels:
-        _print_labels(
-            workspace, doubt_records(workspace, ranked_labels(workspace)), as_json, as_csv
-        )
+        _print_labels(workspace, as_json, as_csv)
     elif not out:
         _print_mistakes(examined_mistakes(workspace), as_json, as_csv)
 
@@ -123,27 +121,30 @@ def _cells(workspace: Workspace, record: dict[str, Any], columns: Sequence[str])
     """Return a printed row, in which classes go by their titles."""
     titled = ("class", "suggested", "true", "predicted")
     return [
-        workspace.title_of(record[name]) if name in titled else str(record[name])
+        str(record[name]) if name not in titled else workspace.title_of(record[name] or "")
         for name in columns
     ]
 
 
-def _print_labels(
-    workspace: Workspace, records: list[dict[str, Any]], as_json: bool, as_csv: bool
-) -> None:
+def _print_labels(workspace: Workspace, as_json: bool, as_csv: bool) -> None:
+    doubts = ranked_labels(workspace)
+    records, worth = doubt_records(workspace, doubts), doubts.worth
     if as_json:
-        print(json.dumps({"labels": records}, indent=1))
+        print(json.dumps({"probe": worth.as_record(), "labels": records}, indent=1))
     elif as_csv:
         print(records_csv(records, list(records[0])), end="")
+        tell(worth.text)
     else:
+        columns = [name for name in _LABEL_COLUMNS if worth.may_suggest or name != "suggested"]
         rows = [
-            [*_cells(workspace, each, _LABEL_COLUMNS[:-1]), f"{each['score']:.2f}"]
+            [*_cells(workspace, each, columns[:-1]), f"{each['score']:.2f}"]
             for each in records[:_ROWS_PRINTED]
         ]
         print_table(
-            _LABEL_COLUMNS,
+            columns,
             rows,
-            f"The most doubtful of {len(records):,} labels. These are leads: look at the photos.",
+            f"The most doubtful of {len(records):,} labels. These are leads: look at the photos. "
+            f"{worth.text}",
         )
 
 

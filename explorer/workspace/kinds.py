@@ -77,6 +77,7 @@ PART = Kind(
     name="part", path="parts/{}/{}.safetensors", needs=(PREPARED, Input.K), found_at="banks.part"
 )
 BANK = Kind(name="bank", path="banks/{}.safetensors", needs=(PART,), found_at="banks.task")
+# Nothing makes these now. The kind stays so that those of earlier releases are cleaned up.
 COLOURS = Kind(name="colours", path="colours/{}/{}/{}.safetensors", needs=(PREPARED,))
 
 LAYER_LIST = Kind(name="layer-list", path="layers/list-{}.safetensors", needs=(Input.NETWORK,))

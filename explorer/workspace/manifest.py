@@ -169,7 +169,9 @@ class ModelRecord:
         sentences = []
         if self.edits:
             removed = "; ".join(
-                f"{e['bank']['method']} {', '.join(e['concepts'])}" for e in self.edits if "bank" in e
+                f"{e['bank']['method']} {', '.join(e['concepts'])}"
+                for e in self.edits
+                if "bank" in e
             )
             ignored = ", ".join(test for e in self.edits for test in e.get("ignored", ()))
             first = f"concepts were removed ({removed}), and " if removed else ""

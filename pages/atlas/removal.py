@@ -91,9 +91,7 @@ def _outcome_html(draft: PageDraft, atlas: Atlas, marked: list[int]) -> Markup:
     }
     weights = Markup()
     if draft.context.may_change:
-        weights = draft.offer(
-            "Weights for PyTorch", "edited.safetensors", partial(_weights, edit)
-        )
+        weights = draft.offer("Weights for PyTorch", "edited.safetensors", partial(_weights, edit))
     by_class, method = class_rows(workspace, report), atlas.spec.method.name
     return draft.render(
         "removal_outcome",

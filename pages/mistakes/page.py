@@ -23,7 +23,18 @@ from .labels import labels_html
 from .other_model import comparison_html
 from .wrong_answers import wrong_answers_html
 
-PARAMETERS = ("view", "confusion", "at", "other", "image", "test")
+PARAMETERS = (
+    "view",
+    "confusion",
+    "photos",
+    "at",
+    "other",
+    "image",
+    "broken",
+    "fixed",
+    "changed",
+    "test",
+)
 _PAIRS = 4
 
 

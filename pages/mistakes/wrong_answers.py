@@ -1,5 +1,6 @@
 """What the model gets wrong: its confusions, the concepts behind them, its slices and classes."""
 
+import math
 from functools import lru_cache
 
 from markupsafe import Markup
@@ -44,7 +45,7 @@ def wrong_answers_html(draft: PageDraft) -> Markup:
         (
             f"{titles[each.true]} → {titles[each.predicted]}",
             len(each.images),
-            {"confusion": n + 1 if n else None},
+            {"confusion": n + 1 if n else None, "photos": None},
             n == place,
         )
         for n, each in enumerate(listed)
@@ -100,7 +101,10 @@ def _confusion_html(
                 bars_html(bars, axis),
             )
         )
-    captions = dict.fromkeys(confusion.images[:_PHOTOS], f"{true} → {predicted}")
+    pages = math.ceil(len(confusion.images) / _PHOTOS)
+    page = draft.number("photos", 1, 1, pages)
+    shown = confusion.images[(page - 1) * _PHOTOS : page * _PHOTOS]
+    captions = dict.fromkeys(shown, f"{true} → {predicted}")
     return draft.render(
         "confusion",
         truth=true,
@@ -108,6 +112,8 @@ def _confusion_html(
         count=counted(len(confusion.images), "mistake"),
         right=counted(len(found.right_answers(confusion)), "right answer"),
         photos=photo_strip(draft.context.pictures(), captions, PURSUIT.name),
+        page=page,
+        pages=pages,
         pushes=rows,
         head_start=head_start_sentence(found, confusion) if is_ready else "",
         covered=confusion.predicted < len(workspace.titles),

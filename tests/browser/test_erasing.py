@@ -33,7 +33,7 @@ def test_a_box_is_dragged_moved_by_keys_kept_in_the_address_and_drawn_by_a_finge
         expect(badges).to_have_text(["Original", "Box erased"] * 2)
         expect(page.locator(".surf-picture[open]")).to_have_count(0)
         said = heading.inner_text()
-        assert said.startswith("With the box erased") and "goes from" in said
+        assert re.match("With the box erased.* goes from", said)
         page.reload()
         expect(heading).to_have_text(said)
         page.go_back()

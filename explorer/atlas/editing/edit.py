@@ -36,7 +36,9 @@ class Edit:
 
     def __post_init__(self) -> None:
         if not (self.removal or self.ignored):
-            raise UserError("There is nothing to edit; name concepts to remove or a test to ignore.")
+            raise UserError(
+                "There is nothing to edit; name concepts to remove or a test to ignore."
+            )
         if any(test.name == NO_OBJECT for test in self.ignored):
             raise UserError(
                 f"Ignoring {NO_OBJECT} would teach the head to overlook the object itself. To make "
