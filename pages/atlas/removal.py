@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.app.fragments.readiness import missing
+from explorer.app.fragments.readiness import missing, notice_html
 from explorer.atlas.atlas import Atlas
 from explorer.atlas.editing.edit import Edit, report_tests
 from explorer.atlas.editing.removal import Removal
@@ -124,6 +124,7 @@ def _saving_html(draft: PageDraft, removal: Removal) -> Markup:
     return draft.render(
         "removal_saving",
         job_status=status,
+        notice=notice_html(status, "save-edit" if status.state == "failed" else ""),
         takes=duration(status.seconds) if status.seconds > LONG_SECONDS else "",
         saved=workspace_id(folder),
         name=folder.name,

@@ -1,13 +1,16 @@
-"""Other views of the photo on Images, and the lists of photos on Mistakes."""
+"""Other views of the photo on Images, paged and doubted photos, and an edit's tests."""
 
 import re
 
 import numpy as np
+from driving import work
 
 from explorer.audit import doubts
+from explorer.audit.confusions import confusions
 from explorer.data.alterations import Original, box_erased
 from explorer.figures.wording import percent
 from explorer.pages.images.erasing import box_in
+from explorer.pages.mistakes import wrong_answers
 
 
 def test_an_erased_photo_gets_the_real_models_answer(look, tiny):
@@ -46,3 +49,19 @@ def test_a_weak_probe_suggests_nothing_on_the_page_or_in_the_command(look, run, 
         page = look("mistakes", view="labels")
         assert re.search(r"agrees with \d+ of 90 labels", page)
         assert ("Correct to" in page) == ("no correction" not in page) == suggests
+
+
+def test_every_photo_of_a_confusion_is_on_some_page(look, tiny, monkeypatch):
+    monkeypatch.setattr(wrong_answers, "_PHOTOS", 1)
+    names = [tiny.images.names[image] for image in confusions(tiny)[0].images]
+    assert len(names) > 1
+    for place, name in enumerate(names, 1):
+        page = look("mistakes", photos=place)
+        assert f"Page {place} of {len(names)}" in page
+        assert [each for each in names if f'title="{each}"' in page] == [name]
+
+
+def test_the_atlas_puts_an_edit_to_the_tests(look, tiny):
+    for _ in range(4):
+        look("atlas", remove=3), work(tiny)
+    assert "corners: changed" in look("atlas", remove=3)

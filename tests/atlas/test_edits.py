@@ -36,9 +36,9 @@ def test_a_steadied_head_stays_blind_to_what_was_removed():
 
 
 def test_a_harm_has_the_p_of_a_sign_test():
-    before, after = np.array([[1, 0, 0, 0, 0, 1], [0, 1, 1, 1, 1, 1]], bool)
-    assert harm_in(before, after, "").p == pytest.approx(6 / 32)
-    assert harm_in(after, before, "") is harm_in(before, before, "") is None
+    faults = np.array([[1, 0, 0, 0, 0, 1], [0, 1, 1, 1, 1, 1]], bool)
+    assert harm_in(faults, "").p == pytest.approx(6 / 32)
+    assert harm_in(faults[::-1], "") is harm_in(faults[[0, 0]], "") is None
 
 
 def test_ignoring_a_test_steadies_held_out_answers_as_the_saved_model_confirms(run, tiny, tmp_path):

@@ -94,10 +94,11 @@ def report_on(edit: Edit, tests: Sequence[Alteration] = ()) -> EditReport:
     return replace(_on_plain_photos(edit), tests=list(filter(None, retests)))
 
 
-def harm_in(before: Array, after: Array, clause: str) -> Harm | None:
-    """Return the harm if (N,) faults or errors have grown in all, and otherwise None."""
+def harm_in(faults: Array, clause: str) -> Harm | None:
+    """Return the harm if (2, N) faults or errors, before and after, have grown in all."""
     from scipy.stats import binom
 
+    before, after = faults
     if np.nansum(after) <= np.nansum(before):
         return None
     worse, better = np.sum(after > before), np.sum(after < before)
@@ -119,11 +120,11 @@ def _retest(edit: Edit, test: Alteration) -> Retest | None:
     right = None if rights[0] is None else np.array(rights)
     under = f"with {test.done}"
     if test.name == NO_OBJECT:
-        harms = [harm_in(*~changes, f"{under}, {_counts('unchanged', _rates(~changes))}")]
+        harms = [harm_in(~changes, f"{under}, {_counts('unchanged', _rates(~changes))}")]
     else:
-        harms = [harm_in(*changes, f"{under}, {_counts('changed', _rates(changes))}")]
+        harms = [harm_in(changes, f"{under}, {_counts('changed', _rates(changes))}")]
         if right is not None:
-            harms.append(harm_in(*~right, f"{under}, {_counts('right', _rates(right))}"))
+            harms.append(harm_in(~right, f"{under}, {_counts('right', _rates(right))}"))
     accuracy = None if right is None else _rates(right)
     return Retest(test, _rates(changes), accuracy, min(filter(None, harms), default=None))
 
@@ -158,7 +159,7 @@ def _on_plain_photos(edit: Edit) -> EditReport:
         errors = {c: Change(*pair) for c, pair in enumerate(means) if None not in pair}
         clause = "on plain photos, the mean error of {} goes from {:.3g} to {:.3g}"
         harms = [
-            harm_in(*gaps[..., c], clause.format(workspace.titles[c], *errors[c])) for c in errors
+            harm_in(gaps[..., c], clause.format(workspace.titles[c], *errors[c])) for c in errors
         ]
         return EditReport(
             images=len(held_out), by_class={}, errors=errors, changed=[], plain_harms=harms
@@ -191,7 +192,7 @@ def _on_plain_photos(edit: Edit) -> EditReport:
         by_class=_by_class(images, answers == truth, truth),
         errors={},
         changed=changed,
-        plain_harms=[harm_in(*~right, f"on plain photos, {_counts('right', _rates(right))}")],
+        plain_harms=[harm_in(~right, f"on plain photos, {_counts('right', _rates(right))}")],
     )
 
 
