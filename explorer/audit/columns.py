@@ -9,7 +9,6 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.atlas.atlas import atlas_of
-from explorer.atlas.concept_amounts import AMOUNTS
 from explorer.audit.confusions import slice_test
 from explorer.data.labels.values import NUMBER, as_number, missing_classes, plain
 from explorer.measures.paired import LEVEL, holm
@@ -20,14 +19,15 @@ from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.kinds import BANK
+from explorer.workspace.photos import SHARD_SIZE
 from explorer.workspace.workspace import Workspace
 
-TRACKING = Kind(name="tracking", path="audit/columns-{}.safetensors", needs=(BANK, AMOUNTS))
+TRACKING = Kind(name="tracking", path="audit/columns-{}.safetensors", needs=(BANK,))
 # Stricter than for accuracy, since a named concept invites a story.
 TRACKING_LEVEL = 0.01
 BLANK, OTHERS = "(blank)", "(others)"
 _MOST_NUMBERS, _MOST_VALUES, _FEWEST_TESTED = 10, 30, 5
-_CHOSEN_A_COLUMN, _MOST_CHOOSING = 3, 4000
+_CHOSEN_A_COLUMN, _MOST_CHOOSING = 3, 2000
 _SHUFFLES, _SHUFFLES_AT_ONCE = 20_000, 250
 
 
@@ -98,7 +98,7 @@ class ValueRow(NamedTuple):
 
 
 class Tracker(NamedTuple):
-    """A concept's rank correlation with a column, or with one `value` of it, within classes.
+    """The rank correlation, within classes, of a concept's presence with a column or one `value`.
 
     It was chosen on training images. `correlation` and Holm's `p` are from held-out `images`.
     """
@@ -158,7 +158,8 @@ class OwnColumns:
         """Return the work that stands before `trackers`."""
         if not self.columns or self.task.done:
             return []
-        return remaining([*self.atlas.amounts_plan(whole=True), self.task])
+        embedding = self.workspace.embeddings.tasks([*self._choosing, *self._independent])
+        return remaining([*self.workspace.banks.plan(self.atlas.spec), *embedding, self.task])
 
     @cached_property
     def rows(self) -> list[ValueRow]:
@@ -218,13 +219,21 @@ class OwnColumns:
         first = {(images.groups and images.groups[n]) or n: n for n in held_out}
         return np.sort(list(first.values()))
 
+    @property
+    def _choosing(self) -> Array:
+        training = self.workspace.images.having("train")
+        return np.sort(np.random.default_rng(0).permutation(training)[:_MOST_CHOOSING])
+
+    def _likeness(self, images: Array) -> Array:
+        """(M, N) how like each concept each image is. Bars are too sparse to show a link."""
+        runs = np.split(images, range(SHARD_SIZE, len(images), SHARD_SIZE))
+        bank, concepts = self.atlas.bank, self.atlas.places[:, 1]
+        grids = map(self.workspace.embeddings.cells, runs)
+        return np.concatenate([bank.likeness(cells, 0, concepts) for cells in grids]).T
+
     def _measure(self) -> Result:
-        training, held_out = self.workspace.images.having("train"), self._independent
-        training = np.random.default_rng(0).permutation(training)[:_MOST_CHOOSING]
-        both = np.concatenate([training, held_out])
-        table = self.atlas.measured.table(both)[self.atlas.places[:, 1]]
-        choosing, measuring = table[:, : len(training)], table[:, len(training) :]
-        tested = []
+        training, held_out, tested = self._choosing, self._independent, []
+        choosing, measuring = self._likeness(training), self._likeness(held_out)
         for title, column in self.columns.items():
             variables, correlations = column.variables(), []
             known = ~np.isnan(next(iter(variables.values())))

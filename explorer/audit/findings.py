@@ -161,7 +161,7 @@ def tracker_sentence(tracker: Tracker) -> str:
     more = "more" if tracker.correlation > 0 else "less"
     where = f"is {tracker.value}" if tracker.value else "is higher"
     return (
-        f"The model finds {more} of it where {tracker.column} {where} (rank correlation "
+        f"Photos are {more} like it where {tracker.column} {where} (rank correlation "
         f"{signed(tracker.correlation)}, on {counted(tracker.images, 'held-out photo')})."
     )
 

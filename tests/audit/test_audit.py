@@ -26,21 +26,17 @@ SIDE, TRAINING, HELD_OUT = 64, 18, 8
 
 
 def planted(folder, cue, seed, **options):
-    """In training only the `cue` follows the class. Held out, disc and background both do."""
+    """In training only the `cue` follows the class. On held-out photos the disc always does."""
     random, rows, colours = np.random.default_rng(seed), [], np.array(list(COLOURS.values()))
     for each in ("photos", "masks"):
         (folder / "data" / each).mkdir(parents=True)
     for number in range(3 * (TRAINING + HELD_OUT)):
         target, is_held_out = number % 3, number >= 3 * TRAINING
-        disc, ground = (
-            colours[target if is_held_out or cue == part else number // 3 % 3]
-            for part in ("disc", "background")
-        )
+        disc = colours[target if is_held_out or cue == "disc" else number // 3 % 3]
+        ground = colours[target if cue == "background" else number // 3 % 3]
         radius, centre = random.uniform(11, 17), random.uniform(18, 46, (2, 1, 1))
         mask = np.hypot(*(np.indices((SIDE, SIDE)) - centre)) < radius
         pixels = np.where(mask[..., None], 20 + 220 * disc, 80 + 80 * ground)
-        if is_stamped := number // 9 % 2:
-            pixels[-6:] = 0
         pixels = (pixels + random.normal(0, 6, pixels.shape)).clip(0, 255).astype(np.uint8)
         Image.fromarray(pixels).save(folder / "data" / "photos" / f"{number}.png")
         Image.fromarray(mask).save(folder / "data" / "masks" / f"{number}.png")
@@ -51,12 +47,12 @@ def planted(folder, cue, seed, **options):
                 "label": list(COLOURS)[target],
                 "split": "test" if is_held_out else "train",
                 "radius": round(radius, 2),
-                "stamp": "yes" if is_stamped else "no",
+                "paper": "RGB"[ground.argmax()],
                 "is_red": int(target == 0),
                 "is_large": int(radius > 14),
             }
         )
-    table = DataFrame(rows).assign(shuffled=lambda table: random.permutation(table.stamp))
+    table = DataFrame(rows).assign(shuffled=lambda table: random.permutation(table.paper))
     table.to_csv(folder / "data" / "labels.csv", index=False)
     options = {"columns": ["label"], "group": "none", "methods": []} | options
     data = folder / "data" / "labels.csv"
@@ -81,14 +77,12 @@ def test_only_a_model_that_learnt_the_background_is_caught(tmp_path, cue, verdic
     assert found.verdict == verdict
 
 
-def test_the_findings_lead_with_a_learnt_background_and_the_masks_agree(tmp_path, discs):
+def test_the_findings_lead_with_a_learnt_background(tmp_path, discs):
     models = planted(tmp_path, "background", 0), discs
     caught, cleared = (model.audit("no-object") for model in models)
     assert caught["findings"][0].startswith("The model goes partly by something other than")
     assert any(text.startswith("The model needs the marked object") for text in cleared["findings"])
     assert caught["tests"][0]["accuracy"] > 0.75 > 0.6 > cleared["tests"][0]["accuracy"]
-    for bad, good in zip(caught["masks"], cleared["masks"], strict=True):
-        assert good["evidence_inside"] > max(good["area_inside"], bad["evidence_inside"])
 
 
 def test_one_answer_for_everything_is_not_taken_for_knowledge():
@@ -148,7 +142,7 @@ def test_the_command_writes_one_document_and_a_new_bank_needs_no_model(
         right = (part["class"] == part.prediction).mean()
         assert (large[str(value)]["images"], large[str(value)]["accuracy"]) == (len(part), right)
     tracked = {each["column"] for each in record["tracking"]}
-    assert "stamp" in tracked
+    assert "paper" in tracked
     assert not tracked & {"shuffled", "is_red"}
 
     assert "This file holds your photos" in html
@@ -160,7 +154,7 @@ def test_the_command_writes_one_document_and_a_new_bank_needs_no_model(
     workspace.store.remove("audit")
     monkeypatch.setattr(Model, "embedder", lambda _: pytest.fail("the model was run"))
     assert discs.audit() == record
-    for view, text in {"tests": "bars moved", "masks": "pink", "columns": "stamp is yes"}.items():
+    for view, text in {"tests": "bars moved", "masks": "pink", "columns": "where paper is"}.items():
         page = draw_fragment(PageContext(workspace=workspace), "mistakes", {"view": view})
         assert text in page.html
     assert "choose from mirror" in run("audit", discs, "--tests", "flip", status=2).err

@@ -14,7 +14,7 @@ from explorer.atlas.concept_evidence import reliance_shares
 from explorer.audit import findings as words
 from explorer.audit.audit import Audit
 from explorer.audit.confusions import confusions
-from explorer.audit.mistakes_text import class_records, opening_sentences
+from explorer.audit.mistakes_text import class_records, head_start_sentence, opening_sentences
 from explorer.benchmark import provenance as citations
 from explorer.cards.concept import withheld_classes
 from explorer.cards.descriptions import describe_workspace
@@ -33,6 +33,12 @@ class Document(NamedTuple):
 
     html: str
     contents: str
+
+
+class _Part(NamedTuple):
+    title: str
+    note: str
+    rows: list[Markup]
 
 
 class _PrintedContext(PageContext):
@@ -89,7 +95,7 @@ def audit_document(audit: Audit) -> Document:
     return Document(str(html), contents)
 
 
-def _reliance(sections: AuditSections) -> list[tuple[str, list[Markup]]]:
+def _reliance(sections: AuditSections) -> list[_Part]:
     titles, shares = sections.workspace.titles, reliance_shares(sections.atlas)
     count, found = _CONCEPTS if len(titles) <= _FEW_CLASSES else 1, []
     for target, (title, own) in enumerate(zip(titles[:_MOST_CLASSES], shares, strict=False)):
@@ -99,7 +105,8 @@ def _reliance(sections: AuditSections) -> list[tuple[str, list[Markup]]]:
             if own[concept] > 0
         ]
         if target not in sections.withheld:
-            found.append((title, rows))
+            note = sections.atlas.constant_note(target) if rows else "No concept speaks for it."
+            found.append(_Part(title, note, rows))
     return found
 
 
@@ -114,7 +121,7 @@ def _classes(sections: AuditSections) -> Markup:
     return sections.table([header, *rows]) if rows else Markup()
 
 
-def _confusions(audit: Audit, sections: AuditSections) -> list[tuple[str, Markup, list[Markup]]]:
+def _confusions(audit: Audit, sections: AuditSections) -> list[_Part]:
     titles, found = audit.workspace.all_titles, []
     shown = (each for each in confusions(audit.workspace) if each.true not in sections.withheld)
     for confusion in list(shown)[:_CONFUSIONS]:
@@ -128,7 +135,8 @@ def _confusions(audit: Audit, sections: AuditSections) -> list[tuple[str, Markup
             for push in audit.mistakes.pushes(confusion)[:2]
         ]
         title = f"{true} taken for {predicted}, on {counted(len(confusion.images), 'photo')}"
-        found.append((title, sections.photos([[photo] for photo in photos]), rows))
+        note = head_start_sentence(audit.mistakes, confusion)
+        found.append(_Part(title, note, [sections.photos([[photo] for photo in photos]), *rows]))
     return found
 
 
