@@ -11,7 +11,7 @@ from explorer.figures.wording import percent, signed
 
 
 def paired_bars(outputs: Outputs, targets: list[int], probabilities: bool) -> str:
-    """The model's probabilities, or logits, above each surrogate's. As HTML."""
+    """Return HTML bars of the model's probabilities, or logits, above each surrogate's."""
 
     def bar(series: Series, target: int) -> Bar:
         values = series.probabilities if probabilities else series.logits
@@ -23,7 +23,10 @@ def paired_bars(outputs: Outputs, targets: list[int], probabilities: bool) -> st
 
 
 def logit_scatter_spec(outputs: Outputs, marked: Sequence[int]) -> ChartSpec:
-    """Every class's surrogate logit against the model's. Faithful points lie on the diagonal."""
+    """Chart every class's surrogate logit against the model's, naming the `marked` ones.
+
+    Faithful points lie on the diagonal.
+    """
     model, word = outputs.model.logits, outputs.quantity
     titles = [plain(title) for title in outputs.titles]
     traces: list[dict[str, Any]] = [

@@ -23,7 +23,10 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
-    """`titles` name the C outputs, and `quantity` is what one is called."""
+    """One image's C outputs by the model and by each surrogate.
+
+    `titles` name them, and `quantity` is what one is called.
+    """
 
     titles: Sequence[str]
     quantity: str
@@ -32,12 +35,13 @@ class Outputs:
 
 
 def series_of(explained: ExplainedImage, name: str, colour: str, logits: Array) -> Series:
+    """Return (C,) logits as a named series, with their probabilities if they have any."""
     shares = explained.probabilities(logits).tolist() if explained.outputs.discrete else []
     return Series(name=name, colour=colour, logits=logits.tolist(), probabilities=shares)
 
 
 def model_outputs(explained: ExplainedImage) -> Outputs:
-    """The model's alone."""
+    """Return the model's outputs for an image, with no surrogate's."""
     kind = explained.outputs
     model = series_of(explained, "Model", palette.MODEL, explained.model_logits)
     return Outputs(
@@ -46,7 +50,7 @@ def model_outputs(explained: ExplainedImage) -> Outputs:
 
 
 def compare_outputs(by_method: Sequence[ExplainedImage]) -> Outputs:
-    """The outputs of one image, as one or two methods explain it."""
+    """Return the outputs of one image, by the model and by one or two methods."""
     suffix = " surrogate" if len(by_method) == 1 else ""
     surrogates = [
         series_of(each, each.spec.method.title + suffix, colour, each.surrogate_logits)
@@ -56,7 +60,7 @@ def compare_outputs(by_method: Sequence[ExplainedImage]) -> Outputs:
 
 
 def image_errors(explained: ExplainedImage, image: int | None) -> dict[str, float]:
-    """An image's own SURF: from the bank, or else from stored scores, or else nothing."""
+    """Return an image's own SURF: from the bank, or else from stored scores, or else none."""
     workspace, spec = explained.workspace, explained.spec
     if workspace.banks.has(spec):
         return explained.errors
@@ -69,7 +73,10 @@ def image_errors(explained: ExplainedImage, image: int | None) -> dict[str, floa
 def leading_classes(
     by_method: Sequence[ExplainedImage], count: int, also: Sequence[int] = ()
 ) -> list[int]:
-    """The model's first choices, with each surrogate's own first choice, in the model's order."""
+    """Return the model's first `count` choices, in its order.
+
+    Each surrogate's own first choice, and the classes `also`, are always among them.
+    """
     ranking = by_method[0].ranking
     wanted = [ranking[0], *also, *(int(r.surrogate_logits.argmax()) for r in by_method)]
     kept = list(dict.fromkeys([*wanted, *ranking]))[: max(count, len(set(wanted)))]
@@ -79,7 +86,7 @@ def leading_classes(
 def explanation_table(
     by_method: Sequence[ExplainedImage], targets: Sequence[int]
 ) -> list[Sequence[object]]:
-    """One number a row: each term of these classes' sums, then every class's outputs."""
+    """Return rows of one number each: every term of these classes' sums, then all outputs."""
     rows: list[Sequence[object]] = [("method", "k", "class", "quantity", "concept", "value")]
     for explained in by_method:
         classes, lead = (

@@ -23,6 +23,17 @@ PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE = 448, 224, 144, 112
 EXAMPLE_SIZE, LARGE_SIZE = 176, 896
 MAX_TILES = 40
 SURROUNDINGS = 1.25
+_makers: LRUCache[str, Callable[[], bytes]] = LRUCache(4096)
+_makers_lock = Lock()
+_SIZES = (PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE, EXAMPLE_SIZE, LARGE_SIZE)
+_SIZE = f"({'|'.join(map(str, _SIZES))})"
+_REGION = r"~[A-Za-z0-9_-]+"
+_WHOLE = re.compile(rf"whole-{_SIZE}-([0-{len(VIEWS) - 1}])-([0-9]{{1,9}})({_REGION})?\.jpg")
+_SPRITE = re.compile(
+    rf"sprite-{_SIZE}((?:-[0-9]{{1,9}}(?:_[0-9]{{1,3}}){{3}}){{1,{MAX_TILES}}})((?:{_REGION})*)\.jpg"
+)
+_KEPT = re.compile(r"kept-([0-9a-f]{32})\.jpg")
+_NO_SUCH_PICTURE = "This workspace has no such picture."
 
 
 @dataclass(frozen=True)
@@ -66,9 +77,6 @@ class Kept:
 
 
 Picture: TypeAlias = Whole | Sprite | Kept
-
-_makers: LRUCache[str, Callable[[], bytes]] = LRUCache(4096)
-_makers_lock = Lock()
 
 
 def kept(small: str, make: Callable[[], bytes]) -> Kept:
@@ -151,17 +159,6 @@ class Pictures:
         """Return a key that differs whenever the picture's pixels would."""
         digests = tuple(self.photos.images.digests[image] for image in picture.images)
         return picture, digests, self.photos.preprocessing
-
-
-_SIZES = (PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE, EXAMPLE_SIZE, LARGE_SIZE)
-_SIZE = f"({'|'.join(map(str, _SIZES))})"
-_REGION = r"~[A-Za-z0-9_-]+"
-_WHOLE = re.compile(rf"whole-{_SIZE}-([0-{len(VIEWS) - 1}])-([0-9]{{1,9}})({_REGION})?\.jpg")
-_SPRITE = re.compile(
-    rf"sprite-{_SIZE}((?:-[0-9]{{1,9}}(?:_[0-9]{{1,3}}){{3}}){{1,{MAX_TILES}}})((?:{_REGION})*)\.jpg"
-)
-_KEPT = re.compile(r"kept-([0-9a-f]{32})\.jpg")
-_NO_SUCH_PICTURE = "This workspace has no such picture."
 
 
 def picture_name(picture: Picture) -> str:

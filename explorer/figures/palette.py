@@ -18,5 +18,6 @@ GUIDE = "rgba(128, 134, 150, 0.7)"
 
 
 def with_alpha(colour: str, alpha: float) -> str:
+    """Turn a "#RRGGBB" colour into CSS "rgba(...)" with this opacity."""
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red}, {green}, {blue}, {alpha})"

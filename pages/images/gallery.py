@@ -19,9 +19,13 @@ from explorer.methods.base import Method
 from explorer.methods.spec import BankSpec
 from explorer.workspace.predictions import Predictions
 
+PAGE_SIZE = 28
+_OF_THE_IMAGE = ("upload", "patch", "rival", "page", "off", "erase", "whole")
+_RESET = dict.fromkeys(("image", *_OF_THE_IMAGE))
+
 
 def orders_for(outputs: OutputType) -> dict[str, str]:
-    """The title of each order, by its name in an address."""
+    """Return the title of each order that the gallery offers, by its name in an address."""
     errors = error_titles(outputs)
     orders = {"classes": "One of each class in turn" if outputs.exclusive else "No order"}
     orders |= {name: f"Highest {title}" for name, title in errors.items()}
@@ -33,7 +37,7 @@ def orders_for(outputs: OutputType) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Filters:
-    """A class of None allows any."""
+    """Which images the gallery shows, and in what `order`. A class of None allows any."""
 
     true: int | None = None
     predicted: int | None = None
@@ -44,12 +48,13 @@ class Filters:
 
     @property
     def needs_scores(self) -> bool:
+        """Return whether these filters, or this order, read a method's scores."""
         by_error = self.order not in ("classes", "unsure", "confident")
         return by_error or self.disagreements or self.surrogate is not None
 
 
 def select_images(predictions: Predictions, scores: Arrays | None, filters: Filters) -> Array:
-    """The held-out images that pass, in order. Filters that need absent scores pass nothing."""
+    """Return the held-out images that pass, in order, or none if needed scores are absent."""
     held_out = predictions.images.held_out
     labels = predictions.images.labels[held_out]
     keys = {"unsure": predictions.confidence, "confident": -predictions.confidence}
@@ -71,11 +76,6 @@ def select_images(predictions: Predictions, scores: Arrays | None, filters: Filt
     return held_out[order[keep[order]]]
 
 
-PAGE_SIZE = 28
-_OF_THE_IMAGE = ("upload", "patch", "rival", "page", "off", "erase", "whole")
-_RESET = dict.fromkeys(("image", *_OF_THE_IMAGE))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Gallery:
     """The `images` that pass the filters, in order.
@@ -93,6 +93,7 @@ class Gallery:
 
 
 def filtered(draft: PageDraft, method: Method) -> Gallery:
+    """Return the images that the address's filters let through, with the filters' controls."""
     if excerpt := draft.context.excerpt:
         return Gallery(images=list(excerpt.images), controls=[], ticks=[])
     workspace, spec = draft.workspace, BankSpec(method)
@@ -111,6 +112,7 @@ def filtered(draft: PageDraft, method: Method) -> Gallery:
 
 
 def gallery_html(draft: PageDraft, gallery: Gallery, chosen: int | None) -> Markup:
+    """Return one page of thumbnails: by default, the page that holds the `chosen` image."""
     workspace, images = draft.workspace, gallery.images
     pages = math.ceil(len(images) / PAGE_SIZE)
     place = images.index(chosen) if chosen in images else None
@@ -121,7 +123,7 @@ def gallery_html(draft: PageDraft, gallery: Gallery, chosen: int | None) -> Mark
         {
             "name": workspace.images.names[image],
             "label": _label(draft, image),
-            "changes": _opening(draft, image),
+            "changes": _changes_to_open(draft, image),
             "source": thumbnail_address(pictures, image),
             "wrong": bool(workspace.predictions.wrong[image]),
             "chosen": image == chosen,
@@ -138,7 +140,7 @@ def gallery_html(draft: PageDraft, gallery: Gallery, chosen: int | None) -> Mark
     nearest = np.argsort(np.abs(np.arange(len(shown)) + start - (place or 0) - 0.1))
     at_hand = draft.context.has_embedding
     likely = dict.fromkeys([*reversed(steps.values()), *(shown[each] for each in nearest)])
-    draft.neighbours += [_opening(draft, image) for image in likely if at_hand(image)]
+    draft.neighbours += [_changes_to_open(draft, image) for image in likely if at_hand(image)]
 
     caption = counted(len(images), "held-out image")
     caption += f", by the scores of {gallery.scored_by.title}." if gallery.scored_by else "."
@@ -146,14 +148,14 @@ def gallery_html(draft: PageDraft, gallery: Gallery, chosen: int | None) -> Mark
         "gallery",
         gallery=gallery,
         tiles=tiles,
-        steps={key: _opening(draft, image) for key, image in steps.items()},
+        steps={key: _changes_to_open(draft, image) for key, image in steps.items()},
         page=page,
         pages=pages,
         caption=caption,
     )
 
 
-def _opening(draft: PageDraft, image: int) -> Changes:
+def _changes_to_open(draft: PageDraft, image: int) -> Changes:
     return dict.fromkeys(_OF_THE_IMAGE) | {"image": draft.workspace.images.names[image]}
 
 

@@ -29,7 +29,7 @@ from explorer.workspace.workspace import Workspace
 
 
 def carded_specs(comparison: Comparison) -> list[BankSpec]:
-    """One bank of each method that is no control: the first in the table."""
+    """Return the banks that get cards: each method's first in the table, controls aside."""
     specs = [spec for spec in comparison.specs if not spec.method.is_control]
     return list({spec.method.name: spec for spec in reversed(specs)}.values())[::-1]
 
@@ -40,6 +40,10 @@ def report_html(
     photos: dict[str, tuple[Image.Image, Embedding]],
     command: str,
 ) -> str:
+    """Return the report as one HTML page, with scores, cards, LaTeX and citations.
+
+    `photos` holds the images that get cards, by name, and `command` makes the report again.
+    """
     specs = carded_specs(comparison)
     methods = dict.fromkeys(spec.method for spec in comparison.specs)
     return str(

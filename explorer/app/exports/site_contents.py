@@ -25,7 +25,11 @@ _PUZZLES, _CLASSES = 6, 12
 
 
 def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) -> Excerpt:
-    """The opening image, then mistakes and other held-out images in turn. None is of a face."""
+    """Choose up to `count` images for a site, and the classes and puzzles that go with them.
+
+    The opening image comes first, then mistakes and other held-out images in turn. None is of a
+    face.
+    """
     images, predicted = workspace.images, workspace.predictions.classes
     faces = withheld_classes(workspace.images.classes)
 
@@ -50,7 +54,10 @@ def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) 
 
 
 def slider_plan(workspace: Workspace, methods: Sequence[Method]) -> dict[str, list[Task]]:
-    """The opening classes at every K, unless each K would mean fitting every class."""
+    """Return the work that a site's K slider needs, by what to call each part.
+
+    It fits the opening classes at every K, unless each K would mean fitting every class.
+    """
     banks, targets = workspace.banks, opening_classes(workspace)
     plan = {"Fitting Pursuit": banks.plan(BankSpec(PURSUIT))}
     for method in methods:
@@ -66,23 +73,23 @@ def slider_plan(workspace: Workspace, methods: Sequence[Method]) -> dict[str, li
 
 
 def reachable_views(context: PageContext, page: str) -> Iterator[tuple[str, str]]:
-    """Each one's query and HTML."""
+    """Yield the query string and HTML of every view that a page's controls lead to."""
     waiting: list[dict[str, str]] = [{}]
     known = {""}
     while waiting:
         query = waiting.pop()
         html = draw_fragment(context, page, query).html
-        yield _text(query), html
+        yield _query_string(query), html
         controls = _Controls()
         controls.feed(html)
         for changes in controls.changes:
             changed = {name: str(v) for name, v in {**query, **changes}.items() if v is not None}
-            if _text(changed) not in known:
-                known.add(_text(changed))
+            if _query_string(changed) not in known:
+                known.add(_query_string(changed))
                 waiting.append(changed)
 
 
-def _text(query: Mapping[str, str]) -> str:
+def _query_string(query: Mapping[str, str]) -> str:
     return urlencode(sorted(query.items()))
 
 

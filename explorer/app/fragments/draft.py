@@ -27,12 +27,17 @@ FITTING = "start-"
 
 
 class NotInAdvance(Exception):
-    """This view is drawn only for somebody who waits: it runs the model, or the server is busy."""
+    """The signal that a view is drawn only for somebody who waits.
+
+    Either it runs the model, or the server is busy.
+    """
 
 
 @dataclass(kw_only=True)
 class PageDraft:
-    """Drawing changes no request and no name: whoever serves the fragment does that.
+    """A fragment while it is being drawn, with all that it asks of the script and the worker.
+
+    Drawing changes no request and no name: whoever serves the fragment does that.
 
     Attributes:
         query, repeated: Each parameter's last value, and all those of one that makes a list.
@@ -61,9 +66,11 @@ class PageDraft:
 
     @property
     def workspace(self) -> Workspace:
+        """Return the workspace that the fragment shows."""
         return self.context.workspace
 
     def embedding(self, image: int) -> Embedding:
+        """Return an image's embedding, running the model only if somebody is waiting."""
         if not self.context.has_embedding(image):
             self.needs_model()
         embedding = self.workspace.embeddings.of_image(image)
@@ -78,9 +85,11 @@ class PageDraft:
         )
 
     def explained(self, embedding: Embedding, spec: BankSpec) -> ExplainedImage:
+        """Return an image as a bank explains it, without the withheld classes' examples."""
         return ExplainedImage(self.workspace, embedding, spec, withheld=self.withheld)
 
     def number(self, name: str, default: int, low: int, high: int) -> int:
+        """Return a whole-number parameter of the address, or the default if out of range."""
         return number_in(self.query.get(name, ""), default, low, high)
 
     def href(self, changes: Changes) -> str:
@@ -89,7 +98,7 @@ class PageDraft:
         return "?" + urlencode(kept, doseq=True)
 
     def link_to(self, page: str, query: Changes) -> str:
-        """The address of another page, or nothing in a static site, which may not hold it."""
+        """Return another page's address, or "" in a static site, which may not hold it."""
         return "" if self.context.excerpt else f"{page}?{urlencode({**query, **self.context.link})}"
 
     def needs_model(self) -> None:
@@ -98,10 +107,11 @@ class PageDraft:
             raise NotInAdvance
 
     def leads_to(self, changes: Changes) -> Markup:
-        """The attributes of a link that makes these changes."""
+        """Return the HTML attributes of a link that makes these changes."""
         return attributes({"href": self.href(changes), "data-set": changes})
 
     def ask_again(self, milliseconds: int) -> None:
+        """Have the script fetch this view again after this long, unless it will sooner."""
         self.again_ms = min(milliseconds, self.again_ms or milliseconds)
 
     def offer(
@@ -130,5 +140,5 @@ class PageDraft:
 
 
 def number_in(text: str, default: int, low: int, high: int) -> int:
-    """The whole number that `text` spells, if it is in range, and otherwise the default."""
+    """Return the whole number that `text` spells, if it is in range, or else the default."""
     return int(text) if text.isdecimal() and len(text) < 9 and low <= int(text) <= high else default

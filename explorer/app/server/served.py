@@ -24,28 +24,31 @@ from explorer.workspace.migration.steps import is_outdated
 from explorer.workspace.workspace import Workspace
 
 _CROWD, _SECONDS = 4, 5.0
+# One lock a workspace, since opening one may take minutes.
+_OPENING: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
 @dataclass
 class Crowd:
-    """With many visitors at once, each one's prefetches would delay the others' clicks."""
+    """The visitors who clicked in the last few seconds.
+
+    With many at once, each one's prefetches would delay the others' clicks.
+    """
 
     _last_seen: dict[str, float] = field(default_factory=dict)
 
     def note(self, visitor: str) -> None:
+        """Record that this visitor has just clicked."""
         self._last_seen = self._recent() | {visitor: time.monotonic()}
 
     @property
     def is_large(self) -> bool:
+        """Return whether so many are clicking that nothing should be done in advance."""
         return len(self._recent()) >= _CROWD
 
     def _recent(self) -> dict[str, float]:
         since = time.monotonic() - _SECONDS
         return {visitor: at for visitor, at in self._last_seen.items() if at > since}
-
-
-# One lock a workspace, since opening one may take minutes.
-_OPENING: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
 class NeedsToken(UserError):

@@ -21,35 +21,35 @@ class ConceptLabels:
     target: int
 
     def names(self) -> dict[int, str]:
-        """The names that users gave, by concept."""
+        """Return the names that users gave, by concept."""
         return self._names.current()
 
     def proposals(self) -> dict[int, Proposal]:
-        """What a model would call them, by concept."""
+        """Return what a model would call them, by concept."""
         return self.workspace.proposals.of_set(self.spec, self.target)
 
     def shown_names(self) -> dict[int, str]:
-        """People's names, or else sure proposals, which end in a question mark."""
+        """Return people's names, or else sure proposals, which end in a question mark."""
         sure = {c: f"{each.name}?" for c, each in self.proposals().items() if each.sure}
         return sure | self.names()
 
     def identifier(self, concept: int) -> str:
-        """The number that a card shows: "286", or "minaret:4" where each class has its own."""
+        """Return a concept's ID: "286", or "minaret:4" where each class has its own."""
         if self.spec.method.scope == "shared":
             return str(concept + 1)
         return f"{self.workspace.images.classes[self.target]}:{concept + 1}"
 
     def unmatched_names(self) -> list[str]:
-        """Names from before the bank was fitted anew, which match none of its concepts."""
+        """Return names from before the bank was fitted anew that match none of its concepts."""
         return [each.name for each in self._names.earlier() if each.match is None]
 
     def titles(self, concepts: Iterable[int], with_names: bool = True) -> list[str]:
-        """Such as "Concept 2", or "2 · rotor" once it has a name."""
+        """Return each concept's title, such as "Concept 2", or "2 · rotor" once it has a name."""
         names = self.names() if with_names else {}
         return [f"{c + 1} · {names[c]}" if c in names else f"Concept {c + 1}" for c in concepts]
 
     def rename(self, concept: int, name: str) -> None:
-        """An empty name removes the one before."""
+        """Store a person's name for a concept. An empty name removes the one before."""
         name = " ".join(name.split())
         if len(name) > MAX_NAME_LENGTH:
             raise UserError(f"A name may have {MAX_NAME_LENGTH} characters; shorten it.")

@@ -16,8 +16,10 @@ SAME_CONCEPT_COSINE = 0.7
 
 
 def same_concepts(before: Array, after: Array, rows: Iterable[int] | None = None) -> dict[int, int]:
-    """These rows of `before` (K, D) to rows of `after` (L, D): close, and each the other's
-    nearest."""
+    """Map these `rows` of `before` (K, D), or all, to the same concepts in `after` (L, D).
+
+    Two rows are the same concept if they are close, and each is the other's nearest.
+    """
     old, new = unit_rows(before.astype(np.float32)), unit_rows(after.astype(np.float32))
     found = {}
     for row in range(len(old)) if rows is None else (each for each in rows if each < len(old)):
@@ -28,13 +30,13 @@ def same_concepts(before: Array, after: Array, rows: Iterable[int] | None = None
 
 
 def looks_of(bank: Bank) -> Array:
-    """(B, K, D) the vectors that the patches show, since those are what people name."""
+    """Return the (B, K, D) vectors that the patches show, since those are what people name."""
     return bank.vectors if bank.pictured is None else bank.pictured
 
 
 @lru_cache(maxsize=4)
 def stored_looks(store: Store, stem: str) -> dict[int, Array]:
-    """Each class's (K, D) concepts in a stored bank, or in as many of its parts as there are."""
+    """Return each class's (K, D) concepts in a stored bank, or in what there is of its parts."""
     sets: dict[int, Array] = {}
     whole = kinds.BANK.file(stem)
     for file in [whole] if store.has(whole) else store.names(kinds.PART.file(stem, "*")):
