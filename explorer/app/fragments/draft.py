@@ -93,6 +93,7 @@ class PageDraft:
         return number_in(self.query.get(name, ""), default, low, high)
 
     def href(self, changes: Changes) -> str:
+        """Return the address of this page after these changes."""
         changed = {**self.query, **self.repeated, **self.context.link, **changes}
         kept = sorted((name, value) for name, value in changed.items() if value is not None)
         return "?" + urlencode(kept, doseq=True)
