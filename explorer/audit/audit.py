@@ -1,7 +1,7 @@
 """The audit of a model: its tests, masks and columns, the work they need, and their records."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,9 +27,14 @@ class Audit:
     def __init__(self, workspace: Workspace, tests: Iterable[str | OwnTest] | None = None) -> None:
         alterations = chosen_tests(tests, AlteredPhotos(workspace).has_masks)
         self.workspace, self.tests = workspace, [PhotoTest(workspace, a) for a in alterations]
-        self.mistakes, self.columns = MistakeConcepts(workspace), OwnColumns(workspace)
+        self.mistakes = MistakeConcepts(workspace)
         self.atlas = self.mistakes.atlas
         self.masks = object_evidence(self.atlas)
+
+    @cached_property
+    def columns(self) -> OwnColumns:
+        """Return the user's own columns, which are read on first use."""
+        return OwnColumns(self.workspace)
 
     def plan(self) -> dict[str, list[Task]]:
         """Return the work that stands before every finding, by description."""
@@ -90,7 +95,7 @@ def figures(outcome: Outcome, target: int | None = None) -> Figures:
 
     if not len(outcome.tested):
         return Figures(Rate(0, 0), None, None)
-    changed = rate(outcome.changes[rows, columns].any(axis=1))
+    changed = rate(outcome.changes[rows, columns].sum(axis=1) > 0)
     return Figures(changed, quality(outcome.before), quality(outcome.after))
 
 

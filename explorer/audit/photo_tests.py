@@ -218,7 +218,7 @@ class PhotoTest:
 
     def _account(self, outcome: Outcome, shifts: Array, codes: tuple[SparseCodes, ...]) -> Arrays:
         """The stored form of `reasons` and `staying`, given the (N, C) shifts of the logits."""
-        outputs, changed = outcome.images.outputs, outcome.changes.any(axis=1)
+        outputs, changed = outcome.images.outputs, outcome.is_changed
         if outputs.exclusive:
             old, new = (
                 each[:, None] == np.arange(shifts.shape[1])

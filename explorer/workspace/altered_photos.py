@@ -56,9 +56,14 @@ class Outcome:
         return np.abs(self.after - self.before) > CHANGED_SPREAD * self.before.std(axis=0) + 1e-4
 
     @property
+    def is_changed(self) -> Array:
+        """Return (N,) whether each image's answer changed in any way."""
+        return np.asarray(self.changes.any(axis=1))
+
+    @property
     def changed(self) -> Rate:
         """Count the images whose answer changed in any way."""
-        return rate(self.changes.any(axis=1))
+        return rate(self.is_changed)
 
     def right(self, answers: Array) -> Array | None:
         """Return (N,) whether these answers are wholly right. None if that cannot be told."""
@@ -168,7 +173,7 @@ class AlteredPhotos:
 
     def _run(self, alteration: Alteration, images: Array, bulk: bool) -> Arrays:
         photos = (self.photo(alteration, image) for image in images.tolist())
-        views = [photo and self._model.pixels(photo) for photo in photos]
+        views = [self._model.pixels(photo) if photo else None for photo in photos]
         shown = [view for view in views if view is not None]
         embedded = self._model.embedder().embed(shown, bulk) if shown else {}
         return embedded | {"kept": np.array([view is not None for view in views], bool)}

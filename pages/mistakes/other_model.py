@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from urllib.parse import urlencode
 
 import numpy as np
 from markupsafe import Markup
@@ -11,12 +12,15 @@ from explorer.app.fragments.context import PageContext
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
 from explorer.app.fragments.readiness import missing
+from explorer.atlas.atlas import Atlas
 from explorer.audit.comparison_text import comparison_text, concept_sentence, moved_rows
 from explorer.audit.model_comparison import ModelComparison
 from explorer.cards.card import card_axis
 from explorer.cards.checked_card import checked_card
+from explorer.cards.concept import EXAMPLES_SHOWN
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
+from explorer.cards.html.patches import Tiles
 from explorer.cards.html.picture_urls import thumbnail_address
 from explorer.errors import Inapplicable
 from explorer.figures.tables import text_table
@@ -24,8 +28,6 @@ from explorer.jobs.goals import Job
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
-
-from .concept_tiles import concept_row
 
 _PHOTOS, _CONCEPTS = 12, 8
 
@@ -67,7 +69,7 @@ def _changes_html(draft: PageDraft, other: PageContext, key: str) -> Markup:
     chosen = shared.index(asked) if (asked := draft.query.get("image")) in shared else usual
     waiting = missing(draft, Job("comparing", variant={"other": key}))
     concepts = [
-        concept_row(
+        _concept_row(
             draft,
             contexts[each.gained],
             comparison.atlases[each.gained],
@@ -133,3 +135,21 @@ def _card_html(draft: PageDraft, context: PageContext, image: int, name: str) ->
     explained = ExplainedImage(context.workspace, embedding, BankSpec(PURSUIT))
     card = checked_card(explained, explained.ranking[0])
     return card_html(card, context.pictures(image), card_axis([card]), name)
+
+
+def _concept_row(
+    draft: PageDraft, context: PageContext, atlas: Atlas, concept: int, detail: str
+) -> Markup:
+    """`context` is that of the workspace whose concept it is."""
+    patches = atlas.patches(concept)[:EXAMPLES_SHOWN]
+    tiles = Tiles(context.pictures(), patches, atlas.spec.method.name, lazy=True)
+    link = f"atlas?{urlencode({'concept': atlas.ids[concept], **context.link})}"
+    return draft.render(
+        "concept_entry",
+        link=link,
+        reload=context.link != draft.context.link,
+        id=atlas.ids[concept],
+        name=atlas.title(concept),
+        patches=[tiles.bare(patch) for patch in patches],
+        detail=detail,
+    )

@@ -14,14 +14,13 @@ from explorer.atlas.concept_evidence import reliance_shares
 from explorer.audit import findings as words
 from explorer.audit.audit import Audit
 from explorer.audit.confusions import confusions
-from explorer.audit.mistakes_text import class_records, head_start_sentence, opening_sentences
+from explorer.audit.mistakes_text import head_start_sentence, opening_sentences
 from explorer.benchmark import provenance as citations
 from explorer.cards.concept import withheld_classes
 from explorer.cards.descriptions import describe_workspace
 from explorer.cards.pictures import Pictures
 from explorer.figures.tables import text_table
 from explorer.figures.wording import counted, percent
-from explorer.measures.rates import Rate
 
 # With more classes than the first, each gets one concept; past the second, the rest get none.
 _FEW_CLASSES, _MOST_CLASSES = 20, 120
@@ -61,7 +60,7 @@ def audit_document(audit: Audit) -> Document:
         "findings": sections.html("findings", linked),
         "reliance": _reliance(sections),
         "mistakes": " ".join(opening_sentences(workspace)),
-        "classes": _classes(sections),
+        "classes": sections.classes(),
         "confusions": _confusions(audit, sections),
         "summary": text_table(header, rows),
         "tests": [sections.test(audit, test, _PAIRS) for test in audit.tests],
@@ -110,17 +109,6 @@ def _reliance(sections: AuditSections) -> list[_Part]:
     return found
 
 
-def _classes(sections: AuditSections) -> Markup:
-    workspace, rows = sections.workspace, []
-    for each in class_records(workspace):
-        quality = each.get("error")
-        if "accuracy" in each:
-            quality = Rate(round(each["accuracy"] * each["images"]), each["images"])
-        rows.append([workspace.title_of(each["class"]), words.share_text(quality)])
-    header = ["", "Right" if workspace.images.outputs.discrete else "Mean error"]
-    return sections.table([header, *rows]) if rows else Markup()
-
-
 def _confusions(audit: Audit, sections: AuditSections) -> list[_Part]:
     titles, found = audit.workspace.all_titles, []
     shown = (each for each in confusions(audit.workspace) if each.true not in sections.withheld)
@@ -130,12 +118,10 @@ def _confusions(audit: Audit, sections: AuditSections) -> list[_Part]:
             (sections.plain_photo(image), f"{true} → {predicted}")
             for image in confusion.images[:_MISTAKES]
         ]
-        rows = [
-            sections.concept(push.concept, f"In these mistakes, it speaks for {predicted}.")
-            for push in audit.mistakes.pushes(confusion)[:2]
-        ]
+        rows = sections.pushes(audit.mistakes.pushes(confusion)[:2])
         title = f"{true} taken for {predicted}, on {counted(len(confusion.images), 'photo')}"
-        note = head_start_sentence(audit.mistakes, confusion)
+        note = f"The bars are what a concept adds to {predicted} over {true}. " if rows else ""
+        note += head_start_sentence(audit.mistakes, confusion)
         found.append(_Part(title, note, [sections.photos([[photo] for photo in photos]), *rows]))
     return found
 

@@ -17,6 +17,8 @@ from explorer.atlas.atlas import Atlas
 from explorer.atlas.suspects import CAVEAT, Shares, object_evidence, suspects
 from explorer.audit import findings as words
 from explorer.audit.audit import Audit, class_figures, figures
+from explorer.audit.confusions import Push
+from explorer.audit.mistakes_text import class_records
 from explorer.audit.photo_tests import NO_OBJECT, MovedBar, PhotoTest
 from explorer.cards.card import Bar, shared_axis
 from explorer.cards.concept import concepts_of
@@ -28,6 +30,7 @@ from explorer.data.alterations import Alteration
 from explorer.figures import palette
 from explorer.figures.tables import text_table
 from explorer.figures.wording import counted, percent
+from explorer.measures.rates import Rate
 from explorer.workspace.altered_photos import AlteredPhotos
 from explorer.workspace.workspace import Workspace
 
@@ -86,6 +89,27 @@ class AuditSections:
                 by_class.setdefault(labels[image], []).append(image)
         in_turn = chain(*zip_longest(*sorted(by_class.values(), key=len, reverse=True)))
         return [image for image in in_turn if image is not None][:count]
+
+    def classes(self) -> Markup:
+        """Return how the model fares on each output, worst first. It is empty without labels."""
+        workspace, rows = self.workspace, []
+        for each in class_records(workspace):
+            quality = each.get("error")
+            if "accuracy" in each:
+                quality = Rate(round(each["accuracy"] * each["images"]), each["images"])
+            rows.append([workspace.title_of(each["class"]), words.share_text(quality)])
+        header = ["", "Right" if workspace.images.outputs.discrete else "Mean error"]
+        return self.table([header, *rows]) if rows else Markup()
+
+    def pushes(self, pushes: Sequence[Push]) -> list[Markup]:
+        """Return the concepts behind a confusion, with their bars on mistakes and right answers."""
+        axis, rows = shared_axis(value or 0 for push in pushes for value in push[1:]), []
+        for push in pushes:
+            bars = [Bar("Mistakes", push.on_mistakes, palette.SURROGATE)]
+            if push.on_right is not None:
+                bars.append(Bar("Right", push.on_right, palette.NEUTRAL))
+            rows.append(self.concept(push.concept, bars=bars_html(bars, axis)))
+        return rows
 
     def test(self, audit: Audit, test: PhotoTest, pairs: int) -> Markup:
         """Return one test: photos before and after, its classes, and the bars that moved."""
@@ -183,7 +207,7 @@ class AuditSections:
     def _before_and_after(self, test: PhotoTest, count: int) -> Markup:
         """Answers that changed come first; without the object, those that stayed do."""
         outcome, workspace = test.outcome, self.workspace
-        telling = outcome.changes.any(axis=1) != (test.name == NO_OBJECT)
+        telling = outcome.is_changed != (test.name == NO_OBJECT)
         right = outcome.right(outcome.before)
         best = telling if right is None else telling & right
         kinds = (outcome.tested[each] for each in (best, telling & ~best, ~telling))
