@@ -67,9 +67,9 @@ def main() -> None:
         bank = Bank.from_stored(
             store.read_arrays("bank.safetensors"), store.read_details("bank.safetensors")
         )
-        score_answers(
-            bank_answers(bank, head, [Batch(held_out, head.logits(held_out))], source.outputs)
-        )
+        presence = bank.presence(np.array([group.cells(1)[0] for group in groups]))
+        batch = Batch(held_out, head.logits(held_out), presence)
+        score_answers(bank_answers(bank, head, [batch], source.outputs))
     print(f"{CLASSES:,} classes, {bank.vectors.shape[1]:,} concepts")
 
 

@@ -3,6 +3,7 @@
 from numpy.typing import ArrayLike
 
 from explorer.concepts.given import checked, given_bank
+from explorer.concepts.projections import Pursuit
 from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
 from explorer.measures.intervals import Estimate
@@ -28,6 +29,8 @@ def surf_score(
     input_mean: ArrayLike | None = None,
     input_scale: ArrayLike | None = None,
     decoder_bias: ArrayLike | None = None,
+    metric: ArrayLike | None = None,
+    presence: ArrayLike | None = None,
 ) -> dict[str, Estimate]:
     """Compare ŷ_c = b_c + Σ_k α_ck · P_c(h)_k with y = W h + b.
 
@@ -40,6 +43,7 @@ def surf_score(
             "topk" (with `encoder` (M, D), `encoder_bias` (M,) and `active`), "jumprelu" (with
             `threshold` (M,) in place of `active`) or "pursuit" (with `active`).
         input_mean, input_scale, decoder_bias: As in `Concepts`.
+        metric, presence: For "pursuit", the (R, D) and (N, M) arrays that `export` writes.
 
     Returns:
         Each of the task's metrics as (mean, low, high), with a 95% bootstrap interval over images.
@@ -59,6 +63,8 @@ def surf_score(
         "input_mean": input_mean,
         "input_scale": input_scale,
         "decoder_bias": decoder_bias,
+        "metric": metric,
+        "presence": presence,
     }
     outputs = output_type_named(task)
     weight = checked(arrays, "head_weight", {"C": None, "D": None})
@@ -68,6 +74,10 @@ def surf_score(
     if not rows.size or count < (2 if outputs.exclusive else 1):
         raise UserError("SURF needs an image and two classes; for one output, give the task.")
     bank = given_bank(arrays, [str(target) for target in range(count)], weight)
-    answers = bank_answers(bank, head, [Batch(rows, head.logits(rows))], outputs)
+    if (metric is not None or presence is not None) and not isinstance(bank.projection, Pursuit):
+        raise UserError('Only projection="pursuit" reads a metric or a presence; leave them out.')
+    shape = {"N": len(rows), "M": bank.vectors.shape[1]}
+    present = None if presence is None else checked(arrays, "presence", shape)
+    answers = bank_answers(bank, head, [Batch(rows, head.logits(rows), present)], outputs)
     _, summary = score_answers(answers, outputs)
     return {name: summary.metrics[name] for name in metrics_of(outputs)}

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from markupsafe import Markup
 
 from explorer.api import arguments
 from explorer.api.arguments import write_file
 from explorer.api.given_images import given_images
 from explorer.arrays import Array
-from explorer.cards.card import Card, card_axis, side_by_side
+from explorer.cards import verdicts
+from explorer.cards.card import Card, side_by_side
 from explorer.cards.checked_card import checked_card
 from explorer.cards.contrast import contrast_card, contrast_record, contrasted_class
 from explorer.cards.explained_image import ExplainedImage, check_contrast
@@ -22,11 +22,10 @@ from explorer.cards.explanation_text import (
     explanation_record,
     explanation_text,
 )
-from explorer.cards.html.card import card_html
+from explorer.cards.html.card import explained_html
 from explorer.cards.outputs import explanation_table
 from explorer.cards.pictures import Pictures
 from explorer.concepts.explanation import bars_of
-from explorer.figures.markup import macros
 from explorer.figures.printing.formats import Width, format_of
 from explorer.figures.tables import csv_text
 from explorer.jobs.console import track
@@ -155,6 +154,21 @@ class Result:
         """Return (A, G, G) maps of where each explained class's `concepts` respond."""
         return {self.classes[t]: self._explained.explanation(t).heatmaps for t in self._targets}
 
+    @cached_property
+    def reasons(self) -> str:
+        """Return a sentence of the reasons for the first explained class."""
+        return verdicts.reasons(self._explained, self._targets[0])
+
+    @cached_property
+    def verdict(self) -> str:
+        """Return a sentence on whether the bars reach the model's answer."""
+        return verdicts.verdict_on(self._explained, self._targets).text
+
+    @cached_property
+    def warning(self) -> str:
+        """Return a warning if this method's cards are not to be relied on, or else nothing."""
+        return verdicts.trust_warning(self._question.workspace, self._question.spec)
+
     def record(self) -> dict[str, Any]:
         """Return all the findings as plain data, which is what `explain --json` prints."""
         asked = {"caveat": self.caveat, "contrast": self.contrast, "trace": self.trace}
@@ -189,10 +203,8 @@ class Result:
         return f"Result(image={self.image!r}, prediction={self.prediction!r}, errors={self.errors})"
 
     def _repr_html_(self) -> str:
-        cards, pictures = self._cards(), self._pictures()
-        axis, style = card_axis(cards), (ASSETS / "theme" / "cards.css").read_text("utf-8")
-        faces = (card_html(card, pictures, axis) for card in cards)
-        return str(macros("card").grid(faces, Markup(style)))
+        style = (ASSETS / "theme" / "cards.css").read_text("utf-8")
+        return str(explained_html(self._cards(), self._pictures(), style))
 
     @property
     def _explained(self) -> ExplainedImage:

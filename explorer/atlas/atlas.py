@@ -56,7 +56,7 @@ def _on_plane(directions: Array) -> Array:
     return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(directions)
 
 
-MAP = Kind(name="map", path="atlas/map-{}.safetensors", needs=(BANK, AMOUNTS), revision=1)
+MAP = Kind(name="map", path="atlas/map-{}.safetensors", needs=(BANK, AMOUNTS), revision=2)
 # Of the amount on the training images that hold the most of it.
 PRESENT_SHARE = 0.25
 MOST_MAPPED = 600

@@ -207,7 +207,9 @@ class MistakeConcepts:
         images, held_out = workspace.images, workspace.images.held_out
         assert isinstance(bank.projection, Pursuit)
         pooled = bank.centred(workspace.embeddings.pooled(held_out), 0)
-        concepts, amounts = bank.projection.dictionary.pursue(pooled, bank.projection.active)
+        concepts, amounts = bank.projection.codes(
+            pooled, workspace.banks.presence(atlas.spec, held_out)
+        )
         present = (atlas.amounts(held_out, c) > atlas.threshold(c) for c in range(len(atlas)))
         slices = tested_slices(
             present, workspace.predictions.wrong[held_out], images.labels[held_out]

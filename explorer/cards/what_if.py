@@ -28,7 +28,8 @@ def switched_off(explained: ExplainedImage, concepts: Iterable[tuple[int, int]])
         weight = (
             explained.workspace.head.weight[owner] if explained.spec.method.reads_head else None
         )
-        left = taken_out(left, bank, bank.set_of(owner), sorted(places), weight)
+        presence = bank.presence(explained.embedding.cells[None])
+        left = taken_out(left, bank, bank.set_of(owner), sorted(places), weight, presence)
     logits = explained.workspace.head.logits(left)
     changed = replace(explained, embedding=replace(explained.embedding, pooled=left))
     without = series_of(changed, "With them off", palette.NEUTRAL, logits)

@@ -40,6 +40,7 @@ from explorer.storage.store import Store
 from explorer.storage.task_runner import run_plan
 from explorer.storage.tasks import Result, Task
 from explorer.study.slides.slide_choice import suggested_images, tour_image
+from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.building.shipping import RESULTS, SHIPPED, sizes_name
 from explorer.workspace.manifest import IMAGES
 from explorer.workspace.names.vocabulary import built_in_phrases
@@ -103,12 +104,15 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
     """A task for each shipped result."""
     specs, opening = list(map(BankSpec, SCORED_KS)), opening_classes(workspace)
     banks, atlases = workspace.banks, [Atlas(workspace, BankSpec(each)) for each in _NAMED]
+    examples = examples_of(workspace)
     return [
         workspace.predictions_task(),
         *_first_views(workspace),
         *workspace.segments.tasks(),
         *map(banks.task, specs),
         *(banks.part(BankSpec(CRAFT, k), t) for k in EVERY_K if k != DEFAULT_K for t in opening),
+        *map(examples.task, specs),
+        *(examples.task(BankSpec(CRAFT, k), opening) for k in EVERY_K if k != DEFAULT_K),
         layers_of(workspace).list_task(),
         *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, [DEFAULT_K])]),
         *map(stability_of(workspace).task, _CHECKED),

@@ -162,7 +162,7 @@ class Bank:
         # A class without concepts may not know how the others are scored.
         projection = next((part for part in parts if part.usage.any()), parts[0]).projection
         offset = Offset.join([part.offset for part in parts], parts[0].vectors.shape[2])
-        return cls(projection, shared=False, facts={}, offset=offset, **arrays)
+        return cls(projection, shared=False, facts={}, offset=offset, tokens="all", **arrays)
 
     def row(self, target: int) -> int:
         return self.targets.tolist().index(target)
@@ -179,28 +179,45 @@ class Bank:
         rows = self.patches[self.set_of(target), concept].tolist()
         return [Patch(*row) for row in rows if row[0] >= 0]
 
-    def scores(self, embeddings: Array) -> Array:
-        """(N, D) pooled embeddings to (N, B, K) concept scores P(h), in float64."""
-        if self.offset is None:
-            return self.projection.scores(embeddings.astype(np.float64), self.vectors)
-        return np.stack([self.set_scores(embeddings, n) for n in range(len(self.vectors))], axis=1)
+    @property
+    def example_likeness(self) -> Array | None:
+        """Return the (K,) usual likeness of each concept's examples, if scores depend on it."""
+        return self.projection.example_likeness if isinstance(self.projection, Pursuit) else None
 
-    def set_scores(self, embeddings: Array, owner: int) -> Array:
-        """(N, K) `scores` of one set of concepts."""
+    def presence(self, cells: Array) -> Array | None:
+        """Return the (N, K) presence that `scores` needs of (N, G, G, D) cells, if it needs any."""
+        if (usual := self.example_likeness) is None:
+            return None
+        found = likeness(self.centred(cells.astype(np.float32), 0), self.vectors[0])
+        return np.divide(found, usual, out=np.zeros_like(found), where=usual > 0)
+
+    def scores(self, embeddings: Array, presence: Array | None = None) -> Array:
+        """Return the (N, B, K) concept scores P(h) of (N, D) pooled embeddings, in float64."""
+        if self.offset is None and not self.shared:
+            return self.projection.scores(embeddings.astype(np.float64), self.vectors)
+        sets = range(len(self.vectors))
+        return np.stack([self.set_scores(embeddings, owner, presence) for owner in sets], axis=1)
+
+    def set_scores(self, embeddings: Array, owner: int, presence: Array | None = None) -> Array:
+        """Return the (N, K) `scores` of one set of concepts."""
         centred = self.centred(embeddings.astype(np.float64), owner)
+        if isinstance(self.projection, Pursuit):
+            return self.projection.scores(centred, self.vectors, presence)[:, 0]
         return self.projection.scores(centred, self.vectors[owner][None])[:, 0]
 
     def constants(self, bias: Array) -> Array:
         """(T,) the part of each surrogate logit that no image changes: b_c, and w_c·μ."""
         return bias[self.targets] + (self.offset.logits if self.offset else 0)
 
-    def contributions(self, embeddings: Array) -> Array:
-        """(N, T, K): α_ck · P_c(h)_k."""
-        return self.scores(embeddings) * self.importances
+    def contributions(self, embeddings: Array, presence: Array | None = None) -> Array:
+        """Return the (N, T, K) bars α_ck · P_c(h)_k."""
+        return self.scores(embeddings, presence) * self.importances
 
-    def surrogate_logits(self, embeddings: Array, bias: Array) -> Array:
-        """(N, T): ŷ_c = b_c + w_c·μ + Σ_k α_ck · P_c(h)_k, given the head's bias b (C,)."""
-        return self.constants(bias) + self.totals(self.scores(embeddings))
+    def surrogate_logits(
+        self, embeddings: Array, bias: Array, presence: Array | None = None
+    ) -> Array:
+        """Return (N, T) ŷ_c = b_c + w_c·μ + Σ_k α_ck · P_c(h)_k, given the head's (C,) bias b."""
+        return self.constants(bias) + self.totals(self.scores(embeddings, presence))
 
     def totals(self, scores: Array) -> Array:
         """(N, T) Σ_k α_ck · P_c(h)_k, from (N, B, K) scores."""

@@ -190,7 +190,8 @@ def explain_sum(
     """Explain a signed sum of logits at the last layer. Its first class is its target."""
     targets, sign = list(signs), np.array(list(signs.values()), dtype=np.float32)
     target, weight = targets[0], sign @ readout.weight[targets]
-    scores = bank.set_scores(embedding.pooled[None], bank.set_of(target))[0]
+    presence = bank.presence(embedding.cells[None])
+    scores = bank.set_scores(embedding.pooled[None], bank.set_of(target), presence)[0]
     bars, pictured = bars_of(bank, readout.bias, scores, signs), None
     if bank.pictured is not None:
         factors = bank.pictured[bank.row(target)]

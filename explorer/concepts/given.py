@@ -26,7 +26,8 @@ from explorer.errors import UserError
 _NORMALISATION = {"input_mean": 0.0, "input_scale": 1.0, "decoder_bias": 0.0}
 KEYS = (
     *("concept_vectors", "importances", "classes", "projection"),
-    *("ridge", "encoder", "encoder_bias", "threshold", "active", "signed", "metric"),
+    *("ridge", "encoder", "encoder_bias", "threshold", "active", "signed"),
+    *("metric", "example_likeness"),
     *_NORMALISATION,
 )
 MAX_NNLS_CONCEPTS = 200
@@ -168,7 +169,9 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
             vectors = checked(arrays, "concept_vectors", {"M": size, "D": width})
             has_metric = arrays.get("metric") is not None
             metric = checked(arrays, "metric", {"R": None, "D": width}) if has_metric else None
-            return Pursuit(Dictionary(vectors, metric), active)
+            reads_cells = arrays.get("example_likeness") is not None
+            usual = checked(arrays, "example_likeness", {"M": size}) if reads_cells else None
+            return Pursuit(Dictionary(vectors, metric), active, usual)
         if name == Greedy.name:
             return Greedy(active)
         encoder = checked(arrays, "encoder", {"M": size, "D": width})

@@ -21,14 +21,19 @@ def likeness(cells: Array, vectors: Array) -> Array:
     """
     places = cells.shape[-3] * cells.shape[-2]
     cosines = unit_rows(cells.reshape(-1, cells.shape[-1])) @ unit_rows(vectors).T
-    ranked = np.sort(cosines.reshape(*cells.shape[:-3], places, len(vectors)), axis=-2)
-    return ranked[..., -_CLOSEST_CELLS:, :].mean(axis=-2)
+    by_concept = cosines.reshape(*cells.shape[:-3], places, len(vectors)).swapaxes(-1, -2)
+    return np.sort(np.ascontiguousarray(by_concept))[..., -_CLOSEST_CELLS:].mean(axis=-1)
 
 
 def usual_likeness(examples: Sequence[float] | Array) -> float:
     """Return the median likeness of a concept's first four examples, or NaN if not above zero."""
     median = float(np.median(examples[:SHOWN_EXAMPLES])) if len(examples) else 0
     return median if median > 0 else np.nan
+
+
+def choice_weights(presence: Array) -> Array:
+    """Return how much pursuit favours concepts of this presence. A loose likeness gets zero."""
+    return np.where(presence >= LEAST_PRESENCE, presence.clip(max=1), 0)
 
 
 def layout(cells: Array) -> Array:

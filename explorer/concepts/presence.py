@@ -44,10 +44,18 @@ def parts_of(bank: Bank, owner: int, weight: Array | None = None) -> Array:
 
 
 def taken_out(
-    embedding: Array, bank: Bank, owner: int, places: Sequence[int], weight: Array | None = None
+    embedding: Array,
+    bank: Bank,
+    owner: int,
+    places: Sequence[int],
+    weight: Array | None = None,
+    presence: Array | None = None,
 ) -> Array:
-    """(D,) the embedding without the `parts_of` these concepts of one set."""
-    scores = bank.scores(embedding[None])[0, owner, places]
+    """Return the (D,) embedding without the `parts_of` these concepts of one set.
+
+    `presence` (1, K) is the photo's, as `Bank.presence` gives it.
+    """
+    scores = bank.scores(embedding[None], presence)[0, owner, places]
     if bank.shared and isinstance(bank.projection, Linear):
         # Alike concepts share much of their parts, which must go only once.
         return embedding - np.linalg.pinv(bank.vectors[0, places], rcond=_NEGLIGIBLE) @ scores

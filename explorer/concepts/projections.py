@@ -9,8 +9,9 @@ from typing import ClassVar, Self, TypeAlias, get_args
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays
-from explorer.concepts.solvers.matching_pursuit import Dictionary
+from explorer.arrays import Array, Arrays, unit_rows
+from explorer.concepts.likeness import choice_weights
+from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 from explorer.concepts.solvers.nnls import nonnegative_codes
 from explorer.errors import UserError
 
@@ -147,27 +148,48 @@ class JumpRelu:
 
 @dataclass(frozen=True)
 class Pursuit:
-    """P(h) = the `active` concepts that best rebuild h, and their non-negative amounts."""
+    """P(h) = the `active` concepts that best rebuild h, and their non-negative amounts.
+
+    With `example_likeness` (M,), the usual likeness of each concept's own examples, it chooses only
+    among the concepts that are present in the photo. One whose value is zero is never present.
+    """
 
     dictionary: Dictionary
     active: int
+    example_likeness: Array | None = None
     name: ClassVar[str] = "pursuit"
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
         dictionary = Dictionary(parameters["vectors"][0], parameters.get("metric"))
-        return cls(dictionary, int(parameters["active"]))
+        return cls(dictionary, int(parameters["active"]), parameters.get("example_likeness"))
 
-    def scores(self, embeddings: Array, vectors: Array) -> Array:
-        return self.dictionary.codes(embeddings, self.active)[:, None]
+    def codes(self, embeddings: Array, presence: Array | None = None) -> SparseCodes:
+        """Return the codes of (N, D) embeddings, given each concept's (N, M) `Bank.presence`."""
+        if presence is None and self.example_likeness is not None:
+            raise ValueError("This bank chooses among the concepts that are present; say which.")
+        weights = None if presence is None else choice_weights(presence)
+        return self.dictionary.pursue(embeddings, self.active, weights)
+
+    def scores(self, embeddings: Array, vectors: Array, presence: Array | None = None) -> Array:
+        """Return the `codes` as (N, 1, M) scores."""
+        return self.codes(embeddings, presence).dense(vectors.shape[1])[:, None]
 
     def activations(self, cells: Array, vectors: Array) -> Array:
-        """Return how far each of (n, D) cells reaches along each of (1, A, D) concepts."""
-        return _products(cells, vectors).clip(min=0)
+        """Return how far each of (n, D) cells reaches along (1, A, D) concepts, times its cosine.
+
+        Without the cosine, one long cell would be the peak of every concept in the photo.
+        """
+        reach = _products(cells, vectors).clip(min=0)
+        return reach * _products(unit_rows(cells), unit_rows(vectors))
 
     def parameters(self) -> Arrays:
-        metric = self.dictionary.metric
-        return {"active": np.array(self.active)} | ({"metric": metric} if len(metric) else {})
+        found = {"active": np.array(self.active)}
+        if len(self.dictionary.metric):
+            found["metric"] = self.dictionary.metric
+        if self.example_likeness is not None:
+            found["example_likeness"] = self.example_likeness
+        return found
 
 
 @dataclass(frozen=True)

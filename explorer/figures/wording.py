@@ -9,7 +9,6 @@ from explorer.data.output_types import CLASSES
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, leading_metrics
 from explorer.measures.scores import Summary
-from explorer.methods.pursuit_variants import VARIANTS
 
 DEFINITIONS = {
     "concept": "A visual pattern, such as a wheel or open sky, that a method finds in the model. "
@@ -22,7 +21,7 @@ DEFINITIONS = {
     "are dimmed at random. They have no sign, and add up to 1.",
     "signed contribution": "A concept's bar: its score times its importance.",
     "importance": "What one unit of a concept's score adds to a class's logit.",
-    "reliance": "A concept's mean contribution to a class, beyond what it gives every class.",
+    "reliance": "How much more a concept favours a class on its photos than on other photos.",
     "K": "How many concepts a method may use for each class.",
     "bias": "The part of a class's logit that is the same for every image.",
     "held-out": "Kept out of training, so that neither the model nor the method has seen it.",
@@ -41,11 +40,12 @@ def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
     """What a reader of a method's scores should know about its fit."""
     notes = []
     if "variant" in summary.facts:
-        variant = VARIANTS[int(summary.facts["variant"])]
-        notes.append(
-            f"{title}'s dictionary is {variant.name}, as chosen on the validation images. "
-            "Fitting it saw the model's predictions."
+        fit = (
+            "dictionary is not centred, which clearly did better on the validation images"
+            if summary.facts["variant"]
+            else "bars are measured against a typical photo"
         )
+        notes.append(f"{title}'s {fit}. Fitting it saw the model's predictions.")
     if "dead_latents" in summary.facts:
         dead, latents = (int(summary.facts[name]) for name in ("dead_latents", "latents"))
         notes.append(f"{title} has {counted(dead, 'dead latent')} among {latents:,}.")

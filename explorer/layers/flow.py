@@ -20,9 +20,7 @@ _SHOWN, _PATCHES = 5, 3
 _WIDEST = 26
 
 
-def flow_html(
-    trace: Trace, pictures: Pictures, nodes: Sequence[tuple[str, str]], beside: object = None
-) -> Markup:
+def flow_html(trace: Trace, pictures: Pictures, nodes: Sequence[tuple[str, str]]) -> Markup:
     """Return the flow. `nodes` are the title and caption of what is traced, and what that feeds."""
     shown, rest = trace.ranking[:_SHOWN], trace.ranking[_SHOWN:]
     rows = []

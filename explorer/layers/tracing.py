@@ -11,7 +11,8 @@ from PIL import Image
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank, Patch
 from explorer.concepts.cell_codes import code_cells
-from explorer.concepts.projections import JumpRelu, Linear, TopK
+from explorer.concepts.explanation import Embedding
+from explorer.concepts.projections import JumpRelu, Linear, Pursuit, TopK
 from explorer.layers.features import layers_of
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
@@ -117,22 +118,26 @@ def _mean_gradient(cells: Array, slopes: Slopes) -> tuple[float, Array]:
         new = points[worst] + steps[worst] / 2
 
 
-def score_direction(bank: Bank, target: int, concept: int, embedding: Array) -> Array:
-    """(D,) d, such that near this embedding the concept's score changes as d·h does.
+def score_direction(bank: Bank, target: int, concept: int, embedding: Embedding) -> Array:
+    """Return (D,) d, such that near this embedding the concept's score changes as d·h does.
 
     For a code, that holds the other active concepts to be the ones that they are here.
     """
     projection, vectors = bank.projection, bank.vectors[bank.set_of(target)].astype(np.float64)
     if isinstance(projection, Linear):
         return vectors[concept]
-    scores = bank.scores(embedding[None])[0, bank.set_of(target)]
+    presence = bank.presence(embedding.cells[None])
+    scores = bank.scores(embedding.pooled[None], presence)[0, bank.set_of(target)]
     if not scores[concept]:
-        return np.zeros(len(embedding))
+        return np.zeros(len(embedding.pooled))
     if isinstance(projection, TopK | JumpRelu):
         return projection.encoder[concept]
     active = np.flatnonzero(scores)
+    readers = vectors[active]
+    if isinstance(projection, Pursuit):
+        readers = readers + readers @ projection.dictionary.metric.T @ projection.dictionary.metric
     ridge = getattr(projection, "ridge", 0) * np.eye(len(active))
-    coders = np.linalg.pinv(vectors[active] @ vectors[active].T + ridge) @ vectors[active]
+    coders = np.linalg.pinv(readers @ vectors[active].T + ridge) @ readers
     return coders[active.tolist().index(concept)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import mismatch
-from explorer.concepts.projections import LayerNormed, Linear, NonNegative
+from explorer.concepts.projections import LayerNormed, Linear, NonNegative, Pursuit
 from explorer.data.output_types import OutputType
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.metrics import metrics_of
@@ -27,7 +27,12 @@ class Rebuilding(NamedTuple):
 
 
 def rebuilding(bank: Bank, rows: Array) -> Rebuilding:
-    """Of a shared bank, on (N, D) rows. Their mean alone would rebuild a share of 0."""
+    """Return what a shared bank rebuilds of (N, D) rows, of which their mean would rebuild 0.
+
+    It judges the dictionary, so pursuit may choose any concept, whether present or not.
+    """
+    if isinstance(bank.projection, Pursuit):
+        bank = replace(bank, projection=replace(bank.projection, example_likeness=None))
     missed, active = 0.0, 0
     for part in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
         codes = bank.scores(part)[:, 0]
@@ -82,7 +87,7 @@ def pictured_scores(
         bank, projection=NonNegative(), vectors=factors, importances=importances, pictured=None
     )
     batches, shares = list(images), []
-    for embeddings, logits in batches:
+    for embeddings, logits, _ in batches:
         highest = np.arange(len(logits)), logits.argmax(axis=1)
         shares.append(
             mismatch(*(each.contributions(embeddings)[highest] for each in (bank, shown)))

@@ -70,18 +70,14 @@ class Compared(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Some images' pooled `embeddings` (N, D), and the model's true `logits` (N, C)."""
+    """Some images' pooled `embeddings` (N, D), and the model's true `logits` (N, C).
+
+    `presence` (N, K) is as `Bank.presence` gives it.
+    """
 
     embeddings: Array
     logits: Array
-
-
-def surrogate_logits(bank: Bank, readout: Readout, embeddings: Array) -> Array:
-    """(N, D) to (N, T), in batches."""
-    if not len(embeddings):
-        return np.empty((0, len(bank.targets)))
-    parts = _parts(embeddings)
-    return np.concatenate([bank.surrogate_logits(part, readout.bias) for part in parts])
+    presence: Array | None = None
 
 
 def bank_answers(
@@ -89,15 +85,17 @@ def bank_answers(
 ) -> Iterator[Compared]:
     """The bank's answers beside the model's, a few images at a time."""
     for given in images:
-        for batch in map(Batch, _parts(given.embeddings), _parts(given.logits)):
+        for start in range(0, len(given.logits), _IMAGES_AT_ONCE):
+            run = slice(start, start + _IMAGES_AT_ONCE)
+            presence = None if given.presence is None else given.presence[run]
+            batch = Batch(given.embeddings[run], given.logits[run], presence)
             others = {}
             if bank.pictured is not None and outputs.exclusive:
                 shares = leading_shares(bank.pictured, readout, batch)
                 others["unillustrated_predicted"] = shares[:, 0]
                 others["unillustrated_rivals"] = shares[:, 1:].mean(axis=1)
-            yield Compared(
-                batch.logits, bank.surrogate_logits(batch.embeddings, readout.bias), others
-            )
+            surrogate = bank.surrogate_logits(batch.embeddings, readout.bias, presence)
+            yield Compared(batch.logits, surrogate, others)
 
 
 def score_answers(
@@ -157,7 +155,3 @@ def _narrowed(values: Array) -> Array:
     """In the smallest type that holds whole numbers, or else in float32."""
     is_whole = values.min() >= 0 and (values == values.round()).all()
     return values.astype(np.min_scalar_type(int(values.max())) if is_whole else np.float32)
-
-
-def _parts(rows: Array) -> list[Array]:
-    return np.split(rows, range(_IMAGES_AT_ONCE, len(rows), _IMAGES_AT_ONCE))

@@ -7,12 +7,14 @@ in Overcomplete's OMPSAE. MP-SAE, ITDA, DB-KSVD and SpLiCE are its relatives.
 1. The cells of each predicted class are factorised into five concepts, or more where classes are
    few. Signed features get semi-NMF.
 2. Near-duplicates, such as many classes' blank backgrounds, are merged into their mean.
-3. The dictionary is refitted to the images' embeddings, in the way that does best on the validation
-   images, and its patches are found again. See `pursuit_variants`.
-4. P(h) is the code of h over the K concepts that pursuit chooses, and α_ck = w_c·v_k.
+3. The dictionary is refitted to what sets each image apart from a typical one, and its examples are
+   found again. See `pursuit_refit`.
+4. P(h) is the code of h over the K concepts that pursuit chooses among those that are present in
+   the photo's cells, and α_ck = w_c·v_k.
 
 Scores never read the head's weights, but fitting does see the model's predictions. The dictionary
-does not depend on K. Below the last layer there is no step 3, and α is fitted to the logits.
+does not depend on K. Below the last layer there is no step 3, pursuit chooses among all concepts,
+and α is fitted to the logits.
 
 Departures: none, since it is not a published method.
 """
@@ -34,20 +36,20 @@ from explorer.concepts.solvers.ridge import ridge
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
 from explorer.methods.class_factors import class_factors, starting_point
-from explorer.methods.pursuit_variants import refitted
+from explorer.methods.pursuit_refit import refitted
 from explorer.methods.shared_bank import coded_bank
 
 CONCEPTS_A_CLASS = 5
-SMALLEST_DICTIONARY = 60
+SMALLEST_DICTIONARY = 120
 LARGEST_DICTIONARY = 12_000
 DUPLICATE_COSINE = 0.9
 _ROWS_AT_ONCE = 512
 
 
 def prepare(source: Source) -> Arrays:
-    """The dictionary's (M, D) `vectors` and their `patches`, and what `refitted` adds.
+    """Return the dictionary's (M, D) `vectors` and their `patches`, and what `refitted` adds.
 
-    The options "concepts_a_class", "duplicate_cosine" and "variant" replace the defaults.
+    The options "concepts_a_class", "duplicate_cosine" and "centred" replace the defaults.
     """
     check_size(len(source.groups), len(source.groups) * concepts_a_class(len(source.groups)))
     count = int(source.options.get("concepts_a_class", concepts_a_class(len(source.groups))))
@@ -60,13 +62,13 @@ def prepare(source: Source) -> Arrays:
 
 
 def concepts_a_class(classes: int) -> int:
-    """How many concepts each class brings to the dictionary."""
+    """Return how many concepts each class brings to the dictionary."""
     wanted = max(CONCEPTS_A_CLASS, math.ceil(SMALLEST_DICTIONARY / classes))
     return min(wanted, MAX_K, max(1, LARGEST_DICTIONARY // classes))
 
 
 def merged_dictionary(found: Sequence[tuple[Array, Array]], cosine: float) -> Arrays:
-    """`vectors` and `patches`, from each class's unit vectors and their patches."""
+    """Return `vectors` and `patches`, from each class's unit vectors and their patches."""
     if not found:
         raise UserError("No training image has any feature to make concepts of; add images.")
     vectors, patches = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
@@ -79,19 +81,23 @@ def merged_dictionary(found: Sequence[tuple[Array, Array]], cosine: float) -> Ar
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Return the bank that chooses K of the prepared concepts for each image."""
     vectors, centre = prepared["vectors"], prepared.get("centre")
-    projection = Pursuit(Dictionary(vectors, prepared.get("metric")), k)
+    dictionary = Dictionary(vectors, prepared.get("metric"))
+    projection = Pursuit(dictionary, k, prepared.get("example_likeness"))
     importances = source.readout.weight @ vectors.T
     if source.examples:
         scores, logits = source.examples(partial(pursuit_scores, projection, vectors))
         importances, _ = ridge(scores, logits - source.readout.bias, intercept=False)
-    facts = {"dictionary": float(len(vectors)), "variant": float(prepared.get("variant", 0))}
+    facts = {"dictionary": float(len(vectors))}
+    if "example_likeness" in prepared:
+        facts["variant"] = float(centre is None)
     bank = coded_bank(source, projection, vectors, importances, prepared["patches"], k, centre)
     return replace(bank, facts=facts)
 
 
 def duplicates(vectors: Array, cosine: float) -> list[Array]:
-    """The (M, D) unit vectors' indices, in families that lie within `cosine` of one member.
+    """Return the (M, D) unit vectors' indices, in families within `cosine` of one member.
 
     The vector with the most neighbours founds a family first. Families keep the vectors' order.
     """
@@ -122,8 +128,8 @@ PURSUIT = Method(
     name="pursuit",
     title="Pursuit",
     summary="This project's own method: pools every class's concepts, and describes an image by "
-    "the K that best rebuild it. Its scores never read the head's weights.",
-    revision=2,
+    "K of those that are present in it. Its scores never read the head's weights.",
+    revision=3,
     validates=True,
     scope="shared",
     prepare=prepare,

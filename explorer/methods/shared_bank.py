@@ -82,8 +82,9 @@ def with_usage(source: Source, bank: Bank) -> Bank:
     usage = np.zeros_like(bank.importances)
     for group in source.groups:
         if len(group.images):
-            presence = np.abs(bank.scores(group.pooled())).mean(axis=(0, 1))
-            usage[group.target] = presence * np.abs(bank.importances[group.target])
+            presence = None if bank.example_likeness is None else bank.presence(group.cells())
+            amounts = np.abs(bank.scores(group.pooled(), presence)).mean(axis=(0, 1))
+            usage[group.target] = amounts * np.abs(bank.importances[group.target])
     return replace(bank, usage=usage)
 
 

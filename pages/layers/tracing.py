@@ -78,7 +78,7 @@ def _flow_html(
     direction = workspace.head.weight[target]
     if concept is not None:
         bank = explained.bank(target)
-        direction = score_direction(bank, target, concept, subject.embedding.pooled)
+        direction = score_direction(bank, target, concept, subject.embedding)
     photo = (
         workspace.photos.open(subject.photo) if isinstance(subject.photo, int) else subject.photo
     )
@@ -92,7 +92,7 @@ def _flow_html(
         ]
     return draft.render(
         "flow",
-        flow=flow_html(found, subject.pictures(draft), nodes, card),
+        flow=flow_html(found, subject.pictures(draft), nodes),
         layer=layer.name,
         title=card.title,
         summed=signed(found.summed),

@@ -45,11 +45,12 @@ def test_the_concept_is_gone_and_a_bar_that_is_a_part_of_the_logit_goes_with_it(
     explained = ExplainedImage(tiny, embedding, BankSpec(method))
     target = explained.ranking[0]
     bank, pooled = explained.bank(target), embedding.pooled.astype(float)
-    bars, owner = bank.contributions(pooled[None])[0, bank.row(target)], bank.set_of(target)
+    presence, owner = bank.presence(embedding.cells[None]), bank.set_of(target)
+    bars = bank.contributions(pooled[None], presence)[0, bank.row(target)]
     places = np.argsort(-np.abs(bars))[:2].tolist()
 
-    left = taken_out(pooled, bank, owner, places)
-    before, after = bank.scores(np.array([pooled, left]))[:, owner, places]
+    left = taken_out(pooled, bank, owner, places, presence=presence)
+    before, after = (bank.scores(each[None], presence)[0, owner, places] for each in (pooled, left))
     # A code that was shrunk, or that an encoder gave, leaves a little behind.
     allowed = 1e-3 if isinstance(bank.projection, Linear) else 0.6
     assert np.abs(after).sum() <= allowed * np.abs(before).sum()

@@ -18,6 +18,7 @@ from explorer.storage.store import Store
 pytestmark = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 SOURCE = planted_source()
 EMBEDDINGS = np.concatenate([group.pooled() for group in SOURCE.groups])
+CELLS = np.concatenate([group.cells() for group in SOURCE.groups])
 
 
 def fit(method, source, k=CONCEPTS):
@@ -35,7 +36,9 @@ def fitted(method):
 def test_contributions_and_bias_add_up_to_the_surrogate(method):
     bank, cells = fitted(method), SOURCE.groups[1].cells()[0]
     embedding = embedded(SOURCE, cells)
-    surrogate = bank.surrogate_logits(embedding.pooled[None], SOURCE.readout.bias)[0]
+    surrogate = bank.surrogate_logits(
+        embedding.pooled[None], SOURCE.readout.bias, bank.presence(cells[None])
+    )[0]
     for target in range(CLASSES):
         explanation = explain(bank, SOURCE.readout, embedding, target)
         total = (
@@ -51,7 +54,8 @@ def test_contributions_and_bias_add_up_to_the_surrogate(method):
         )
         assert explanation.heatmaps.shape == (len(explanation.concepts), 7, 7)
     assert not np.allclose(
-        bank.surrogate_logits(EMBEDDINGS, SOURCE.readout.bias), SOURCE.readout.bias
+        bank.surrogate_logits(EMBEDDINGS, SOURCE.readout.bias, bank.presence(CELLS)),
+        bank.constants(SOURCE.readout.bias),
     )
 
 
@@ -66,7 +70,9 @@ def test_saving_and_loading_changes_nothing(method, tmp_path):
     store.write_arrays("bank", *bank.to_stored())
     loaded = Bank.from_stored(store.read_arrays("bank"), store.read_details("bank"))
     assert store.read_arrays("bank")["pictured" if method == EXACT else "vectors"].dtype == "f2"
-    np.testing.assert_array_equal(loaded.contributions(EMBEDDINGS), bank.contributions(EMBEDDINGS))
+    np.testing.assert_array_equal(
+        *(each.contributions(EMBEDDINGS, each.presence(CELLS)) for each in (loaded, bank))
+    )
     np.testing.assert_array_equal(loaded.patches, bank.patches)
     assert loaded.facts == bank.facts
 
@@ -92,7 +98,9 @@ def test_patches_lie_where_their_concept_fires(method):
 def test_a_class_never_predicted_or_with_one_image_gets_a_note_and_no_crash(method):
     source = planted_source(image_counts=(12, 0, 1))
     bank = fit(method, source, k=20)
-    assert np.isfinite(bank.surrogate_logits(EMBEDDINGS, source.readout.bias)).all()
+    assert np.isfinite(
+        bank.surrogate_logits(EMBEDDINGS, source.readout.bias, bank.presence(CELLS))
+    ).all()
     assert bank.leading_concepts(1, 20) == [0] * (method == EXACT)
     assert "not 20" in shortfall_note(bank, 1, 20)
     cells = source.groups[0].cells()[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import require
 
-from explorer.benchmark.checks.picture_match import PictureMatch, dinov2
+from explorer.benchmark.checks.picture_match import PictureMatch
 from explorer.cli.ship import SCORED_KS, shipped_names
 from explorer.data.datasets import caltech101
 from explorer.data.image_set import split_folders
@@ -19,6 +19,7 @@ from explorer.methods.spec import BankSpec
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
+from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.building.presets import CALTECH101
@@ -40,7 +41,6 @@ def test_the_assets_are_small_and_hold_no_photo():
         ".json",
         ".css",
         ".svg",
-        ".md",
         ".js",
         ".csv",
     }
@@ -71,8 +71,10 @@ def test_the_shipped_logits_are_recomputed_from_the_photos(caltech):
 def test_the_shipped_scores_are_recomputed_from_the_photos(caltech, method):
     assert caltech.banks.has(BankSpec(method, 5))
     assert caltech.scores.has(BankSpec(method, 5))
-    embeddings = caltech.embeddings.pooled(caltech.images.having("evaluation"))
-    batch = Batch(embeddings, caltech.head.logits(embeddings))
+    evaluation = caltech.images.having("evaluation")
+    embeddings = caltech.embeddings.pooled(evaluation)
+    presence = caltech.banks.presence(BankSpec(method, 5), evaluation)
+    batch = Batch(embeddings, caltech.head.logits(embeddings), presence)
     bank, outputs = caltech.banks.get(BankSpec(method, 5)), caltech.images.outputs
     _, summary = score_answers(bank_answers(bank, caltech.head, [batch], outputs))
     shipped = caltech.scores.summary(BankSpec(method, 5)).metrics
@@ -105,14 +107,16 @@ def test_real_patches_match_their_scores_better_than_shuffled_ones(caltech):
     assert real.mean() > shuffled.mean() + 0.1
 
 
-def test_the_foreground_is_the_object(caltech):
-    require(find_spec("transformers"), "install the transformers extra")
-    view = caltech.photos.view(
-        caltech.photos.open(caltech.images.index["airplanes/image_0010.jpg"])
-    )
-    (mask,) = dinov2().foreground(np.asarray(view)[None])
-    assert mask[6:10, 4:12].mean() > 0.6
-    assert mask[[0, -1]].mean() < 0.2
+def test_the_shipped_examples_are_what_the_photos_give(caltech):
+    spec = BankSpec(PURSUIT)
+    bank = caltech.banks.get(spec)
+    shipped = examples_of(caltech).of(spec, 0, 7)[:4]
+    for example in shipped:
+        cells = caltech.embeddings.of_image(example.patch.image).cells
+        heatmap = bank.heatmaps(cells, 0, np.array([7]))[..., 0]
+        np.testing.assert_allclose(example.heatmap, heatmap / heatmap.max(), atol=0.02)
+    usual = np.median([each.likeness for each in shipped])
+    assert usual == pytest.approx(bank.example_likeness[7], abs=1e-3)
 
 
 def test_the_model_follows_the_papers_recipe_on_every_training_image():

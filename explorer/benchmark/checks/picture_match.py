@@ -140,7 +140,10 @@ class PictureMatch:
         """The value of each class that has one. `patches_of` takes a class and a concept."""
         bank, values = self._banks.get(spec), []
         for target, images in self.images.items():
-            scores = bank.set_scores(self._embedded.embeddings.pooled(images), bank.set_of(target))
+            pooled = self._embedded.embeddings.pooled(images)
+            scores = bank.set_scores(
+                pooled, bank.set_of(target), self._banks.presence(spec, images)
+            )
             sizes = np.abs(scores * bank.importances[bank.row(target)]).mean(axis=0)
             leading = [c for c in np.argsort(-sizes, kind="stable")[: spec.k].tolist() if sizes[c]]
             shown = {

@@ -42,31 +42,33 @@ class Dictionary:
         self.vectors = vectors
         self.metric = np.empty((0, vectors.shape[1]), np.float32) if metric is None else metric
 
-    def codes(self, embeddings: Array, active: int) -> Array:
-        """(N, D) embeddings to their (N, M) codes, by `pursue`."""
-        return self.pursue(embeddings, active).dense(len(self.vectors))
+    def codes(self, embeddings: Array, active: int, weights: Array | None = None) -> Array:
+        """Return the (N, M) codes of (N, D) embeddings, by `pursue`."""
+        return self.pursue(embeddings, active, weights).dense(len(self.vectors))
 
-    def pursue(self, embeddings: Array, active: int) -> SparseCodes:
-        """Codes u ≥ 0 with h ≈ uV for (N, D) embeddings, by non-negative orthogonal matching
-        pursuit.
+    def pursue(self, embeddings: Array, active: int, weights: Array | None = None) -> SparseCodes:
+        """Return codes u ≥ 0 with h ≈ uV, by non-negative orthogonal matching pursuit.
 
         Each of `active` steps adds the concept whose unit vector has the largest positive inner
         product with the residual h - uV, and solves non-negative least squares on all those chosen.
         A code has fewer non-zeros if no concept is left that helps, or a later one displaces
         another.
+
+        The embeddings are (N, D). The (N, M) `weights` multiply the inner products that are
+        compared, so a concept whose weight is zero is never chosen.
         """
         active = min(active, len(self.vectors))
         step = max(1, _ENTRIES_AT_ONCE // max(len(self.vectors), active * self.vectors.shape[1]))
-        starts = range(0, max(1, len(embeddings)), step)
-        parts = [self._pursue(self._lifted(embeddings[at : at + step]), active) for at in starts]
+        runs = (slice(at, at + step) for at in range(0, max(1, len(embeddings)), step))
+        parts = [
+            self._pursue(
+                self._lifted(embeddings[run]), active, 1 if weights is None else weights[run]
+            )
+            for run in runs
+        ]
         return SparseCodes(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def shares(self, cells: Array, concepts: Array) -> Array:
-        """(n, A) non-negative codes of (n, D) cells over these concepts alone."""
-        vectors = self.vectors[concepts].astype(np.float64)
-        return nonnegative_codes((vectors @ vectors.T)[None], (cells @ vectors.T)[:, None])[:, 0]
-
-    def _pursue(self, rows: Array, active: int) -> SparseCodes:
+    def _pursue(self, rows: Array, active: int, weights: Array | int) -> SparseCodes:
         count, index = len(rows), np.arange(len(rows))[:, None]
         chosen, codes = np.zeros((count, active), int), np.zeros((count, active))
         picked, grams = np.zeros((count, active, rows.shape[1])), np.zeros((count, active, active))
@@ -75,6 +77,7 @@ class Dictionary:
             gains = residual.astype(np.float32) @ self._units.T
             if not step:
                 floor = _NEGLIGIBLE * np.abs(gains).max(axis=1)
+            gains *= weights
             gains[index, chosen[:, :step]] = -np.inf
             chosen[:, step] = best = gains.argmax(axis=1)
             # A step that finds nothing leaves an empty place, whose code is zero.

@@ -23,7 +23,7 @@ MP_SAE = Method(
         "A sparse autoencoder of whole images, with an offset, that picks K latents one after "
         "another."
     ),
-    revision=1,
+    revision=2,
     scope="shared",
     fit=fit,
     fit_seconds=lambda k: 0.2 + 0.03 * k * k,

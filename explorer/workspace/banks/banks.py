@@ -31,9 +31,6 @@ _PASSES_A_SEGMENTED_IMAGE = 2
 _PREPARED_VECTORS_A_CLASS = 300
 # Imported concepts are not fitted, so fewer images serve to find their patches.
 _SEARCHED_IMAGES, _FEWEST_SEARCHED = 600, 5
-# Up to this many fitting images in all, the plain key of a method that validates may name a stored
-# bank that saw more images than the other methods did.
-_FEW_IMAGES = 4000
 
 
 class FittedImages(NamedTuple):
@@ -82,12 +79,8 @@ class Banks:
 
     def key(self, spec: BankSpec) -> str:
         """Return a hash of all but K, so the same for every bank that shares `prepared`."""
-        embedded, method = self._embedded, spec.method
-        layer, limit = self.features(spec.layer).key, embedded.manifest.settings.fit_images
-        parts = [embedded.key, spec.name, method.revision, spec.variant, layer]
-        if method.validates and not spec.inner and len(self.groups) * (limit + 1) <= _FEW_IMAGES:
-            parts.append(limit)
-        return make_key(*parts)
+        layer = self.features(spec.layer).key
+        return make_key(self._embedded.key, spec.name, spec.method.revision, spec.variant, layer)
 
     def fitted_images(self, spec: BankSpec) -> FittedImages | None:
         """Count the images that a method finds its concepts in. None for a control or an import."""
@@ -133,6 +126,10 @@ class Banks:
         bank = self.get(spec)
         user = int(bank.usage[:, place].argmax()) if bank.shared else owner
         return self.patches(spec, user, place)
+
+    def presence(self, spec: BankSpec, images: Array) -> Array | None:
+        """Return the (N, K) presence that the bank's scores need of these images, if any."""
+        return self._last_layer.presence(spec, images)
 
     def has(self, spec: BankSpec, targets: Sequence[int] | None = None) -> bool:
         """Return whether `get` would answer at once."""

@@ -7,7 +7,6 @@ import numpy as np
 from explorer.arrays import Array, Arrays
 from explorer.data.image_set import ImageSet, Role
 from explorer.errors import UserError
-from explorer.measures.scores import surrogate_logits
 from explorer.methods.spec import BankSpec
 from explorer.workspace.workspace import Workspace
 
@@ -25,6 +24,7 @@ _SPLITS: dict[str, tuple[Role, ...]] = {
 }
 EXPORT_FORMAT = 1
 _MAX_GIGABYTES = 4
+_IMAGES_AT_ONCE = 32
 
 
 def split_images(images: ImageSet, split: str) -> Array:
@@ -50,8 +50,13 @@ def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluati
     chosen = split_images(images, split)
     embeddings = workspace.embeddings.pooled(chosen)
     contributions = np.empty((len(chosen), *bank.importances.shape), dtype=np.float32)
-    for start in range(0, len(chosen), 32):
-        contributions[start : start + 32] = bank.contributions(embeddings[start : start + 32])
+    surrogate = np.empty((len(chosen), len(bank.targets)))
+    presence = workspace.banks.presence(spec, chosen)
+    for start in range(0, len(chosen), _IMAGES_AT_ONCE):
+        run = slice(start, start + _IMAGES_AT_ONCE)
+        scores = bank.scores(embeddings[run], None if presence is None else presence[run])
+        contributions[run] = scores * bank.importances
+        surrogate[run] = bank.constants(head.bias) + bank.totals(scores)
     return {
         "format": np.array(EXPORT_FORMAT),
         "method": np.array(spec.method.name),
@@ -66,11 +71,12 @@ def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluati
         "head_weight": head.weight,
         "head_bias": head.bias,
         "model_logits": head.logits(embeddings),
-        "surrogate_logits": surrogate_logits(bank, head, embeddings),
+        "surrogate_logits": surrogate,
         "contributions": contributions,
         "concept_vectors": bank.vectors[0] if bank.shared else bank.vectors,
         "importances": bank.importances,
         "projection": np.array(bank.projection.name),
         **bank.projection.parameters(),
         **(bank.offset.exported() if bank.offset else {}),
+        **({} if presence is None else {"presence": presence}),
     }

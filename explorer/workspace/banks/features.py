@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from PIL import Image
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import Embedding, Explanation, explain_sum
-from explorer.measures.scores import Compared, bank_answers
+from explorer.measures.scores import Batch, Compared, bank_answers
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import Layer
@@ -20,6 +20,8 @@ from explorer.storage.tasks import Task
 from explorer.workspace.embedded_set import EmbeddedSet
 
 _MOST_VALIDATION_IMAGES = 2000
+_IMAGES_A_BATCH = 1024
+_REMEMBERED_SHARDS = 512
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +102,7 @@ class LastLayer:
 
     def __init__(self, embedded: EmbeddedSet, bank_of: Callable[[BankSpec], Bank]) -> None:
         self._embedded, self._embeddings, self._bank_of = embedded, embedded.embeddings, bank_of
+        self._shard_presence = lru_cache(_REMEMBERED_SHARDS)(self._measure_presence)
 
     @property
     def layer(self) -> Layer:
@@ -174,16 +177,40 @@ class LastLayer:
     def answers(self, spec: BankSpec) -> Iterable[Compared]:
         """Return the surrogate's outputs beside the model's, a few images at a time."""
         head, outputs = self._embedded.model.head, self._embedded.images.outputs
-        batches = self._embeddings.batches(self.measured)
+        runs = np.split(self.measured, range(_IMAGES_A_BATCH, len(self.measured), _IMAGES_A_BATCH))
+        batches = (
+            Batch(pooled, head.logits(pooled), self.presence(spec, run))
+            for run, pooled in zip(runs, map(self._embeddings.pooled, runs), strict=True)
+        )
         return bank_answers(self._bank_of(spec), head, batches, outputs)
 
+    def presence(self, spec: BankSpec, images: Array) -> Array | None:
+        """Return the (N, K) `Bank.presence` of images of the set. It is the same at every K."""
+        if (usual := self._bank_of(spec).example_likeness) is None:
+            return None
+        shards = map(self._embedded.photos.shard, images.tolist())
+        rows = [
+            self._shard_presence(spec.stored, shard)[image - shard.start]
+            for image, shard in zip(images, shards, strict=True)
+        ]
+        return np.reshape(rows, (len(images), len(usual)))
+
     def scores(self, bank: Bank, images: Sequence[GivenImage]) -> Array:
-        """Return the (N, B, K) scores of the pooled embeddings. No photo or cell is read."""
-        return bank.scores(np.stack([image.pooled for image in images]))
+        """Return the (N, B, K) scores of the pooled embeddings, reading cells only if needed."""
+        pooled = np.stack([image.pooled for image in images])
+        if bank.example_likeness is None:
+            return bank.scores(pooled)
+        presence = np.array([bank.presence(image.embedding().cells) for image in images])
+        return bank.scores(pooled, presence)
 
     def explanation(self, bank: Bank, image: GivenImage, signs: Mapping[int, int]) -> Explanation:
         """Explain a signed sum of one image's logits from its embedding."""
         return explain_sum(bank, self._embedded.model.head, image.embedding(), signs)
+
+    def _measure_presence(self, spec: BankSpec, shard: range) -> Array:
+        presence = self._bank_of(spec).presence(self._embeddings.cells(np.array(shard)))
+        assert presence is not None
+        return presence
 
     @property
     def _validation(self) -> Array:
