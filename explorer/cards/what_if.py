@@ -13,7 +13,7 @@ from explorer.figures.wording import percent, signed
 
 
 def switched_off(explained: ExplainedImage, concepts: Iterable[tuple[int, int]]) -> Outputs:
-    """The model's own outputs, beside its head's on h without these concepts' parts.
+    """Return the model's own outputs, beside its head's on h without these concepts' parts.
 
     Each concept is given as a class whose set holds it, and its place there. Parts of several sets
     overlap, so each set's scores are taken from what the earlier ones have left.

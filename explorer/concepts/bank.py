@@ -11,10 +11,18 @@ from explorer.concepts.likeness import likeness
 from explorer.concepts.projections import Projection, Pursuit, load_projection
 from explorer.errors import UserError
 
+Tokens: TypeAlias = Literal["all", "patches", "class"]
+MAX_K = 50
+PATCH_COUNT = 8
+MAX_IMPORTANCES = 200_000_000
+_FIELDS = ("targets", "vectors", "importances", "usage", "patches", "directions", "spans")
+
 
 @dataclass(frozen=True)
 class Offset:
-    """With it, h is rebuilt as Σ_k u_k v_k + μ, and every image gets one more bar, w_c·μ.
+    """A constant part μ of every embedding, beside a bank's concepts.
+
+    With it, h is rebuilt as Σ_k u_k v_k + μ, and every image gets one more bar, w_c·μ.
 
     Attributes:
         vectors: (B, D) μ, for each set of concepts.
@@ -28,12 +36,12 @@ class Offset:
 
     @classmethod
     def of(cls, vectors: Array, centres: Array, weight: Array) -> Self:
-        """From the head's (T, D) rows."""
+        """Return the offset of these (B, D) vectors and centres, under the head's (T, D) rows."""
         return cls(vectors, centres, (weight.astype(np.float64) * vectors).sum(axis=1))
 
     @classmethod
     def join(cls, parts: Sequence[Self | None], width: int) -> Self | None:
-        """The offsets of single classes as one, with zero for those that have none."""
+        """Join the offsets of single classes into one, with zero for those that have none."""
         if not any(parts):
             return None
         zero = np.zeros((1, width), np.float32)
@@ -42,26 +50,20 @@ class Offset:
 
     @classmethod
     def from_stored(cls, arrays: Arrays) -> Self | None:
+        """Read the offset among a stored bank's arrays, or return None if it has none."""
         if "offset_logits" not in arrays:
             return None
         return cls(arrays["offset_vectors"], arrays["offset_centres"], arrays["offset_logits"])
 
     def to_stored(self) -> Arrays:
+        """Return its arrays under the names that they have in a stored bank."""
         return {f"offset_{name}": array for name, array in vars(self).items()}
 
     def exported(self) -> Arrays:
-        """`offset`, and the keys from which an import gets it back. Each is (D,), or (C, D)."""
+        """Return `offset`, and the keys from which an import gets it back, each (D,) or (C, D)."""
         same = (self.vectors == self.vectors[0]).all() and (self.centres == self.centres[0]).all()
         vectors, centres = (each[0] if same else each for each in (self.vectors, self.centres))
         return {"offset": vectors, "input_mean": centres, "decoder_bias": vectors - centres}
-
-
-Tokens: TypeAlias = Literal["all", "patches", "class"]
-
-MAX_K = 50
-PATCH_COUNT = 8
-MAX_IMPORTANCES = 200_000_000
-_FIELDS = ("targets", "vectors", "importances", "usage", "patches", "directions", "spans")
 
 
 class Patch(NamedTuple):
@@ -74,6 +76,7 @@ class Patch(NamedTuple):
 
 
 def check_size(classes: int, concepts: int) -> None:
+    """Refuse a bank that would need more than `MAX_IMPORTANCES` importances."""
     if classes * concepts > MAX_IMPORTANCES:
         raise UserError(
             f"{concepts:,} concepts for {classes:,} classes need over {MAX_IMPORTANCES:,} "
@@ -133,7 +136,7 @@ class Bank:
         span: int | None = None,
         pictured: Array | None = None,
     ) -> Self:
-        """One class's bank, from up to K concepts (rows) in the order they should be shown."""
+        """Return one class's bank, from up to K concepts (rows) in the order to show them."""
         count = len(vectors)
 
         def padded(array: Array, dtype: type, fill: int = 0) -> Array:
@@ -156,7 +159,7 @@ class Bank:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Per-class banks, in ascending order of class, as one."""
+        """Join per-class banks, given in ascending order of class, into one."""
         names = parts[0]._array_names()
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
         # A class without concepts may not know how the others are scored.
@@ -165,17 +168,20 @@ class Bank:
         return cls(projection, shared=False, facts={}, offset=offset, tokens="all", **arrays)
 
     def row(self, target: int) -> int:
+        """Return a class's index along T."""
         return self.targets.tolist().index(target)
 
     def set_of(self, target: int) -> int:
-        """The index, along B, of the concepts that this class uses."""
+        """Return the index, along B, of the concepts that this class uses."""
         return 0 if self.shared else self.row(target)
 
     def leading_concepts(self, target: int, limit: int) -> list[int]:
+        """Return up to `limit` of the concepts that a class uses, the most used first."""
         usage = self.usage[self.row(target)]
         return [int(c) for c in np.argsort(-usage, kind="stable")[:limit] if usage[c] > 0]
 
     def patches_of(self, target: int, concept: int) -> list[Patch]:
+        """Return the stored patches of one of a class's concepts, best first."""
         rows = self.patches[self.set_of(target), concept].tolist()
         return [Patch(*row) for row in rows if row[0] >= 0]
 
@@ -206,7 +212,7 @@ class Bank:
         return self.projection.scores(centred, self.vectors[owner][None])[:, 0]
 
     def constants(self, bias: Array) -> Array:
-        """(T,) the part of each surrogate logit that no image changes: b_c, and w_c·μ."""
+        """Return the (T,) part of each surrogate logit that no image changes: b_c + w_c·μ."""
         return bias[self.targets] + (self.offset.logits if self.offset else 0)
 
     def contributions(self, embeddings: Array, presence: Array | None = None) -> Array:
@@ -220,7 +226,7 @@ class Bank:
         return self.constants(bias) + self.totals(self.scores(embeddings, presence))
 
     def totals(self, scores: Array) -> Array:
-        """(N, T) Σ_k α_ck · P_c(h)_k, from (N, B, K) scores."""
+        """Return the (N, T) sums Σ_k α_ck · P_c(h)_k, from (N, B, K) scores."""
         if not self.shared:
             return np.einsum("...k,...k", scores, self.importances)
         used = np.flatnonzero(scores.any(axis=(0, 1)))
@@ -252,20 +258,21 @@ class Bank:
         return isinstance(self.projection, Pursuit) and self.offset is not None
 
     def choosing(self, k: int) -> Self:
-        """The same dictionary, from which pursuit chooses K concepts an image."""
+        """Return the same dictionary, from which pursuit chooses K concepts an image."""
         if not isinstance(self.projection, Pursuit):
             raise TypeError(f"A {self.projection.name} bank is fitted for one K.")
         spans = np.minimum((self.importances != 0).sum(axis=1), k)
         return replace(self, projection=replace(self.projection, active=k), spans=spans)
 
     def centred(self, rows: Array, owner: int) -> Array:
-        """(..., D) embeddings or cells, as this set of concepts reads them."""
+        """Return (..., D) embeddings or cells less the centre of this set, if it has one."""
         return rows - self.offset.centres[owner] if self.offset else rows
 
     def _array_names(self) -> tuple[str, ...]:
         return _FIELDS if self.pictured is None else (*_FIELDS, "pictured")
 
     def to_stored(self) -> tuple[Arrays, dict[str, Any]]:
+        """Return the arrays and details of its file, in float16 where that loses nothing."""
         arrays = {
             name: getattr(self, name) for name in self._array_names()
         } | self.projection.parameters()
@@ -278,6 +285,7 @@ class Bank:
 
     @classmethod
     def from_stored(cls, arrays: Arrays, details: Mapping[str, Any]) -> Self:
+        """Read what `to_stored` returned."""
         fields = {name: arrays[name] for name in _FIELDS}
         for name in arrays.keys() & {"vectors", "pictured"}:
             fields[name] = arrays[name].astype(np.float32)

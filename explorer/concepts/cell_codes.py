@@ -32,7 +32,7 @@ class Coded:
 
 
 def code_images(bank: Bank, cells: Array) -> Coded:
-    """(N, P, D) cells in every set of the bank's concepts."""
+    """Code the (N, P, D) cells of N images in every set of the bank's concepts."""
     if isinstance(bank.projection, Pursuit):
         return code_by_pursuit(bank.projection, bank.vectors[0], cells)
     if bank.shared and not isinstance(bank.projection, NonNegative):
@@ -43,7 +43,7 @@ def code_images(bank: Bank, cells: Array) -> Coded:
     best = np.zeros(count, dtype=int)
     gains, kept = np.full(count, -np.inf), np.zeros((count, places, scores.shape[2]), np.float32)
     products = (bank.vectors.reshape(-1, width) @ rows.T).reshape(*scores.shape[1:], -1)
-    for sets in _slices(len(products), len(rows)):
+    for sets in _batches_of_sets(len(products), len(rows)):
         codes = _sweep(_grams(bank.vectors[sets]), products[sets])
         by_image = codes.reshape(*codes.shape[:2], count, places)
         scores[:, sets] = by_image.mean(axis=3, dtype=np.float64).transpose(2, 0, 1)
@@ -66,7 +66,7 @@ def _code_by_encoder(bank: Bank, cells: Array) -> Coded:
 
 
 def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
-    """Pursuit chooses from the (M, D) dictionary by the mean cell, and then codes every cell."""
+    """Code (N, P, D) cells in what pursuit chooses from an (M, D) dictionary for their mean."""
     amounts = pursuit.dictionary.codes(cells.mean(axis=1, dtype=np.float64), pursuit.active)
     chosen = np.argsort(-amounts, axis=1, kind="stable")[:, : pursuit.active]
     vectors = dictionary[chosen] * (np.take_along_axis(amounts, chosen, axis=1) > 0)[..., None]
@@ -77,12 +77,12 @@ def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
 
 
 def pursuit_scores(pursuit: Pursuit, dictionary: Array, cells: Array) -> Array:
-    """(N, M) scores of (N, P, D) cells."""
+    """Return the (N, M) scores that `code_by_pursuit` gives (N, P, D) cells."""
     return code_by_pursuit(pursuit, dictionary, cells).scores[:, 0]
 
 
 def code_cells(vectors: Array, cells: Array) -> Array:
-    """(..., K) non-negative least-squares codes of (..., D) cells over (K, D) concepts."""
+    """Return (..., K) non-negative least-squares codes of (..., D) cells over (K, D) concepts."""
     if not len(vectors):
         return np.zeros((*cells.shape[:-1], 0), np.float32)
     products = vectors @ cells.reshape(-1, cells.shape[-1]).T
@@ -116,6 +116,6 @@ def _grams(vectors: Array) -> Array:
     return wide @ wide.transpose(0, 2, 1)
 
 
-def _slices(sets: int, cells: int) -> Iterator[slice]:
+def _batches_of_sets(sets: int, cells: int) -> Iterator[slice]:
     step = max(1, _CELLS_AT_ONCE // cells)
     return (slice(start, start + step) for start in range(0, sets, step))

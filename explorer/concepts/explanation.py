@@ -87,12 +87,12 @@ class Explanation(Bars):
 
     @property
     def sobol_indices(self) -> Array:
-        """(A,) this image's own total Sobol indices, as CRAFT defines them."""
+        """Return this image's own (A,) total Sobol indices, as CRAFT defines them."""
         return sobol_indices(self.heatmaps.mean(axis=(1, 2)) * self.head_weights)
 
 
 def sobol_indices(effects: Array) -> Array:
-    """Total Sobol indices of y = b + Σ_k m_k a_k under independent, like masks m_k.
+    """Return the total Sobol indices of y = b + Σ_k m_k a_k under independent, like masks m_k.
 
     The function is additive, so the index is a_k² / Σ_l a_l², along the last axis of the
     effects a. It is zero throughout where no concept has any effect.
@@ -103,7 +103,7 @@ def sobol_indices(effects: Array) -> Array:
 
 
 def pictured_contributions(factors: Array, weight: Array, embeddings: Array) -> Array:
-    """(N, K): α_k u_k, what the bars would be if they counted what the patches show.
+    """Return (N, K) α_k u_k, the bars as they would be if they counted what the patches show.
 
     u are the non-negative codes of (N, D) embeddings over the (K, D) factors, and α_k = w·v_k.
     """
@@ -112,9 +112,10 @@ def pictured_contributions(factors: Array, weight: Array, embeddings: Array) -> 
 
 
 def unillustrated_share(factors: Array, weight: Array, embeddings: Array) -> Array:
-    """(N,): |ρ| / (|ρ| + Σ_k |α_k u_k|), where ρ = y - b - Σ_k α_k u_k.
+    """Return the (N,) share of the logit that the pictured factors leave out.
 
-    It compares totals, so it can be small while the `mismatch` of the bars is large.
+    It is |ρ| / (|ρ| + Σ_k |α_k u_k|), where ρ = y - b - Σ_k α_k u_k. It compares totals, so it can
+    be small while the `mismatch` of the bars is large.
     """
     shown = pictured_contributions(factors, weight, embeddings)
     rest = np.abs(embeddings.astype(np.float64) @ weight - shown.sum(axis=1))
@@ -122,12 +123,12 @@ def unillustrated_share(factors: Array, weight: Array, embeddings: Array) -> Arr
 
 
 def mismatch(bars: Array, pictured: Array) -> Array:
-    """Σ_k |bar_k - α_k u_k| / Σ_k |bar_k|, along the last axis."""
+    """Return Σ_k |bar_k - α_k u_k| / Σ_k |bar_k|, along the last axis."""
     return np.abs(bars - pictured).sum(axis=-1) / np.maximum(np.abs(bars).sum(axis=-1), 1e-30)
 
 
 def unexplained_map(explanation: Explanation, cells: Array, weight: Array) -> Array:
-    """(G, G): what each of the (G, G, D) cells adds to the logit, less what the bars put there.
+    """Return (G, G): what each of (G, G, D) cells adds to the logit, less the bars' part there.
 
     Each bar is spread as its heatmap is. Where the head reads the cells' mean, the map's mean is
     exactly the model's logit less the surrogate's.
@@ -149,7 +150,7 @@ def explain(bank: Bank, readout: Readout, embedding: Embedding, target: int) -> 
 def contrast(
     bank: Bank, readout: Readout, embedding: Embedding, target: int, rival: int
 ) -> Explanation:
-    """Why `target` rather than `rival`: each term is the first's less the second's.
+    """Explain why `target` rather than `rival`: each term is the first's less the second's.
 
     Only a shared dictionary gives the two classes the same concepts and scores.
     """

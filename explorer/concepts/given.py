@@ -34,7 +34,7 @@ MAX_NNLS_CONCEPTS = 200
 
 
 def as_array(value: Any, name: str) -> Array:
-    """An array, a tensor on any device, or nested lists, as a NumPy array."""
+    """Convert an array, a tensor on any device, or nested lists, to a NumPy array."""
     if hasattr(value, "detach"):
         value = (value.float() if value.is_floating_point() else value).detach().cpu()
     try:
@@ -44,7 +44,10 @@ def as_array(value: Any, name: str) -> Array:
 
 
 def checked(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | None]) -> Array:
-    """A finite float32 array of one of these shapes, each a mapping of letters to sizes or None."""
+    """Return `arrays[key]` in float32, refusing it unless it is finite and has one of `shapes`.
+
+    A shape maps each axis's letter to its size, or to None for any.
+    """
     wanted = " or ".join(
         " × ".join(f"{axis}" if size is None else f"{axis}={size}" for axis, size in shape.items())
         or "a single number"
@@ -67,9 +70,10 @@ def checked(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | Non
 
 
 def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array) -> Bank:
-    """From the keys that `export` writes. Rows follow `arrays["classes"]`, if it is there.
+    """Return the bank that arrays describe, under the keys that `export` writes.
 
-    `weight` (C, D) is the head's, which gives the importances where the arrays do not.
+    Rows follow `arrays["classes"]`, if it is there. `weight` (C, D) is the head's, which gives the
+    importances where the arrays do not.
     """
     (rows, count), width = _rows(arrays, classes), weight.shape[1]
     vectors = checked(
@@ -145,6 +149,7 @@ def _in_units_of_h(
 
 
 def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: bool) -> Projection:
+    """Return the projection that the arrays name, for `size` concepts of this `width`."""
     name = str(np.asarray(arrays.get("projection", "")).astype(str)).strip().lower()
     if name == Linear.name:
         return Linear()

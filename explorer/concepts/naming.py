@@ -15,15 +15,17 @@ _SURE_SCORE, _SURE_KINSHIP = 0.077, 0.25
 
 
 class Choices(NamedTuple):
-    """For M concepts: the (M, n) best `phrases`, by number, and whether the first is `sure`."""
+    """The (M, n) best `phrases` of M concepts, by number, and whether each first is `sure`."""
 
     phrases: Array
     sure: Array
 
 
 def choose_phrases(looks: Array, words: Array, origins: Array) -> Choices:
-    """From (M, 2, E) embeddings of two halves of each concept's patches, (V, E) phrases, and
-    (M, P, E) the names of the classes that its patches come from.
+    """Choose the best few of (V, E) phrases for each of M concepts.
+
+    `looks` (M, 2, E) embeds two halves of each concept's patches, and `origins` (M, P, E) the names
+    of the classes that they come from.
 
     A phrase is sure if it fits the patches well and is akin to those names: a patch alone does not
     tell a rotor blade from a wiper. What is missing is zero, and counts against the phrase.
@@ -42,7 +44,7 @@ def choose_phrases(looks: Array, words: Array, origins: Array) -> Choices:
 
 
 def likeness(looks: Array, word: Array, words: Array) -> Array:
-    """(M,) by how much one (E,) text fits each concept's patches better than its fifth best phrase.
+    """Return (M,) how much better an (E,) text fits each concept than its fifth best phrase.
 
     It is below zero for a concept without patches.
     """

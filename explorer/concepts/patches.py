@@ -6,32 +6,11 @@ from explorer.arrays import Array
 from explorer.concepts.bank import PATCH_COUNT
 from explorer.data.decoding.framing import VIEW_SIZE
 
-
-def region_embedding(cells: Array, left: float, top: float, side: float) -> Array:
-    """(D,) the mean of (G, H, D) cells, each weighted by how much of it the square covers."""
-    down, across = _covered(top, side, cells.shape[0]), _covered(left, side, cells.shape[1])
-    return np.einsum("g,h,ghd->d", down / down.sum(), across / across.sum(), cells)
-
-
-def square_in(text: str) -> tuple[int, int, int] | None:
-    """The left, top and side that "0,160,64" spells, if that square lies within the view."""
-    parts = [part.strip() for part in text.split(",")]
-    if len(parts) != 3 or not all(part.isdecimal() and len(part) < 4 for part in parts):
-        return None
-    left, top, side = map(int, parts)
-    return (left, top, side) if 0 < side <= VIEW_SIZE - max(left, top) else None
-
-
-def _covered(start: float, side: float, count: int) -> Array:
-    edges = np.linspace(0, VIEW_SIZE, count + 1)
-    return (np.minimum(edges[1:], start + side) - np.maximum(edges[:-1], start)).clip(min=0)
-
-
 PATCH_SIDE = 80
 
 
 def best_boxes(images: Array, boxes: Array, strengths: Array) -> Array:
-    """For each concept, its strongest boxes, at most one an image and only where it fires.
+    """Choose each concept's strongest boxes, at most one an image and only where it fires.
 
     Args:
         images: (n,) the image that each candidate lies in.
@@ -52,7 +31,7 @@ def best_boxes(images: Array, boxes: Array, strengths: Array) -> Array:
 
 
 def peaks(heatmaps: Array, side: int = PATCH_SIDE) -> tuple[Array, Array]:
-    """(n, G, G, K) heatmaps to the (n, K, 3) squares around their peaks and (n, K) heights."""
+    """Return (n, K, 3) squares around the peaks of (n, G, G, K) heatmaps, and (n, K) heights."""
     count, height, width, k = heatmaps.shape
     flat = heatmaps.reshape(count, height * width, k)
     rows, columns = np.divmod(flat.argmax(axis=1), width)
@@ -68,16 +47,40 @@ def _squares(centres: Array, sides: Array) -> Array:
 
 
 def squares_around(masks: Array) -> Array:
-    """(S, 224, 224) non-empty masks to the (S, 3) squares that just cover them."""
+    """Return the (S, 3) squares that just cover (S, 224, 224) non-empty masks."""
     touched = np.stack([masks.any(axis=1), masks.any(axis=2)], axis=1)
     starts, ends = touched.argmax(axis=2), VIEW_SIZE - touched[..., ::-1].argmax(axis=2)
     return _squares((starts + ends) / 2, (ends - starts).max(axis=1))
 
 
 def peak_patches(images: Array, heatmaps: Array, side: int = PATCH_SIDE) -> Array:
-    """Patches around the highest cells of distinct images, from (n, G, G, K) heatmaps."""
+    """Return (K, PATCH_COUNT, 4) patches around the highest peaks of (n, G, G, K) heatmaps."""
     return best_boxes(images, *peaks(heatmaps, side))
 
 
 def no_patches(concept_count: int) -> Array:
+    """Return the (K, PATCH_COUNT, 4) patches of concepts that have none: -1 throughout."""
     return np.full((concept_count, PATCH_COUNT, 4), -1, dtype=np.int32)
+
+
+def region_embedding(cells: Array, left: float, top: float, side: float) -> Array:
+    """Return the (D,) mean of (G, H, D) cells, weighted by how much of each a square covers."""
+    down, across = (
+        _overlap_with_cells(top, side, cells.shape[0]),
+        _overlap_with_cells(left, side, cells.shape[1]),
+    )
+    return np.einsum("g,h,ghd->d", down / down.sum(), across / across.sum(), cells)
+
+
+def square_in(text: str) -> tuple[int, int, int] | None:
+    """Return the left, top and side that "0,160,64" spells, or None unless it is in the view."""
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) != 3 or not all(part.isdecimal() and len(part) < 4 for part in parts):
+        return None
+    left, top, side = map(int, parts)
+    return (left, top, side) if 0 < side <= VIEW_SIZE - max(left, top) else None
+
+
+def _overlap_with_cells(start: float, side: float, count: int) -> Array:
+    edges = np.linspace(0, VIEW_SIZE, count + 1)
+    return (np.minimum(edges[1:], start + side) - np.maximum(edges[:-1], start)).clip(min=0)

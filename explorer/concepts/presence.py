@@ -15,7 +15,7 @@ _NEGLIGIBLE = 1e-3
 
 
 def cell_codes(dictionary: Dictionary, cells: Array) -> SparseCodes:
-    """The codes of (..., D) cells, in one row each, by their best two concepts.
+    """Code each of (..., D) cells by its best two concepts, in one row a cell.
 
     An image's own K concepts go to whatever is largest in it, and miss a small mark in a corner.
     In the cells under the mark, it is the largest thing.
@@ -24,7 +24,7 @@ def cell_codes(dictionary: Dictionary, cells: Array) -> SparseCodes:
 
 
 def parts_of(bank: Bank, owner: int, weight: Array | None = None) -> Array:
-    """(K, D): what one unit of each concept's score stands for in h, for one of the bank's sets.
+    """Return (K, D): what one unit of each concept's score stands for in h, in one set.
 
     For a code, that is the concept's vector. For a linear score v·h, it is the least change of h
     that moves this score and none of its class's others. Where the bars are shares of the class's
@@ -63,7 +63,7 @@ def taken_out(
 
 
 def unit_effects(parts: Array, weight: Array, exclusive: bool) -> Array:
-    """(C, M): what one unit of each concept's score adds to each output, from its (M, D) parts.
+    """Return (C, M): what one unit of each concept adds to each output, from (M, D) parts.
 
     Where the outputs compete, their mean is taken off, since adding the same to all of them
     changes nothing.

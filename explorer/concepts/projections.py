@@ -26,30 +26,35 @@ def _products(embeddings: Array, vectors: Array) -> Array:
 
 @dataclass(frozen=True)
 class Linear:
-    """P(h) = Vh."""
+    """Scores that are dot products with the concepts: P(h) = Vh."""
 
     name: ClassVar[str] = "linear"
     active: ClassVar[None] = None
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Return the projection, which has no parameters to read."""
         return cls()
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
-        """(N, D) embeddings and B sets of concepts (B, K, D) to (N, B, K) scores."""
+        """Return the (N, B, K) scores of (N, D) embeddings on B sets of concepts (B, K, D)."""
         return _products(embeddings, vectors)
 
     def activations(self, cells: Array, vectors: Array) -> Array:
-        """As `scores`, for heatmaps."""
+        """Return the (n, B, K) heatmap values of (n, D) cells, which are their `scores`."""
         return self.scores(cells, vectors)
 
     def parameters(self) -> Arrays:
+        """Return the arrays that a bank stores for it, which are none."""
         return {}
 
 
 @dataclass(frozen=True)
 class NonNegative:
-    """P(h) = argmin over u >= 0 of ½‖h - uV‖² + ½·ridge·‖u‖²."""
+    """Scores that are non-negative least-squares codes over the concepts.
+
+    P(h) = argmin over u >= 0 of ½‖h - uV‖² + ½·ridge·‖u‖².
+    """
 
     ridge: float = 0.0
     name: ClassVar[str] = "nnls"
@@ -57,22 +62,28 @@ class NonNegative:
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Read what `parameters` returned."""
         return cls(float(parameters["ridge"]))
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
+        """Return the (N, B, K) codes of (N, D) embeddings over B sets of concepts (B, K, D)."""
         grams = vectors @ vectors.transpose(0, 2, 1) + self.ridge * np.eye(vectors.shape[1])
         return nonnegative_codes(grams, _products(embeddings, vectors))
 
     def activations(self, cells: Array, vectors: Array) -> Array:
+        """Return the (n, B, K) heatmap values of (n, D) cells, which are their `scores`."""
         return self.scores(cells, vectors)
 
     def parameters(self) -> Arrays:
+        """Return the ridge, for a bank to store."""
         return {"ridge": np.array(self.ridge)}
 
 
 @dataclass(frozen=True)
 class TopK:
-    """P(h) = ReLU(Eh + e), with all but the `active` largest zeroed. E is (M, D), e is (M,).
+    """The encoder of a Top-K sparse autoencoder.
+
+    P(h) = ReLU(Eh + e), with all but the `active` largest zeroed. E is (M, D), e is (M,).
 
     A `signed` one has no ReLU.
     """
@@ -85,12 +96,14 @@ class TopK:
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Read what `parameters` returned."""
         encoder = parameters["encoder"].astype(np.float32)
         return cls(
             encoder, parameters["encoder_bias"], int(parameters["active"]), "signed" in parameters
         )
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
+        """Return the (N, 1, M) codes of (N, D) embeddings. The `vectors` play no part."""
         scores = _products(embeddings, self.encoder[None]) + self.encoder_bias
         scores = scores if self.signed else scores.clip(min=0)
         weakest = np.argpartition(-scores, self.active - 1, axis=-1)[..., self.active :]
@@ -98,10 +111,11 @@ class TopK:
         return scores
 
     def activations(self, cells: Array, vectors: Array) -> Array:
-        """Before Top-K, so that a heatmap shows a latent wherever it responds."""
+        """Return (n, 1, M) codes before Top-K, so a heatmap shows a latent wherever it responds."""
         return (_products(cells, self.encoder[None]) + self.encoder_bias).clip(min=0)
 
     def parameters(self) -> Arrays:
+        """Return the encoder, its bias and its settings, for a bank to store."""
         return {
             "encoder": self.encoder,
             "encoder_bias": self.encoder_bias,
@@ -111,7 +125,9 @@ class TopK:
 
 @dataclass(frozen=True)
 class JumpRelu:
-    """P(h) = Eh + e where that is above a concept's own threshold, and otherwise zero.
+    """The encoder of a JumpReLU sparse autoencoder.
+
+    P(h) = Eh + e where that is above a concept's own threshold, and otherwise zero.
 
     E is (M, D); e and the thresholds are (M,). Thresholds of zero make it a plain ReLU.
     """
@@ -123,22 +139,26 @@ class JumpRelu:
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Read what `parameters` returned."""
         encoder = parameters["encoder"].astype(np.float32)
         return cls(encoder, parameters["encoder_bias"], parameters["threshold"])
 
     @property
     def active(self) -> int:
-        """It chooses, but may choose them all."""
+        """Return the most latents that can be active, which is all of them."""
         return len(self.encoder)
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
+        """Return the (N, 1, M) codes of (N, D) embeddings. The `vectors` play no part."""
         responses = _products(embeddings, self.encoder[None]) + self.encoder_bias
         return np.where(responses > self.threshold, responses, 0)
 
     def activations(self, cells: Array, vectors: Array) -> Array:
+        """Return the (n, 1, M) heatmap values of (n, D) cells, which are their `scores`."""
         return self.scores(cells, vectors)
 
     def parameters(self) -> Arrays:
+        """Return the encoder, its bias and its thresholds, for a bank to store."""
         return {
             "encoder": self.encoder,
             "encoder_bias": self.encoder_bias,
@@ -148,7 +168,7 @@ class JumpRelu:
 
 @dataclass(frozen=True)
 class Pursuit:
-    """P(h) = the `active` concepts that best rebuild h, and their non-negative amounts.
+    """Scores that are the non-negative amounts of the `active` concepts that best rebuild h.
 
     With `example_likeness` (M,), the usual likeness of each concept's own examples, it chooses only
     among the concepts that are present in the photo. One whose value is zero is never present.
@@ -161,6 +181,7 @@ class Pursuit:
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Read a stored bank's `vectors`, and what `parameters` returned."""
         dictionary = Dictionary(parameters["vectors"][0], parameters.get("metric"))
         return cls(dictionary, int(parameters["active"]), parameters.get("example_likeness"))
 
@@ -184,6 +205,7 @@ class Pursuit:
         return reach * _products(unit_rows(cells), unit_rows(vectors))
 
     def parameters(self) -> Arrays:
+        """Return `active`, and any metric and `example_likeness`, for a bank to store."""
         found = {"active": np.array(self.active)}
         if len(self.dictionary.metric):
             found["metric"] = self.dictionary.metric
@@ -194,17 +216,21 @@ class Pursuit:
 
 @dataclass(frozen=True)
 class Greedy:
-    """P(h) = plain matching pursuit: `active` times, the unit vector most like the residual
-    takes its share."""
+    """Scores by plain matching pursuit.
+
+    In each of `active` steps, the unit vector that is most like the residual takes its share.
+    """
 
     active: int
     name: ClassVar[str] = "greedy"
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Read what `parameters` returned."""
         return cls(int(parameters["active"]))
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
+        """Return the (N, 1, M) codes of (N, D) embeddings over (1, M, D) unit vectors."""
         rows, residual = np.arange(len(embeddings)), embeddings.astype(np.float32)
         codes = np.zeros((len(embeddings), vectors.shape[1]))
         for _ in range(self.active):
@@ -215,9 +241,11 @@ class Greedy:
         return codes[:, None]
 
     def activations(self, cells: Array, vectors: Array) -> Array:
+        """Return how far each of (n, D) cells reaches along each of (1, M, D) concepts."""
         return _products(cells, vectors).clip(min=0)
 
     def parameters(self) -> Arrays:
+        """Return the number of steps, for a bank to store."""
         return {"active": np.array(self.active)}
 
 
@@ -234,19 +262,24 @@ class LayerNormed:
 
     @classmethod
     def from_parameters(cls, parameters: Arrays) -> Self:
+        """Read the inner encoder, which is JumpReLU if it has thresholds and otherwise Top-K."""
         return cls((JumpRelu if "threshold" in parameters else TopK).from_parameters(parameters))
 
     @property
     def active(self) -> int:
+        """Return the inner encoder's `active`, plus two for the deviation and the mean."""
         return self.inner.active + 2
 
     def scores(self, embeddings: Array, vectors: Array) -> Array:
+        """Return the (N, 1, M + 2) scores of (N, D) embeddings."""
         return self._around(self.inner.scores, embeddings, vectors)
 
     def activations(self, cells: Array, vectors: Array) -> Array:
+        """Return the (n, 1, M + 2) heatmap values of (n, D) cells."""
         return self._around(self.inner.activations, cells, vectors)
 
     def parameters(self) -> Arrays:
+        """Return the inner encoder's arrays, for a bank to store."""
         return self.inner.parameters()
 
     def _around(
@@ -262,6 +295,7 @@ PROJECTIONS: dict[str, type[Projection]] = {kind.name: kind for kind in get_args
 
 
 def load_projection(name: str, parameters: Arrays) -> Projection:
+    """Return the projection of this name from a stored bank's arrays, or refuse the name."""
     if name not in PROJECTIONS:
         raise UserError(
             f"There is no projection {name!r}; this version knows {', '.join(PROJECTIONS)}."

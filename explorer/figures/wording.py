@@ -29,15 +29,17 @@ DEFINITIONS = {
 
 
 def signed(value: float, decimals: int = 2) -> str:
+    """Format a number with its sign, such as "+0.25" or "−1.50"."""
     return f"{value:+z.{decimals}f}".replace("-", "−")
 
 
 def percent(share: float) -> str:
+    """Format a share as a whole percentage, or with one decimal below 9.5% and from 99.5% up."""
     return f"{share:.0%}" if 0.095 <= share < 0.995 else f"{share:.1%}"
 
 
 def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
-    """What a reader of a method's scores should know about its fit."""
+    """Return the sentences that a reader of a method's scores should know about its fit."""
     notes = []
     if "variant" in summary.facts:
         fit = (
@@ -56,7 +58,7 @@ def fit_notes(title: str, k: int, summary: Summary) -> list[str]:
 
 
 def mismatch_note(explanation: Explanation) -> str:
-    """A warning for a card whose bars are not what its patches show, or else nothing."""
+    """Return a warning for a card whose bars are not what its patches show, or else ""."""
     if explanation.pictured is None:
         return ""
     share = float(mismatch(explanation.contributions, explanation.pictured))
@@ -68,7 +70,7 @@ def mismatch_note(explanation: Explanation) -> str:
 
 
 def pictured_note(title: str, metrics: Mapping[str, Estimate]) -> str:
-    """What is left of a gamed score when only the pictured factors count."""
+    """Say what is left of a gamed score when only the pictured factors count."""
     errors = (
         f"{METRICS[name].title} {METRICS[name].number(metrics[f'pictured_{name}'].mean)}"
         for name in leading_metrics(CLASSES)
@@ -83,7 +85,7 @@ def pictured_note(title: str, metrics: Mapping[str, Estimate]) -> str:
 
 
 def download_name(image: str, methods: Sequence[str], k: int, ending: str) -> str:
-    """A file name for something about an image, such as "ant-image_0007-craft-k5-cards.png"."""
+    """Return a file name for a download, such as "ant-image_0007-craft-k5-cards.png"."""
     path = PurePosixPath(image)
     words = re.findall(r"\w+", " ".join([path.parent.name, path.stem]))
     # Most file systems allow 255 bytes, and a letter may take four.
@@ -92,4 +94,5 @@ def download_name(image: str, methods: Sequence[str], k: int, ending: str) -> st
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Format a count with its noun, such as "1 image" or "1,200 images"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -31,6 +31,7 @@ _PENALTY = 0.01
 
 
 def prepare(source: Source) -> Arrays:
+    """Embed a class's superpixels, and the random images that they are told apart from."""
     if not len(source.group.images):
         return {}
     superpixels = source.group.superpixels(SEGMENTED_IMAGES, SUPERPIXELS)
@@ -38,6 +39,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Cluster one class's superpixels into up to K concepts, weighed by their TCAV scores."""
     from sklearn.cluster import KMeans
 
     if not prepared:

@@ -29,35 +29,36 @@ class Group(Protocol):
     """Training images that the model predicts as one class. There may be none."""
 
     @property
-    def target(self) -> int: ...
+    def target(self) -> int:
+        """Return the class that the model predicts for these images."""
 
     @property
     def images(self) -> Array:
-        """(n,) indices into the image set."""
+        """Return the (n,) indices of its images in the image set."""
 
     def cells(self) -> Array:
-        """(n, G, G, D)."""
+        """Return its images' (n, G, G, D) cells."""
 
     def pooled(self) -> Array:
-        """(n, D)."""
+        """Return its images' (n, D) embeddings."""
 
     def rivals(self) -> Array:
-        """Other training images, on which this class is most often weighed against the answer."""
+        """Return other training images, on which this class is most often a runner-up."""
 
     def cells_of(self, images: Array) -> Array:
-        """(n, G, G, D), for any of its images and rivals."""
+        """Return the (n, G, G, D) cells of any of its images and rivals."""
 
     def random_pooled(self, count: int) -> Array:
-        """(count, D) or fewer, of training images of any class. Every group gets the same."""
+        """Return up to (count, D) embeddings of any class's images, the same for every group."""
 
     def crops(self, boxes: Array) -> Pieces:
-        """These squares (left, top, side) of the first few images, each embedded on its own."""
+        """Return these squares (left, top, side) of the first few images, each embedded alone."""
 
     def superpixels(self, images: int, count: int) -> Pieces:
-        """About `count` of each of the first `images`, each embedded on grey."""
+        """Return about `count` superpixels of each of the first `images`, embedded on grey."""
 
     def segments(self) -> Pieces:
-        """SAM's regions of the first few images, embedded by layer masking."""
+        """Return SAM's regions of the first few images, embedded by layer masking."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +83,7 @@ class Source:
 
     @property
     def group(self) -> Group:
+        """Return the one group that a per-class method is given."""
         (only,) = self.groups
         return only
 
@@ -93,6 +95,7 @@ class Source:
 
 
 def prepare_nothing(source: Source) -> Arrays:
+    """Return no arrays, as the `prepare` of a method whose work all depends on K."""
     return {}
 
 
@@ -152,21 +155,26 @@ class Method:
 
     @property
     def is_control(self) -> bool:
+        """Return whether it is there only for comparison, as a control or a demonstration."""
         return self.scope == "control" or self.demonstration
 
     @property
     def needs_images(self) -> bool:
-        """Even given concepts do if they are shared, since their patches may be of any class."""
+        """Return whether making its bank reads the training images.
+
+        Even imported concepts do if they are shared, since their patches may be of any class.
+        """
         if self.imported:
             return self.scope == "shared" and self.layer == LAST_LAYER
         return self.scope != "control"
 
     @property
     def fits_in_parts(self) -> bool:
+        """Return whether each class's concepts are fitted and stored on their own."""
         return self.scope == "class" and not self.imported
 
     def valid_k(self, k: int) -> int:
-        """The K that this method is fitted at when `k` is asked for."""
+        """Return the K that it is fitted at when `k` is asked for, or refuse one out of range."""
         if self.fixed_k is not None:
             return self.fixed_k
         if not 1 <= k <= MAX_K:
@@ -175,6 +183,6 @@ class Method:
 
 
 def empty_bank(source: Source, k: int, projection: Projection) -> Bank:
-    """Its surrogate logit is the bias alone."""
+    """Return a class's bank with no concepts, whose surrogate logit is the bias alone."""
     vectors = np.empty((0, source.layer.width))
     return Bank.for_class(source.group.target, k, projection, vectors, np.empty(0), no_patches(0))

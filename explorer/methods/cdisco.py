@@ -20,6 +20,7 @@ from explorer.methods.base import Method, Source, empty_bank
 
 
 def prepare(source: Source) -> Arrays:
+    """Return a class's singular vectors, importances and patches, most important first."""
     group = source.group
     if not len(group.images):
         return {}
@@ -36,6 +37,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Keep the K most important of a class's prepared vectors."""
     if not prepared:
         return empty_bank(source, k, Linear())
     kept = (prepared[name][:k] for name in ("vectors", "importances", "patches"))

@@ -23,6 +23,7 @@ from explorer.methods.shared_bank import dictionary_patches, shared_bank
 
 
 def prepare(source: Source) -> Arrays:
+    """Return all images' (R, D) singular `vectors`, with (C, R) `z_scores` and `presence`."""
     groups = [group for group in source.groups if len(group.images)]
     pooled = np.concatenate([group.pooled() for group in groups]).astype(np.float64)
     owners = np.concatenate([np.full(len(group.images), group.target) for group in groups])
@@ -45,6 +46,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Keep each class's K vectors with the highest z-scores, as one shared bank."""
     places = np.argsort(-prepared["z_scores"], axis=1, kind="stable").argsort(axis=1)
     kept = (places < k).any(axis=0)
     importances = np.where(places < k, prepared["z_scores"], 0)[:, kept]

@@ -10,12 +10,15 @@ from explorer.methods.base import Group, Source
 
 
 def starting_point(source: Source, group: Group) -> Arrays:
-    """What `class_factors` needs at any K. Empty if the class has no images."""
+    """Return what `class_factors` starts from at any K, or nothing if the class has no images."""
     return svd_start(_rows(source, group.cells())[0], source.seed) if len(group.images) else {}
 
 
 def class_factors(source: Source, group: Group, start: Arrays, k: int) -> tuple[Array, Array]:
-    """Up to K unit vectors (k, D), and their patches (k, PATCH_COUNT, 4)."""
+    """Factorise a class's cells into up to K unit vectors (k, D), and find their patches.
+
+    The patches are (k, PATCH_COUNT, 4).
+    """
     layer, nothing = source.layer, (np.empty((0, source.layer.width), np.float32), no_patches(0))
     if not start or not len(start["left"]):
         return nothing

@@ -27,6 +27,7 @@ CROP_BOXES = np.array([(left, top, _CROP_SIDE) for top in _STARTS for left in _S
 
 
 def prepare(source: Source) -> Arrays:
+    """Embed crops of a class's first images, and find where their NMF starts."""
     if not len(source.group.images):
         return {}
     crops = source.group.crops(CROP_BOXES)
@@ -34,6 +35,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Factorise one class's crops into up to K concepts, weighed by their Sobol indices."""
     penalty = source.options.get("penalty", PENALTY)
     group, width = source.group, source.layer.width
     projection = NonNegative(ridge=penalty * width)

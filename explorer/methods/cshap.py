@@ -21,9 +21,13 @@ from explorer.concepts.projections import Linear
 from explorer.methods.base import Method, Source
 from explorer.methods.shared_bank import dictionary_patches, shared_bank
 
+CONCEPT_COUNT = 100
+_COALITIONS = 2048
+_VALUED_IMAGES = 20
+
 
 def kernel_shap(value: Callable[[Array], Array], players: int, coalitions: int, seed: int) -> Array:
-    """Estimated (players, games) Shapley values, which add up to value(all) - value(none).
+    """Estimate (players, games) Shapley values, which add up to value(all) - value(none).
 
     Coalitions are drawn from the Shapley kernel, each with its complement, so the regression
     needs no weights.
@@ -47,12 +51,8 @@ def kernel_shap(value: Callable[[Array], Array], players: int, coalitions: int, 
     return even_share + deviations
 
 
-CONCEPT_COUNT = 100
-_COALITIONS = 2048
-_VALUED_IMAGES = 20
-
-
 def prepare(source: Source) -> Arrays:
+    """Learn the shared concepts, with their patches and their Shapley values for each class."""
     from explorer.concepts.solvers.completeness import learn_concepts
 
     class_count = len(source.groups)
@@ -87,6 +87,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Keep each class's K concepts with the largest Shapley values, of either sign."""
     shapley = prepared["shapley"]
     rank = np.argsort(-np.abs(shapley), axis=1, kind="stable").argsort(axis=1)
     importances = np.where(rank < k, shapley, 0)

@@ -25,11 +25,13 @@ from explorer.concepts.solvers.nmf import factorise
 from explorer.methods import ice
 from explorer.methods.base import Method, Source
 
+RIDGE = 1.0
+
 
 def ridge_probes(
     cells: Array, targets: Array, ridge: float, background: Array | float = 0
 ) -> Array:
-    """(K, D) probes r with r_k·a ≈ T_k, from (n, D) cells A and their (n, K) targets T.
+    """Fit (K, D) probes r with r_k·a ≈ T_k, from (n, D) cells A and their (n, K) targets T.
 
     They solve (M + λI) r_k = Aᵀ T_k / n, where M = AᵀA / n + background and λ is `ridge` times
     M's mean diagonal. `background` is a (D, D) second moment of cells on which to be quiet.
@@ -46,7 +48,7 @@ def ridge_probes(
 def complete(
     probes: Array, importances: Array, variances: Array, weight: Array
 ) -> tuple[Array, Array]:
-    """Unit vectors (K, D) and importances (K,) whose weighted sum is exactly w.
+    """Turn probes into unit vectors (K, D) and importances (K,) whose weighted sum equals w.
 
     With e = w - Σ α_k r_k, probe k gains s_k e, for s_k = α_k var_k / Σ_l α_l² var_l. The sum is
     formed as α_k r_k + (α_k s_k) e, so nothing is divided by a small α. If no concept has any
@@ -62,10 +64,8 @@ def complete(
     return directions / np.where(lengths > 0, lengths, 1), scales
 
 
-RIDGE = 1.0
-
-
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Return one class's bank, by the four steps at the top of this file."""
     group, weight = source.group, source.readout.weight[source.group.target]
     if not prepared or not len(prepared["left"]):
         return _weights_alone(group.target, k, weight)
@@ -99,7 +99,10 @@ def fit(source: Source, prepared: Arrays, k: int) -> Bank:
 
 
 def evidence_against(rivals: Array, weight: Array) -> Array:
-    """(1, D) from (n, D) rival cells, or (0, D) if nothing in them lowers the logit."""
+    """Return the mean of (n, D) rival cells in the channels that lower the logit.
+
+    It is (1, D), or (0, D) if none does.
+    """
     mean = rivals.sum(axis=0, keepdims=True) / max(1, len(rivals))
     against = np.where(mean * weight < 0, mean, 0)
     return against[against.any(axis=1)]

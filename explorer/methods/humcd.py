@@ -29,6 +29,7 @@ _VARIANCE_KEPT = 0.8
 
 
 def prepare(source: Source) -> Arrays:
+    """Return a class's embedded segments, and the eigenvectors that they are clustered by."""
     segments = source.group.segments()
     visible = segments.embeddings.any(axis=1)
     if visible.sum() < 2:
@@ -39,6 +40,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Cluster one class's segments into up to K subspaces."""
     if not prepared:
         return empty_bank(source, k, Linear())
     embeddings = prepared["embeddings"]

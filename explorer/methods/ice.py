@@ -17,10 +17,12 @@ from explorer.methods.class_factors import class_factors, starting_point
 
 
 def prepare(source: Source) -> Arrays:
+    """Return the singular vectors of a class's cells, from which its NMF starts at every K."""
     return starting_point(source, source.group)
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Factorise one class's cells into up to K concepts, weighed by α = w·v."""
     # The surrogate ignores V's scale, so unit length makes the importances comparable.
     vectors, patches = class_factors(source, source.group, prepared, k)
     vectors, target = to_half_precision(vectors), source.group.target

@@ -28,6 +28,10 @@ from explorer.concepts.solvers.subspaces import (
 )
 from explorer.methods.base import Method, Source, empty_bank
 
+GAMMA = 10
+_INLIER_PERCENTILE = 75
+_MIN_VARIANCE_RATIO = 0.05
+
 
 def subspace_bank(
     source: Source,
@@ -36,7 +40,9 @@ def subspace_bank(
     basis_of: Callable[[Array], Array],
     patches_of: Callable[[Array], Array],
 ) -> Bank:
-    """One unit vector v and one importance α a subspace, with α v·h its part of the logit.
+    """Return a class's bank of subspaces, each as a unit vector v and an importance α.
+
+    α v·h is the subspace's part of the logit.
 
     v is signed so that it scores its own cluster above zero, which leaves α to say whether the
     concept speaks for the class or against it. Clusters without any variance are dropped.
@@ -65,12 +71,8 @@ def subspace_bank(
     )
 
 
-GAMMA = 10
-_INLIER_PERCENTILE = 75
-_MIN_VARIANCE_RATIO = 0.05
-
-
 def prepare(source: Source) -> Arrays:
+    """Sample a class's cells, and return the `inliers` and the `eigenvectors` that cluster them."""
     if not len(source.group.images):
         return {}
     cells = source.group.cells()
@@ -86,6 +88,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Cluster one class's inlying cells into up to K subspaces."""
     if not prepared:
         return empty_bank(source, k, Linear())
     cells = source.group.cells()

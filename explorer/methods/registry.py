@@ -42,10 +42,12 @@ QUICK_METHODS = (ICE, PURSUIT)
 
 
 def method_title(name: str) -> str:
+    """Return the title of a built-in method or control. Any other name comes back as it is."""
     return next((method.title for method in (*METHODS, *CONTROLS) if method.name == name), name)
 
 
 def method_named(name: str, among: Sequence[Method] = METHODS) -> Method:
+    """Return the method or control of this name, in any letter case, or list the choices."""
     known = {method.name: method for method in (*among, *CONTROLS)}
     try:
         return known[name.strip().lower()]

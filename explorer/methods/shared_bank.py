@@ -16,7 +16,7 @@ _ENTRIES_AT_ONCE = 2**25
 def dictionary_patches(
     source: Source, projection: Projection, vectors: Array, centre: Array | float = 0
 ) -> Array:
-    """(M, PATCH_COUNT, 4): where each of the (M, D) concepts peaks, over every class's images."""
+    """Return (M, PATCH_COUNT, 4) patches where (M, D) concepts peak, over all classes' images."""
     count = len(vectors)
     # An image offers each concept one patch, so the best so far are all that need be kept.
     best, heights = no_patches(count), np.zeros((count, PATCH_COUNT))
@@ -46,7 +46,7 @@ def shared_bank(
     k: int,
     facts: dict[str, float],
 ) -> Bank:
-    """From (M, D) vectors and (C, M) importances and usage, with K concepts speaking at once."""
+    """Return the bank of (M, D) vectors and (C, M) importances and usage, K speaking at once."""
     return Bank(
         projection,
         shared=True,
@@ -70,7 +70,10 @@ def coded_bank(
     k: int,
     centre: Array | None = None,
 ) -> Bank:
-    """A `shared_bank` `with_usage`. It scores h less the (D,) `centre`, which is its offset."""
+    """Return a `shared_bank` with its usage measured.
+
+    It scores h less the (D,) `centre`, if there is one, which is then its offset.
+    """
     bank = shared_bank(projection, vectors, importances, importances, patches, k, {})
     if centre is not None:
         bank = replace(bank, offset=Offset.of(centre[None], centre[None], source.readout.weight))
@@ -78,7 +81,7 @@ def coded_bank(
 
 
 def with_usage(source: Source, bank: Bank) -> Bank:
-    """The shared bank, with each concept's mean bar on each class's images as its usage."""
+    """Return the shared bank, with each concept's mean bar on each class's images as usage."""
     usage = np.zeros_like(bank.importances)
     for group in source.groups:
         if len(group.images):
@@ -89,7 +92,7 @@ def with_usage(source: Source, bank: Bank) -> Bank:
 
 
 def illustrated(source: Source, bank: Bank) -> Bank:
-    """A given dictionary, with its usage and with patches from every class's images."""
+    """Return a given dictionary's bank with its usage, and patches from every class's images."""
     centre = bank.offset.centres if bank.offset else 0
     patches = dictionary_patches(source, bank.projection, bank.vectors[0], centre)
     return with_usage(source, replace(bank, patches=patches[None]))

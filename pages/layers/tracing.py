@@ -28,6 +28,7 @@ _OUTPUT = "output"
 
 
 def tracing_html(draft: PageDraft) -> Markup:
+    """Return the card of an image's highest output, and the trace of whichever part is opened."""
     workspace, subject = draft.workspace, _subject(draft)
     layers = layers_of(workspace).listed
     method, methods = controls.choose_method(draft, {"trace": None}, PURSUIT)

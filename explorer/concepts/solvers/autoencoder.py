@@ -16,7 +16,7 @@ _RATE = 2e-3
 
 
 class Autoencoder(NamedTuple):
-    """`encoder` E (M, D), `bias` e (M,) and `decoder` V (M, D), whose rows have unit length."""
+    """A trained `encoder` E (M, D), `bias` e (M,) and `decoder` V (M, D) of unit rows."""
 
     encoder: Array
     bias: Array
@@ -24,7 +24,7 @@ class Autoencoder(NamedTuple):
 
 
 def train_autoencoder(cells: Array, latents: int, active: int, seed: int) -> Autoencoder:
-    """Adam on the mean squared error of (n, D) cells, with the rate falling along a cosine.
+    """Train by Adam on the mean squared error of (n, D) cells, at a rate that falls as a cosine.
 
     Encoder and decoder both start from randomly chosen cells, at unit length.
     """

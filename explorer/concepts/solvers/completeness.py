@@ -19,18 +19,21 @@ _SUM_FLOOR = 1e-3
 
 @dataclass(frozen=True)
 class CompleteConcepts:
-    """Unit `vectors` (M, D), and a decoder `hidden` (M, 500), `output` (500, C) from scores."""
+    """Learnt concepts, with the decoder that takes their scores to the model's prediction.
+
+    The unit `vectors` are (M, D), and the decoder's layers `hidden` (M, 500) and `output` (500, C).
+    """
 
     vectors: Array
     hidden: Array
     output: Array
 
     def scores(self, embeddings: Array) -> Array:
-        """(N, M): v·h, zeroed where the cosine is not positive."""
+        """Return the (N, M) products v·h of (N, D) embeddings, with negative ones zeroed."""
         return (embeddings @ self.vectors.T).clip(min=0)
 
     def recovers(self, scores: Array, coalition: Array, answers: Array) -> Array:
-        """Where the concepts in the boolean (M,) coalition alone give the model's `answers`.
+        """Return where the concepts in a boolean (M,) coalition alone give the model's `answers`.
 
         Those are (N,) classes or (N, C) attributes' presence, and the result has their shape.
         The decoder has no biases, so dividing the scores by their sum, as in training, would
@@ -46,7 +49,9 @@ class CompleteConcepts:
 def learn_concepts(
     embeddings: Array, predictions: Array, class_count: int, concept_count: int, seed: int
 ) -> CompleteConcepts:
-    """Adam on cross-entropy - 10·mean(each concept's 2 highest cosines) + 10·mean(VVᵀ - I).
+    """Learn concepts whose scores on (N, D) embeddings recover the model's predictions.
+
+    Adam minimises cross-entropy - 10·mean(each concept's 2 highest cosines) + 10·mean(VVᵀ - I).
 
     `predictions` are (N,) classes or, for a binary cross-entropy, (N, C) attributes' presence.
     """

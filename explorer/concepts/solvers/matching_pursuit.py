@@ -14,29 +14,32 @@ _ENTRIES_AT_ONCE = 2**22
 
 
 class SparseCodes(NamedTuple):
-    """For each of N rows, A `concepts` and their `amounts`. An unused place has an amount of 0."""
+    """The codes of N rows, as (N, A) `concepts` and `amounts`. An unused place's amount is 0."""
 
     concepts: Array
     amounts: Array
 
     def dense(self, size: int) -> Array:
-        """(N, M)."""
+        """Return the codes as an (N, M) array, for a dictionary of M = `size` concepts."""
         full = np.zeros((len(self.concepts), size))
         np.add.at(full, (np.arange(len(full))[:, None], self.concepts), self.amounts)
         return full
 
     def total(self, size: int) -> Array:
-        """(M,) each concept's amounts, summed over the rows."""
+        """Return each of M = `size` concepts' amounts, summed over the rows."""
         return np.bincount(self.concepts.ravel(), self.amounts.ravel(), size)
 
     def rebuilt(self, vectors: Array) -> Array:
-        """(N, D) uV, for (M, D) vectors or anything else that each concept has."""
+        """Return the (N, D) sums uV, for (M, D) vectors or anything else that each concept has."""
         places = zip(self.concepts.T, self.amounts.T, strict=True)
         return np.asarray(sum(amount[:, None] * vectors[concept] for concept, amount in places))
 
 
 class Dictionary:
-    """(M, D) concepts V. A residual r counts as ‖r‖² + ‖Lr‖², where L is the (R, D) `metric`."""
+    """A set of (M, D) concepts V, from which pursuit chooses.
+
+    A residual r counts as ‖r‖² + ‖Lr‖², where L is the (R, D) `metric`.
+    """
 
     def __init__(self, vectors: Array, metric: Array | None = None) -> None:
         self.vectors = vectors

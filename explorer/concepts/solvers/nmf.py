@@ -17,7 +17,7 @@ _SPARSE_BELOW = 0.25
 
 
 def svd_start(data: Array, seed: int = 0) -> Arrays:
-    """The leading singular vectors of A, from which `factorise` starts at every K."""
+    """Return the leading singular vectors of A, from which `factorise` starts at every K."""
     from sklearn.utils.extmath import randomized_svd
 
     left, values, right = randomized_svd(data, min(MAX_K, *data.shape), n_iter=3, random_state=seed)

@@ -13,7 +13,7 @@ _ENTRIES_AT_ONCE = 2**21
 
 
 def nonnegative_codes(grams: Array, products: Array) -> Array:
-    """argmin over u >= 0 of ½ uᵀGu - pᵀu, exactly, by block principal pivoting.
+    """Minimise ½ uᵀGu - pᵀu over u >= 0, exactly, by block principal pivoting.
 
     With G = VVᵀ + λI and p = Vh, this is the code of h over the concepts V with ridge λ.
 

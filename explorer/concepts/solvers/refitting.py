@@ -19,8 +19,7 @@ _LOGISTIC_LENGTH = 10
 def refit(
     start: Array, rows: Array, active: int, hold: float, metric: Array | None = None
 ) -> Array:
-    """(M, D) unit vectors for (N, D) rows, from the `start`, as in the method of optimal
-    directions.
+    """Refit (M, D) unit vectors to (N, D) rows, as in the method of optimal directions.
 
     Each round codes the rows by pursuit, and then moves one concept after another to the least of
     ‖H - UV‖² + λ‖V - V₀‖², where λ is `hold` times the codes' mean energy. A concept that no row

@@ -8,7 +8,7 @@ _RIDGES = np.logspace(-8, 1, 19)
 
 
 def ridge(features: Array, outputs: Array, *, intercept: bool) -> tuple[Array, Array]:
-    """The (C, F) weights and (C,) intercepts that take (N, F) features to (N, C) outputs.
+    """Fit the (C, F) weights and (C,) intercepts that take (N, F) features to (N, C) outputs.
 
     The penalty is the one with the least leave-one-out error on those same rows.
     """

@@ -52,7 +52,7 @@ def self_representation(points: Array, gamma: float, tolerance: float = 3e-3) ->
 
 
 def spectral_embedding(coefficients: Array) -> Array:
-    """The (n, up to MAX_K) leading eigenvectors of the degree-normalised affinity."""
+    """Return the (n, up to MAX_K) leading eigenvectors of the degree-normalised affinity."""
     weights = np.abs(unit_rows(coefficients))
     affinity = (weights + weights.T) / 2
     scale = affinity.sum(axis=1).clip(min=1e-12) ** -0.5
@@ -61,7 +61,7 @@ def spectral_embedding(coefficients: Array) -> Array:
 
 
 def spectral_clusters(eigenvectors: Array, k: int, seed: int) -> list[Array]:
-    """The members of up to K clusters: k-means with 20 starts on the first K eigenvectors."""
+    """Return the members of up to K clusters, by k-means (20 starts) on K eigenvectors."""
     from sklearn import exceptions
     from sklearn.cluster import KMeans
 
@@ -73,7 +73,7 @@ def spectral_clusters(eigenvectors: Array, k: int, seed: int) -> list[Array]:
 
 
 def principal_axes(points: Array) -> tuple[Array, Array]:
-    """Centred PCA of (n, D) points: descending variances (r,) and their unit axes (r, D)."""
+    """Return the centred PCA of (n, D) points: descending variances (r,) and unit axes (r, D)."""
     centred = (points - points.mean(axis=0)).astype(np.float64)
     values, mixtures = np.linalg.eigh(centred @ centred.T)
     real = np.flatnonzero(values > 1e-9 * np.square(points).sum())[::-1]
@@ -81,7 +81,7 @@ def principal_axes(points: Array) -> tuple[Array, Array]:
 
 
 def oblique_relevances(bases: Sequence[Array], weight: Array) -> tuple[Array, int]:
-    """One vector r_l for each subspace, such that r_l·h is its part of the logit w·h.
+    """Find one vector r_l for each subspace, such that r_l·h is its part of the logit w·h.
 
     With the bases stacked as B, h has coordinates p = (BBᵀ)⁺Bh, and subspace l contributes
     (B_l w)·p_l. The r_l add up to the projection of w on the joint span; the orthogonal

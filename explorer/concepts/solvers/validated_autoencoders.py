@@ -20,7 +20,10 @@ _MOST_CHECKS = 400
 
 
 class Autoencoder(nn.Module):
-    """Rebuilds x from `active` of the `start`'s rows on average, and a learnt `offset`."""
+    """A network that rebuilds x from `active` concepts on average, and a learnt `offset`.
+
+    The concepts begin as the rows of `start`.
+    """
 
     def __init__(self, start: Tensor, active: int) -> None:
         super().__init__()
@@ -29,7 +32,10 @@ class Autoencoder(nn.Module):
 
 
 class BatchTopK(Autoencoder):
-    """Keeps a batch's largest codes in training, and afterwards those above their mean cut-off."""
+    """An autoencoder that keeps a batch's largest codes in training.
+
+    Afterwards it keeps those above their mean cut-off.
+    """
 
     def __init__(self, start: Tensor, active: int) -> None:
         super().__init__(start, active)
@@ -38,6 +44,7 @@ class BatchTopK(Autoencoder):
         self.threshold: Tensor = nn.Buffer(torch.tensor(0.0))
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Rebuild (N, D) rows. In training, also move the threshold towards this batch's cut."""
         codes = linear(rows - self.offset, self.encoder, self.bias).relu()
         cut = self.threshold
         if self.training:
@@ -47,9 +54,10 @@ class BatchTopK(Autoencoder):
 
 
 class MatchingPursuit(Autoencoder):
-    """Its encoder is matching pursuit over its decoder, unrolled."""
+    """An autoencoder whose encoder is matching pursuit over its decoder, unrolled."""
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Rebuild (N, D) rows by `active` steps of matching pursuit."""
         units, residual = normalize(self.decoder), rows - self.offset
         for _ in range(self.active):
             chosen = embedding((residual.detach() @ units.detach().T).argmax(dim=1), units)
@@ -60,9 +68,10 @@ class MatchingPursuit(Autoencoder):
 def train(
     kind: type[Autoencoder], rows: Array, validation: Array, latents: int, active: int, seed: int
 ) -> Arrays:
-    """The best checkpoint's weights, for (N, D) rows as they are, and the `steps` that led to it.
+    """Train an autoencoder on (N, D) rows, and return its best weights and their `steps`.
 
-    Training sees the rows centred and scaled, and starts from some of them.
+    The weights are for the rows as they are. Training sees them centred and scaled, and starts from
+    some of them.
     """
     random, mean = np.random.default_rng(seed), rows.mean(axis=0)
     scale = float(np.sqrt(np.square(rows - mean).sum(axis=1).mean())) or 1.0

@@ -16,6 +16,7 @@ from explorer.methods.base import Method, Source
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Train the autoencoder, and return its bank, with the mean cut-off as every threshold."""
     trained = trained_sae(source, "BatchTopK", k)
     thresholds = np.full_like(trained["bias"], trained["threshold"])
     return sae_bank(

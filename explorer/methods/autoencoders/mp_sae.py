@@ -13,6 +13,7 @@ from explorer.methods.base import Method, Source
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Train the autoencoder, and return a bank that takes K steps of matching pursuit."""
     return sae_bank(source, Greedy(k), trained_sae(source, "MatchingPursuit", k), k)
 
 

@@ -25,6 +25,7 @@ _CELLS_AT_ONCE = 2048
 
 
 def prepare(source: Source) -> Arrays:
+    """Draw the (n, D) training `cells`, up to the same number from each class."""
     random = np.random.default_rng(source.seed)
     samples, count = [], min(_CELLS_A_CLASS, max(1, _MAX_CELLS // len(source.groups)))
     for group in source.groups:
@@ -36,6 +37,7 @@ def prepare(source: Source) -> Arrays:
 
 
 def fit(source: Source, prepared: Arrays, k: int) -> Bank:
+    """Train K latents a class on the prepared cells, and return them as one shared bank."""
     from explorer.concepts.solvers.autoencoder import train_autoencoder
 
     cells, latents = prepared["cells"], k * len(source.groups)

@@ -22,6 +22,7 @@ _MOST_WEIGHTS = 30_000_000
 
 
 def trained_sae(source: Source, kind: str, k: int) -> Arrays:
+    """Train the class of `validated_autoencoders` that `kind` names, and return its weights."""
     from explorer.concepts.solvers import validated_autoencoders as autoencoders
 
     latents = max(k, concepts_a_class(len(source.groups))) * len(source.groups)
@@ -38,6 +39,7 @@ def trained_sae(source: Source, kind: str, k: int) -> Arrays:
 
 
 def sae_bank(source: Source, projection: Projection, trained: Arrays, k: int) -> Bank:
+    """Return a trained autoencoder's bank, with its patches and counts of its latents."""
     vectors, centre = to_half_precision(trained["decoder"]), trained["offset"]
     patches = dictionary_patches(source, projection, vectors, centre)
     bank = coded_bank(

@@ -23,20 +23,23 @@ _CHECKED_IMAGES = 256
 
 
 def is_autoencoder(thing: Any) -> bool:
-    return not isinstance(thing, type) and _offers(thing, "encoder", "encode", "get_dictionary")
+    """Return whether this is an autoencoder of Overcomplete's kind, and not just its class."""
+    return not isinstance(thing, type) and _has_attributes(
+        thing, "encoder", "encode", "get_dictionary"
+    )
 
 
 def finder_for(thing: Any) -> Finder:
-    """A function from a method's data to its concepts, made from whatever was registered."""
+    """Turn whatever was registered into a function from a method's data to its concepts."""
     if is_autoencoder(thing):
         trained = _snapshot(thing)
         return lambda data, k: trained
     # Dictionary learners are torch modules too, but define no `forward` of their own.
-    if _offers(thing, "get_dictionary", "forward") and thing.forward.__name__ == "forward":
+    if _has_attributes(thing, "get_dictionary", "forward") and thing.forward.__name__ == "forward":
         raise UserError("This autoencoder is not trained; give one that is, not its class.")
-    if _offers(thing, "get_dictionary", "fit"):
+    if _has_attributes(thing, "get_dictionary", "fit"):
         return partial(_from_overcomplete, deepcopy(thing))
-    if _offers(thing, "get_params", "fit_transform"):
+    if _has_attributes(thing, "get_params", "fit_transform"):
         estimator = thing() if isinstance(thing, type) else deepcopy(thing)
         if "n_components" not in estimator.get_params():
             raise UserError(
@@ -53,7 +56,10 @@ def finder_for(thing: Any) -> Finder:
 
 
 def autoencoder_concepts(autoencoder: Any, embeddings: Array) -> Concepts:
-    """Its linear encoder is read off by probing, and checked on these (N, D) embeddings."""
+    """Return a trained autoencoder's dictionary and encoder as `Concepts`.
+
+    Its linear encoder is read off by probing, and checked on these (N, D) embeddings.
+    """
     import torch
 
     autoencoder, width = _snapshot(autoencoder).cpu().float().eval(), embeddings.shape[1]
@@ -96,11 +102,11 @@ def _snapshot(module: Any) -> Any:
     return deepcopy(module, cached)
 
 
-def _offers(thing: Any, *names: str) -> bool:
+def _has_attributes(thing: Any, *names: str) -> bool:
     return all(hasattr(thing, name) for name in names)
 
 
-def _size(data: ClassData | TrainingData, k: int, own: int | None, cells: Array) -> int:
+def _concept_count(data: ClassData | TrainingData, k: int, own: int | None, cells: Array) -> int:
     """K for a class. A shared dictionary keeps its own size, or has K for every class."""
     if isinstance(data, ClassData):
         return min(k, *cells.shape)
@@ -111,7 +117,9 @@ def _from_scikit_learn(estimator: Any, data: ClassData | TrainingData, k: int) -
     from sklearn.base import clone
 
     cells, own = data.sample_cells(_FITTED_CELLS), estimator.get_params()
-    fitted = clone(estimator).set_params(n_components=_size(data, k, own["n_components"], cells))
+    fitted = clone(estimator).set_params(
+        n_components=_concept_count(data, k, own["n_components"], cells)
+    )
     if "random_state" in own:
         first = own["random_state"] if isinstance(own["random_state"], int) else 0
         fitted.set_params(random_state=first + data.seed)
@@ -128,7 +136,7 @@ def _from_overcomplete(learner: Any, data: ClassData | TrainingData, k: int) -> 
     import torch
 
     cells = data.sample_cells(_FITTED_CELLS)
-    size = _size(data, k, getattr(learner, "nb_concepts", None), cells)
+    size = _concept_count(data, k, getattr(learner, "nb_concepts", None), cells)
     fitted = learner(size) if isinstance(learner, type) else deepcopy(learner)
     fitted.nb_concepts = size
     # Its wrappers of scikit-learn hold an estimator with a size and a seed of its own.

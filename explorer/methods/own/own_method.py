@@ -28,7 +28,7 @@ class ClassData:
     seed: int = 0
 
     def sample_cells(self, count: int) -> Array:
-        """(count, D) or fewer, drawn with the seed."""
+        """Return up to `count` of the cells as (n, D) rows, drawn with the seed."""
         return _sample(self.cells, count, np.random.default_rng(self.seed))
 
 
@@ -47,21 +47,21 @@ class TrainingData:
 
     @cached_property
     def embeddings(self) -> Array:
-        """(N, D) inputs of the head."""
+        """Return the (N, D) inputs of the head."""
         return np.concatenate([group.pooled() for group in self._groups])
 
     @cached_property
     def predictions(self) -> Array:
-        """(N,) the class that each image stands for."""
+        """Return the (N,) class that each image stands for."""
         return np.concatenate([np.full(len(group.images), group.target) for group in self._groups])
 
     @cached_property
     def cells(self) -> Array:
-        """(N, G, G, D), read on first use. This can be gigabytes."""
+        """Return the (N, G, G, D) cells, which are read on first use and can be gigabytes."""
         return np.concatenate([group.cells() for group in self._groups])
 
     def sample_cells(self, count: int) -> Array:
-        """(count, D) or fewer, as many from each class, drawn with the seed."""
+        """Return up to `count` cells as (n, D) rows, as many from each class, by the seed."""
         random, share = np.random.default_rng(self.seed), max(1, count // len(self._groups))
         return np.concatenate([_sample(group.cells(), share, random) for group in self._groups])
 

@@ -28,6 +28,7 @@ REGISTERED: dict[str, Method] = {}
 
 
 def check_method_name(name: str) -> None:
+    """Refuse a name for a user's method that is taken, or is not short and in lower case."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,29}", name):
         raise UserError(f"{name!r} can't name a method; use up to 30 of a-z, 0-9, - and _.")
     if name in ("all", "none", *(method.name for method in (*METHODS, *CONTROLS))):
@@ -44,7 +45,10 @@ def plugin_method(
     shared: bool = False,
     fixed_k: int | None = None,
 ) -> Method:
-    """Without `find`, it stands for a method whose code is in another process."""
+    """Return the `Method` that fits a bank by calling a user's `find`.
+
+    Without `find`, it stands for a method whose code is in another process.
+    """
     elsewhere = (
         f"{name} was registered in a Python session, so other K must be fitted there; an entry "
         "point would let the app fit them."
@@ -117,7 +121,10 @@ def _vectors(name: str, found: Any, letter: str, width: int) -> Array:
 
 @cache
 def installed_methods() -> tuple[Method, ...]:
-    """Their modules are imported only when they have to fit something."""
+    """Return the methods that installed packages offer as entry points.
+
+    Their modules are imported only when they have to fit something.
+    """
     return tuple(map(_installed, entry_points(group=ENTRY_POINT_GROUP)))
 
 
