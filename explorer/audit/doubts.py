@@ -19,7 +19,7 @@ _WIDTH = 256
 # Short rows make a strong penalty, so that the wrong labels are not learnt.
 _LENGTH = 2
 _MOST_FITTED = 20_000
-# Below this Cohen's kappa, most first suggestions were wrong in benchmarks/label_errors.py.
+# In benchmarks/label_errors.py, half of the first suggestions are wrong at a kappa of about 0.6.
 LEAST_KAPPA = 2 / 3
 
 

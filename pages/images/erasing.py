@@ -93,7 +93,7 @@ def erased_html(
 
 def _both_outputs(before: ExplainedImage, after: ExplainedImage) -> Outputs:
     plain = model_outputs(before)
-    erased = series_of(after, _SIDES[1], palette.NEUTRAL, after.model_logits)
+    erased = series_of(after, _SIDES[1], palette.SURROGATES[1], after.model_logits)
     return replace(plain, model=replace(plain.model, name=_SIDES[0]), surrogates=[erased])
 
 

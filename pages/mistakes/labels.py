@@ -57,6 +57,7 @@ def labels_html(draft: PageDraft) -> Markup:
         name=images.names[image],
         split=images.split_of(image),
         photo=photo_address(pictures),
+        aspect=pictures.aspect,
         label=workspace.titles[label],
         suggested="" if suggested is None else workspace.titles[suggested],
         score=float(ranked["scores"][place]),
