@@ -24,7 +24,7 @@ def test_commands_give_every_released_key(stored, expected):
 
 
 def named_vectors(stored):
-    """Returns the vector of the concept that each name was given to, from the release's files."""
+    """Returns the vector of the concept that each name was given to, and all those of its set."""
     vectors = {}
     for path in stored.glob("*/names/*.json"):
         workspace = path.parents[1]
@@ -32,7 +32,7 @@ def named_vectors(stored):
         bank = load_file(workspace / "banks" / f"{path.stem}.safetensors")["vectors"]
         for owner, names in json.loads(path.read_bytes())["names"].items():
             concepts = bank[0 if owner == "*" else classes.index(owner)].astype(float)
-            vectors |= {name: concepts[int(number) - 1] for number, name in names.items()}
+            vectors |= {name: (concepts[int(n) - 1], concepts) for n, name in names.items()}
     return vectors
 
 
@@ -44,13 +44,19 @@ def test_each_name_is_on_the_concept_that_it_was_given_to(stored, expected):
         concepts = explorer.open_workspace(stored / workspace).concepts(method, k)
         concepts = concepts[concepts["class"].isna() | (concepts["class"] == owner)]
         vectors = np.stack(concepts.vector)
-        cosines = vectors @ given[name] / np.linalg.norm(vectors, axis=1)
-        assert concepts.name.iloc[cosines.argmax()] == name
+        own, earlier = given[name]
+        nearest = (vectors @ own / np.linalg.norm(vectors, axis=1)).argmax()
+        if method == "pursuit" and (earlier[(earlier @ vectors[nearest]).argmax()] != own).any():
+            # The new dictionary's nearest concept continues another, so the name must not slide.
+            assert name not in concepts.name.tolist()
+            assert any(repr(name) in line for line in carry_names(Workspace(stored / workspace)))
+        else:
+            assert concepts.name.iloc[nearest] == name
 
 
 @only(LATEST)
 def test_a_name_on_a_removed_methods_concept_is_kept_and_returns_with_an_import(stored):
-    folder, given = stored / "sample", named_vectors(stored)["bow"]
+    folder, given = stored / "sample", named_vectors(stored)["bow"][0]
     (bank,) = folder.glob("banks/face-5-*.safetensors")
     vectors = load_file(bank)["vectors"].astype(np.float32)
     command(stored, "build -w sample --methods ice")
