@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.atlas.atlas import Atlas
-from explorer.atlas.suspects import FEWEST_MASKS, suspects
+from explorer.atlas.suspects import suspects
 from explorer.audit.audit import Audit, Figures, audit_records, class_figures, figures
 from explorer.audit.columns import OwnColumns, Tracker
-from explorer.audit.mistakes_text import opening_sentences
+from explorer.audit.mistakes_text import class_records, opening_sentences
 from explorer.audit.photo_tests import NO_OBJECT, PhotoTest
 from explorer.cards.verdicts import is_poor, stored_error
 from explorer.data.alterations import HOW_TO_GIVE_MASKS
@@ -31,7 +31,7 @@ NO_MASKS = (
 ASSOCIATION = "That is an association: it does not show that the model uses it."
 _FINDINGS = 6
 _NOTABLE_CHANGE = 0.1
-_FEW_PHOTOS = 10
+_FEW_PHOTOS, _FEWEST_NAMED = 10, 5
 
 
 class Finding(NamedTuple):
@@ -194,7 +194,7 @@ def trust(audit: Audit) -> Finding:
     if is_poor(metric, error, nothing):
         text = f"The concepts explain this model only roughly, so treat them as hints: {detail}."
         return Finding(0.35, "trust", text)
-    return Finding(0.08, "trust", f"The concepts follow the model closely: {detail}.")
+    return Finding(0.08, "trust", f"The concepts follow the model well enough to go by: {detail}.")
 
 
 def sample_size(audit: Audit) -> Finding:
@@ -245,8 +245,10 @@ def _surviving_class(test: PhotoTest) -> str:
 def _accuracy(audit: Audit) -> Finding:
     predictions = audit.workspace.predictions
     wrong = len(predictions.mistakes) / len(audit.workspace.images.held_out)
+    rows = (row for row in class_records(audit.workspace) if row["images"] >= _FEWEST_NAMED)
+    worst = max((1 - row.get("accuracy", 1) for row in rows), default=0)
     # A reason to doubt the held-out images bears on every other finding.
-    gravity = 1.0 if predictions.caveats else max(0.26, wrong)
+    gravity = 1.0 if predictions.caveats else max(0.26, 0.75 * max(wrong, worst))
     return Finding(gravity, "wrong", " ".join(opening_sentences(audit.workspace)))
 
 
@@ -267,10 +269,12 @@ def _alterations(audit: Audit) -> Iterator[Finding]:
         yield from (Finding(0.25, "tests", outcome_sentences(test)) for test in others)
         return
     worst, *rest = sorted(tests, key=lambda test: -test.outcome.changed.right)
-    changed, text = worst.outcome.changed, outcome_sentences(worst)
+    changed = worst.outcome.changed
+    how = "are sensitive to" if (changed.share or 0) >= _NOTABLE_CHANGE else "mostly withstand"
+    text = f"The answers {how} the changes that were tried. {outcome_sentences(worst)}"
     if changed.right:
         target, most = next(iter(class_figures(worst.outcome).items()))
-        if most.changed.images >= FEWEST_MASKS and len(audit.workspace.titles) > 1:
+        if most.changed.images >= _FEWEST_NAMED and len(audit.workspace.titles) > 1:
             text += (
                 f" {audit.workspace.titles[target]} changes most, on {most.changed.right:,} of "
                 f"{counted(most.changed.images, 'photo')}."
@@ -281,7 +285,7 @@ def _alterations(audit: Audit) -> Iterator[Finding]:
     if rest:
         counts = (f"{test.outcome.changed.right:,} with {test.alteration.done}" for test in rest)
         share = rest[0].outcome.changed.share or 0
-        text = f"Of the same {changed.images:,} answers, other tests change {_listed(*counts)}."
+        text = f"Of {changed.images:,} answers, the milder tests change {_listed(*counts)}."
         yield Finding(0.2 + 0.5 * share if share >= _NOTABLE_CHANGE else 0.06, "tests", text)
 
 

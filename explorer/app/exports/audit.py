@@ -99,7 +99,7 @@ def _reliance(sections: AuditSections) -> list[_Part]:
     count, found = _CONCEPTS if len(titles) <= _FEW_CLASSES else 1, []
     for target, (title, own) in enumerate(zip(titles[:_MOST_CLASSES], shares, strict=False)):
         rows = [
-            sections.concept(concept, f"{percent(own[concept])} of what speaks for {title}.")
+            sections.concept(concept, f"{percent(own[concept])} of what speaks for it")
             for concept in np.argsort(-own, kind="stable")[:count].tolist()
             if own[concept] > 0
         ]
@@ -115,23 +115,26 @@ def _confusions(audit: Audit, sections: AuditSections) -> list[_Part]:
     for confusion in list(shown)[:_CONFUSIONS]:
         true, predicted = (titles[each] for each in confusion[:2])
         photos = [
-            (sections.plain_photo(image), f"{true} → {predicted}")
+            (sections.plain_photo(image), "")
             for image in confusion.images[:_MISTAKES]
         ]
         rows = sections.pushes(audit.mistakes.pushes(confusion)[:2])
         title = f"{true} taken for {predicted}, on {counted(len(confusion.images), 'photo')}"
         note = f"The bars are what a concept adds to {predicted} over {true}. " if rows else ""
         note += head_start_sentence(audit.mistakes, confusion)
-        found.append(_Part(title, note, [sections.photos([[photo] for photo in photos]), *rows]))
+        found.append(_Part(title, note, [sections.photos([[photo] for photo in photos], f"A photo of {true}"), *rows]))
     return found
 
 
 def _counts(audit: Audit) -> Markup:
     images, fitted = audit.workspace.images, audit.workspace.banks.fitted_images(audit.atlas.spec)
+    tests: dict[int, list[str]] = {}
+    for test in audit.tests:
+        tests.setdefault(len(test.outcome.tested), []).append(test.name)
     rows = {
         "The concepts": f"{fitted.total if fitted else 0:,} (training)",
         "Mistakes": f"{len(images.held_out):,} (held out)",
-        **{f"The test {t.name}": f"{len(t.outcome.tested):,} (held out)" for t in audit.tests},
+        **{f"Tests: {', '.join(names)}": f"{n:,} (held out)" for n, names in tests.items()},
         "Masks": f"{len(audit.masks.images):,} (held out)",
         "Trust in the concepts": f"{len(images.scored):,} (held out)",
     }

@@ -72,9 +72,9 @@ class AuditSections:
         first = text_table(header, rest[: len(rest) - len(folded)])
         return self.html("folded", first, folded and text_table(header, folded), len(folded))
 
-    def photos(self, groups: Iterable[Sequence[tuple[str, str]]]) -> Markup:
-        """Return groups of pictures, each picture an address and a caption."""
-        return self.html("photos", list(groups), self.draft.context.pictures().aspect)
+    def photos(self, groups: Iterable[Sequence[tuple[str, str]]], alt: str = "") -> Markup:
+        """Return groups of pictures, each an address and a caption, or else described by `alt`."""
+        return self.html("photos", list(groups), self.draft.context.pictures().aspect, alt)
 
     def plain_photo(self, image: int, with_mask: bool = False) -> str:
         """Return the address of a photo as the model sees it."""
@@ -155,7 +155,7 @@ class AuditSections:
             table=rows and self.table([header, *rows]),
             note=self.workspace.model.heatmap_note,
             classes=classes,
-            count=counted(len(leads), "suspect"),
+            count=counted(len(leads), "suspect") if leads else "No suspects",
             caveat=CAVEAT,
             suspects=[
                 self.concept(each.concept, f"{titles[each.target]}. {' '.join(each.reasons)}")
@@ -179,7 +179,7 @@ class AuditSections:
             picture = marked(photos.view(photos.open(image), size=_PHOTO_SIZE), region_of(heatmap))
             groups.append((data_address(_outlined(picture, photos.mask_in_view(image))), ""))
             self.shown.add(image)
-        return self.photos([groups])
+        return self.photos([groups], "A photo, with its mask and the evidence outlined")
 
     def columns(self, audit: Audit) -> Markup:
         """Return each of the user's columns, by value, with the concepts that track it."""
@@ -242,10 +242,8 @@ class AuditSections:
 
 
 def _place_text(shares: Shares) -> str:
-    return (
-        f"{percent(shares.evidence_near)} of it lies on or beside the object, in "
-        f"{percent(shares.area_near)} of the area."
-    )
+    evidence, area = percent(shares.evidence_near), percent(shares.area_near)
+    return f"{evidence} on or beside the object, in {area} of the area"
 
 
 @lru_cache(maxsize=256)
