@@ -22,7 +22,6 @@ ON_OBJECT = Kind(name="on-object", path="atlas/on-object-{}.safetensors", needs=
 CAVEAT = "A suspect is a lead and no verdict: look at its images, and try removing it."
 FEWEST_MASKS = 5
 _FEWEST_IN_CORNER = 3
-_MOST_NEAR = 0.4
 _SECONDS_A_MASK = 0.02
 # Stands for the concept in a row that is about a class's whole evidence.
 _WHOLE_CLASS = -1
@@ -43,8 +42,8 @@ class Shares(NamedTuple):
 
     @property
     def avoids_object(self) -> bool:
-        """Return whether little of it is near the object, and less than chance would put there."""
-        return self.images >= FEWEST_MASKS and self.evidence_near < min(self.area_near, _MOST_NEAR)
+        """Return whether under half as much of it is near the object as chance would put there."""
+        return self.images >= FEWEST_MASKS and self.evidence_near < self.area_near / 2
 
     @property
     def text(self) -> str:

@@ -29,6 +29,7 @@ NO_MASKS = (
     f"what is around it. {HOW_TO_GIVE_MASKS}"
 )
 ASSOCIATION = "That is an association: it does not show that the model uses it."
+_NO_CHIEF = "No one concept stands out as the reason."
 _FINDINGS = 6
 _NOTABLE_CHANGE = 0.1
 _FEW_PHOTOS, _FEWEST_NAMED = 10, 5
@@ -152,7 +153,7 @@ def reasons_caption(test: PhotoTest) -> str:
         what = f"Each concept's mean bar {way}, on all {photos}."
     return (
         f"{what} All the bars together move by {signed(reasons.bars)}, and the model itself by "
-        f"{signed(reasons.model)}."
+        f"{signed(reasons.model)}.{'' if reasons.chief else f' {_NO_CHIEF}'}"
     )
 
 
@@ -279,8 +280,10 @@ def _alterations(audit: Audit) -> Iterator[Finding]:
                 f" {audit.workspace.titles[target]} changes most, on {most.changed.right:,} of "
                 f"{counted(most.changed.images, 'photo')}."
             )
-        for bar in worst.reasons.moved[:1]:
+        if bar := worst.reasons.chief:
             text += f" The bar that moves most is that of {concept_text(audit.atlas, bar.concept)}."
+        else:
+            text += f" {_NO_CHIEF}"
     yield Finding(0.24 + 0.55 * (changed.share or 0), "tests", text)
     if rest:
         counts = (f"{test.outcome.changed.right:,} with {test.alteration.done}" for test in rest)
@@ -306,7 +309,7 @@ def _masks(audit: Audit) -> Iterator[Finding]:
     text = masks_sentence(audit)
     if off:
         named = _listed(*off) if len(off) < 4 else f"{len(off)} of them"
-        text += f" For {named}, no more of it lies there than chance would put."
+        text += f" For {named}, under half as much lies there as chance would put."
     yield Finding(0.5 if off else 0.09, "masks", text)
 
 

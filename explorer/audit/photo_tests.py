@@ -24,6 +24,7 @@ from explorer.workspace.workspace import Workspace
 TESTED = Kind(name="tested", path="audit/test-{}.safetensors", needs=(BANK, Input.OTHER_OUTPUTS))
 NO_OBJECT = "no-object"
 _CONCEPTS_KEPT = 5
+_FEWEST_PHOTOS, _LEAST_PART = 3, 0.1
 _SHUFFLES = 2000
 # A model is caught if it keeps this share of its lead over chance.
 _LEAST_KEPT = 0.25
@@ -51,6 +52,15 @@ class Reasons(NamedTuple):
     bars: float
     model: float
     of_changes: bool
+
+    @property
+    def chief(self) -> MovedBar | None:
+        """Return the bar that moved most, if several photos have it and it moved enough."""
+        for bar in self.moved[:1]:
+            is_common = max(bar.photos_before, bar.photos_after) >= _FEWEST_PHOTOS
+            if is_common and bar.after - bar.before >= _LEAST_PART * self.model:
+                return bar
+        return None
 
 
 class WithoutObject(NamedTuple):

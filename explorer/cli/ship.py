@@ -11,6 +11,7 @@ import numpy as np
 from explorer.atlas.atlas import Atlas
 from explorer.atlas.concept_evidence import Evidence
 from explorer.atlas.concept_search import Search, found_concepts
+from explorer.audit.audit import Audit
 from explorer.audit.confusions import MistakeConcepts
 from explorer.audit.doubts import LabelDoubts
 from explorer.benchmark import paper
@@ -91,7 +92,8 @@ def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
 def last_plan(workspace: Workspace) -> dict[str, list[Task]]:
     """What is left after `shipped_plan`, by description."""
     layers = layers_plan(workspace, layer_specs(LAYERS, [DEFAULT_K]))
-    return layers | {"Completing what is shipped": shipped_tasks(workspace)}
+    tests = {"Testing the model": Audit(workspace).tests_plan()}
+    return layers | tests | {"Completing what is shipped": shipped_tasks(workspace)}
 
 
 def shipped_names(workspace: Workspace) -> list[str]:
@@ -126,6 +128,7 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         atlases[0].measured.table_task(whole=True),
         MistakeConcepts(workspace).task,
         LabelDoubts(workspace).task,
+        *(test.task for test in Audit(workspace).tests),
     ]
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from support import require
 
+from explorer.audit.audit import Audit
+from explorer.audit.findings import findings
 from explorer.benchmark.checks.picture_match import PictureMatch
 from explorer.cli.ship import SCORED_KS, shipped_names
 from explorer.data.datasets import caltech101
@@ -19,6 +21,7 @@ from explorer.methods.spec import BankSpec
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, RESNET50
 from explorer.paths import ASSETS
+from explorer.storage.task_runner import all_tasks
 from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
@@ -163,3 +166,15 @@ def test_the_shipped_views_are_what_the_network_gives(caltech):
     fresh = caltech.embeddings.of_photo(caltech.photos.open(image), "mirrored")
     np.testing.assert_allclose(shipped.logits, fresh.logits, atol=5e-3)
     np.testing.assert_allclose(shipped.cells, fresh.cells, atol=0.05)
+
+
+def test_the_audit_needs_no_work_and_its_answers_are_the_real_models(caltech):
+    audit = Audit(caltech)
+    assert all_tasks(audit.plan()) == []
+    assert len(findings(audit)) == 6
+    outcome = next(test.outcome for test in audit.tests if test.name == "grey")
+    assert outcome.tested.tolist() == caltech.images.scored.tolist()
+    assert outcome.before.tolist() == caltech.predictions.answers[outcome.tested].tolist()
+    for row in np.flatnonzero(outcome.is_changed)[:2]:
+        grey = caltech.photos.open(outcome.tested[row]).convert("L").convert("RGB")
+        assert caltech.embeddings.of_photo(grey).logits.argmax() == outcome.after[row]

@@ -114,15 +114,18 @@ def _confusions(audit: Audit, sections: AuditSections) -> list[_Part]:
     shown = (each for each in confusions(audit.workspace) if each.true not in sections.withheld)
     for confusion in list(shown)[:_CONFUSIONS]:
         true, predicted = (titles[each] for each in confusion[:2])
-        photos = [
-            (sections.plain_photo(image), "")
-            for image in confusion.images[:_MISTAKES]
-        ]
+        photos = [[(sections.plain_photo(image), "")] for image in confusion.images[:_MISTAKES]]
         rows = sections.pushes(audit.mistakes.pushes(confusion)[:2])
         title = f"{true} taken for {predicted}, on {counted(len(confusion.images), 'photo')}"
         note = f"The bars are what a concept adds to {predicted} over {true}. " if rows else ""
         note += head_start_sentence(audit.mistakes, confusion)
-        found.append(_Part(title, note, [sections.photos([[photo] for photo in photos], f"A photo of {true}"), *rows]))
+        found.append(
+            _Part(
+                title,
+                note,
+                [sections.photos([[photo] for photo in photos], f"A photo of {true}"), *rows],
+            )
+        )
     return found
 
 

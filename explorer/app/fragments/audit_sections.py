@@ -107,7 +107,7 @@ class AuditSections:
         for push in pushes:
             bars = [Bar("Mistakes", push.on_mistakes, palette.SURROGATE)]
             if push.on_right is not None:
-                bars.append(Bar("Right", push.on_right, palette.NEUTRAL))
+                bars.append(Bar("Right ones", push.on_right, palette.NEUTRAL))
             rows.append(self.concept(push.concept, bars=bars_html(bars, axis)))
         return rows
 
@@ -158,8 +158,8 @@ class AuditSections:
             count=counted(len(leads), "suspect") if leads else "No suspects",
             caveat=CAVEAT,
             suspects=[
-                self.concept(each.concept, f"{titles[each.target]}. {' '.join(each.reasons)}")
-                for each in leads[:_ROWS_IN_SIGHT]
+                self.concept(concept, f"{titles[target]} relies on it. {' '.join(reasons)}")
+                for concept, target, _, reasons in leads[:_ROWS_IN_SIGHT]
             ],
             more=leads[_ROWS_IN_SIGHT:]
             and not self.printed
