@@ -119,13 +119,7 @@ def _confusions(audit: Audit, sections: AuditSections) -> list[_Part]:
         title = f"{true} taken for {predicted}, on {counted(len(confusion.images), 'photo')}"
         note = f"The bars are what a concept adds to {predicted} over {true}. " if rows else ""
         note += head_start_sentence(audit.mistakes, confusion)
-        found.append(
-            _Part(
-                title,
-                note,
-                [sections.photos([[photo] for photo in photos], f"A photo of {true}"), *rows],
-            )
-        )
+        found.append(_Part(title, note, [sections.photos(photos, f"A photo of {true}"), *rows]))
     return found
 
 
