@@ -59,7 +59,7 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=5)
 
 
-def _name(value: Any, argument: str) -> str | None:
+def _optional_name(value: Any, argument: str) -> str | None:
     return None if value is None else arguments.text(value, argument)
 
 
@@ -148,12 +148,12 @@ class OpenWorkspace:
         results = explain(
             self._workspace,
             image if is_batch(image) else [image],
-            method=_name(method, "method"),
+            method=_optional_name(method, "method"),
             k=None if k is None else arguments.one_k(k),
             classes=arguments.texts(classes, "classes", may_be_empty=True),
-            versus=_name(versus, "versus"),
-            layer=_name(layer, "layer"),
-            trace=_name(trace, "trace"),
+            versus=_optional_name(versus, "versus"),
+            layer=_optional_name(layer, "layer"),
+            trace=_optional_name(trace, "trace"),
             warn=_warn,
         )
         return results if is_batch(image) else results[0]
@@ -212,8 +212,8 @@ class OpenWorkspace:
         """Draw `benchmark` as a chart. Without `kind`: "scores", or "curves" for several K."""
         from explorer.api.charts import benchmark_chart, check_chart
 
-        check_chart(self._workspace, _name(kind, "kind"))
-        metric = _name(metric, "metric")
+        check_chart(self._workspace, _optional_name(kind, "kind"))
+        metric = _optional_name(metric, "metric")
         comparison = self._compared(methods, k, seeds, against, metric)
         return benchmark_chart(self._workspace, comparison, kind, metric)
 
@@ -238,8 +238,8 @@ class OpenWorkspace:
         The keywords are the flags of `import`. `input_mean` may also be a (D,) array or tensor.
         """
         options = ImportOptions(
-            projection=_name(projection, "projection") or None,
-            layer=_name(layer, "layer"),
+            projection=_optional_name(projection, "projection") or None,
+            layer=_optional_name(layer, "layer"),
             tokens=tokens,
             active=None if active is None else arguments.whole_number(active, "active"),
             threshold=None if threshold is None else _number(threshold, "threshold"),
@@ -262,7 +262,7 @@ class OpenWorkspace:
         method: str | None = None,
         k: int | None = None,
     ) -> "OpenWorkspace":
-        """A new workspace in `folder`, whose head is blind to these concepts.
+        """Return a new workspace in `folder`, whose head is blind to these concepts.
 
         They are Pursuit's, unless `method` says otherwise, and go by the `id` of `concepts`.
         """
@@ -292,7 +292,7 @@ class OpenWorkspace:
         made, retests = prepared_edit(
             workspace,
             remove=remove,
-            method=_name(method, "method"),
+            method=_optional_name(method, "method"),
             k=None if k is None else arguments.one_k(k),
             ignore=[ignore] if isinstance(ignore, str) or callable(ignore) else ignore,
             tests=[tests] if isinstance(tests, str) or callable(tests) else tests,
@@ -304,8 +304,10 @@ class OpenWorkspace:
         return record | {"workspace": saved and str(saved)}
 
     def mistakes(self) -> "DataFrame":
-        """A row a confusion, commonest first. Its `attrs` hold the `summary`, `classes` and
-        `slices`."""
+        """Return a row for each confusion, commonest first.
+
+        The frame's `attrs` hold the `summary`, `classes` and `slices`.
+        """
         from explorer.api.frames import mistakes_frame
 
         return mistakes_frame(examined_mistakes(self._workspace))
@@ -334,7 +336,10 @@ class OpenWorkspace:
         return table
 
     def compare(self, other: "OpenWorkspace | str | Path") -> "DataFrame":
-        """A row a photo that both hold out. Its `attrs` hold the record of `compare --json`."""
+        """Return a row for each photo that both workspaces hold out.
+
+        The frame's `attrs` hold the record of `compare --json`.
+        """
         from pandas import DataFrame
 
         if isinstance(other, OpenWorkspace):
@@ -357,7 +362,7 @@ class OpenWorkspace:
 
     def _spec(self, method: str | None, k: int | None, layer: str | None = LAST_LAYER) -> BankSpec:
         k = None if k is None else arguments.one_k(k)
-        return asked_spec(self._workspace, _name(method, "method"), k, _warn, layer=layer)
+        return asked_spec(self._workspace, _optional_name(method, "method"), k, _warn, layer=layer)
 
     def _fitted(self, spec: BankSpec) -> BankSpec:
         run_tasks(self._workspace.banks.plan(spec), f"Fitting {spec.method.title}", track)
@@ -378,8 +383,8 @@ class OpenWorkspace:
     ) -> Comparison:
         names = None if methods is None else arguments.texts(methods, "methods")
         ks = None if k is None else arguments.several(k, "k")
-        against = _name(against, "against")
-        layer = _name(layer, "layer")
+        against = _optional_name(against, "against")
+        layer = _optional_name(layer, "layer")
         wanted = replace(
             wanted_rows(self._workspace, names, against, layer, _warn),
             ks=ks and sorted({arguments.whole_number(each, "One of k") for each in ks}),

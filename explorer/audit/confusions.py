@@ -20,37 +20,6 @@ from explorer.storage.tasks import Result, Task, remaining
 from explorer.workspace.kinds import BANK, PREDICTIONS
 from explorer.workspace.workspace import Workspace
 
-
-class SliceTest(NamedTuple):
-    """The `expected` number of errors in a slice, and the chance `p` of as many as it has."""
-
-    expected: float
-    p: float
-
-
-def slice_test(inside: Array, wrong: Array, strata: Array) -> SliceTest:
-    """Cochran, Mantel and Haenszel's exact test, one-sided, from three (N,) arrays.
-
-    Within a stratum, the errors of a slice that does not matter follow a hypergeometric law.
-    """
-    sizes = np.bincount(strata)
-    errors, drawn = (np.bincount(strata[each], minlength=len(sizes)) for each in (wrong, inside))
-    chances = np.ones(1)
-    for stratum in np.flatnonzero(errors * drawn):
-        chances = np.convolve(
-            chances, _hypergeometric(sizes[stratum], errors[stratum], drawn[stratum])
-        )
-    expected = float((errors * drawn / sizes.clip(min=1)).sum())
-    return SliceTest(expected, min(1.0, float(chances[(inside & wrong).sum() :].sum())))
-
-
-@lru_cache(maxsize=4096)
-def _hypergeometric(size: int, errors: int, drawn: int) -> Array:
-    from scipy.stats import hypergeom
-
-    return hypergeom.pmf(np.arange(min(errors, drawn) + 1), size, errors, drawn)
-
-
 MISTAKES = Kind(
     name="mistakes",
     path="mistakes/concepts-{}.safetensors",
@@ -60,6 +29,13 @@ MISTAKES = Kind(
 LEVEL = 0.05
 _SMALLEST_SLICE = 5
 _PUSHES = 5
+
+
+class SliceTest(NamedTuple):
+    """The `expected` number of errors in a slice, and the chance `p` of as many as it has."""
+
+    expected: float
+    p: float
 
 
 class Push(NamedTuple):
@@ -83,7 +59,10 @@ class HeadStart(NamedTuple):
 
 
 class Confusion(NamedTuple):
-    """`predicted` is among all the model's outputs. The `images` are most confident first."""
+    """The held-out `images` of one `true` class that the model gives one wrong answer.
+
+    `predicted` is among all the model's outputs. The images are most confident first.
+    """
 
     true: int
     predicted: int
@@ -101,7 +80,7 @@ class Slice(NamedTuple):
 
 
 def confusions(workspace: Workspace) -> list[Confusion]:
-    """Commonest first."""
+    """Return the pairs of classes that the model confuses when held out, commonest first."""
     predictions, found = workspace.predictions, defaultdict(list)
     for image in predictions.mistakes.tolist() if workspace.images.has_true_classes else ():
         found[int(workspace.images.labels[image]), int(predictions.answers[image])].append(image)
@@ -111,8 +90,10 @@ def confusions(workspace: Workspace) -> list[Confusion]:
 
 
 def outcomes(workspace: Workspace, images: Array) -> dict[int, Array]:
-    """For each output, whether each of its images is right; or their absolute errors, for
-    amounts."""
+    """Return, for each output, whether the model is right on each of its held-out `images`.
+
+    In a regression, return the absolute errors instead.
+    """
     everyone, predictions = workspace.images, workspace.predictions
     if everyone.outputs.exclusive:
         right, labels = ~predictions.wrong[images], everyone.labels[images]
@@ -124,7 +105,10 @@ def outcomes(workspace: Workspace, images: Array) -> dict[int, Array]:
 
 
 class MistakeConcepts:
-    """Pursuit's part in the mistakes. It is stored, so that reading it needs no embeddings."""
+    """The part that Pursuit's concepts play in the model's held-out mistakes.
+
+    It is stored, so that reading it needs no embeddings.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.atlas = workspace, atlas_of(workspace, BankSpec(PURSUIT))
@@ -132,6 +116,7 @@ class MistakeConcepts:
         self.task = Task(workspace.store, name, "Looking into the mistakes", 3, self._measure)
 
     def plan(self) -> list[Task]:
+        """Return the work that is left before the mistakes' concepts can be read."""
         if self.task.done:
             return []
         embedding = self.workspace.embeddings.tasks(self.workspace.images.held_out)
@@ -168,13 +153,16 @@ class MistakeConcepts:
         return HeadStart(float(lead), float(bars.sum()))
 
     def right_answers(self, confusion: Confusion) -> list[int]:
-        """The held-out images of the true class that the model gets right."""
+        """Return the held-out images of the true class that the model gets right."""
         images = self.workspace.images
         own = images.held_out[images.labels[images.held_out] == confusion.true]
         return own[~self.workspace.predictions.wrong[own]].tolist()
 
     def mean_bars(self, confusion: Confusion, images: Sequence[int]) -> Array | None:
-        """(M,) each concept's mean bar for the predicted class less that for the true one."""
+        """Return each concept's mean bar for the predicted class less that for the true one.
+
+        The result is (M,), or None without images.
+        """
         if not images:
             return None
         importances = self.atlas.bank.importances
@@ -182,16 +170,17 @@ class MistakeConcepts:
         return self.codes(np.array(images)).total(len(lean)) / len(images) * lean
 
     def codes(self, images: Array) -> SparseCodes:
-        """Of some held-out images."""
+        """Return Pursuit's stored codes of some held-out images."""
         rows = np.searchsorted(self.workspace.images.held_out, images)
         return SparseCodes(self._stored["concepts"][rows], self._stored["amounts"][rows])
 
     @property
     def tested(self) -> int:
+        """Return how many concepts were in enough images to be tested as a slice."""
         return len(self._stored["slices"])
 
     def slices(self) -> list[Slice]:
-        """Those with more errors than their classes predict, beyond chance. Surest first."""
+        """Return the slices with more errors than their classes predict, surest first."""
         found = (
             Slice(int(c), int(n), int(e), *rest)
             for c, n, e, *rest in self._stored["slices"].tolist()
@@ -219,7 +208,7 @@ class MistakeConcepts:
 
 
 def tested_slices(present: Iterable[Array], wrong: Array, strata: Array) -> list[Slice]:
-    """A test of each concept that enough images have. All arrays are (N,)."""
+    """Test the slice of each concept that enough images have. All arrays are (N,)."""
     found = [
         Slice(
             concept,
@@ -232,3 +221,27 @@ def tested_slices(present: Iterable[Array], wrong: Array, strata: Array) -> list
     ]
     corrected = holm([each.p for each in found])
     return [each._replace(p=p) for each, p in zip(found, corrected, strict=True)]
+
+
+def slice_test(inside: Array, wrong: Array, strata: Array) -> SliceTest:
+    """Test whether a slice has more errors than its strata predict, from three (N,) arrays.
+
+    This is Cochran, Mantel and Haenszel's exact test, one-sided. Within a stratum, the errors of a
+    slice that does not matter follow a hypergeometric law.
+    """
+    sizes = np.bincount(strata)
+    errors, drawn = (np.bincount(strata[each], minlength=len(sizes)) for each in (wrong, inside))
+    chances = np.ones(1)
+    for stratum in np.flatnonzero(errors * drawn):
+        chances = np.convolve(
+            chances, _hypergeometric(sizes[stratum], errors[stratum], drawn[stratum])
+        )
+    expected = float((errors * drawn / sizes.clip(min=1)).sum())
+    return SliceTest(expected, min(1.0, float(chances[(inside & wrong).sum() :].sum())))
+
+
+@lru_cache(maxsize=4096)
+def _hypergeometric(size: int, errors: int, drawn: int) -> Array:
+    from scipy.stats import hypergeom
+
+    return hypergeom.pmf(np.arange(min(errors, drawn) + 1), size, errors, drawn)

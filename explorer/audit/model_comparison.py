@@ -55,6 +55,7 @@ class ConceptChange(NamedTuple):
 
     @property
     def size(self) -> float:
+        """Return how much more the class relies on it than on its like in the other model."""
         return self.share - self.other_share
 
 
@@ -112,7 +113,7 @@ class ModelComparison:
 
     @property
     def names(self) -> Change[str]:
-        """What to call the two: their folders' names, told apart if those are the same."""
+        """Return what to call the two: their folders' names, told apart if those are the same."""
         first, second = (workspace.folder.name for workspace in self.workspaces)
         if first == second:
             return Change(f"{first} (this one)", f"{second} (the other)")
@@ -120,7 +121,7 @@ class ModelComparison:
 
     @property
     def caveats(self) -> list[Caveat]:
-        """How the two were put on one footing, and then each workspace's own caveats."""
+        """Return how the two were put on one footing, and then each workspace's own caveats."""
         found, plural = [], self.outputs.plural
         if self.labels_side is not None:
             used = f"Both are judged by the labels of {self.names[self.labels_side]}"
@@ -149,25 +150,25 @@ class ModelComparison:
 
     @cached_property
     def labels(self) -> list[object]:
-        """Each photo's label, by which both are judged, or "" if there are none."""
+        """Return each photo's label, by which both are judged, or "" if there are none."""
         side = self.labels_side or 0
         return [self.workspaces[side].images.label_of(n) for n in self.images[side].tolist()]
 
     @cached_property
     def answers(self) -> Change[list[Answer]]:
-        """What each model says of each photo."""
+        """Return what each model says of each photo."""
         return Change(self._answers(0), self._answers(1))
 
     @cached_property
     def changed(self) -> Array:
-        """(n,) whether the two answer differently."""
+        """Return (n,) whether the two answer differently."""
         if self.outputs.exclusive:
             return np.not_equal(*map(_keys, self.answers))
         return np.asarray((self._values(0) != self._values(1)).any(axis=1))
 
     @cached_property
     def merits(self) -> Change[Array] | None:
-        """(n,) whether each model is right, or its mean absolute error. None without labels."""
+        """Return (n,) whether each model is right, or its absolute error. None without labels."""
         if self.labels_side is None:
             return None
         if self.outputs.exclusive:
@@ -179,7 +180,7 @@ class ModelComparison:
 
     @cached_property
     def difference(self) -> Difference | None:
-        """The second's mean merit less the first's, photo by photo."""
+        """Return the second's mean merit less the first's, paired photo by photo."""
         if not self.merits:
             return None
         found = sign_flip_difference(self.merits.after.astype(float) - self.merits.before)
@@ -195,9 +196,9 @@ class ModelComparison:
 
     @cached_property
     def by_class(self) -> dict[int, Change[Array]]:
-        """For each shared output, whether each model is right on its photos, or their errors.
+        """Return, for each shared output, whether each model is right on its photos.
 
-        They run from the largest loss to the largest gain.
+        In a regression, return their errors. They run from the largest loss to the largest gain.
         """
         if self.labels_side is None or not self.merits:
             return {}
@@ -217,17 +218,19 @@ class ModelComparison:
 
     @cached_property
     def atlases(self) -> Change[Atlas]:
+        """Return each workspace's atlas of Pursuit's concepts."""
         return Change(*(atlas_of(each, BankSpec(PURSUIT)) for each in self.workspaces))
 
     def plan(self) -> list[Task]:
-        """The work that stands before `concepts`."""
+        """Return the work that is left before `concepts` can be read."""
         return [task for workspace in self.workspaces for task in MistakeConcepts(workspace).plan()]
 
     @cached_property
     def concepts(self) -> list[ConceptChange]:
-        """Rare ones first, and then by how much their class has gained or lost in all.
+        """Return the concepts that classes have gained or lost.
 
-        A shortcut is often split among several concepts, and is often only in the training photos.
+        Rare ones come first, and the rest by how much their class has gained or lost in all. A
+        shortcut is often split among several concepts, and is often only in the training photos.
         Concepts are matched by their amounts, so the networks may differ.
         """
         if len(self) < _FEWEST_FOR_CONCEPTS:

@@ -55,6 +55,7 @@ def _one_line(message: Warning | str, *origin: object, **line: object) -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command that the arguments name, or `serve`. A user's mistake exits with 2."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments == ["--version"]:
         print(f"surf-explorer {__version__}")

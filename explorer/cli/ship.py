@@ -74,11 +74,11 @@ _FIRST_PUZZLES = 3
 
 
 def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
-    """The fits, scores and checks among `shipped_tasks` in short steps, by description."""
+    """Return the fits, scores and checks among `shipped_tasks` in short steps, by description."""
     plan = {
         f"Fitting and scoring {method.title}": [
             task
-            for spec in _scored()
+            for spec in _scored_specs()
             if spec.method == method
             for task in workspace.scores.plan(spec)
         ]
@@ -90,20 +90,20 @@ def shipped_plan(workspace: Workspace) -> dict[str, list[Task]]:
 
 
 def last_plan(workspace: Workspace) -> dict[str, list[Task]]:
-    """What is left after `shipped_plan`, by description."""
+    """Return the work that is left after `shipped_plan`, by description."""
     layers = layers_plan(workspace, layer_specs(LAYERS, [DEFAULT_K]))
     tests = {"Testing the model": Audit(workspace).tests_plan()}
     return layers | tests | {"Completing what is shipped": shipped_tasks(workspace)}
 
 
 def shipped_names(workspace: Workspace) -> list[str]:
-    """The shipped files, besides the manifest and the list of images."""
+    """Return the names of the shipped files, besides the manifest and the list of images."""
     results = (task.name for task in shipped_tasks(workspace))
     return [weights_name(workspace.manifest.model.key), sizes_name(workspace.images), *results]
 
 
 def shipped_tasks(workspace: Workspace) -> list[Task]:
-    """A task for each shipped result."""
+    """Return a task for each shipped result."""
     specs, opening = list(map(BankSpec, SCORED_KS)), opening_classes(workspace)
     banks, atlases = workspace.banks, [Atlas(workspace, BankSpec(each)) for each in _NAMED]
     examples = examples_of(workspace)
@@ -116,7 +116,7 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
         *map(examples.task, specs),
         *(examples.task(BankSpec(CRAFT, k), opening) for k in EVERY_K if k != DEFAULT_K),
         layers_of(workspace).list_task(),
-        *map(workspace.scores.task, [*_scored(), *layer_specs(LAYERS, [DEFAULT_K])]),
+        *map(workspace.scores.task, [*_scored_specs(), *layer_specs(LAYERS, [DEFAULT_K])]),
         *map(stability_of(workspace).task, _CHECKED),
         *map(picture_match_of(workspace).task, _CHECKED),
         workspace.pictured.task(BankSpec(EXACT)),
@@ -132,7 +132,7 @@ def shipped_tasks(workspace: Workspace) -> list[Task]:
     ]
 
 
-def _scored() -> list[BankSpec]:
+def _scored_specs() -> list[BankSpec]:
     return [
         *(BankSpec(method, k) for method, ks in SCORED_KS.items() for k in ks),
         *(BankSpec(method, seed=seed) for method in _SEEDED for seed in range(1, _SEEDS)),

@@ -39,10 +39,12 @@ _RANKED_A_PAGE = 12
 
 
 def opens(atlas: Atlas, concept: int) -> Changes:
+    """Return the changes of address that open this concept."""
     return {"concept": atlas.ids[concept], "ranked": None, "paste": None}
 
 
 def concept_html(draft: PageDraft, atlas: Atlas, concept: int) -> Markup:
+    """Return one concept's view: its name, its patches, who relies on it, and the evidence."""
     workspace, method, pictures = draft.workspace, atlas.spec.method.name, draft.context.pictures()
     patches, reliance = atlas.patches(concept), atlas.reliance[:, concept]
     leading = np.argsort(-reliance)[:_CLASSES_SHOWN].tolist()

@@ -38,6 +38,7 @@ _NO_PHOTO = dict.fromkeys(("like", "upload", "region"))
 
 
 def atlas_page(draft: PageDraft) -> Markup:
+    """Draw the Atlas: its controls, and then its map, list and open concept once they are ready."""
     workspace = draft.workspace
     method, methods = controls.choose_method(draft, _NEW_LIST | {"remove": None}, PURSUIT)
     spec = BankSpec(method, draft.number("k", DEFAULT_K, 1, controls.MAX_SLIDER_K)).stored

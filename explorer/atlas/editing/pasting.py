@@ -21,7 +21,9 @@ PHOTO_COUNT = 32
 
 @dataclass(frozen=True, kw_only=True)
 class Pasted:
-    """Each of N `images` got one of the `patches`, where that patch lies in its own photo.
+    """The logits of N `images`, before and after one of the `patches` is pasted into each.
+
+    A patch goes where it lies in its own photo.
 
     `plain`, `pasted` and `control` are (N, C) logits. The control pastes a random training
     photo's pixels at the same place, which hides as much and has the same edges.
