@@ -17,6 +17,7 @@ from explorer.audit.columns import read_column, tracking_test
 from explorer.audit.photo_tests import without_object
 from explorer.concepts.explanation import contrast
 from explorer.data.alterations import TESTS
+from explorer.data.datasets.sample import CLASSES
 from explorer.workspace.altered_photos import AlteredPhotos
 from explorer.workspace.model import Model
 from explorer.workspace.workspace import Workspace
@@ -161,7 +162,7 @@ def test_the_command_writes_one_document_and_a_new_bank_needs_no_model(
 
 
 @pytest.mark.parametrize(
-    ("task", "columns"), [("attributes", ["is_red", "is_large"]), ("regression", ["radius"])]
+    ("task", "columns"), [("attributes", ["is_red", "is_large"]), ("regression", ["is_red"])]
 )
 def test_attributes_and_amounts_are_audited_too(tmp_path, run, task, columns):
     opened, out = planted(tmp_path, "disc", 0, task=task, columns=columns), tmp_path / "audit.html"
@@ -175,6 +176,20 @@ def test_attributes_and_amounts_are_audited_too(tmp_path, run, task, columns):
     else:
         assert erased["accuracy"] < erased["accuracy_before"]
     assert len(record["findings"]) >= 5
+
+
+def test_photos_without_labels_or_masks_get_what_can_be_known(
+    pictures, tiny_weights, tmp_path, run
+):
+    given = {"architecture": "tiny", "class_names": list(CLASSES), "preprocessing": "architecture"}
+    opened = explorer.build_workspace(
+        tmp_path / "w", pictures / "bus", model=tiny_weights, size=SIDE, methods=[], **given
+    )
+    printed = run("audit", opened, "--tests", "grey", "--json", "--out", tmp_path / "audit.html")
+    record = json.loads(printed.out)
+    assert (record["tests"][0]["accuracy"], record["masks"], record["columns"]) == (None, [], [])
+    assert any("--masks" in text for text in record["findings"])
+    assert any("no labels" in text for text in record["findings"])
 
 
 def test_a_column_is_read_as_values_or_quarters_or_left_out():
