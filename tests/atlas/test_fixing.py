@@ -86,7 +86,7 @@ def test_a_second_edit_keeps_the_first(tiny, tmp_path):
 
 
 def test_an_unknown_concept_or_an_edit_that_leaves_nothing_is_one_sentence(run, tiny, tmp_path):
-    everything = ",".join(Atlas(tiny, BankSpec(PURSUIT)).ids[:50])
+    everything = ",".join(Atlas(tiny, BankSpec(PURSUIT)).ids)
     for ids, words in (("9999", "has no concept '9999'"), (everything, "leave the model nothing")):
         said = run("edit", tiny, "--remove", ids, "--out", tmp_path / "new", status=2).err
         assert words in said.splitlines()[-1]

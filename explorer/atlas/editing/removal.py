@@ -109,13 +109,13 @@ class Removal:
     def __init__(self, atlas: Atlas, concepts: Sequence[int]) -> None:
         if not concepts:
             raise UserError("No concept was named; give the ID of at least one to remove.")
-        if len(concepts) > MAX_REMOVED:
-            raise UserError(
-                f"That is {len(concepts):,} concepts; remove at most {MAX_REMOVED} in one edit."
-            )
         if len(set(concepts)) == len(atlas):
             raise UserError(
                 f"Removing all {len(atlas):,} concepts would leave the model nothing; name fewer."
+            )
+        if len(concepts) > MAX_REMOVED:
+            raise UserError(
+                f"That is {len(concepts):,} concepts; remove at most {MAX_REMOVED} in one edit."
             )
         self.atlas, self.concepts, self.workspace = atlas, list(concepts), atlas.workspace
         self.ids = [atlas.ids[concept] for concept in concepts]
