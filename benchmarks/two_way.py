@@ -27,8 +27,9 @@ from explorer.methods.spec import BankSpec
 from explorer.workspace.banks.examples import examples_of
 from explorer.workspace.workspace import Workspace
 
-ITEMS_A_SHEET = 6
-EXAMPLE, PHOTO, GAP = 112, 224, 8
+ITEMS_A_SHEET = 4
+# In pixels. A photo is as high as on Images.
+EXAMPLE, PHOTO, GAP = 112, 280, 8
 FONT = ImageFont.load_default(20)
 
 
@@ -44,7 +45,7 @@ class Item(NamedTuple):
 
 def choose_items(workspace: Workspace, count: int) -> list[Item]:
     """Draw up to `count` bars, no two of them on one photo."""
-    images, random = workspace.images, np.random.default_rng(0)
+    images, random = workspace.images, np.random.default_rng(1)
     names = [images.names[image] for image in images.scored]
     results = explorer.open_workspace(workspace.folder).explain(names, PURSUIT.name)
     bars = {}
@@ -74,17 +75,20 @@ def example_pictures(workspace: Workspace, concept: int) -> list[Image.Image]:
 
 def draw_sheet(workspace: Workspace, items: dict[int, Item]) -> Image.Image:
     """Return a row for each numbered item: its examples, and then the photos A and B."""
-    left_of_a = 60 + SHOWN_EXAMPLES * (EXAMPLE + GAP) + 40
-    sheet = Image.new("RGB", (left_of_a + 2 * (PHOTO + 40), len(items) * (PHOTO + GAP)), "white")
+    left_of_a = 60 + 2 * (EXAMPLE + GAP) + 40
+    width = round(PHOTO * Pictures(workspace.photos).aspect)
+    sheet = Image.new("RGB", (left_of_a + 2 * (width + 40), len(items) * (PHOTO + GAP)), "white")
     pen = ImageDraw.Draw(sheet)
     for row, (number, item) in enumerate(items.items()):
         middle = row * (PHOTO + GAP) + PHOTO // 2
         pen.text((8, middle), str(number), "black", FONT, "lm")
         for place, picture in enumerate(example_pictures(workspace, item.concept)):
-            sheet.paste(picture, (60 + place * (EXAMPLE + GAP), middle - picture.height // 2))
+            down, across = divmod(place, 2)
+            corner = 60 + across * (EXAMPLE + GAP), middle + (down - 1) * (EXAMPLE + GAP)
+            sheet.paste(picture, corner)
         for place, (letter, image) in enumerate((("A", item.a), ("B", item.b))):
-            photo = Pictures(workspace.photos, image).view("plain", PHOTO)
-            left = left_of_a + place * (PHOTO + 40)
+            photo = Pictures(workspace.photos, image).view("plain", max(width, PHOTO))
+            left = left_of_a + place * (width + 40)
             pen.text((left - 6, middle), letter, "black", FONT, "rm")
             sheet.paste(photo, (left, middle - photo.height // 2))
     return sheet
