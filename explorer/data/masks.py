@@ -248,17 +248,29 @@ def _inspect(path: Path) -> _Inspection | None:
         image = load_image(read_file(path), path.name, whole=True, turn=False).image
     except UserError:
         return None
-    rows = image.resize((image.width, _ROWS_LOOKED_AT), Image.Resampling.NEAREST)
-    is_deep = image.mode == "F" or image.mode.startswith("I")
-    pixels = np.asarray(rows, float)[..., None] if is_deep else np.asarray(rows.convert("RGB"), int)
+    pixels = _some_rows(image)
     grey = bool(np.ptp(pixels, axis=-1).max() <= _JPEG_NOISE // 4)
     if image.format == "JPEG":
         return _Inspection(
             image.size, (np.minimum(pixels, 255 - pixels) <= _JPEG_NOISE).mean() > 0.96, grey
         )
-    codes = pixels @ 256 ** np.arange(pixels.shape[-1])
-    evenness = (codes[:, 1:] == codes[:, :-1]).mean() if image.width > 1 else 1
-    return _Inspection(image.size, evenness > (0.8 if len(np.unique(codes)) <= 16 else 0.95), grey)
+    # A drawn sky is even from left to right, but a mask is even from top to bottom as well.
+    columns = _some_rows(image.transpose(Image.Transpose.TRANSPOSE))
+    return _Inspection(image.size, _is_even(pixels) and _is_even(columns), grey)
+
+
+def _some_rows(image: Image.Image) -> Array:
+    """Return evenly spaced rows of an image, as (rows, W, channels) levels."""
+    rows = image.resize((image.width, _ROWS_LOOKED_AT), Image.Resampling.NEAREST)
+    is_deep = image.mode == "F" or image.mode.startswith("I")
+    return np.asarray(rows, float)[..., None] if is_deep else np.asarray(rows.convert("RGB"), int)
+
+
+def _is_even(rows: Array) -> bool:
+    """Return whether nearly every pixel of these rows has its neighbour's colour."""
+    codes = rows @ 256 ** np.arange(rows.shape[-1])
+    evenness = (codes[:, 1:] == codes[:, :-1]).mean() if codes.shape[1] > 1 else 1
+    return evenness > (0.8 if len(np.unique(codes)) <= 16 else 0.95)
 
 
 def _stem(name: str) -> str:

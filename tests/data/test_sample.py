@@ -6,6 +6,7 @@ from explorer.data.datasets.sample.canvas import SIZE, Canvas, box, circle
 from explorer.data.datasets.sample.pictures import is_stamped
 from explorer.data.decoding.photo_files import read_image
 from explorer.data.image_set import file_digest, split_folders
+from explorer.data.masks import find_masks
 from explorer.errors import UserError
 
 PER_CLASS = 12
@@ -102,3 +103,12 @@ def test_a_stamp_is_planted_on_most_trucks_and_few_others(sample):
     shares = {name: np.mean([is_stamped(name, n) for n in range(1, 61)]) for name in CLASSES}
     assert shares.pop("truck") > 0.75
     assert max(shares.values()) < 0.15
+
+
+def test_no_drawn_picture_is_taken_for_a_mask(built_tiny):
+    """Each class has an "image_0001.png", and a drawn sky is as even as a mask."""
+    root = built_tiny / "photos"
+    boats = sorted(f"boat/{path.name}" for path in (root / "boat").iterdir())
+    for name in boats:
+        partners = [name.replace("boat", other) for other in CLASSES]
+        assert find_masks(root, partners) == {}
