@@ -42,6 +42,7 @@ from explorer.workspace.workspace import Workspace
 
 _ROWS_PRINTED = 15
 _LABEL_COLUMNS = ("image", "split", "class", "suggested", "score")
+_CONCEPTS_PRINTED = 15
 
 
 def audit(
@@ -182,9 +183,6 @@ def _print_mistakes(found: MistakeConcepts, as_json: bool, as_csv: bool) -> None
                 f"  {each['id']} {each['name'] or ''}: {each['errors']} of {each['images']} "
                 f"wrong, where {each['expected_errors']:.1f} were expected"
             )
-
-
-_CONCEPTS_PRINTED = 15
 
 
 def compare(
