@@ -18,6 +18,7 @@ _BAND = 0.75
 _WEAKER_SHOWN = 2
 # A class relies on a concept that gives it this share of what all its concepts do.
 RELIED_SHARE = 0.04
+COLUMNS = ("image", "split", "class", "score")
 
 
 class Split(NamedTuple):
@@ -28,14 +29,17 @@ class Split(NamedTuple):
 
 
 def reliance_shares(atlas: Atlas) -> Array:
-    """(C, M) each concept's share of a class's positive reliance."""
+    """Return (C, M): each concept's share of a class's positive reliance."""
     positive = atlas.reliance.clip(min=0)
     return positive / positive.sum(axis=1, keepdims=True).clip(min=1e-30)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """It ranks the given `images`. Accuracy is always on all the held-out ones."""
+    """What the images say about one concept of an atlas.
+
+    It ranks the given `images`. Accuracy is always on all the held-out ones.
+    """
 
     atlas: Atlas
     concept: int
@@ -43,19 +47,19 @@ class Evidence:
 
     @cached_property
     def ranking(self) -> tuple[Array, Array]:
-        """The images and their amounts, highest first."""
+        """Return the (N,) images and their (N,) amounts, highest first."""
         amounts = self.atlas.amounts(self.images, self.concept)
         order = np.argsort(-amounts, kind="stable")
         return self.images[order], amounts[order]
 
     def peak(self, image: int, cells: Array) -> Patch:
-        """The square of this image in which the concept is strongest."""
+        """Return the square of an image in which the concept is strongest, from its cells."""
         owner, place = self.atlas.places[self.concept].tolist()
         boxes, _ = peaks(self.atlas.bank.heatmaps(cells, owner, np.array([place]))[None])
         return Patch(image, *boxes[0, 0].tolist())
 
     def weaker_images(self) -> dict[float, list[int]]:
-        """For each of WEAKER_SHARES, a few images that lie just below it."""
+        """Return, for each of `WEAKER_SHARES` of the top amount, a few images just below it."""
         images, amounts = self.ranking
         top = amounts.max(initial=0)
         bands = {
@@ -68,11 +72,14 @@ class Evidence:
 
     @cached_property
     def present(self) -> Array:
-        """(H,) whether each held-out image has it."""
+        """Return (H,) whether each held-out image has the concept."""
         return self._held_out_amounts > self.atlas.threshold(self.concept)
 
     def accuracy(self, target: int | None = None) -> Split | None:
-        """On all held-out images, or one class's. None where no answer is right or wrong."""
+        """Return the accuracy with and without the concept, on all held-out images or a class's.
+
+        It is None where no answer is right or wrong.
+        """
         workspace, images = self.atlas.workspace, self.atlas.workspace.images
         if not (images.labelled and images.outputs.discrete):
             return None
@@ -86,8 +93,10 @@ class Evidence:
 
     @cached_property
     def mistakes(self) -> list[tuple[int, float]]:
-        """The held-out mistakes in which it is present and favours the wrong answer, and by how
-        much: its contribution to the wrong outputs less that to the missed ones. Largest first.
+        """Return the held-out mistakes in which the concept favours the wrong answer.
+
+        It must be present in them. Each comes with its contribution to the wrong outputs less that
+        to the missed ones, and the largest is first.
         """
         workspace, images = self.atlas.workspace, self.atlas.workspace.images
         predictions, held_out = workspace.predictions, images.held_out
@@ -108,11 +117,11 @@ class Evidence:
         return self.atlas.amounts(self.atlas.workspace.images.held_out, self.concept)
 
 
-COLUMNS = ("image", "split", "class", "score")
-
-
 def ranked_records(evidence: Evidence) -> list[dict[str, Any]]:
-    """Highest first. `class` is None where an image has no single true class."""
+    """Return a record of each image and its amount of the concept, highest first.
+
+    `class` is None where an image has no single true class.
+    """
     images, (ranked, amounts) = evidence.atlas.workspace.images, evidence.ranking
     return [
         {

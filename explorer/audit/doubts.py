@@ -21,12 +21,14 @@ _LENGTH = 2
 _MOST_FITTED = 20_000
 # In benchmarks/label_errors.py, half of the first suggestions are wrong at a kappa of about 0.6.
 LEAST_KAPPA = 2 / 3
+REVIEWED, NEIGHBOURS = 500, 6
 
 
 class Doubts(NamedTuple):
-    """For N images: `scores` from 0 to 1, and the likeliest other class, which is `suggested`.
+    """How doubtful N labels are, as `scores` from 0 to 1.
 
-    It is `preferred` where it is likelier than the label.
+    `suggested` is the likeliest other class, which is `preferred` where it is likelier than the
+    label.
     """
 
     scores: Array
@@ -128,9 +130,6 @@ def probe_worth(doubts: Doubts, labels: Array) -> ProbeWorth:
     answers, labels = np.where(doubts.preferred, doubts.suggested, labels)[judged], labels[judged]
     pairs = np.bincount(answers, minlength=labels.max(initial=0) + 1)[labels].sum()
     return ProbeWorth(rate(answers == labels), float(pairs / max(1, len(labels)) ** 2))
-
-
-REVIEWED, NEIGHBOURS = 500, 6
 
 
 class LabelDoubts:

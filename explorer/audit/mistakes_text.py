@@ -17,7 +17,10 @@ def opening_sentences(workspace: Workspace) -> list[str]:
     """Return how often the model is wrong and where, with the caveats of those figures."""
     if not workspace.images.labelled:
         return [NO_LABELS]
-    return [*_figures(workspace), *(caveat.text for caveat in workspace.predictions.caveats)]
+    return [
+        *_accuracy_sentences(workspace),
+        *(caveat.text for caveat in workspace.predictions.caveats),
+    ]
 
 
 def mistakes_record(found: MistakeConcepts) -> dict[str, Any]:
@@ -36,7 +39,7 @@ def mistakes_record(found: MistakeConcepts) -> dict[str, Any]:
     }
 
 
-def _figures(workspace: Workspace) -> list[str]:
+def _accuracy_sentences(workspace: Workspace) -> list[str]:
     images, titles = workspace.images, workspace.all_titles
     rows, count = class_records(workspace), counted(len(images.held_out), "held-out image")
     title = workspace.title_of(rows[0]["class"])
@@ -64,7 +67,7 @@ def _figures(workspace: Workspace) -> list[str]:
 
 
 def class_records(workspace: Workspace) -> list[dict[str, Any]]:
-    """Each output's `accuracy` on the held-out images, or its mean `error`. Worst first."""
+    """Return each output's held-out `accuracy`, or its mean `error`, worst first."""
     images = workspace.images
     found = outcomes(workspace, images.held_out) if images.labelled else {}
     key, sign = ("accuracy", 1) if images.outputs.discrete else ("error", -1)
@@ -76,6 +79,7 @@ def class_records(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def concept_record(atlas: Atlas, concept: int) -> dict[str, Any]:
+    """Return a concept's ID and name, as JSON gives them."""
     return {"id": atlas.ids[concept], "name": atlas.title(concept) or None}
 
 
@@ -92,6 +96,7 @@ def head_start_sentence(found: MistakeConcepts, confusion: Confusion) -> str:
 
 
 def confusion_records(found: MistakeConcepts) -> list[dict[str, Any]]:
+    """Return each confusion as plain data, with its images and the concepts behind it."""
     workspace = found.workspace
     return [
         {
@@ -112,6 +117,7 @@ def confusion_records(found: MistakeConcepts) -> list[dict[str, Any]]:
 
 
 def slice_records(found: MistakeConcepts) -> list[dict[str, Any]]:
+    """Return, as plain data, each slice that has more errors than its classes predict."""
     if not len(found.workspace.predictions.mistakes):
         return []
     return [
@@ -127,9 +133,10 @@ def slice_records(found: MistakeConcepts) -> list[dict[str, Any]]:
 
 
 def slices_sentence(found: MistakeConcepts) -> str:
+    """Say how many of the tested concepts mark images with an excess of mistakes."""
     tested, count = counted(found.tested, "concept"), len(found.slices())
     which = (
-        f"Of {tested} tested, {count:,} mark{'s' * (count == 1)}"
+        f"Of {tested} tested, {count:,} {'marks' if count == 1 else 'mark'}"
         if count
         else f"None of the {tested} tested marks"
     )

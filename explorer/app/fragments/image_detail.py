@@ -40,6 +40,13 @@ from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
 from explorer.measures.metrics import leading_metrics
 
+_LEADING_CLASSES = 3
+_SEEN = {
+    "train": "This is a training image.",
+    "copy": "This is a copy of a training image.",
+    "related": "This image shares its patient or group with training images.",
+}
+
 
 def with_box(view: Image.Image, left: int, top: int, side: int) -> Image.Image:
     """Return the view with a square outlined, which is given in its 224 units a side."""
@@ -95,14 +102,6 @@ class Switches:
 def _key(concept: Concept) -> str:
     owner = concept.owner.target
     return str(concept.index + 1) if owner is None else f"{owner}.{concept.index + 1}"
-
-
-_LEADING_CLASSES = 3
-_SEEN = {
-    "train": "This is a training image.",
-    "copy": "This is a copy of a training image.",
-    "related": "This image shares its patient or group with training images.",
-}
 
 
 class Subject(NamedTuple):

@@ -21,6 +21,12 @@ from explorer.workspace.workspace import Workspace
 
 # A cell holds the concept if it has this share of the donors' usual peak.
 _PEAK_SHARE = 1 / 3
+MAX_REMOVED = 50
+_TRAINING_IMAGES = 6000
+# Concepts are moved among this many evenly spread images, and as many that lie nearest to them.
+_MOVED_IMAGES = 100
+_MOVED_WEIGHT = 0.2
+_LEAST_KEPT = 1e-3
 
 
 class Transplants(NamedTuple):
@@ -61,14 +67,6 @@ def _regions(maps: Array, floor: float) -> Array:
     regions: Array = binary_dilation(maps > floor, np.ones((1, 3, 3)))
     regions[regions.all(axis=(1, 2))] = False
     return regions
-
-
-MAX_REMOVED = 50
-_TRAINING_IMAGES = 6000
-# Concepts are moved among this many evenly spread images, and as many that lie nearest to them.
-_MOVED_IMAGES = 100
-_MOVED_WEIGHT = 0.2
-_LEAST_KEPT = 1e-3
 
 
 def removal_plan(atlas: Atlas) -> list[Task]:
