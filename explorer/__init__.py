@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # These libraries report on their use unless this is set before they are imported. Every process of
 # ours imports this file first. Streamlit's statistics are turned off in its config.toml.
