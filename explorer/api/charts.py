@@ -13,8 +13,7 @@ from explorer.benchmark.charts.scores import curves_over_k, differences_chart, s
 from explorer.benchmark.charts.trade_off import trade_off_chart
 from explorer.benchmark.comparison import Comparison
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.output_charts import logit_scatter_spec
-from explorer.cards.outputs import compare_outputs
+from explorer.cards.outputs import compare_outputs, logit_scatter_spec
 from explorer.errors import UserError
 from explorer.figures.chart_layout import ChartSpec, plain
 from explorer.figures.printing.formats import Width, format_of

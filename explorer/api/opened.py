@@ -17,9 +17,8 @@ from explorer.audit.comparison_text import comparison_record, image_records
 from explorer.audit.findings import audit_record
 from explorer.audit.mistakes_text import doubt_records
 from explorer.audit.running import compared_models, examined_mistakes, finished_audit, ranked_labels
-from explorer.benchmark.comparison import Comparison
+from explorer.benchmark.comparison import Comparison, comparison_records
 from explorer.benchmark.provenance import provenance
-from explorer.benchmark.records import comparison_records
 from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.concepts.bank import Tokens
 from explorer.concepts.given import checked

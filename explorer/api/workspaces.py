@@ -13,9 +13,8 @@ from explorer.api.opened import OpenWorkspace
 from explorer.benchmark.running import named_methods
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError
-from explorer.jobs.build_job import Built, build
+from explorer.jobs.building import Built, build, build_plan
 from explorer.jobs.console import tell, track
-from explorer.jobs.plans import build_plan
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import InterpolationName, PreprocessingName, Sides

@@ -14,6 +14,8 @@ from explorer.benchmark.comparison import (
     Cell,
     Comparison,
     Entry,
+    comparison_csv,
+    comparison_records,
     difference_cell,
     marked_name,
     marks_note,
@@ -21,7 +23,6 @@ from explorer.benchmark.comparison import (
 )
 from explorer.benchmark.findings import can_it_be_trusted
 from explorer.benchmark.provenance import provenance
-from explorer.benchmark.records import comparison_csv, comparison_records
 from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.cards.descriptions import model_quality, scored_images
 from explorer.cli import options

@@ -13,8 +13,8 @@ from explorer.benchmark.comparison import compare
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.concepts.bank import Tokens
+from explorer.jobs.building import fit_and_score
 from explorer.jobs.console import tell, track
-from explorer.jobs.plans import fit_and_score
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.models.layers import LAST_LAYER

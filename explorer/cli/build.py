@@ -15,7 +15,7 @@ from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.cli.ship import SCORED_KS, shipped_plan
 from explorer.errors import UserError
-from explorer.jobs import build_job
+from explorer.jobs import building as build_job
 from explorer.jobs.console import tell, track
 from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
 from explorer.models.inspection.anatomy import Token

@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, Self
 
-from explorer.jobs.build_job import order_plan
+from explorer.jobs.building import order_plan
 from explorer.methods.registry import method_title
 from explorer.methods.spec import BankSpec
 from explorer.paths import PACKAGE

@@ -16,7 +16,7 @@ import psutil
 from filelock import Timeout
 
 from explorer.errors import UserError
-from explorer.jobs.build_job import BETWEEN_STEPS
+from explorer.jobs.building import BETWEEN_STEPS
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import WORKER_LOCK, JobQueue, Lane
 from explorer.storage.progress import silently

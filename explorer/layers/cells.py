@@ -14,7 +14,7 @@ from PIL import Image
 from explorer.arrays import Array, Arrays, compact
 from explorer.data.decoding.framing import View
 from explorer.errors import UserError
-from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
+from explorer.models.layers import InnerLayer, InnerLayers
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task

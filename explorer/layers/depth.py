@@ -25,7 +25,7 @@ from explorer.measures.metrics import METRICS, ranking_metric
 from explorer.methods.base import Method
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec, Reference
-from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.models.layers import InnerLayer
 from explorer.workspace.workspace import Workspace
 
 _STYLES: dict[Method | Reference, tuple[str, str, str]] = {

@@ -24,8 +24,7 @@ from explorer.layers.methods import (
 from explorer.measures.scores import Compared
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
-from explorer.models.layers import Readout
+from explorer.models.layers import InnerLayer, Readout
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds

@@ -11,7 +11,7 @@ from explorer.layers.features import layers_of, runs_read
 from explorer.layers.methods import LAYER_METHODS, layer_row_named, layer_rows
 from explorer.layers.tracing import Trace, trace, trace_plan
 from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
+from explorer.models.layers import InnerLayer, InnerLayers
 from explorer.storage.task_runner import run_plan
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.workspace import Workspace

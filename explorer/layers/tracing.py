@@ -16,7 +16,7 @@ from explorer.concepts.projections import JumpRelu, Linear, Pursuit, TopK
 from explorer.layers.features import layers_of
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.models.layers import InnerLayer
 from explorer.storage.cache import cached_arrays
 from explorer.storage.store import make_key
 from explorer.storage.tasks import Task

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 from explorer import __version__
-from explorer.data.decoding.levels import PixelRange
+from explorer.data.decoding.photo_files import PixelRange
 from explorer.data.image_set import ImageSet
 from explorer.data.output_types import TaskKind
 from explorer.errors import UserError

@@ -11,6 +11,7 @@ from torch import nn
 from explorer.arrays import Array
 from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
+from explorer.models.built_in import built_in
 from explorer.models.classifier import Classifier
 from explorer.models.head import Head, with_two_rows
 from explorer.models.inspection.dissection import dissect
@@ -21,7 +22,6 @@ from explorer.models.loading.own_code import OwnCode
 from explorer.models.loading.own_preprocessing import own_transform
 from explorer.models.loading.read_files import stamp_of
 from explorer.models.loading.weight_matching import rebuild
-from explorer.models.network import built_in
 from explorer.models.running.embedder import Embedder
 from explorer.models.training.weight_steps import from_steps
 from explorer.option_names import option

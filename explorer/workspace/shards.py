@@ -71,7 +71,7 @@ class ShardEmbedder:
         if record.recipe and not record.backbone and (layer := record.recipe.resnet_cut):
             kept = lower_half_name(record.base, layer, make_key(digests))
             if self._store.has(kept):
-                from explorer.models.running.cuts import Cut
+                from explorer.models.running.hooks import Cut
 
                 maps = self._store.read_arrays(kept)["maps"]
                 return self._model.embedder().upper_half(Cut(layer=layer), maps), details

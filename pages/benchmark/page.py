@@ -13,11 +13,10 @@ from explorer.benchmark.charts.scores import differences_chart
 from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.checks.sanity import SEEDS, TRAINED_SEEDS, sanity_rows, sanity_task
 from explorer.benchmark.checks.stability import checks_plan
-from explorer.benchmark.comparison import Comparison, compare
+from explorer.benchmark.comparison import Comparison, compare, comparison_csv
 from explorer.benchmark.findings import can_it_be_trusted, is_poor_row, most_faithful
 from explorer.benchmark.latex import benchmark_latex, sanity_latex
 from explorer.benchmark.paper_notes import paper_notes
-from explorer.benchmark.records import comparison_csv
 from explorer.benchmark.rows import Row
 from explorer.benchmark.tables import differences_html, scores_html
 from explorer.cards.descriptions import model_quality, scored_images

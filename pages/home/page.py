@@ -14,8 +14,7 @@ from explorer.cards.descriptions import model_in_brief, puzzle_origin, truth_tex
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.html.picture_urls import photo_address
-from explorer.cards.output_charts import paired_bars
-from explorer.cards.outputs import compare_outputs, model_outputs
+from explorer.cards.outputs import compare_outputs, model_outputs, paired_bars
 from explorer.cards.puzzles import Puzzle, make_puzzle, puzzle_images
 from explorer.cards.verdicts import (
     answer_badge,

@@ -12,8 +12,7 @@ from explorer.cards.card import card_axis
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
 from explorer.cards.html.patches import photo_html
-from explorer.cards.output_charts import paired_bars
-from explorer.cards.outputs import Outputs, model_outputs, series_of
+from explorer.cards.outputs import Outputs, model_outputs, paired_bars, series_of
 from explorer.cards.verdicts import prediction_text, trust_warning
 from explorer.data.alterations import Box, Original, box_erased
 from explorer.data.decoding.framing import VIEW_SIZE

@@ -21,7 +21,7 @@ from explorer.layers.tracing import score_direction, trace, trace_plan
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
+from explorer.models.layers import InnerLayer
 from explorer.storage.tasks import total_seconds
 
 _OUTPUT = "output"

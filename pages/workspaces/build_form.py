@@ -12,7 +12,7 @@ from explorer.app.forms.jobs import show_notice
 from explorer.app.server.served import open_served, served_folder
 from explorer.app.visit import switch_workspace
 from explorer.errors import UserError
-from explorer.jobs.build_job import BuildOrder, build_orders, drop_order, place_order
+from explorer.jobs.building import BuildOrder, build_orders, drop_order, place_order
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import EVERYONE, JobQueue, Lane
 from explorer.jobs.status import JobStatus

@@ -7,7 +7,7 @@ from driving import curve_ks, own_errors, work
 
 from explorer.app.server import served as crowd
 from explorer.atlas.editing import saving as editing
-from explorer.cards.what_if import what_if_text
+from explorer.cards.checked_card import what_if_text
 from explorer.errors import UserError
 from explorer.jobs import status as job_state
 from explorer.jobs.goals import Job

@@ -11,7 +11,7 @@ from driving import Routes, checked, go, labelled, text, work
 
 import explorer
 from explorer.app.fragments.page_record import all_pages
-from explorer.jobs import build_job
+from explorer.jobs import building as build_job
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import JobQueue, Lane
 from explorer.methods.ice import ICE

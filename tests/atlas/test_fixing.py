@@ -12,7 +12,7 @@ from explorer.atlas.atlas import Atlas
 from explorer.data.datasets.sample.pictures import is_stamped
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
-from explorer.models.network import built_in
+from explorer.models.built_in import built_in
 from explorer.models.training.recipe import TINY
 from explorer.workspace.names.concept_labels import ConceptLabels
 from explorer.workspace.workspace import Workspace

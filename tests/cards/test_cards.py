@@ -12,8 +12,13 @@ from explorer.cards.card import card_axis, make_card, without_totals
 from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import card_html
-from explorer.cards.output_charts import logit_scatter_spec
-from explorer.cards.outputs import Outputs, Series, compare_outputs, explanation_table
+from explorer.cards.outputs import (
+    Outputs,
+    Series,
+    compare_outputs,
+    explanation_table,
+    logit_scatter_spec,
+)
 from explorer.cards.pictures import Pictures, picture_name
 from explorer.cards.printing import cards_png
 from explorer.figures.tables import csv_text

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from explorer.cards.checked_card import switched_off
 from explorer.cards.explained_image import ExplainedImage
-from explorer.cards.what_if import switched_off
 from explorer.concepts.bank import Bank
 from explorer.concepts.patches import no_patches
 from explorer.concepts.presence import taken_out

@@ -18,7 +18,7 @@ from explorer.cli.ship import SCORED_KS, ship, shipped_names
 from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.spec import CURVE_KS, BankSpec
-from explorer.models.network import built_in
+from explorer.models.built_in import built_in
 from explorer.models.training.recipe import PAPER, PAPER_MODEL, TINY
 from explorer.storage.store import Store
 from explorer.storage.tasks import remaining

@@ -14,9 +14,9 @@ from torchvision.datasets import ImageFolder
 import explorer
 from explorer.data.decoding.photo_files import Decoding, decode_image
 from explorer.data.image_set import file_digest
+from explorer.data.labels.class_titles import read_titles, titles_for
 from explorer.data.labels.listing import Reading
 from explorer.data.labels.reading import read_folder, read_table_file
-from explorer.data.labels.title_files import read_titles, titles_for
 from explorer.data.splits.split import split_listing
 from explorer.errors import UserError
 from explorer.workspace.workspace import Workspace

@@ -14,9 +14,9 @@ from openpyxl import Workbook
 from support import require
 
 from explorer.api.given_data import given_data
+from explorer.data.labels.class_titles import read_titles
 from explorer.data.labels.embedded_photos import parquet_with_photos, unpack
 from explorer.data.labels.reading import read_table_file
-from explorer.data.labels.title_files import read_titles
 from explorer.errors import UserError
 
 CAPPED = """

@@ -14,10 +14,10 @@ import torchvision
 from torch import nn
 
 from explorer.errors import UserError
+from explorer.models.built_in import create_network
 from explorer.models.loading.choice import ModelChoice, PixelChoice
 from explorer.models.loading.loader import load_choice, weights_digest
 from explorer.models.loading.weight_matching import rebuild
-from explorer.models.network import create_network
 
 TINY = create_network("tiny", 3)
 STATE, OTHER = TINY.state_dict(), create_network("tiny", 3, seed=1).state_dict()

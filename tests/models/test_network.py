@@ -8,12 +8,12 @@ from PIL import Image
 from torch.nn.functional import interpolate, max_pool2d
 
 from explorer.data.datasets.caltech101 import HELICOPTER
+from explorer.models.built_in import create_network
 from explorer.models.classifier import Classifier, normalise
 from explorer.models.inspection.anatomy import RESNET
-from explorer.models.network import create_network
 from explorer.models.preprocessing import BUILT_IN
-from explorer.models.running.cuts import Cut
 from explorer.models.running.embedder import Embedder
+from explorer.models.running.hooks import Cut
 from explorer.models.running.layer_masking import embed_segments
 from explorer.models.training.recipe import RESNET50, TINY
 from explorer.models.training.weight_steps import from_steps

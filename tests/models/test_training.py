@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from explorer.models.built_in import built_in
 from explorer.models.head import Head
-from explorer.models.network import built_in
-from explorer.models.running.cuts import Cut
 from explorer.models.running.embedder import Embedder
+from explorer.models.running.hooks import Cut
 from explorer.models.training.finetune import Examples, Trainer
 from explorer.models.training.recipe import TINY, Recipe
 

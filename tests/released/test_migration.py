@@ -16,7 +16,7 @@ from torchvision import transforms
 
 import explorer
 from explorer.methods.spec import BankSpec
-from explorer.models.network import create_network
+from explorer.models.built_in import create_network
 from explorer.models.training.recipe import RESNET50, TINY
 from explorer.storage.store import Store
 from explorer.workspace.building.opening import open_workspace

@@ -13,24 +13,24 @@ from explorer.app.fragments.contrast import contrast_html
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.readiness import waiting_for
 from explorer.cards.card import MAX_CONCEPT_BARS, Card, side_by_side
-from explorer.cards.checked_card import checked_card
+from explorer.cards.checked_card import checked_card, switched_off, what_if_text
 from explorer.cards.concept import Concept
 from explorer.cards.descriptions import coverage_note, truth_text
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import cards_html
 from explorer.cards.html.patches import photo_html
 from explorer.cards.html.picture_urls import image_html
-from explorer.cards.output_charts import logit_scatter_spec, paired_bars
 from explorer.cards.outputs import (
     compare_outputs,
     explanation_table,
     image_errors,
     leading_classes,
+    logit_scatter_spec,
     model_outputs,
+    paired_bars,
 )
 from explorer.cards.pictures import PHOTO_SIZE, Pictures
 from explorer.cards.verdicts import prediction_text, reasons, trust_warning
-from explorer.cards.what_if import switched_off, what_if_text
 from explorer.concepts.explanation import Embedding
 from explorer.concepts.patches import square_in
 from explorer.data.decoding.framing import VIEW_SIZE

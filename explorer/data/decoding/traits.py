@@ -9,8 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.data.decoding.copies import sketch
-from explorer.data.decoding.levels import PixelRange, choose_range, span
-from explorer.data.decoding.photo_files import Decoding, as_rgb, load_image, profile_mode, read_file
+from explorer.data.decoding.photo_files import (
+    Decoding,
+    PixelRange,
+    as_rgb,
+    choose_range,
+    load_image,
+    profile_mode,
+    read_file,
+    span,
+)
 from explorer.data.image_set import ImageSet
 from explorer.option_names import option
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from explorer.data.decoding.framing import Size
 from explorer.errors import UserError
-from explorer.models.network import create_network
+from explorer.models.built_in import create_network
 from explorer.models.training.recipe import TINY
 from explorer.option_names import option
 

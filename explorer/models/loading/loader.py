@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from explorer.data.decoding.framing import Size
 from explorer.errors import Unavailable, UserError
+from explorer.models.built_in import create_network
 from explorer.models.loading.architectures import (
     RESCALE_INPUT,
     TORCHVISION,
@@ -36,7 +37,6 @@ from explorer.models.loading.own_code import NeedsCode
 from explorer.models.loading.published import Published, structure
 from explorer.models.loading.weight_matching import fit_weights
 from explorer.models.loading.zero_shot import TEXT_MODELS, ImageTower, probe_note, zero_shot_model
-from explorer.models.network import create_network
 from explorer.models.training.recipe import TINY
 from explorer.option_names import option
 from explorer.paths import expanded

@@ -14,7 +14,7 @@ from explorer.data.labels.spelling import some
 from explorer.models.loading.architectures import create, first_convolution, size_options
 from explorer.models.loading.checkpoints import Weights, is_record, special_cause
 from explorer.models.loading.own_code import NeedsCode
-from explorer.models.running.cuts import within
+from explorer.models.running.hooks import within
 from explorer.option_names import option
 
 # No layer but the last is this wide.

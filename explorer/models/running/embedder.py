@@ -13,9 +13,8 @@ from explorer.data.decoding.framing import VIEW_SIZE
 from explorer.errors import UserError
 from explorer.models.classifier import Classifier, resize
 from explorer.models.running import speedups
-from explorer.models.running.cuts import Cut
 from explorer.models.running.devices import best_device, has_bfloat16, reduced_precision, running
-from explorer.models.running.hooks import as_grid, listen
+from explorer.models.running.hooks import Cut, as_grid, listen
 from explorer.models.running.speedups import onnx_engine
 
 MAX_GRID = 16

@@ -17,11 +17,10 @@ from explorer.arrays import Array
 from explorer.data.decoding.framing import Size
 from explorer.models.inspection.dissection import grid_layouts
 from explorer.models.inspection.final_layer import close
-from explorer.models.inspection.inner_layers import InnerLayer, InnerLayers
-from explorer.models.running.cuts import within
+from explorer.models.layers import InnerLayer, InnerLayers
 from explorer.models.running.devices import attempt, running
 from explorer.models.running.embedder import Embedder
-from explorer.models.running.hooks import listen
+from explorer.models.running.hooks import listen, within
 
 _UNUSED = "the model never calls it"
 _REPEATED = "the model calls it more than once"

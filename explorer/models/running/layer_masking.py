@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, linear, max_pool2d, pad
 
 from explorer.arrays import Array
-from explorer.models.network import stages
+from explorer.models.built_in import stages
 from explorer.models.running.devices import running
 from explorer.models.running.embedder import Embedder
 

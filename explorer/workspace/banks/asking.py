@@ -12,8 +12,7 @@ from explorer.errors import UserError
 from explorer.methods.base import Method
 from explorer.methods.controls import BIAS_ONLY, PERFECT
 from explorer.methods.spec import DEFAULT_K, BankSpec
-from explorer.models.inspection.inner_layers import InnerLayer
-from explorer.models.layers import LAST_LAYER
+from explorer.models.layers import LAST_LAYER, InnerLayer
 from explorer.storage.tasks import Task
 from explorer.workspace.workspace import Workspace
 

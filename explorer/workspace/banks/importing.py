@@ -14,8 +14,7 @@ from explorer.errors import UserError
 from explorer.measures.bank_checks import rebuilding
 from explorer.methods.base import Method
 from explorer.methods.own.plugins import check_method_name
-from explorer.models.inspection.inner_layers import InnerLayer
-from explorer.models.layers import LAST_LAYER
+from explorer.models.layers import LAST_LAYER, InnerLayer
 from explorer.option_names import option
 from explorer.workspace.banks.asking import earlier_layers, token_places
 from explorer.workspace.banks.concepts_file import GivenConcepts

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
+from explorer.data.labels.class_titles import titles_for
 from explorer.data.labels.spelling import label_key, some
-from explorer.data.labels.title_files import titles_for
+from explorer.data.labels.summary import image_changes
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice
 from explorer.models.training.recipe import RESNET50
@@ -20,13 +20,17 @@ from explorer.storage.tasks import remaining
 from explorer.workspace.building import built_in_model
 from explorer.workspace.building.data_location import check_kept_table, locate_photos
 from explorer.workspace.building.findings import Findings
-from explorer.workspace.building.head_chooser import Chosen, choose_head, training_images
+from explorer.workspace.building.head_chooser import (
+    Chosen,
+    choose_head,
+    training_images,
+    with_text_head,
+)
 from explorer.workspace.building.head_plan import HeadPlan
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.building.presets import PRESETS, Preset
 from explorer.workspace.building.scan import Scan, skipped_files
 from explorer.workspace.building.shipping import check_photos, copy_shipped_results
-from explorer.workspace.building.text_head import with_text_head
 from explorer.workspace.building.user_images import UserImages, listed
 from explorer.workspace.embeddings import Embeddings
 from explorer.workspace.label_decisions import follow_renamed_classes

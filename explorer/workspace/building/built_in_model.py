@@ -80,8 +80,8 @@ def shipped_contents(store: Store, place: str) -> Contents:
 
 def train_built_in(store: Store, preset: Preset, place: str, base: str, track: Track) -> Contents:
     """Train by the preset's recipe, in one run. The paper's model is rounded, so that it ships."""
-    from explorer.models.network import built_in
-    from explorer.models.running.cuts import Cut
+    from explorer.models.built_in import built_in
+    from explorer.models.running.hooks import Cut
     from explorer.workspace.building.training import Training
 
     images, recipe = preset.images(store.root / place), _recipe(preset, base)

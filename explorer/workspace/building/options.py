@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
-from explorer.data.decoding.levels import PixelRange, given_range
+from explorer.data.decoding.photo_files import PixelRange, given_range
+from explorer.data.labels.class_titles import read_titles
 from explorer.data.labels.listing import is_image_name
-from explorer.data.labels.title_files import read_titles
 from explorer.data.output_types import TaskKind, asked_type, output_type_named
 from explorer.errors import UserError
 from explorer.models.loading.choice import ModelChoice, PixelChoice, Sides, choose_pixels

@@ -9,11 +9,10 @@ import numpy as np
 from explorer.arrays import Array
 from explorer.models.classifier import Classifier
 from explorer.models.head import Head
-from explorer.models.running.cuts import Cut
 from explorer.models.running.embedder import Embedder
-from explorer.models.training.finetune import Examples, Trainer, log_prior
+from explorer.models.running.hooks import Cut
+from explorer.models.training.finetune import Examples, Trainer, choose_upper_layers, log_prior
 from explorer.models.training.recipe import UPPER_LAYERS, Recipe
-from explorer.models.training.upper_layers import choose_upper_layers
 from explorer.storage.progress import Track
 from explorer.storage.store import Store, make_key
 from explorer.storage.task_runner import run_tasks

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from explorer.data.changes import image_changes
 from explorer.data.decoding.traits import with_decoding
 from explorer.data.image_set import ImageSet, file_part
 from explorer.data.labels.listing import Entry, Listing
-from explorer.data.labels.summary import describe_leak
+from explorer.data.labels.summary import describe_leak, image_changes
 from explorer.data.splits.split import with_copies_unscored
 from explorer.errors import UserError
 from explorer.option_names import option
@@ -131,7 +130,7 @@ def adopt_present_reading(store: Store, keeps_split: bool, track: Track) -> None
     """
     manifest, images, scan = Manifest.read(store), read_images(store), Scan(store, track)
     manifest = replace(manifest, labelling=(labelling := manifest.labelling or StoredOptions()))
-    if not manifest.model.backbone:
+    if not (backbone := manifest.model.backbone):
         return
     data, listed = listed_now(store, manifest, scan)
     images = _without_leaks(images, listed)
@@ -143,7 +142,7 @@ def adopt_present_reading(store: Store, keeps_split: bool, track: Track) -> None
         )
     if is_same:
         scan.save(data.listing.skipped)
-        labelling = replace(labelling, fingerprint=fingerprint(manifest.model.backbone, listed))
+        labelling = replace(labelling, fingerprint=fingerprint(backbone, listed))
         write_images(store, images.with_details_of(listed))
         replace(manifest, labelling=labelling).write(store)
 

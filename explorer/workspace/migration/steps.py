@@ -4,9 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from explorer.data.changes import image_changes
 from explorer.data.image_set import ImageSet
-from explorer.data.labels.summary import describe_leak
+from explorer.data.labels.summary import describe_leak, image_changes
 from explorer.errors import UserError
 from explorer.storage.progress import Track
 from explorer.storage.store import FORMAT_VERSION, Damaged, ReadOnly, Store

@@ -1,4 +1,4 @@
-"""The one `build` under the command, Python and the app's form, and the form's job that runs it."""
+"""The one `build` under the command, Python and the form, and the fits that complete it."""
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell_estimate
-from explorer.jobs.plans import build_plan
-from explorer.methods.spec import DEFAULT_K
+from explorer.methods.base import Method
+from explorer.methods.registry import CONTROLS
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.option_names import asked_from
 from explorer.paths import data_folder
 from explorer.storage.kinds import all_kinds
@@ -25,6 +26,36 @@ from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.names.notices import carry_names
 from explorer.workspace.workspace import Workspace
+
+
+def build_plan(
+    workspace: Workspace, methods: Sequence[Method], ks: Sequence[int]
+) -> dict[str, list[Task]]:
+    """Return the work of fitting and scoring these methods, by description.
+
+    A method that can't run is refused here, before any of the work.
+    """
+    plan = {"Embedding held-out images": workspace.embeddings.tasks(workspace.images.held_out)}
+    for method in methods:
+        plan[f"Fitting and scoring {method.title}"] = [
+            task
+            for spec in (BankSpec(method, k) for k in ks)
+            for task in (
+                *workspace.banks.plan(spec),
+                *workspace.scores.plan(spec),
+                *workspace.pictured.plan(spec),
+            )
+        ]
+        workspace.methods.announce(method)
+    return plan | {"Scoring the controls": [workspace.scores.task(BankSpec(c)) for c in CONTROLS]}
+
+
+def fit_and_score(
+    workspace: Workspace, methods: Sequence[Method], ks: Sequence[int], track: Track
+) -> None:
+    """Fit and score these methods at each K, with the controls."""
+    run_plan(build_plan(workspace, methods, ks), track)
+
 
 Step = TypeVar("Step")
 # From a workspace to the fits and scores that are wanted of it, by description.
