@@ -26,36 +26,6 @@ from explorer.workspace.workspace import Workspace
 
 _ASPECT = 1.6
 _FEWEST_FOR_TSNE = 12
-
-
-def grid_of_neighbours(directions: Array) -> Array:
-    """(columns, rows) of the numbers of (M, D) unit vectors, with -1 in the empty places.
-
-    t-SNE puts them on a plane. They then take the places that are nearest overall, which costs M³.
-    """
-    from scipy.optimize import linear_sum_assignment
-    from scipy.spatial.distance import cdist
-
-    count = len(directions)
-    rows = max(1, round(math.sqrt(count / _ASPECT)))
-    grid = np.full((math.ceil(count / rows), rows), -1)
-    points = _on_plane(directions)
-    places = np.array(list(np.ndindex(grid.shape)))
-    ranks = points.argsort(axis=0).argsort(axis=0) / max(1, count - 1)
-    costs = cdist(ranks * (np.array(grid.shape) - 1), places[:count], "sqeuclidean")
-    grid.flat[linear_sum_assignment(costs)[1]] = np.arange(count)
-    return grid
-
-
-def _on_plane(directions: Array) -> Array:
-    from sklearn.manifold import TSNE
-
-    if len(directions) < _FEWEST_FOR_TSNE:
-        return np.column_stack([np.arange(len(directions)), np.arange(len(directions)) % 2])
-    perplexity = min(20, len(directions) / 4)
-    return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(directions)
-
-
 MAP = Kind(name="map", path="atlas/map-{}.safetensors", needs=(BANK, AMOUNTS), revision=2)
 # Of the amount on the training images that hold the most of it.
 PRESENT_SHARE = 0.25
@@ -63,21 +33,23 @@ MOST_MAPPED = 600
 
 
 class Name(NamedTuple):
-    """Its `origin` is "person" or "model". A concept without a name has neither."""
+    """A concept's name, whose `origin` is "person" or "model". An unnamed one has neither."""
 
     text: str = ""
     origin: str | None = None
 
     @property
     def shown(self) -> str:
+        """Return the name as pages show it, with a question mark if a model proposed it."""
         return f"{self.text}?" if self.origin == "model" else self.text
 
 
 class Atlas:
-    """Its M concepts are numbered from 0, in the bank's order. People use their `ids`.
+    """All the concepts of one bank, with their names, amounts and effects on each class.
 
-    An ID is the number that a card shows: "286" in a shared dictionary, and "minaret:4" where
-    each class has its own concepts.
+    Its M concepts are numbered from 0, in the bank's order. People use their `ids`. An ID is the
+    number that a card shows: "286" in a shared dictionary, and "minaret:4" where each class has its
+    own concepts.
     """
 
     def __init__(self, workspace: Workspace, spec: BankSpec) -> None:
@@ -90,15 +62,17 @@ class Atlas:
         self.measured = ConceptAmounts(workspace, self.spec)
 
     def plan(self) -> list[Task]:
-        """The work that stands before the list and its reliance."""
+        """Return the work that is left before the list, its reliance and the map can be read."""
         fitting = self.workspace.banks.plan(self.spec)
         return remaining([*fitting, *self.measured.summary_plan(), self.map_task()])
 
     def amounts_plan(self, whole: bool = False) -> list[Task]:
-        """The work that stands before `amounts` on the held-out images, or on the whole set."""
+        """Return the work left before `amounts` on the held-out images, or the `whole` set."""
         return remaining([*self.workspace.banks.plan(self.spec), *self.measured.table_plan(whole)])
 
     def map_task(self) -> Task:
+        """Return the task that lays out the most relied-on concepts on the map."""
+
         def make() -> Result:
             mapped = np.sort(np.argsort(-self.reliance.max(axis=0), kind="stable")[:MOST_MAPPED])
             grid = grid_of_neighbours(self.directions[mapped])
@@ -109,16 +83,17 @@ class Atlas:
 
     @cached_property
     def grid(self) -> Array:
-        """(columns, rows) of the most relied-on concepts, alike ones together. -1 is empty."""
+        """Return the map: (columns, rows) of concepts, alike ones together, and -1 for none."""
         return self.map_task().arrays()["grid"]
 
     @cached_property
     def bank(self) -> Bank:
+        """Return the bank that holds the concepts, fitting it if need be."""
         return self.workspace.banks.get(self.spec)
 
     @cached_property
     def places(self) -> Array:
-        """(M, 2) each concept's set in the bank, and its place in that set."""
+        """Return (M, 2): each concept's set in the bank, and its place in that set."""
         return np.argwhere(self.bank.vectors.any(axis=2))
 
     def __len__(self) -> int:
@@ -126,6 +101,7 @@ class Atlas:
 
     @cached_property
     def ids(self) -> list[str]:
+        """Return the ID that people use for each of the M concepts."""
         sets = {
             owner: ConceptLabels(self.workspace, self.spec, owner)
             for owner in range(len(self.bank.vectors))
@@ -133,7 +109,7 @@ class Atlas:
         return [sets[owner].identifier(place) for owner, place in self.places.tolist()]
 
     def find(self, given: object) -> int:
-        """The concept with this ID. Its class may be spelt as anywhere else."""
+        """Return the concept with this ID. Its class may be spelt as anywhere else."""
         owner, _, number = str(given).strip().rpartition(":")
         if owner and not self.bank.shared:
             classes = self.workspace.images.classes
@@ -146,7 +122,7 @@ class Atlas:
         return self._by_id[wanted]
 
     def find_all(self, given: str | int | Iterable[object]) -> list[int]:
-        """The concepts with these IDs, each once. One text may hold several, between commas."""
+        """Return the concepts with these IDs, each once. A text may list several, by commas."""
         if isinstance(given, str):
             # A class's name may hold a comma, but an ID ends in a number.
             is_named = ":" in given
@@ -156,15 +132,16 @@ class Atlas:
         return list(dict.fromkeys(map(self.find, each)))
 
     def labels(self, concept: int) -> tuple[ConceptLabels, int]:
-        """Where its name is kept, and its number there."""
+        """Return where a concept's name is kept, and its number there."""
         owner, place = self.places[concept].tolist()
         return ConceptLabels(self.workspace, self.spec, owner), place
 
     def name(self, concept: int) -> Name:
+        """Return one concept's name, as `names` does."""
         return self.names([concept])[0]
 
     def names(self, concepts: Iterable[int]) -> list[Name]:
-        """A person's, or else a sure proposal."""
+        """Return each concept's name: a person's, or else a sure proposal, or an empty one."""
 
         @cache
         def given(owner: int) -> tuple[dict[int, str], dict[int, Proposal]]:
@@ -190,17 +167,18 @@ class Atlas:
         return fallback_name(self.workspace, self.spec, owner, place)
 
     def patches(self, concept: int) -> list[Patch]:
+        """Return the patches of training images that illustrate a concept."""
         return self.workspace.banks.examples(self.spec, *self.places[concept].tolist())
 
     @cached_property
     def directions(self) -> Array:
-        """(M, D) unit vectors: what each concept's patches show."""
+        """Return the (M, D) unit vectors of what each concept's patches show."""
         looks = self.bank.vectors if self.bank.pictured is None else self.bank.pictured
         return unit_rows(looks[*self.places.T])
 
     @cached_property
     def effects(self) -> Array:
-        """(C, M), by `unit_effects`."""
+        """Return the (C, M) effect of one unit of each concept on each output."""
         bank, weight, reads_head = (
             self.bank,
             self.workspace.head.weight,
@@ -254,15 +232,15 @@ class Atlas:
         )
 
     def amounts(self, images: Array, concept: int) -> Array:
-        """(N,) how much of the concept each image holds, embedding any that need it."""
+        """Return how much of a concept each of (N,) images holds, embedding any that need it."""
         return self.measured.of(images, *self.places[concept].tolist())
 
     def threshold(self, concept: int) -> float:
-        """The amount above which the concept counts as present."""
+        """Return the amount above which a concept counts as present."""
         return max(0.0, PRESENT_SHARE * float(self._summary["strong"][*self.places[concept]]))
 
     def maps(self, cells: Array, concepts: Sequence[int]) -> Array:
-        """(..., G, G, n) these concepts' amounts in each of the (..., G, G, D) cells."""
+        """Return n concepts' (..., G, G, n) amounts in each of the (..., G, G, D) cells."""
         return self.measured.maps(cells, self.places[list(concepts)])
 
     @cached_property
@@ -276,5 +254,34 @@ class Atlas:
 
 @lru_cache(maxsize=4)
 def atlas_of(workspace: Workspace, spec: BankSpec) -> Atlas:
-    """The same object each time, with what it has worked out."""
+    """Return a bank's atlas, as the same object each time, with what it has worked out."""
     return Atlas(workspace, spec)
+
+
+def grid_of_neighbours(directions: Array) -> Array:
+    """Lay out (M, D) unit vectors on a grid, so that alike ones are neighbours.
+
+    The (columns, rows) result holds their numbers, with -1 in the empty places. t-SNE puts them on
+    a plane. They then take the places that are nearest overall, which costs M³.
+    """
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
+    count = len(directions)
+    rows = max(1, round(math.sqrt(count / _ASPECT)))
+    grid = np.full((math.ceil(count / rows), rows), -1)
+    points = _on_plane(directions)
+    places = np.array(list(np.ndindex(grid.shape)))
+    ranks = points.argsort(axis=0).argsort(axis=0) / max(1, count - 1)
+    costs = cdist(ranks * (np.array(grid.shape) - 1), places[:count], "sqeuclidean")
+    grid.flat[linear_sum_assignment(costs)[1]] = np.arange(count)
+    return grid
+
+
+def _on_plane(directions: Array) -> Array:
+    from sklearn.manifold import TSNE
+
+    if len(directions) < _FEWEST_FOR_TSNE:
+        return np.column_stack([np.arange(len(directions)), np.arange(len(directions)) % 2])
+    perplexity = min(20, len(directions) / 4)
+    return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(directions)

@@ -28,7 +28,9 @@ SECONDS_AN_IMAGE = 0.003
 
 
 class ConceptAmounts:
-    """An amount is the bank's score P(h), or for Pursuit the mean of the `cell_codes`.
+    """The amount of each of a bank's concepts in each image of a workspace.
+
+    An amount is the bank's score P(h), or for Pursuit the mean of the `cell_codes`.
 
     Each shard's are cached, so that the summary and both tables work them out only once.
     """
@@ -39,13 +41,13 @@ class ConceptAmounts:
         self._block = lru_cache(maxsize=8)(self._read_block)
 
     def of(self, images: Array, owner: int, place: int) -> Array:
-        """(N,) for one concept of one of the bank's sets."""
+        """Return the (N,) amounts in these images of the concept at `place` in set `owner`."""
         block, within = divmod(owner * self._bank.vectors.shape[1] + place, _CONCEPTS_A_BLOCK)
         whole, columns = self._columns(images)
         return self._block(whole, block)[within, columns].astype(float)
 
     def table(self, images: Array) -> Array:
-        """(B × K, N) for every concept."""
+        """Return the (B × K, N) amounts of every concept in these images."""
         whole, columns = self._columns(images)
         blocks = range(math.ceil(math.prod(self._bank.vectors.shape[:2]) / _CONCEPTS_A_BLOCK))
         return np.concatenate([self._block(whole, block)[:, columns] for block in blocks])
@@ -62,12 +64,13 @@ class ConceptAmounts:
         return rows.reshape(-1, len(self._images(whole)))
 
     def table_plan(self, whole: bool) -> list[Task]:
+        """Return the work that is left before the `table_task` can be read."""
         if self.table_task(True).done or (task := self.table_task(whole)).done:
             return []
         return remaining([*self._workspace.embeddings.tasks(self._images(whole)), task])
 
     def table_task(self, whole: bool) -> Task:
-        """Makes each concept's (N,) amounts, on the `whole` set or on its held-out images.
+        """Return the task that stores all amounts, on the `whole` set or its held-out images.
 
         They are packed, since most of a sparse code's are zero.
         """
@@ -85,7 +88,7 @@ class ConceptAmounts:
         return Task(self._workspace.store, file, "Finding concepts in images", seconds, make)
 
     def maps(self, cells: Array, places: Array) -> Array:
-        """(..., G, G, n) from (..., G, G, D) cells, for (n, 2) sets and places in them."""
+        """Return (..., G, G, n) amounts in (..., G, G, D) cells, for (n, 2) sets and places."""
         if isinstance(self._bank.projection, Pursuit):
             concepts, amounts = self._cell_codes(cells)
             maps = (amounts[..., None] * (concepts[..., None] == places[:, 1])).sum(axis=1)
@@ -94,15 +97,17 @@ class ConceptAmounts:
         return np.stack([sets[owner][..., place] for owner, place in places.tolist()], axis=-1)
 
     def summary_plan(self) -> list[Task]:
+        """Return the work that is left before the `summary_task` can be read."""
         if (task := self.summary_task()).done:
             return []
         images = np.concatenate([group.images for group in self._workspace.banks.groups])
         return remaining([*self._workspace.embeddings.tasks(images), task])
 
     def summary_task(self) -> Task:
-        """Makes `means` (C, B, K), on each class's fitted images, and `strong` (B, K).
+        """Return the task that stores the concepts' mean and strongest amounts.
 
-        That is the mean of a concept's highest few amounts on all those images.
+        `means` is (C, B, K), on each class's fitted images. `strong` is (B, K), the mean of a
+        concept's highest few amounts on all those images.
         """
         workspace = self._workspace
         images = len(workspace.titles) * workspace.manifest.settings.fit_images

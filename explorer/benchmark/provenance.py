@@ -15,24 +15,6 @@ from explorer.methods.base import Method
 from explorer.methods.registry import METHODS
 from explorer.workspace.workspace import Workspace
 
-
-def provenance(workspace: Workspace, seeds: int = 1) -> dict[str, Any]:
-    """Plain JSON. `images_hash` covers the images' contents, labels and split."""
-    model, images = workspace.manifest.model, workspace.images
-    facts = {
-        "package_version": __version__,
-        "source": workspace.manifest.source,
-        "model": model.title,
-        "model_hash": model.key,
-        "images_hash": hashlib.sha256(json.dumps(images.contents).encode()).hexdigest()[:12],
-        "images": len(images.names),
-        "preprocessing": asdict(model.preprocessing),
-        "settings": asdict(workspace.manifest.settings),
-        "seeds": list(range(seeds)),
-    }
-    return json.loads(json.dumps(facts))
-
-
 SURF_CREDIT = (
     "SURF is by Kumar and Ahuja, Measuring the (Un)Faithfulness of Concept-Based Explanations "
     "(CVPR 2026). SURF Explorer is independent of them."
@@ -67,17 +49,42 @@ _CALTECH_ENTRY = """@misc{li2022caltech101,
 }"""
 
 
+def provenance(workspace: Workspace, seeds: int = 1) -> dict[str, Any]:
+    """Return the version, model, images and settings behind a table, as plain JSON data.
+
+    `images_hash` covers the images' contents, labels and split.
+    """
+    model, images = workspace.manifest.model, workspace.images
+    facts = {
+        "package_version": __version__,
+        "source": workspace.manifest.source,
+        "model": model.title,
+        "model_hash": model.key,
+        "images_hash": hashlib.sha256(json.dumps(images.contents).encode()).hexdigest()[:12],
+        "images": len(images.names),
+        "preprocessing": asdict(model.preprocessing),
+        "settings": asdict(workspace.manifest.settings),
+        "seeds": list(range(seeds)),
+    }
+    return json.loads(json.dumps(facts))
+
+
 def photo_credit(workspace: Workspace) -> str:
+    """Return the sentence that says whose the workspace's photos are."""
     return _PHOTO_CREDITS[workspace.manifest.source]
 
 
 def bibtex(workspace: Workspace) -> str:
+    """Return BibTeX entries for SURF, this program and, where it is used, Caltech-101."""
     data = [_CALTECH_ENTRY] if workspace.manifest.source == "caltech101" else []
     return "\n\n".join([_SURF_ENTRY, _OWN_ENTRY, *data])
 
 
 def departures(method: Method) -> str:
-    """How our version differs from the published one, as its module says. Empty if not ours."""
+    """Return how our version of a method differs from the published one, or "" if not ours.
+
+    It is whatever follows "Departures:" in the docstring of the method's module.
+    """
     module = inspect.getmodule(method.fit) if method in METHODS else None
     stated = ((module and module.__doc__) or "").partition("Departures:")[2]
     return " ".join(stated.split())
@@ -93,8 +100,8 @@ def methods_paragraph(workspace: Workspace, comparison: Comparison) -> str:
         f"{__version__} on {_DATA_TITLES[manifest.source]}.",
         f"The model is {describe_workspace(workspace)[0]}",
         *describe_workspace(workspace)[1:],
-        f"We evaluated {_listed(titles) or 'only controls'} at K = "
-        f"{_listed([str(k) for k in comparison.ks])}, on the input of the model's final layer.",
+        f"We evaluated {_and_list(titles) or 'only controls'} at K = "
+        f"{_and_list([str(k) for k in comparison.ks])}, on the input of the model's final layer.",
         fitted_note(comparison.rows, images.outputs.noun),
         _validation_note(workspace, comparison),
         "No method was fitted here on a held-out image.",
@@ -114,10 +121,10 @@ def _validation_note(workspace: Workspace, comparison: Comparison) -> str:
     if not methods or not len(workspace.images.having("validation")):
         return ""
     return (
-        f"For {_listed([method.title for method in methods])}, separate validation images chose "
+        f"For {_and_list([method.title for method in methods])}, separate validation images chose "
         "the variant or when to stop."
     )
 
 
-def _listed(items: Sequence[str]) -> str:
+def _and_list(items: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

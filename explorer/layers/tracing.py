@@ -27,10 +27,15 @@ Slopes: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 TOLERANCE = 0.03
 _FIRST_POINTS, _POINTS_A_ROUND, _MOST_POINTS = 8, 4, 128
+TRACED_CONCEPTS = 10
+# Raise this whenever a trace would change.
+REVISION = 1
 
 
 class Shares(NamedTuple):
-    """`total` is f(cells) − f(0), from the model. The (K,) `concepts` and the `remainder` are
+    """The parts that K concepts, and what they leave out, play in a traced value f.
+
+    `total` is f(cells) − f(0), from the model. The (K,) `concepts` and the `remainder` are
     integrated gradients, and miss it by the error of that integral.
     """
 
@@ -60,10 +65,12 @@ class Trace:
 
     @property
     def ranking(self) -> list[int]:
+        """Return the concepts' indices, the largest contribution of either sign first."""
         return np.argsort(-np.abs(self.contributions), kind="stable").tolist()
 
     @property
     def summed(self) -> float:
+        """Return the contributions plus the remainder, which should come close to `total`."""
         return float(self.contributions.sum()) + self.remainder
 
     def text(self, title: str) -> str:
@@ -74,6 +81,7 @@ class Trace:
         return "\n".join([heading, *(f"  {label:<10} {value:+9.3f}" for label, value in rows)])
 
     def record(self, classes: Sequence[str]) -> dict[str, Any]:
+        """Return the trace as plain data for JSON, with its concepts in order of size."""
         name = classes[self.target]
         concepts = [
             {"id": f"{name}:{each + 1}", "contribution": float(self.contributions[each])}
@@ -84,9 +92,10 @@ class Trace:
 
 
 def share_out(cells: Array, codes: Array, vectors: Array, slopes: Slopes) -> Shares:
-    """For (P, D) cells = (P, K) codes × (K, D) vectors + residuals, with ḡ the mean gradient:
+    """Share what `slopes` traces among K concepts and a remainder, by integrated gradients.
 
-    concept k gets Σ_p u_pk v_k·ḡ_p, and the remainder is Σ_p residual_p·ḡ_p.
+    For (P, D) cells = (P, K) codes × (K, D) vectors + residuals, with ḡ the mean gradient, concept
+    k gets Σ_p u_pk v_k·ḡ_p, and the remainder is Σ_p residual_p·ḡ_p.
     """
     total, gradient = _mean_gradient(cells, slopes)
     concepts = np.einsum("pk,pk->k", codes, gradient @ vectors.T)
@@ -139,11 +148,6 @@ def score_direction(bank: Bank, target: int, concept: int, embedding: Embedding)
     ridge = getattr(projection, "ridge", 0) * np.eye(len(active))
     coders = np.linalg.pinv(readers @ vectors[active].T + ridge) @ readers
     return coders[active.tolist().index(concept)]
-
-
-TRACED_CONCEPTS = 10
-# Raise this whenever a trace would change.
-REVISION = 1
 
 
 def trace_plan(workspace: Workspace, layer: InnerLayer, target: int) -> list[Task]:

@@ -17,6 +17,8 @@ from explorer.measures.scores import Batch, bank_answers, score_answers
 from explorer.models.layers import Readout
 
 _ROWS_AT_ONCE = 256
+# A rebuilt weight vector within this share of its length counts as the head's own.
+REBUILT_WITHIN = 0.1
 
 
 class Rebuilding(NamedTuple):
@@ -44,16 +46,12 @@ def rebuilding(bank: Bank, rows: Array) -> Rebuilding:
     return Rebuilding(1 - missed / (spread or 1), active / len(rows))
 
 
-# A rebuilt weight vector within this share of its length counts as the head's own.
-REBUILT_WITHIN = 0.1
-
-
 def rebuilds_head(bank: Bank, readout: Readout) -> bool:
-    """Whether most classes' weights w can be put together from the directions that are scored.
+    """Return whether most classes' weights w can be made from the directions that are scored.
 
-    Either the bars do it themselves, as Σ_k α_k v_k = w under a linear projection, or w lies in
-    the span of the directions. The second counts only while they fill at most half of the space,
-    since enough of any directions span every w.
+    Either the bars do it themselves, as Σ_k α_k v_k = w under a linear projection, or w lies in the
+    span of the directions. The second counts only while they fill at most half of the space, since
+    enough of any directions span every w.
     """
     weights = readout.weight[bank.targets].astype(np.float64)
     encoder = bank.projection.parameters().get("encoder")
@@ -77,10 +75,10 @@ def pictured_scores(
     outputs: OutputType,
     strata: Array | None = None,
 ) -> dict[str, Estimate]:
-    """The bars' "mismatch" on the highest output's card, and SURF of the (C, K, D) factors alone.
+    """Return SURF of the (C, K, D) pictured factors alone, and the bars' "mismatch" with them.
 
-    The factors are coded by non-negative least squares and weighed by α = w·v. Their metrics are
-    named "pictured_mae" and so on.
+    The mismatch is that of the highest output's card. The factors are coded by non-negative least
+    squares and weighed by α = w·v. Their metrics are named "pictured_mae" and so on.
     """
     importances = np.einsum("ckd,cd->ck", factors, readout.weight)
     shown = replace(

@@ -40,13 +40,13 @@ class Summary:
 
     @property
     def measured(self) -> dict[str, Metric]:
-        """The metrics that it has of those that are measured on each image."""
+        """Return, by name, those of its metrics that are measured on each image."""
         return {
             name: each for name, each in METRICS.items() if each.measure and name in self.metrics
         }
 
     def of_bank(self, bank: Bank, k: int) -> Self:
-        """With what the bank says of itself. A class with fewer than `k` concepts is short."""
+        """Return a copy with the bank's own facts. A class with under `k` concepts is short."""
         return replace(
             self,
             directions=float(bank.spans.mean()),
@@ -57,6 +57,7 @@ class Summary:
 
     @classmethod
     def from_stored(cls, details: Mapping[str, Any]) -> Self:
+        """Read a summary from the details of a stored file of scores."""
         metrics = {name: Estimate(*values) for name, values in details["metrics"].items()}
         return cls(**{**details, "metrics": metrics})
 
@@ -83,7 +84,7 @@ class Batch(NamedTuple):
 def bank_answers(
     bank: Bank, readout: Readout, images: Iterable[Batch], outputs: OutputType
 ) -> Iterator[Compared]:
-    """The bank's answers beside the model's, a few images at a time."""
+    """Yield the bank's outputs beside the model's, a few images at a time."""
     for given in images:
         for start in range(0, len(given.logits), _IMAGES_AT_ONCE):
             run = slice(start, start + _IMAGES_AT_ONCE)
@@ -106,7 +107,7 @@ def score_answers(
     strata: Array | None = None,
     labels: Array | None = None,
 ) -> tuple[Arrays, Summary]:
-    """The (N,) metrics and `CHOICES` of N images, and their summary over the `scored` ones.
+    """Return N images' (N,) metrics and `CHOICES`, and their summary over the `scored` ones.
 
     The scored images' `strata` weigh the same. `labels` (N,) are true classes, or -1 to leave an
     image out of the figures on mistakes.
@@ -121,12 +122,15 @@ def score_answers(
     metrics = {name: bootstrap_mean(value[scored], strata) for name, value in values.items()}
     if len(two_cards):
         metrics["two_cards"] = bootstrap_mean(two_cards)
-    arrays = {name: _narrowed(values[name]) for name in metrics_of(outputs)}
-    return arrays | {CHOICES: _narrowed(choices)}, Summary(metrics)
+    arrays = {name: _in_smallest_type(values[name]) for name in metrics_of(outputs)}
+    return arrays | {CHOICES: _in_smallest_type(choices)}, Summary(metrics)
 
 
 def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:
-    """(N, 3) unillustrated shares of the model's first three choices, from (C, K, D) factors."""
+    """Return the (N, 3) unillustrated shares of the model's first three choices.
+
+    `pictured` holds the (C, K, D) factors that the cards show.
+    """
     choices = np.argsort(-batch.logits, axis=1)[:, :3]
     shares = np.empty(choices.shape)
     for target in np.unique(choices):
@@ -151,7 +155,7 @@ def _image_values(answers: Compared, outputs: OutputType, labels: Array | None) 
     return values | dict(others) | {CHOICES: surrogate.argmax(axis=1)}
 
 
-def _narrowed(values: Array) -> Array:
+def _in_smallest_type(values: Array) -> Array:
     """In the smallest type that holds whole numbers, or else in float32."""
     is_whole = values.min() >= 0 and (values == values.round()).all()
     return values.astype(np.min_scalar_type(int(values.max())) if is_whole else np.float32)

@@ -29,20 +29,26 @@ _ROWS_A_BATCH = 1024
 
 
 class Embeddings:
+    """The model's embeddings of a workspace's images and of other photos, made on demand."""
+
     def __init__(self, store: Store, photos: Photos, model: Model) -> None:
         self._store, self._photos, self._model = store, photos, model
         self._shards = ShardEmbedder(store, model)
         self._task = cache(self._new_task)
 
     def tasks(self, images: Iterable[int]) -> list[Task]:
+        """Return the task of each shard that holds one of these images."""
         return [self._task(shard) for shard in self._photos.shards(images)]
 
     def has(self, image: int) -> bool:
-        """Whether `of_image` can do without the model."""
+        """Return whether `of_image` can do without the model."""
         return self._task(self._photos.shard(image)).done or self.view_task(image).done
 
     def view_task(self, image: int, view: View = "plain") -> Task:
-        """Keeps one view of one image, packed, so that a first page need not load the model."""
+        """Return the task that keeps one view of one image, packed.
+
+        With it, a first page need not load the model.
+        """
 
         def make() -> Result:
             pooled, cells = self._embedded(self._photos.open(image), view)
@@ -56,24 +62,25 @@ class Embeddings:
         )
 
     def pooled(self, images: Array) -> Array:
-        """(N, D), embedding whichever shards are missing."""
+        """Return these images' (N, D) embeddings, embedding whichever shards are missing."""
         return self._gather(images, "pooled")
 
     def pooled_batches(self, images: Array) -> Iterator[Array]:
+        """Yield these images' (n, D) embeddings, a batch at a time."""
         for start in range(0, len(images), _ROWS_A_BATCH):
             yield self.pooled(images[start : start + _ROWS_A_BATCH])
 
     def batches(self, images: Array) -> Iterator[Batch]:
-        """These images' pooled embeddings, each batch with the model's true logits."""
+        """Yield batches of these images' embeddings, each with the model's true logits."""
         for pooled in self.pooled_batches(images):
             yield Batch(pooled, self._model.head.logits(pooled))
 
     def cells(self, images: Array) -> Array:
-        """(N, G, G, D)."""
+        """Return these images' (N, G, G, D) cells, embedding whichever shards are missing."""
         return self._gather(images, "cells")
 
     def of_image(self, image: int, view: View = "plain") -> Embedding:
-        """One image of the set, without waiting for the rest of its shard."""
+        """Return the embedding of one image of the set, without waiting for its whole shard."""
         (shard,) = self._photos.shards([image])
         task = self._task(shard)
         if view == "plain" and task.done:
@@ -85,7 +92,7 @@ class Embeddings:
         return self._with_logits(arrays["pooled"], cells)
 
     def of_path(self, path: Path) -> tuple[Image.Image, Embedding]:
-        """A file, or the name of an image of the set."""
+        """Return the photo and the embedding of a file, or of the set's image of this name."""
         images = self._photos.images
         if not path.exists() and path.as_posix() in images.index:
             path = self._photos.root / path
@@ -93,6 +100,7 @@ class Embeddings:
         return photo, self.of_photo(photo) if known is None else self.of_image(known)
 
     def of_photo(self, photo: Image.Image, view: View = "plain") -> Embedding:
+        """Return the embedding of any photo, from the cache or else from the model."""
         return self._with_logits(*self._embedded(photo, view))
 
     def drop_unused(self) -> None:

@@ -40,45 +40,47 @@ class Workspace(EmbeddedSet):
 
     @cached_property
     def all_names(self) -> list[str]:
-        """Those of the classes, and then of the model's other outputs."""
+        """Return the names of the classes, and then of the model's other outputs."""
         return [*self.images.classes, *self.model.others.names]
 
     @cached_property
     def all_titles(self) -> list[str]:
+        """Return the readable title of each of `all_names`."""
         return list(map(self.title_of, self.all_names))
 
     def title_of(self, name: str) -> str:
-        """A class's readable name."""
+        """Return a class's readable name: the user's own title, or one made from its name."""
         labelling = self.manifest.labelling
         return (labelling and labelling.titles.get(name)) or class_title(name)
 
     def class_named(self, name: str) -> int:
-        """The index of the class with this name or title."""
+        """Return the index of the class with this name or title."""
         return find_class(self.images.classes, name, self.titles)
 
     @property
     def starting_methods(self) -> list[Method]:
-        """What is fitted before it opens, the default first. Others are fitted when chosen."""
+        """Return the methods that are fitted before the workspace opens, the default first."""
         if self.model.record.as_built_in:
             return list(STARTING_METHODS)
         return [method for method in QUICK_METHODS if not self.banks.obstacle(method)]
 
     def method(self, name: str | None) -> Method:
-        """By name, or else the default."""
+        """Return the method of this name, or with None the default."""
         return self.starting_methods[0] if name is None else self.methods.named(name)
 
     @property
     def opening_method(self) -> Method:
-        """What the app shows until another is chosen."""
+        """Return the method that the app shows until another is chosen."""
         return self.method(None) if self.model.record.as_built_in else PURSUIT
 
     def unavailable(self, method: Method) -> str | None:
-        """Why this method can't be shown here at all, if it can't."""
+        """Return why this method can't be shown here at all, or None if it can."""
         obstacle = self.banks.obstacle(method)
         return obstacle if obstacle and not self.scores.scored_ks(BankSpec(method)) else None
 
     @property
     def head(self) -> Head:
+        """Return the linear head that is explained."""
         return self.model.head
 
     def file_of(self, kind: Kind, spec: BankSpec, *particulars: object) -> str:

@@ -30,42 +30,6 @@ if TYPE_CHECKING:
 
 PATCHES_A_CONCEPT = 4
 _STRONGEST = 4
-
-
-def guesses(crops: Array, patches: Array) -> Array:
-    """(N,) how much each image looks like a concept: the mean of its four highest cosines.
-
-    From a judge's unit embeddings of (N, P, E) crops of the images, and of the (n, E) patches.
-    """
-    cosines = (crops @ patches.T).reshape(len(crops), -1)
-    return np.sort(cosines, axis=1)[:, -_STRONGEST:].mean(axis=1)
-
-
-def picture_match(guessed: Array, scores: Array, weights: Array) -> float | None:
-    """Pearson's r of each concept's score with its own guess, less that with the others' guesses.
-
-    From the (N, K) guesses and scores of one class's images. It is a mean by the (K,) weights, and
-    None with under two concepts whose scores vary.
-    """
-    varies = np.ptp(scores, axis=0) > 0
-    if varies.sum() < 2 or not weights[varies].any():
-        return None
-    guessed, scores = (
-        unit_rows((each - each.mean(axis=0)).T[varies]) for each in (guessed, scores)
-    )
-    correlations = scores @ guessed.T
-    own = np.diag(correlations)
-    others = (correlations.sum(axis=1) - own) / (len(own) - 1)
-    return float(np.average(own - others, weights=weights[varies]))
-
-
-@cache
-def dinov2() -> "Judge":
-    from explorer.models.helpers.dinov2 import Judge
-
-    return Judge()
-
-
 JUDGED_CROPS = Kind(
     name="judged-crops",
     path="checks/crops-{}.safetensors",
@@ -83,16 +47,55 @@ _STARTS = np.linspace(0, VIEW_SIZE - PATCH_SIDE, 4).astype(int).tolist()
 _SECONDS_A_PATCH = 0.02
 
 
+def guesses(crops: Array, patches: Array) -> Array:
+    """Return (N,) how much each image looks like a concept: its four highest cosines' mean.
+
+    The cosines are between a judge's unit embeddings of (N, P, E) crops of the images, and of the
+    (n, E) patches.
+    """
+    cosines = (crops @ patches.T).reshape(len(crops), -1)
+    return np.sort(cosines, axis=1)[:, -_STRONGEST:].mean(axis=1)
+
+
+def picture_match(guessed: Array, scores: Array, weights: Array) -> float | None:
+    """Return Pearson's r of each concept's score with its own guess, less with the others'.
+
+    The (N, K) guesses and scores are of one class's images. The result is a mean by the (K,)
+    weights, and None with under two concepts whose scores vary.
+    """
+    varies = np.ptp(scores, axis=0) > 0
+    if varies.sum() < 2 or not weights[varies].any():
+        return None
+    guessed, scores = (
+        unit_rows((each - each.mean(axis=0)).T[varies]) for each in (guessed, scores)
+    )
+    correlations = scores @ guessed.T
+    own = np.diag(correlations)
+    others = (correlations.sum(axis=1) - own) / (len(own) - 1)
+    return float(np.average(own - others, weights=weights[varies]))
+
+
+@cache
+def dinov2() -> "Judge":
+    """Return DINOv2, loading it on first use."""
+    from explorer.models.helpers.dinov2 import Judge
+
+    return Judge()
+
+
 class PictureMatch:
+    """The picture match of each of a workspace's banks, and the tasks that measure it."""
+
     def __init__(self, embedded: EmbeddedSet, banks: Banks) -> None:
         self._embedded, self._banks = embedded, banks
 
     def stored(self, spec: BankSpec) -> Estimate | None:
-        """None until it is measured, and where it is undefined."""
+        """Return a bank's picture match, or None if it is unmeasured or undefined."""
         found = (task := self.task(spec)).done and task.details()["picture_match"]
         return Estimate(*found) if found else None
 
     def plan(self, spec: BankSpec) -> list[Task]:
+        """Return the work that is left to measure it. Below K = 2 there is none."""
         if spec.k < 2 or (task := self.task(spec)).done:
             return []
         if not find_spec("transformers"):
@@ -106,6 +109,8 @@ class PictureMatch:
         )
 
     def task(self, spec: BankSpec) -> Task:
+        """Return the task that stores a bank's mean picture match over classes."""
+
         def measure() -> Result:
             values = self.by_class(spec, partial(self._banks.patches, spec))
             return {}, {"picture_match": bootstrap_mean(values) if len(values) else None}
@@ -121,7 +126,7 @@ class PictureMatch:
 
     @cached_property
     def images(self) -> dict[int, Array]:
-        """Held-out images of each of up to twenty classes, spread over those that have most."""
+        """Return held-out images of up to twenty classes, spread over those that have most."""
         classes = range(len(self._embedded.images.classes))
         offered = {each: self._embedded.predictions.held_out_examples(each) for each in classes}
         ample = [each for each in classes if len(offered[each]) >= _IMAGES // _CLASSES]
@@ -137,7 +142,10 @@ class PictureMatch:
         return {each: offered[each][: min(30, _IMAGES // len(chosen))] for each in chosen}
 
     def by_class(self, spec: BankSpec, patches_of: Callable[[int, int], list[Patch]]) -> Array:
-        """The value of each class that has one. `patches_of` takes a class and a concept."""
+        """Return the picture match of each class that has one.
+
+        `patches_of` takes a class and a concept.
+        """
         bank, values = self._banks.get(spec), []
         for target, images in self.images.items():
             pooled = self._embedded.embeddings.pooled(images)

@@ -28,13 +28,14 @@ _IMAGES_AT_ONCE = 32
 
 
 def split_images(images: ImageSet, split: str) -> Array:
-    """Ascending indices of the images in one part of the split, or in "held-out" or "all"."""
+    """Return the ascending indices of the images in a split, or in "held-out" or "all"."""
     if split not in _SPLITS:
         raise UserError(f"There is no split {split!r}; choose from {', '.join(_SPLITS)}.")
     return images.having(*_SPLITS[split])
 
 
 def check_export_size(workspace: Workspace, spec: BankSpec, split: Split) -> None:
+    """Refuse an export whose contributions would take over 4 GB, unless it is of evaluation."""
     count = len(split_images(workspace.images, split))
     size = 4 * count * workspace.banks.get(spec).importances.size / 2**30
     if split != "evaluation" and size > _MAX_GIGABYTES:
@@ -45,7 +46,10 @@ def check_export_size(workspace: Workspace, spec: BankSpec, split: Split) -> Non
 
 
 def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluation") -> Arrays:
-    """Over the N images of this split. docs/cli.md lists the keys and their shapes."""
+    """Return the arrays of `export`, over the N images of this split.
+
+    docs/cli.md lists the keys and their shapes.
+    """
     images, head, bank = workspace.images, workspace.head, workspace.banks.get(spec)
     chosen = split_images(images, split)
     embeddings = workspace.embeddings.pooled(chosen)
