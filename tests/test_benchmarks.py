@@ -29,6 +29,7 @@ RUNS = {
     "peers": (["tiny", "ice", "embedding"], "against ONNX Runtime"),
     "scale": (["tiny"], "Another class: median"),
     "start": ([], "Later start: median"),
+    "two_way": (["sheets", "tiny", "new folder", "4"], "Wrote 4 items"),
     "shortcuts": ([], "text | frozen"),
 }
 
@@ -43,6 +44,7 @@ def test_a_smoke_run_reaches_its_last_figure(script, photos, request):
     words, last = RUNS[script]
     places = {
         "tiny": lambda: request.getfixturevalue("tiny").folder,
+        "new folder": lambda: request.getfixturevalue("tmp_path") / "new",
         "caltech": lambda: request.getfixturevalue("caltech").folder,
         "folder of tiny": lambda: request.getfixturevalue("tiny").folder.parent,
         "photos": lambda: request.getfixturevalue("caltech").photos.root / "panda",
@@ -53,3 +55,14 @@ def test_a_smoke_run_reaches_its_last_figure(script, photos, request):
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr[-2000:]
     assert last in result.stdout
+
+
+def test_the_two_way_test_is_scored_against_its_key(tmp_path):
+    (tmp_path / "key.csv").write_text("item,answer,rank\n1,A,1\n2,B,1\n3,A,2\n4,B,2\n")
+    command = [sys.executable, FOLDER / "two_way.py", "score", tmp_path]
+    (tmp_path / "answers.csv").write_text("item,answer\n4,b\n1,A\n2,B\n3,B\n")
+    printed = subprocess.check_output(command, text=True)
+    assert "Bar 1: 2 of 2" in printed
+    assert "All: 3 of 4, 75% [30%, 95%]" in printed
+    (tmp_path / "answers.csv").write_text("item,answer\n1,A\n")
+    assert "every item once" in subprocess.run(command, capture_output=True, text=True).stderr
