@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from explorer.concepts.given import checked, given_bank
+from explorer.concepts.given import checked_array, given_bank
 from explorer.concepts.projections import Pursuit
 from explorer.data.output_types import TaskKind, output_type_named
 from explorer.errors import UserError
@@ -67,17 +67,17 @@ def surf_score(
         "presence": presence,
     }
     outputs = output_type_named(task)
-    weight = checked(arrays, "head_weight", {"C": None, "D": None})
+    weight = checked_array(arrays, "head_weight", {"C": None, "D": None})
     count, width = weight.shape
-    head = Head(weight, checked(arrays, "head_bias", {"C": count}))
-    rows = checked(arrays, "embeddings", {"N": None, "D": width})
+    head = Head(weight, checked_array(arrays, "head_bias", {"C": count}))
+    rows = checked_array(arrays, "embeddings", {"N": None, "D": width})
     if not rows.size or count < (2 if outputs.exclusive else 1):
         raise UserError("SURF needs an image and two classes; for one output, give the task.")
     bank = given_bank(arrays, [str(target) for target in range(count)], weight)
     if (metric is not None or presence is not None) and not isinstance(bank.projection, Pursuit):
         raise UserError('Only projection="pursuit" reads a metric or a presence; leave them out.')
     shape = {"N": len(rows), "M": bank.vectors.shape[1]}
-    present = None if presence is None else checked(arrays, "presence", shape)
+    present = None if presence is None else checked_array(arrays, "presence", shape)
     answers = bank_answers(bank, head, [Batch(rows, head.logits(rows), present)], outputs)
     _, summary = score_answers(answers, outputs)
     return {name: summary.metrics[name] for name in metrics_of(outputs)}

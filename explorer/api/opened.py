@@ -21,7 +21,7 @@ from explorer.benchmark.comparison import Comparison, comparison_records
 from explorer.benchmark.provenance import provenance
 from explorer.benchmark.running import run_benchmark, wanted_rows
 from explorer.concepts.bank import Tokens
-from explorer.concepts.given import checked
+from explorer.concepts.given import checked_array
 from explorer.data.alterations import OwnTest
 from explorer.jobs.console import tell, track
 from explorer.measures.intervals import Estimate
@@ -63,7 +63,7 @@ def _optional_name(value: Any, argument: str) -> str | None:
 
 
 def _number(value: Any, argument: str) -> float:
-    return float(checked({argument: value}, argument, {}))
+    return float(checked_array({argument: value}, argument, {}))
 
 
 class OpenWorkspace:

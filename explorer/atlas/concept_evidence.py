@@ -21,7 +21,7 @@ RELIED_SHARE = 0.04
 COLUMNS = ("image", "split", "class", "score")
 
 
-class Split(NamedTuple):
+class AccuracyByPresence(NamedTuple):
     """Accuracy on held-out images where the concept is `present`, and where it is `absent`."""
 
     present: Rate
@@ -75,7 +75,7 @@ class Evidence:
         """Return (H,) whether each held-out image has the concept."""
         return self._held_out_amounts > self.atlas.threshold(self.concept)
 
-    def accuracy(self, target: int | None = None) -> Split | None:
+    def accuracy(self, target: int | None = None) -> AccuracyByPresence | None:
         """Return the accuracy with and without the concept, on all held-out images or a class's.
 
         It is None where no answer is right or wrong.
@@ -89,7 +89,9 @@ class Evidence:
             if not images.outputs.exclusive:
                 return None
             kept = images.labels[images.held_out] == target
-        return Split(rate(right[kept & self.present]), rate(right[kept & ~self.present]))
+        return AccuracyByPresence(
+            rate(right[kept & self.present]), rate(right[kept & ~self.present])
+        )
 
     @cached_property
     def mistakes(self) -> list[tuple[int, float]]:

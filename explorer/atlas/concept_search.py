@@ -63,7 +63,7 @@ def concept_records(atlas: Atlas, concepts: list[int], target: int | None) -> li
             "id": atlas.ids[concept],
             "name": name.text or None,
             "name_origin": name.origin,
-            "class": workspace.images.classes[chief_user(atlas, concept, target)],
+            "class": workspace.images.classes[most_reliant_class(atlas, concept, target)],
             "reliance": float(reliance[concept]),
             "patches": [workspace.photos.patch_record(patch) for patch in atlas.patches(concept)],
         }
@@ -71,7 +71,7 @@ def concept_records(atlas: Atlas, concepts: list[int], target: int | None) -> li
     ]
 
 
-def chief_user(atlas: Atlas, concept: int, target: int | None = None) -> int:
+def most_reliant_class(atlas: Atlas, concept: int, target: int | None = None) -> int:
     """Return the class asked about, or else the concept's own, or the one most reliant on it."""
     if target is not None:
         return target

@@ -12,7 +12,7 @@ from explorer.atlas.atlas import atlas_of
 from explorer.atlas.concept_amounts import AMOUNTS
 from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import SparseCodes
-from explorer.measures.paired import holm
+from explorer.measures.paired import LEVEL, holm
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import Kind
@@ -26,7 +26,6 @@ MISTAKES = Kind(
     needs=(BANK, AMOUNTS, PREDICTIONS),
     revision=1,
 )
-LEVEL = 0.05
 _SMALLEST_SLICE = 5
 _PUSHES = 5
 

@@ -14,13 +14,12 @@ from explorer.figures.tables import records_csv
 from explorer.figures.wording import counted, signed
 from explorer.measures.intervals import Estimate
 from explorer.measures.metrics import METRICS, metrics_of
-from explorer.measures.paired import Difference, holm, paired_difference
+from explorer.measures.paired import LEVEL, Difference, holm, paired_difference
 from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.workspace.banks.asking import seeded
 from explorer.workspace.banks.banks import FittedImages
 from explorer.workspace.workspace import Workspace
 
-LEVEL = 0.05
 FITTED_TITLE = "Images fitted"
 _MARKS = {
     "†": "Its concept scores read the head's weights, or can rebuild them, so it is not ranked.",

@@ -17,7 +17,7 @@ _CELLS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
-class Coded:
+class CodedImages:
     """N images of P cells, in a bank's concepts.
 
     Attributes:
@@ -31,7 +31,7 @@ class Coded:
     rebuilt: Callable[[], Array]
 
 
-def code_images(bank: Bank, cells: Array) -> Coded:
+def code_images(bank: Bank, cells: Array) -> CodedImages:
     """Code the (N, P, D) cells of N images in every set of the bank's concepts."""
     if isinstance(bank.projection, Pursuit):
         return code_by_pursuit(bank.projection, bank.vectors[0], cells)
@@ -53,19 +53,19 @@ def code_images(bank: Bank, cells: Array) -> Coded:
             winner = gained[:, image].argmax()
             best[image], gains[image] = sets.start + winner, gained[winner, image]
             kept[image] = by_image[winner, :, image].T
-    return Coded(scores, lambda: kept @ bank.vectors[best])
+    return CodedImages(scores, lambda: kept @ bank.vectors[best])
 
 
-def _code_by_encoder(bank: Bank, cells: Array) -> Coded:
+def _code_by_encoder(bank: Bank, cells: Array) -> CodedImages:
     scores, rebuilt = [], []
     for image in cells:
         codes = bank.projection.scores(bank.centred(image, 0), bank.vectors)[:, 0]
         scores.append(codes.mean(axis=0, dtype=np.float64)[None])
         rebuilt.append(codes @ bank.vectors[0] + (bank.offset.vectors[0] if bank.offset else 0))
-    return Coded(np.array(scores), lambda: np.array(rebuilt, np.float32))
+    return CodedImages(np.array(scores), lambda: np.array(rebuilt, np.float32))
 
 
-def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
+def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> CodedImages:
     """Code (N, P, D) cells in what pursuit chooses from an (M, D) dictionary for their mean."""
     amounts = pursuit.dictionary.codes(cells.mean(axis=1, dtype=np.float64), pursuit.active)
     chosen = np.argsort(-amounts, axis=1, kind="stable")[:, : pursuit.active]
@@ -73,7 +73,7 @@ def code_by_pursuit(pursuit: Pursuit, dictionary: Array, cells: Array) -> Coded:
     codes = _sweep(_grams(vectors), vectors @ cells.transpose(0, 2, 1))
     scores = np.zeros(amounts.shape)
     np.put_along_axis(scores, chosen, codes.mean(axis=2, dtype=np.float64), axis=1)
-    return Coded(scores[:, None], lambda: codes.transpose(0, 2, 1) @ vectors)
+    return CodedImages(scores[:, None], lambda: codes.transpose(0, 2, 1) @ vectors)
 
 
 def pursuit_scores(pursuit: Pursuit, dictionary: Array, cells: Array) -> Array:

@@ -43,7 +43,7 @@ def as_array(value: Any, name: str) -> Array:
         raise UserError(f"{name} is not an array ({error}); give rows of one length.") from error
 
 
-def checked(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | None]) -> Array:
+def checked_array(arrays: Mapping[str, Any], key: str, *shapes: Mapping[str, int | None]) -> Array:
     """Return `arrays[key]` in float32, refusing it unless it is finite and has one of `shapes`.
 
     A shape maps each axis's letter to its size, or to None for any.
@@ -76,7 +76,7 @@ def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array)
     importances where the arrays do not.
     """
     (rows, count), width = _rows(arrays, classes), weight.shape[1]
-    vectors = checked(
+    vectors = checked_array(
         arrays, "concept_vectors", {"C": count, "K": None, "D": width}, {"M": None, "D": width}
     )
     shared, size = vectors.ndim == 2, vectors.shape[-2]
@@ -89,7 +89,9 @@ def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array)
         """(B, D)."""
         shapes: list[dict[str, int | None]] = [{}, {"1": 1}, {"D": width}, {"1": 1, "D": width}]
         shapes += [] if shared else [{"C": count, "D": width}]
-        given = np.float32(usual) if arrays.get(key) is None else checked(arrays, key, *shapes)
+        given = (
+            np.float32(usual) if arrays.get(key) is None else checked_array(arrays, key, *shapes)
+        )
         return np.broadcast_to(given, (count, width))[rows[:1] if shared else rows]
 
     mean, scale, bias = (each_sets(key, usual) for key, usual in _NORMALISATION.items())
@@ -107,7 +109,7 @@ def given_bank(arrays: Mapping[str, Any], classes: Sequence[str], weight: Array)
         )
     else:
         shape = {"C": count, "M" if shared else "K": size}
-        importances = checked(arrays, "importances", shape)[rows]
+        importances = checked_array(arrays, "importances", shape)[rows]
     usage = np.abs(importances) if shared else vectors.any(axis=2) / np.arange(1, size + 1)
     return Bank(
         projection,
@@ -155,7 +157,7 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
         return Linear()
     if name == NonNegative.name:
         ridge = np.asarray(arrays.get("ridge", 0))
-        if checked({"ridge": ridge}, "ridge", {}) < 0 or size > MAX_NNLS_CONCEPTS:
+        if checked_array({"ridge": ridge}, "ridge", {}) < 0 or size > MAX_NNLS_CONCEPTS:
             raise UserError(
                 f"nnls takes a ridge of 0 or more, and {MAX_NNLS_CONCEPTS} concepts at most."
             )
@@ -166,26 +168,28 @@ def given_projection(arrays: Mapping[str, Any], size: int, width: int, shared: b
         assert isinstance(inner, TopK | JumpRelu)
         return LayerNormed(inner)
     if name in (TopK.name, Pursuit.name, Greedy.name) and shared:
-        active = int(checked(arrays, "active", {}))
+        active = int(checked_array(arrays, "active", {}))
         most = size if name == TopK.name else min(size, MAX_NNLS_CONCEPTS)
         if not 1 <= active <= most:
             raise UserError(f"active is {active}; give a number from 1 to {most}.")
         if name == Pursuit.name:
-            vectors = checked(arrays, "concept_vectors", {"M": size, "D": width})
+            vectors = checked_array(arrays, "concept_vectors", {"M": size, "D": width})
             has_metric = arrays.get("metric") is not None
-            metric = checked(arrays, "metric", {"R": None, "D": width}) if has_metric else None
+            metric = (
+                checked_array(arrays, "metric", {"R": None, "D": width}) if has_metric else None
+            )
             reads_cells = arrays.get("example_likeness") is not None
-            usual = checked(arrays, "example_likeness", {"M": size}) if reads_cells else None
+            usual = checked_array(arrays, "example_likeness", {"M": size}) if reads_cells else None
             return Pursuit(Dictionary(vectors, metric), active, usual)
         if name == Greedy.name:
             return Greedy(active)
-        encoder = checked(arrays, "encoder", {"M": size, "D": width})
-        signed = arrays.get("signed") is not None and bool(checked(arrays, "signed", {}))
-        return TopK(encoder, checked(arrays, "encoder_bias", {"M": size}), active, signed)
+        encoder = checked_array(arrays, "encoder", {"M": size, "D": width})
+        signed = arrays.get("signed") is not None and bool(checked_array(arrays, "signed", {}))
+        return TopK(encoder, checked_array(arrays, "encoder_bias", {"M": size}), active, signed)
     if name == JumpRelu.name and shared:
-        encoder = checked(arrays, "encoder", {"M": size, "D": width})
+        encoder = checked_array(arrays, "encoder", {"M": size, "D": width})
         bias, threshold = (
-            checked(arrays, key, {"M": size}) for key in ("encoder_bias", "threshold")
+            checked_array(arrays, key, {"M": size}) for key in ("encoder_bias", "threshold")
         )
         return JumpRelu(encoder, bias, threshold)
     raise UserError(

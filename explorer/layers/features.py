@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank, Tokens
-from explorer.concepts.cell_codes import Coded, code_cells, code_images
+from explorer.concepts.cell_codes import CodedImages, code_cells, code_images
 from explorer.concepts.explanation import Explanation, bars_of
 from explorer.concepts.solvers.ridge import ridge
 from explorer.layers import cells as layer_cells
@@ -21,7 +21,7 @@ from explorer.layers.methods import (
     UNFITTED,
     layer_obstacle,
 )
-from explorer.measures.scores import Compared
+from explorer.measures.scores import PairedOutputs
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import InnerLayer, Readout
@@ -123,7 +123,7 @@ class EarlierLayer:
             return tasks
         return [*tasks, *(self._outputs(spec.bank, run) for run in self._cells.evaluation_runs)]
 
-    def answers(self, spec: BankSpec) -> list[Compared]:
+    def answers(self, spec: BankSpec) -> list[PairedOutputs]:
         """Return a row's outputs on the scored images, beside the model's."""
         layer, runs = self.layer, self._cells.evaluation_runs
         pooled, model = map(
@@ -134,12 +134,12 @@ class EarlierLayer:
                 *self._on_training_images(lambda run: self._cells.pooled(run, layer)),
                 intercept=True,
             )
-            return [Compared(model, pooled @ weights.T + intercepts)]
+            return [PairedOutputs(model, pooled @ weights.T + intercepts)]
         if spec.method == BASELINE:
-            return [Compared(model, np.broadcast_to(self.baseline, model.shape))]
+            return [PairedOutputs(model, np.broadcast_to(self.baseline, model.shape))]
         key = "through" if spec.reference else "surrogate"
         found = [self._outputs(spec.bank, run).arrays()[key] for run in runs]
-        return [Compared(model, np.concatenate(found))]
+        return [PairedOutputs(model, np.concatenate(found))]
 
     def scores(self, bank: Bank, images: Sequence[GivenImage]) -> Array:
         """Return (N, B, K): each concept's code, averaged over each photo's cells."""
@@ -161,7 +161,7 @@ class EarlierLayer:
             pictured=None,
         )
 
-    def _coded(self, bank: Bank, cells: Array) -> Coded:
+    def _coded(self, bank: Bank, cells: Array) -> CodedImages:
         """Code those of the (N, P, D) cells that the bank reads. The rest stay as they are."""
         if bank.tokens == "all":
             return code_images(bank, cells)
@@ -173,7 +173,7 @@ class EarlierLayer:
             whole[:, places] = coded.rebuilt()
             return whole
 
-        return Coded(coded.scores, rebuilt)
+        return CodedImages(coded.scores, rebuilt)
 
     def _examples(self, measure: Callable[[Array], Array]) -> tuple[Array, Array]:
         def read(run: Run) -> tuple[Array, Array]:

@@ -62,7 +62,7 @@ class Summary:
         return cls(**{**details, "metrics": metrics})
 
 
-class Compared(NamedTuple):
+class PairedOutputs(NamedTuple):
     """Some images' (N, C) outputs, and (N,) figures of theirs that need more than those."""
 
     model: Array
@@ -83,7 +83,7 @@ class Batch(NamedTuple):
 
 def bank_answers(
     bank: Bank, readout: Readout, images: Iterable[Batch], outputs: OutputType
-) -> Iterator[Compared]:
+) -> Iterator[PairedOutputs]:
     """Yield the bank's outputs beside the model's, a few images at a time."""
     for given in images:
         for start in range(0, len(given.logits), _IMAGES_AT_ONCE):
@@ -96,11 +96,11 @@ def bank_answers(
                 others["unillustrated_predicted"] = shares[:, 0]
                 others["unillustrated_rivals"] = shares[:, 1:].mean(axis=1)
             surrogate = bank.surrogate_logits(batch.embeddings, readout.bias, presence)
-            yield Compared(batch.logits, surrogate, others)
+            yield PairedOutputs(batch.logits, surrogate, others)
 
 
 def score_answers(
-    answers: Iterable[Compared],
+    answers: Iterable[PairedOutputs],
     outputs: OutputType = CLASSES,
     *,
     scored: Array | slice = slice(None),
@@ -141,7 +141,7 @@ def leading_shares(pictured: Array, readout: Readout, batch: Batch) -> Array:
     return shares
 
 
-def _image_values(answers: Compared, outputs: OutputType, labels: Array | None) -> Arrays:
+def _image_values(answers: PairedOutputs, outputs: OutputType, labels: Array | None) -> Arrays:
     model, surrogate, others = answers
     values = {name: metric(model, surrogate) for name, metric in metrics_of(outputs).items()}
     if outputs.exclusive:

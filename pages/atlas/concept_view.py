@@ -9,11 +9,11 @@ from markupsafe import Markup
 from explorer.app.fragments.audit_sections import AuditSections
 from explorer.app.fragments.draft import Changes, PageDraft
 from explorer.app.fragments.naming import naming_html
-from explorer.app.fragments.readiness import missing, waiting_for
+from explorer.app.fragments.readiness import waiting_for, waiting_notice
 from explorer.atlas import concept_evidence as ranked_images
 from explorer.atlas.atlas import Atlas
 from explorer.atlas.concept_evidence import Evidence
-from explorer.atlas.concept_search import chief_user
+from explorer.atlas.concept_search import most_reliant_class
 from explorer.atlas.editing.pasting import paste
 from explorer.atlas.editing.report import rate_text
 from explorer.atlas.suspects import object_evidence
@@ -53,7 +53,7 @@ def concept_html(draft: PageDraft, atlas: Atlas, concept: int) -> Markup:
     bars = [Bar(workspace.titles[user], float(reliance[user]), palette.FOR) for user in users]
     owner, place = atlas.places[concept].tolist()
     strip = example_strip(pictures, shown_examples(workspace, atlas.spec, owner, place), method)
-    unmeasured = missing(draft, Job.for_bank("held-out-amounts", atlas.spec))
+    unmeasured = waiting_notice(draft, Job.for_bank("held-out-amounts", atlas.spec))
     masks, user = object_evidence(atlas), int(reliance.argmax())
     on_object = masks.of_concept(concept, user) if masks.task.done else None
     return draft.render(
@@ -129,7 +129,7 @@ def _weaker_html(draft: PageDraft, evidence: Evidence) -> Markup:
 
 def _accuracy_html(evidence: Evidence) -> Markup:
     workspace = evidence.atlas.workspace
-    user = chief_user(evidence.atlas, evidence.concept)
+    user = most_reliant_class(evidence.atlas, evidence.concept)
     splits = {"All": evidence.accuracy(), workspace.titles[user]: evidence.accuracy(user)}
     rows = [[title, *map(rate_text, split)] for title, split in splits.items() if split]
     return Markup(text_table(["Images", "With it", "Without it"], rows) if rows else "")
@@ -139,7 +139,7 @@ def _pasted_html(draft: PageDraft, atlas: Atlas, concept: int) -> Markup:
     workspace, figures = draft.workspace, None
     if draft.query.get("paste") == atlas.ids[concept] and not workspace.model.obstacle:
         draft.needs_model()
-        pasted, user = paste(atlas, concept), chief_user(atlas, concept)
+        pasted, user = paste(atlas, concept), most_reliant_class(atlas, concept)
         rows = []
         for title, logits in (("Its patches", pasted.pasted), ("Random patches", pasted.control)):
             mean, low, high = map(signed, pasted.shift(logits, user))

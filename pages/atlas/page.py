@@ -10,10 +10,10 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.naming import offer_proposals
-from explorer.app.fragments.readiness import missing
+from explorer.app.fragments.readiness import waiting_notice
 from explorer.atlas import concept_search
 from explorer.atlas.atlas import Atlas, atlas_of
-from explorer.atlas.concept_search import Search, chief_user
+from explorer.atlas.concept_search import Search, most_reliant_class
 from explorer.atlas.suspects import CAVEAT, Suspect, suspects
 from explorer.cards.html.patches import Tiles
 from explorer.errors import UserError
@@ -50,9 +50,9 @@ def atlas_page(draft: PageDraft) -> Markup:
     words, searching = controls.text_field(
         draft, "Search", "search", "Words, a name or an ID", _NEW_LIST | _NO_PHOTO
     )
-    body = missing(draft, Job.for_bank("atlas", spec), Lane.SCREEN)
+    body = waiting_notice(draft, Job.for_bank("atlas", spec), Lane.SCREEN)
     if not body and order == "suspects" and not words:
-        body = missing(draft, Job.for_bank("masks", spec))
+        body = waiting_notice(draft, Job.for_bank("masks", spec))
     if not body:
         target = workspace.images.classes.index(name) if name else None
         search = Search(target=target, words=concept_search.tidy_words(words), order=order)
@@ -140,7 +140,7 @@ def _rows(
     rows = []
     for concept, own in zip(concepts, patches, strict=True):
         lead = leads.get(concept)
-        user = lead.target if lead else chief_user(atlas, concept, target)
+        user = lead.target if lead else most_reliant_class(atlas, concept, target)
         row = {
             "id": atlas.ids[concept],
             "name": atlas.title(concept),

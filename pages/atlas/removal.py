@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.app.fragments.readiness import missing, notice_html
+from explorer.app.fragments.readiness import notice_html, waiting_notice
 from explorer.atlas.atlas import Atlas
 from explorer.atlas.editing.edit import Edit, report_tests
 from explorer.atlas.editing.removal import Removal
@@ -51,7 +51,7 @@ def removal_html(draft: PageDraft, atlas: Atlas) -> Markup:
     try:
         if not (marked := _marked(draft, atlas)):
             return Markup()
-        outcome = missing(draft, Job.for_bank("removal", atlas.spec))
+        outcome = waiting_notice(draft, Job.for_bank("removal", atlas.spec))
         outcome = outcome or _outcome_html(draft, atlas, marked)
     except UserError as error:
         return draft.render("removal", chips=[], outcome="", problem=str(error))
@@ -83,7 +83,7 @@ def _report(edit: Edit, is_tested: bool) -> EditReport:
 def _outcome_html(draft: PageDraft, atlas: Atlas, marked: list[int]) -> Markup:
     draft.needs_model()
     workspace, edit = draft.workspace, _edit_of(atlas, tuple(sorted(marked)))
-    untested = missing(draft, Job("retests"))
+    untested = waiting_notice(draft, Job("retests"))
     report, outputs = _report(edit, not untested), workspace.images.outputs
     changed = {
         each.image: f"→ {outputs.answer_text(workspace.all_titles, each.logits.after)}"

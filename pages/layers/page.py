@@ -7,7 +7,7 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.charts import chart_html, offer_chart
 from explorer.app.fragments.draft import PageDraft
-from explorer.app.fragments.readiness import missing, waiting_for
+from explorer.app.fragments.readiness import waiting_for, waiting_notice
 from explorer.figures.wording import counted
 from explorer.jobs.goals import Job
 from explorer.jobs.queue import Lane
@@ -25,7 +25,7 @@ PARAMETERS = ("k", "metric", "layer", "image", "upload", "method", "from", "trac
 
 def layers_page(draft: PageDraft) -> Markup:
     """Return the scores against depth and a trace, once the model's layers are listed."""
-    unlisted = missing(draft, Job("layers"), Lane.SCREEN)
+    unlisted = waiting_notice(draft, Job("layers"), Lane.SCREEN)
     if not unlisted and not layers_of(draft.workspace).listed.usable:
         unlisted = draft.render("failure", message="This model has no usable inner layer.")
     if unlisted:

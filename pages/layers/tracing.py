@@ -6,7 +6,7 @@ from explorer.app.fragments import controls
 from explorer.app.fragments.context import kept_upload
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.image_detail import Subject
-from explorer.app.fragments.readiness import missing, missing_concepts
+from explorer.app.fragments.readiness import missing_concepts, waiting_notice
 from explorer.cards.card import MAX_CONCEPT_BARS, Card, card_axis
 from explorer.cards.checked_card import checked_card
 from explorer.cards.explained_image import ExplainedImage
@@ -75,7 +75,9 @@ def _flow_html(
     # Quick groundwork is done here, since the worker would first have to load the model too.
     tasks = trace_plan(workspace, layer, target)
     if tasks and (not draft.context.queue or total_seconds(tasks) > LONG_SECONDS):
-        return missing(draft, Job.for_bank("trace", BankSpec(ICE, layer=layer.name), [target]))
+        return waiting_notice(
+            draft, Job.for_bank("trace", BankSpec(ICE, layer=layer.name), [target])
+        )
     direction = workspace.head.weight[target]
     if concept is not None:
         bank = explained.bank(target)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from explorer.app.fragments import controls
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.app.fragments.readiness import missing
+from explorer.app.fragments.readiness import waiting_notice
 from explorer.audit.doubts import LabelDoubts
 from explorer.cards.html.concept_strips import photo_strip
 from explorer.cards.html.picture_urls import photo_address
@@ -20,7 +20,7 @@ from explorer.workspace.workspace import Workspace
 def labels_html(draft: PageDraft) -> Markup:
     """Return the review of one doubtful label, and register the decisions that it offers."""
     workspace, images, doubts = draft.workspace, draft.workspace.images, _doubts_of(draft.workspace)
-    if waiting := missing(draft, Job("doubts")):
+    if waiting := waiting_notice(draft, Job("doubts")):
         return waiting
     ranked, decided = doubts.ranked, doubts.decisions()
     queue = ranked["images"][: len(ranked["neighbours"])].tolist()

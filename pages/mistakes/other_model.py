@@ -11,7 +11,7 @@ from explorer.app.fragments import controls
 from explorer.app.fragments.context import PageContext
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.app.fragments.readiness import missing
+from explorer.app.fragments.readiness import waiting_notice
 from explorer.atlas.atlas import Atlas
 from explorer.audit.comparison_text import comparison_text, concept_sentence, moved_rows
 from explorer.audit.model_comparison import ModelComparison
@@ -67,7 +67,7 @@ def _changes_html(draft: PageDraft, other: PageContext, key: str) -> Markup:
     shared = [workspace.images.names[image] for image in comparison.images.before]
     usual = next((int(places[0]) for places in groups.values() if len(places)), 0)
     chosen = shared.index(asked) if (asked := draft.query.get("image")) in shared else usual
-    waiting = missing(draft, Job("comparing", variant={"other": key}))
+    waiting = waiting_notice(draft, Job("comparing", variant={"other": key}))
     concepts = [
         _concept_row(
             draft,

@@ -7,7 +7,7 @@ from explorer.app.fragments import controls
 from explorer.app.fragments.audit_sections import AuditSections
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.app.fragments.readiness import missing
+from explorer.app.fragments.readiness import waiting_notice
 from explorer.audit.audit import audit_of
 from explorer.audit.findings import (
     NO_MASKS,
@@ -43,7 +43,7 @@ def _sections(draft: PageDraft) -> AuditSections:
 
 
 def _findings_html(draft: PageDraft) -> Markup:
-    if waiting := missing(draft, Job("audit")):
+    if waiting := waiting_notice(draft, Job("audit")):
         return waiting
     audit = audit_of(draft.workspace)
     linked = [
@@ -60,7 +60,7 @@ def _findings_html(draft: PageDraft) -> Markup:
 
 
 def _tests_html(draft: PageDraft) -> Markup:
-    if waiting := missing(draft, Job("tests")):
+    if waiting := waiting_notice(draft, Job("tests")):
         return waiting
     audit = audit_of(draft.workspace)
     tests = {test.name: test for test in audit.tests}
@@ -82,11 +82,13 @@ def _tests_html(draft: PageDraft) -> Markup:
 
 def _masks_html(draft: PageDraft) -> Markup:
     audit = audit_of(draft.workspace)
-    return missing(draft, Job.for_bank("masks", audit.atlas.spec)) or _sections(draft).masks(audit)
+    return waiting_notice(draft, Job.for_bank("masks", audit.atlas.spec)) or _sections(draft).masks(
+        audit
+    )
 
 
 def _columns_html(draft: PageDraft) -> Markup:
-    if waiting := missing(draft, Job("columns")):
+    if waiting := waiting_notice(draft, Job("columns")):
         return waiting
     caveats = draft.workspace.predictions.caveats_text
     columns = _sections(draft).columns(audit_of(draft.workspace))

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from explorer.app.fragments.audit_sections import AuditSections
 from explorer.app.fragments.draft import PageDraft
 from explorer.app.fragments.markup import control
-from explorer.app.fragments.readiness import missing
+from explorer.app.fragments.readiness import waiting_notice
 from explorer.audit.audit import audit_of
 from explorer.audit.confusions import Confusion, MistakeConcepts, confusions
 from explorer.audit.mistakes_text import (
@@ -32,7 +32,7 @@ def wrong_answers_html(draft: PageDraft) -> Markup:
         return control("finding", opening)
     found = audit_of(workspace).mistakes
     sections = AuditSections(draft, found.atlas, draft.withheld)
-    waiting = Markup() if is_amounts else missing(draft, Job("mistakes"))
+    waiting = Markup() if is_amounts else waiting_notice(draft, Job("mistakes"))
     is_ready = not (is_amounts or waiting)
     listed, titles = confusions(workspace)[:_LISTED], workspace.all_titles
     place = draft.number("confusion", 1, 1, len(listed)) - 1

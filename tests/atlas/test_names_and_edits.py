@@ -3,7 +3,7 @@ import pytest
 from scipy.special import log_softmax
 
 from explorer.atlas.atlas import grid_of_neighbours
-from explorer.atlas.editing.head_edit import Lesson, orthonormal_basis, projected, refitted
+from explorer.atlas.editing.head_edit import RefitData, orthonormal_basis, projected, refitted
 from explorer.concepts.naming import choose_phrases
 from explorer.data.output_types import CLASSES
 from explorer.models.head import Head
@@ -31,7 +31,7 @@ def test_a_refitted_head_stays_blind_and_wins_back_what_projecting_loses():
     embeddings = np.stack([labels, labels + random.normal(0, 0.2, 400), random.random(400)], 1)
     head = Head(np.float32([[0, 0, 0], [6, 1, 0]]), np.float32([0, -3.5]))
     basis = orthonormal_basis(np.array([[2.0, 0, 0], [-1, 0, 0]]))
-    lesson = Lesson(embeddings=embeddings, targets=labels, weights=np.full(400, 1 / 400))
+    lesson = RefitData(embeddings=embeddings, targets=labels, weights=np.full(400, 1 / 400))
     plain, refit = projected(head, basis), refitted(head, basis, lesson, CLASSES)
     assert basis.shape == (1, 3)
     assert refit.weight[:, 0] == pytest.approx(0, abs=1e-6)

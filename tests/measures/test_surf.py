@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from explorer.measures import surf
 from explorer.measures.intervals import balanced_accuracy, bootstrap_mean
-from explorer.measures.scores import CHOICES, Compared, score_answers
+from explorer.measures.scores import CHOICES, PairedOutputs, score_answers
 
 
 def test_the_metrics_by_hand():
@@ -55,7 +55,7 @@ def test_balanced_accuracy_matches_scikit_learn():
 
 
 def test_a_summary_covers_only_the_scored_images_and_splits_the_error():
-    answers = Compared(np.array([[6.0, 1, 2], [0, 90, 0]]), np.zeros((2, 3)))
+    answers = PairedOutputs(np.array([[6.0, 1, 2], [0, 90, 0]]), np.zeros((2, 3)))
     arrays, summary = score_answers([answers], scored=np.array([True, False]))
     assert arrays["mae"].tolist() == [3, 30]
     means = [summary.metrics[name].mean for name in ("mae", "mae_predicted", "mae_others")]
@@ -65,5 +65,5 @@ def test_a_summary_covers_only_the_scored_images_and_splits_the_error():
 @pytest.mark.parametrize(("classes", "bytes_each"), [(256, 1), (257, 2)])
 def test_choices_are_stored_narrow(classes, bytes_each):
     logits = np.arange(classes, dtype=float)[None]
-    choices = score_answers([Compared(logits, logits)])[0][CHOICES]
+    choices = score_answers([PairedOutputs(logits, logits)])[0][CHOICES]
     assert (choices.tolist(), choices.itemsize) == ([classes - 1], bytes_each)

@@ -36,7 +36,7 @@ def missing_scores(draft: PageDraft, spec: BankSpec) -> Markup:
     return waiting_for(draft, Job.for_bank("scores", spec), lane)
 
 
-def missing(draft: PageDraft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
+def waiting_notice(draft: PageDraft, job: Job, lane: Lane = Lane.QUICK) -> Markup:
     """Return a notice until the job is done. A view that lacks it is not kept."""
     with suppress(UserError):
         if not job.plan(draft.workspace):

@@ -18,7 +18,7 @@ _RANK_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson:
+class RefitData:
     """What a head is refitted on.
 
     Attributes:
@@ -49,7 +49,7 @@ def projected(head: Head, basis: Array) -> Head:
 
 
 def refitted(
-    head: Head, basis: Array, lesson: Lesson, outputs: OutputType, closeness: float = CLOSENESS
+    head: Head, basis: Array, lesson: RefitData, outputs: OutputType, closeness: float = CLOSENESS
 ) -> Head:
     """Return the head that minimises loss + λ‖W - W₀‖² among those with WQᵀ = 0, by L-BFGS.
 

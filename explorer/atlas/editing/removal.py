@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.atlas.atlas import Atlas
-from explorer.atlas.editing.head_edit import Lesson, orthonormal_basis, refitted, without
+from explorer.atlas.editing.head_edit import RefitData, orthonormal_basis, refitted, without
 from explorer.errors import UserError
 from explorer.jobs.console import track
 from explorer.methods.pursuit import PURSUIT
@@ -146,7 +146,7 @@ class Removal:
         workspace = self.workspace
         return refitted(workspace.head, self.basis, self._lesson(), workspace.images.outputs)
 
-    def _lesson(self) -> Lesson:
+    def _lesson(self) -> RefitData:
         """Every class weighs the same. Without true labels, the model's own answers stand in."""
         images, pooled = self.workspace.images, self._pooled
         labels = images.labels[self.training]
@@ -157,7 +157,7 @@ class Removal:
             embeddings.append(pooled[self._moved] + changes)
             share = _MOVED_WEIGHT / len(self._transplants)
             shares.append(share * weights[self._moved] / weights[self._moved].sum())
-        return Lesson(
+        return RefitData(
             embeddings=np.concatenate(embeddings),
             targets=images.targets[self.training[np.concatenate(rows)]],
             weights=np.concatenate(shares) / np.concatenate(shares).sum(),

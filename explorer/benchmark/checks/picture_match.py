@@ -26,7 +26,7 @@ from explorer.workspace.stored_results import bank_result
 from explorer.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from explorer.models.helpers.dinov2 import Judge
+    from explorer.models.helpers.dinov2 import Dinov2
 
 PATCHES_A_CONCEPT = 4
 _STRONGEST = 4
@@ -76,11 +76,11 @@ def picture_match(guessed: Array, scores: Array, weights: Array) -> float | None
 
 
 @cache
-def dinov2() -> "Judge":
+def dinov2() -> "Dinov2":
     """Return DINOv2, loading it on first use."""
-    from explorer.models.helpers.dinov2 import Judge
+    from explorer.models.helpers.dinov2 import Dinov2
 
-    return Judge()
+    return Dinov2()
 
 
 class PictureMatch:

@@ -13,7 +13,7 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays
 from explorer.concepts.bank import Bank
-from explorer.concepts.given import checked, given_bank, given_projection
+from explorer.concepts.given import checked_array, given_bank, given_projection
 from explorer.concepts.patches import peak_patches
 from explorer.concepts.projections import JumpRelu, Linear
 from explorer.errors import UserError
@@ -80,7 +80,7 @@ def _fit_class(name: str, find: Finder | None, source: Source, prepared: Arrays,
         return empty_bank(source, k, given_projection(vars(found), k, width, shared=False))
     given = vars(found) | {"concept_vectors": vectors[None]}
     if found.importances is not None:
-        given["importances"] = checked(given, "importances", {"K": count})[None]
+        given["importances"] = checked_array(given, "importances", {"K": count})[None]
     own = given_bank(given, ["its class"], weight[None])
     patches = peak_patches(group.images, own.heatmaps(cells, 0))
     bank = Bank.for_class(
@@ -116,7 +116,7 @@ def _fit_dictionary(
 def _vectors(name: str, found: Any, letter: str, width: int) -> Array:
     if not isinstance(found, Concepts):
         raise UserError(f"{name} returned {type(found).__name__}; return explorer.Concepts.")
-    return checked(vars(found), "vectors", {letter: None, "D": width})
+    return checked_array(vars(found), "vectors", {letter: None, "D": width})
 
 
 @cache

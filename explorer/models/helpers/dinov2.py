@@ -14,7 +14,7 @@ INPUT_SIZE = 112
 _BATCH_SIZE = 16
 
 
-class Judge:
+class Dinov2:
     """DINOv2, loaded and ready to embed patches."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ from PIL import Image
 from explorer.arrays import Array
 from explorer.concepts.bank import Bank
 from explorer.concepts.explanation import Embedding, Explanation, explain_sum
-from explorer.measures.scores import Batch, Compared, bank_answers
+from explorer.measures.scores import Batch, PairedOutputs, bank_answers
 from explorer.methods.base import Group, Method, Source
 from explorer.methods.spec import BankSpec
 from explorer.models.layers import Layer
@@ -84,7 +84,7 @@ class Features(Protocol):
     def scoring_tasks(self, spec: BankSpec) -> list[Task]:
         """Return the work that stands between the fitted bank and `answers`."""
 
-    def answers(self, spec: BankSpec) -> Iterable[Compared]:
+    def answers(self, spec: BankSpec) -> Iterable[PairedOutputs]:
         """Return a row's outputs beside the model's, on the `measured` images."""
 
     def scores(self, bank: Bank, images: Sequence[GivenImage]) -> Array:
@@ -174,7 +174,7 @@ class LastLayer:
         """Return the embedding of the measured images."""
         return self._embeddings.tasks(self.measured)
 
-    def answers(self, spec: BankSpec) -> Iterable[Compared]:
+    def answers(self, spec: BankSpec) -> Iterable[PairedOutputs]:
         """Return the surrogate's outputs beside the model's, a few images at a time."""
         head, outputs = self._embedded.model.head, self._embedded.images.outputs
         runs = np.split(self.measured, range(_IMAGES_A_BATCH, len(self.measured), _IMAGES_A_BATCH))
