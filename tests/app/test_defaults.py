@@ -6,9 +6,9 @@ from markupsafe import Markup
 
 from explorer.app.fragments.page_record import all_pages, page_named
 
-# Any text is a valid search, an unknown image or concept gets a sentence, and the menu of the
-# surrogate's classes is shown whenever it is named.
-ANSWERED = ("search", "image", "images", "upload", "concept", "remove", "surrogate")
+# Any text is a valid search, an unknown image, concept or box gets a sentence, and the menu of
+# the surrogate's classes is shown whenever it is named.
+ANSWERED = ("search", "image", "images", "upload", "concept", "remove", "erase", "surrogate")
 
 
 def seen(page):
@@ -25,7 +25,11 @@ def test_nonsense_in_the_address_falls_back_to_defaults(look, tiny, page):
 
 @pytest.mark.parametrize(
     ("page", "name", "said"),
-    [("images", "image", "has no image"), ("atlas", "concept", "its IDs run from")],
+    [
+        ("images", "image", "has no image"),
+        ("images", "erase", "Give the box as"),
+        ("atlas", "concept", "its IDs run from"),
+    ],
 )
 def test_an_image_or_a_concept_that_is_not_there_is_pointed_out(look, tiny, page, name, said):
     look(page), work(tiny)

@@ -82,7 +82,7 @@ def test_imported_and_registered_methods_are_on_every_page(visit, tiny):
     app = visit(tiny)
     seen = every_page(app, tiny, method="halves")
     assert "halves (K = 2)" in seen["benchmark"]
-    assert "surf-framed" in seen["concepts"]
+    assert "surf-region" in seen["concepts"]
     assert "The cards at K = 2" in text(go(app, "parsimony", method="halves", k="12"))
     assert "mean, K = 5" in text(go(app, "images", method="mean"))
     assert "registered in a Python session" in text(go(app, "concepts", method="mean", k="3"))

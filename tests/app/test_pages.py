@@ -43,7 +43,7 @@ def test_an_upload_is_explained_as_the_same_image_in_the_set_and_a_bad_one_is_na
     checked(upload(app, "*mine*.png", encoded(tiny.photos.open(image).convert("RGBA"))))
     assert own_errors(text(app)) == expected
     assert len(expected) == 2
-    assert "<h2>*mine*.png</h2>" in text(app)
+    assert '<span class="surf-file">*mine*.png</span>' in text(app)
     assert list(app.query_params) == ["upload"]
     upload(app, "torn.png", encoded(Image.new("L", (99, 99)))[:60])
     assert "damaged" in app.error[0].value
@@ -89,7 +89,7 @@ def test_every_shipped_method_works_on_every_page_with_no_fitting_and_no_sam(
     monkeypatch.setattr(segments, "find_spec", lambda name: None)
     app = visit(caltech)
     shown = f"{method.title}, K = 5"
-    expected = {"concepts": "surf-framed", "benchmark": "Table 4a"}
+    expected = {"concepts": "surf-region", "benchmark": "Table 4a"}
     for page in ("home", "images", "concepts", "benchmark", "parsimony"):
         go(app, page, method=method.name, revealed="1")
         assert expected.get(page, shown) in text(app), page

@@ -239,8 +239,7 @@ def test_what_has_no_answer_gets_one_sentence(tiny, pictures, tiny_weights, tmp_
         "--data",
         pictures,
         *own_model(tiny_weights, CLASSES),
-        "--methods",
-        "bias-only",
+        *("--labels", "none", "--methods", "bias-only"),
     )
     assert "no labels" in run("mistakes", tmp_path / "w", status=2).err
     assert "no labels" in run("mistakes", tmp_path / "w", "--labels", status=2).err

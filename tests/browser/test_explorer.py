@@ -78,8 +78,9 @@ def test_a_phone_gets_one_column_with_bars(page, address, path):
 
 def test_a_patch_opens_its_source_image(page, address):
     page.goto(f"{address}/concepts?class=panda&method=ice")
-    page.locator(".surf-framed a").first.click()
-    expect(page.get_by_role("heading", name="panda/")).to_be_in_viewport()
+    page.locator(".surf-example summary").first.click()
+    page.get_by_role("link", name="Explain it").click()
+    expect(page.locator(".surf-file", has_text="panda/")).to_be_in_viewport()
     expect(page.get_by_text("This is a training image.")).to_be_visible()
     page.go_back()
     expect(page.locator('select[aria-label="Class"]')).to_have_value("panda")

@@ -39,7 +39,7 @@ def test_every_page_works_from_a_disk_and_fetches_nothing_else(page, run, tiny, 
 
     choose(page, "Method", "pursuit")
     page.get_by_role("link", name="Concepts").click()
-    expect(page.locator(".surf-framed").first).to_be_visible()
+    expect(page.locator(".surf-example").first).to_be_visible()
     page.get_by_role("link", name="Benchmark").click()
     expect(page.locator(".surf-table")).to_contain_text("Pursuit")
     page.get_by_role("link", name="Choosing K").click()

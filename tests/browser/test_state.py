@@ -135,7 +135,8 @@ def test_a_name_is_saved_on_the_way_out_and_an_import_keeps_its_k(page, tiny):
         page.keyboard.press("Enter")
         expect(page.get_by_text("Saved: concept 2 is “mast”.")).to_be_visible()
         fields.first.fill("a hull with a long red stripe 船体")
-        page.locator(".surf-framed a").first.click()
+        page.locator(".surf-region summary").first.click()
+        page.get_by_role("link", name="Explain it").click()
         expect(page.locator(".surf-card").first).to_contain_text(
             "a hull with a long red stripe 船体"
         )
