@@ -1,7 +1,7 @@
 """Colours that read on light and dark backgrounds, and with the common colour blindnesses."""
 
 # For the series of a chart. The first five differ the most.
-CONCEPT_COLOURS = (
+SERIES_COLOURS = (
     *("#0B6FC2", "#E69F00", "#009E73", "#E377B8", "#22C7E6"),
     *("#C38769", "#8A7A00", "#694B96", "#A55A78"),
     *("#D93A2B", "#8DB814", "#8F5A2B", "#A51E87", "#1F7A1F"),

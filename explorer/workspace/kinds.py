@@ -66,7 +66,7 @@ SEGMENTS = Kind(
     found_at="segments.task",
 )
 
-# The key of these four is `Banks.key`. It must not change, since people's names are kept under it.
+# The key of these three is `Banks.key`. It must not change, since people's names are kept under it.
 PREPARED = Kind(
     name="prepared",
     path="prepared/{}/{}.safetensors",
@@ -77,8 +77,6 @@ PART = Kind(
     name="part", path="parts/{}/{}.safetensors", needs=(PREPARED, Input.K), found_at="banks.part"
 )
 BANK = Kind(name="bank", path="banks/{}.safetensors", needs=(PART,), found_at="banks.task")
-# Nothing makes these now. The kind stays so that those of earlier releases are cleaned up.
-COLOURS = Kind(name="colours", path="colours/{}/{}/{}.safetensors", needs=(PREPARED,))
 
 LAYER_LIST = Kind(name="layer-list", path="layers/list-{}.safetensors", needs=(Input.NETWORK,))
 LAYER_CELLS = Kind(

@@ -15,7 +15,7 @@ from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.html.card import cards_html
 from explorer.cards.pictures import Pictures
 from explorer.data.decoding.framing import Framing, Size
-from explorer.figures.palette import CONCEPT_COLOURS
+from explorer.figures.palette import SERIES_COLOURS
 from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.ice import ICE
 from explorer.methods.registry import METHODS
@@ -131,6 +131,6 @@ def test_every_class_keeps_its_name_and_no_dots_overlap_at_1024_pixels(page):
 
 
 def test_saes_line_stands_out_on_white():
-    channels = np.array(list(bytes.fromhex(CONCEPT_COLOURS[METHODS.index(SAE)][1:]))) / 255
+    channels = np.array(list(bytes.fromhex(SERIES_COLOURS[METHODS.index(SAE)][1:]))) / 255
     luminance = ((channels + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
     assert 1.05 / (luminance + 0.05) >= 3

@@ -54,10 +54,11 @@ def test_cards_and_marker_follow_the_thumb_and_play_sweeps_k(page, address):
     expect(cards_at(page, 27)).to_have_count(1)
 
 
-def test_thumbnails_and_both_cards_are_in_view_and_the_keys_step(page, address):
+def test_thumbnails_and_three_rows_of_both_cards_are_in_view_and_the_keys_step(page, address):
     page.goto(f"{address}/images")
     tiles, cards = page.locator(".surf-thumbnail"), page.locator(".surf-card")
-    for element in (tiles.first, cards.nth(0), cards.nth(1)):
+    third_rows = (cards.nth(place).locator(".surf-concept").nth(2) for place in (0, 1))
+    for element in (tiles.first, *third_rows):
         expect(element).to_be_in_viewport(ratio=1)
     for key, place in (("ArrowRight", 1), ("ArrowRight", 2), ("ArrowLeft", 1)):
         page.keyboard.press(key)

@@ -41,7 +41,7 @@ def curves_over_k(comparison: Comparison, metric: str) -> ChartSpec:
     for place, method in enumerate(dict.fromkeys(row.method for row in rows)):
         own = sorted((row for row in rows if row.method == method), key=lambda row: row.k)
         points = [row.summary.metrics[metric] for row in own]
-        colour = palette.CONCEPT_COLOURS[place % len(palette.CONCEPT_COLOURS)]
+        colour = palette.SERIES_COLOURS[place % len(palette.SERIES_COLOURS)]
         if len(own) == 1 and (own[0].control or own[0].imported):
             trace: dict[str, Any] = {
                 "name": plain(marked_title(comparison, own[0])),
@@ -125,7 +125,7 @@ def curves_spec(
         colour = (
             palette.SURROGATE
             if chosen
-            else palette.CONCEPT_COLOURS[place % len(palette.CONCEPT_COLOURS)]
+            else palette.SERIES_COLOURS[place % len(palette.SERIES_COLOURS)]
         )
         traces += _traces(scored, metric, colour if chosen in ("", scored.method) else "")
         last, title = max(scored.summaries), plain(scored.title)

@@ -107,7 +107,7 @@ def qualities_html(rows: Sequence[Row]) -> str:
 
 def _colour(row: Row) -> str:
     if row.method in _BUILT_IN:
-        return palette.CONCEPT_COLOURS[_BUILT_IN.index(row.method)]
+        return palette.SERIES_COLOURS[_BUILT_IN.index(row.method)]
     return palette.NEUTRAL if row.control else palette.MODEL
 
 

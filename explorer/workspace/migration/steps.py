@@ -110,6 +110,8 @@ class Migration:
             old_keys.drop_stale_results(workspace)
             _adopt_present_reading(store, self.old, self.track)
         workspace.embeddings.drop_unused()
+        # Concepts no longer have colours of their own.
+        store.remove("colours")
         store.write_json(REPORT, {"lines": lines})
         store.remove(UNDER_WAY)
         return "\n".join(lines)
