@@ -51,12 +51,13 @@ export function allowErasing(root, signal, go) {
     for (const outline of outlines()) {
       outline.hidden = !box;
       outline.dataset.drawn = box?.join() ?? "";
-      for (const [place, edge] of EDGES.entries()) outline.style.setProperty(edge, String(box?.[place] ?? 0));
+      for (const [place, edge] of EDGES.entries()) outline.style.setProperty(edge, String(box?.[place] ?? ""));
     }
   };
   const abandon = () => {
     drag = moving = undefined;
     draw(boxIn(outlines()[0]?.dataset.box));
+    for (const outline of outlines()) delete outline.dataset.drawn;
   };
   const finish = () => {
     const box = moving;

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from browsing import cards_at, drag_k, from_menu, settled
 from playwright.sync_api import expect
-from support import sign_in
+from support import TOKEN, sign_in
 
 PHONE = {"width": 390, "height": 800}
 
@@ -216,6 +216,7 @@ def test_reveal_answers_before_a_method_is_fitted(page, address):
 
 def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address):
     page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto(f"{address}/?token={TOKEN}")
     page.goto(f"{address}/study?method=pursuit&k=20")
     expect(page.locator(".surf-item").nth(2)).to_be_visible()
     last = page.locator(".surf-item").last.get_attribute("data-image")

@@ -50,6 +50,8 @@ def test_it_runs_with_its_pages_theme_and_assets(page, photos, tmp_path, monkeyp
 
     before = package_files()
     assert packages / "explorer/_bundled/assets/bundles/app.js" in before
+    assert packages / "explorer/_bundled/pages/images/page.py" in before
+    assert not (packages / "pages").exists()
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SURF_CACHE_DIR")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))

@@ -33,9 +33,8 @@ def take_part(address, double_click=False):
     while not completion_code(html):
         form = filled_in(html)
         with ThreadPoolExecutor() as clicks:
-            replies = list(
-                clicks.map(lambda f: requests.post(address, f), [form] * (1 + double_click))
-            )
+            forms = [form] * (1 + double_click)
+            replies = list(clicks.map(lambda f: requests.post(address, f), forms, timeout=120))
         assert [reply.status_code for reply in replies] == [200] * len(replies)
         html = replies[0].text
     return html

@@ -56,7 +56,7 @@ CHANGES = {
     "finetune": {"finetune": True, **NEW_MODEL},
 }
 # Segments need SAM, training files are deleted at once, and the others are of Caltech-101 alone.
-NOT_COMPARED = {"colours", "segments", "sizes", "training", "paper-checks"}
+NOT_COMPARED = {"segments", "sizes", "training", "paper-checks"}
 
 
 @pytest.fixture(scope="module", autouse=True)
