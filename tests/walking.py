@@ -47,6 +47,8 @@ class Walk:
                 self._back()
                 self._check(self._drawn)
         self._check(self._loaded)
+        # A picture that was opened large would cover the menu.
+        page.keyboard.press("Escape")
 
     def _back(self):
         self.trail.append("Back")

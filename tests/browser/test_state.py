@@ -75,7 +75,7 @@ def test_the_reveal_beside_sobol_cards_does_not_say_that_they_add_up(page, addre
     page.goto(f"{address}/?revealed=1")
     expect(page.locator(".surf-answer")).to_contain_text("these bars could not tell you")
     page.get_by_role("link", name="Show them").click()
-    expect(page.locator(".surf-answer")).to_contain_text("their totals")
+    expect(page.locator(".surf-answer")).to_contain_text("The cards could not tell you")
     totals = re.findall(r"[+−]\d+\.\d\d", page.locator(".surf-verdict").inner_text())
     for total in totals:
         expect(page.locator(".surf-explanations .surf-total", has_text=total).first).to_be_visible()
