@@ -38,7 +38,10 @@ def time_explaining(workspace: Workspace) -> None:
         workspace.banks.get(BankSpec(PURSUIT)),
         workspace.embeddings.pooled(images.held_out),
     )
-    seconds = [timed(bank.contributions, row[None])[1] for row in pooled[:BATCH]]
+    presence = workspace.banks.presence(BankSpec(PURSUIT), images.held_out)
+    assert presence is not None
+    rows = (slice(place, place + 1) for place in range(len(names)))
+    seconds = [timed(bank.contributions, pooled[row], presence[row])[1] for row in rows]
     print(f"Pursuit's bars for one embedding: {1000 * statistics.median(seconds):.1f} ms")
 
     tracemalloc.start()

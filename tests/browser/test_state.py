@@ -137,15 +137,16 @@ def test_a_name_is_saved_on_the_way_out_and_an_import_keeps_its_k(page, tiny):
         fields.first.fill("a hull with a long red stripe 船体")
         page.locator(".surf-region summary").first.click()
         page.get_by_role("link", name="Explain it").click()
-        expect(page.locator(".surf-card").first).to_contain_text(
-            "a hull with a long red stripe 船体"
-        )
+        named = page.locator(".surf-card", has_text="a hull with a long red stripe 船体")
+        expect(named).to_have_count(1)
         page.goto(f"{server.address}/parsimony?method=halves&k=12")
         expect(page.get_by_text("The cards at K = 2")).to_be_visible()
         expect(page.get_by_role("slider")).to_be_disabled()
 
 
-def test_deleting_one_import_never_takes_the_next(page, tiny):
+def test_deleting_one_import_never_takes_the_next(page, tiny, tmp_path, monkeypatch):
+    # The page also lists every workspace that the data folder knows.
+    monkeypatch.setenv("SURF_DATA_DIR", str(tmp_path / "data"))
     head = {"concept_vectors": tiny.head.weight[:, None], "importances": np.ones((6, 1))}
     for name in ("first", "second"):
         explorer.open_workspace(tiny.folder).import_concepts(name, head, "linear")
