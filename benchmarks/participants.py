@@ -33,7 +33,9 @@ from explorer.workspace.workspace import Workspace
 
 OTHERS, TRIALS = sized(49, 2), sized(40, 4)
 PAINTED_AT = """async () => {
-    await Promise.all([...document.images].map(image => image.decode()));
+    // A picture's large version loads only when it is opened.
+    const shown = [...document.images].filter(image => image.checkVisibility());
+    await Promise.all(shown.map(image => image.decode()));
     await new Promise(requestAnimationFrame);
     return performance.now();
 }"""

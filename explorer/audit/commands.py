@@ -197,7 +197,9 @@ def compare(
     if not Store(expanded(other)).has(MANIFEST):
         raise UserError(f"There is no workspace in {other}; check the path.")
     before, after = (
-        options.open_and_tell(BuildOptions(folder=each, create=False)).workspace
+        options.open_and_tell(
+            BuildOptions(folder=each, create=False, may_be_earlier=True)
+        ).workspace
         for each in (folder, other)
     )
     comparison = compared_models(before, after)

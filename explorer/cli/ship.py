@@ -176,7 +176,12 @@ def ship(workspace: Workspace, destination: Store) -> None:
     destination.remove("locks")
 
 
-if __name__ == "__main__":
-    made = Workspace(Path(sys.argv[1]))
+def main(folder: str) -> None:
+    """Complete the Caltech-101 workspace in this folder, and put its results in `assets/`."""
+    made = Workspace(Path(folder))
     run_plan(last_plan(made), track)
     ship(made, SHIPPED)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
