@@ -86,7 +86,7 @@ def clearly_wins(source: Source, fit: Arrays, rival: Arrays, rows: Array) -> boo
 def with_examples(source: Source, fit: Arrays, earlier: Array) -> Arrays:
     """Return the fit with its `patches` (M, PATCH_COUNT, 4) and their `example_likeness` (M,).
 
-    An example is a photo that has the concept's bar, cut at the cell that reaches furthest along
+    An example is a photo whose code uses the concept, cut at the cell that reaches furthest along
     it. The best are those in which that cell holds most of it, when the cell is shared among the
     photo's concepts. A concept that no photo uses keeps its `earlier` photos.
     """

@@ -244,3 +244,11 @@ def test_what_has_no_answer_gets_one_sentence(tiny, pictures, tiny_weights, tmp_
     assert "no labels" in run("mistakes", tmp_path / "w", status=2).err
     assert "no labels" in run("mistakes", tmp_path / "w", "--labels", status=2).err
     assert "no photo in common" in run("compare", tiny, tmp_path / "w", status=2).err
+
+
+def test_the_printed_labels_are_the_most_doubtful_ones_in_order(tiny, run):
+    record = json.loads(run("mistakes", tiny, "--labels", "--json").out)
+    printed = run("mistakes", tiny, "--labels").out
+    places = [printed.index(each["image"]) for each in record["labels"][:5]]
+    assert places == sorted(places)
+    assert ("suggested" in printed.split()) == record["probe"]["suggests"]

@@ -188,6 +188,19 @@ def test_build_takes_in_changed_files_and_other_commands_refuse(project, picture
     run(*explain)
 
 
+def test_compare_opens_a_workspace_whose_weights_have_since_changed(project, pictures, run):
+    build = ("--data", pictures, "--model", project.spec, "--methods", "bias-only")
+    Path("names.txt").write_text("boat bus helicopter")
+    run("build", Path("before"), *build)
+    torch.save(nn.Linear(8, 3).state_dict(), "epoch2.pt")
+    run("build", Path("after"), *build)
+    record = json.loads(run("compare", Path("before"), "after", "--json").out)
+    printed = run("compare", Path("before"), "after")
+    assert "has changed" in printed.err
+    assert record["images"] == 9
+    assert f"{record['images']} " in printed.out
+
+
 def test_a_module_whose_answer_depends_on_its_batch_is_refused(pictures, tmp_path):
     layers = nn.Conv2d(3, 8, 8, 8), nn.BatchNorm2d(8, track_running_stats=False), nn.ReLU()
     model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(8, 3))

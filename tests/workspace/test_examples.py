@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -31,11 +33,17 @@ def test_a_concept_has_one_map_and_its_examples_have_a_presence_of_one(tiny, met
     for example in examples.of(spec, 1, concept)[:4]:
         embedding = tiny.embeddings.of_image(example.patch.image)
         card = explain(bank, tiny.head, embedding, 1)
-        place = card.concepts.tolist().index(concept)
-        alone = bank.heatmaps(embedding.cells, 1, np.array([concept]))[..., 0]
-        np.testing.assert_allclose(card.heatmaps[place], alone, atol=1e-4)
-        np.testing.assert_allclose(example.heatmap, alone / alone.max(), atol=1e-5)
-        found.append(examples.with_presence(spec, card, embedding.cells).presence[place])
+        alone = {
+            each: bank.heatmaps(embedding.cells, 1, np.array([each]))[..., 0]
+            for each in (concept, *card.concepts)
+        }
+        np.testing.assert_allclose(card.heatmaps, [alone[c] for c in card.concepts], atol=1e-4)
+        np.testing.assert_allclose(
+            example.heatmap, alone[concept] / alone[concept].max(), atol=1e-5
+        )
+        # Examples are chosen before presence can be known, so one may lack the concept's bar.
+        asked = replace(card, concepts=np.array([concept]))
+        found += examples.with_presence(spec, asked, embedding.cells).presence.tolist()
     assert np.median(found) == pytest.approx(1, abs=1e-4)
 
 
