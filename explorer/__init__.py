@@ -1,6 +1,6 @@
 """SURF Explorer: how faithful are concept-based explanations to the model they explain?
 
-The names in `__all__` are the public Python API; docs/python.md describes them.
+The names in `__all__` are the public Python API; docs/reference/python.md describes them.
 """
 
 import os

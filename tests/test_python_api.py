@@ -14,7 +14,7 @@ import explorer
 from explorer.methods.own.plugins import REGISTERED
 from explorer.workspace.model import LIVE_NETWORKS
 
-GUIDE = Path(__file__).parents[1] / "docs" / "python.md"
+GUIDE = Path(__file__).parents[1] / "docs/reference/python.md"
 
 
 def test_the_guides_examples_run(pictures, tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ def _gaps(row: Row) -> str:
 
 def _cause(workspace: Workspace, row: Row, checks: PaperChecks | None) -> str:
     settings = workspace.manifest.settings
-    # The trials with other amounts of data are in docs/results.md.
+    # The trials with other amounts of data are in docs/evidence/results.md.
     causes = {
         CDISCO.name: "Ours ranks the vectors that it shows, which the released code does not. "
         f"Compare the paper's row with {CDISCO_RELEASED.title}.",

@@ -218,7 +218,7 @@ def test_what_cannot_be_used_stops_the_build_until_it_is_passed_over(lay, make, 
 
 def test_the_manuals_recipe_makes_the_table_for_a_layout_that_is_refused(lay, monkeypatch):
     cub(lay)
-    manual = (Path(__file__).parents[2] / "docs/own-data.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/own-data.md").read_text("utf-8")
     (recipe,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     monkeypatch.chdir(lay.root)
     exec(recipe, {})

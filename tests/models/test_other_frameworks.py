@@ -20,7 +20,7 @@ from explorer.models.loading.choice import ModelChoice
 from explorer.models.loading.other_formats import RECIPES
 
 NAMES = ["bus", "helicopter", "boat"]
-MANUAL = Path(__file__).parents[2] / "docs/own-models.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/own-models.md"
 
 
 def zipped(*names):

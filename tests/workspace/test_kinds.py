@@ -118,5 +118,5 @@ def test_every_kind_that_travels_can_be_found_again(tiny):
 
 
 def test_the_manual_lists_every_kinds_folder():
-    manual = (Path(__file__).parents[2] / "docs" / "workspaces.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/workspaces.md").read_text("utf-8")
     assert [kind.name for kind in all_kinds() if f"`{kind.folder}" not in manual] == []

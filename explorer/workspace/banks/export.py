@@ -48,7 +48,7 @@ def check_export_size(workspace: Workspace, spec: BankSpec, split: Split) -> Non
 def export_arrays(workspace: Workspace, spec: BankSpec, split: Split = "evaluation") -> Arrays:
     """Return the arrays of `export`, over the N images of this split.
 
-    docs/cli.md lists the keys and their shapes.
+    docs/reference/cli.md lists the keys and their shapes.
     """
     images, head, bank = workspace.images, workspace.head, workspace.banks.get(spec)
     chosen = split_images(images, split)
