@@ -19,3 +19,9 @@ class ConvergenceWarning(UserWarning):
 
 class Inapplicable(UserError):
     """The error for a question that has no answer for these workspaces. It names no file."""
+
+
+def install_hint(extra: str) -> str:
+    """Return the end of a message that says how to install one of the project's extras."""
+    # The project is not on PyPI, and an extra holds more than the package that it is named after.
+    return f"""run pip install -e ".[{extra}]" in the project's folder and environment."""

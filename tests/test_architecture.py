@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+import tomllib
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
@@ -115,3 +117,12 @@ print(sorted({{"torch", "sklearn", "matplotlib"}} & set(sys.modules)))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout.strip() == "[]", result.stderr
+
+
+def test_every_install_hint_names_an_extra_of_the_project():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text("utf-8"))["project"]
+    files = [*PACKAGE.rglob("*.py"), *PAGES_FOLDER.rglob("*.py")]
+    sources = {file: file.read_text("utf-8") for file in files}
+    assert [file.name for file, text in sources.items() if "pip install" in text] == ["errors.py"]
+    hinted = re.findall(r"install_hint\(['\"](\w+)", "".join(sources.values()))
+    assert set(hinted) == project["optional-dependencies"].keys() - {"dev"}

@@ -116,7 +116,8 @@ def build(
         ),
     ] = None,
     token: Annotated[
-        Token | None, Option(help="What a new head reads of a ViT. Default: what its own does.")
+        Token | None,
+        Option(help="What a new head reads of a ViT. Default: the mean of its patch tokens."),
     ] = None,
     finetune: Annotated[
         bool, Option("--finetune", help="Train the model's upper layers on these images.")

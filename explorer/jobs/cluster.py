@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer import __version__
-from explorer.errors import Interrupted, UserError
+from explorer.errors import Interrupted, UserError, install_hint
 from explorer.methods.registry import method_named
 from explorer.methods.spec import BankSpec
 from explorer.storage.kinds import kind_named
@@ -40,9 +40,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
         yield
         return
     if not find_spec("distributed"):
-        raise UserError(
-            '--scheduler needs the dask extra; install it with pip install "dask[distributed]".'
-        )
+        raise UserError(f"--scheduler needs the dask extra; {install_hint('dask')}")
     from distributed import Client
 
     try:

@@ -12,7 +12,7 @@ from explorer.arrays import Array, Arrays, compact, unit_rows
 from explorer.concepts.bank import Patch
 from explorer.concepts.patches import PATCH_SIDE
 from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.errors import UserError
+from explorer.errors import UserError, install_hint
 from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
@@ -100,8 +100,8 @@ class PictureMatch:
             return []
         if not find_spec("transformers"):
             raise UserError(
-                "Picture match needs DINOv2, from the transformers extra; install it with "
-                "pip install transformers."
+                "Picture match needs DINOv2, from the transformers extra; "
+                + install_hint("transformers")
             )
         embedding = self._embedded.embeddings.tasks(chain(*self.images.values()))
         return remaining(

@@ -9,7 +9,7 @@ import torchvision
 from torch import nn
 
 from explorer.data.decoding.framing import Size
-from explorer.errors import UserError
+from explorer.errors import UserError, install_hint
 from explorer.models.built_in import create_network
 from explorer.models.training.recipe import TINY
 from explorer.option_names import option
@@ -94,8 +94,7 @@ def import_transformers() -> Any:
         import transformers
     except ImportError as error:
         raise UserError(
-            "Hugging Face models need the transformers package; install it with "
-            "pip install transformers."
+            f"Hugging Face models need the transformers extra; {install_hint('transformers')}"
         ) from error
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

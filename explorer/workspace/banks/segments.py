@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.arrays import Array, packed, unpacked
-from explorer.errors import UserError
+from explorer.errors import UserError, install_hint
 from explorer.storage.store import Store, make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace import kinds
@@ -81,9 +81,8 @@ class Segments:
         if find_spec("transformers") or all(task.done for task in self.tasks()):
             return None
         return (
-            "These photos have to be segmented first, which needs the transformers extra; install "
-            "it "
-            'with pip install ".[transformers]" in the project\'s folder.'
+            "These photos have to be segmented first, which needs the transformers extra; "
+            + install_hint("transformers")
         )
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.arrays import Array, Arrays, compact, unit_rows
 from explorer.concepts.bank import Patch
 from explorer.concepts.naming import choose_phrases, likeness
-from explorer.errors import UserError
+from explorer.errors import UserError, install_hint
 from explorer.methods.spec import BankSpec
 from explorer.storage.cache import cached_arrays
 from explorer.storage.kinds import Kind
@@ -50,9 +50,7 @@ _WIDTH = 768
 _CONCEPTS_A_STEP = 25
 MOST_NAMED = 2000
 _SECONDS_A_PATCH, _SECONDS_A_PHRASE = 0.15, 0.1
-NEEDS_EXTRA = (
-    "This needs SigLIP, from the transformers extra; install it with pip install transformers."
-)
+NEEDS_EXTRA = f"This needs SigLIP, from the transformers extra; {install_hint('transformers')}"
 
 
 class Proposal(NamedTuple):
