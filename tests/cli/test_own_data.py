@@ -1,7 +1,9 @@
 """Building from a user's images, model and concepts."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,6 +133,18 @@ def test_the_other_two_tasks_have_no_softmax(
     assert ("%" in run("explain", folder, "bus/image_0001.png").out) == (task == "attributes")
     refused = "cdisco-released" if task == "attributes" else "cshap"
     assert "needs classes" in run("build", folder, "--methods", refused, status=2).err
+
+
+def test_the_manuals_clusters_are_exported_fitted_and_imported(run, tiny, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/reference/own-concepts.md").read_text("utf-8")
+    (recipe,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    run("export", tiny, "--method", "ice", "--out", "train.npz")
+    exec(recipe, {})
+    printed = run("import", tiny, "mine.npz", "--name", "mine", "--projection", "nnls", "--json")
+    mine, bias_only = json.loads(printed.out)["rows"]
+    assert (mine["method"], mine["k"]) == ("mine", 20)
+    assert mine["mae"] < bias_only["mae"]
 
 
 @pytest.mark.parametrize("method", ["craft", "cdisco", "sae", "exact"])
