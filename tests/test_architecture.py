@@ -68,10 +68,10 @@ def test_a_package_imports_only_from_those_before_it():
     assert backward == []
 
 
-def test_earlier_layers_are_imported_only_by_their_page_and_two_lists():
+def test_earlier_layers_are_imported_only_by_their_page_and_the_list_of_what_is_shipped():
     users = {name for name, imported in own_imports() if package_of(imported) == "layers"}
     outside = {name for name in users if "layers" not in name.split(".")}
-    assert outside == {"explorer.cli.main", "explorer.cli.ship"}
+    assert outside == {"explorer.cli.ship"}
 
 
 def test_every_folder_of_pages_is_in_the_menu_and_imports_no_other():

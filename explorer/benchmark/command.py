@@ -73,8 +73,6 @@ def benchmark(
 
     Without --methods: every method already scored, and the controls. Without --k: K = 5.
     """
-    from explorer.api.charts import benchmark_chart, check_chart
-
     if as_json + as_csv + as_latex > 1:
         raise UserError("--json, --csv and --latex are different formats; give only one.")
     files = OutputFiles("benchmark", overwrite)
@@ -86,13 +84,16 @@ def benchmark(
     shown = None if columns is None else options.comma_separated(columns.lower(), "--columns")
     with on_cluster(scheduler):
         workspace = options.open_and_tell(BuildOptions(folder=folder, create=False)).workspace
-        check_chart(workspace, chart)
+        if plot:
+            from explorer.api import charts
+
+            charts.check_chart(workspace, chart)
         names = None if methods is None else options.comma_separated(methods, "--methods")
         wanted = wanted_rows(workspace, names, against, layer, tell)
         wanted = replace(wanted, ks=ks, seeds=seeds, columns=shown, qualities=pictures)
         comparison = run_benchmark(workspace, wanted, tell)
     if plot:
-        figure = benchmark_chart(workspace, comparison, chart, shown[0] if shown else None)
+        figure = charts.benchmark_chart(workspace, comparison, chart, shown[0] if shown else None)
         files.write(plot, figure.printed(format_of(plot), width))
     if as_csv:
         print(comparison_csv(comparison), end="")

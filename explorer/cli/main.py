@@ -1,52 +1,55 @@
 """The entry point: picks the command, and turns a user's mistake into one sentence."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
 from io import TextIOWrapper
+from pkgutil import resolve_name
 
 from typer import Typer
 
 from explorer import __version__
-from explorer.atlas.commands import concepts, edit
-from explorer.audit.commands import audit, compare, mistakes
-from explorer.benchmark.command import benchmark
-from explorer.cli.banks import export, forget, import_file
-from explorer.cli.build import build
-from explorer.cli.documents import report, site
-from explorer.cli.explain import explain
-from explorer.cli.serve import serve
 from explorer.errors import UserError
-from explorer.jobs.console import tell
-from explorer.layers.command import layers
-from explorer.study.commands import study
 
-app = Typer(
-    help="Browse concept-based explanations, and measure how faithful they are with SURF.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    serve,
-    build,
-    explain,
-    benchmark,
-    mistakes,
-    audit,
-    compare,
-    layers,
-    concepts,
-    edit,
-    report,
-    site,
-    export,
-):
-    app.command()(command)
-app.command("import")(import_file)
-app.command()(forget)
-app.add_typer(study, name="study")
+# Each command's place in the package, and its line in --help. Only the one that runs is imported.
+COMMANDS = {
+    "serve": ("cli.serve:serve", "Open the explorer in a browser. This is the default."),
+    "build": ("cli.build:build", "Create or complete a workspace."),
+    "explain": ("cli.explain:explain", "Explain photos, beside the model's own answers."),
+    "benchmark": ("benchmark.command:benchmark", "Print SURF scores with 95% intervals."),
+    "mistakes": ("audit.commands:mistakes", "Say what the model gets wrong, or doubt the labels."),
+    "audit": ("audit.commands:audit", "Test the model on altered photos, masks and columns."),
+    "compare": ("audit.commands:compare", "Say what changed from one model to another."),
+    "layers": ("layers.command:layers", "List the layers that can be explained."),
+    "concepts": ("atlas.commands:concepts", "List or search a method's concepts."),
+    "edit": ("atlas.commands:edit", "Refit the model's head, so that it ignores something."),
+    "report": ("cli.documents:report", "Write the findings, tables and cards as one HTML file."),
+    "site": ("cli.documents:site", "Write a static site."),
+    "export": ("cli.banks:export", "Save a method's concepts, with embeddings and logits."),
+    "import": ("cli.banks:import_file", "Add your own concepts, or a published SAE."),
+    "forget": ("cli.banks:forget", "Delete one of your own methods from a workspace."),
+    "study": ("study.commands:study", "Create, serve and analyse a user study."),
+}
+
+
+def _app(chosen: str) -> Typer:
+    """Return the program with the `chosen` command loaded, and the others only listed."""
+    app = Typer(
+        help="Browse concept-based explanations, and measure how faithful they are with SURF.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, (place, summary) in COMMANDS.items():
+        command = resolve_name(f"explorer.{place}") if name == chosen else lambda: None
+        if isinstance(command, Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, short_help=summary)(command)
+    return app
 
 
 def _one_line(message: Warning | str, *origin: object, **line: object) -> str:
@@ -56,6 +59,11 @@ def _one_line(message: Warning | str, *origin: object, **line: object) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command that the arguments name, or `serve`. A user's mistake exits with 2."""
+    if arguments is None:
+        # Searching the imported modules for garbage, as they load and at exit, would take a fifth
+        # of a quick command's time.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments == ["--version"]:
         print(f"surf-explorer {__version__}")
@@ -68,12 +76,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(arguments, prog_name="surf-explorer")
+        _app(arguments[0])(arguments, prog_name="surf-explorer")
     except UserError as error:
-        tell(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         if error.filename is None:
             raise
-        tell(f"Error: Cannot use {error.filename} ({error.strerror}); check the path.")
+        reason = f"Cannot use {error.filename} ({error.strerror}); check the path."
+        print(f"Error: {reason}", file=sys.stderr)
         sys.exit(2)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 from textwrap import wrap
-from typing import Any, TypeAlias
-
-from plotly.graph_objects import Figure
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from explorer.figures import palette
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 # A chart as Plotly's script reads it. A `Figure` checks every value, which takes over a frame.
 ChartSpec: TypeAlias = dict[str, Any]
@@ -21,8 +22,10 @@ def plain(text: str) -> str:
     return escape(text, quote=False)
 
 
-def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> Figure:
+def chart(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> "Figure":
     """Return `chart_spec` as a Plotly `Figure`."""
+    from plotly.graph_objects import Figure
+
     return Figure(chart_spec(traces, height, **layout))
 
 

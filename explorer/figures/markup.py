@@ -5,20 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from jinja2.ext import Extension
 from markupsafe import Markup
 
 from explorer.paths import PACKAGE
 
-
-class _JoinedLines(Extension):
-    """A line break between two pictures or bars would show as a gap."""
-
-    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        return re.sub(r"\n\s*", "", source)
+# Jinja is imported on first use, since most commands draw no HTML.
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from jinja2.ext import Extension
 
 
 def attributes(values: Mapping[str, object]) -> Markup:
@@ -28,8 +24,10 @@ def attributes(values: Mapping[str, object]) -> Markup:
     return Markup().join(Markup(' {}="{}"').format(*pair) for pair in texts.items())
 
 
-def templates_of(folders: Sequence[Path], *extensions: type[Extension]) -> Environment:
+def templates_of(folders: Sequence[Path], *extensions: "type[Extension]") -> "Environment":
     """Return an environment that finds templates in these folders."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     environment = Environment(
         loader=FileSystemLoader(folders),
         autoescape=True,
@@ -46,7 +44,17 @@ def templates_of(folders: Sequence[Path], *extensions: type[Extension]) -> Envir
 @cache
 def macros(name: str) -> Any:
     """Return the macros of one file in a package's `templates` folder, as functions."""
-    return _FIGURES.get_template(f"{name}.html").module
+    return _figure_templates().get_template(f"{name}.html").module
 
 
-_FIGURES = templates_of(sorted(PACKAGE.glob("*/templates")), _JoinedLines)
+@cache
+def _figure_templates() -> "Environment":
+    from jinja2.ext import Extension
+
+    class JoinedLines(Extension):
+        """A line break between two pictures or bars would show as a gap."""
+
+        def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+            return re.sub(r"\n\s*", "", source)
+
+    return templates_of(sorted(PACKAGE.glob("*/templates")), JoinedLines)

@@ -5,11 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
-
 from explorer.storage.task_runner import disk_space
 from explorer.storage.tasks import Task, total_seconds
 
@@ -31,6 +26,10 @@ def tell_estimate(tasks: Sequence[Task]) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], note: str) -> None:
     """Print a table and its note to standard output. All columns but the first hold figures."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
     table = Table(header[0], box=box.SIMPLE_HEAD, show_edge=False)
     for title in header[1:]:
         table.add_column(title, justify="right")
@@ -47,6 +46,8 @@ def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
     """
     if not steps:
         return
+    from rich.console import Console
+
     tasks = [step for step in steps if isinstance(step, Task)]
     if total_seconds(tasks) > LONG_SECONDS:
         tell(f"{description} takes {estimate(tasks)}.")
@@ -60,14 +61,16 @@ def track(steps: Sequence[Step], description: str) -> Iterator[Step]:
                 told = time.monotonic()
             yield step
         return
+    from rich import progress as bars
+
     costs = [step.seconds if isinstance(step, Task) else 1 for step in steps]
     columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(elapsed_when_finished=True),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    with Progress(*columns, console=console, speed_estimate_period=300) as progress:
+    with bars.Progress(*columns, console=console, speed_estimate_period=300) as progress:
         bar = progress.add_task(description, total=sum(costs))
         for step, cost in zip(steps, costs, strict=True):
             yield step

@@ -29,7 +29,6 @@ from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.migration.steps import is_outdated
 from explorer.workspace.workspace import Workspace
 
-# Each command imports its own heavier modules, since every start of the explorer passes here.
 study = Typer(help="Create, serve and analyse a user study.", rich_markup_mode=None)
 
 Folder = Annotated[Path, Argument(metavar="STUDY", help="The study's folder.")]

@@ -129,7 +129,7 @@ def test_the_researchers_text_stays_text(study):
 
 def test_serving_imports_neither_torch_nor_streamlit():
     script = (
-        "import sys, explorer.cli.main, explorer.study.serving.server;"
+        "import sys, explorer.study.commands, explorer.study.serving.server;"
         "print({'torch', 'streamlit'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from explorer.data.labels.listing import Entry
 
@@ -11,6 +12,7 @@ from explorer.data.labels.listing import Entry
 _SEPARATOR = re.compile(r"(?<=[^\W_])-(?=[^\W_])|\s+-\s+|(?<=[^\s_])[\s_]+(?=[^\s_])")
 
 
+@lru_cache(maxsize=4096)  # It is asked of each photo, many times over.
 def label_key(label: str) -> str:
     """Return one form for labels that differ only in letter case, separators or encoding.
 

@@ -163,15 +163,18 @@ def _group_order(entry: Entry) -> str:
 
 def _leaders(ours: Sequence[Entry], photos: Mapping[str, str]) -> dict[str, str]:
     """For each later copy of a photo or member of a group, the first, whose side it takes."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    tied = DisjointSet(photos[entry.name] for entry in ours)
+    # Photos that are tied share one list. SciPy's DisjointSet would slow every command's start.
+    tied = {photos[entry.name]: [photos[entry.name]] for entry in ours}
     founders: dict[str, str] = {}
     for entry in ours:
         if entry.group:
-            tied.merge(photos[entry.name], founders.setdefault(entry.group, photos[entry.name]))
+            founder = founders.setdefault(entry.group, photos[entry.name])
+            small, large = sorted((tied[photos[entry.name]], tied[founder]), key=len)
+            if small is not large:
+                large += small
+                tied |= dict.fromkeys(small, large)
     firsts: dict[str, str] = {}
-    leaders = {e.name: firsts.setdefault(tied[photos[e.name]], e.name) for e in ours}
+    leaders = {e.name: firsts.setdefault(tied[photos[e.name]][0], e.name) for e in ours}
     return {name: first for name, first in leaders.items() if first != name}
 
 
