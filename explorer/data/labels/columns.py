@@ -122,7 +122,7 @@ def evident_task(table: Table, columns: Sequence[int], source: str, are_asked: b
         return "classes"
     raise UserError(
         f"The column {names[0]!r} of {source} holds whole numbers, which could be classes or "
-        f"amounts; say which with {option('--task')} classes, attributes or regression."
+        f"regression targets; say which with {option('--task')} classes, attributes or regression."
     )
 
 
