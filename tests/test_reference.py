@@ -14,7 +14,8 @@ from typer.main import get_command
 import explorer
 from explorer.api.opened import OpenWorkspace
 from explorer.app.fragments.page_record import all_pages
-from explorer.cli.main import app, main
+from explorer.cli.main import COMMANDS as NAMES
+from explorer.cli.main import main, program
 from explorer.paths import PAGES_FOLDER
 from explorer.study.analysis.records import COLUMNS
 from explorer.study.config import Config
@@ -66,7 +67,7 @@ def commands(group, prefix=""):
             yield prefix + name, {name for name in names if name.startswith("-")}
 
 
-COMMANDS = dict(commands(get_command(app)))
+COMMANDS = dict(commands(get_command(program(*NAMES))))
 
 
 @pytest.mark.parametrize("command", COMMANDS)

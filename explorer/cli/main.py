@@ -34,8 +34,8 @@ COMMANDS = {
 }
 
 
-def _app(chosen: str) -> Typer:
-    """Return the program with the `chosen` command loaded, and the others only listed."""
+def program(*chosen: str) -> Typer:
+    """Return the program with the `chosen` commands loaded, and the others only listed."""
     app = Typer(
         help="Browse concept-based explanations, and measure how faithful they are with SURF.",
         add_completion=False,
@@ -44,7 +44,7 @@ def _app(chosen: str) -> Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name, (place, summary) in COMMANDS.items():
-        command = resolve_name(f"explorer.{place}") if name == chosen else lambda: None
+        command = resolve_name(f"explorer.{place}") if name in chosen else lambda: None
         if isinstance(command, Typer):
             app.add_typer(command, name=name)
         else:
@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        _app(arguments[0])(arguments, prog_name="surf-explorer")
+        program(arguments[0])(arguments, prog_name="surf-explorer")
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

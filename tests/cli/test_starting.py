@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from support import own_model
 
 from explorer.cli.main import COMMANDS, main
+from explorer.data.datasets.sample import CLASSES
 
 HEAVY = {
     *("torch", "torchvision", "timm", "transformers", "onnxruntime", "dask", "streamlit"),
@@ -54,5 +56,6 @@ def test_a_stored_answer_imports_no_heavy_library(run, tiny, arguments):
 def test_checking_a_users_photos_again_imports_no_heavy_library(
     run, pictures, tiny_weights, tmp_path
 ):
-    run("build", tmp_path / "own", "--data", pictures, "--model", tiny_weights, "--methods", "ice")
+    model = own_model(tiny_weights, CLASSES)
+    run("build", tmp_path / "own", "--data", pictures, *model, "--methods", "ice")
     assert imported_by("benchmark", "-w", tmp_path / "own") & HEAVY == set()
