@@ -1,44 +1,80 @@
-"""How many of the names that are shown are true, by the model-labelled `name_labels.csv`.
+"""How many of the proposed names that a card would show are true.
 
-python benchmarks/naming.py CALTECH101_WORKSPACE [CLOTHES_RESNET18_WORKSPACE]
+    python benchmarks/naming.py score CALTECH101_WORKSPACE [CLOTHES_RESNET18_WORKSPACE]
+    python benchmarks/naming.py sheets WORKSPACE FOLDER COUNT
 
-A language model saw each concept's first four patches, and judged its best phrase. The thresholds
-were chosen on the tuning half. A row counts only while that phrase is still the concept's best.
+`sheets` draws COUNT of Pursuit's concepts at random, each as four patches and its best phrase. It
+does not say whether a card would show that phrase. A language model judged whether each phrase
+describes at least three of the patches. Its answers are `name_labels.csv`, which `score` reads. A
+row counts only while its phrase is still the concept's best.
 """
 
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from PIL import Image, ImageDraw, ImageFont
 
 from explorer.methods.pursuit import PURSUIT
 from explorer.methods.spec import BankSpec
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
+from explorer.workspace.names.proposals import NAMING_PATCHES, Proposal
 from explorer.workspace.workspace import Workspace
 
 LABELS = Path(__file__).with_name("name_labels.csv")
+SPEC = BankSpec(PURSUIT)
+ROWS, COLUMNS = 9, 3
+# In pixels.
+PATCH, MARGIN = 112, 28
 
 
-def judged(rows: pd.DataFrame, workspace: Workspace) -> pd.DataFrame:
-    """The rows that still apply, with whether the name is `shown`."""
-    spec = BankSpec(PURSUIT)
-    run_tasks(workspace.proposals.plan(spec), "", silently)
-    proposals = workspace.proposals.of_set(spec, 0)
-    found = [proposals.get(concept - 1) for concept in rows.concept]
-    best = [each.phrases[0].text if each else "" for each in found]
-    return rows.assign(shown=[bool(each and each.sure) for each in found])[rows.phrase == best]
+def proposals_of(workspace: Workspace) -> dict[int, Proposal]:
+    """Return the proposals for Pursuit's concepts, by the number that a card gives each."""
+    run_tasks(workspace.banks.plan(SPEC), "", silently)
+    run_tasks(workspace.proposals.plan(SPEC), "", silently)
+    return {place + 1: each for place, each in workspace.proposals.of_set(SPEC, 0).items()}
+
+
+def write_sheets(workspace: Workspace, folder: Path, count: int) -> None:
+    """Write the sheets, and print each concept's number and phrase as a row of CSV."""
+    proposals, font = proposals_of(workspace), ImageFont.load_default(20)
+    chosen = sorted(np.random.default_rng(0).permutation(list(proposals))[:count].tolist())
+    width, height = NAMING_PATCHES * PATCH + MARGIN, PATCH + MARGIN
+    folder.mkdir(parents=True)
+    for start in range(0, len(chosen), ROWS * COLUMNS):
+        sheet = Image.new("RGB", (COLUMNS * width, ROWS * height), "white")
+        for place, number in enumerate(chosen[start : start + ROWS * COLUMNS]):
+            left, top = place % COLUMNS * width, place // COLUMNS * height
+            caption = f"{number},{proposals[number].phrases[0].text}"
+            ImageDraw.Draw(sheet).text((left, top + 4), caption, "black", font)
+            patches = workspace.banks.examples(SPEC, 0, number - 1)[:NAMING_PATCHES]
+            for n, patch in enumerate(patches):
+                sheet.paste(workspace.photos.patch(patch, PATCH), (left + n * PATCH, top + MARGIN))
+            print(caption)
+        sheet.save(folder / f"{start:03}.png")
+
+
+def print_score(photos: str, workspace: Workspace) -> None:
+    """Print how many phrases are true on one set of photos, among those shown and among all."""
+    proposals, rows = proposals_of(workspace), pd.read_csv(LABELS)
+    best = {number: each.phrases[0].text for number, each in proposals.items()}
+    rows = rows[(rows.photos == photos) & (rows.phrase == rows.concept.map(best))]
+    true = rows.model_labelled_true
+    shown = rows.concept.isin([number for number, each in proposals.items() if each.sure])
+    print(
+        f"{photos}: {true[shown].sum()} of {shown.sum()} shown names are true, "
+        f"and {true.sum()} of all {len(rows)} best phrases"
+    )
 
 
 if __name__ == "__main__":
-    labels = pd.read_csv(LABELS)
-    parts = [
-        judged(labels[labels.photos == photos], Workspace(Path(folder)))
-        for photos, folder in zip(("caltech101", "clothes"), sys.argv[1:], strict=False)
-    ]
-    for half, rows in pd.concat(parts).groupby("half"):
-        true = rows.model_labelled_true
-        print(
-            f"{half}: {true[rows.shown].sum()} of {rows.shown.sum()} shown names are true, "
-            f"and {true.sum()} of all {len(rows)} best phrases"
-        )
+    match sys.argv[1:]:
+        case ["sheets", workspace, folder, count]:
+            write_sheets(Workspace(Path(workspace)), Path(folder), int(count))
+        case ["score", *folders] if folders:
+            for photos, folder in zip(("caltech101", "clothes"), folders, strict=False):
+                print_score(photos, Workspace(Path(folder)))
+        case _:
+            sys.exit(__doc__)

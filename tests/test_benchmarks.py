@@ -10,32 +10,32 @@ import pytest
 from support import require
 
 FOLDER = Path(__file__).parents[1] / "benchmarks"
-HELPERS = {"harness", "clicks", "marks"}
+HELPERS = {"harness", "clicks"}
 # Each script's arguments, in which a fixture's name stands for its folder, and its last words.
 RUNS = {
-    "ablations": (["tiny"], "SAE | "),
     "app": (["tiny"], "Peak memory"),
-    "beds": (["folder of tiny", ".", "scores", "workspace"], "Pursuit | emd "),
+    "fingerprint": (["tiny"], "ICE, with longer rows | "),
+    "marks corners": (["tiny"], "white | "),
+    "marks locate": (["photos"], "stripes | gradients | "),
+    "marks remove": (["frozen"], "caption | frozen"),
+    "pursuit": (["folder of tiny", ".", "rivals", "ablations", "workspace"], "SAE's concepts | "),
     "label_errors": (["tiny"], "cleanlab, normalized_margin: "),
     "large_atlas": (["tiny"], "Another class's concepts: median"),
     "many_classes": ([], "Fitted and scored: "),
-    "placing": (["photos"], "stripes | gradients | "),
     "building": (["methods", "tiny", "pursuit"], "pursuit, K = 5: "),
-    "corners": (["tiny"], "white | "),
     "crowd": (["tiny"], "2 people at once: median"),
-    "naming": (["caltech"], "shown names are true"),
+    "naming score": (["caltech"], "shown names are true"),
     "operations": (["tiny"], "The bars miss the total"),
     "participants": (["tiny"], "2 of the 2 others have every answer stored"),
     "peers": (["tiny", "ice", "embedding"], "against ONNX Runtime"),
     "scale": (["tiny"], "Another class: median"),
     "start": ([], "Later start: median"),
     "two_way": (["sheets", "tiny", "new folder", "4"], "Wrote 4 items"),
-    "shortcuts": ([], "text | frozen"),
 }
 
 
 def test_no_script_is_left_out():
-    assert {path.stem for path in FOLDER.glob("*.py")} == HELPERS | RUNS.keys()
+    assert {path.stem for path in FOLDER.glob("*.py")} == HELPERS | {r.split()[0] for r in RUNS}
 
 
 @pytest.mark.parametrize("script", RUNS)
@@ -51,7 +51,8 @@ def test_a_smoke_run_reaches_its_last_figure(script, photos, request):
     }
     arguments = [places[word]() if word in places else word for word in words]
     environment = os.environ | {"SURF_BENCHMARK_SMOKE": "1", "SURF_CALTECH101": str(photos)}
-    command = [sys.executable, FOLDER / f"{script}.py", *arguments]
+    name, *step = script.split()
+    command = [sys.executable, FOLDER / f"{name}.py", *step, *arguments]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr[-2000:]
     assert last in result.stdout

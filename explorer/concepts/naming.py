@@ -10,7 +10,7 @@ from explorer.arrays import Array, unit_rows
 _COMMON_SHARE = 0.5
 _OFFERED = 4
 _MATCHED_RANK = 5
-# Both were chosen on the tuning half of benchmarks/name_labels.csv.
+# Both were chosen on model-labelled concepts. benchmarks/naming.py tests them on others.
 _SURE_SCORE, _SURE_KINSHIP = 0.077, 0.25
 
 

@@ -1,26 +1,16 @@
-"""Pursuit and its rivals on six models, and the attacks on Pursuit.
+"""The tables of docs/evidence/pursuit.md: Pursuit on six models, at K = 5.
 
-    python benchmarks/beds.py FOLDER PHOTOS [bars] [scores] [attacks] [BED ...]
+    python benchmarks/pursuit.py FOLDER PHOTOS [STEP ...] [MODEL ...]
 
-PHOTOS holds caltech101, clothes, coffee and imagenette. The workspaces are kept in FOLDER. `bars`
-measures Pursuit on the scored images, with each class weighing the same in the first three:
+PHOTOS holds the folders caltech101, clothes, coffee and imagenette. Each model's workspace is built
+in FOLDER, or reused from there. The models are the keys of MODELS, and the steps are:
 
-    bars alone    How often the bars, without the constant, give the model's answer.
-    constant      How often the constant, without the bars, does. It is the trivial control.
-    agreement     Of two images with one predicted class, of which only one has a concept's bar, how
-                  often that one has the higher presence.
-    any concept   EMD and agreement if pursuit may choose all concepts alike, and the share of its
-                  bars that are then loose likenesses.
+    bars        What Pursuit's bars say, and whether they are the head in disguise.
+    rivals      The other methods' scores.
+    ablations   The EMD of Pursuit with one of its parts changed.
+    pictures    The picture match of Pursuit, and of what should do worse.
 
-The attacks ask whether a good score is the head in disguise, or only "looks like the class":
-
-    head cosine   The largest cosine of a class's centred weights with any concept, on average.
-    top bar       The share of the predicted class's bars that its largest takes.
-    random        The EMD of as many random directions, under Pursuit's offset and metric.
-    one a class   Pursuit, started from one concept a class.
-    shuffled      Picture match with each concept given another's patches.
-
-`bars` prints the first three of these too, since they cost little.
+All models and all steps are run, unless some are named.
 """
 
 import sys
@@ -39,7 +29,7 @@ from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.measures import surf
 from explorer.measures.bank_checks import rebuilds_head
-from explorer.measures.intervals import bootstrap_mean
+from explorer.measures.intervals import Estimate, bootstrap_mean
 from explorer.measures.metrics import METRICS
 from explorer.methods.autoencoders.batch_topk import BATCH_TOPK
 from explorer.methods.autoencoders.mp_sae import MP_SAE
@@ -47,15 +37,15 @@ from explorer.methods.autoencoders.sae import SAE
 from explorer.methods.cdisco import CDISCO
 from explorer.methods.controls import RANDOM
 from explorer.methods.ice import ICE
-from explorer.methods.pursuit import PURSUIT
-from explorer.methods.spec import BankSpec
+from explorer.methods.pursuit import PURSUIT, concepts_a_class
+from explorer.methods.spec import DEFAULT_K, BankSpec
 from explorer.storage.progress import silently
 from explorer.storage.task_runner import run_tasks
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.workspace import Workspace
 
-BEDS: dict[str, dict[str, Any]] = {
+MODELS: dict[str, dict[str, Any]] = {
     "caltech101": {},
     "resnet18": {"data": "clothes", "model": "resnet18.a1_in1k"},
     "dinov2": {"data": "clothes", "model": "facebook/dinov2-small"},
@@ -66,16 +56,18 @@ BEDS: dict[str, dict[str, Any]] = {
 RIVALS = sized((CDISCO, ICE, SAE, BATCH_TOPK, MP_SAE, PURSUIT), (CDISCO, PURSUIT))
 
 
-def opened(folder: Path, photos: Path, bed: str) -> Workspace:
-    if (folder / bed).exists():
-        return Workspace(folder / bed)
-    if not (options := BEDS[bed]):
-        return open_workspace(BuildOptions(folder=folder / bed, caltech101=photos)).workspace
-    explorer.build_workspace(folder / bed, **options | {"data": photos / options["data"]})
-    return Workspace(folder / bed)
+def opened(folder: Path, photos: Path, model: str) -> Workspace:
+    """Return a model's workspace, building it if it is not there."""
+    if (folder / model).exists():
+        return Workspace(folder / model)
+    if not (options := MODELS[model]):
+        return open_workspace(BuildOptions(folder=folder / model, caltech101=photos)).workspace
+    explorer.build_workspace(folder / model, **options | {"data": photos / options["data"]})
+    return Workspace(folder / model)
 
 
-def scores(workspace: Workspace) -> None:
+def rivals(workspace: Workspace) -> None:
+    """Print each method's EMD, and its Top-1 on the model's mistakes."""
     for method in (each for each in RIVALS if not workspace.unavailable(each)):
         run_tasks(workspace.scores.plan(spec := BankSpec(method)), "", silently)
         summary = score_row(workspace, spec).summary
@@ -109,7 +101,7 @@ def bars(workspace: Workspace) -> None:
         f"any concept: emd {mean(surf.emd(logits, constants + bank.totals(free)))}",
         f"agreement {agreement(free[:, 0] > 0, presence, answers):.0%}",
         f"loose {(presence[free[:, 0] > 0] < LEAST_PRESENCE).mean():.0%}",
-        *_attacked(workspace, spec),
+        *_disguise_checks(workspace, spec),
         sep=" | ",
         flush=True,
     )
@@ -128,33 +120,68 @@ def agreement(has_bar: Array, presence: Array, classes: Array) -> float:
     return float(np.mean(shares))
 
 
-def attacks(workspace: Workspace) -> None:
-    """Print the EMD and picture match of Pursuit, and of what should do worse."""
-    centred = float(workspace.banks.get(BankSpec(PURSUIT)).is_centred)
+def ablations(workspace: Workspace) -> None:
+    """Print the EMD of Pursuit's variants, and of plain pursuit over other methods' concepts."""
+
+    def show(title: str, emd: Estimate) -> None:
+        print(f"{title} | emd {METRICS['emd'].with_interval(emd)}", flush=True)
+
+    centred = workspace.banks.get(BankSpec(PURSUIT)).is_centred
     specs = {
         "Pursuit": BankSpec(PURSUIT),
-        "one a class": BankSpec(PURSUIT, options=(("centred", centred), ("concepts_a_class", 1))),
+        "plain fit" if centred else "centred fit": _variant(workspace, centred=not centred),
+        "no merging": _variant(workspace, duplicate_cosine=1),
+        "one concept a class": _variant(workspace, concepts_a_class=1),
+    }
+    for title, spec in specs.items():
+        run_tasks(workspace.scores.plan(spec), "", silently)
+        show(title, workspace.scores.summary(spec).metrics["emd"])
+
+    head, images = workspace.head, workspace.images
+    pooled, strata = workspace.embeddings.pooled(images.scored), images.scored_strata
+    for spec in (BankSpec(ICE, concepts_a_class(len(images.classes))), BankSpec(SAE)):
+        if not workspace.unavailable(spec.method):
+            run_tasks(workspace.banks.plan(spec), "", silently)
+            vectors = workspace.banks.get(spec).vectors.reshape(-1, pooled.shape[1])
+            rebuilt = Dictionary(vectors).pursue(pooled, DEFAULT_K).rebuilt(vectors)
+            errors = surf.emd(head.logits(pooled), head.logits(rebuilt))
+            show(f"pursuit over {spec.method.title}'s concepts", bootstrap_mean(errors, strata))
+
+
+def pictures(workspace: Workspace) -> None:
+    """Print the picture match of Pursuit and of three controls, with intervals over classes."""
+    matches, bank = picture_match_of(workspace), workspace.banks.get(own := BankSpec(PURSUIT))
+    specs = {
+        "Pursuit": own,
+        "one concept a class": _variant(workspace, concepts_a_class=1),
         "random concepts": BankSpec(RANDOM),
     }
-    matches = picture_match_of(workspace)
+    found = {}
     for title, spec in specs.items():
-        run_tasks(workspace.scores.plan(spec) + matches.plan(spec), "", silently)
-        match = matches.stored(spec)
-        emd = workspace.scores.summary(spec).metrics["emd"].mean
-        shown = match and METRICS["picture_match"].with_interval(match)
-        print(f"{title} | emd {emd:.3f} | match {shown}", flush=True)
-    bank = workspace.banks.get(BankSpec(PURSUIT))
+        run_tasks(matches.plan(spec), "", silently)
+        found[title] = matches.stored(spec)
     others = np.random.default_rng(0).permutation(bank.vectors.shape[1])
-    shuffled = matches.by_class(BankSpec(PURSUIT), lambda c, k: bank.patches_of(c, others[k]))
-    print(f"shuffled {shuffled.mean():.2f}" if len(shuffled) else "shuffled undefined", flush=True)
+    shuffled = matches.by_class(own, lambda target, k: bank.patches_of(target, others[k]))
+    found["shuffled examples"] = bootstrap_mean(shuffled) if len(shuffled) else None
+    for title, match in found.items():
+        print(title, METRICS["picture_match"].with_interval(match) if match else "–", sep=" | ")
 
 
-def _attacked(workspace: Workspace, spec: BankSpec) -> list[str]:
+def _variant(workspace: Workspace, **changes: float) -> BankSpec:
+    """Return Pursuit with these options. It keeps the workspace's fit, unless that is changed."""
+    options = {"centred": workspace.banks.get(BankSpec(PURSUIT)).is_centred} | changes
+    return BankSpec(
+        PURSUIT, options=tuple((name, float(options[name])) for name in sorted(options))
+    )
+
+
+def _disguise_checks(workspace: Workspace, spec: BankSpec) -> list[str]:
+    """Return the figures that would show a bank to be the head in disguise."""
     bank, head, scored = workspace.banks.get(spec), workspace.head, workspace.images.scored
     pooled, (vectors,) = workspace.embeddings.pooled(scored), bank.vectors
     logits, rows = head.logits(pooled), unit_rows(head.weight - head.weight.mean(axis=0))
-    amounts = bank.scores(pooled, workspace.banks.presence(spec, scored))[:, 0]
-    sizes = np.abs(amounts * bank.importances[logits.argmax(axis=1)])
+    scores = bank.scores(pooled, workspace.banks.presence(spec, scored))[:, 0]
+    sizes = np.abs(scores * bank.importances[logits.argmax(axis=1)])
     assert isinstance(bank.projection, Pursuit)
     noise = unit_rows(np.random.default_rng(0).standard_normal(vectors.shape))
     dictionary = Dictionary(noise, bank.projection.dictionary.metric)
@@ -170,8 +197,8 @@ def _attacked(workspace: Workspace, spec: BankSpec) -> list[str]:
 
 if __name__ == "__main__":
     folder, photos, *words = sys.argv[1:]
-    steps = {step.__name__: step for step in (bars, scores, attacks)}
-    for bed in [word for word in words if word not in steps] or BEDS:
-        print(f"# {bed}")
+    steps = {step.__name__: step for step in (bars, rivals, ablations, pictures)}
+    for model in [word for word in words if word not in steps] or MODELS:
+        print(f"# {model}")
         for name in [word for word in words if word in steps] or steps:
-            steps[name](opened(Path(folder), Path(photos), bed))
+            steps[name](opened(Path(folder), Path(photos), model))
