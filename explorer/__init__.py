@@ -8,6 +8,8 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from explorer.processors import follow_cpu_quota
+
 __version__ = "0.3.0"
 
 # These libraries report on their use unless this is set before they are imported. Every process of
@@ -17,6 +19,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")
 if _hub := sys.modules.get("huggingface_hub.constants"):  # the user's program imported it already
     vars(_hub)["HF_HUB_DISABLE_TELEMETRY"] |= os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
+follow_cpu_quota()
 
 if TYPE_CHECKING:
     from explorer.api.arrays import surf_score

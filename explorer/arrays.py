@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from explorer.errors import UserError
+
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, Array]
 
@@ -23,6 +25,16 @@ def compact(array: Array) -> Array:
     largest = float(np.abs(array).max(initial=0))
     fits = largest == 0 or 2**-10 <= largest <= float(np.finfo(np.float16).max)
     return array.astype(np.float16 if fits else np.float32)
+
+
+def stored_embeddings(pooled: Array, cells: Array) -> Arrays:
+    """Return a network's (N, D) "pooled" embeddings and (N, G, H, D) "cells" as they are stored."""
+    if not (np.isfinite(pooled).all() and np.isfinite(cells).all()):
+        raise UserError(
+            "The model's features are not finite for some images; check its weights, and the mean "
+            "and std of its input."
+        )
+    return {"pooled": pooled, "cells": compact(cells)}
 
 
 def packed(array: Array, has_runs: bool = True) -> Array:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +17,7 @@ from explorer.concepts.given import as_array
 from explorer.data.decoding.photo_files import read_file
 from explorer.data.image_set import file_digest
 from explorer.errors import UserError
+from explorer.processors import thread_count
 from explorer.storage.progress import Track
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks.features import GivenImage
@@ -46,9 +49,12 @@ def given_images(workspace: Workspace, images: Iterable[Any], track: Track) -> l
     stored = [image for image in known if not remaining(embeddings.tasks([image]))]
     pooled = dict(zip(stored, embeddings.pooled(np.array(stored, dtype=int)), strict=True))
     new = [each for each in sources if each.known not in pooled]
-    embedded = iter(
-        [_embedded(workspace, each) for each in (track(new, "Embedding") if new[1:] else new)]
-    )
+    # Side by side, one photo is decoded and stored while the network runs on another.
+    with ThreadPoolExecutor(thread_count()) as pool, ExitStack() as stack:
+        stack.callback(pool.shutdown, cancel_futures=True)
+        started = [pool.submit(_embedded, workspace, each) for each in new]
+        steps = track(started, "Embedding") if new[1:] else started
+        embedded = iter([each.result() for each in steps])
     return [
         GivenImage(
             name=name,

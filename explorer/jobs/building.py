@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -98,6 +99,9 @@ def build(options: BuildOptions, track: Track, plan: Planner = starting_plan) ->
         work = plan(workspace)
         tell_estimate(all_tasks(work))
         run_plan(work, track)
+    # All that was asked for is done, even if the weights cannot be had now.
+    with suppress(UserError):
+        run_plan({"Exporting the network": model.export_plan()}, track)
     for line in carry_names(workspace):
         options.tell(line)
         notes.append(line)

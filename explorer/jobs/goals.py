@@ -76,7 +76,8 @@ def _scores(job: Job, workspace: Workspace) -> list[Task]:
 
 
 def _embeddings(job: Job, workspace: Workspace) -> list[Task]:
-    return remaining(workspace.embeddings.tasks(workspace.images.held_out))
+    shards = remaining(workspace.embeddings.tasks(workspace.images.held_out))
+    return workspace.model.export_plan() + shards
 
 
 GOALS = {

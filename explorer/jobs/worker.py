@@ -31,7 +31,7 @@ _RECHECK_SECONDS = 2
 _IDLE_SECONDS = 120
 _LONG_TASK_SECONDS = 20
 # Loaded at the start, so that the first new K does not wait for them.
-_NEEDED_TO_FIT = ("joblib", "scipy.linalg", "scipy.sparse", "sklearn.utils.extmath")
+_NEEDED_TO_FIT = ("scipy.linalg", "scipy.sparse", "sklearn.utils.extmath")
 
 
 class Worker:

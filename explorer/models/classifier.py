@@ -74,7 +74,7 @@ class Classifier:
         network.load_state_dict(network.state_dict() | trained)
         return replace(self, network=network)
 
-    def inputs(self, pixels: Array, device: torch.device) -> Tensor:
+    def inputs(self, pixels: Array | Tensor, device: torch.device) -> Tensor:
         """Return (N, H, W, 3) pixels as the network takes them, resized bilinearly if need be."""
         inputs, size = (
             normalise(pixels, device, self.preprocessing),
@@ -85,12 +85,16 @@ class Classifier:
         return inputs if self.anatomy.folded and device.type != "mps" else inputs.contiguous()
 
 
-def normalise(pixels: Array, device: torch.device, levels: Preprocessing = BUILT_IN) -> Tensor:
+def normalise(
+    pixels: Array | Tensor, device: torch.device, levels: Preprocessing = BUILT_IN
+) -> Tensor:
     """Standardise (N, H, W, 3) levels from 0 to 255 to an (N, channels, H, W) tensor, with channels
     last in memory."""
     mean = torch.tensor(levels.mean, device=device)
     deviation = torch.tensor(levels.std, device=device)
-    scaled = torch.tensor(pixels[..., : levels.channels], device=device) / 255
+    if not isinstance(pixels, Tensor):
+        pixels = torch.tensor(pixels, device=device)
+    scaled = pixels[..., : levels.channels] / 255
     if levels.bgr:
         scaled = scaled.flip(-1)
     return ((scaled - mean) / deviation).permute(0, 3, 1, 2)

@@ -15,6 +15,7 @@ from explorer.errors import UserError
 # From a photo to (channels, H, W) numbers.
 Prepare: TypeAlias = Callable[[Image.Image], Array]
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_PROBES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,3 +81,11 @@ class Preprocessing:
 
 
 BUILT_IN = Preprocessing()
+
+
+def probe_photos(size: Size) -> list[Image.Image]:
+    """Return blurs of colour, which are the same on every machine."""
+    # Unlike the newer generators', this stream is frozen.
+    colours = np.random.RandomState(0).randint(0, 256, (_PROBES, 8, 8, 3)).astype(np.uint8)
+    sides, smooth = (3 * size.width // 2, 5 * size.height // 4), Image.Resampling.BILINEAR
+    return [Image.fromarray(each).resize(sides, smooth) for each in colours]

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 from explorer.errors import UserError
 from explorer.option_names import option
+from explorer.processors import thread_count
 from explorer.storage.kinds import kind_named
 from explorer.storage.progress import Track
 from explorer.storage.tasks import Task, one_blas_thread, remaining
@@ -82,9 +83,7 @@ def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:
 
 
 def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:
-    from joblib import cpu_count
-
-    pool = ThreadPoolExecutor(min(cpu_count(), _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(thread_count(), _MAX_THREADS))
     with one_blas_thread(), ExitStack() as stack:
         stack.callback(pool.shutdown, cancel_futures=True)
         yield from pool.map(Task.run, tasks)

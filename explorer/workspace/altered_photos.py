@@ -126,7 +126,7 @@ class AlteredPhotos:
             parts = (task.arrays() for task in self.tasks(alteration, images))
         else:
             steps = track(batches, f"Testing {alteration.name}")
-            parts = (self._run(alteration, batch, bulk=False) for batch in steps)
+            parts = (self._run(alteration, batch) for batch in steps)
         for part, batch in zip(parts, batches, strict=True):
             if part["kept"].any():
                 yield Altered(batch[part["kept"]], part["pooled"]), part["cells"]
@@ -147,11 +147,10 @@ class AlteredPhotos:
 
     def tasks(self, alteration: Alteration, images: Array) -> list[Task]:
         """Return a task for every few of these images, which stores their altered embeddings."""
-        model, bulk = self._model, self._model.is_quicker_in_bulk(len(images))
-        everyone = self._embedded.images
+        model, everyone = self._model, self._embedded.images
 
         def make(batch: Array) -> Result:
-            return self._run(alteration, batch, bulk), {}
+            return self._run(alteration, batch), {}
 
         def name(batch: Array) -> str:
             known = {Input.NETWORK: model.embedding_key, Input.PHOTOS: self._photos.key(batch)}
@@ -171,11 +170,11 @@ class AlteredPhotos:
             for batch in _batches(images)
         ]
 
-    def _run(self, alteration: Alteration, images: Array, bulk: bool) -> Arrays:
+    def _run(self, alteration: Alteration, images: Array) -> Arrays:
         photos = (self.photo(alteration, image) for image in images.tolist())
         views = [self._model.pixels(photo) if photo else None for photo in photos]
         shown = [view for view in views if view is not None]
-        embedded = self._model.embedder().embed(shown, bulk) if shown else {}
+        embedded = self._model.embed(shown) if shown else {}
         return embedded | {"kept": np.array([view is not None for view in views], bool)}
 
 

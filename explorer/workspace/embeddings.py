@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -111,12 +110,11 @@ class Embeddings:
 
     def _embedded(self, photo: Image.Image, view: View) -> tuple[Array, Array]:
         """Its pooled (D,) embedding and its (G, G, D) cells, through the cache."""
-        framing = self._photos.preprocessing.framing
-        # Pillow's pixels name the result, so that finding it in the cache needs no torch.
-        pixels = replace(framing, resizer="pillow").pixels(photo, view)
-        key = make_key(self._model.embedding_key, hashlib.sha256(pixels.tobytes()).hexdigest())
+        model, pixels = self._model, self._photos.preprocessing.framing.pixels(photo, view)
+        # These pixels name the result even for a user's transform, so the cache needs no model.
+        key = make_key(model.embedding_key, hashlib.sha256(pixels.tobytes()).hexdigest())
         arrays = cached_arrays(
-            key, lambda: self._model.embedder().embed([self._model.pixels(photo, view)])
+            key, lambda: model.embed([model.pixels(photo, view) if model.is_live else pixels])
         )
         return arrays["pooled"][0], arrays["cells"][0]
 
@@ -126,9 +124,7 @@ class Embeddings:
     def _new_task(self, shard: range) -> Task:
         images, run = self._photos.images, slice(shard.start, shard.stop)
         names, digests = images.names[run], images.digests[run]
-        return self._shards.task(
-            self._photos.root, names, digests, images.decoding, len(images.names)
-        )
+        return self._shards.task(self._photos.root, names, digests, images.decoding)
 
     def _gather(self, images: Array, key: str) -> Array:
         """Filled a shard at a time, so that it takes little more memory than the result."""

@@ -158,6 +158,17 @@ class ModelRecord:
     variant: str = ""
     covered: list[int] = field(default_factory=list)
 
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        """Return the record that these plain values were made from."""
+        if backbone := content["backbone"]:
+            preprocessing = Preprocessing.from_json(backbone["preprocessing"])
+            anatomy = Anatomy(**backbone["anatomy"])
+            backbone = Backbone(**backbone | {"preprocessing": preprocessing, "anatomy": anatomy})
+        recipe = Recipe(**content["recipe"]) if content["recipe"] or not backbone else None
+        caveats = tuple(Caveat(**each) for each in content["caveats"])
+        return replace(cls(**content), backbone=backbone, recipe=recipe, caveats=caveats)
+
     @property
     def title(self) -> str:
         """Return the model's name, as people see it."""
@@ -277,7 +288,7 @@ class Manifest:
         return cls(
             content["source"],
             content["photos"],
-            _model_record(content["model"]),
+            ModelRecord.from_json(content["model"]),
             Settings(**content["settings"]),
             content["labelling"] and StoredOptions(**content["labelling"]),
         )
@@ -301,16 +312,6 @@ def not_a_workspace(store: Store) -> UserError:
         f"{store.root / MANIFEST} does not describe a SURF Explorer workspace; choose another "
         f"folder with {option('-w')}."
     )
-
-
-def _model_record(content: dict[str, Any]) -> ModelRecord:
-    if backbone := content["backbone"]:
-        preprocessing = Preprocessing.from_json(backbone["preprocessing"])
-        anatomy = Anatomy(**backbone["anatomy"])
-        backbone = Backbone(**backbone | {"preprocessing": preprocessing, "anatomy": anatomy})
-    recipe = Recipe(**content["recipe"]) if content["recipe"] or not backbone else None
-    caveats = tuple(Caveat(**each) for each in content["caveats"])
-    return replace(ModelRecord(**content), backbone=backbone, recipe=recipe, caveats=caveats)
 
 
 def manifest_time(folder: Path) -> int:

@@ -1,7 +1,7 @@
-"""A workspace's model. Only `embedder` and `classifier` import torch."""
+"""A workspace's model. It imports torch only to run what has no graph, or to give gradients."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from explorer.arrays import Array
+from explorer.arrays import Array, Arrays
 from explorer.data.decoding.framing import View
 from explorer.errors import UserError
 from explorer.models.head import Head
@@ -18,7 +18,9 @@ from explorer.models.layers import Layer
 from explorer.models.loading.output_names import output_names, without_line_numbers
 from explorer.models.training.recipe import TINY
 from explorer.storage.store import Store
+from explorer.storage.tasks import Task, remaining
 from explorer.workspace.consent import code_change, consented, recorded_run, remedy_for_change
+from explorer.workspace.graphs import Graph, export_task, graph_of
 from explorer.workspace.manifest import ModelRecord
 from explorer.workspace.trained_weights import read_head
 
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
 
 # Copies of the live modules that this process was handed, by key. They are stored nowhere.
 LIVE_NETWORKS: dict[str, "Classifier"] = {}
-_BULK_IMAGES = 300
 _RESNET50_BYTES_AN_IMAGE = 2048 * (49 * 2 + 4)
 
 
@@ -48,8 +49,9 @@ class Model:
 
     def __init__(self, store: Store, record: ModelRecord) -> None:
         self.record, self._store = record, store
-        self._loading = threading.Lock()
+        self._loading = threading.RLock()
         self._embedder: Embedder | None = None
+        self._runner: Graph | Embedder | None = None
         backbone = record.backbone
         frozen = backbone.key if backbone and not record.recipe else ""
         self.embedding_key = frozen or record.embedded_by or record.key
@@ -58,6 +60,7 @@ class Model:
             self.bytes_an_image = backbone.bytes_an_image
         else:
             self.seconds_an_image, self.bytes_an_image = built_in_costs(record.base)
+        self.is_live = bool(backbone and backbone.is_live)
         self.nonnegative_features = record.anatomy.nonnegative
         self.maskable = record.anatomy.maskable
         self.heatmap_note = HEATMAP_MEANINGS[record.anatomy.cells]
@@ -86,7 +89,7 @@ class Model:
     @property
     def loaded(self) -> bool:
         """Return whether the network is in memory."""
-        return self._embedder is not None
+        return bool(self._runner or self._embedder)
 
     @property
     def obstacle(self) -> str | None:
@@ -112,21 +115,26 @@ class Model:
 
     def pixels(self, photo: Image.Image, view: View = "plain") -> Array:
         """Return a photo's (H, W, 3) levels, exactly as the network gets them."""
-        if self.record.backbone and self.record.backbone.is_live:
+        if self.is_live:
             return self.embedder().pixels(photo, view)
         return self.record.preprocessing.framing.pixels(photo, view)
 
-    def is_quicker_in_bulk(self, images: int) -> bool:
-        """Return whether this many images repay ONNX Runtime.
+    def embed(self, pixels: Iterable[Array]) -> Arrays:
+        """Return the "pooled" (N, D) embeddings and the (N, G, H, D) "cells" of N views."""
+        return self.runner().embed(pixels)
 
-        A user's code never does, since tracing could miss a branch in it.
-        """
-        backbone = self.record.backbone
-        is_known = backbone.architecture if backbone else self.record.base
-        return images >= _BULK_IMAGES and is_known not in ("", TINY)
+    def export_plan(self) -> list[Task]:
+        """Return the work that would let the network start at once, if any is left."""
+        return remaining(filter(None, [export_task(self._store, self.record)]))
+
+    def runner(self) -> "Graph | Embedder":
+        """Return what runs forward passes: the network's graph if it has one, or else PyTorch."""
+        with self._loading:
+            self._runner = self._runner or graph_of(self._store, self.record) or self.embedder()
+            return self._runner
 
     def embedder(self) -> "Embedder":
-        """Return the embedder, loading the network on first use."""
+        """Return the network on PyTorch, which gradients and inner layers need."""
         from explorer.models.running.embedder import Embedder
         from explorer.models.running.speedups import return_freed_memory
 

@@ -22,6 +22,7 @@ from explorer.models.loading.own_code import OwnCode
 from explorer.models.loading.own_preprocessing import own_transform
 from explorer.models.loading.read_files import stamp_of
 from explorer.models.loading.weight_matching import rebuild
+from explorer.models.preprocessing import probe_photos
 from explorer.models.running.embedder import Embedder
 from explorer.models.training.weight_steps import from_steps
 from explorer.option_names import option
@@ -30,17 +31,9 @@ from explorer.workspace.consent import CodeRun, consented, record_run
 from explorer.workspace.manifest import Backbone, ModelRecord
 from explorer.workspace.trained_weights import read_layers
 
-_PICTURES, _OUTPUTS = 4, 8
+_OUTPUTS = 8
 # Of the largest value. It leaves room for another processor's sums.
 _TOLERANCE = 1e-3
-
-
-def probe_photos(size: Size) -> list[Image.Image]:
-    """Return blurs of colour, which are the same on every machine."""
-    # Unlike the newer generators', this stream is frozen.
-    colours = np.random.RandomState(0).randint(0, 256, (_PICTURES, 8, 8, 3)).astype(np.uint8)
-    sides, smooth = (3 * size.width // 2, 5 * size.height // 4), Image.Resampling.BILINEAR
-    return [Image.fromarray(each).resize(sides, smooth) for each in colours]
 
 
 def probe_pixels(prepare: Callable[[Image.Image], Array], size: Size) -> Array:

@@ -39,9 +39,8 @@ class ShardEmbedder:
         names: Sequence[str],
         digests: Sequence[str],
         decoding: Decoding,
-        set_size: int,
     ) -> Task:
-        """Return the task that embeds these photos, out of a set of `set_size`."""
+        """Return the task that embeds these photos."""
         model = self._model
         key = SHARD.key({Input.NETWORK: model.embedding_key, Input.PHOTOS: make_key(digests)})
         return Task(
@@ -49,13 +48,9 @@ class ShardEmbedder:
             SHARD.file(key),
             "Embedding photos",
             len(names) * model.seconds_an_image,
-            partial(
-                self._embed, root, names, digests, decoding, model.is_quicker_in_bulk(set_size)
-            ),
+            partial(self._embed, root, names, digests, decoding),
             size=len(names) * model.bytes_an_image,
-            address=SHARD.address(
-                model.record, root.absolute(), names, digests, decoding, set_size
-            ),
+            address=SHARD.address(model.record, root.absolute(), names, digests, decoding),
         )
 
     def _embed(
@@ -64,7 +59,6 @@ class ShardEmbedder:
         names: Sequence[str],
         digests: Sequence[str],
         decoding: Decoding,
-        bulk: bool,
     ) -> Result:
         record = self._model.record
         details = {"model": self._model.embedding_key, "digests": digests}
@@ -81,7 +75,7 @@ class ShardEmbedder:
             with ThreadPoolExecutor(_DECODERS) as pool:
                 paths = [root / names[place] for place in new]
                 views = pool.map(partial(self._pixels, decoding), paths, [digests[n] for n in new])
-                fresh = self._model.embedder().embed(views, bulk)
+                fresh = self._model.embed(views)
             for index, place in enumerate(new):
                 rows[place] = {key: fresh[key][index] for key in KEYS}
         return {key: np.stack([row[key] for row in rows]) for key in KEYS}, details

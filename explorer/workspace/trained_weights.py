@@ -66,5 +66,10 @@ def read_layers(store: Store, record: ModelRecord) -> Arrays:
     return {name.removeprefix(_LAYERS): a for name, a in weights.items() if name not in _HEAD}
 
 
+def layers_key(store: Store, record: ModelRecord) -> str:
+    """Return a hash of the layers that `read_layers` gives, as they are on disk now."""
+    return make_key(_digests(read_layers(store, record)))
+
+
 def _digests(weights: Arrays) -> dict[str, str]:
     return {name: hashlib.sha256(array.tobytes()).hexdigest() for name, array in weights.items()}

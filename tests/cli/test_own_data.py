@@ -11,7 +11,7 @@ from PIL import Image
 from support import own_model
 
 from explorer.data.datasets.sample import CLASSES
-from explorer.models.running.embedder import Embedder
+from explorer.workspace.model import Model
 from explorer.workspace.workspace import Workspace
 
 
@@ -27,13 +27,13 @@ def build(run, pictures, tiny_weights, tmp_path):
 @pytest.fixture
 def embedded(monkeypatch):
     """How many images each call has put through a network."""
-    counts, embed = [], Embedder.embed
+    counts, embed = [], Model.embed
 
-    def counting(self, pixels, *how):
+    def counting(self, pixels):
         counts.append(len(pixels := list(pixels)))
-        return embed(self, pixels, *how)
+        return embed(self, pixels)
 
-    monkeypatch.setattr(Embedder, "embed", counting)
+    monkeypatch.setattr(Model, "embed", counting)
     return counts
 
 

@@ -43,11 +43,8 @@ def fit(folder, name):
     """Returns the method's concepts at K = 3, and what they make of the evaluation images."""
     from released.replaying import command
 
-    # Crops are embedded on the processor and in float32, whatever the machine has.
-    with (
-        mock.patch.dict(os.environ, SURF_DEVICE="cpu"),
-        mock.patch("explorer.models.running.devices.has_bfloat16", return_value=False),
-    ):
+    # Crops are embedded on the processor, whatever the machine has.
+    with mock.patch.dict(os.environ, SURF_DEVICE="cpu"):
         command(
             folder, f"export -w sample --method {name} --k 3 --split evaluation --out fitted.npz"
         )

@@ -14,7 +14,7 @@ from torchvision import transforms as T
 import explorer
 from explorer.models.built_in import create_network
 from explorer.models.loading.loader import weights_digest
-from explorer.models.running.devices import DEVICE_VARIABLE
+from explorer.processors import DEVICE_VARIABLE
 from explorer.models.training.finetune import Trainer
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace

@@ -8,6 +8,7 @@ from PIL import Image
 from torch.nn.functional import interpolate, max_pool2d
 
 from explorer.data.datasets.caltech101 import HELICOPTER
+from explorer.data.decoding.framing import crops_of
 from explorer.models.built_in import create_network
 from explorer.models.classifier import Classifier, normalise
 from explorer.models.inspection.anatomy import RESNET
@@ -46,7 +47,7 @@ def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
 
     crop = interpolate(normalise(PIXELS[:1, 20:84, 100:164], CPU), size=224, mode="bilinear")
     pooled = network.forward_features(crop).mean(dim=(2, 3))
-    np.testing.assert_allclose(embedder.crops(PIXELS[0], [(100, 20, 64)]), pooled, atol=0.02)
+    np.testing.assert_allclose(embedder.pieces(crops_of(PIXELS[0], [(100, 20, 64)])), pooled, atol=1e-4)
 
 
 def test_one_thread_embeds_exactly_as_two_do(request):
@@ -55,7 +56,7 @@ def test_one_thread_embeds_exactly_as_two_do(request):
     embedder, results = embedder_of(network_with_statistics()), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        crops = embedder.crops(PIXELS[0], [(left, 20, 64) for left in range(6)])
+        crops = embedder.pieces(crops_of(PIXELS[0], [(left, 20, 64) for left in range(6)]))
         results.append(embedder.embed(PIXELS) | {"crops": crops})
     np.testing.assert_equal(*results)
 
@@ -120,10 +121,9 @@ def test_sparse_layer_masking_equals_one_masked_pass_a_segment(base, request):
 
 @torch.no_grad()
 def test_fast_embeddings_of_real_photos_stay_within_the_stated_tolerances(caltech):
-    network, embedder = caltech.model.classifier().network, caltech.model.embedder()
+    network, runner = caltech.model.classifier().network, caltech.model.runner()
     views = caltech.photos.pixels(caltech.images.held_out[::300])
     expected = network.forward_features(normalise(views, CPU).contiguous()).mean(dim=(2, 3)).numpy()
-    as_crops = np.concatenate([embedder.crops(view, [(0, 0, 224)]) for view in views])
-    for found, tolerance in ((embedder.embed(views)["pooled"], 1e-4), (as_crops, 0.05)):
+    for found in (runner.embed(views)["pooled"], runner.pieces(views)):
         gaps = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
-        assert gaps.max() < tolerance
+        assert gaps.max() < 1e-4

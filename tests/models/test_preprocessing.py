@@ -12,6 +12,7 @@ from torch import nn
 from torchvision import transforms as T
 from torchvision.transforms import v2
 
+from explorer.data.decoding.resizing import resized_bytes
 from explorer.concepts.patches import peaks
 from explorer.data.decoding.framing import Framing, Size
 from explorer.errors import UserError
@@ -157,3 +158,15 @@ def test_a_transform_that_no_flags_describe_is_marked_to_be_run_itself(step):
     assert not chosen(
         PixelChoice(transform=T.Compose([T.Resize((32, 32)), step, T.ToTensor()]))
     ).exact
+
+
+@pytest.mark.parametrize("antialias", [True, False])
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_bytes_are_resized_to_torchvisions_very_pixels(interpolation, antialias):
+    random, mode = np.random.default_rng(0), v2.InterpolationMode(interpolation)
+    shapes = [(1500, 2000, 256, 341), (40, 64, 40, 16), *random.integers(1, 120, (50, 4)).tolist()]
+    for height, width, *size in shapes:
+        pixels = random.integers(256, size=(height, width, 3), dtype=np.uint8)
+        own = v2.functional.resize(torch.tensor(pixels).permute(2, 0, 1), size, mode, None, antialias)
+        ours = resized_bytes(pixels, size, interpolation == "bicubic", antialias)
+        np.testing.assert_array_equal(ours, own.permute(1, 2, 0))

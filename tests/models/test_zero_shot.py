@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 
 import explorer
 from explorer.models.loading.zero_shot import zero_shot_model
-from explorer.models.running.embedder import Embedder
+from explorer.workspace.model import Model
 
 NAMES = ("boat", "bus", "helicopter")
 SIZES = {
@@ -79,7 +79,7 @@ def test_clips_logits_are_its_own_and_other_prompts_reuse_the_embeddings(
     found = explorer.open_workspace(tmp_path / "w").explain(photo, "pursuit").model_logits
     np.testing.assert_allclose(found, logits(photo, ["a photo of a {}."]), atol=0.01)
 
-    monkeypatch.setattr(Embedder, "embed", lambda *given: pytest.fail("It embedded again."))
+    monkeypatch.setattr(Model, "embed", lambda *given: pytest.fail("It embedded again."))
     run(
         "build",
         tmp_path / "w",
@@ -120,14 +120,6 @@ def test_open_clips_logits_are_its_own(pictures, tmp_path):
         tmp_path / "w", pictures, folder, zero_shot=True, methods=["bias-only"]
     )
     np.testing.assert_allclose(built.explain(photo, "bias-only").model_logits, expected, atol=0.01)
-
-
-def test_onnx_runtime_gives_the_same_embeddings_as_pytorch(tiny):
-    pixels, embedder = tiny.photos.pixels(range(6)), tiny.model.embedder()
-    plain, bulk = embedder.embed(pixels), embedder.embed(pixels, bulk=True)
-    assert embedder._engine != embedder.pooled_and_cells or embedder.device.type != "cpu"
-    np.testing.assert_allclose(bulk["pooled"], plain["pooled"], atol=1e-4)
-    np.testing.assert_allclose(bulk["cells"], plain["cells"], rtol=2e-3, atol=2e-3)
 
 
 def test_clip_is_refused_for_attributes(clip, pictures, tmp_path, run):

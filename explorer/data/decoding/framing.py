@@ -3,6 +3,7 @@
 Places in the view are given in units of which each side has 224, whatever its size in pixels.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from explorer.arrays import Array
+from explorer.data.decoding.resizing import resized_bytes
 from explorer.errors import UserError
 
 VIEW_SIZE = 224
@@ -194,7 +196,11 @@ class Framing:
         if self.resizer == "pillow":
             resampling = Image.Resampling[self.interpolation.upper()]
             return np.asarray(photo.resize((width, height), resampling))
+        if self.resizer == "torch bytes" and self.interpolation in ("bilinear", "bicubic"):
+            cubic = self.interpolation == "bicubic"
+            return resized_bytes(np.asarray(photo), (height, width), cubic, self.antialias)
 
+        # The last digits of PyTorch's other ways depend on the order of its sums.
         import torch
         from torchvision.transforms.v2 import InterpolationMode, functional
 
@@ -224,6 +230,20 @@ def zoomed(photo: Image.Image, view: View) -> Image.Image:
     if "zoomed" not in view:
         return photo
     return _centre(photo, *(max(1, round(side * _ZOOM_FRACTION)) for side in photo.size))
+
+
+def crops_of(pixels: Array, boxes: Iterable[tuple[int, int, int]]) -> list[Array]:
+    """Return the boxes (left, top, side) of a view's (H, W, 3) pixels, given in its 224 units.
+
+    A box has the view's own shape in pixels, so enlarging it distorts nothing.
+    """
+
+    def span(start: int, side: int, length: int) -> slice:
+        first = start * length // VIEW_SIZE
+        return slice(first, first + max(1, side * length // VIEW_SIZE))
+
+    height, width = pixels.shape[:2]
+    return [pixels[span(top, side, height), span(left, side, width)] for left, top, side in boxes]
 
 
 def _scaled(size: Size, scale: float) -> Size:

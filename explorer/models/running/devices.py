@@ -13,9 +13,8 @@ import torch
 from explorer.errors import Interrupted, UserError
 from explorer.models.loading.own_code import printing_to_stderr
 from explorer.option_names import option
+from explorer.processors import DEVICE_VARIABLE
 
-# A variable, so that the background worker and other child processes follow it.
-DEVICE_VARIABLE = "SURF_DEVICE"
 _BACKENDS: Any = torch.backends
 _PRECISIONS = (
     *(_BACKENDS.cuda.matmul, _BACKENDS.cudnn.conv),

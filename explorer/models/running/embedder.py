@@ -1,6 +1,6 @@
-"""Embedding with any classifier: a frozen copy of it, run fast and in small batches."""
+"""Embedding with any classifier on PyTorch: a frozen copy of it, run in small batches."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 
@@ -8,14 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from explorer.arrays import Array, Arrays, compact
-from explorer.data.decoding.framing import VIEW_SIZE
-from explorer.errors import UserError
+from explorer.arrays import Array, Arrays, compact, stored_embeddings
 from explorer.models.classifier import Classifier, resize
 from explorer.models.running import speedups
-from explorer.models.running.devices import best_device, has_bfloat16, reduced_precision, running
+from explorer.models.running.devices import best_device, running
 from explorer.models.running.hooks import Cut, as_grid, listen
-from explorer.models.running.speedups import onnx_engine
 
 MAX_GRID = 16
 _MOST_CELLS = 288
@@ -41,57 +38,33 @@ class Embedder:
             speedups.suit_to_mps(self.network)
         self._frozen = replace(classifier, network=self.network)
         self.pixels = self._frozen.pixels
-        self._engine: Callable[[Tensor], Sequence[Tensor]] | None = None
         # On a CPU, small batches stay in the cache.
         self._batch_size = 4 if self.device.type == "cpu" else 64
 
-    def inputs(self, pixels: Array) -> Tensor:
+    def inputs(self, pixels: Array | Tensor) -> Tensor:
         """Return (N, H, W, 3) pixels as the network takes them, on its device."""
         return self._frozen.inputs(pixels, self.device)
 
-    def embed(self, pixels: Iterable[Array], bulk: bool = False) -> Arrays:
-        """Return the "pooled" (N, D) embeddings and (N, G, H, D) "cells" of N views, computed in
-        float32.
+    def embed(self, pixels: Iterable[Array]) -> Arrays:
+        """Return the "pooled" (N, D) embeddings and the (N, G, H, D) "cells" of N views.
 
-        Views are taken a batch at a time, so later ones can be decoded meanwhile. With `bulk`,
-        enough are to come for ONNX Runtime to repay the seconds that it takes to start.
+        Views are taken a batch at a time, so later ones can be decoded meanwhile.
         """
-        step = self._in_bulk if bulk else self.pooled_and_cells
-        return _for_storing(*self._run(pixels, lambda batch: step(self.inputs(batch))))
+        return stored_embeddings(*self.run(pixels))
 
-    def crops(
-        self, pixels: Array, boxes: Iterable[tuple[int, int, int]], bulk: bool = False
-    ) -> Array:
-        """Return the (N, D) `pieces` of boxes (left, top, side) of a view, in its 224 units.
+    def pieces(self, pictures: Iterable[Array]) -> Array:
+        """Return the (N, D) embeddings of pictures of one size, resized to the network's."""
+        return self._run(
+            pictures, lambda batch: listen(self.network, self.anatomy, self.inputs(batch))[:1]
+        )[0]
 
-        A box has the view's own shape in pixels, so enlarging it distorts nothing.
-        """
-        size = self.preprocessing.framing.size
+    def run(self, pixels: Iterable[Array]) -> list[Array]:
+        """Return the embeddings and the cells of (H, W, 3) views, both in float32."""
+        return self._run(pixels, self.of_levels)
 
-        def span(start: int, side: int, length: int) -> slice:
-            first = start * length // VIEW_SIZE
-            return slice(first, first + max(1, side * length // VIEW_SIZE))
-
-        crops = [
-            pixels[span(top, side, size.height), span(left, side, size.width)]
-            for left, top, side in boxes
-        ]
-        return self.pieces(crops, bulk=bulk)
-
-    def pieces(self, pictures: Iterable[Array], bulk: bool = False) -> Array:
-        """Return the (N, D) embeddings of pictures of one size, enlarged to the network's.
-
-        They serve only to fit concepts, so they use bfloat16 where the processor has it.
-        """
-
-        def embed(batch: Array) -> list[Tensor]:
-            inputs = self.inputs(batch)
-            if bulk and not has_bfloat16() and self.anatomy.cells != "crops":
-                return list(self._in_bulk(inputs)[:1])
-            with reduced_precision(self.device):
-                return [listen(self.network, self.anatomy, inputs, Tensor.float)[0]]
-
-        return self._run(pictures, embed)[0]
+    def of_levels(self, pixels: Array | Tensor) -> tuple[Tensor, Tensor]:
+        """Return `pooled_and_cells` of one batch of (N, H, W, 3) pixels."""
+        return self.pooled_and_cells(self.inputs(pixels))
 
     def lower_half(self, cut: Cut, pixels: Array) -> Array:
         """Return the input of the cut's layer for (N, H, W, 3) pixels, in float16 where that holds
@@ -109,7 +82,7 @@ class Embedder:
                 pooled, output = listen(self.network, self.anatomy, blank)
             return pooled, pooled if self.anatomy.cells == "crops" else self._cells(output)
 
-        return _for_storing(*self._run(maps, finish))
+        return stored_embeddings(*self._run(maps, finish))
 
     def pooled_and_cells(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the head's input h (N, D), and the (N, G, H, D) cells."""
@@ -129,14 +102,6 @@ class Embedder:
         # Where h is two tokens side by side, a cell stands in both places.
         copies = 2 if self.anatomy.cells == "token and mean" else len(self.anatomy.heads)
         return pooled, torch.cat([cells] * copies, dim=3)
-
-    def _in_bulk(self, inputs: Tensor) -> Sequence[Tensor]:
-        if self._engine is None:
-            exportable = self.device.type == "cpu" and self.anatomy.cells != "crops"
-            engine = exportable and onnx_engine(self.network, self.pooled_and_cells, inputs)
-            self._engine = engine or self.pooled_and_cells
-            speedups.return_freed_memory()
-        return self._engine(inputs)
 
     def _pooled_alone(self, tokens: Tensor) -> Tensor:
         cells = self._cells(tokens)
@@ -188,15 +153,6 @@ class Embedder:
             with running(self.device):
                 outputs.append([part[: len(batch)] for part in step(np.stack(padded))])
         return [torch.cat(parts).float().cpu().numpy() for parts in zip(*outputs, strict=True)]
-
-
-def _for_storing(pooled: Array, cells: Array) -> Arrays:
-    if not (np.isfinite(pooled).all() and np.isfinite(cells).all()):
-        raise UserError(
-            "The model's features are not finite for some images; check its weights, and the mean "
-            "and std of its input."
-        )
-    return {"pooled": pooled, "cells": compact(cells)}
 
 
 def _coarser_side(side: int) -> int:

@@ -5,7 +5,7 @@ import gc
 import io
 import platform
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -15,12 +15,9 @@ from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from explorer.models.running.devices import attempt
+from explorer.models.running.devices import running
 
 Step: TypeAlias = Callable[[Tensor], Sequence[Tensor]]
-_BATCH_SIZE = 4
-# Of an output's largest value.
-_TOLERANCE = 2e-4
 # One ONNX file holds 2 GB, and exporting makes copies.
 _MOST_PARAMETERS = 200_000_000
 
@@ -114,40 +111,27 @@ class _Exported(nn.Module):
         return tuple(self._step(inputs))
 
 
-def onnx_engine(network: nn.Module, step: Step, example: Tensor) -> Step | None:
-    """Return `step`, which runs `network`, on ONNX Runtime, for batches of up to four images like
-    the `example`.
+def as_onnx(
+    network: nn.Module, step: Step, shape: Sequence[int], notes: Mapping[str, str]
+) -> bytes:
+    """Return an ONNX file with these `notes`, in which `step` runs `network` on one picture.
 
-    That takes about two thirds of PyTorch's time on a CPU.
-
-    None if it cannot be exported, or gives other numbers on the example, which it was not traced
-    on.
+    Its input "levels" has the shape (1, *shape). It is traced on a black picture.
     """
-    import onnxruntime
+    from onnx import ModelProto, helper
 
-    # The package's own switch comes too late where the user's program imported it first.
-    onnxruntime.disable_telemetry_events()
     if sum(parameter.numel() for parameter in network.parameters()) > _MOST_PARAMETERS:
-        return None
-    with attempt(Exception), warnings.catch_warnings(action="ignore"):
-        with torch.inference_mode(False), torch.no_grad():
-            blank = torch.zeros(_BATCH_SIZE, *example.shape[1:])
-            exported = _Exported(network, step).eval()
-            file: Any = io.BytesIO()
-            torch.onnx.export(exported, (blank,), file, input_names=["x"], dynamo=False)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
-        # Idle threads must not spin on the cores that decode the photos.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        session = onnxruntime.InferenceSession(file.getvalue(), options, ["CPUExecutionProvider"])
-
-        def run(inputs: Tensor) -> list[Tensor]:
-            full = inputs[torch.arange(_BATCH_SIZE) % len(inputs)].contiguous().numpy()
-            return [
-                torch.from_numpy(part[: len(inputs)]) for part in session.run(None, {"x": full})
-            ]
-
-        pairs = zip(run(example), step(example), strict=True)
-        if all((ours - own).abs().max() <= _TOLERANCE * own.abs().max() for ours, own in pairs):
-            return run
-    return None
+        raise ValueError("The network is too large for one ONNX file.")
+    file: Any = io.BytesIO()
+    with (
+        running(torch.device("cpu")),
+        warnings.catch_warnings(action="ignore"),
+        torch.inference_mode(False),
+        torch.no_grad(),
+    ):
+        exported, blank = _Exported(network, step).eval(), torch.zeros(1, *shape)
+        torch.onnx.export(exported, (blank,), file, input_names=["levels"], dynamo=False)
+    helper.set_model_props(ending := ModelProto(), dict(notes))
+    # Protocol buffers merge when they are joined, which saves reading the weights again.
+    file.write(ending.SerializeToString())
+    return file.getvalue()

@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.arrays import Array
 from explorer.concepts.patches import squares_around
-from explorer.data.decoding.framing import VIEW_SIZE
+from explorer.data.decoding.framing import VIEW_SIZE, crops_of
 from explorer.data.decoding.superpixels import cut_outs, superpixel_masks
 from explorer.methods.base import Pieces
 from explorer.workspace.banks.features import Features
@@ -59,19 +59,18 @@ class StoredGroup:
     def crops(self, boxes: Array) -> Pieces:
         """Embed these (m, 3) squares of each of its first few images."""
         images = self.images[: self.embedded.manifest.settings.crop_images]
-        embedder = self.embedded.model.embedder()
-        views = self.embedded.photos.pixels(images)
-        embeddings = [embedder.crops(view, boxes, bulk=self._in_bulk) for view in views]
+        runner, views = self.embedded.model.runner(), self.embedded.photos.pixels(images)
+        embeddings = [runner.pieces(crops_of(view, boxes)) for view in views]
         return Pieces(
             images.repeat(len(boxes)), np.tile(boxes, (len(images), 1)), np.concatenate(embeddings)
         )
 
     def superpixels(self, images: int, count: int) -> Pieces:
         """Embed about `count` superpixels of each of its first `images`, on grey."""
-        embedder, chosen, parts = self.embedded.model.embedder(), self.images[:images], []
+        runner, chosen, parts = self.embedded.model.runner(), self.images[:images], []
         for image, view in zip(chosen, self.embedded.photos.pixels(chosen), strict=True):
             masks = superpixel_masks(view, count)
-            embeddings = embedder.pieces(cut_outs(view, masks), bulk=self._in_bulk)
+            embeddings = runner.pieces(cut_outs(view, masks))
             parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
@@ -92,10 +91,6 @@ class StoredGroup:
                 embeddings = embed_segments(embedded.model.embedder(), pixels, masks)
                 parts.append(Pieces(np.full(len(masks), image), squares_around(masks), embeddings))
         return Pieces(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-
-    @property
-    def _in_bulk(self) -> bool:
-        return self.embedded.model.is_quicker_in_bulk(len(self.embedded.images.names))
 
     def _resampled(self, images: Array) -> Array:
         """Drawn without replacement, since a repeated image would cluster with its own copy."""

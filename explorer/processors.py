@@ -1,0 +1,60 @@
+"""What this machine has to compute with, found without importing NumPy or torch."""
+
+import math
+import os
+import platform
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+# A variable, so that the background worker and other child processes follow it.
+DEVICE_VARIABLE = "SURF_DEVICE"
+_THREADS_VARIABLE = "OMP_NUM_THREADS"
+_CGROUP = Path("/sys/fs/cgroup")
+# The quota and its period, in version 2 of Linux's control groups and in version 1.
+_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+
+
+def follow_cpu_quota() -> None:
+    """Keep the numerical libraries that are imported later to a container's share of the cores.
+
+    They count the host's cores, and threads beyond the quota only make each other wait.
+    """
+    for files in _QUOTA_FILES:
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((_CGROUP / f).read_text() for f in files).split())
+            if 0 < (cores := math.ceil(max(quota, 0) / period)) < _allowed_cores():
+                os.environ.setdefault(_THREADS_VARIABLE, str(cores))
+
+
+def thread_count() -> int:
+    """Return how many threads should compute at once: one for each physical core that we have."""
+    if (asked := os.environ.get(_THREADS_VARIABLE, "")).isdecimal() and int(asked):
+        return int(asked)
+    import psutil
+
+    return min(_allowed_cores(), psutil.cpu_count(logical=False) or _allowed_cores())
+
+
+def runs_on_cpu() -> bool:
+    """Return whether networks run on the CPU. Torch is asked only if there may be a GPU."""
+    if chosen := os.environ.get(DEVICE_VARIABLE):
+        return chosen.strip().lower() == "cpu"
+    if "torch" not in sys.modules and not _may_have_gpu():
+        return True
+    from explorer.models.running.devices import best_device
+
+    return best_device().type == "cpu"
+
+
+def _may_have_gpu() -> bool:
+    from importlib.metadata import version
+
+    is_apple = sys.platform == "darwin" and platform.machine() == "arm64"
+    has_nvidia = bool(shutil.which("nvidia-smi")) or any(Path("/dev").glob("nv[ih]*"))
+    return is_apple or has_nvidia or any(maker in version("torch") for maker in ("rocm", "xpu"))
+
+
+def _allowed_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
