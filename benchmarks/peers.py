@@ -4,8 +4,7 @@ pip install -r benchmarks/requirements.txt
 python benchmarks/peers.py WORKSPACE [craft] [ice] [embedding]
 
 Each ratio is taken in one process, on the same data. Errors are ‖A - UV‖ / ‖A‖ on the peer's own
-float32 matrix, with the best non-negative U for each side's V. Where the processor has bfloat16,
-our crops are embedded in it and the peer's are not.
+float32 matrix, with the best non-negative U for each side's V.
 """
 
 import io
@@ -56,10 +55,6 @@ def report(label: str, theirs: float, ours: float, errors: Any = ()) -> None:
     print(line, flush=True)
 
 
-def plain_network(workspace: Workspace) -> Any:
-    return workspace.model.classifier().network
-
-
 @dataclass(frozen=True)
 class FromPhotos(StoredGroup):
     """Uses no stored embedding, and only the photos that the crops come from."""
@@ -76,7 +71,7 @@ def compare_craft(workspace: Workspace) -> None:
     from craft.craft_torch import Craft
 
     del sys.modules["tensorflow"]
-    network, embedder = plain_network(workspace), workspace.model.embedder()
+    network, model = workspace.model.classifier().network, workspace.model
 
     def logits(maps: torch.Tensor) -> torch.Tensor:
         return torch.tensor(workspace.head.logits(maps.mean(dim=(2, 3)).numpy()))
@@ -96,7 +91,7 @@ def compare_craft(workspace: Workspace) -> None:
         return torch.cat(seen)[: len(crops)].numpy(), concepts
 
     def prepare(group: FromPhotos) -> tuple[Source, Any]:
-        cells = embedder.embed(workspace.photos.pixels(group.images))["cells"].astype(np.float32)
+        cells = model.embed(workspace.photos.pixels(group.images))["cells"].astype(np.float32)
         held = types.SimpleNamespace(
             target=group.target, images=group.images, crops=group.crops, cells=lambda: cells
         )
@@ -110,7 +105,7 @@ def compare_craft(workspace: Workspace) -> None:
 
     # A process's first pass prepares the processor's kernels, which neither side is charged for.
     (view,) = workspace.photos.pixels([0])
-    embedder.crops(view, craft.CROP_BOXES[:4]), embedder.embed([view] * 4)
+    model.embed([view] * 4)
     craft.svd_start(view[0].astype(np.float32))
     network(normalise(view[None], CPU))
 
@@ -165,7 +160,7 @@ def compare_embedding(workspace: Workspace) -> None:
     import onnxruntime
 
     images = workspace.images.scored[: sized(64, 4)]
-    classifier, embedder = workspace.model.classifier(), workspace.model.embedder()
+    classifier, model = workspace.model.classifier(), workspace.model
     inputs = classifier.inputs(workspace.photos.pixels(images), CPU).contiguous()
 
     def exported(size: int) -> Callable[[torch.Tensor], object]:
@@ -185,17 +180,15 @@ def compare_embedding(workspace: Workspace) -> None:
 
     def ours() -> Array:
         with ThreadPoolExecutor(2) as pool:
-            return embedder.embed(
-                pool.map(lambda n: workspace.model.pixels(workspace.photos.open(n)), images),
-                bulk=True,
-            )["pooled"]
+            views = pool.map(lambda n: model.pixels(workspace.photos.open(n)), images)
+            return model.embed(views)["pooled"]
 
     peers = {
         "PyTorch": {size: each_image(classifier.network, size) for size in BATCH_SIZES},
         "ONNX Runtime": {size: each_image(exported(size), size) for size in BATCH_SIZES[:3]},
     }
-    plain = embedder.embed(workspace.photos.pixels(images[:4]))["pooled"]
-    embedder.embed(workspace.photos.pixels(images[:4]), bulk=True)
+    plain = model.embedder().embed(workspace.photos.pixels(images[:4]))["pooled"]
+    model.embed(workspace.photos.pixels(images[:4]))
     pooled, seconds = timed(ours)
     gap = np.abs(workspace.head.logits(pooled[:4]) - workspace.head.logits(plain)).max()
     for name, times in peers.items():

@@ -14,8 +14,8 @@ from torchvision import transforms as T
 import explorer
 from explorer.models.built_in import create_network
 from explorer.models.loading.loader import weights_digest
-from explorer.processors import DEVICE_VARIABLE
 from explorer.models.training.finetune import Trainer
+from explorer.processors import DEVICE_VARIABLE
 from explorer.workspace.model import LIVE_NETWORKS
 from explorer.workspace.workspace import Workspace
 

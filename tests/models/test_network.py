@@ -47,7 +47,9 @@ def test_the_fast_embedder_matches_the_plain_network_and_leaves_it_alone():
 
     crop = interpolate(normalise(PIXELS[:1, 20:84, 100:164], CPU), size=224, mode="bilinear")
     pooled = network.forward_features(crop).mean(dim=(2, 3))
-    np.testing.assert_allclose(embedder.pieces(crops_of(PIXELS[0], [(100, 20, 64)])), pooled, atol=1e-4)
+    np.testing.assert_allclose(
+        embedder.pieces(crops_of(PIXELS[0], [(100, 20, 64)])), pooled, atol=1e-4
+    )
 
 
 def test_one_thread_embeds_exactly_as_two_do(request):

@@ -12,9 +12,9 @@ from torch import nn
 from torchvision import transforms as T
 from torchvision.transforms import v2
 
-from explorer.data.decoding.resizing import resized_bytes
 from explorer.concepts.patches import peaks
 from explorer.data.decoding.framing import Framing, Size
+from explorer.data.decoding.resizing import resized_bytes
 from explorer.errors import UserError
 from explorer.models.classifier import normalise
 from explorer.models.loading.choice import PixelChoice, choose_pixels
@@ -167,6 +167,8 @@ def test_bytes_are_resized_to_torchvisions_very_pixels(interpolation, antialias)
     shapes = [(1500, 2000, 256, 341), (40, 64, 40, 16), *random.integers(1, 120, (50, 4)).tolist()]
     for height, width, *size in shapes:
         pixels = random.integers(256, size=(height, width, 3), dtype=np.uint8)
-        own = v2.functional.resize(torch.tensor(pixels).permute(2, 0, 1), size, mode, None, antialias)
+        own = v2.functional.resize(
+            torch.tensor(pixels).permute(2, 0, 1), size, mode, None, antialias
+        )
         ours = resized_bytes(pixels, size, interpolation == "bicubic", antialias)
         np.testing.assert_array_equal(ours, own.permute(1, 2, 0))
