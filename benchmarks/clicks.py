@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from harness import print_times, sized
+from harness import sized
 from playwright.sync_api import Locator, Page, expect
 
 # The clock starts at the first input event. It stops at the frame after the elements have changed
@@ -66,34 +66,32 @@ def _time_choices(page: Page, label: str, selector: str, values: Sequence[str]) 
     return times
 
 
-def time_browsing(page: Page, address: str, methods: Sequence[str], label: str = "") -> None:
-    """`methods` are fitted at K = 5."""
+def time_browsing(page: Page, address: str, methods: Sequence[str]) -> dict[str, list[float]]:
+    """Return the milliseconds of each kind of click. `methods` are fitted at K = 5."""
     _open(page, f"{address}/images?method={methods[0]}", _CARDS)
     tiles = page.locator(".surf-thumbnail").all()[1:]
     times = [_time_click(page, tile) for tile in itertools.islice(itertools.cycle(tiles), _CLICKS)]
-    print_times(f"Another image{label}", times)
-    times = _time_choices(page, "Method", _CARDS, [*methods[1:], methods[0]])
-    print_times(f"Another method{label}", times)
+    found = {"Another image": times}
+    found["Another method"] = _time_choices(page, "Method", _CARDS, [*methods[1:], methods[0]])
 
     _open(page, f"{address}/concepts?method={methods[0]}", _ROWS)
     menu = page.locator('select[aria-label="Class"]')
     classes = menu.evaluate("menu => [...menu.options].map(option => option.value)")
     others = [name for name in classes if name != menu.input_value()]
-    print_times(f"Another class{label}", _time_choices(page, "Class", _ROWS, others))
+    return found | {"Another class": _time_choices(page, "Class", _ROWS, others)}
 
 
-def time_atlas(page: Page, address: str, method: str) -> None:
+def time_atlas(page: Page, address: str, method: str) -> dict[str, list[float]]:
     _open(page, f"{address}/atlas?method={method}", ".surf-entry")
     rows = itertools.cycle(page.locator(".surf-entry").all()[::-1])
     times = [_time_click(page, row, ".surf-result") for row in itertools.islice(rows, _CLICKS)]
-    print_times("Another concept", times)
     menu = page.locator('select[aria-label="Relied on by"]')
     classes = menu.evaluate("menu => [...menu.options].map(option => option.value)")[1:]
-    times = _time_choices(page, "Relied on by", ".surf-listed", classes)
-    print_times("Another class's concepts", times)
+    by_class = _time_choices(page, "Relied on by", ".surf-listed", classes)
+    return {"Another concept": times, "Another class's concepts": by_class}
 
 
-def time_dragging(page: Page, address: str, method: str, label: str = "") -> list[float]:
+def time_dragging(page: Page, address: str, method: str) -> list[float]:
     """Drags the thumb from K = 5 upwards without letting go, waiting at each K for its cards."""
     _open(page, f"{address}/parsimony?method={method}", _CARDS)
     box = page.get_by_role("slider").bounding_box()
@@ -109,12 +107,11 @@ def time_dragging(page: Page, address: str, method: str, label: str = "") -> lis
         for k in range(6, 6 + _CLICKS)
     ]
     page.mouse.up()
-    print_times(f"Dragging K, {method}{label}", times)
     return times
 
 
-def time_uploads(page: Page, address: str, photos: Sequence[Path]) -> None:
-    """The first loads the model, and is left out."""
+def time_uploads(page: Page, address: str, photos: Sequence[Path]) -> list[float]:
+    """Return each upload's milliseconds. The first also loads the model."""
     _open(page, f"{address}/images", _CARDS)
     page.get_by_role("button", name="Upload a photo").click()
     field, times = page.locator("input[type=file]"), []
@@ -123,4 +120,4 @@ def time_uploads(page: Page, address: str, photos: Sequence[Path]) -> None:
         time.sleep(_PAUSE_SECONDS)
         expect(field).to_have_count(1, timeout=60_000)
         times.append(_time(page, _CARDS, partial(field.set_input_files, photo), "change"))
-    print_times("An uploaded photo", times[1:])
+    return times

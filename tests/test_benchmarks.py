@@ -10,26 +10,18 @@ import pytest
 from support import require
 
 FOLDER = Path(__file__).parents[1] / "benchmarks"
-HELPERS = {"harness", "clicks"}
+# test_speed_benchmark.py runs the last two.
+HELPERS = {"harness", "speed", "clicks"}
 # Each script's arguments, in which a fixture's name stands for its folder, and its last words.
 RUNS = {
-    "app": (["tiny"], "Peak memory"),
     "fingerprint": (["tiny"], "ICE, with longer rows | "),
     "marks corners": (["tiny"], "white | "),
     "marks locate": (["photos"], "stripes | gradients | "),
     "marks remove": (["frozen"], "caption | frozen"),
     "pursuit": (["folder of tiny", ".", "rivals", "ablations", "workspace"], "SAE's concepts | "),
     "label_errors": (["tiny"], "cleanlab, normalized_margin: "),
-    "large_atlas": (["tiny"], "Another class's concepts: median"),
-    "many_classes": ([], "Fitted and scored: "),
-    "building": (["methods", "tiny", "pursuit"], "pursuit, K = 5: "),
-    "crowd": (["tiny"], "2 people at once: median"),
     "naming score": (["caltech"], "shown names are true"),
-    "operations": (["tiny"], "The bars miss the total"),
-    "participants": (["tiny"], "2 of the 2 others have every answer stored"),
     "peers": (["tiny", "ice", "embedding"], "against ONNX Runtime"),
-    "scale": (["tiny"], "Another class: median"),
-    "start": ([], "Later start: median"),
     "two_way": (["sheets", "tiny", "new folder", "4"], "Wrote 4 items"),
 }
 
