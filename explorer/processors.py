@@ -5,8 +5,11 @@ import os
 import platform
 import shutil
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 # A variable, so that the background worker and other child processes follow it.
 DEVICE_VARIABLE = "SURF_DEVICE"
@@ -14,6 +17,9 @@ _THREADS_VARIABLE = "OMP_NUM_THREADS"
 _CGROUP = Path("/sys/fs/cgroup")
 # The quota and its period, in version 2 of Linux's control groups and in version 1.
 _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+_MOST_THREADS = 8
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 
 def follow_cpu_quota() -> None:
@@ -35,6 +41,18 @@ def thread_count() -> int:
     import psutil
 
     return min(_allowed_cores(), psutil.cpu_count(logical=False) or _allowed_cores())
+
+
+def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+    """Yield what `work` makes of each item, in order, working on one item for each core.
+
+    It pays where NumPy does the work, with its linear algebra held to one thread.
+    """
+    pool = ThreadPoolExecutor(min(thread_count(), _MOST_THREADS))
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def runs_on_cpu() -> bool:

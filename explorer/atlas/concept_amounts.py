@@ -2,7 +2,9 @@
 
 import hashlib
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import groupby
 
 import numpy as np
 
@@ -12,10 +14,11 @@ from explorer.concepts.presence import cell_codes
 from explorer.concepts.projections import Pursuit
 from explorer.concepts.solvers.matching_pursuit import Dictionary, SparseCodes
 from explorer.methods.spec import BankSpec
+from explorer.processors import in_threads
 from explorer.storage.cache import cached_arrays
 from explorer.storage.kinds import Kind
 from explorer.storage.store import make_key
-from explorer.storage.tasks import Result, Task, remaining
+from explorer.storage.tasks import Result, Task, one_blas_thread, remaining
 from explorer.workspace.kinds import BANK
 from explorer.workspace.workspace import Workspace
 
@@ -76,9 +79,9 @@ class ConceptAmounts:
         """
 
         def make() -> Result:
-            rows = [
-                compact(self._of_image(image).ravel()) for image in self._images(whole).tolist()
-            ]
+            images = self._images(whole).tolist()
+            runs = [list(run) for _, run in groupby(images, self._workspace.photos.shard)]
+            rows = [compact(row.ravel()) for amounts in self._of_runs(runs) for row in amounts]
             table = np.stack(rows, axis=1)
             blocks = np.split(table, range(_CONCEPTS_A_BLOCK, len(table), _CONCEPTS_A_BLOCK))
             return {str(n): packed(b) for n, b in enumerate(blocks)}, {"dtype": table.dtype.name}
@@ -126,14 +129,19 @@ class ConceptAmounts:
         groups, shape = self._workspace.banks.groups, self._bank.vectors.shape[:2]
         means, best = np.zeros((len(groups), *shape), np.float32), np.zeros((0, *shape), np.float32)
         counted: set[int] = set()
-        for group in groups:
-            if images := group.images.tolist():
-                amounts = np.array([self._of_image(image) for image in images])
-                means[group.target] = amounts.mean(axis=0)
-                new = amounts[[image not in counted for image in images]]
-                best = np.sort(np.concatenate([best, new]), axis=0)[-PATCH_COUNT:]
-                counted.update(images)
+        runs = {group.target: group.images.tolist() for group in groups if len(group.images)}
+        found = self._of_runs(runs.values())
+        for (target, images), amounts in zip(runs.items(), found, strict=True):
+            means[target] = amounts.mean(axis=0)
+            new = amounts[[image not in counted for image in images]]
+            best = np.sort(np.concatenate([best, new]), axis=0)[-PATCH_COUNT:]
+            counted.update(images)
         return {"means": means, "strong": best.sum(axis=0) / max(1, len(best))}, {}
+
+    def _of_runs(self, runs: Iterable[Sequence[int]]) -> Iterator[Array]:
+        """Each run's (n, B, K) amounts. The products are small, so a core takes a whole run."""
+        with one_blas_thread():
+            yield from in_threads(lambda run: np.array([*map(self._of_image, run)]), runs)
 
     def _of_image(self, image: int) -> Array:
         (shard,) = self._workspace.photos.shards([image])
@@ -145,8 +153,8 @@ class ConceptAmounts:
         def compute() -> Arrays:
             bank = self._bank
             if isinstance(bank.projection, Pursuit):
-                size, grids = bank.vectors.shape[1], embedding.arrays("cells")["cells"]
-                totals = [self._cell_codes(grid).total(size) for grid in grids]
+                grids = self._workspace.embeddings.cells(np.array(shard))
+                totals = [self._cell_codes(grid).total(bank.vectors.shape[1]) for grid in grids]
                 amounts = np.array(totals)[:, None] / grids[0, ..., 0].size
             else:
                 amounts = bank.scores(embedding.arrays("pooled")["pooled"])

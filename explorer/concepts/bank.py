@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from explorer.arrays import Array, Arrays, compact
+from explorer.arrays import Array, Arrays, compact, widened
 from explorer.concepts.likeness import likeness
 from explorer.concepts.projections import Projection, Pursuit, load_projection
 from explorer.errors import UserError
@@ -194,7 +194,7 @@ class Bank:
         """Return the (N, K) presence that `scores` needs of (N, G, G, D) cells, if it needs any."""
         if (usual := self.example_likeness) is None:
             return None
-        found = likeness(self.centred(cells.astype(np.float32), 0), self.vectors[0])
+        found = likeness(self.centred(widened(cells), 0), self.vectors[0])
         return np.divide(found, usual, out=np.zeros_like(found), where=usual > 0)
 
     def scores(self, embeddings: Array, presence: Array | None = None) -> Array:
@@ -238,7 +238,7 @@ class Bank:
         Every page draws a concept from this, on any photo. A concept's map never depends on which
         others are asked for.
         """
-        flat = cells.reshape(-1, cells.shape[-1]).astype(np.float32)
+        flat = widened(cells.reshape(-1, cells.shape[-1]))
         flat, vectors = self.centred(flat, self.set_of(target)), self.vectors[self.set_of(target)]
         chosen = slice(None) if concepts is None else concepts
         if isinstance(self.projection, Pursuit):
@@ -250,7 +250,7 @@ class Bank:
     def likeness(self, cells: Array, target: int, concepts: Array) -> Array:
         """Return the (..., A) `likeness` of (..., G, G, D) cells to some of a class's concepts."""
         owner, shown = self.set_of(target), self.vectors if self.pictured is None else self.pictured
-        return likeness(self.centred(cells.astype(np.float32), owner), shown[owner, concepts])
+        return likeness(self.centred(widened(cells), owner), shown[owner, concepts])
 
     @property
     def is_centred(self) -> bool:
@@ -288,7 +288,7 @@ class Bank:
         """Read what `to_stored` returned."""
         fields = {name: arrays[name] for name in _FIELDS}
         for name in arrays.keys() & {"vectors", "pictured"}:
-            fields[name] = arrays[name].astype(np.float32)
+            fields[name] = widened(arrays[name])
         projection = load_projection(details["projection"], arrays)
         return cls(
             projection,

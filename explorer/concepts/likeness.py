@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from explorer.arrays import Array, unit_rows
+from explorer.arrays import Array, unit_rows, widened
 
 SHOWN_EXAMPLES = 4
 # A concept's presence is a photo's likeness to it, over that of its own examples. Below this, the
@@ -38,7 +38,7 @@ def choice_weights(presence: Array) -> Array:
 
 def layout(cells: Array) -> Array:
     """Return a unit vector of how a photo's (G, G, D) cells differ from their own mean."""
-    wide = cells.astype(np.float32)
+    wide = widened(cells)
     return unit_rows((wide - wide.mean(axis=(0, 1))).ravel())
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from PIL import Image
 
-from explorer.arrays import Array, Arrays, compact
+from explorer.arrays import Array, Arrays, compact, widened
 from explorer.data.decoding.framing import View
 from explorer.errors import UserError
 from explorer.models.layers import InnerLayer, InnerLayers
@@ -129,7 +129,7 @@ class LayerCells:
         """Return a run's cells at this layer, embedding them if they are not stored."""
         arrays = self._task(run, layer, [layer]).arrays("cells", "embeddings")
         logits = self._model.head.logits(arrays["embeddings"])
-        return LayerBatch(arrays["cells"].astype(np.float32), logits)
+        return LayerBatch(widened(arrays["cells"]), logits)
 
     def pooled(self, run: Run, layer: InnerLayer) -> tuple[Array, Array]:
         """Return the (N, D) means of the cells, and the model's (N, C) logits."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from explorer.concepts.projections import Projection
 from explorer.data.output_types import CLASSES, OutputType
 from explorer.errors import UserError
 from explorer.models.layers import LAST_LAYER, Layer, Readout
+from explorer.processors import in_threads
 
 SAMPLED_CELLS = 1000
+Value = TypeVar("Value")
 
 
 class Pieces(NamedTuple):
@@ -86,6 +88,13 @@ class Source:
         """Return the one group that a per-class method is given."""
         (only,) = self.groups
         return only
+
+    def each_group(self, work: Callable[[Group], Value]) -> list[Value]:
+        """Return what `work` makes of each group that has images, in order, on a thread a core.
+
+        Use it where the linear algebra is held to one thread, as in a task that has `one_core`.
+        """
+        return list(in_threads(work, [group for group in self.groups if len(group.images)]))
 
     def embeddings(self) -> tuple[Array, Array]:
         """Return the (N, D) embeddings of all the groups' images, and their (N,) groups."""

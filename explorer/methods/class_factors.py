@@ -14,15 +14,20 @@ def starting_point(source: Source, group: Group) -> Arrays:
     return svd_start(_rows(source, group.cells())[0], source.seed) if len(group.images) else {}
 
 
-def class_factors(source: Source, group: Group, start: Arrays, k: int) -> tuple[Array, Array]:
+def class_factors(
+    source: Source, group: Group, start: Arrays | None, k: int
+) -> tuple[Array, Array]:
     """Factorise a class's cells into up to K unit vectors (k, D), and find their patches.
 
-    The patches are (k, PATCH_COUNT, 4).
+    The patches are (k, PATCH_COUNT, 4). Without a `start`, it is found from the same reading.
     """
     layer, nothing = source.layer, (np.empty((0, source.layer.width), np.float32), no_patches(0))
-    if not start or not len(start["left"]):
+    if not len(group.images):
         return nothing
     rows, is_sample = _rows(source, cells := group.cells())
+    start = start or svd_start(rows, source.seed)
+    if not len(start["left"]):
+        return nothing
     codes, vectors = factorise(rows, start, k)
     if not len(vectors):
         return nothing

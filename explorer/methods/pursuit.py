@@ -35,7 +35,7 @@ from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.concepts.solvers.ridge import ridge
 from explorer.errors import UserError
 from explorer.methods.base import Method, Source
-from explorer.methods.class_factors import class_factors, starting_point
+from explorer.methods.class_factors import class_factors
 from explorer.methods.pursuit_refit import refitted
 from explorer.methods.shared_bank import coded_bank
 
@@ -53,9 +53,7 @@ def prepare(source: Source) -> Arrays:
     """
     check_size(len(source.groups), len(source.groups) * concepts_a_class(len(source.groups)))
     count = int(source.options.get("concepts_a_class", concepts_a_class(len(source.groups))))
-    factors = (
-        class_factors(source, each, starting_point(source, each), count) for each in source.groups
-    )
+    factors = source.each_group(lambda group: class_factors(source, group, None, count))
     found = [(vectors, patches) for vectors, patches in factors if len(vectors)]
     start = merged_dictionary(found, source.options.get("duplicate_cosine", DUPLICATE_COSINE))
     return start if source.examples else refitted(source, start)

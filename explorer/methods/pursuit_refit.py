@@ -91,8 +91,7 @@ def with_examples(source: Source, fit: Arrays, earlier: Array) -> Arrays:
     photo's concepts. A concept that no photo uses keeps its `earlier` photos.
     """
     dictionary = Dictionary(fit["vectors"], fit.get("metric"))
-    groups = (group for group in source.groups if len(group.images))
-    offered = np.concatenate([_offers(group, fit, dictionary, earlier) for group in groups])
+    offered = np.concatenate(source.each_group(lambda g: _offers(g, fit, dictionary, earlier)))
     offered = offered[np.lexsort((-offered[:, 2], -offered[:, 1], offered[:, 0]))]
     patches, usual = no_patches(len(earlier)), np.zeros(len(earlier), np.float32)
     for rows in np.split(offered, np.flatnonzero(np.diff(offered[:, 0])) + 1):

@@ -3,8 +3,6 @@
 import math
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from contextvars import ContextVar
 from itertools import groupby
 from operator import methodcaller
@@ -12,7 +10,7 @@ from typing import TypeAlias
 
 from explorer.errors import UserError
 from explorer.option_names import option
-from explorer.processors import thread_count
+from explorer.processors import in_threads
 from explorer.storage.kinds import kind_named
 from explorer.storage.progress import Track
 from explorer.storage.tasks import Task, one_blas_thread, remaining
@@ -22,7 +20,6 @@ _SPARE_BYTES = 50 * 10**6
 # Runs tasks that do not need each other, and yields once for each as it is finished.
 Runner: TypeAlias = Callable[[Sequence[Task]], Iterator[None]]
 CLUSTER: ContextVar[Runner | None] = ContextVar("cluster", default=None)
-_MAX_THREADS = 8
 
 
 def run_tasks(tasks: Sequence[Task], description: str, track: Track) -> None:
@@ -83,7 +80,5 @@ def _run_wave(tasks: Sequence[Task]) -> Iterator[None]:
 
 
 def _side_by_side(tasks: Sequence[Task]) -> Iterator[None]:
-    pool = ThreadPoolExecutor(min(thread_count(), _MAX_THREADS))
-    with one_blas_thread(), ExitStack() as stack:
-        stack.callback(pool.shutdown, cancel_futures=True)
-        yield from pool.map(Task.run, tasks)
+    with one_blas_thread():
+        yield from in_threads(Task.run, tasks)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from explorer.arrays import Array, packed, unpacked
+from explorer.arrays import Array, packed, unpacked, widened
 from explorer.concepts.explanation import Embedding
 from explorer.data.decoding.framing import View
 from explorer.data.image_set import file_digest
@@ -136,5 +136,6 @@ class Embeddings:
             rows = self._task(shard).arrays(key)[key]
             if not len(gathered):
                 gathered = np.empty((len(images), *rows.shape[1:]), dtype=np.float32)
-            gathered[chosen] = rows[images[chosen] - shard.start]
+            for place in chosen:
+                widened(rows[images[place] - shard.start], out=gathered[place])
         return gathered

@@ -245,3 +245,19 @@ def test_memory_grows_in_line_with_the_dictionary():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(vectors) ** 2
+
+
+def test_the_dictionary_is_the_same_on_any_number_of_threads(monkeypatch):
+    found = []
+    for threads in "13":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(PURSUIT.prepare(SOURCE))
+    np.testing.assert_equal(*found)
+
+
+def test_preparing_reads_a_class_once_to_factorise_and_once_for_examples(monkeypatch):
+    kind, reads = type(SOURCE.groups[0]), []
+    cells = kind.cells
+    monkeypatch.setattr(kind, "cells", lambda group: reads.append(group.target) or cells(group))
+    PURSUIT.prepare(SOURCE)
+    assert sorted(reads) == sorted(2 * [group.target for group in SOURCE.groups])

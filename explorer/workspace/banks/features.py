@@ -18,6 +18,7 @@ from explorer.methods.spec import BankSpec
 from explorer.models.layers import Layer
 from explorer.storage.tasks import Task
 from explorer.workspace.embedded_set import EmbeddedSet
+from explorer.workspace.photos import SHARD_SIZE
 
 _MOST_VALIDATION_IMAGES = 2000
 _IMAGES_A_BATCH = 1024
@@ -200,8 +201,9 @@ class LastLayer:
         pooled = np.stack([image.pooled for image in images])
         if bank.example_likeness is None:
             return bank.scores(pooled)
-        presence = np.array([bank.presence(image.embedding().cells) for image in images])
-        return bank.scores(pooled, presence)
+        runs = (images[at : at + SHARD_SIZE] for at in range(0, len(images), SHARD_SIZE))
+        cells = (np.stack([image.embedding().cells for image in run]) for run in runs)
+        return bank.scores(pooled, np.concatenate([*map(bank.presence, cells)]))
 
     def explanation(self, bank: Bank, image: GivenImage, signs: Mapping[int, int]) -> Explanation:
         """Explain a signed sum of one image's logits from its embedding."""
