@@ -6,11 +6,11 @@ import io
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain, zip_longest
+from itertools import chain
 from threading import Lock
 from typing import TypeAlias
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from explorer.cards.regions import MAX_CELLS, Region, marked, square_around
@@ -23,6 +23,7 @@ PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE = 448, 224, 144, 112
 EXAMPLE_SIZE, LARGE_SIZE = 176, 896
 MAX_TILES = 40
 SURROUNDINGS = 1.25
+_REMEMBERED_PIXELS = 2**23
 _makers: LRUCache[str, Callable[[], bytes]] = LRUCache(4096)
 _makers_lock = Lock()
 _SIZES = (PHOTO_SIZE, SOURCE_SIZE, THUMBNAIL_SIZE, TILE_SIZE, EXAMPLE_SIZE, LARGE_SIZE)
@@ -66,6 +67,14 @@ class Sprite:
     def images(self) -> tuple[int, ...]:
         """Return the images that this picture is made from."""
         return tuple(patch.image for patch in self.patches)
+
+    @property
+    def tiles(self) -> list["Sprite"]:
+        """Return each of its tiles as a picture of its own."""
+        return [
+            Sprite(self.patches[at : at + 1], self.size, self.regions[at : at + 1])
+            for at in range(len(self.patches))
+        ]
 
 
 @dataclass(frozen=True)
@@ -136,8 +145,11 @@ class Pictures:
         if self.photo is None:
             raise ValueError("These pictures have no explained photo.")
         if (view, size) not in self._views:
-            photo = self.photos.open(self.photo) if isinstance(self.photo, int) else self.photo
-            self._views[view, size] = self.photos.view(photo, view, size)
+            self._views[view, size] = (
+                _plain_view(self, Whole(self.photo, size, view))
+                if isinstance(self.photo, int)
+                else self.photos.view(self.photo, view, size)
+            )
         return marked(self._views[view, size], region)
 
     def patch(self, patch: Patch, size: int, region: Region = ()) -> Image.Image:
@@ -158,7 +170,7 @@ class Pictures:
     def identity(self, picture: Picture) -> Hashable:
         """Return a key that differs whenever the picture's pixels would."""
         digests = tuple(self.photos.images.digests[image] for image in picture.images)
-        return picture, digests, self.photos.preprocessing
+        return picture, digests, self.photos.preprocessing, self.photos.images.decoding
 
 
 def picture_name(picture: Picture) -> str:
@@ -204,8 +216,8 @@ def picture_bytes(pictures: Pictures, picture: Picture) -> bytes:
         of_image = replace(pictures, photo=picture.image)
         return jpeg_bytes(of_image.view(picture.view, size, picture.region))
     column = Image.new("RGB", (size, size * len(picture.patches)))
-    for place, (patch, region) in enumerate(zip_longest(picture.patches, picture.regions)):
-        column.paste(pictures.patch(patch, size, region or ()), (0, place * size))
+    for place, tile in enumerate(picture.tiles):
+        column.paste(_tile(pictures, tile), (0, place * size))
     return jpeg_bytes(column)
 
 
@@ -214,6 +226,24 @@ def jpeg_bytes(image: Image.Image) -> bytes:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=85)
     return jpeg.getvalue()
+
+
+# Every row of a card marks the same photo, and the next K shows many of the same examples.
+_remembered = cached(
+    LRUCache(_REMEMBERED_PIXELS, lambda image: image.width * image.height),
+    Pictures.identity,
+    Lock(),
+)
+
+
+@_remembered
+def _plain_view(pictures: Pictures, whole: Whole) -> Image.Image:
+    return pictures.photos.view(pictures.photos.open(whole.image), whole.view, whole.size)
+
+
+@_remembered
+def _tile(pictures: Pictures, tile: Sprite) -> Image.Image:
+    return pictures.patch(tile.patches[0], tile.size, *tile.regions)
 
 
 def _spelled(region: Region) -> str:

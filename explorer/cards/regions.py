@@ -18,7 +18,8 @@ WHOLE_VIEW: Box = (0, 0, 1, 1)
 MAX_CELLS = 24
 
 _EDGE = 0.55 * 255
-_VEIL, _VEIL_SHARE, _INK = 226, 0.58, 24
+_VEIL, _VEIL_SHARE = 226, 0.58
+_INK, _INK_SHARE = 24, 0.9
 _SURROUNDINGS, _SMALLEST_CROP = 1.3, 96 / 224
 _STEPS = 56
 
@@ -43,14 +44,15 @@ def marked(picture: Image.Image, region: Region, box: Box = WHOLE_VIEW) -> Image
         return picture
     heights = _heights(region, picture.size, box) - _EDGE
     # Height over slope is the distance to the edge in pixels, which gives a smooth, even line.
-    outside = -heights / np.maximum(np.hypot(*np.gradient(heights)), 1e-6)
+    down, across = np.gradient(heights)
+    outside = -heights / np.maximum(np.sqrt(down**2 + across**2), 1e-6)
     line = max(1.5, min(picture.size) / 130)
-    faded = (_VEIL_SHARE * outside.clip(0, 1))[..., None]
-    inked = (0.9 * np.minimum(outside, line + 1 - outside).clip(0, 1))[..., None]
-    pixels = np.asarray(picture, np.float32)
-    pixels += faded * (_VEIL - pixels)
-    pixels += inked * (_INK - pixels)
-    return Image.fromarray(pixels.round().astype(np.uint8))
+    faded = _VEIL_SHARE * outside.clip(0, 1)
+    inked = _INK_SHARE * np.minimum(outside, line + 1 - outside).clip(0, 1)
+    picture = picture.copy()
+    for grey, share in ((_VEIL, faded), (_INK, inked)):
+        picture.paste((grey,) * 3, mask=Image.fromarray(np.rint(255 * share).astype(np.uint8)))
+    return picture
 
 
 def square_around(region: Region, aspect: float) -> Box:

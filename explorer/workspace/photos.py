@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from explorer.arrays import Array
@@ -20,6 +22,7 @@ from explorer.models.preprocessing import BUILT_IN, Preprocessing
 from explorer.storage.store import make_key
 
 SHARD_SIZE = 20
+_REMEMBERED_PIXELS = 2**24
 
 
 @dataclass(frozen=True)
@@ -62,19 +65,15 @@ class Photos:
 
     def patch(self, patch: Patch, size: int) -> Image.Image:
         """Return a patch as a square tile of `size` pixels."""
-        name = self.images.names[patch.image]
-        photo = decode_image(self._file(patch.image), name, decoding=self.images.decoding)
-        return self.preprocessing.framing.patch(photo, *patch[1:], size)
+        return self.preprocessing.framing.patch(_reduced(self, patch.image), *patch[1:], size)
 
     def cut(self, image: int, box: tuple[float, ...], size: int) -> Image.Image:
         """Return a box of the view as a square of `size` pixels, from the file's own pixels.
 
         The box is left, top, right and bottom, as shares of the view's sides.
         """
-        framing, name = self.preprocessing.framing, self.images.names[image]
-        # A large JPEG is decoded at a fraction of its size, which is ample for a small tile.
-        whole, decoding = size > VIEW_SIZE, self.images.decoding
-        photo = decode_image(self._file(image), name, whole=whole, decoding=decoding)
+        framing = self.preprocessing.framing
+        photo = self.open(image) if size > VIEW_SIZE else _reduced(self, image)
         (left, top, *_), (right, bottom, *_) = (
             framing.box(photo, x * VIEW_SIZE, y * VIEW_SIZE, 0) for x, y in (box[:2], box[2:])
         )
@@ -136,3 +135,14 @@ class Photos:
                 shard = range(start, min(start + SHARD_SIZE, end))
                 shard_of += [shard] * len(shard)
         return shard_of
+
+
+@cached(
+    LRUCache(_REMEMBERED_PIXELS, lambda photo: photo.width * photo.height),
+    lambda photos, image: (photos.root, photos.images.digests[image], photos.images.decoding),
+    Lock(),
+)
+def _reduced(photos: Photos, image: int) -> Image.Image:
+    """Return a photo at a size that is ample for small tiles, of which it may give many."""
+    name, decoding = photos.images.names[image], photos.images.decoding
+    return decode_image(photos._file(image), name, decoding=decoding)

@@ -123,8 +123,4 @@ def _tiles(pictures: Pictures, sprite: Sprite) -> list[tuple[str, float]]:
         source = address(pictures, sprite)
         return [(source, 100 * place / max(1, count - 1)) for place in range(count)]
     # A sprite saves requests, but embedded it would be repeated whole in every tile.
-    singles = (
-        Sprite(sprite.patches[at : at + 1], sprite.size, sprite.regions[at : at + 1])
-        for at in range(count)
-    )
-    return [(address(pictures, single), 0) for single in singles]
+    return [(address(pictures, tile), 0) for tile in sprite.tiles]
