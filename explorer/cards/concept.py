@@ -109,7 +109,7 @@ def shown_examples(
     """
     images = workspace.images
     classed = spec.method.scope == "shared" and images.has_true_classes
-    found = examples_of(workspace).of(spec, target, index)
+    found = examples_of(workspace).of(spec, target, index, None if withheld else count)
     allowed = [each for each in found if images.labels[each.patch.image] not in withheld]
     return [
         Example(

@@ -55,9 +55,8 @@ class ExplainedImage:
     @cached_property
     def surrogate_logits(self) -> Array:
         """Return the (C,) totals of every class's bars."""
-        bank, features = self.workspace.banks.get(self.spec), self._features
-        scores = features.scores(bank, [self._image])
-        return bank.constants(features.baseline) + bank.totals(scores)[0]
+        bank = self.workspace.banks.get(self.spec)
+        return bank.constants(self._features.baseline) + bank.totals(self._scores)[0]
 
     @property
     def ranking(self) -> list[int]:
@@ -102,10 +101,17 @@ class ExplainedImage:
     def _explanation(self, signs: dict[int, int]) -> Explanation:
         """A page asks for the same one several times: for its card, its verdict and its heading."""
         if (key := tuple(signs)) not in self._explanations:
-            found = self._features.explanation(self.bank(key[0]), self._image, signs)
+            bank = self.bank(key[0])
+            scores = self._scores[0, 0] if bank.shared else None
+            found = self._features.explanation(bank, self._image, signs, scores)
             examples, cells = examples_of(self.workspace), self.embedding.cells
             self._explanations[key] = examples.with_presence(self.spec, found, cells)
         return self._explanations[key]
+
+    @cached_property
+    def _scores(self) -> Array:
+        """The whole bank's (1, B, K) scores. With shared concepts, every class has the same."""
+        return self._features.scores(self.workspace.banks.get(self.spec), [self._image])
 
     @cached_property
     def _explanations(self) -> dict[tuple[int, ...], Explanation]:

@@ -186,13 +186,21 @@ def bars_of(bank: Bank, baseline: Array, scores: Array, signs: Mapping[int, int]
 
 
 def explain_sum(
-    bank: Bank, readout: Readout, embedding: Embedding, signs: Mapping[int, int]
+    bank: Bank,
+    readout: Readout,
+    embedding: Embedding,
+    signs: Mapping[int, int],
+    scores: Array | None = None,
 ) -> Explanation:
-    """Explain a signed sum of logits at the last layer. Its first class is its target."""
+    """Explain a signed sum of logits at the last layer. Its first class is its target.
+
+    The target's (K,) `scores` are worked out unless they are given.
+    """
     targets, sign = list(signs), np.array(list(signs.values()), dtype=np.float32)
     target, weight = targets[0], sign @ readout.weight[targets]
-    presence = bank.presence(embedding.cells[None])
-    scores = bank.set_scores(embedding.pooled[None], bank.set_of(target), presence)[0]
+    if scores is None:
+        presence = bank.presence(embedding.cells[None])
+        scores = bank.set_scores(embedding.pooled[None], bank.set_of(target), presence)[0]
     bars, pictured = bars_of(bank, readout.bias, scores, signs), None
     if bank.pictured is not None:
         factors = bank.pictured[bank.row(target)]

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from explorer.paths import PACKAGE
 
@@ -21,7 +21,7 @@ def attributes(values: Mapping[str, object]) -> Markup:
     """Return HTML attributes, leaving out None and False. What is not text becomes JSON."""
     kept = {name: v for name, v in values.items() if v is not None and v is not False}
     texts = {name: v if isinstance(v, str) else json.dumps(v) for name, v in kept.items()}
-    return Markup().join(Markup(' {}="{}"').format(*pair) for pair in texts.items())
+    return Markup("".join(f' {escape(name)}="{escape(text)}"' for name, text in texts.items()))
 
 
 def templates_of(folders: Sequence[Path], *extensions: "type[Extension]") -> "Environment":

@@ -146,11 +146,15 @@ class EarlierLayer:
         each = (self._cells.of_photo(image.photo(), self.layer) for image in images)
         return np.concatenate([self._coded(bank, cells[None]).scores for cells in each])
 
-    def explanation(self, bank: Bank, image: GivenImage, signs: Mapping[int, int]) -> Explanation:
+    def explanation(
+        self, bank: Bank, image: GivenImage, signs: Mapping[int, int], scores: Array | None = None
+    ) -> Explanation:
         """Explain a signed sum of one photo's logits from its cells at this layer."""
         cells, targets = self._cells.of_photo(image.photo(), self.layer), list(signs)
         sign, owner = np.array(list(signs.values())), bank.set_of(targets[0])
-        bars = bars_of(bank, self.baseline, self._coded(bank, cells[None]).scores[0, owner], signs)
+        if scores is None:
+            scores = self._coded(bank, cells[None]).scores[0, owner]
+        bars = bars_of(bank, self.baseline, scores, signs)
         maps = self.layer.on_grid(code_cells(bank.vectors[owner, bars.concepts], cells))
         importances = bank.importances[list(map(bank.row, targets))]
         return Explanation(

@@ -18,6 +18,7 @@ K_LABEL = "Concepts per class (K)"
 BLOCKED = "⊘"
 _PREFETCHED_OPTIONS = 10
 _FIRST_METHODS = ("pursuit", "craft", "ice", "sae")
+_LATER_METHODS = {method.name for method in METHODS} - {*_FIRST_METHODS}
 
 Value = TypeVar("Value")
 
@@ -133,9 +134,9 @@ def method_options(workspace: Workspace) -> dict[str, str]:
 def usable_methods(workspace: Workspace) -> dict[str, str]:
     """Return titles by name: Pursuit, CRAFT, ICE and SAE, the user's own methods, and the rest."""
     usable = {m.name: m.title for m in workspace.methods.all() if not workspace.unavailable(m)}
-    more = more_methods(workspace)
     first = {name: usable[name] for name in _FIRST_METHODS if name in usable}
-    return first | {name: title for name, title in usable.items() if name not in more} | usable
+    own = {name: title for name, title in usable.items() if name not in _LATER_METHODS}
+    return first | own | usable
 
 
 def more_methods(workspace: Workspace) -> set[str]:
@@ -143,8 +144,7 @@ def more_methods(workspace: Workspace) -> set[str]:
     return {
         method.name
         for method in workspace.methods.all()
-        if (method in METHODS and method.name not in _FIRST_METHODS)
-        or workspace.unavailable(method)
+        if method.name in _LATER_METHODS or workspace.unavailable(method)
     }
 
 

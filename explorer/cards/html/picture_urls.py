@@ -4,7 +4,7 @@ import base64
 import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from threading import Lock
 from urllib.parse import urlencode
 
@@ -95,7 +95,13 @@ def image_link(pictures: Pictures, image: int, method: str, patch: Patch | None 
     """Return the address that opens an image on the Images page."""
     box = {"patch": ",".join(map(str, patch[1:]))} if patch else {}
     query = {"image": pictures.name(image), **box, "method": method, **(pictures.link or {})}
-    return f"images?{urlencode(query)}"
+    return "images?" + "&".join(map(_encoded, query.items()))
+
+
+@lru_cache(maxsize=4096)
+def _encoded(parameter: tuple[str, str]) -> str:
+    """A card has hundreds of links, which share most of their parameters."""
+    return urlencode([parameter])
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,9 @@ class Banks:
         )
         self.groups = [self._group(LAST_LAYER, target, 0) for target in self._all_targets]
         self._load = lru_cache(maxsize=12)(self._read)
+        # A page asks for these again for each concept on it.
+        self._key = lru_cache(maxsize=256)(self._new_key)
+        self._load_parts = lru_cache(maxsize=64)(self._joined)
         self._example_maps = lru_cache(maxsize=16)(self._heatmaps)
 
     def features(self, layer: str = LAST_LAYER) -> Features:
@@ -79,8 +82,7 @@ class Banks:
 
     def key(self, spec: BankSpec) -> str:
         """Return a hash of all but K, so the same for every bank that shares `prepared`."""
-        layer = self.features(spec.layer).key
-        return make_key(self._embedded.key, spec.name, spec.method.revision, spec.variant, layer)
+        return self._key(spec)
 
     def fitted_images(self, spec: BankSpec) -> FittedImages | None:
         """Count the images that a method finds its concepts in. None for a control or an import."""
@@ -143,7 +145,7 @@ class Banks:
         """Return a bank that covers these classes, or all of them, fitting whatever is missing."""
         if targets is None or not spec.method.fits_in_parts or self.task(spec).done:
             return self._load(spec)
-        return self._joined(spec, sorted(set(targets)))
+        return self._load_parts(spec, tuple(sorted(set(targets))))
 
     def plan(self, spec: BankSpec, targets: Sequence[int] | None = None) -> list[Task]:
         """Return the work that stands before `get`, in short steps."""
@@ -237,6 +239,10 @@ class Banks:
             outputs=self._embedded.images.outputs,
             sampled_cells=self._embedded.manifest.settings.sampled_cells,
         )
+
+    def _new_key(self, spec: BankSpec) -> str:
+        layer = self.features(spec.layer).key
+        return make_key(self._embedded.key, spec.name, spec.method.revision, spec.variant, layer)
 
     def _size(self, vectors: int) -> int:
         """The bytes that this many vectors take in float32."""

@@ -91,8 +91,10 @@ class Features(Protocol):
     def scores(self, bank: Bank, images: Sequence[GivenImage]) -> Array:
         """Return the (N, B, K) concept scores of any images."""
 
-    def explanation(self, bank: Bank, image: GivenImage, signs: Mapping[int, int]) -> Explanation:
-        """Explain a signed sum of one image's logits."""
+    def explanation(
+        self, bank: Bank, image: GivenImage, signs: Mapping[int, int], scores: Array | None = None
+    ) -> Explanation:
+        """Explain a signed sum of one image's logits, from its (K,) `scores` if they are known."""
 
 
 class LastLayer:
@@ -205,9 +207,11 @@ class LastLayer:
         cells = (np.stack([image.embedding().cells for image in run]) for run in runs)
         return bank.scores(pooled, np.concatenate([*map(bank.presence, cells)]))
 
-    def explanation(self, bank: Bank, image: GivenImage, signs: Mapping[int, int]) -> Explanation:
+    def explanation(
+        self, bank: Bank, image: GivenImage, signs: Mapping[int, int], scores: Array | None = None
+    ) -> Explanation:
         """Explain a signed sum of one image's logits from its embedding."""
-        return explain_sum(bank, self._embedded.model.head, image.embedding(), signs)
+        return explain_sum(bank, self._embedded.model.head, image.embedding(), signs, scores)
 
     def _measure_presence(self, spec: BankSpec, shard: range) -> Array:
         presence = self._bank_of(spec).presence(self._embeddings.cells(np.array(shard)))
