@@ -5,6 +5,9 @@ import { Idiomorph } from "idiomorph";
 /** What may inherit the focus: pressing it once too often stores nothing. */
 const HARMLESS = ":is(a[href], button, summary):not([data-action], .surf-undo, [tabindex='-1'])";
 
+/** The parts of a card that are folded away, which are most of it when K is large. */
+const FOLDED = ".surf-card details:not([open]) > :not(summary), details:not([open]) .surf-card";
+
 /** Returns the root element of a fragment. @param {string} html */
 export function parsed(html) {
   const template = document.createElement("template");
@@ -14,14 +17,31 @@ export function parsed(html) {
 
 /** Makes `old` like `fresh`, keeping the nodes that stay, and with them focus, hover and drags.
  * The values of text fields and sliders are left to `Fields`.
+ * The folded parts of cards stay as they were until the function that it returns is called.
  * @param {Element} old @param {Element} fresh */
 export function morph(old, fresh) {
   const restoreFocus = rememberFocus(old);
-  const callbacks = { beforeNodeMorphed: needsMorphing, beforeAttributeUpdated: mayChange };
+  /** @type {[Element, Element][]} */
+  const folded = [];
+  /** @param {Node} node @param {Node} next */
+  const beforeNodeMorphed = (node, next) => {
+    if (!(isFolded(node) && isFolded(next))) return needsMorphing(node, next);
+    folded.push([node, next]);
+    return false;
+  };
+  const callbacks = { beforeNodeMorphed, beforeAttributeUpdated: mayChange };
   swapMenus(old, fresh);
   // Not `ignoreActiveValue`, which would also skip the children of whatever has the focus.
   Idiomorph.morph(old, fresh, { callbacks });
   restoreFocus();
+  return () => {
+    for (const [node, next] of folded.splice(0)) if (!node.isEqualNode(next)) node.replaceWith(next);
+  };
+}
+
+/** @param {Node} node @returns {node is Element} */
+function isFolded(node) {
+  return node instanceof Element && node.matches(FOLDED);
 }
 
 /** Returns a function that hands the focus to the nearest control, if its holder has gone.

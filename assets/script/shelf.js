@@ -54,8 +54,7 @@ export class Shelf {
 
   /** Keeps the fragment if it is complete, and resolves when its pictures have loaded.
    * @param {string} query @param {string} html */
-  async keep(query, html) {
-    const fragment = parsed(html);
+  async keep(query, html, fragment = parsed(html)) {
     this.#kept.delete(query);
     if (!fragment.dataset.complete) return;
     const eager = fragment.querySelectorAll("img:not([loading=lazy], [src^='data:'])");

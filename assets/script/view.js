@@ -35,6 +35,7 @@ import { allowZoom } from "./zoom.js";
 /** @import { Deed, Source } from "./shelf.js" */
 
 const SETTLED_MS = 250;
+const CATCH_UP_MS = 200;
 const PLAY_STEP_MS = 450;
 const RETRY_MS = 3000;
 const KEEPS_KEYS = "input:not([type=checkbox], [type=radio], [type=range]), select:not([data-action]), textarea";
@@ -48,6 +49,9 @@ export class View {
   #version = "";
   #timer = 0;
   #player = 0;
+  /** Brings the folded parts of cards up to date. */
+  #catchUp = () => {};
+  #catchUpTimer = 0;
   #asking = false;
   /** The label of what was last clicked. */
   #pressed = "";
@@ -134,6 +138,7 @@ export class View {
       this.#aimedAt = nearest(event, "[data-action]")?.dataset.action;
     }, options);
     root.addEventListener("click", (event) => this.#onClick(event), options);
+    root.addEventListener("click", (event) => nearest(event, "summary") && this.#catchUp(), options);
     root.addEventListener("input", (event) => this.#onControl(event), options);
     root.addEventListener("change", (event) => this.#onControl(event), options);
     root.addEventListener("pointerover", (event) => this.#onApproach(event), options);
@@ -177,10 +182,11 @@ export class View {
 
   /** Takes a fragment that the server has just drawn. @param {string} query @param {string} html */
   #receive(query, html) {
-    const { again, next, version = "" } = parsed(html).dataset;
+    const fragment = parsed(html);
+    const { again, next, version = "" } = fragment.dataset;
     if (version !== this.#version) this.shelf.clear();
     this.#version = version;
-    const pictures = this.shelf.keep(query, html);
+    const pictures = this.shelf.keep(query, html, fragment);
     if (query !== this.wanted) return;
     this.#display(query, html, again ? Number(again) : undefined);
     const nearby = JSON.parse(next ?? "[]").map((/** @type {Changes} */ c) => changed(query, c));
@@ -194,7 +200,7 @@ export class View {
     if (query !== this.wanted) return;
     const arrived = query !== this.shown || !this.#html;
     const revealed = this.#html ? this.#toReveal().map((each) => each.dataset.reveal) : undefined;
-    if (html !== this.#html) morph(this.root.children[0], this.shelf.take(query, html));
+    if (html !== this.#html) this.#morph(this.shelf.take(query, html));
     [this.shown, this.#html] = [query, html];
     this.root.ariaBusy = null;
     this.fields.show(arrived);
@@ -205,6 +211,14 @@ export class View {
       const target = this.#keyed(this.#keys.shift() ?? "");
       if (target) this.#use(target);
     }
+  }
+
+  /** Changes what is in sight at once, and the rest when the visitor pauses or unfolds it.
+   * @param {HTMLElement} fragment */
+  #morph(fragment) {
+    this.#catchUp = morph(this.root.children[0], fragment);
+    clearTimeout(this.#catchUpTimer);
+    this.#catchUpTimer = setTimeout(this.#catchUp, CATCH_UP_MS);
   }
 
   /** @param {number} milliseconds */
