@@ -78,9 +78,9 @@ class Store:
     def names(self, pattern: str) -> list[str]:
         """Return the sorted names that match a glob, temporary results among them."""
         roots = {self.root, self.for_results.root}
-        return sorted(
-            {p.relative_to(root).as_posix() for root in roots for p in root.glob(pattern)}
-        )
+        # Pages list the scores at every click, and `relative_to` would take most of that time.
+        found = (path.parts[len(root.parts) :] for root in roots for path in root.glob(pattern))
+        return sorted(set(map("/".join, found)))
 
     def lock(self, name: str) -> FileLock:
         """Return the lock that is held by whoever makes or changes `name`.
