@@ -1,6 +1,7 @@
 """What a static site holds: its images and methods, and every view that their controls lead to."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from html.parser import HTMLParser
 from itertools import zip_longest
@@ -22,6 +23,7 @@ from explorer.storage.tasks import Task
 from explorer.workspace.workspace import Workspace
 
 _PUZZLES, _CLASSES = 6, 12
+_CONTROL = re.compile(r"<(?:select|option|\w+ [^>]*data-set=)[^>]*>")
 
 
 def choose_excerpt(workspace: Workspace, methods: Sequence[Method], count: int) -> Excerpt:
@@ -81,7 +83,8 @@ def reachable_views(context: PageContext, page: str) -> Iterator[tuple[str, str]
         html = draw_fragment(context, page, query).html
         yield _query_string(query), html
         controls = _Controls()
-        controls.feed(html)
+        # Parsing the pictures and bars as well would take longer than drawing them.
+        controls.feed("".join(_CONTROL.findall(html)))
         for changes in controls.changes:
             changed = {name: str(v) for name, v in {**query, **changes}.items() if v is not None}
             if _query_string(changed) not in known:
