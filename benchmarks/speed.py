@@ -5,6 +5,7 @@
 PHOTOS holds caltech101/, clothes/ and coffee/. FOLDER keeps the workspaces, which take an hour and
 22 GB to build, and the results. A row that has a result is not run again, so a run can be resumed.
 Each of WORDS chooses the rows whose label has all of its words, as in "explain coffee".
+The other checkout builds workspaces of its own, apart from the synthetic one, "tenfold".
 
 A row runs on a copy of a workspace and its cache, as `build` left them. Cold is its first run, and
 warm is the median of its later ones. "Needs" is the time for what it cannot do without: starting
@@ -165,7 +166,8 @@ def main() -> None:
         return
     results = Results(folder / "results.jsonl")
     for row in wanted:
-        for version in versions[: 1 if row.kind == "yardstick" else None]:
+        is_ours_alone = row.kind == "yardstick" or row.workspace == "tenfold"
+        for version in versions[: 1 if is_ours_alone else None]:
             if asked.only == "prepare" and row.workspace in BUILDS:
                 version.kept(row.workspace)
             elif not asked.only and (asked.again or not results.get(row, version.folder.name)):

@@ -103,7 +103,7 @@ ROWS = [
     *call("w.embeddings(), w.head_weight, w.head_bias", "coffee caltech"),
     *call("w.concepts('pursuit')", "coffee caltech", READ_ALL),
     *call("w.explain(names[0]).save(f'{run}.pdf')", "coffee", setup=_NAMES),
-    *call("w.score('pursuit'), w.errors('pursuit')", "coffee tenfold"),
+    *call("w.score('pursuit'), w.errors('pursuit')", "coffee caltech"),
     *call("w.benchmark(), w.latex()", "coffee caltech"),
     *call("w.chart().save(f'{run}.pdf')", "coffee"),
     *call(

@@ -30,32 +30,32 @@ class View:
     """A page's address. A version whose page lacks the text `shows` does not have the view."""
 
     address: str
-    workspaces: str = "coffee clothes caltech tenfold"
+    workspaces: str = "coffee clothes caltech"
     work: Work = NOTHING
     shows: str = ""
 
 
-_SMALL = "coffee clothes caltech"
 VIEWS = (
     View("about", "coffee"),
     View("images?method=pursuit&image={image}"),
-    View("images?method=ice&sort=emd", _SMALL),
+    View("images?method=ice&sort=emd"),
+    View("images?method=ice&image={image}", "tenfold"),
+    View("concepts?method=ice&class={class}", "tenfold"),
     View("concepts?method=pursuit&class={class}"),
     View("home?method=pursuit"),
     View("mistakes"),
     View("benchmark"),
     View("parsimony?method=ice", "coffee caltech"),
-    View("atlas", _SMALL, READ_ALL),
-    View("atlas?concept=1", _SMALL),
+    View("atlas", work=READ_ALL),
+    View("atlas?concept=1"),
     View("study?method=pursuit", "coffee caltech"),
     View("mistakes?view=labels", "coffee"),
     View("mistakes?view=masks", "coffee", shows="Your columns"),
     View("mistakes?view=columns", "coffee", shows="Your columns"),
     View(
         "images?method=pursuit&image={image}&erase=4{run},40,80,80",
-        _SMALL,
-        ONE_PHOTO,
-        "surf-erased",
+        work=ONE_PHOTO,
+        shows="surf-erased",
     ),
     View("atlas?concept=1&paste=1", "coffee", Work(photos=64)),
     View("layers", "coffee caltech"),

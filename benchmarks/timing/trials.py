@@ -31,7 +31,7 @@ BUILDS = {
     "clothes": _CLOTHES + "facebook/dinov2-small",
     "other-clothes": _CLOTHES + "resnet18.a1_in1k",
     "caltech": "build -w {w} --caltech101 {photos}",
-    "tenfold": "benchmark -w {w} --methods pursuit",
+    "tenfold": "benchmark -w {w} --methods bias-only",
 }
 _EMBED_ALL = "import sys, explorer; explorer.open_workspace(sys.argv[1]).embeddings('train')"
 
