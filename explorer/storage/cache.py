@@ -2,8 +2,10 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from diskcache import Cache, Disk, Timeout
@@ -46,8 +48,20 @@ def _sealed(key: str, data: bytes) -> bytes:
     return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES) + data
 
 
-def _opened() -> Any:
-    """For each use, so that the folder may be deleted at any time."""
+@contextmanager
+def _opened() -> Iterator[Any]:
+    """Connected for each use, so that the folder may be deleted at any time."""
     folder = cache_folder() / "arrays"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with _set_up(folder) as cache:
+            yield cache
+    except _MISHAPS:
+        _set_up.cache_clear()
+        raise
+
+
+@lru_cache(maxsize=1)
+def _set_up(folder: Path) -> Any:
+    """Making its tables takes longer than a look-up, so it is done again only after a mishap."""
     return Cache(str(folder), disk=_NeverUnpickles, size_limit=_SIZE_LIMIT)

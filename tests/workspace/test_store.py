@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -70,6 +71,14 @@ def test_the_cache_remembers_and_never_unpickles(tmp_path, monkeypatch):
     with Cache(str(tmp_path / "arrays")) as plain:
         plain["pickled"] = {"x": "from a pickle"}
     assert cached_arrays("pickled", lambda: ONES)["x"].tolist() == [1, 1, 1]
+
+
+def test_the_cache_works_on_after_its_folder_is_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv("SURF_CACHE_DIR", str(tmp_path))
+    cached_arrays("known", lambda: {"x": np.zeros(3)})
+    shutil.rmtree(tmp_path / "arrays")
+    assert cached_arrays("known", lambda: ONES)["x"].all()
+    assert cached_arrays("known", pytest.fail)["x"].all()
 
 
 def test_any_changed_byte_of_a_file_is_noticed_or_harmless(store):
