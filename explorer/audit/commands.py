@@ -62,8 +62,6 @@ def audit(
 
     Without --tests: all that can be run. An interrupted audit goes on where it stopped.
     """
-    from explorer.app.exports.audit import audit_document
-
     files = OutputFiles("audit", overwrite)
     if out:
         files.check(out, ".html", ".htm")
@@ -78,6 +76,8 @@ def audit(
         header, *rows = summary_table(found)
         print_table(header, rows, f"In brackets are 95% intervals. {WHAT_IFS}")
     if out:
+        from explorer.app.exports.audit import audit_document
+
         document = audit_document(found)
         files.write(out, document.html.encode())
         tell(document.contents)

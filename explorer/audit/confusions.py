@@ -1,5 +1,6 @@
 """The model's held-out mistakes: the classes that it confuses, their concepts, and slices."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -241,6 +242,13 @@ def slice_test(inside: Array, wrong: Array, strata: Array) -> SliceTest:
 
 @lru_cache(maxsize=4096)
 def _hypergeometric(size: int, errors: int, drawn: int) -> Array:
-    from scipy.stats import hypergeom
+    """The chance of 0, 1, 2… errors among those drawn. SciPy's takes a second to import."""
+    chances = np.zeros(min(errors, drawn) + 1)
+    for count in range(max(0, errors + drawn - size), len(chances)):
+        ways = _log_choices(errors, count) + _log_choices(size - errors, drawn - count)
+        chances[count] = math.exp(ways - _log_choices(size, drawn))
+    return chances
 
-    return hypergeom.pmf(np.arange(min(errors, drawn) + 1), size, errors, drawn)
+
+def _log_choices(size: int, chosen: int) -> float:
+    return math.lgamma(size + 1) - math.lgamma(chosen + 1) - math.lgamma(size - chosen + 1)
