@@ -84,6 +84,13 @@ class Fitting:
         plan["Fitting with other seeds"] = [t for run in runs for t in workspace.scores.plan(run)]
         return plan
 
+    def judged(self, workspace: Workspace) -> list[BankSpec]:
+        """Return the banks to warn of if they are poor: at the usual K, or else the largest."""
+        asked = {name.lower() for name in self.methods or ()}
+        named = [m for m in workspace.methods.all() if asked & {m.name, "all"} and not m.is_control]
+        k = DEFAULT_K if DEFAULT_K in self.ks else max(self.ks)
+        return [BankSpec(method, k) for method in (named if asked else workspace.starting_methods)]
+
 
 @asked_from("python")
 def open_workspace(
@@ -207,7 +214,7 @@ def build_workspace(
         findings = run_dry(options, table, write_file)
         tell(str(findings))
         return findings
-    return BuiltWorkspace(build(options, track, fitting.plan))
+    return BuiltWorkspace(build(options, track, fitting.plan, fitting.judged))
 
 
 def check_dry_run(dry_run: bool, table: Path | None) -> None:

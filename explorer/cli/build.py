@@ -10,14 +10,13 @@ from typer import Option
 
 from explorer.api.workspaces import Fitting, check_dry_run, run_dry
 from explorer.cards.descriptions import model_quality
-from explorer.cards.verdicts import trust_warning
 from explorer.cli import options
 from explorer.cli.output_files import OutputFiles
 from explorer.cli.ship import SCORED_KS, shipped_plan
 from explorer.errors import UserError
 from explorer.jobs import building as build_job
 from explorer.jobs.console import tell, track
-from explorer.methods.spec import CURVE_KS, DEFAULT_K, BankSpec
+from explorer.methods.spec import CURVE_KS, DEFAULT_K
 from explorer.models.inspection.anatomy import Token
 from explorer.models.loading.choice import DEFAULT_PROMPT, InterpolationName, PreprocessingName
 from explorer.models.loading.class_names import read_class_names
@@ -207,21 +206,10 @@ def build(
         return
 
     plan = partial(_retraining_plan, fitting, k is not None) if retrain else fitting.plan
-    workspace = build_job.build(asked, track, plan).workspace
-    for warning in _warnings(workspace, fitting):
-        tell(warning)
+    workspace = build_job.build(asked, track, plan, fitting.judged).workspace
     quality = model_quality(workspace.predictions, beside=workspace.model.record.note)
     tell(f"{quality} Open the workspace with:")
     tell(f"  surf-explorer -w {shlex.quote(str(workspace.folder))}")
-
-
-def _warnings(workspace: Workspace, fitting: Fitting) -> list[str]:
-    """One for each method that was asked for and is poor, at the usual K or else the largest."""
-    asked = {name.lower() for name in fitting.methods or ()}
-    methods = [m for m in workspace.methods.all() if asked & {m.name, "all"} and not m.is_control]
-    k = DEFAULT_K if DEFAULT_K in fitting.ks else max(fitting.ks)
-    specs = (BankSpec(method, k) for method in (methods if asked else workspace.starting_methods))
-    return list(filter(None, (trust_warning(workspace, spec) for spec in specs)))
 
 
 def _retraining_plan(fitting: Fitting, has_ks: bool, workspace: Workspace) -> dict[str, list[Task]]:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from explorer.cards.verdicts import trust_warning
 from explorer.errors import UserError
 from explorer.jobs.cluster import on_cluster
 from explorer.jobs.console import tell_estimate
@@ -79,10 +80,21 @@ def starting_plan(workspace: Workspace) -> dict[str, list[Task]]:
     return build_plan(workspace, workspace.starting_methods, [DEFAULT_K])
 
 
-def build(options: BuildOptions, track: Track, plan: Planner = starting_plan) -> Built:
+def starting_banks(workspace: Workspace) -> list[BankSpec]:
+    """Return the banks that `starting_plan` fits."""
+    return list(map(BankSpec, workspace.starting_methods))
+
+
+def build(
+    options: BuildOptions,
+    track: Track,
+    plan: Planner = starting_plan,
+    judged: Callable[[Workspace], Sequence[BankSpec]] = starting_banks,
+) -> Built:
     """Create or complete a workspace, and do the work that `plan` lists for it.
 
-    `options.tell` hears every sentence of the findings as soon as it is known.
+    `options.tell` hears every sentence of the findings as soon as it is known. They warn of each
+    of the `judged` banks whose cards are not to be relied on.
     """
     if options.device:
         from explorer.models.running.devices import choose_device
@@ -105,8 +117,12 @@ def build(options: BuildOptions, track: Track, plan: Planner = starting_plan) ->
     for line in carry_names(workspace):
         options.tell(line)
         notes.append(line)
+    warnings = [line for spec in judged(workspace) if (line := trust_warning(workspace, spec))]
+    for line in warnings:
+        options.tell(line)
     findings = replace(
         findings,
+        warnings=warnings,
         split=Findings.of_images(workspace.images).split,
         caveats=model.record.caveats,
         about_model=[*findings.about_model, *notes],

@@ -78,6 +78,8 @@ def show_findings(findings: Findings) -> None:
     with st.container(gap="xsmall"):
         for line in (*findings.about_data, *findings.about_model):
             st.markdown(literal(line))
+    for line in findings.warnings:
+        st.warning(literal(line), icon=":material/warning:")
     show_skipped(findings.skipped)
 
 

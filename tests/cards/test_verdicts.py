@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import explorer
 from explorer.cards import verdicts
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.puzzles import Puzzle
 from explorer.cards.verdicts import could_the_cards_tell, reasons, trust_warning, weigh
 from explorer.data.output_types import AMOUNTS, ATTRIBUTES
+from explorer.jobs.building import build_orders, drop_order, order_plan, place_order
 from explorer.layers.depth import how_deep
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
@@ -122,6 +124,13 @@ def test_build_explain_and_the_report_pass_the_warning_on(tiny, run, monkeypatch
     warning, photo = trust_warning(tiny, BankSpec(ICE)), next(tiny.photos.root.glob("bus/*"))
     assert warning.startswith("Do not rely")
     assert warning in " ".join(run("build", tiny, "--methods", "ice").err.split())
+    found = explorer.build_workspace(tiny.folder, methods=["ice"]).findings
+    assert found.warnings == [warning]
+    assert str(found).endswith(warning)
+    place_order(tiny.folder, {})
+    order_plan(key := build_orders()[-1].key)[0].run()
+    assert warning in build_orders()[-1].found["warnings"]
+    drop_order(key)
     printed = run("explain", tiny, photo, photo, "--method", "ice").out
     assert printed.startswith("The model says ")
     assert warning in printed

@@ -46,6 +46,11 @@ def test_python_takes_every_option_of_the_command():
     assert flags - set(inspect.signature(explorer.build_workspace).parameters) == {"overwrite"}
 
 
+def test_python_keeps_a_built_in_model_as_the_command_does(tiny):
+    explorer.build_workspace(tiny.folder, sample=True, methods=[])
+    assert Workspace(tiny.folder).manifest == tiny.manifest
+
+
 def test_the_findings_are_data_and_the_command_prints_the_same(run, patients, tmp_path, capsys):
     table = pd.read_csv(patients)
     table.loc[0, "kind"] = "Boat "

@@ -33,6 +33,8 @@ class Findings:
         skipped: Each file or row that is left out, and why.
         caveats: The reasons to doubt the held-out figures.
         about_data, about_model: The same in sentences, with how the files were read.
+        warnings: A sentence on each fitted method whose cards are not to be relied on, with the
+            K that would do.
     """
 
     images: int
@@ -45,6 +47,7 @@ class Findings:
     caveats: Sequence[Caveat] = ()
     about_data: Sequence[str] = ()
     about_model: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     @classmethod
     def of_images(cls, images: ImageSet) -> Self:
@@ -88,7 +91,8 @@ class Findings:
         return lines
 
     def __str__(self) -> str:
-        return "\n".join([*self.about_data, *self.skipped_lines(), *self.about_model])
+        lines = [*self.about_data, *self.skipped_lines(), *self.about_model, *self.warnings]
+        return "\n".join(lines)
 
 
 def _class_sizes(images: ImageSet) -> dict[str, int]:

@@ -93,6 +93,8 @@ class BuildOptions:
             given[name] = Path(given[name])
         for name in given.keys() & {"mean", "std"}:
             given[name] = tuple(map(float, np.ravel(given[name])))
+        for name in given.keys() & {"columns", "class_names", "prompts"}:
+            given[name] = tuple(given[name])  # so that an empty list equals the default
         if pixel_range is not None:
             given["pixel_range"] = given_range(pixel_range)
         named = read_titles(Path(titles)) if isinstance(titles, str | Path) else titles or {}
