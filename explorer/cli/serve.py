@@ -18,6 +18,8 @@ from explorer.cli.options import free_port
 from explorer.errors import UserError
 from explorer.figures.wording import counted
 from explorer.jobs.console import tell, track
+from explorer.jobs.goals import Job
+from explorer.jobs.queue import JobQueue
 from explorer.methods.registry import CONTROLS
 from explorer.methods.spec import BankSpec
 from explorer.storage.task_runner import run_tasks
@@ -59,15 +61,10 @@ def serve(
         BuildOptions(folder=folder, caltech101=caltech101, sample=sample, data=data, task=task)
     )
     workspace = opened.workspace
-    if not workspace.store.writable:
-        tell(f"{workspace.folder} is read-only, so the app shows only what is computed already.")
-    elif workspace.manifest.source == "sample" or not workspace.model.record.as_built_in:
-        for method in (*workspace.starting_methods, *CONTROLS):
-            run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
-
     if read_only is None and (public or public_names or not on_loopback):
         read_only = True
         tell("Others may reach this address, so the app is read-only; --allow-changes lifts that.")
+    _start_fitting(workspace, bool(read_only))
     if public:
         tell(_what_is_public(workspace, bool(read_only)))
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(_LAUNCHER)]
@@ -101,6 +98,20 @@ def serve(
         raise Exit(subprocess.call(command, env=environment))
     # Replacing this process frees whatever building the workspace loaded.
     os.execve(sys.executable, command, environment)
+
+
+def _start_fitting(workspace: Workspace, read_only: bool) -> None:
+    """Score the starting methods, unless they are shipped. The worker does the sample's."""
+    is_built_in = workspace.model.record.as_built_in
+    if not workspace.store.writable:
+        tell(f"{workspace.folder} is read-only, so the app shows only what is computed already.")
+    elif is_built_in and workspace.manifest.source != "sample":
+        return
+    elif read_only or not is_built_in:
+        for method in (*workspace.starting_methods, *CONTROLS):
+            run_tasks(workspace.scores.plan(BankSpec(method)), f"Scoring {method.title}", track)
+    elif (job := Job("starting")).plan(workspace):
+        JobQueue(workspace).confirm(job)
 
 
 def _what_is_public(workspace: Workspace, read_only: bool) -> str:

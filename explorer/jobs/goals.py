@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Self
 
 from explorer.jobs.building import order_plan
-from explorer.methods.registry import method_title
+from explorer.methods.registry import CONTROLS, method_title
 from explorer.methods.spec import BankSpec
 from explorer.paths import PACKAGE
 from explorer.storage.store import make_key
@@ -80,7 +80,13 @@ def _embeddings(job: Job, workspace: Workspace) -> list[Task]:
     return workspace.model.export_plan() + shards
 
 
+def _starting(job: Job, workspace: Workspace) -> list[Task]:
+    specs = map(BankSpec, (*workspace.starting_methods, *CONTROLS))
+    return remaining(task for spec in specs for task in workspace.scores.plan(spec))
+
+
 GOALS = {
+    "starting": Goal("The first concepts and their scores", _starting),
     "bank": Goal("{bank} for {classes}", _bank),
     "scores": Goal("The score of {bank}", _scores),
     "embeddings": Goal("The embedding of the held-out images", _embeddings),

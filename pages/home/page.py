@@ -75,7 +75,8 @@ def _class_question(
         bars == "sobol",
     )
 
-    faces, answer, sequel = missing_concepts(draft, explained.spec), Markup(), Markup()
+    needed = None if revealed else puzzle.candidates
+    faces, answer, sequel = missing_concepts(draft, explained.spec, needed), Markup(), Markup()
     if not faces:
         cards = _cards(explained, puzzle, sobol, revealed)
         faces = _cards_html(draft, explained, puzzle, cards, revealed)

@@ -8,9 +8,16 @@ from support import COMMAND, free_port
 
 from explorer.data.datasets import caltech101
 from explorer.errors import Unavailable, UserError
+from explorer.jobs.queue import JobQueue
+from explorer.jobs.worker import Worker
+from explorer.methods.ice import ICE
+from explorer.methods.spec import BankSpec
+from explorer.models.training.recipe import RESNET50
 from explorer.workspace.building import built_in_model
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
+from explorer.workspace.building.presets import SAMPLE
+from explorer.workspace.embedded_set import EmbeddedSet
 from explorer.workspace.manifest import Manifest, read_images
 
 
@@ -21,14 +28,14 @@ def offline(monkeypatch, built_tiny):
     monkeypatch.setattr(caltech101, "download", partial(caltech101.download, url=url))
     bases = []
 
-    def train(store, preset, place, base, track):
+    def contents(store, preset, place, base):
         bases.append(base)
         shutil.copytree(
             built_tiny, store.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("locks")
         )
         return Manifest.read(store), read_images(store)
 
-    monkeypatch.setattr(built_in_model, "train_built_in", train)
+    monkeypatch.setattr(built_in_model, "trained_contents", contents)
     monkeypatch.setattr("explorer.data.datasets.sample.write_sample", lambda root, per_class: None)
     return bases
 
@@ -45,10 +52,37 @@ def test_without_the_photos_the_sample_opens_and_says_why(offline, tmp_path, mon
     assert not (tmp_path / "workspace.json").exists()
 
 
-def test_without_the_weights_too_the_tiny_network_is_trained(offline, tmp_path, monkeypatch):
+def test_without_the_weights_too_the_tiny_network_stands_in(offline, tmp_path, monkeypatch):
     monkeypatch.setattr(built_in_model, "fetch_base", no_weights)
     assert open_workspace(BuildOptions(folder=tmp_path)).fallback_reasons[1] == "No weights."
     assert offline == ["tiny"]
+
+
+def test_the_samples_ready_trained_network_knows_pictures_that_are_drawn_now(tmp_path, monkeypatch):
+    monkeypatch.setattr(built_in_model, "train_built_in", pytest.fail)
+    options = BuildOptions.from_keywords(folder=tmp_path, sample=True, model="tiny")
+    assert open_workspace(options).workspace.predictions.accuracy > 0.7
+
+
+def test_the_samples_ready_trained_head_knows_them_too(caltech, tiny):
+    manifest, images = built_in_model.trained_contents(tiny.store, SAMPLE, "photos", RESNET50)
+    embedded = EmbeddedSet(tiny.store, manifest, images)
+    firsts = [images.index[f"{name}/image_0001.png"] for name in images.classes]
+    answers = [embedded.embeddings.of_image(image).logits.argmax() for image in firsts]
+    assert answers == images.labels[firsts].tolist()
+
+
+@pytest.mark.parametrize("flag", ["--allow-changes", "--read-only"])
+def test_the_sample_is_scored_behind_its_first_page_unless_nothing_could_do_that(
+    run, tiny, monkeypatch, flag
+):
+    monkeypatch.setattr(os, "execve", lambda *call: None)
+    monkeypatch.setattr(JobQueue, "wake_worker", lambda self: None)
+    tiny.store.remove(tiny.scores.task(BankSpec(ICE)).name)
+    run("serve", tiny, flag)
+    assert tiny.scores.has(BankSpec(ICE)) == (flag == "--read-only")
+    assert Worker(tiny).step() == (flag != "--read-only")
+    assert tiny.scores.has(BankSpec(ICE))
 
 
 def test_photos_that_were_named_are_never_swapped_for_the_sample(photos, tmp_path, monkeypatch):

@@ -180,6 +180,8 @@ class Builder:
             return
         if built_in_model.is_shipped(preset, base) and not (existing or retrain):
             contents = built_in_model.shipped_contents(store, place)
+        elif preset.trained and not (existing or retrain):
+            contents = built_in_model.trained_contents(store, preset, place, base)
         else:
             contents = built_in_model.train_built_in(store, preset, place, base, self._track)
         self._write(*contents)

@@ -78,6 +78,16 @@ def shipped_contents(store: Store, place: str) -> Contents:
     return Contents(replace(Manifest.read(shipping.SHIPPED), photos=place), images)
 
 
+def trained_contents(store: Store, preset: Preset, place: str, base: str) -> Contents:
+    """Return the preset's images, with the weights that `train_built_in` once gave for them."""
+    assert preset.trained
+    weights = Store(preset.trained).read_arrays(f"{base}.safetensors")
+    head = Head(weights.pop("fc.weight"), weights.pop("fc.bias"))
+    record = ModelRecord(base, write_built_in(store, base, head, weights), _recipe(preset, base))
+    manifest = Manifest(preset.source, place, record, preset.settings)
+    return Contents(manifest, preset.images(store.root / place))
+
+
 def train_built_in(store: Store, preset: Preset, place: str, base: str, track: Track) -> Contents:
     """Train by the preset's recipe, in one run. The paper's model is rounded, so that it ships."""
     from explorer.models.built_in import built_in

@@ -9,14 +9,14 @@ from explorer.data.image_set import ImageSet, split_folders
 from explorer.errors import UserError
 from explorer.models.training.recipe import HEAD_ONLY, PAPER, Recipe
 from explorer.option_names import option
-from explorer.paths import data_folder
+from explorer.paths import ASSETS, data_folder
 from explorer.storage.progress import Track
 from explorer.storage.store import Store
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.manifest import Manifest, Settings, SourceKind
 
 SAMPLE_PHOTOS = "photos"
-# Fewer crops keep the sample's first build within a minute and a half.
+# Crops are the slowest part of the sample's build, so it takes few.
 _FEW_CROPS = Settings(crop_images=4, segment_images=4)
 
 
@@ -31,6 +31,8 @@ class Preset:
         tables: The label table of each task besides classes.
         is_shipped: `assets/` holds that model and its results. If not, the tiny network may stand
             in for it offline.
+        trained: The folder of the weights that the recipes gave, as BASE.safetensors. A new
+            workspace takes them instead of training, and computes everything else itself.
     """
 
     source: SourceKind
@@ -41,6 +43,7 @@ class Preset:
     other_settings: Settings
     tables: Mapping[str, str] = field(default_factory=dict)
     is_shipped: bool = False
+    trained: Path | None = None
 
 
 def _locate_caltech101(
@@ -96,5 +99,6 @@ SAMPLE = Preset(
     settings=_FEW_CROPS,
     other_settings=_FEW_CROPS,
     tables={"attributes": "parts.csv", "regression": "windows.csv"},
+    trained=ASSETS / "sample",
 )
 PRESETS = {preset.source: preset for preset in (CALTECH101, SAMPLE)}

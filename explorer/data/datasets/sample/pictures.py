@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -54,14 +56,21 @@ _STAMPED_SHARES = (0.04, 0.85)
 def write_sample(folder: Path, per_class: int = 60, seed: int = 0) -> None:
     """Write `folder/<class>/image_0001.png` and so on. No picture depends on `per_class`."""
     parts, windows = [",".join(("image", *_PARTS))], ["image,windows"]
+
+    def write(name: str, number: int) -> tuple[str, Counter[str]]:
+        random = np.random.default_rng([seed, CLASSES.index(name), number])
+        picture, drawn = _draw(name, random, is_stamped(name, number, seed))
+        file = f"{name}/image_{number:04d}.png"
+        picture.save(folder / file, compress_level=1)
+        return file, drawn
+
     try:
-        for label, name in enumerate(CLASSES):
+        for name in CLASSES:
             (folder / name).mkdir(parents=True, exist_ok=True)
-            for number in range(1, per_class + 1):
-                random = np.random.default_rng([seed, label, number])
-                picture, drawn = _draw(name, random, is_stamped(name, number, seed))
-                file = f"{name}/image_{number:04d}.png"
-                picture.save(folder / file, compress_level=1)
+            # One picture is compressed while the next is drawn.
+            with ThreadPoolExecutor(2) as pool:
+                written = list(pool.map(partial(write, name), range(1, per_class + 1)))
+            for file, drawn in written:
                 parts.append(",".join((file, *(str(min(1, drawn[part])) for part in _PARTS))))
                 windows.append(f"{file},{drawn['windows']}")
         for table, lines in zip(TABLES.values(), (parts, windows), strict=True):
