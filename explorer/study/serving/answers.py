@@ -100,8 +100,8 @@ class Answers:
         if self._path.exists():
             return "Nobody has taken part yet."
         return (
-            f"This folder has no {ANSWERS_FILE}. If the study was served elsewhere, copy that "
-            "file here."
+            f"The study has not been served from this folder, which has no {ANSWERS_FILE}. Start "
+            "it with `surf-explorer study serve`, or copy that file from where it was served."
         )
 
     def find(self, identity: str) -> Participant | None:
