@@ -11,7 +11,7 @@ import pytest
 from browsing import from_menu
 from huggingface_hub.constants import HF_HUB_CACHE
 from playwright.sync_api import expect
-from support import serving
+from support import require, serving
 
 PROJECT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -25,6 +25,7 @@ def wheel(scratch):
 
 def git_url(scratch):
     """A new repository of the working tree, so that what is not yet committed is tested too."""
+    require(shutil.which("git"), "install git")
     leave_out = shutil.ignore_patterns(
         ".git", ".venv", ".hypothesis", "*cache", "__pycache__", "node_modules"
     )
