@@ -138,7 +138,7 @@ def write_sheets(workspace: Workspace, folder: Path, count: int, marks: bool) ->
 
 
 def score(folders: list[Path]) -> None:
-    """Print the share of right answers: by folder, by the bar's rank, and in all, then the rules'."""
+    """Print the share of right answers: by folder, by the bar's rank, in all, and by each rule."""
     tables = []
     for folder in folders:
         key = pd.read_csv(folder / "key.csv", index_col="item")
