@@ -46,7 +46,7 @@ def thread_count() -> int:
 def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
     """Yield what `work` makes of each item, in order, working on one item for each core.
 
-    It pays where NumPy does the work, with its linear algebra held to one thread.
+    It pays where a library does the work, and does not fill the cores by itself.
     """
     pool = ThreadPoolExecutor(min(thread_count(), _MOST_THREADS))
     try:
@@ -55,18 +55,8 @@ def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator
         pool.shutdown(cancel_futures=True)
 
 
-def runs_on_cpu() -> bool:
-    """Return whether networks run on the CPU. Torch is asked only if there may be a GPU."""
-    if chosen := os.environ.get(DEVICE_VARIABLE):
-        return chosen.strip().lower() == "cpu"
-    if "torch" not in sys.modules and not _may_have_gpu():
-        return True
-    from explorer.models.running.devices import best_device
-
-    return best_device().type == "cpu"
-
-
-def _may_have_gpu() -> bool:
+def may_have_gpu() -> bool:
+    """Return whether torch might find a GPU here. Asking torch itself would take seconds."""
     from importlib.metadata import version
 
     is_apple = sys.platform == "darwin" and platform.machine() == "arm64"

@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +15,7 @@ from explorer.concepts.given import as_array
 from explorer.data.decoding.photo_files import read_file
 from explorer.data.image_set import file_digest
 from explorer.errors import UserError
-from explorer.processors import thread_count
+from explorer.processors import in_threads
 from explorer.storage.progress import Track
 from explorer.storage.tasks import remaining
 from explorer.workspace.banks.features import GivenImage
@@ -50,11 +48,9 @@ def given_images(workspace: Workspace, images: Iterable[Any], track: Track) -> l
     pooled = dict(zip(stored, embeddings.pooled(np.array(stored, dtype=int)), strict=True))
     new = [each for each in sources if each.known not in pooled]
     # Side by side, one photo is decoded and stored while the network runs on another.
-    with ThreadPoolExecutor(thread_count()) as pool, ExitStack() as stack:
-        stack.callback(pool.shutdown, cancel_futures=True)
-        started = [pool.submit(_embedded, workspace, each) for each in new]
-        steps = track(started, "Embedding") if new[1:] else started
-        embedded = iter([each.result() for each in steps])
+    steps = track(new, "Embedding") if new[1:] else new
+    made = in_threads(partial(_embedded, workspace), new)
+    embedded = iter([each for _, each in zip(steps, made, strict=True)])
     return [
         GivenImage(
             name=name,

@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -24,7 +23,7 @@ from explorer.data.decoding.resizing import resized_levels
 from explorer.errors import Interrupted, UserError
 from explorer.models.preprocessing import Preprocessing, probe_photos
 from explorer.paths import cache_folder
-from explorer.processors import runs_on_cpu, thread_count
+from explorer.processors import DEVICE_VARIABLE, in_threads, may_have_gpu, thread_count
 from explorer.storage.store import ReadOnly, Store, make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace.manifest import ModelRecord
@@ -74,8 +73,7 @@ class Graph:
         def run_one(view: Array) -> list[Array]:
             return self._session.run(None, {"levels": view[None].astype(np.float32, order="C")})
 
-        with ThreadPoolExecutor(thread_count()) as pool:
-            return [np.concatenate(part) for part in zip(*pool.map(run_one, pixels), strict=True)]
+        return [np.concatenate(part) for part in zip(*in_threads(run_one, pixels), strict=True)]
 
 
 def graph_of(store: Store, record: ModelRecord) -> Graph | None:
@@ -109,7 +107,7 @@ def export_task(store: Store, record: ModelRecord) -> Task | None:
     backbone = record.backbone
     if (backbone and (backbone.is_live or backbone.code)) or record.anatomy.cells == "crops":
         return None
-    if not (find_spec("onnxruntime") and find_spec("onnx") and runs_on_cpu()):
+    if not (find_spec("onnxruntime") and find_spec("onnx") and _runs_on_cpu()):
         return None
     # A workspace's own keys are not trusted: these are checked against the weights on export.
     base = [backbone.digest, backbone.architecture, backbone.options] if backbone else record.base
@@ -134,6 +132,16 @@ class _Export(Task):
     def run(self) -> None:
         if not self.done:
             self.make()
+
+
+def _runs_on_cpu() -> bool:
+    if chosen := os.environ.get(DEVICE_VARIABLE):
+        return chosen.strip().lower() == "cpu"
+    if "torch" not in sys.modules and not may_have_gpu():
+        return True
+    from explorer.models.running.devices import best_device
+
+    return best_device().type == "cpu"
 
 
 def _graphs() -> Store:
