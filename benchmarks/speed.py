@@ -15,9 +15,9 @@ and drawing, so it is a lower bound. The worst row is the one with most seconds 
 
 import argparse
 import json
+import os
 import statistics
 import sys
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ Record = dict[str, Any]
 def measure(row: Row, version: Version) -> Record:
     """Run a row, and return its timings. If it fails part of the way, the earlier ones are kept."""
     record: Record = {"label": row.label, "version": version.folder.name, "timings": []}
-    start = time.perf_counter()
+    start = os.times()
     try:
         with version.trial(row.workspace) as trial:
             if row.workspace in BUILDS:
@@ -52,9 +52,10 @@ def measure(row: Row, version: Version) -> Record:
                 record["timings"].append(asdict(timing))
     except (Failed, BrowserError) as error:
         record["failure"] = str(error)
-    took = time.perf_counter() - start
+    end = os.times()
+    took = f"{end.elapsed - start.elapsed:5.1f} s ({sum(end[:4]) - sum(start[:4]):5.1f} s of CPU)"
     ending = f", FAILED: {record['failure']}" if "failure" in record else ""
-    print(f"{took:5.1f} s  {record['version']}: {row.label}{ending}", file=sys.stderr, flush=True)
+    print(f"{took}  {record['version']}: {row.label}{ending}", file=sys.stderr, flush=True)
     return record
 
 

@@ -31,7 +31,11 @@ def speed(monkeypatch):
 
 def parsed(line):
     """Returns the command that a line names, and fails if that does not take its options."""
-    command, words, path = get_command(program(*COMMANDS)), shlex.split(line), []
+    command, words, path = (
+        get_command(program(*COMMANDS)),
+        shlex.split(re.sub(r"[\[\]]", "", line)),
+        [],
+    )
     while hasattr(command, "commands"):
         path.append(words.pop(0))
         command = command.commands[path[-1]]

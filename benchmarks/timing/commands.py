@@ -17,7 +17,7 @@ def time_command(
 ) -> Timing:
     """Run a command line. Its name leaves out the workspace, and the options that name a file."""
     finished = [trial.run(*EXPLORER, *trial.words(line, run)) for run in runs]
-    name = re.sub(r" (-w|--data|--config) \S+| \{scratch\}\S*|-?\{run\}", "", line)
+    name = re.sub(r" (-w|--data|--config) \S+| \{scratch\}\S*|-?\{run\}|[\[\]]", "", line)
     name = re.sub(r"\{(\w+)\}", lambda found: found[1].upper(), name)
     return timing_of(f"`{name}`{note}", finished, work)
 
@@ -63,8 +63,8 @@ def _forget_scores(trial: Trial) -> None:
 def _build_coffee(trial: Trial) -> Iterator[Timing]:
     shutil.rmtree(trial.workspace)
     _empty_cache(trial)
-    runs = [trial.words(trial.with_masks(BUILDS["coffee"]))] * len(RUNS)
-    finished = [trial.run(*EXPLORER, *words) for words in runs]
+    words = trial.words(BUILDS["coffee"])
+    finished = [trial.run(*EXPLORER, *words) for _ in RUNS]
     yield timing_of("`build`, from nothing", finished, Work(held_out=1, train=1))
 
 
@@ -117,7 +117,7 @@ ROWS = [
     *command("audit -w {w} --out {out}.html", "coffee", Work(held_out=10)),
     *command("audit -w {w} --tests corners", "", Work(held_out=1), long="clothes"),
     *command("edit -w {w} --ignore corners --tests none", "coffee", Work(held_out=1, train=1)),
-    *command("edit -w {w} --remove 1 --tests none", "coffee caltech", READ_ALL),
+    *command("edit -w {w} --remove 1 [--tests none]", "coffee caltech", READ_ALL),
     *command("edit -w {w} --remove 1", "", Work(held_out=10), long="coffee"),
     *command("concepts -w {w} --class {class}", "coffee clothes", READ_ALL),
     *command("concepts -w {w} --like {new}", "caltech", ONE_PHOTO),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -24,10 +25,10 @@ HERE = Path(__file__).resolve().parent
 EXPLORER = ("-m", "explorer")
 TOKEN = "timing"
 RUNS = range(sized(2, 1))
-_COFFEE = "build -w {w} --data {photos}/coffee/labels.csv --model resnet18.a1_in1k"
+_COFFEE = "build -w {w} --data {photos}/coffee/labels.csv [--masks {photos}/coffee/lesions]"
 _CLOTHES = "build -w {w} --data {photos}/clothes --model "
 BUILDS = {
-    "coffee": _COFFEE,
+    "coffee": _COFFEE + " --model resnet18.a1_in1k",
     "clothes": _CLOTHES + "facebook/dinov2-small",
     "other-clothes": _CLOTHES + "resnet18.a1_in1k",
     "caltech": "build -w {w} --caltech101 {photos}",
@@ -123,7 +124,7 @@ class Version:
             trial = Trial(self, workspace, self.folder / f"{name}-cache", Path(scratch))
             if name == "tenfold":
                 trial.run(HERE / "synthetic.py", "tenfold", self.kept("caltech"), workspace)
-            trial.run(*EXPLORER, *trial.words(trial.with_masks(BUILDS[name])))
+            trial.run(*EXPLORER, *trial.words(BUILDS[name]))
             if name == "caltech":
                 trial.run("-c", _EMBED_ALL, workspace)
         stamp.write_text(code)
@@ -194,12 +195,6 @@ class Trial:
         self._manifest.unlink()
         self._manifest.write_text(json.dumps(manifest))
 
-    def with_masks(self, line: str) -> str:
-        """Add the masks to a build of the coffee leaves, in a version that takes masks."""
-        if line == _COFFEE and "--masks" in self.run(*EXPLORER, "build", "--help").printed:
-            return line + " --masks {photos}/coffee/lesions"
-        return line
-
     def fill(self, text: str, run: int = 0) -> str:
         """Fill in the names in braces. `run` counts from 0, and is part of `new` and `out`."""
         known = {"w": self.workspace, "photos": self.version.photos, "run": run}
@@ -217,6 +212,10 @@ class Trial:
         return text.format_map(known)
 
     def words(self, line: str, run: int = 0) -> list[str]:
+        """Split and fill a command line. An option in brackets is for the versions that have it."""
+        if option := re.search(r"\[((\S+) .*)\]", line):
+            known = self.run(*EXPLORER, line.split()[0], "--help").printed
+            line = line.replace(option[0], option[1] if option[2] in known else "")
         return [self.fill(word, run) for word in shlex.split(line)]
 
     @contextmanager
