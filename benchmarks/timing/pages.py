@@ -117,20 +117,29 @@ class Visitor:
         self._kept |= sources
 
 
+def _time_view(trial: Trial, visitor: Visitor, view: View) -> Timing:
+    seconds = []
+    for run in RUNS:
+        filled, start = trial.fill(view.address, run), time.perf_counter()
+        if view.shows not in visitor.look(filled):
+            raise Failed(f"{filled}: It does not show {view.shows!r}.")
+        seconds.append(time.perf_counter() - start)
+    name = re.sub(r"&\w+=\{(image|class)\}|\{run\}", "", view.address)
+    return Timing(f"`/{name}`", seconds, work=view.work)
+
+
 def _views(workspace: str) -> Row:
     def measure(trial: Trial) -> Iterator[Timing]:
         """One server shows the views in order, so a first visit gains from those before it."""
         with served(trial) as (address, _):
-            visitor = Visitor(address)
+            visitor, failures = Visitor(address), []
             for view in (each for each in VIEWS if workspace in each.workspaces.split()):
-                seconds = []
-                for run in RUNS:
-                    filled, start = trial.fill(view.address, run), time.perf_counter()
-                    fragment = visitor.look(filled)
-                    seconds.append(time.perf_counter() - start)
-                if view.shows in fragment:
-                    name = re.sub(r"&\w+=\{(image|class)\}|\{run\}", "", view.address)
-                    yield Timing(f"`/{name}`", seconds, work=view.work)
+                try:
+                    yield _time_view(trial, visitor, view)
+                except Failed as failure:
+                    failures.append(str(failure))
+        if failures:
+            raise Failed(" ".join(failures))
 
     return Row("page", "views", workspace, measure)
 
