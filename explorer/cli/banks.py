@@ -4,10 +4,12 @@ import io
 import re
 from pathlib import Path
 from typing import Annotated, Literal
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 from typer import Argument, Option
 
+from explorer.arrays import Arrays
 from explorer.benchmark.command import print_scores
 from explorer.benchmark.comparison import compare
 from explorer.cli import options
@@ -46,13 +48,20 @@ def export(
     check_export_size(workspace, spec, split)
     embedding = workspace.embeddings.tasks(split_images(workspace.images, split))
     run_tasks(remaining(embedding), f"Embedding {split} photos", track)
-    archive = io.BytesIO()
-    np.savez_compressed(archive, allow_pickle=False, **export_arrays(workspace, spec, split))
-    files.write(out, archive.getvalue())
+    files.write(out, _npz_bytes(export_arrays(workspace, spec, split)))
     if split != "train":
         tell(
             "Scores are taken on these images, so fit nothing on them; use --split train for that."
         )
+
+
+def _npz_bytes(arrays: Arrays) -> bytes:
+    """As `np.savez_compressed` writes them, but at a level that takes half the time."""
+    with ZipFile(data := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+    return data.getvalue()
 
 
 def import_file(
