@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 from diskcache import Cache, Disk, Timeout
 from diskcache.core import MODE_PICKLE
@@ -20,6 +22,8 @@ _SIZE_LIMIT = 2**28
 _CHECKSUM_BYTES = 4
 # A cache that is full, damaged or deleted in mid-use is only a miss.
 _MISHAPS = (OSError, sqlite3.Error, SafetensorError, Timeout, TypeError, ValueError)
+_locks: WeakValueDictionary[str, Lock] = WeakValueDictionary()
+_locks_guard = Lock()
 
 
 class _NeverUnpickles(Disk):  # type: ignore[misc]
@@ -32,7 +36,18 @@ class _NeverUnpickles(Disk):  # type: ignore[misc]
 
 
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """Return the arrays kept under this key, computing and keeping them if they are not there."""
+    """Return the arrays kept under this key, computing and keeping them if they are not there.
+
+    A thread that wants what another is computing waits for it. An upload is asked for twice at
+    once: by Streamlit's run of the page, and by the script.
+    """
+    with _locks_guard:
+        lock = _locks.setdefault(key, Lock())
+    with lock:
+        return _kept_or_computed(key, compute)
+
+
+def _kept_or_computed(key: str, compute: Callable[[], Arrays]) -> Arrays:
     with suppress(*_MISHAPS), _opened() as cache:
         stored = cache.get(key)
         if isinstance(stored, bytes) and stored == _sealed(key, stored[_CHECKSUM_BYTES:]):

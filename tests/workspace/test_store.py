@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -157,3 +158,16 @@ def test_a_file_that_is_open_elsewhere_is_waited_for_as_windows_needs(store, mon
     store.remove("names.json")
     assert not denials
     assert not store.has("names.json")
+
+
+def test_two_threads_that_want_the_same_arrays_compute_them_once():
+    calls = []
+
+    def compute():
+        calls.append(time.sleep(0.1))
+        return ONES
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: cached_arrays("wanted twice", compute), range(2))
+    assert len(calls) == 1
+    assert first["x"].tolist() == second["x"].tolist() == [1, 1, 1]
