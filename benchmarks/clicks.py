@@ -18,12 +18,13 @@ _WATCH = """([selector, events]) => {
         [...each.querySelectorAll("img:not([loading=lazy])")].some(image => !image.complete));
     const frame = () => new Promise(requestAnimationFrame);
     const before = shown();
+    const hasChanged = () => !["", before].includes(shown());
     let start;
     for (const kind of events)
         addEventListener(kind, event => start ??= event.timeStamp, {capture: true, once: true});
     window.painted = (async () => {
         const deadline = performance.now() + 120000;
-        while (start === undefined || !shown() || shown() == before || loading()) {
+        while (start === undefined || loading() || !hasChanged()) {
             if (performance.now() > deadline) throw new Error("Nothing was painted.");
             await frame();
         }

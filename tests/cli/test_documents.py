@@ -6,6 +6,7 @@ import shlex
 from html import unescape
 
 import explorer
+from explorer.app.exports import site as site_export
 from explorer.benchmark.provenance import departures
 from explorer.cards import pictures as picture_files
 from explorer.cards.html import picture_urls as figures
@@ -65,9 +66,10 @@ def test_a_site_holds_the_chosen_photos_and_bare_patches_and_no_face(
     (pictures / "boat").rename(pictures / "Faces")
     built = explorer.build_workspace(tmp_path / "w", pictures, "tiny", methods=["pursuit"])
     drawn, draw = [], picture_files.picture_bytes
-    monkeypatch.setattr(
-        figures, "picture_bytes", lambda *given: drawn.append(given[1]) or draw(*given)
-    )
+    for maker in (figures, site_export):
+        monkeypatch.setattr(
+            maker, "picture_bytes", lambda *given: drawn.append(given[1]) or draw(*given)
+        )
     (site := tmp_path / "site" / "pictures").mkdir(parents=True)
     said = run("site", built, "--out", site.parent, "--methods", "pursuit", "--images", 2).err
 
@@ -76,6 +78,8 @@ def test_a_site_holds_the_chosen_photos_and_bare_patches_and_no_face(
     text = "".join(path.read_text() for path in site.parent.glob("views/*"))
     assert {name for name in names if name in text} == chosen
     assert len(chosen) == 2
+    sources = set(re.findall(r'src=\\"(.*?)\\"', text))
+    assert sources == {f"pictures/{path.name}" for path in site.iterdir()}
     assert {names[each.image] for each in drawn if isinstance(each, Whole)} <= chosen
     assert {names[image].partition("/")[0] for each in drawn for image in each.images} == {
         "bus",

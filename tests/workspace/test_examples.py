@@ -55,3 +55,16 @@ def test_stored_examples_are_the_measured_ones(tiny):
     assert [each.patch for each in stored] == [each.patch for each in measured] != []
     np.testing.assert_allclose(stored[0].heatmap, measured[0].heatmap, atol=1 / 500)
     assert Examples(tiny, tiny.banks).of(spec, 1, 1)[0].heatmap.max() == 1
+
+
+@pytest.mark.parametrize("method", [ICE, PURSUIT])
+def test_a_few_examples_are_the_first_of_all_and_read_each_photo_once(tiny, method, monkeypatch):
+    spec, examples, read = BankSpec(method), Examples(tiny, tiny.banks), []
+    (concept,), of_image = tiny.banks.get(spec).leading_concepts(0, 1), tiny.embeddings.of_image
+    monkeypatch.setattr(tiny.embeddings, "of_image", lambda i: read.append(i) or of_image(i))
+    (first,) = examples.of(spec, 0, concept, 1)
+    assert read == [first.patch.image]
+    best, *others = examples.of(spec, 0, concept)
+    assert others
+    assert (first.patch, first.likeness) == (best.patch, best.likeness)
+    assert len(read) == len(set(read))
