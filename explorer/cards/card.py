@@ -235,6 +235,11 @@ def without_totals(card: Card) -> Card:
     return replace(card, bars=[bar for bar in card.bars if bar.kind == "term"])
 
 
+def starting_title(explained: ExplainedImage, explanation: Explanation) -> str:
+    """Return the name of the term that no photo changes, which is the bias and any offset."""
+    return "A typical photo" if explanation.typical else explained.constant_title
+
+
 def shortfall_note(bank: Bank, target: int, k: int) -> str:
     """Return why a class has fewer than K concepts, or nothing if it has them all."""
     count = len(bank.leading_concepts(target, k))
@@ -304,7 +309,7 @@ def _starting_bars(
     explained: ExplainedImage, explanation: Explanation, is_difference: bool
 ) -> list[Bar]:
     """The bias and any offset as one. A large part that all classes share is set apart."""
-    title = "A typical photo" if explanation.typical else explained.constant_title
+    title = starting_title(explained, explanation)
     bank = explained.bank(explanation.target)
     common = float(explained.workspace.head.bias.mean())
     common += float(bank.offset.logits.mean()) if bank.shared and bank.offset else 0

@@ -3,7 +3,7 @@
 from typing import Any
 
 from explorer.arrays import Array
-from explorer.cards.card import Card
+from explorer.cards.card import Card, starting_title
 from explorer.cards.descriptions import coverage_note
 from explorer.cards.explained_image import ExplainedImage
 from explorer.cards.verdicts import reasons, trust_warning, verdict_on
@@ -75,8 +75,7 @@ def explanation_text(explained: ExplainedImage, targets: list[int]) -> str:
         terms = zip(labels.titles(explanation.concepts), explanation.contributions, strict=True)
         rows = [
             *((title, value, "") for title, value in terms),
-            (explained.constant_title, explanation.bias, ""),
-            *([] if explanation.offset is None else [("Offset", explanation.offset, "")]),
+            (starting_title(explained, explanation), explanation.constant, ""),
             (f"Surrogate {word}", explanation.surrogate_logit, surrogate[target]),
             (f"Model {word}", explanation.model_logit, model[target]),
         ]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
@@ -22,6 +23,7 @@ def cell(
     aside: str = "",
 ) -> Markup:
     """Return a table cell. `aside` follows the text, and `small` follows that in smaller type."""
+    text, small = _with_minus(text), _with_minus(small)
     return macros("tables").cell("td", text, small, css_class, span, strong, aside)
 
 
@@ -67,3 +69,8 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 def records_csv(records: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
     """Return these columns of the records as CSV, under a header. A missing value is blank."""
     return csv_text([columns, *([record.get(name) for name in columns] for record in records)])
+
+
+def _with_minus(text: str) -> str:
+    """Figures and intervals get a real minus sign, as on a card. Other text keeps its hyphens."""
+    return text.replace("-", "−") if re.fullmatch(r"\[?-?[\d.]+(, -?[\d.]+\])?", text) else text

@@ -39,7 +39,7 @@ def comparison_html(draft: PageDraft) -> Markup:
         return control(
             "finding", "Build a second workspace on the same photos, and it can be compared here."
         )
-    options = {"": "Choose a workspace"} | {key: folder.name for key, folder in others.items()}
+    options = {"": "Choose one"} | {key: folder.name for key, folder in others.items()}
     reset = dict.fromkeys(("image", "broken", "fixed", "changed"))
     key, chooser = controls.select(draft, "Compare with", "other", options, also=reset)
     body = Markup()

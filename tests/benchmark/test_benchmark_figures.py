@@ -5,6 +5,7 @@ from explorer.benchmark.charts.errors import class_chart, confusion_chart
 from explorer.benchmark.rows import score_row
 from explorer.benchmark.tables import benchmark_html
 from explorer.figures.chart_layout import labels_beside
+from explorer.figures.tables import cell
 from explorer.methods.controls import BIAS_ONLY
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
@@ -39,3 +40,8 @@ def test_labels_stay_in_the_plot_and_a_line_apart_however_close_their_points(ys,
     levels = sorted(note["y"] * (layout["height"] - 80) for note in layout["annotations"])
     assert min(np.diff([-8.5, *levels, layout["height"] - 80 + 8.5])) > 16.99
     assert sorted(line["y0"] for line in layout["shapes"]) == sorted(heights)
+
+
+def test_a_tables_figures_have_a_real_minus_and_its_words_keep_their_hyphens():
+    assert cell("-0.005", "[-0.012, -0.003]") == "<td>−0.005<small>[−0.012, −0.003]</small></td>"
+    assert cell("C-SHAP", "top-1") == "<td>C-SHAP<small>top-1</small></td>"

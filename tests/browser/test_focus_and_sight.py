@@ -238,3 +238,24 @@ def test_a_talk_names_its_classes_fits_a_room_and_outlasts_a_visit(page, address
     assert (
         parse_qs(urlsplit(page.url).query)["images"] == parse_qs(urlsplit(chosen).query)["images"]
     )
+
+
+def test_rows_that_are_unfolded_right_after_a_step_of_k_are_the_new_ones(page, address):
+    page.goto(f"{address}/parsimony?method=craft&k=20")
+    expect(cards_at(page, 20)).to_have_count(2)
+    # With no timer to do it later, only the click can bring the folded rows up to date.
+    page.evaluate("() => { window.setTimeout = () => 0; }")
+    page.get_by_role("slider").press("ArrowRight")
+    (fold := cards_at(page, 21).first.locator(".surf-others").first).locator(
+        "summary"
+    ).first.click()
+    shown = fold.text_content()
+    page.reload()
+    expect(fold).to_have_text(shown)
+
+
+def test_a_label_of_the_trade_off_chart_has_its_points_colour(page, address):
+    page.goto(f"{address}/benchmark")
+    (chart := page.locator("[data-figure]:visible").first).scroll_into_view_if_needed()
+    expect(dots := chart.locator(".annotation-text", has_text="●")).not_to_have_count(0)
+    assert len(set(dots.evaluate_all("dots => dots.map(dot => getComputedStyle(dot).fill)"))) > 5

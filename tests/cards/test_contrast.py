@@ -2,8 +2,11 @@ import json
 
 import pytest
 
+from explorer.cards.checked_card import checked_card
 from explorer.cards.contrast import contrast_card
 from explorer.cards.explained_image import ExplainedImage
+from explorer.cards.explanation_text import explanation_text
+from explorer.concepts.solvers.matching_pursuit import Dictionary
 from explorer.errors import UserError
 from explorer.methods.ice import ICE
 from explorer.methods.pursuit import PURSUIT
@@ -60,3 +63,20 @@ def test_explain_versus_gives_the_contrast(tiny, run, tmp_path):
     said = run("explain", tiny, image, "--versus", classes[second], "--out", tmp_path / "c.png")
     assert "rather than" in said.out
     assert (tmp_path / "c.png").stat().st_size
+
+
+def test_a_photos_cards_and_their_contrast_share_one_pursuit(tiny, monkeypatch):
+    tiny.banks.get(BankSpec(PURSUIT))
+    explained = ExplainedImage(tiny, tiny.embeddings.of_image(0), BankSpec(PURSUIT))
+    calls, pursue = [], Dictionary.pursue
+    monkeypatch.setattr(Dictionary, "pursue", lambda *given: calls.append(1) or pursue(*given))
+    checked_card(explained, 0), checked_card(explained, 1), contrast_card(explained, 0, 1)
+    assert len(calls) == 1
+
+
+def test_the_printed_sum_starts_as_the_card_does(tiny):
+    explained = ExplainedImage(tiny, tiny.embeddings.of_image(0), BankSpec(PURSUIT))
+    *_, start, _, _ = explanation_text(explained, [0]).splitlines()
+    title, value = start.strip().rsplit(maxsplit=1)
+    assert title in [bar.label for bar in checked_card(explained, 0).bars]
+    assert float(value) == pytest.approx(explained.explanation(0).constant, abs=1e-3)
