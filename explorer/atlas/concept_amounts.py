@@ -27,6 +27,8 @@ AMOUNT_TABLE = Kind(
     name="amount-table", path="atlas/table-{}.safetensors", needs=(BANK,), revision=AMOUNTS.revision
 )
 _CONCEPTS_A_BLOCK = 64
+# Fewer spend their time in Python, and more fall out of the processor's cache.
+_CELLS_AT_ONCE = 600
 SECONDS_AN_IMAGE = 0.003
 
 
@@ -121,6 +123,14 @@ class ConceptAmounts:
     def _cell_codes(self, cells: Array) -> SparseCodes:
         return cell_codes(self._dictionary, self._bank.centred(cells, 0))
 
+    def _totals(self, grids: Array) -> Array:
+        """(n, K) each concept's amounts, summed over each of (n, G, G, D) grids."""
+        concepts, amounts = (np.split(part, len(grids)) for part in self._cell_codes(grids))
+        size = self._bank.vectors.shape[1]
+        return np.array(
+            [SparseCodes(*each).total(size) for each in zip(concepts, amounts, strict=True)]
+        )
+
     def _images(self, whole: bool) -> Array:
         images = self._workspace.images
         return np.arange(len(images.names)) if whole else images.held_out
@@ -154,8 +164,10 @@ class ConceptAmounts:
             bank = self._bank
             if isinstance(bank.projection, Pursuit):
                 grids = self._workspace.embeddings.cells(np.array(shard))
-                totals = [self._cell_codes(grid).total(bank.vectors.shape[1]) for grid in grids]
-                amounts = np.array(totals)[:, None] / grids[0, ..., 0].size
+                cells = grids[0, ..., 0].size
+                step = max(1, _CELLS_AT_ONCE // cells)
+                runs = np.split(grids, range(step, len(grids), step))
+                amounts = np.concatenate([*map(self._totals, runs)])[:, None] / cells
             else:
                 amounts = bank.scores(embedding.arrays("pooled")["pooled"])
             return {"amounts": amounts.astype(np.float32)}

@@ -74,23 +74,26 @@ class Dictionary:
     def _pursue(self, rows: Array, active: int, weights: Array | int) -> SparseCodes:
         count, index = len(rows), np.arange(len(rows))[:, None]
         chosen, codes = np.zeros((count, active), int), np.zeros((count, active))
-        picked, grams = np.zeros((count, active, rows.shape[1])), np.zeros((count, active, active))
-        products, residual, floor = np.zeros((count, active)), rows, np.zeros(count)
+        picked, grams = np.empty((active, *rows.shape)), np.zeros((count, active, active))
+        products, floor = np.zeros((count, active)), np.zeros(count)
+        residual = rows.astype(np.float32)
         for step in range(active):
-            gains = residual.astype(np.float32) @ self._units.T
+            gains = residual @ self._units.T
             if not step:
                 floor = _NEGLIGIBLE * np.abs(gains).max(axis=1)
             gains *= weights
             gains[index, chosen[:, :step]] = -np.inf
             chosen[:, step] = best = gains.argmax(axis=1)
+            # In any other mode, `take` works on a copy. Copies are most of a small step's time.
+            new = self._wide.take(best, axis=0, out=picked[step], mode="clip")
             # A step that finds nothing leaves an empty place, whose code is zero.
-            picked[:, step] = new = self._wide[best] * (gains[index[:, 0], best] > floor)[:, None]
+            new[~(gains[index[:, 0], best] > floor)] = 0
             end = step + 1
-            grams[:, step, :end] = grams[:, :end, step] = np.matvec(picked[:, :end], new)
+            grams[:, step, :end] = grams[:, :end, step] = np.vecdot(picked[:end], new).T
             products[:, step] = np.vecdot(rows, new)
             codes[:, :end] = nonnegative_codes(grams[:, :end, :end], products[None, :, :end])[0]
             if end < active:
-                residual = rows - (codes[:, None, :end] @ picked[:, :end])[:, 0]
+                np.subtract(rows, np.einsum("na,and->nd", codes[:, :end], picked[:end]), residual)
         return SparseCodes(chosen, codes)
 
     def _lifted(self, rows: Array) -> Array:
