@@ -75,3 +75,19 @@ def softmax(logits: Array) -> Array:
     """Turn (..., C) logits into probabilities that sum to 1 along the last axis."""
     powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def average_ranks(values: Array) -> Array:
+    """Return the ranks of (..., N) values from 1 to N, where ties share their mean rank.
+
+    This is SciPy's `rankdata`, which takes a second to import.
+    """
+    order, places = np.argsort(values, axis=-1), np.arange(values.shape[-1])
+    rising = np.take_along_axis(values, order, axis=-1)
+    starts = np.ones(values.shape, bool)
+    starts[..., 1:] = rising[..., 1:] != rising[..., :-1]
+    ends = np.roll(starts, -1, axis=-1)[..., ::-1]
+    below, above = (np.maximum.accumulate(places * each, axis=-1) for each in (starts, ends))
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, (below - above[..., ::-1] + len(places) + 1) / 2, axis=-1)
+    return np.where(np.isnan(values).any(axis=-1, keepdims=True), np.nan, ranks)

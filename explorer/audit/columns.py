@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.arrays import Array
+from explorer.arrays import Array, average_ranks
 from explorer.atlas.atlas import atlas_of
 from explorer.audit.confusions import slice_test
 from explorer.data.labels.values import NUMBER, as_number, missing_classes, plain
@@ -113,12 +113,10 @@ class Tracker(NamedTuple):
 
 def ranks_within(values: Array, strata: Array) -> Array:
     """Return (..., N) ranks less their mean in each of the (N,) strata, scaled to unit length."""
-    from scipy.stats import rankdata
-
     ranks = np.zeros(values.shape)
     for stratum in np.unique(strata):
         inside = strata == stratum
-        ranks[..., inside] = (rankdata(values[..., inside], axis=-1) - 0.5) / inside.sum() - 0.5
+        ranks[..., inside] = (average_ranks(values[..., inside]) - 0.5) / inside.sum() - 0.5
     lengths = np.linalg.norm(ranks, axis=-1, keepdims=True)
     return np.where(lengths > 1e-9, ranks / lengths.clip(min=1e-9), 0)
 

@@ -34,8 +34,6 @@ def bootstrap_mean(values: Array, strata: Array | None = None, seed: int = 0) ->
 
     Each stratum is resampled on its own. Without `strata` (N,), all the values are one.
     """
-    from scipy.stats import bootstrap
-
     values = values.astype(np.float64)
     groups = [values] if strata is None else [values[strata == each] for each in np.unique(strata)]
     mean = float(_mean_of_means(*groups))
@@ -44,19 +42,18 @@ def bootstrap_mean(values: Array, strata: Array | None = None, seed: int = 0) ->
     if len(groups) > 1:
         spread = values.std(ddof=1)
         groups = [_widened(group, spread) for group in groups]
-    interval = bootstrap(
-        groups,
-        _mean_of_means,
-        n_resamples=RESAMPLES,
-        batch=max(1, _DRAWS_AT_ONCE // len(values)),
-        method="percentile",
-        rng=seed,
-    ).confidence_interval
+    # These are the draws of scipy.stats.bootstrap, which takes a second to import.
+    random, step, means = np.random.default_rng(seed), max(1, _DRAWS_AT_ONCE // len(values)), []
+    for start in range(0, RESAMPLES, step):
+        count = min(step, RESAMPLES - start)
+        drawn = (group[random.integers(len(group), size=(count, len(group)))] for group in groups)
+        means.append(_mean_of_means(*drawn))
+    interval = np.percentile(np.concatenate(means), [2.5, 97.5])
     return Estimate(mean, *np.clip(interval, values.min(), values.max()).tolist())
 
 
-def _mean_of_means(*groups: Array, axis: int = -1) -> Array:
-    return np.mean([group.mean(axis=axis) for group in groups], axis=0)
+def _mean_of_means(*groups: Array) -> Array:
+    return np.mean([group.mean(axis=-1) for group in groups], axis=0)
 
 
 def _widened(group: Array, spread: float) -> Array:

@@ -5,7 +5,7 @@ Each function maps (..., C) logits to one value for each image.
 
 import numpy as np
 
-from explorer.arrays import Array, softmax
+from explorer.arrays import Array, average_ranks, softmax
 
 
 def mae(model: Array, surrogate: Array) -> Array:
@@ -25,10 +25,8 @@ def top1(model: Array, surrogate: Array) -> Array:
 
 def rank_correlation(model: Array, surrogate: Array) -> Array:
     """Return Spearman's ρ with average ranks for ties, and 0 where either side is constant."""
-    from scipy.stats import rankdata
-
     middle = (model.shape[-1] + 1) / 2
-    first, second = (rankdata(logits, axis=-1) - middle for logits in (model, surrogate))
+    first, second = (average_ranks(logits) - middle for logits in (model, surrogate))
     scale = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
     return (first * second).sum(axis=-1) / np.where(scale > 0, scale, 1)
 

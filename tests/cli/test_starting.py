@@ -46,9 +46,11 @@ def test_every_listed_command_loads(name, capsys):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["benchmark"], ["explain", "helicopter/image_0001.png"], ["concepts"]]
+    "arguments",
+    [["benchmark"], ["explain", "helicopter/image_0001.png"], ["concepts"], ["mistakes"]],
 )
-def test_a_stored_answer_imports_no_heavy_library(run, tiny, arguments):
+def test_a_stored_answer_imports_no_heavy_library(run, tiny, command):
+    arguments = command.split()
     run(arguments[0], tiny, *arguments[1:])
     assert imported_by(*arguments, "-w", tiny.folder) & HEAVY == set()
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from explorer.measures.intervals import balancing_weights, bootstrap_mean
+from explorer.arrays import average_ranks
+from explorer.measures.intervals import RESAMPLES, balancing_weights, bootstrap_mean
 from explorer.measures.paired import paired_difference
 
 
@@ -28,3 +30,17 @@ def test_a_large_class_does_not_decide_a_paired_difference():
     balanced = paired_difference(gaps, 0 * gaps, strata)
     assert balanced.mean == 0
     assert balanced.p > 0.9
+
+
+def test_the_interval_is_scipys():
+    values = np.random.default_rng(0).exponential(size=40)
+    theirs = stats.bootstrap([values], np.mean, n_resamples=RESAMPLES, method="percentile", rng=3)
+    assert bootstrap_mean(values, seed=3)[1:] == pytest.approx(theirs.confidence_interval, 1e-12)
+
+
+@pytest.mark.parametrize("shape", [(1,), (9,), (4, 3, 12)])
+def test_ranks_are_scipys(shape):
+    values = np.random.default_rng(0).integers(5, size=shape).astype(float)
+    np.testing.assert_array_equal(average_ranks(values), stats.rankdata(values, axis=-1))
+    values.flat[0] = np.nan
+    np.testing.assert_array_equal(average_ranks(values), stats.rankdata(values, axis=-1))

@@ -96,13 +96,13 @@ def report_on(edit: Edit, tests: Sequence[Alteration] = ()) -> EditReport:
 
 def harm_in(faults: Array, clause: str) -> Harm | None:
     """Return the harm if (2, N) faults or errors, before and after, have grown in all."""
-    from scipy.stats import binom
-
     before, after = faults
     if np.nansum(after) <= np.nansum(before):
         return None
+    from scipy.special import bdtrc
+
     worse, better = np.sum(after > before), np.sum(after < before)
-    return Harm(float(binom.sf(worse - 1, worse + better, 0.5)), clause)
+    return Harm(float(bdtrc(worse - 1, worse + better, 0.5)), clause)
 
 
 def _retest(edit: Edit, test: Alteration) -> Retest | None:

@@ -12,6 +12,7 @@ from explorer.data.decoding.photo_files import SUFFIXES
 from explorer.data.output_types import TaskKind
 
 WORKSPACE_MARK = ".surf-workspace"
+_ENDINGS = tuple(f".{suffix}" for suffix in SUFFIXES)
 _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir")
 
 
@@ -91,7 +92,7 @@ def name_within(path: Path, root: Path) -> str:
 
 def is_image_name(name: str) -> bool:
     """Return whether a name ends in the suffix of a kind of image that is read."""
-    return name.strip().lower().endswith(tuple(f".{suffix}" for suffix in SUFFIXES))
+    return name.strip().lower().endswith(_ENDINGS)
 
 
 def is_clutter(name: str) -> bool:
