@@ -2,16 +2,16 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
 from diskcache import Cache, Disk, Timeout
-from diskcache.core import MODE_PICKLE
+from diskcache.core import DBNAME, MODE_PICKLE
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -48,13 +48,13 @@ def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
 
 
 def _kept_or_computed(key: str, compute: Callable[[], Arrays]) -> Arrays:
-    with suppress(*_MISHAPS), _opened() as cache:
-        stored = cache.get(key)
+    with suppress(*_MISHAPS):
+        stored = _opened().get(key)
         if isinstance(stored, bytes) and stored == _sealed(key, stored[_CHECKSUM_BYTES:]):
             return load(stored[_CHECKSUM_BYTES:])
     arrays = compute()
-    with suppress(*_MISHAPS), _opened() as cache:
-        cache[key] = _sealed(key, save(arrays))
+    with suppress(*_MISHAPS):
+        _opened()[key] = _sealed(key, save(arrays))
     return arrays
 
 
@@ -63,20 +63,16 @@ def _sealed(key: str, data: bytes) -> bytes:
     return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(_CHECKSUM_BYTES) + data
 
 
-@contextmanager
-def _opened() -> Iterator[Any]:
-    """Connected for each use, so that the folder may be deleted at any time."""
-    folder = cache_folder() / "arrays"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        with _set_up(folder) as cache:
-            yield cache
-    except _MISHAPS:
-        _set_up.cache_clear()
-        raise
+def _opened() -> Any:
+    """The cache, which is opened anew if its folder has been deleted."""
+    index = cache_folder() / "arrays" / DBNAME
+    if not index.exists():
+        index.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        index.touch()
+    return _kept_open(index.parent, index.stat().st_ino)
 
 
-@lru_cache(maxsize=1)
-def _set_up(folder: Path) -> Any:
-    """Making its tables takes longer than a look-up, so it is done again only after a mishap."""
+@cache
+def _kept_open(folder: Path, inode: int) -> Any:
+    """Closing it waits for the disk, which takes longer than most entries take to compute."""
     return Cache(str(folder), disk=_NeverUnpickles, size_limit=_SIZE_LIMIT)
