@@ -105,25 +105,34 @@ def object_places(original: Original) -> tuple[Array, Array] | None:
     """
     from scipy.ndimage import distance_transform_edt
 
-    left, top, right, bottom = original.box()
-    if original.mask is None or not original.mask[top:bottom, left:right].any():
+    if (place := _object_place(original)) is None:
         return None
-    place = _grown(original.mask, _MARGIN * original.unit)
+    left, top, right, bottom = original.box()
     in_view = Image.fromarray(place[top:bottom, left:right])
     small = np.asarray(in_view.resize(np.minimum(in_view.size, 2 * VIEW_SIZE).tolist()))
     random = np.random.default_rng(zlib.crc32(np.packbits(small).tobytes()))
     shifts = random.integers(small.shape, size=(_SHIFTS_TRIED, 2))
-    moved = max((np.roll(small, shift, (0, 1)) & ~small for shift in shifts), key=np.sum)
+    moved = max((np.roll(small, shift, (0, 1)) & ~small for shift in shifts), key=np.count_nonzero)
     distances = np.where(small, np.inf, distance_transform_edt(~moved))
-    other = np.zeros(small.shape, bool)
-    other.flat[np.argsort(distances, axis=None, kind="stable")[: small.sum()]] = True
+    # As many of the nearest pixels as the object has. Of those that tie, the first are taken.
+    count = int(small.sum())
+    farthest = np.sort(distances, axis=None)[max(0, count - 1)]
+    other = distances < farthest
+    other.flat[np.flatnonzero(distances == farthest)[: count - np.count_nonzero(other)]] = True
     return place, _on_photo(original, other) & ~place
 
 
-def _erasing(original: Original, keep: bool, elsewhere: bool) -> Image.Image | None:
-    if not (places := object_places(original)):
+def _object_place(original: Original) -> Array | None:
+    left, top, right, bottom = original.box()
+    if original.mask is None or not original.mask[top:bottom, left:right].any():
         return None
-    where = places[elsewhere]
+    return _grown(original.mask, _MARGIN * original.unit)
+
+
+def _erasing(original: Original, keep: bool, elsewhere: bool) -> Image.Image | None:
+    places = object_places(original) if elsewhere else None
+    if (where := places[1] if places else _object_place(original)) is None:
+        return None
     # The background's own colour would give away the very thing that is being hidden.
     return _painted(original.photo, ~where, _GREY) if keep else erased(original, where)
 

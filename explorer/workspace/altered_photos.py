@@ -12,6 +12,7 @@ from explorer.arrays import Array, Arrays
 from explorer.data.alterations import Alteration, Original
 from explorer.data.image_set import ImageSet
 from explorer.measures.rates import Rate, rate
+from explorer.processors import in_threads
 from explorer.storage.kinds import Kind
 from explorer.storage.progress import Track, silently
 from explorer.storage.tasks import Result, Task, remaining
@@ -171,8 +172,13 @@ class AlteredPhotos:
         ]
 
     def _run(self, alteration: Alteration, images: Array) -> Arrays:
-        photos = (self.photo(alteration, image) for image in images.tolist())
-        views = [self._model.pixels(photo) if photo else None for photo in photos]
+        def view_of(image: int) -> Array | None:
+            photo = self.photo(alteration, image)
+            return self._model.pixels(photo) if photo else None
+
+        # A user's own test or transform may not be safe in threads.
+        is_ours = alteration.is_stored and not self._model.is_live
+        views = list((in_threads if is_ours else map)(view_of, images.tolist()))
         shown = [view for view in views if view is not None]
         embedded = self._model.embed(shown) if shown else {}
         return embedded | {"kept": np.array([view is not None for view in views], bool)}
