@@ -52,7 +52,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = thread_count(), 4
         # Idle threads must not spin on the cores that decode photos and draw pages.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
         self._size = preprocessing.framing.size
         expected = json.loads(self._session.get_modelmeta().custom_metadata_map[_CHECK])
