@@ -246,9 +246,8 @@ def test_rows_that_are_unfolded_right_after_a_step_of_k_are_the_new_ones(page, a
     # With no timer to do it later, only the click can bring the folded rows up to date.
     page.evaluate("() => { window.setTimeout = () => 0; }")
     page.get_by_role("slider").press("ArrowRight")
-    (fold := cards_at(page, 21).first.locator(".surf-others").first).locator(
-        "summary"
-    ).first.click()
+    fold = cards_at(page, 21).first.locator(".surf-others").first
+    fold.locator("summary").first.click()
     shown = fold.text_content()
     page.reload()
     expect(fold).to_have_text(shown)
