@@ -1,5 +1,6 @@
 """What `serve` hands to Streamlit: the pages' script, and the routes beside it."""
 
+import gc
 import os
 import secrets
 import threading
@@ -37,5 +38,7 @@ async def _on_startup(app: st.App) -> AsyncIterator[None]:
 
 # A fragment's products are small, and idle BLAS threads would spin on the cores that draw others.
 threadpool_limits(1, user_api="blas")
+# A full collection stops every click while it runs, so it is spared all that has been imported.
+gc.freeze()
 os.environ.setdefault(access.TOKEN, secrets.token_urlsafe(24))
 app = st.App("main.py", routes=routes(), middleware=[Middleware(access.Gate)], lifespan=_on_startup)
