@@ -18,7 +18,7 @@ def export(graph: str, name: str, height: str, width: str) -> None:
     from transformers import AutoModel
 
     if "/" in name:
-        network = AutoModel.from_pretrained(name, return_dict=False, attn_implementation="eager")
+        network = AutoModel.from_pretrained(name, attn_implementation="eager")
     else:
         network = timm.create_model(name, pretrained=True)
     example, partial = torch.zeros(1, 3, int(height), int(width)), Path(f"{graph}.partial")
