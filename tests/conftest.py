@@ -44,6 +44,7 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("SURF_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SURF_BACKGROUND", "0")
         patch.delenv("SURF_CALTECH101", raising=False)
+        patch.delenv("SURF_TOKEN", raising=False)
         yield
 
 
