@@ -61,6 +61,10 @@ def page_and_query(address):
     return page, dict(parse_qsl(parts.query))
 
 
+def words(html):
+    return " ".join(re.sub("<[^>]*>", "", html).split())
+
+
 class Reader:
     """Follows a tutorial in the current folder. `printed` has the output of each command."""
 
@@ -75,10 +79,14 @@ class Reader:
         self.smaller = SMALLER | {"helicopter/image_0044.jpg": helicopter}
 
     def follow(self, tutorial):
+        before = set(Path().iterdir())
         for kind, step in steps(tutorial):
             for written, small in self.smaller.items():
                 step = step.replace(written, small)
             getattr(self, kind)(step)
+        # A reader works in their clone, and a study's folder holds participants' answers.
+        made = {f"/{path}" for path in set(Path().iterdir()) - before}
+        assert made <= set((ROOT / ".gitignore").read_text("utf-8").splitlines())
 
     def output_of(self, start):
         (output,) = [output for line, output in self.printed.items() if start in line]
@@ -91,7 +99,7 @@ class Reader:
         assert len(shown) > 500, address
         for name in query.keys() - {"method"}:
             others = {key: value for key, value in query.items() if key != name}
-            assert shown != text(self.visit(self.workspace, page, **others)), (address, name)
+            assert words(shown) != words(text(self.visit(self.workspace, page, **others))), name
         if method := query.get("method"):
             assert f'data-method="{method}"' in shown, address
 
@@ -166,7 +174,8 @@ def draw_clone(folder):
 
 @pytest.fixture
 def reader(tiny, visit, capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
     return Reader(tiny, visit, capsys, monkeypatch)
 
 
@@ -203,8 +212,8 @@ def test_talks_and_studies(reader):
     assert "https://study.example.org/?PROLIFIC_PID=" in reader.output_of("study link")
 
 
-def test_auditing(reader, tmp_path):
-    draw_clone(tmp_path / "lara2018")
+def test_auditing(reader):
+    draw_clone(Path("lara2018"))
     torch.manual_seed(0)
     torch.save(create_network(TINY, 5).state_dict(), "mine.pt")
     reader.follow("auditing.md")
@@ -218,10 +227,6 @@ def test_auditing(reader, tmp_path):
         assert "no-object" in reader.output_of(f"audit -w {name}")
         assert "painted out" in Path(document).read_text("utf-8")
     assert reader.output_of("plain_paper")
-
-
-def words(html):
-    return " ".join(re.sub("<[^>]*>", "", html).split())
 
 
 @pytest.mark.parametrize("tutorial", ON_CALTECH101)
