@@ -200,11 +200,13 @@ def advice_in_words(curve: MethodCurve) -> str:
     if curve.says_nothing and curve.nothing:
         lowest, nothing = map(METRICS[advice.metric].number, (curve.lowest, curve.nothing))
         return f"Its lowest {metric} is {lowest}, and saying nothing scores {nothing}"
+    # The curve is of the scored photos, on which this share can be quite another.
+    apart = "on photos kept apart from the scored ones"
     reason = {
         "only": "Only one K is scored",
         "exact": "No error at any K",
         "enough": f"No larger K lowers {metric} by a clear 5%",
-        "knee": f"It has {advice.gain:.0%} of the whole fall in {metric}",
+        "knee": f"It has {advice.gain:.0%} of the whole fall in {metric}, {apart}",
         "largest": f"{metric} is still falling at the largest K scored",
     }[advice.reason]
     if not advice.rises:

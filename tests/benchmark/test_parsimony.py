@@ -34,7 +34,7 @@ def said(emd, mae=None):
         (
             errors(0.9, 0.7, 0.5, 0.3, 0.25, 0.2, 0.15, 0.1),
             5,
-            "It has 75% of the whole fall in EMD",
+            "It has 75% of the whole fall in EMD, on photos kept apart from the scored ones",
         ),
         (
             errors(0.89, 0.88, 0.87, 0.85, 0.8, 0.75, 0.7, 0.6),
