@@ -83,9 +83,10 @@ def explain(
     if results[0].caveat:
         tell(results[0].caveat)
 
-    records = []
+    records, saves_json = [], out is not None and out.suffix.lower() == ".json"
     for image, ending, result in zip(images, endings, results, strict=True):
-        records.append({"image": str(image), **result.record()} if ending else result.record())
+        if as_json or saves_json:
+            records.append(({"image": str(image)} if ending else {}) | result.record())
         if not as_json:
             lead, _, rest = result.text().partition("\n")
             print(f"{lead}\nImage: {image}\n{rest}\n" if ending else result.text())
@@ -97,11 +98,12 @@ def explain(
             files.write(_ending_in(out, ending), explaining.table_text(result).encode())
     if draws_cards:
         tell("The cards show the explained photo, and patches of the training photos.")
-    report = json.dumps(records if len(images) > 1 else records[0], indent=1)
-    if as_json:
-        print(report)
-    if out and out.suffix.lower() == ".json":
-        files.write(out, report.encode())
+    if records:
+        report = json.dumps(records if len(images) > 1 else records[0], indent=1)
+        if as_json:
+            print(report)
+        if out and saves_json:
+            files.write(out, report.encode())
 
 
 def _ending_in(path: Path, ending: str) -> Path:
