@@ -9,7 +9,8 @@ from explorer.arrays import Array, Arrays, unit_rows
 from explorer.data.labels.photo_table import table_csv
 from explorer.errors import Inapplicable
 from explorer.measures.rates import Rate, rate
-from explorer.storage.tasks import Result, Task, remaining
+from explorer.processors import in_threads
+from explorer.storage.tasks import Result, Task, one_blas_thread, remaining
 from explorer.workspace import kinds
 from explorer.workspace.label_decisions import read_decisions, write_decision
 from explorer.workspace.workspace import Workspace
@@ -46,14 +47,13 @@ def out_of_fold_doubts(embeddings: Array, labels: Array) -> Doubts:
     from sklearn.linear_model import LogisticRegression
 
     random, count = np.random.default_rng(0), len(labels)
-    rows = PCA(min(_WIDTH, *embeddings.shape), random_state=0).fit_transform(unit_rows(embeddings))
-    rows = _LENGTH * unit_rows(rows)
     order = random.permutation(count)
     folds = np.empty(count, int)
     folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(count) % FOLDS
     scores, suggested = np.zeros(count, np.float32), labels.astype(np.int32)
     preferred = np.zeros(count, bool)
-    for fold in range(FOLDS):
+
+    def judge(fold: int) -> None:
         fitted = order[folds[order] != fold][:_MOST_FITTED]
         judged = np.flatnonzero((folds == fold) & np.isin(labels, labels[fitted]))
         if len(judged) and len(np.unique(labels[fitted])) > 1:
@@ -65,6 +65,12 @@ def out_of_fold_doubts(embeddings: Array, labels: Array) -> Doubts:
             given, chances[own] = chances[own], -1
             scores[judged], preferred[judged] = 1 - given, chances.max(axis=1) > given
             suggested[judged] = model.classes_[chances.argmax(axis=1)]
+
+    # NumPy and SciPy each have threads of their own, which fight for the cores in turn.
+    with one_blas_thread():
+        components = PCA(min(_WIDTH, *embeddings.shape), random_state=0)
+        rows = _LENGTH * unit_rows(components.fit_transform(unit_rows(embeddings)))
+        list(in_threads(judge, range(FOLDS)))
     return Doubts(scores, suggested, preferred)
 
 
