@@ -1,12 +1,12 @@
 """How many of the proposed names that a card would show are true.
 
-    python benchmarks/naming.py score CALTECH101_WORKSPACE [CLOTHES_RESNET18_WORKSPACE]
+    python benchmarks/naming.py score WORKSPACE
     python benchmarks/naming.py sheets WORKSPACE FOLDER COUNT
 
 `sheets` draws COUNT of Pursuit's concepts at random, each as four patches and its best phrase. It
 does not say whether a card would show that phrase. A language model judged whether each phrase
-describes at least three of the patches. Its answers are `name_labels.csv`, which `score` reads. A
-row counts only while its phrase is still the concept's best.
+describes at least three of the patches. Its answers for Caltech-101 are `name_labels.csv`, which
+`score` reads. A row counts only while its phrase is still the concept's best.
 """
 
 import sys
@@ -56,15 +56,15 @@ def write_sheets(workspace: Workspace, folder: Path, count: int) -> None:
         sheet.save(folder / f"{start:03}.png")
 
 
-def print_score(photos: str, workspace: Workspace) -> None:
-    """Print how many phrases are true on one set of photos, among those shown and among all."""
+def print_score(workspace: Workspace) -> None:
+    """Print how many phrases are true, among those shown and among all."""
     proposals, rows = proposals_of(workspace), pd.read_csv(LABELS)
     best = {number: each.phrases[0].text for number, each in proposals.items()}
-    rows = rows[(rows.photos == photos) & (rows.phrase == rows.concept.map(best))]
+    rows = rows[rows.phrase == rows.concept.map(best)]
     true = rows.model_labelled_true
     shown = rows.concept.isin([number for number, each in proposals.items() if each.sure])
     print(
-        f"{photos}: {true[shown].sum()} of {shown.sum()} shown names are true, "
+        f"{true[shown].sum()} of {shown.sum()} shown names are true, "
         f"and {true.sum()} of all {len(rows)} best phrases"
     )
 
@@ -73,8 +73,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["sheets", workspace, folder, count]:
             write_sheets(Workspace(Path(workspace)), Path(folder), int(count))
-        case ["score", *folders] if folders:
-            for photos, folder in zip(("caltech101", "clothes"), folders, strict=False):
-                print_score(photos, Workspace(Path(folder)))
+        case ["score", workspace]:
+            print_score(Workspace(Path(workspace)))
         case _:
             sys.exit(__doc__)
