@@ -1,4 +1,4 @@
-"""The results that are shipped for Caltech-101: `python -m explorer.cli.ship WORKSPACE`."""
+"""The results that are shipped in `assets/`: `python -m explorer.cli.ship WORKSPACE`."""
 
 import sys
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from explorer.benchmark.checks.picture_match import picture_match_of
 from explorer.benchmark.checks.sanity import sanity_plan, sanity_task
 from explorer.benchmark.checks.stability import checks_plan, stability_of
 from explorer.cards.html.concept_strips import STRIP_HEATMAPS
-from explorer.cards.puzzles import opening_classes, puzzle_images
+from explorer.cards.puzzles import opening_classes, opening_image, puzzle_images
 from explorer.data.decoding.framing import VIEWS
 from explorer.jobs.console import track
 from explorer.layers.features import layers_of
@@ -42,7 +42,8 @@ from explorer.storage.task_runner import run_plan
 from explorer.storage.tasks import Result, Task
 from explorer.study.slides.slide_choice import suggested_images, tour_image
 from explorer.workspace.banks.examples import examples_of
-from explorer.workspace.building.shipping import RESULTS, SHIPPED, sizes_name
+from explorer.workspace.building.presets import SAMPLE
+from explorer.workspace.building.shipping import READY_WEIGHTS, RESULTS, SHIPPED, sizes_name
 from explorer.workspace.manifest import IMAGES
 from explorer.workspace.names.vocabulary import built_in_phrases
 from explorer.workspace.trained_weights import weights_name
@@ -176,9 +177,32 @@ def ship(workspace: Workspace, destination: Store) -> None:
     destination.remove("locks")
 
 
+def sample_tasks(workspace: Workspace) -> list[Task]:
+    """Return a task for each result that the sample's first page shows."""
+    spec, opening = BankSpec(workspace.opening_method), opening_image(workspace)
+    views = [workspace.embeddings.view_task(opening, view) for view in VIEWS]
+    cards = [workspace.banks.task(spec), examples_of(workspace).task(spec)]
+    return [workspace.predictions_task(), *views, *cards]
+
+
+def ship_sample(workspace: Workspace, destination: Store) -> None:
+    """Put a sample's weights and its first page's results in place of the `destination`'s."""
+    store, tasks = workspace.store, sample_tasks(workspace)
+    run_plan({"Completing what is shipped": tasks}, track)
+    for name in destination.names(RESULTS):
+        destination.remove(name)
+    destination.copy_results(store, [task.name for task in tasks])
+    weights = store.root / weights_name(workspace.manifest.model.key)
+    destination.write_bytes(READY_WEIGHTS, weights.read_bytes())
+    destination.remove("locks")
+
+
 def main(folder: str) -> None:
-    """Complete the Caltech-101 workspace in this folder, and put its results in `assets/`."""
+    """Complete a workspace of Caltech-101 or the sample, and put its results in `assets/`."""
     made = Workspace(Path(folder))
+    if SAMPLE.trained and made.manifest.source == SAMPLE.source:
+        ship_sample(made, Store(SAMPLE.trained / made.manifest.model.base))
+        return
     run_plan(last_plan(made), track)
     ship(made, SHIPPED)
 

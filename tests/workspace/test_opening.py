@@ -6,19 +6,25 @@ from functools import partial
 import pytest
 from support import COMMAND, free_port
 
+from explorer.cli.ship import sample_tasks
 from explorer.data.datasets import caltech101
+from explorer.data.datasets.sample import write_sample
 from explorer.errors import Unavailable, UserError
 from explorer.jobs.queue import JobQueue
 from explorer.jobs.worker import Worker
 from explorer.methods.ice import ICE
 from explorer.methods.spec import BankSpec
-from explorer.models.training.recipe import RESNET50
+from explorer.models.training.recipe import RESNET50, TINY
+from explorer.storage.store import Store, make_key
 from explorer.workspace.building import built_in_model
 from explorer.workspace.building.opening import open_workspace
 from explorer.workspace.building.options import BuildOptions
 from explorer.workspace.building.presets import SAMPLE
-from explorer.workspace.embedded_set import EmbeddedSet
-from explorer.workspace.manifest import Manifest, read_images
+from explorer.workspace.manifest import Manifest, read_images, write_images
+from explorer.workspace.workspace import Workspace
+
+# Another Pillow may write other files, and then the shipped results are not used.
+DRAWN_WHEN_SHIPPED = "ded11337a4e4"
 
 
 @pytest.fixture
@@ -58,18 +64,27 @@ def test_without_the_weights_too_the_tiny_network_stands_in(offline, tmp_path, m
     assert offline == ["tiny"]
 
 
-def test_the_samples_ready_trained_network_knows_pictures_that_are_drawn_now(tmp_path, monkeypatch):
-    monkeypatch.setattr(built_in_model, "train_built_in", pytest.fail)
-    options = BuildOptions.from_keywords(folder=tmp_path, sample=True, model="tiny")
-    assert open_workspace(options).workspace.predictions.accuracy > 0.7
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    write_sample(folder := tmp_path_factory.mktemp("drawn"))
+    return folder
 
 
-def test_the_samples_ready_trained_head_knows_them_too(caltech, tiny):
-    manifest, images = built_in_model.trained_contents(tiny.store, SAMPLE, "photos", RESNET50)
-    embedded = EmbeddedSet(tiny.store, manifest, images)
-    firsts = [images.index[f"{name}/image_0001.png"] for name in images.classes]
-    answers = [embedded.embeddings.of_image(image).logits.argmax() for image in firsts]
-    assert answers == images.labels[firsts].tolist()
+@pytest.mark.parametrize("base", [TINY, RESNET50])
+def test_the_samples_first_page_is_ready_and_is_what_its_model_says(base, drawn, tmp_path, request):
+    if base == RESNET50:
+        request.getfixturevalue("caltech")  # skips where those weights cannot be had
+    manifest, images = built_in_model.trained_contents(Store(tmp_path), SAMPLE, str(drawn), base)
+    write_images(Store(tmp_path), images)
+    manifest.write(Store(tmp_path))
+    sample = Workspace(tmp_path)
+    if make_key(images.digests) == DRAWN_WHEN_SHIPPED:
+        assert not sample.predictions_plan()
+        assert all(task.done for task in sample_tasks(sample))
+    assert sample.predictions.accuracy > 0.7
+    for row in (0, 30, 60):
+        found = sample.embeddings.of_photo(sample.photos.open(images.held_out[row])).logits
+        assert found == pytest.approx(sample.predictions.held_out_logits[row], abs=0.02)
 
 
 @pytest.mark.parametrize("flag", ["--allow-changes", "--read-only"])

@@ -79,9 +79,15 @@ def shipped_contents(store: Store, place: str) -> Contents:
 
 
 def trained_contents(store: Store, preset: Preset, place: str, base: str) -> Contents:
-    """Return the preset's images, with the weights that `train_built_in` once gave for them."""
+    """Return the preset's images, with the weights that `train_built_in` once gave for them.
+
+    The first page's results are copied too. Their names hash the pictures, so where another Pillow
+    has drawn those differently, they are never read and the workspace computes its own.
+    """
     assert preset.trained
-    weights = Store(preset.trained).read_arrays(f"{base}.safetensors")
+    ready = Store(preset.trained / base)
+    store.copy_results(ready, ready.names(shipping.RESULTS))
+    weights = ready.read_arrays(shipping.READY_WEIGHTS)
     head = Head(weights.pop("fc.weight"), weights.pop("fc.bias"))
     record = ModelRecord(base, write_built_in(store, base, head, weights), _recipe(preset, base))
     manifest = Manifest(preset.source, place, record, preset.settings)

@@ -31,8 +31,8 @@ class Preset:
         tables: The label table of each task besides classes.
         is_shipped: `assets/` holds that model and its results. If not, the tiny network may stand
             in for it offline.
-        trained: The folder of the weights that the recipes gave, as BASE.safetensors. A new
-            workspace takes them instead of training, and computes everything else itself.
+        trained: Has a folder for each base, with the weights that its recipe gave and the results
+            that the first page shows. A new workspace starts from those.
     """
 
     source: SourceKind

@@ -12,6 +12,7 @@ from explorer.workspace.manifest import Manifest
 
 SHIPPED = Store(SHIPPED_FOLDER)
 RESULTS = "*/**/*.safetensors"
+READY_WEIGHTS = "weights.safetensors"
 SIZES = Kind(name="sizes", path="checks/sizes-{}.safetensors", needs=(Input.PHOTOS,))
 
 
