@@ -99,7 +99,7 @@ ROWS = [
         runs=range(1),
     ),
     *fit("pursuit", "coffee clothes caltech", "tenfold"),
-    *fit("ice", "coffee caltech", "clothes tenfold"),
+    *fit("ice", "coffee caltech", "tenfold"),
     *fit("mcd,cdisco,cshap,sae", "", "coffee"),
     *command(
         "layers -w {w}; benchmark -w {w} --layer layer3 --methods ice",

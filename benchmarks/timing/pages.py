@@ -38,7 +38,7 @@ class View:
 VIEWS = (
     View("about", "coffee"),
     View("images?method=pursuit&image={image}"),
-    View("images?method=ice&sort=emd"),
+    View("images?method=ice&sort=emd", "coffee caltech"),
     View("images?method=ice&image={image}", "tenfold"),
     View("concepts?method=ice&class={class}", "tenfold"),
     View("concepts?method=pursuit&class={class}"),
