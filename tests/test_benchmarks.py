@@ -51,11 +51,14 @@ def test_a_smoke_run_reaches_its_last_figure(script, photos, request):
 
 
 def test_the_two_way_test_is_scored_against_its_key(tmp_path):
-    (tmp_path / "key.csv").write_text("item,answer,rank\n1,A,1\n2,B,1\n3,A,2\n4,B,2\n")
+    rows = "1,A,1,A,A\n2,B,1,A,B\n3,A,2,B,A\n4,B,2,A,B\n"
+    (tmp_path / "key.csv").write_text("item,answer,rank,larger_region,more_present\n" + rows)
     command = [sys.executable, FOLDER / "two_way.py", "score", tmp_path]
     (tmp_path / "answers.csv").write_text("item,answer\n4,b\n1,A\n2,B\n3,B\n")
     printed = subprocess.check_output(command, text=True)
     assert "Bar 1: 2 of 2" in printed
     assert "All: 3 of 4, 75% [30%, 95%]" in printed
+    assert "Rule larger_region: 1 of 4" in printed
+    assert "Rule more_present: 4 of 4" in printed
     (tmp_path / "answers.csv").write_text("item,answer\n1,A\n")
     assert "every item once" in subprocess.run(command, capture_output=True, text=True).stderr
