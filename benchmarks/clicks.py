@@ -13,7 +13,8 @@ from playwright.sync_api import Locator, Page, expect
 # and their pictures have loaded.
 _WATCH = """([selector, events]) => {
     const found = () => [...document.querySelectorAll(selector)];
-    const shown = () => found().map(each => each.outerHTML).join();
+    // Writing out a card's HTML at every frame would itself take milliseconds.
+    const shown = () => found().map(each => each.textContent).join();
     const loading = () => found().some(each =>
         [...each.querySelectorAll("img:not([loading=lazy])")].some(image => !image.complete));
     const frame = () => new Promise(requestAnimationFrame);

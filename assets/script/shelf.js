@@ -24,6 +24,8 @@ export class Shelf {
   #coming = new Map();
   /** @type {string[]} */
   #wished = [];
+  /** The loading of the last prefetch's pictures. */
+  #pictures = Promise.resolve();
   #busy = false;
   #generation = 0;
 
@@ -78,7 +80,11 @@ export class Shelf {
     if (this.#busy) return;
     this.#busy = true;
     for (let query; (query = this.#wished.shift()) !== undefined; ) {
-      if (!this.#kept.has(query)) await this.#fetch(query);
+      if (this.#kept.has(query)) continue;
+      // The server draws one fragment while the pictures of the one before are loading.
+      const earlier = this.#pictures;
+      await this.#fetch(query);
+      await earlier;
     }
     this.#busy = false;
   }
@@ -86,15 +92,13 @@ export class Shelf {
   /** @param {string} query */
   async #fetch(query) {
     const generation = this.#generation;
-    let pictures;
     const shelve = (/** @type {string} */ html) => {
-      if (html && generation === this.#generation) pictures = this.keep(query, html);
+      if (html && generation === this.#generation) this.#pictures = this.keep(query, html);
     };
     // A prefetch that fails is simply asked for again when it is needed.
     const coming = this.source.peek(query).then(shelve, () => {});
     this.#coming.set(query, coming);
     await coming;
     this.#coming.delete(query);
-    await pictures;
   }
 }

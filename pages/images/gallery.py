@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from markupsafe import Markup
@@ -20,6 +21,8 @@ from explorer.methods.spec import BankSpec
 from explorer.workspace.predictions import Predictions
 
 PAGE_SIZE = 28
+# Any other image is fetched when the pointer reaches it. All of them would hold up the next click.
+_PREFETCHED = 6
 _OF_THE_IMAGE = ("upload", "patch", "rival", "page", "off", "erase", "whole")
 _RESET = dict.fromkeys(("image", *_OF_THE_IMAGE))
 
@@ -140,7 +143,8 @@ def gallery_html(draft: PageDraft, gallery: Gallery, chosen: int | None) -> Mark
     nearest = np.argsort(np.abs(np.arange(len(shown)) + start - (place or 0) - 0.1))
     at_hand = draft.context.has_embedding
     likely = dict.fromkeys([*reversed(steps.values()), *(shown[each] for each in nearest)])
-    draft.neighbours += [_changes_to_open(draft, image) for image in likely if at_hand(image)]
+    ready = islice(filter(at_hand, likely), _PREFETCHED)
+    draft.neighbours += [_changes_to_open(draft, image) for image in ready]
 
     caption = counted(len(images), "held-out image")
     caption += f", by the scores of {gallery.scored_by.title}." if gallery.scored_by else "."

@@ -45,7 +45,9 @@ def select(
     """
     default = next(iter(options)) if default is None else default
     value = draft.query[name] if draft.query.get(name) in options else default
-    near = _options_to_prefetch(list(options), value)
+    # Each of `more` has a bank to load, so they are fetched ahead only once one has been chosen.
+    likely = [each for each in options if value in more or each not in more]
+    near = _options_to_prefetch(likely, value)
     binding = {
         "name": name,
         "data-value": value,
