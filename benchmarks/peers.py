@@ -71,7 +71,8 @@ def compare_craft(workspace: Workspace) -> None:
     from craft.craft_torch import Craft
 
     del sys.modules["tensorflow"]
-    network, model = workspace.model.classifier().network, workspace.model
+    model = workspace.model
+    network: Any = model.classifier().network
 
     def logits(maps: torch.Tensor) -> torch.Tensor:
         return torch.tensor(workspace.head.logits(maps.mean(dim=(2, 3)).numpy()))
