@@ -184,7 +184,7 @@ class Store:
         A damaged file, or a value of another type than `empty`, is passed over with a warning.
         """
         try:
-            value = self.read_json(name).get(field)
+            value = self.read_json(name).get(field, empty)
         except FileNotFoundError:
             return empty
         except Damaged:

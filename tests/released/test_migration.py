@@ -34,6 +34,12 @@ def migrated(folder, **options):
 
 
 @only(FIRST, SECOND)
+def test_a_sound_workspace_is_not_called_damaged(stored, caplog):
+    migrated(stored / "own")
+    assert "damaged" not in caplog.text
+
+
+@only(FIRST, SECOND)
 def test_it_runs_once_and_keeps_what_it_said(stored):
     workspace, told = migrated(stored / "sample")
     assert "was updated to this release" in told
@@ -147,6 +153,8 @@ def test_a_kill_at_any_step_loses_nothing(stored, monkeypatch):
         names = dict(concepts[concepts.name == "windscreen"][["name", "id"]].to_numpy())
         return opened.classes, held_out(opened), names, opened.score("mine")["mae"].mean
 
+    # The first migration of a model also writes its graph to the cache.
+    migrated(shutil.copytree(stored / "signs", stored / "first"))
     changes_left = [np.inf]
 
     def counting(change):
