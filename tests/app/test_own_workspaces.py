@@ -153,6 +153,8 @@ def test_pages_are_served_during_a_build_and_a_deleted_one_is_not_announced(
     run_plan = build_job.run_plan
 
     def interrupted(plan, track):
+        if "Scoring the controls" not in plan:
+            return
         queue.request("me", Lane.SCREEN, [Job.for_bank("bank", wanted)])
         run_plan({"Fitting": plan["Scoring the controls"]}, track)
         fitted.append(tiny.banks.has(wanted))

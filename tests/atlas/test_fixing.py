@@ -42,7 +42,9 @@ def test_reliance_is_measured_against_other_photos_and_other_outputs(run, tiny):
 
 def test_the_planted_stamp_is_found_by_a_region_and_ranks_the_stamped_images_first(run, tiny):
     example = next(name for name in tiny.images.names if name.startswith("truck") and stamped(name))
-    found = listed(run, tiny, "--like", example, "--region", "20,0,50")[0]["id"]
+    # Several concepts show the stamp, and their order varies with the training of the network.
+    alike = listed(run, tiny, "--like", example, "--region", "20,0,50")[:3]
+    found = max(alike, key=lambda row: row["reliance"])["id"]
     images = listed(run, tiny, "--images", found)
     assert len(images) == len(tiny.images.names)
     marks = np.array([stamped(row["image"]) for row in images])

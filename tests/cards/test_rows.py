@@ -151,12 +151,15 @@ def test_a_fallback_name_is_of_the_class_that_the_concept_speaks_for(tiny):
 
 @pytest.mark.parametrize("method", [PURSUIT, ICE, CRAFT])
 def test_an_unexplained_map_has_its_bars_value_or_is_not_offered(tiny, method):
-    for place in range(3):
-        explained = explained_by(tiny, method, place=place)
-        card = checked_card(explained, 1)
-        heatmap, gap = remainder_map(explained, explained.explanation(1)), card.bars[-2].value
+    def gap_of(explained):
+        return checked_card(explained, 1).bars[-2].value
+
+    # A gap that is printed as zero has no picture, so take the photos with the largest.
+    photos = [explained_by(tiny, method, place=place) for place in range(8)]
+    for explained in sorted(photos, key=lambda each: abs(gap_of(each)))[-3:]:
+        heatmap, gap = remainder_map(explained, explained.explanation(1)), gap_of(explained)
         assert heatmap.mean() == pytest.approx(gap, abs=0.005)
-        assert card.remainder.region == region_of(np.sign(gap) * heatmap)
+        assert checked_card(explained, 1).remainder.region == region_of(np.sign(gap) * heatmap)
     # As with a head that reads a class token, which is not the mean of the cells.
     token = replace(explained.embedding, pooled=explained.embedding.cells[0, 0].astype(np.float32))
     assert checked_card(replace(explained, embedding=token), 1).remainder is None

@@ -46,8 +46,7 @@ def test_every_listed_command_loads(name, capsys):
 
 
 @pytest.mark.parametrize(
-    "arguments",
-    [["benchmark"], ["explain", "helicopter/image_0001.png"], ["concepts"], ["mistakes"]],
+    "command", ["benchmark", "explain helicopter/image_0001.png", "concepts", "mistakes"]
 )
 def test_a_stored_answer_imports_no_heavy_library(run, tiny, command):
     arguments = command.split()

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import cosine_similarity
 
 import explorer
 from explorer.jobs.goals import Job
@@ -48,11 +49,16 @@ def test_an_edit_keeps_proposed_names(tiny, tmp_path):
     words = {"words": random.normal(size=(len(built_in_phrases()), 768))}
     tiny.store.write_arrays(tiny.proposals.words_task(built_in_phrases()).name, words)
     explorer.open_workspace(tiny.folder).remove_concepts(1, tmp_path / "edited").concepts("pursuit")
-    before, after = (
-        each.proposals.of_set(spec, 0) for each in (tiny, Workspace(tmp_path / "edited"))
-    )
-    assert len(after) > 0.8 * len(before)
-    assert all(proposal in before.values() for proposal in after.values())
+    both = tiny, Workspace(tmp_path / "edited")
+    before, after = (each.proposals.of_set(spec, 0) for each in both)
+    cosines = cosine_similarity(*(each.banks.get(spec).vectors[0].astype(float) for each in both))
+    expected = {
+        new: before[old]
+        for old, new in enumerate(cosines.argmax(axis=1))
+        if old in before and cosines[old, new] >= 0.7 and cosines[:, new].argmax() == old
+    }
+    assert len(expected) > 10
+    assert after == expected
 
 
 def test_names_wait_for_a_forgotten_import_that_returns_changed(tiny):
