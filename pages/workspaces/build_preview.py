@@ -32,7 +32,7 @@ _SKIPPED_SHOWN = 200
 _LAST = "build-preview"
 # No class has this name.
 _ALL = ""
-_TILE = Markup('<img class="surf-photo" style="aspect-ratio:auto" src="{}" alt="{}">')
+_TILE = Markup('<img class="surf-photo" src="{}" alt="{}">')
 
 
 @dataclass
