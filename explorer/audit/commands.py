@@ -118,6 +118,10 @@ def caveated_csv(
     return records_csv([record | said for record in records], [*(columns or records[0]), *said])
 
 
+def _id_and_name(concept: dict[str, Any]) -> str:
+    return f"{concept['id']} {concept['name'] or ''}".strip()
+
+
 def _cells(workspace: Workspace, record: dict[str, Any], columns: Sequence[str]) -> list[str]:
     """Return a printed row, in which classes go by their titles."""
     titled = ("class", "suggested", "true", "predicted")
@@ -152,13 +156,7 @@ def _print_labels(workspace: Workspace, as_json: bool, as_csv: bool) -> None:
 def _print_mistakes(found: MistakeConcepts, as_json: bool, as_csv: bool) -> None:
     workspace, records = found.workspace, confusion_records(found)
     flat = [
-        each
-        | {
-            "concepts": "; ".join(
-                f"{c['id']} {c['name'] or ''}".strip() for c in each["concepts"][:3]
-            )
-        }
-        for each in records
+        each | {"concepts": "; ".join(map(_id_and_name, each["concepts"][:3]))} for each in records
     ]
     columns = ("true", "predicted", "count", "concepts")
     caveats = workspace.predictions.caveats
@@ -180,7 +178,7 @@ def _print_mistakes(found: MistakeConcepts, as_json: bool, as_csv: bool) -> None
             print(slices_sentence(found))
         for each in slice_records(found):
             print(
-                f"  {each['id']} {each['name'] or ''}: {each['errors']} of {each['images']} "
+                f"  {_id_and_name(each)}: {each['errors']} of {each['images']} "
                 f"wrong, where {each['expected_errors']:.1f} were expected"
             )
 
