@@ -115,10 +115,11 @@ def time_dragging(page: Page, address: str, method: str) -> list[float]:
 def time_uploads(page: Page, address: str, photos: Sequence[Path]) -> list[float]:
     """Return each upload's milliseconds. The first also loads the model."""
     _open(page, f"{address}/images", _CARDS)
-    page.get_by_role("button", name="Upload a photo").click()
     field, times = page.locator("input[type=file]"), []
     for photo in photos:
-        # The used field stays beside the fresh one until Streamlit's rerun ends.
+        # Version 0.2 has its field in a popover, and keeps a used one until its rerun ends.
+        if not field.count():
+            page.get_by_role("button", name="Upload a photo").click()
         time.sleep(_PAUSE_SECONDS)
         expect(field).to_have_count(1, timeout=60_000)
         times.append(_time(page, _CARDS, partial(field.set_input_files, photo), "change"))

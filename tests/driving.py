@@ -67,6 +67,12 @@ class Routes:
         """The fragment, without its pictures and HTML's escapes."""
         return unescape(re.sub(r'data:image[^"]*', "", self.answer(page, query)["html"]))
 
+    def upload(self, name, data):
+        headers = {"content-type": "application/octet-stream"}
+        return self.client.post(
+            "/surf/upload", params={"name": name}, content=data, headers=headers
+        )
+
     def act(self, page, action, typed="", /, **query):
         """Uses the first field or button whose action starts like this."""
         action = re.search(f'data-action="({action}[^"]*)"', self(page, **query))[1]

@@ -1,7 +1,7 @@
 /** The Streamlit component, whose fragments come from the app's routes. */
 
 import { changed } from "./events.js";
-import { ADDRESS_CHANGED, carryThroughMenu, guardHistory, shareAddress, shareBeforeUploads } from "./history.js";
+import { carryThroughMenu, guardHistory, shareAddress } from "./history.js";
 import { View } from "./view.js";
 
 /** @import { Source } from "./shelf.js" */
@@ -51,15 +51,11 @@ export default function mount({ data: sent, parentElement }) {
   if (!framed) {
     guardHistory();
     carryThroughMenu();
-    shareBeforeUploads();
-    // An upload's error is Streamlit's, and would stay until its next run.
-    addEventListener(ADDRESS_CHANGED, () => document.body.classList.add("surf-moved-on"));
     framed = true;
   }
   if (!sent) return undefined;
   /** @type {Mounted} */
   const data = JSON.parse(new TextDecoder().decode(sent));
-  document.body.classList.remove("surf-moved-on");
   const identity = JSON.stringify([data.page, data.link, data.visitor]);
   const known = mounted.get(parentElement);
   if (known?.identity === identity) {

@@ -27,13 +27,6 @@ export function shareAddress() {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-/** An upload changes the address from Python, which must first have heard of the other changes. */
-export function shareBeforeUploads() {
-  addEventListener("click", (event) => {
-    if (nearest(event, ".st-key-upload button")) shareAddress();
-  }, true);
-}
-
 /** Opens another page of the app without a reload. @param {URL} url */
 export function openPage(url) {
   history.pushState({}, "", url);

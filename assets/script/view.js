@@ -29,6 +29,7 @@ import { Fields } from "./fields.js";
 import { ADDRESS_CHANGED, openPage } from "./history.js";
 import { morph, parsed } from "./morph.js";
 import { Shelf } from "./shelf.js";
+import { allowUploads } from "./upload.js";
 import { allowZoom } from "./zoom.js";
 
 /** @import { Changes } from "./events.js" */
@@ -144,7 +145,9 @@ export class View {
     root.addEventListener("pointerover", (event) => this.#onApproach(event), options);
     root.addEventListener("focusin", (event) => this.#onApproach(event), options);
     allowZoom(root, options.signal);
-    allowErasing(root, options.signal, (changes) => (this.#stopPlaying(), this.#go(changes)));
+    const go = (/** @type {Changes} */ changes) => (this.#stopPlaying(), this.#go(changes));
+    allowErasing(root, options.signal, go);
+    allowUploads(root, options.signal, go, (problem) => this.#say(problem, true));
   }
 
   /** The parameters that this page reads, in order. @param {string} query */

@@ -11,7 +11,6 @@ from streamlit.navigation.page import StreamlitPage
 
 from explorer.app.bundles import script
 from explorer.app.forms.display import while_embedding
-from explorer.app.forms.upload import offer_upload
 from explorer.app.fragments.page_record import draw_fragment, page_named
 from explorer.app.visit import current_visit
 from explorer.pages import MENU
@@ -25,8 +24,6 @@ def streamlit_page(name: str, is_own: bool = False) -> StreamlitPage:
     page = page_named(name)
 
     def show() -> None:
-        if page.upload:
-            offer_upload(page.upload)
         if page.form:
             resolve_name(page.form)()
         else:

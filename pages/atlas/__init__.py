@@ -10,5 +10,4 @@ PAGE = Page(
     section="Explore",
     draw=atlas_page,
     parameters=PARAMETERS,
-    upload="Search with a photo",
 )

@@ -57,7 +57,8 @@ def atlas_page(draft: PageDraft) -> Markup:
         target = workspace.images.classes.index(name) if name else None
         search = Search(target=target, words=concept_search.tidy_words(words), order=order)
         body = _body_html(draft, atlas_of(workspace, spec), search)
-    return draft.render("atlas", fields=[methods, classes, ordering, searching], body=body)
+    upload = controls.upload(draft, "Search with a photo", ("like", "region", "search", "concept"))
+    return draft.render("atlas", fields=[methods, classes, ordering, searching, upload], body=body)
 
 
 def _body_html(draft: PageDraft, atlas: Atlas, search: Search) -> Markup:

@@ -10,6 +10,5 @@ PAGE = Page(
     section="Explore",
     draw=images_page,
     parameters=PARAMETERS,
-    upload="Upload a photo",
     site_file="images.html",
 )

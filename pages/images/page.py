@@ -21,6 +21,7 @@ PARAMETERS = (
     *("patch", "off", "erase", "whole"),
     *("true", "predicted", "surrogate", "mistakes", "disagrees", "sort", "page"),
 )
+_OF_ANOTHER_PHOTO = ("image", "rival", "patch", "off", "erase", "whole")
 
 
 def images_page(draft: PageDraft) -> Markup:
@@ -62,6 +63,7 @@ def images_page(draft: PageDraft) -> Markup:
         gallery=grid,
         fields=fields,
         slider=slider,
+        upload=controls.upload(draft, "Upload a photo", _OF_ANOTHER_PHOTO),
         warning=warning,
         summary=summary,
         detail=detail,

@@ -32,21 +32,18 @@ def test_the_sample_says_what_it_is_and_shows_no_figure_of_the_papers(visit, tin
     assert "Table 4a" not in page
 
 
-def upload(app, name, data):
-    return app.file_uploader[0].set_value((name, data, "image/png")).run()
-
-
-def test_an_upload_is_explained_as_the_same_image_in_the_set_and_a_bad_one_is_named(visit, tiny):
+def test_an_upload_is_explained_as_the_same_image_in_the_set_and_a_bad_one_is_named(look, tiny):
     image = int(tiny.images.held_out[5])
-    expected = own_errors(text(visit(tiny, "images", image=tiny.images.names[image])))
-    app = visit(tiny, "images", image=tiny.images.names[0])
-    checked(upload(app, "*mine*.png", encoded(tiny.photos.open(image).convert("RGBA"))))
-    assert own_errors(text(app)) == expected
+    expected = own_errors(look("images", image=tiny.images.names[image]))
+    key = look.upload("*mine*.png", encoded(tiny.photos.open(image).convert("RGBA"))).text
+    assert own_errors(page := look("images", upload=key)) == expected
     assert len(expected) == 2
-    assert '<span class="surf-file">*mine*.png</span>' in text(app)
-    assert list(app.query_params) == ["upload"]
-    upload(app, "torn.png", encoded(Image.new("L", (99, 99)))[:60])
-    assert "damaged" in app.error[0].value
+    assert '<span class="surf-file">*mine*.png</span>' in page
+    refused = look.upload("torn.png", encoded(Image.new("L", (99, 99)))[:60])
+    assert refused.status_code == 400
+    assert "torn.png" in refused.text
+    assert "damaged" in refused.text
+    assert look.client.post("/surf/upload", files={"photo": b"a form"}).status_code == 415
 
 
 def test_the_benchmark_fits_nothing_unasked_and_a_started_job_can_be_stopped(visit, look, tiny):
@@ -124,9 +121,9 @@ for page in MENU:
     assert waits == dict.fromkeys(waits, "0")
 
 
-def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, tiny):
-    app = visit(tiny, "images")
-    expected = own_errors(text(upload(app, "mine.png", encoded(tiny.photos.open(0).rotate(5)))))
+def test_the_cache_may_be_deleted_or_spoilt_under_a_running_app(visit, look, tiny):
+    key = look.upload("mine.png", encoded(tiny.photos.open(0).rotate(5))).text
+    expected = own_errors(text(app := visit(tiny, "images", upload=key)))
     shutil.rmtree(cache_folder())
     assert own_errors(text(checked(app.run()))) == expected
     (cache_folder() / "arrays" / "cache.db").write_bytes(b"not a database" * 100)

@@ -1,6 +1,7 @@
 """Another account on the machine, or another site, gets nothing of the owner's."""
 
 import re
+from functools import partial
 
 import pytest
 import requests
@@ -44,12 +45,12 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
         expect(page).to_have_url(re.compile(f"workspace={key}"))
         assert page.request.get(f"{server.address}/{picture}").ok
 
-        def status(body=b"{}", **headers):
+        def status(body=b"{}", path="view/home", **headers):
             headers = {name.replace("_", "-"): text for name, text in headers.items()}
-            headers["content-type"] = "application/json"
+            headers.setdefault("content-type", "application/json")
             with requests.Session() as session:
                 session.trust_env = False
-                address = f"{server.address}/surf/view/home"
+                address = f"{server.address}/surf/{path}"
                 return session.post(address, body, headers=headers).status_code
 
         assert status() == status(origin=server.address) == 200
@@ -58,6 +59,11 @@ def test_only_the_printed_link_opens_the_owners_workspaces(page, tiny, private, 
         assert status(b"[" * 100_000) == 400
         assert status(rb'{"action": "\ud800", "typed": "\ud800"}') == 200
         assert status(b" " * (2**20 + 1)) == 413
+
+        upload = partial(status, path="upload", content_type="application/octet-stream")
+        assert upload(bytes(2**20 + 1)) == 400, "it is read, and is no photo"
+        assert upload(bytes(50 * 2**20 + 1)) == 413
+        assert upload(origin="http://127.0.0.1:1") == upload(path=f"upload?workspace={key}") == 403
 
 
 def test_public_publishes_the_one_workspace(page, tiny, private):

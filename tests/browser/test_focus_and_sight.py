@@ -5,7 +5,7 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from browsing import cards_at, drag_k, from_menu, settled
+from browsing import cards_at, drag_k, from_menu
 from playwright.sync_api import expect
 from support import TOKEN, sign_in
 
@@ -190,22 +190,23 @@ def test_the_keyboard_stays_on_another_one_and_soon_reaches_the_csv(page, addres
     assert "Numbers (CSV)" in reached
 
 
-def test_a_cut_download_says_so_and_an_uploads_error_goes_with_the_next_image(
-    page, address, tmp_path
-):
+def test_a_failed_download_or_upload_says_why(page, address, tmp_path):
     page.goto(f"{address}/images")
     page.route("**/surf/file/**", lambda route: route.abort())
     page.get_by_role("button", name="Numbers (CSV)").click()
     expect(page.locator(".surf-said")).to_contain_text("cut short")
 
+    field, said = page.get_by_label("Upload a photo"), page.locator(".surf-said")
     (tmp_path / "notes.jpg").write_text("no picture")
-    page.get_by_role("button", name="Upload a photo").click()
-    page.locator("input[type=file]").set_input_files(tmp_path / "notes.jpg")
-    expect(error := page.get_by_text("is not an image")).to_be_visible()
-    settled(page)
-    page.keyboard.press("Escape")
-    page.locator(".surf-thumbnail").nth(2).click()
-    expect(error).to_be_hidden()
+    field.set_input_files(tmp_path / "notes.jpg")
+    expect(said).to_contain_text("notes.jpg is not an image")
+    (tmp_path / "large.jpg").write_bytes(bytes(50 * 2**20 + 1))
+    field.set_input_files(tmp_path / "large.jpg")
+    expect(said).to_contain_text("over 50 MB")
+    page.route("**/surf/upload*", lambda route: route.abort())
+    field.set_input_files(tmp_path / "notes.jpg")
+    expect(said).to_contain_text("did not reach the app")
+    assert "upload" not in page.url
 
 
 def test_reveal_answers_before_a_method_is_fitted(page, address):

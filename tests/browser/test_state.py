@@ -89,12 +89,17 @@ def test_the_image_stays_when_the_method_changes_and_an_upload_replaces_it(page,
     choose(page, "Method", "ice")
     expect(card).to_have_attribute("data-method", "ice")
     expect(card).to_have_attribute("data-image", name)
-    page.get_by_role("button", name="Upload a photo").click()
     photo = {"name": "mine.png", "mimeType": "image/png", "buffer": encoded(caltech.photos.open(0))}
-    page.locator("input[type=file]").set_input_files(photo)
+    with page.expect_file_chooser() as opened:
+        page.get_by_label("Upload a photo").click()
+    opened.value.set_files(photo)
     expect(card).to_have_attribute("data-image", "mine.png")
     expect(card).to_have_attribute("data-method", "ice")
     assert "image=" not in page.url
+    page.reload()
+    expect(card).to_have_attribute("data-image", "mine.png")
+    page.go_back()
+    expect(card).to_have_attribute("data-image", name)
 
 
 def test_compared_methods_are_named_and_differ_in_colour(page, address):

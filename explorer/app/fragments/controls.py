@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
 from explorer.app.fragments.draft import Changes, PageDraft
 from explorer.app.fragments.markup import control
+from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES, SUFFIXES
 from explorer.methods.base import Method
 from explorer.methods.registry import METHODS
 from explorer.methods.spec import DEFAULT_K
@@ -69,6 +71,25 @@ def switch(
         "switch", label=label, name=name, options=options, value=value, default=default
     )
     return Control(value, html)
+
+
+def upload(draft: PageDraft, label: str, clears: Iterable[str]) -> Markup:
+    """Return the button that takes a visitor's photo, or nothing in a static site.
+
+    The photo's key becomes the parameter `upload`, and those in `clears` leave the address.
+    """
+    if draft.context.excerpt:
+        return Markup()
+    obstacle = draft.workspace.model.obstacle
+    binding = {
+        "accept": ",".join(f".{suffix}" for suffix in SUFFIXES),
+        "data-upload": f"surf/upload?{urlencode(draft.context.link)}",
+        "data-also": dict.fromkeys(clears),
+        "data-most": MAX_FILE_MEGABYTES * 2**20,
+        "disabled": bool(obstacle),
+        "title": obstacle,
+    }
+    return control("upload", label, MAX_FILE_MEGABYTES, binding)
 
 
 def checkbox(draft: PageDraft, label: str, name: str, also: Changes) -> Control[bool]:

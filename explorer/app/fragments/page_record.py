@@ -26,7 +26,6 @@ class Page:
         draw, parameters: What makes its fragment, and what that reads of the address.
         repeated: The parameters that an address may give more than once, to make a list.
         form: The "module:function" that draws it with Streamlit, or that shows its fragment.
-        upload: The label of its button for a visitor's photo, if it takes one.
         site_file: Its name in a static site, if it is part of one.
         changes_things: It is the owner's alone, and is left out of a read-only app.
     """
@@ -38,7 +37,6 @@ class Page:
     parameters: tuple[str, ...] = ()
     repeated: tuple[str, ...] = ()
     form: str = ""
-    upload: str = ""
     site_file: str = ""
     changes_things: bool = False
 

@@ -17,6 +17,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from explorer.data.decoding.photo_files import MAX_FILE_MEGABYTES
+
 # Variables, since any account can read a command line.
 TOKEN = "SURF_TOKEN"
 HOSTS = "SURF_HOSTS"
@@ -25,8 +27,8 @@ READ_ONLY = "SURF_READ_ONLY"
 PUBLISHED = "SURF_PUBLISHED"
 
 NEEDS_LINK = "Open the link that `surf-explorer` printed in its terminal, which holds a token."
-MAX_BODY_BYTES = 2**20
-_UPLOADS = "/_stcore/upload_file/"
+# Streamlit limits the size of these itself.
+_FORM_UPLOADS = "/_stcore/upload_file/"
 _COOKIE_SECONDS = 30 * 24 * 3600
 # An absolute path that begins a word, an element or an attribute. Its folders may hold spaces.
 _PATH = re.compile(
@@ -127,9 +129,11 @@ def _refusal(request: HTTPConnection) -> Response | None:
         return PlainTextResponse(text, 403)
     if _is_cross_site(request):
         return PlainTextResponse("This server answers only its own pages.", 403)
-    if _UPLOADS not in request.scope["path"]:
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return PlainTextResponse("This request is over 1 MB.", 413)
+    path = request.scope["path"]
+    if _FORM_UPLOADS not in path:
+        megabytes = MAX_FILE_MEGABYTES if path.endswith("/surf/upload") else 1
+        if int(headers.get("content-length", 0)) > megabytes * 2**20:
+            return PlainTextResponse(f"This request is over {megabytes} MB.", 413)
         if "transfer-encoding" in headers:
             return PlainTextResponse("Send the request with its length.", 411)
     return None

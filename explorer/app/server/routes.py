@@ -15,10 +15,17 @@ from anyio.to_thread import run_sync
 from cachetools import LRUCache, cached
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
+from starlette.responses import (
+    FileResponse,
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    Response,
+)
 from starlette.routing import Route
 
 from explorer.app.fragments.charts import plotly_script
+from explorer.app.fragments.context import keep_upload
 from explorer.app.fragments.draft import NotInAdvance
 from explorer.app.fragments.page_record import (
     Fragment,
@@ -43,10 +50,11 @@ _IN_ADVANCE = anyio.CapacityLimiter(1)
 
 
 def routes() -> list[Route]:
-    """Return the routes of fragments, downloads and pictures, under /surf."""
+    """Return the routes of fragments, uploads, downloads and pictures, under /surf."""
     table: list[tuple[str, str, Handler]] = [
         ("GET", "view/{page}", _prefetch),
         ("POST", "view/{page}", _look),
+        ("POST", "upload", _upload),
         ("GET", "file/{page}", _download),
         ("GET", "picture/{workspace}/{stamp}/{name}", _picture),
         ("GET", "plotly/{version}.js", _plotly),
@@ -123,6 +131,20 @@ def _act(request: Request, action: str, typed: str) -> tuple[str, bool]:
         return act(typed), False
     except UserError as error:
         return _rights(request).message(error), True
+
+
+async def _upload(request: Request) -> Response:
+    """Keeps a visitor's photo, and answers with its key."""
+    # As with JSON, another site's page cannot send this type unasked.
+    if request.headers.get("content-type") != "application/octet-stream":
+        raise HTTPException(415, "Send the file's bytes.")
+    photos = (await run_sync(_served, request)).workspace.photos
+    name = request.query_params.get("name", "photo")
+    try:
+        photo = await run_sync(photos.decode, await request.body(), name)
+    except UserError as error:
+        raise HTTPException(400, str(error)) from None
+    return PlainTextResponse(keep_upload(name, photo))
 
 
 async def _download(request: Request) -> Response:
