@@ -34,7 +34,7 @@ BUILDS = {
     "caltech": "build -w {w} --caltech101 {photos}",
     "tenfold": "benchmark -w {w} --methods bias-only",
 }
-_EMBED_ALL = "import sys, explorer; explorer.open_workspace(sys.argv[1]).embeddings('train')"
+_EMBED_ALL = "import sys, explorer; explorer.open_workspace(sys.argv[1]).embeddings('all')"
 
 
 class Failed(Exception):
