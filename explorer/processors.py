@@ -1,5 +1,6 @@
 """What this machine has to compute with, found without importing NumPy or torch."""
 
+import ctypes
 import math
 import os
 import platform
@@ -53,6 +54,12 @@ def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator
         yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def return_freed_memory() -> None:
+    """Hand back the copies of the weights that loading or exporting a network has left."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def may_have_gpu() -> bool:

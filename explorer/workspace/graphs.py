@@ -23,7 +23,13 @@ from explorer.data.decoding.resizing import resized_levels
 from explorer.errors import Interrupted, UserError
 from explorer.models.preprocessing import Preprocessing, probe_photos
 from explorer.paths import cache_folder
-from explorer.processors import DEVICE_VARIABLE, in_threads, may_have_gpu, thread_count
+from explorer.processors import (
+    DEVICE_VARIABLE,
+    in_threads,
+    may_have_gpu,
+    return_freed_memory,
+    thread_count,
+)
 from explorer.storage.store import ReadOnly, Store, make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace.manifest import ModelRecord
@@ -54,6 +60,7 @@ class Graph:
         # Idle threads must not spin on the cores that decode photos and draw pages.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+        return_freed_memory()
         self._size = preprocessing.framing.size
         expected = json.loads(self._session.get_modelmeta().custom_metadata_map[_CHECK])
         if not _agree(self.run(_probes(preprocessing, 1))[:1], [np.array(expected)]):

@@ -1,5 +1,6 @@
 """A workspace's model. It imports torch only to run what has no graph, or to give gradients."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from explorer.models.inspection.anatomy import HEATMAP_MEANINGS
 from explorer.models.layers import Layer
 from explorer.models.loading.output_names import output_names, without_line_numbers
 from explorer.models.training.recipe import TINY
+from explorer.processors import return_freed_memory
 from explorer.storage.store import Store
 from explorer.storage.tasks import Task, remaining
 from explorer.workspace.consent import code_change, consented, recorded_run, remedy_for_change
@@ -136,11 +138,11 @@ class Model:
     def embedder(self) -> "Embedder":
         """Return the network on PyTorch, which gradients and inner layers need."""
         from explorer.models.running.embedder import Embedder
-        from explorer.models.running.speedups import return_freed_memory
 
         with self._loading:
             if self._embedder is None:
                 self._embedder = Embedder(self.classifier())
+                gc.collect()
                 return_freed_memory()
             return self._embedder
 

@@ -1,7 +1,6 @@
 """Ways of running a frozen copy of a network that suit its device, and keep its outputs."""
 
 import ctypes
-import gc
 import io
 import platform
 import warnings
@@ -93,13 +92,6 @@ def keep_freed_memory() -> None:
         mmap_threshold, trim_threshold = -3, -1
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**28)
-
-
-def return_freed_memory() -> None:
-    """Hand back the copies of the weights that loading or exporting a network has left."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class _Exported(nn.Module):
