@@ -44,12 +44,17 @@ def thread_count() -> int:
     return min(_allowed_cores(), psutil.cpu_count(logical=False) or _allowed_cores())
 
 
+def items_at_once() -> int:
+    """Return how many items `in_threads` works on at a time."""
+    return min(thread_count(), _MOST_THREADS)
+
+
 def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
     """Yield what `work` makes of each item, in order, working on one item for each core.
 
     It pays where a library does the work, and does not fill the cores by itself.
     """
-    pool = ThreadPoolExecutor(min(thread_count(), _MOST_THREADS))
+    pool = ThreadPoolExecutor(items_at_once())
     try:
         yield from pool.map(work, items)
     finally:

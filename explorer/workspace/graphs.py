@@ -13,6 +13,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -26,6 +28,7 @@ from explorer.paths import cache_folder
 from explorer.processors import (
     DEVICE_VARIABLE,
     in_threads,
+    items_at_once,
     may_have_gpu,
     return_freed_memory,
     thread_count,
@@ -34,6 +37,9 @@ from explorer.storage.store import ReadOnly, Store, make_key
 from explorer.storage.tasks import Result, Task
 from explorer.workspace.manifest import ModelRecord
 from explorer.workspace.trained_weights import layers_key
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 # Of an output's largest value.
 _TOLERANCE = 2e-4
@@ -46,23 +52,17 @@ _open_graphs: WeakValueDictionary[Path, "Graph"] = WeakValueDictionary()
 class Graph:
     """A network on ONNX Runtime. Threads may share it.
 
-    Each picture is run alone, so its numbers never depend on the others.
+    Each picture is run alone, so its numbers never depend on the others. A lone picture is spread
+    over all the cores. Several at once get a core each, which gets through them sooner.
     """
 
     def __init__(self, source: Path | bytes, preprocessing: Preprocessing) -> None:
         """Load a graph. Raise ValueError unless it gives the embedding that PyTorch left in it."""
-        import onnxruntime
-
-        # The package's own switch comes too late where the user's program imported it first.
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = thread_count(), 4
-        # Idle threads must not spin on the cores that decode photos and draw pages.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
-        return_freed_memory()
-        self._size = preprocessing.framing.size
-        expected = json.loads(self._session.get_modelmeta().custom_metadata_map[_CHECK])
+        self._source, self._size = source, preprocessing.framing.size
+        self._alone = _session(source, thread_count())
+        self._beside_others: InferenceSession | None = None
+        self._running, self._lock = 0, Lock()
+        expected = json.loads(self._alone.get_modelmeta().custom_metadata_map[_CHECK])
         if not _agree(self.run(_probes(preprocessing, 1))[:1], [np.array(expected)]):
             raise ValueError("The graph does not give PyTorch's numbers.")
 
@@ -76,11 +76,40 @@ class Graph:
 
     def run(self, pixels: Iterable[Array]) -> list[Array]:
         """Return the embeddings and the cells of (H, W, 3) views, both in float32."""
+        outputs = in_threads(self._run_one, pixels)
+        return [np.concatenate(part) for part in zip(*outputs, strict=True)]
 
-        def run_one(view: Array) -> list[Array]:
-            return self._session.run(None, {"levels": view[None].astype(np.float32, order="C")})
+    def _run_one(self, view: Array) -> list[Array]:
+        with self._lock:
+            session = self._shared_session() if self._running else self._alone
+            self._running += 1
+        try:
+            return session.run(None, {"levels": view[None].astype(np.float32, order="C")})
+        finally:
+            with self._lock:
+                self._running -= 1
 
-        return [np.concatenate(part) for part in zip(*in_threads(run_one, pixels), strict=True)]
+    def _shared_session(self) -> "InferenceSession":
+        """A session's threads are fixed, so this is a second one, made when it is first needed."""
+        if not self._beside_others:
+            self._beside_others = self._alone
+            with suppress(Exception):  # the cache may have been emptied since
+                self._beside_others = _session(self._source, thread_count() - items_at_once() + 1)
+        return self._beside_others
+
+
+def _session(source: Path | bytes, threads: int) -> "InferenceSession":
+    import onnxruntime
+
+    # The package's own switch comes too late where the user's program imported it first.
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    # Idle threads must not spin on the cores that decode photos and draw pages.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+    return_freed_memory()
+    return session
 
 
 def graph_of(store: Store, record: ModelRecord) -> Graph | None:

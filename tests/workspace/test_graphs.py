@@ -43,6 +43,12 @@ def test_a_graph_gives_pytorchs_numbers_whatever_is_embedded_beside_a_photo(tiny
     np.testing.assert_array_equal(graph.run(pixels[3:4])[1][0], graph.run(pixels)[1][3])
 
 
+def test_a_graph_runs_many_photos_after_the_cache_is_emptied(tiny, kept):
+    graph, pixels = runner(tiny), tiny.photos.pixels(range(20))
+    shutil.rmtree(kept)
+    np.testing.assert_array_equal(graph.run(pixels)[0][7], graph.run(pixels[7:8])[0][0])
+
+
 def test_one_thread_runs_a_graph_exactly_as_two_do(tiny, kept, monkeypatch):
     results = []
     for threads in "12":
