@@ -129,10 +129,12 @@ def _known_logits(workspace: Workspace) -> Iterator[tuple[Array, Array]]:
     """Some images, and their logits, for all those that need not be embedded first."""
     images, embeddings = workspace.images, workspace.embeddings
     yield images.held_out, workspace.predictions.held_out_logits
-    for shard in workspace.photos.shards(images.having("train", "validation", "copy", "related")):
-        if embeddings.has(shard.start):
-            chosen = np.array(shard)
-            yield chosen, workspace.model.all_logits(embeddings.pooled(chosen))
+    shards = workspace.photos.shards(images.having("train", "validation", "copy", "related"))
+    ready = np.array([image for shard in shards if embeddings.has(shard.start) for image in shard])
+    start = 0
+    for pooled in embeddings.pooled_batches(ready):
+        yield ready[start : start + len(pooled)], workspace.model.all_logits(pooled)
+        start += len(pooled)
 
 
 def mistakes_frame(found: MistakeConcepts) -> DataFrame:

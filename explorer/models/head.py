@@ -1,6 +1,7 @@
 """The classifier's final linear layer, and training a new one. Importable without torch."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,12 @@ class Head(Readout):
 
     def logits(self, embeddings: Array) -> Array:
         """Return the (..., C) logits W h + b of (..., D) embeddings, in float64."""
-        return embeddings.astype(np.float64) @ self.weight.astype(np.float64).T + self.bias
+        return embeddings.astype(np.float64) @ self._wide_weight.T + self.bias
+
+    @cached_property
+    def _wide_weight(self) -> Array:
+        """For a few embeddings, converting the weights takes longer than using them."""
+        return self.weight.astype(np.float64)
 
 
 def with_two_rows(head: Head) -> Head:
