@@ -89,7 +89,7 @@ def test_a_patch_opens_its_source_image(page, address):
 
 def test_the_atlas_finds_the_black_corners_by_words(page, address):
     page.goto(f"{address}/atlas")
-    page.get_by_label("Search").fill("black corner")
+    page.get_by_label("Search", exact=True).fill("black corner")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Matching names come first")).to_be_visible()
     entry = page.locator(".surf-entry").nth(1)

@@ -111,9 +111,9 @@ def test_a_focused_bar_is_redrawn_and_a_lost_focus_moves_next_door(page, address
     page.keyboard.press("ArrowRight")
     expect(card).not_to_have_attribute("data-image", first)
     expect(bar).to_be_focused()
-    shown = bar.text_content()
-    page.reload()
-    expect(bar).to_have_text(shown)
+    with page.context.new_page() as fresh:
+        fresh.goto(page.url)
+        expect(bar).to_have_text(fresh.locator(".surf-concept").first.text_content())
 
     card.get_by_role("button", name="Switch off").first.click()
     card.get_by_role("link", name="Switch all on").press("Enter")
