@@ -8,7 +8,14 @@ import numpy as np
 
 from explorer.arrays import Array, Arrays, compact, widened
 from explorer.concepts.likeness import likeness
-from explorer.concepts.projections import Projection, Pursuit, load_projection
+from explorer.concepts.projections import (
+    JumpRelu,
+    Linear,
+    Projection,
+    Pursuit,
+    TopK,
+    load_projection,
+)
 from explorer.errors import UserError
 
 Tokens: TypeAlias = Literal["all", "patches", "class"]
@@ -241,10 +248,13 @@ class Bank:
         flat = widened(cells.reshape(-1, cells.shape[-1]))
         flat, vectors = self.centred(flat, self.set_of(target)), self.vectors[self.set_of(target)]
         chosen = slice(None) if concepts is None else concepts
-        if isinstance(self.projection, Pursuit):
-            maps = self.projection.activations(flat, vectors[None, chosen])[:, 0]
+        # Where each map stands alone, a large dictionary's other concepts are not computed.
+        if isinstance(projection := self.projection, TopK | JumpRelu):
+            projection = projection.only(chosen)
+        if isinstance(projection, Linear | TopK | JumpRelu | Pursuit):
+            maps = projection.activations(flat, vectors[None, chosen])[:, 0]
         else:
-            maps = self.projection.activations(flat, vectors[None])[:, 0, chosen]
+            maps = projection.activations(flat, vectors[None])[:, 0, chosen]
         return maps.reshape(*cells.shape[:-1], maps.shape[-1])
 
     def likeness(self, cells: Array, target: int, concepts: Array) -> Array:

@@ -4,7 +4,7 @@ A projection's `active` is how many concepts it chooses for an image, or None if
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeAlias, get_args
 
 import numpy as np
@@ -114,6 +114,10 @@ class TopK:
         """Return (n, 1, M) codes before Top-K, so a heatmap shows a latent wherever it responds."""
         return (_products(cells, self.encoder[None]) + self.encoder_bias).clip(min=0)
 
+    def only(self, latents: Array | slice) -> Self:
+        """Return an encoder that gives the `activations` of only these latents."""
+        return replace(self, encoder=self.encoder[latents], encoder_bias=self.encoder_bias[latents])
+
     def parameters(self) -> Arrays:
         """Return the encoder, its bias and its settings, for a bank to store."""
         return {
@@ -156,6 +160,11 @@ class JumpRelu:
     def activations(self, cells: Array, vectors: Array) -> Array:
         """Return the (n, 1, M) heatmap values of (n, D) cells, which are their `scores`."""
         return self.scores(cells, vectors)
+
+    def only(self, latents: Array | slice) -> Self:
+        """Return an encoder that gives the `activations` of only these latents."""
+        thresholds = np.broadcast_to(self.threshold, self.encoder_bias.shape)
+        return type(self)(self.encoder[latents], self.encoder_bias[latents], thresholds[latents])
 
     def parameters(self) -> Arrays:
         """Return the encoder, its bias and its thresholds, for a bank to store."""
